@@ -1,0 +1,132 @@
+/* The probe: the VM's second hook slot, which belongs to a debugger.
+ *
+ * It works beside lua_sethook and is invisible to the program. A debugger narrows its events to
+ * chosen lines, instructions and frames, and a place that is not armed costs nothing.
+ *
+ * Only the OS thread that is running the state may call these functions, except probe_interrupt.
+ * None of them runs Lua code, collects garbage or raises an error.
+ */
+#ifndef MOONSTEP_PROBE_H
+#define MOONSTEP_PROBE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "lua.h"
+
+/* The compiled body of a Lua function, shared by all its closures. A position is the zero-based
+ * index of one of its Lua 5.4 instructions. */
+typedef struct Prototype ProbeCode;
+
+/* Events are bits. Those that happen before one instruction arrive together, in one call. */
+enum {
+    PROBE_CALL = 1 << 0,            /* Level 0 has just been entered. */
+    PROBE_TAIL_CALL = 1 << 1,       /* The same, and it replaced its caller. */
+    PROBE_RETURN = 1 << 2,          /* Level 0 is returning; lua_getinfo "r" finds the values. */
+    PROBE_LINE = 1 << 3,            /* Exactly when a line hook would run. */
+    PROBE_INSTRUCTION = 1 << 4,     /* Before every instruction. */
+    PROBE_ARMED_LINE = 1 << 5,      /* A line event on a line given to probe_arm_line. */
+    PROBE_ARMED_POSITION = 1 << 6,  /* Before an instruction given to probe_arm_position. */
+    PROBE_INTERRUPT = 1 << 7,       /* The first instruction after probe_interrupt. */
+    PROBE_ERROR = 1 << 8,           /* The error on top of the stack is about to unwind it. */
+    PROBE_LOAD = 1 << 9,            /* lua_load has left a new chunk on top of the stack. */
+    PROBE_RESUME = 1 << 10,         /* This coroutine is about to start or continue. */
+    PROBE_SUSPEND = 1 << 11,        /* This coroutine has yielded, returned or failed. */
+};
+
+typedef struct Probe {
+    /* Runs like a hook: level 0 is the function that the event is about, and LUA_MINSTACK slots are
+     * free. It may use the whole C API in protected mode, and must not raise or yield. Lua code that
+     * it runs causes no events, and the program's hook on `thread` is off meanwhile.
+     * For PROBE_SUSPEND, `thread` cannot run Lua code. */
+    void (*event)(void *context, lua_State *thread, unsigned events);
+
+    /* probe_interrupt arrived while `event` was running Lua code. It may raise an error there. */
+    void (*nested_interrupt)(void *context, lua_State *thread);
+
+    /* Code with a label is being collected. It must not use the state. */
+    void (*release)(void *context, ProbeCode *code, void *label);
+
+    /* lua_close has run the finalizers and is about to free the state. It must not run Lua code. */
+    void (*close)(void *context, lua_State *main_thread);
+
+    void *context;
+} Probe;
+
+/* Copies `probe` into the state. NULL removes it, with every event, armed place and label. */
+void probe_install(lua_State *thread, const Probe *probe);
+
+/* Asks for PROBE_INTERRUPT in whichever coroutine is running. Safe from any OS thread and from a
+ * signal handler, for as long as the state is open. */
+void probe_interrupt(lua_State *main_thread);
+
+/* Chooses the events that every coroutine of the state reports. Armed places and interrupts are
+ * always reported. PROBE_ERROR, PROBE_LOAD, PROBE_RESUME and PROBE_SUSPEND do not slow it down. */
+void probe_select(lua_State *thread, unsigned events);
+
+/* Adds call, return, line or instruction events for the frames of one coroutine that are at most
+ * `depth` deep. Deeper frames run at full speed. A state follows one coroutine at a time, and keeps
+ * it alive; no events ends that. */
+void probe_follow(lua_State *thread, unsigned events, int depth);
+
+/* The number of frames on the coroutine's stack, in constant time, as lua_getstack is. */
+int probe_depth(lua_State *thread);
+
+/* The coroutine that is running now, and the one that resumed a given one, or NULL. */
+lua_State *probe_running(lua_State *thread);
+lua_State *probe_resumer(lua_State *thread);
+
+/* Whether the C function at `level` is inside lua_pcall or lua_pcallk. */
+bool probe_is_protecting(lua_State *thread, int level);
+
+/* Visit every coroutine, or every function's code, that the collector has not found dead. The
+ * visitor must not allocate in the state. */
+void probe_each_thread(lua_State *thread, void (*visit)(void *, lua_State *), void *context);
+void probe_each_code(lua_State *thread, void (*visit)(void *, ProbeCode *), void *context);
+
+/* The code of the value at `index`, or of the frame at `level` with its current position. NULL for
+ * anything but a Lua function. */
+ProbeCode *probe_function_code(lua_State *thread, int index);
+ProbeCode *probe_frame_code(lua_State *thread, int level, int *position);
+
+typedef struct ProbeCodeInfo {
+    const char *source; /* The chunk name, as lua_getinfo gives it. */
+    size_t source_length;
+    unsigned long chunk; /* The same for all functions of one lua_load, and never reused. */
+    int first_line;      /* 0 for a main chunk. */
+    int last_line;
+    int instruction_count;
+    int child_count;
+    bool has_lines; /* False when stripped. */
+} ProbeCodeInfo;
+
+ProbeCodeInfo probe_code_info(const ProbeCode *code);
+ProbeCode *probe_code_child(const ProbeCode *code, int index);
+
+typedef struct ProbeInstruction {
+    int line;   /* 0 when unknown, and for instructions that cause no line event. */
+    int column; /* In bytes from 1; 0 when unknown. */
+    bool starts_statement;
+    bool is_call;
+    const char *callee; /* For a call, the name that an error message would use, or NULL. */
+} ProbeInstruction;
+
+ProbeInstruction probe_instruction(const ProbeCode *code, int position);
+
+/* Writes one instruction as text, with its constants and names. */
+void probe_disassemble(const ProbeCode *code, int position, char *text, size_t capacity);
+
+/* One pointer of the debugger's own on each code. It does not keep the code alive. */
+void probe_set_label(ProbeCode *code, void *label);
+void *probe_label(const ProbeCode *code);
+
+/* Arm or disarm a place in this code, not in its children. It holds in every coroutine, and in
+ * frames that are already running. probe_arm_line says whether the line has code here. */
+bool probe_arm_line(ProbeCode *code, int line, bool armed);
+void probe_arm_position(ProbeCode *code, int position, bool armed);
+
+/* Process-wide, for LD_PRELOAD and linked hosts: the program that links the VM defines this, and
+ * lua_newstate calls it with each new state. */
+void probe_state_created(lua_State *main_thread);
+
+#endif
