@@ -15,6 +15,12 @@ add_project_arguments(
   language: 'c',
 )
 
+# Debian keeps C modules under the machine's triplet, which the default package.cpath names.
+multiarch = run_command(compiler.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+if multiarch != ''
+  add_project_arguments('-DMOONSTEP_MULTIARCH="@0@"'.format(multiarch), language: 'c')
+endif
+
 libm = compiler.find_library('m')
 libdl = dependency('dl')
 threads = dependency('threads')
