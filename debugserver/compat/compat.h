@@ -1,0 +1,117 @@
+/* The differences between Lua 5.1 to 5.5 and LuaJIT, behind one set of names.
+ *
+ * The rest of the server includes this instead of Lua's headers, and tests no version. LuaJIT loads
+ * the 5.1 binary, so it is told apart at run time. Only the OS thread that is running a state may
+ * pass it here. A function that pushes or allocates can raise, as the API under it does.
+ */
+#ifndef MOONSTEP_COMPAT_H
+#define MOONSTEP_COMPAT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <lualib.h>
+
+#ifndef LUA_OK
+#define LUA_OK 0
+#endif
+
+/* Whether globals are fields of the variable _ENV, and not of a function's environment. */
+#define COMPAT_HAS_ENV_VARIABLE (LUA_VERSION_NUM >= 502)
+
+/* Whether numbers have an integer subtype. */
+#define COMPAT_HAS_INTEGERS (LUA_VERSION_NUM >= 503)
+
+/* What lua_type gives for LuaJIT's FFI values. */
+#define COMPAT_TYPE_CDATA 10
+
+static inline int compat_absolute_index(lua_State *thread, int index) {
+    return index > 0 || index <= LUA_REGISTRYINDEX ? index : lua_gettop(thread) + index + 1;
+}
+
+static inline size_t compat_raw_length(lua_State *thread, int index) {
+#if LUA_VERSION_NUM >= 502
+    return (size_t)lua_rawlen(thread, index);
+#else
+    return lua_objlen(thread, index);
+#endif
+}
+
+static inline bool compat_is_integer(lua_State *thread, int index) {
+#if COMPAT_HAS_INTEGERS
+    return lua_isinteger(thread, index);
+#else
+    (void)thread;
+    (void)index;
+    return false;
+#endif
+}
+
+static inline void compat_push_globals(lua_State *thread) {
+#if LUA_VERSION_NUM >= 502
+    lua_pushglobaltable(thread);
+#else
+    lua_pushvalue(thread, LUA_GLOBALSINDEX);
+#endif
+}
+
+/* Pushes table[key] for a light userdata key, and returns its type. */
+static inline int compat_raw_get_pointer(lua_State *thread, int table, const void *key) {
+#if LUA_VERSION_NUM >= 503
+    return lua_rawgetp(thread, table, key);
+#else
+    table = compat_absolute_index(thread, table);
+    lua_pushlightuserdata(thread, (void *)key);
+    lua_rawget(thread, table);
+    return lua_type(thread, -1);
+#endif
+}
+
+/* Pops a value into table[key], for a light userdata key. */
+static inline void compat_raw_set_pointer(lua_State *thread, int table, const void *key) {
+    table = compat_absolute_index(thread, table);
+    lua_pushlightuserdata(thread, (void *)key);
+    lua_insert(thread, -2);
+    lua_rawset(thread, table);
+}
+
+/* Pushes table[name] without metamethods, and returns its type. */
+static inline int compat_raw_get_field(lua_State *thread, int table, const char *name) {
+    table = compat_absolute_index(thread, table);
+    lua_pushstring(thread, name);
+    lua_rawget(thread, table);
+    return lua_type(thread, -1);
+}
+
+/* Does not raise. */
+bool compat_is_luajit(lua_State *thread);
+
+/* Calls `function` in protected mode with `context` as its one argument, a light userdata. Leaves
+ * nothing on success and the error otherwise, and does not raise even when memory is short. */
+int compat_protect(lua_State *thread, lua_CFunction function, void *context);
+
+/* lua_load for source text. Binary chunks are refused. */
+int compat_load_text(lua_State *thread, const char *text, size_t length, const char *chunk_name);
+
+/* Pops a value and makes it the source of globals for the chunk just loaded at `index`. */
+void compat_set_chunk_environment(lua_State *thread, int index);
+
+/* Pushes the globals of the function at `index`, for when no variable _ENV is in scope. */
+void compat_push_default_environment(lua_State *thread, int index);
+
+/* Pushes a userdata's user value, counted from 1. False, with nothing pushed, past the last. */
+bool compat_push_user_value(lua_State *thread, int index, int number);
+
+/* Whether the record from lua_getstack stands for frames lost to tail calls, and has no function.
+ * Only PUC Lua 5.1 has such levels. The record must have been filled with "S". */
+bool compat_is_lost_frame(const lua_Debug *frame);
+
+/* Whether a frame replaced its caller by a tail call. False where Lua does not record it. */
+bool compat_is_tail_call(lua_State *thread, lua_Debug *frame);
+
+/* The length of the chunk name in a record filled with "S". */
+size_t compat_source_length(const lua_Debug *frame);
+
+#endif

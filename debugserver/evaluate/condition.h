@@ -1,0 +1,41 @@
+/* Breakpoint conditions and log messages: compiled on the first hit, and cheap on every later one.
+ *
+ * A Condition belongs to one state, and only the OS thread that is running that state may use it.
+ * `frame` is a hook's own record or one from lua_getstack, and needs no field filled. `thread`
+ * needs LUA_MINSTACK free slots. Nothing here raises, or leaves anything on the stack.
+ */
+#ifndef MOONSTEP_EVALUATE_CONDITION_H
+#define MOONSTEP_EVALUATE_CONDITION_H
+
+#include "compat/compat.h"
+
+typedef struct Condition Condition;
+
+typedef enum ConditionResult {
+    CONDITION_FALSE,
+    CONDITION_TRUE,
+    CONDITION_FAILED,
+} ConditionResult;
+
+/* From a Lua expression, or from a log message with expressions in braces. Both copy the text, need
+ * no state, and give NULL when memory is short. */
+Condition *condition_create(const char *expression);
+Condition *condition_create_message(const char *message);
+
+/* `thread` is any coroutine of the state, or NULL once the state is closing. Accepts NULL. */
+void condition_destroy(Condition *condition, lua_State *thread);
+
+ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame);
+
+/* The same for an exception filter: the name `error` means the value at `error_index`. */
+ConditionResult condition_test_error(Condition *condition, lua_State *thread, lua_Debug *frame,
+                                     int error_index);
+
+/* Fills in a log message, without a final newline. A part that fails shows its error in place. */
+const char *condition_format(Condition *condition, lua_State *thread, lua_Debug *frame);
+
+/* Why the last test failed. This and the text of condition_format are valid UTF-8, and last until
+ * the condition is next used. */
+const char *condition_failure(const Condition *condition);
+
+#endif
