@@ -1,0 +1,80 @@
+/* A request on its way through a handler, and the table that lists every request.
+ *
+ * A handler reads `arguments` and fills `body`, or gives up with request_fail. The dispatcher picks
+ * the state, sends the response and frees everything. To add a request, write its handler and add a
+ * row to request_table.c.
+ */
+#ifndef MOONSTEP_SESSION_REQUEST_H
+#define MOONSTEP_SESSION_REQUEST_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <cJSON.h>
+
+#include "session/target.h"
+
+/* Room for an error that quotes a Lua message. A longer one is cut. */
+enum {
+    REQUEST_ERROR_CAPACITY = 2048
+};
+
+typedef struct Request Request;
+
+/* Returns false after request_fail. One that runs on a Lua thread is in protected mode, so it may
+ * also raise, and the error becomes the response. Link new JSON into `body` before calling Lua. */
+typedef bool (*RequestHandler)(Request *request);
+
+/* Where a handler runs. A request goes to the state that issued its frameId, variablesReference,
+ * memoryReference or locationReference, or else to its threadId. With none of them it goes to the
+ * state that stopped last, or else to the oldest. */
+typedef enum RequestPlace {
+    REQUEST_AT_ONCE,       /* On the network thread, with no state. */
+    REQUEST_WHILE_STOPPED, /* On the state's OS thread. Refused while it runs. */
+    REQUEST_AT_SAFE_POINT, /* The same, but a running state is interrupted. Fails if it is idle. */
+} RequestPlace;
+
+typedef struct RequestRow {
+    const char *command;
+    RequestHandler handler;
+    RequestPlace place;
+    EngineFeature needs;    /* Without it the request is refused, and nothing is declared. */
+    const char *capability; /* What `initialize` declares for it, or NULL. */
+} RequestRow;
+
+struct Request {
+    const cJSON *arguments; /* Always an object. */
+    cJSON *body;            /* An empty object at first. */
+
+    /* Both NULL on the network thread. `thread` is a spare coroutine of the state with an empty
+     * stack, so a handler that pushes on it or calls Lua shifts no level of the program. */
+    Target *target;
+    lua_State *thread;
+
+    /* Set by `cancel`, and when the client goes. Any OS thread may read it. */
+    atomic_bool cancelled;
+
+    /* Runs after a successful response has been sent, for events that must follow it. */
+    void (*after_response)(Request *request);
+
+    /* The rest belongs to the dispatcher. */
+    const RequestRow *row;
+    cJSON *message;
+    unsigned long client;
+    uint64_t deadline;
+    Request *next;
+    char error[REQUEST_ERROR_CAPACITY];
+};
+
+/* Ends with a NULL command. */
+extern const RequestRow request_table[];
+
+/* Records why the request failed, in any bytes. Returns false. */
+bool request_fail(Request *request, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The frame that `frameId` names, or the innermost one when it is absent or null. Fails the request
+ * if the id is stale or there is no frame. */
+bool request_frame(Request *request, Frame *frame);
+
+#endif
