@@ -4,8 +4,7 @@
 
 bool compat_is_luajit(lua_State *thread) {
 #if LUA_VERSION_NUM == 501
-    /* PUC Lua 5.1 calls its first internal type "proto", and LuaJIT calls it "upval". */
-    return strcmp(lua_typename(thread, LUA_TTHREAD + 1), "proto") != 0;
+    return strcmp(lua_typename(thread, COMPAT_TYPE_CDATA), "cdata") == 0;
 #else
     (void)thread;
     return false;
