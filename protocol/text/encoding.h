@@ -1,0 +1,34 @@
+/* Shows any bytes as valid UTF-8, or as base64. Any thread may call these.
+ *
+ * An escaped byte is a backslash and three decimal digits, as in \255.
+ */
+#ifndef MOONSTEP_TEXT_ENCODING_H
+#define MOONSTEP_TEXT_ENCODING_H
+
+#include "text/text.h"
+
+/* The length of the valid UTF-8 character that `bytes` starts with, or 0. */
+size_t utf8_character_length(const char *bytes, size_t length);
+bool utf8_is_valid(const char *bytes, size_t length);
+
+/* The longest prefix of at most `limit` bytes that does not end inside a character. */
+size_t utf8_prefix_length(const char *bytes, size_t length, size_t limit);
+
+/* For names and program output: escapes NUL and bytes that are not UTF-8. */
+void text_append_utf8(Text *text, const char *bytes, size_t length);
+
+/* For terminals and logs: also escapes control characters and those that reorder text, but keeps
+ * newlines and tabs. */
+void text_append_printable(Text *text, const char *bytes, size_t length);
+
+/* For values: one line in double quotes that reads back as exactly these bytes. It also writes
+ * \" \\ \n \r and \t. */
+void text_append_quoted(Text *text, const char *bytes, size_t length);
+
+void text_append_base64(Text *text, const void *bytes, size_t length);
+
+/* Appends the bytes that `base64` stands for. Gives false, and appends nothing, if it is not
+ * base64. */
+bool text_decode_base64(Text *text, const char *base64, size_t length);
+
+#endif
