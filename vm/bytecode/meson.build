@@ -1,0 +1,1 @@
+bytecode_sources = files('arena.c', 'input.c', 'opcodes.c')

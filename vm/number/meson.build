@@ -1,0 +1,1 @@
+number_sources = files('arithmetic.c', 'format.c', 'parse.c')
