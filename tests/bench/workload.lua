@@ -22,7 +22,9 @@ function workload.random(limit)
 end
 
 local random = workload.random
-local SYLLABLES = { "ka", "lo", "mi", "ren", "tu", "sa", "vor", "en", "di", "ash", "po", "ul", "the", "ing" }
+local SYLLABLES = {
+    "ka", "lo", "mi", "ren", "tu", "sa", "vor", "en", "di", "ash", "po", "ul", "the", "ing",
+}
 
 function workload.word()
     local word = SYLLABLES[random(#SYLLABLES)]

@@ -6,9 +6,10 @@ local METHODS, STATUSES = { "GET", "GET", "GET", "POST", "PUT" }, { 200, 200, 20
 
 local lines = {}
 for index = 1, workload.size(30000) do
-    lines[index] = string.format('10.0.%d.%d [%02d:%02d] "%s /%s/%d?q=%s%%20%s" %d %d', random(8), random(250),
-        random(23), random(59), METHODS[random(#METHODS)], workload.word(), random(9999), workload.word(),
-        workload.word(), STATUSES[random(#STATUSES)], random(50000))
+    lines[index] = string.format('10.0.%d.%d [%02d:%02d] "%s /%s/%d?q=%s%%20%s" %d %d',
+        random(8), random(250), random(23), random(59), METHODS[random(#METHODS)],
+        workload.word(), random(9999), workload.word(), workload.word(),
+        STATUSES[random(#STATUSES)], random(50000))
 end
 local log = table.concat(lines, "\n")
 
@@ -18,7 +19,8 @@ end
 
 local bytes_by_client, routes, terms, failures = {}, {}, {}, 0
 for line in log:gmatch("[^\n]+") do
-    local client, method, target, status, bytes = line:match('^(%S+) %b[] "(%u+) ([^"]*)" (%d+) (%d+)$')
+    local client, method, target, status, bytes =
+        line:match('^(%S+) %b[] "(%u+) ([^"]*)" (%d+) (%d+)$')
     bytes_by_client[client] = (bytes_by_client[client] or 0) + tonumber(bytes)
     local mark = target:find("?", 1, true)
     local route = method:lower() .. " " .. target:sub(1, mark - 1):gsub("%d+", ":id")

@@ -33,7 +33,8 @@ local function diffuse(from, to)
     for row = 2, #from - 1 do
         local above, here, below, result = from[row - 1], from[row], from[row + 1], to[row]
         for column = 2, #here - 1 do
-            result[column] = (above[column] + below[column] + here[column - 1] + here[column + 1]) * 0.25
+            local around = above[column] + below[column] + here[column - 1] + here[column + 1]
+            result[column] = around * 0.25
         end
     end
 end

@@ -36,7 +36,8 @@ local function base64(text)
     for index = 1, #text, 3 do
         local a, b, c = text:byte(index, index + 2)
         local bits = a << 16 | b << 8 | c
-        groups[index // 3 + 1] = string.char(DIGITS[(bits >> 18) + 1], DIGITS[(bits >> 12 & 63) + 1],
+        groups[index // 3 + 1] = string.char(
+            DIGITS[(bits >> 18) + 1], DIGITS[(bits >> 12 & 63) + 1],
             DIGITS[(bits >> 6 & 63) + 1], DIGITS[(bits & 63) + 1])
     end
     return table.concat(groups)

@@ -45,15 +45,16 @@ local function filter(source, accept)
     end
 end
 
-local rows = {}
+local random, rows = workload.random, {}
 for index = 1, 25 do
-    rows[index] = { width = workload.random(999), height = workload.random(999), weight = workload.random(999) }
+    rows[index] = { width = random(999), height = random(999), weight = random(999) }
 end
 
 local total = 0
 for round = 1, workload.size(12000) do
     local modulus = round % 5 + 2
-    for value in filter(map(each(rows), formula(4)), function(value) return value % modulus ~= 0 end) do
+    local values = map(each(rows), formula(4))
+    for value in filter(values, function(value) return value % modulus ~= 0 end) do
         total = total + value
     end
 end

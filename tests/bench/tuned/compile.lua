@@ -24,7 +24,8 @@ end
 
 local parts = { "local module = {}\n" }
 for index = 1, workload.size(2500) do
-    parts[index + 1] = TEMPLATE:gsub("%u%u+", { NAME = "field_" .. workload.word(), NUMBER = index })
+    local blanks = { NAME = "field_" .. workload.word(), NUMBER = index }
+    parts[index + 1] = TEMPLATE:gsub("%u%u+", blanks)
 end
 local source = table.concat(parts) .. "return module"
 

@@ -5,10 +5,11 @@ local workload = require("tests.bench.workload")
 package.path = package.path .. ";/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua"
 local luacheck = require("luacheck")
 
-local MODULES = { "pl.List", "pl.stringx", "pl.tablex", "pl.pretty", "pl.Date", "pl.path", "pl.seq", "pl.lexer" }
+local MODULES = { "List", "stringx", "tablex", "pretty", "Date", "path", "seq", "lexer" }
 local sources = {}
 for index = 1, workload.size(12) do
-    local file = assert(io.open(assert(package.searchpath(MODULES[(index - 1) % #MODULES + 1], package.path))))
+    local name = "pl." .. MODULES[(index - 1) % #MODULES + 1]
+    local file = assert(io.open(assert(package.searchpath(name, package.path))))
     sources[index] = file:read("*a")
     file:close()
 end

@@ -42,7 +42,8 @@ end
 
 local scene = { setmetatable({ centre = vector(0.0, -101.0, 6.0), radius = 100.0 }, Sphere) }
 for index = 1, 5 do
-    scene[index + 1] = setmetatable({ centre = vector(index * 1.5 - 4.5, 0.0, 5.0 + index % 2), radius = 0.8 }, Sphere)
+    local centre = vector(index * 1.5 - 4.5, 0.0, 5.0 + index % 2)
+    scene[index + 1] = setmetatable({ centre = centre, radius = 0.8 }, Sphere)
 end
 local light = vector(1.0, 2.0, -1.0):unit()
 

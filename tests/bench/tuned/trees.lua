@@ -6,7 +6,8 @@ local function height(tree)
 end
 
 local function node(left, key, right)
-    return { left = left, key = key, right = right, height = math.max(height(left), height(right)) + 1 }
+    local below = math.max(height(left), height(right))
+    return { left = left, key = key, right = right, height = below + 1 }
 end
 
 local function balance(left, key, right)
@@ -16,13 +17,15 @@ local function balance(left, key, right)
             return node(left.left, left.key, node(left.right, key, right))
         end
         local middle = left.right
-        return node(node(left.left, left.key, middle.left), middle.key, node(middle.right, key, right))
+        return node(node(left.left, left.key, middle.left), middle.key,
+            node(middle.right, key, right))
     elseif lean < -1 then
         if height(right.right) >= height(right.left) then
             return node(node(left, key, right.left), right.key, right.right)
         end
         local middle = right.left
-        return node(node(left, key, middle.left), middle.key, node(middle.right, right.key, right.right))
+        return node(node(left, key, middle.left), middle.key,
+            node(middle.right, right.key, right.right))
     end
     return node(left, key, right)
 end

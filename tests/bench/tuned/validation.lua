@@ -47,7 +47,10 @@ for index = 1, workload.size(320000) do
     local person = {
         name = index % 11 ~= 0 and "someone" or index,
         age = index % 135,
-        address = { city = index % 13 ~= 0 and "somewhere", floor = index % 17 ~= 0 and index % 50 or nil },
+        address = {
+            city = index % 13 ~= 0 and "somewhere",
+            floor = index % 17 ~= 0 and index % 50 or nil,
+        },
     }
     local passed, field = xpcall(check, innermost_field, person)
     if not passed then

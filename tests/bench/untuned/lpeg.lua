@@ -6,7 +6,8 @@ local P, R, S, V, C, Ct = lpeg.P, lpeg.R, lpeg.S, lpeg.V, lpeg.C, lpeg.Ct
 local space = S(" \n") ^ 0
 
 local function chain(operand, operators)
-    return lpeg.Cf(operand * lpeg.Cg(C(S(operators)) * space * operand) ^ 0, function(left, operator, right)
+    local rest = lpeg.Cg(C(S(operators)) * space * operand) ^ 0
+    return lpeg.Cf(operand * rest, function(left, operator, right)
         return { operator = operator, left, right }
     end)
 end
@@ -32,7 +33,10 @@ local function evaluate(tree, variables)
         return tonumber(tree) or variables[tree] or 1
     end
     local left, right = evaluate(tree[1], variables), evaluate(tree[2], variables)
-    return (tree.operator == "+" and left + right or tree.operator == "-" and left - right or left * right) % 10007
+    if tree.operator == "*" then
+        return left * right % 10007
+    end
+    return (tree.operator == "+" and left + right or left - right) % 10007
 end
 
 local statements = {}

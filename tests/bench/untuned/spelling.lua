@@ -11,7 +11,8 @@ local function distance(a, b)
         local letter = a:sub(row, row)
         for column = 1, #b do
             local change = letter == b:sub(column, column) and 0 or 1
-            current[column] = math.min(previous[column] + 1, current[column - 1] + 1, previous[column - 1] + change)
+            current[column] = math.min(previous[column] + 1, current[column - 1] + 1,
+                previous[column - 1] + change)
         end
         previous, current = current, previous
     end

@@ -1,0 +1,196 @@
+/* lua_gc, finalizers of userdata, and stores from C while a collection is under way. */
+#include "support.h"
+
+enum {
+    MEGABYTE = 1 << 20
+};
+
+static long bytes_in_use(void) {
+    return lua_gc(state, LUA_GCCOUNT) * 1024L + lua_gc(state, LUA_GCCOUNTB);
+}
+
+TEST(the_count_follows_allocation_and_collection) {
+    ck_assert_int_eq(lua_gc(state, LUA_GCCOLLECT), 0);
+    long before = bytes_in_use();
+    lua_newuserdatauv(state, MEGABYTE, 0);
+    ck_assert_int_ge(bytes_in_use(), before + MEGABYTE);
+    ck_assert_int_lt(lua_gc(state, LUA_GCCOUNTB), 1024);
+    lua_pop(state, 1);
+    lua_gc(state, LUA_GCCOLLECT);
+    ck_assert_int_lt(bytes_in_use(), before + MEGABYTE / 10);
+}
+
+static int finalized;
+
+static int count_finalized(lua_State *thread) {
+    ck_assert_int_eq(lua_getiuservalue(thread, 1, 1), LUA_TTABLE);
+    finalized++;
+    return 0;
+}
+
+static void drop_finalizable(size_t size) {
+    lua_newuserdatauv(state, size, 1);
+    lua_newtable(state);
+    lua_setiuservalue(state, -2, 1);
+    lua_newtable(state);
+    lua_pushcfunction(state, count_finalized);
+    lua_setfield(state, -2, "__gc");
+    lua_setmetatable(state, -2);
+    lua_pop(state, 1);
+}
+
+TEST(a_stopped_collector_runs_only_on_request) {
+    ck_assert(lua_gc(state, LUA_GCISRUNNING));
+    lua_gc(state, LUA_GCSTOP);
+    for (int count = 0; count < 20; count++)
+        drop_finalizable(MEGABYTE);
+    ck_assert_int_eq(finalized, 0);
+    lua_gc(state, LUA_GCCOLLECT);
+    ck_assert(finalized == 20 && !lua_gc(state, LUA_GCISRUNNING));
+    lua_gc(state, LUA_GCRESTART);
+    for (int count = 0; count < 20; count++)
+        drop_finalizable(MEGABYTE);
+    ck_assert(finalized > 20 && lua_gc(state, LUA_GCISRUNNING));
+}
+
+TEST(steps_finish_a_cycle) {
+    lua_gc(state, LUA_GCCOLLECT);
+    lua_gc(state, LUA_GCSTOP);
+    drop_finalizable(1);
+    for (int cycles = 0; cycles < 2;)
+        cycles += lua_gc(state, LUA_GCSTEP, 0);
+    ck_assert_int_eq(finalized, 1);
+    ck_assert_int_eq(lua_gc(state, LUA_GCSTEP, 100000), 1);
+    ck_assert(!lua_gc(state, LUA_GCISRUNNING));
+}
+
+TEST(settings_give_their_previous_value) {
+    ck_assert_int_eq(lua_gc(state, LUA_GCSETPAUSE, 160), 200);
+    ck_assert_int_eq(lua_gc(state, LUA_GCSETSTEPMUL, 400), 100);
+    ck_assert_int_eq(lua_gc(state, LUA_GCGEN, 20, 100), LUA_GCINC);
+    ck_assert_int_eq(lua_gc(state, LUA_GCGEN, 0, 0), LUA_GCGEN);
+    ck_assert_int_eq(lua_gc(state, LUA_GCINC, 0, 300, 0), LUA_GCGEN);
+    ck_assert_int_eq(lua_gc(state, LUA_GCSETPAUSE, 200), 160);
+    ck_assert_int_eq(lua_gc(state, LUA_GCSETSTEPMUL, 100), 300);
+    ck_assert_int_eq(lua_gc(state, 99), -1);
+}
+
+static int collect_in_finalizer(lua_State *thread) {
+    finalized = lua_gc(thread, LUA_GCCOLLECT);
+    return 0;
+}
+
+TEST(a_finalizer_cannot_collect) {
+    lua_register(state, "collect", collect_in_finalizer);
+    run("setmetatable({}, {__gc = collect})");
+    lua_gc(state, LUA_GCCOLLECT);
+    ck_assert_int_eq(finalized, -1);
+}
+
+static int new_table(lua_State *thread) {
+    lua_newtable(thread);
+    return 1;
+}
+
+static int new_string(lua_State *thread) {
+    static int count;
+    lua_pushfstring(thread, "string %d", count++);
+    return 1;
+}
+
+static int new_closure(lua_State *thread) {
+    lua_pushnil(thread);
+    lua_pushcclosure(thread, new_closure, 1);
+    return 1;
+}
+
+static int new_joined_string(lua_State *thread) {
+    static int count;
+    lua_pushinteger(thread, count++);
+    lua_pushinteger(thread, 0);
+    lua_concat(thread, 2);
+    return 1;
+}
+
+TEST(allocation_from_c_alone_drives_the_collector) {
+    const lua_CFunction makers[] = {new_table, new_string, new_closure, new_joined_string};
+    for (int index = 0; index < 4; index++) {
+        finalized = 0;
+        drop_finalizable(1);
+        for (int count = 0; count < 1000000 && finalized == 0; count++)
+            lua_pop(state, makers[index](state));
+        ck_assert_msg(finalized == 1, "maker %d never caused a collection", index);
+    }
+}
+
+enum {
+    WATCH = 1,
+    TABLE,
+    USERDATA,
+    C_CLOSURE,
+    LUA_CLOSURE,
+    THREAD
+};
+
+static void push_watched(void) {
+    lua_newtable(state);
+    lua_pushvalue(state, -1);
+    lua_rawseti(state, WATCH, (lua_Integer)lua_rawlen(state, WATCH) + 1);
+}
+
+static int replace_upvalue(lua_State *thread) {
+    lua_replace(thread, lua_upvalueindex(1));
+    return 0;
+}
+
+/* Gives each holder the only strong reference to a new table, and says how many there are. */
+static int store_everywhere(void) {
+    lua_pushliteral(state, "key");
+    for (int count = 0; count < 10; count++)
+        push_watched();
+    lua_setfield(state, TABLE, "field");
+    lua_rawseti(state, TABLE, 1);
+    lua_rawsetp(state, TABLE, &state);
+    lua_setmetatable(state, TABLE);
+    lua_setmetatable(state, USERDATA);
+    lua_setiuservalue(state, USERDATA, 1);
+    lua_setupvalue(state, C_CLOSURE, 2);
+    lua_setupvalue(state, LUA_CLOSURE, 1);
+    lua_settop(lua_tothread(state, THREAD), 0);
+    lua_xmove(state, lua_tothread(state, THREAD), 1);
+    lua_rawset(state, TABLE);
+    lua_pushvalue(state, C_CLOSURE);
+    push_watched();
+    lua_call(state, 1, 0);
+    return 11;
+}
+
+static void expect_stores_to_survive(void) {
+    run("local held return nil, {}, function() return held end");
+    lua_newuserdatauv(state, 0, 1);
+    run("return nil, nil");
+    lua_pushcclosure(state, replace_upvalue, 2);
+    lua_rotate(state, USERDATA, -1);
+    lua_newthread(state);
+    for (int steps = 0; steps < 40; steps++) {
+        run("return setmetatable({}, {__mode = 'v'})");
+        lua_replace(state, WATCH);
+        lua_gc(state, LUA_GCCOLLECT);
+        for (int step = 0; step < steps; step++)
+            lua_gc(state, LUA_GCSTEP, 0);
+        int count = store_everywhere();
+        lua_gc(state, LUA_GCSTEP, 100000);
+        for (int key = 1; key <= count; key++, lua_pop(state, 1))
+            ck_assert_msg(lua_rawgeti(state, WATCH, key) == LUA_TTABLE, "store %d was lost", key);
+    }
+}
+
+TEST(stores_survive_an_incremental_cycle) {
+    lua_gc(state, LUA_GCINC, 0, 4, 1);
+    expect_stores_to_survive();
+}
+
+TEST(stores_survive_a_generational_cycle) {
+    lua_gc(state, LUA_GCGEN, 0, 0);
+    expect_stores_to_survive();
+}

@@ -1,0 +1,7 @@
+local file <close> = assert(io.tmpfile())
+assert(file:write("first\n", 42, " ", ("x"):rep(3000), "\nlast"))
+assert(file:seek("set"))
+local line, number, rest = file:read("l", "n", "L")
+assert(line == "first" and number == 42 and #rest == 3002 and file:lines()() == "last")
+assert(select(2, io.open("/absent/file")):find("No such file"))
+assert(os.date("!*t", 0).year == 1970 and os.date("!%Y-%m", 0) == "1970-01")
