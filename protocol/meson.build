@@ -1,11 +1,26 @@
 protocol_sources = files(
+  'dap/arguments.c',
+  'dap/framing.c',
+  'dap/json.c',
+  'dap/message.c',
   'text/array.c',
   'text/c_locale.c',
+  'text/encoding.c',
   'text/text.c',
+  'transport/address.c',
+  'transport/connection.c',
+  'transport/link.c',
+  'transport/records.c',
+  'transport/sigpipe.c',
+  'transport/tls.c',
+  'transport/token.c',
 )
 
+# glibc keeps base64 in libresolv. OpenSSL is loaded at run time: see transport/tls.h.
+protocol_libraries = [libuv, cjson, threads, libdl, compiler.find_library('resolv')]
+
 protocol_library = static_library('protocol', protocol_sources,
-  dependencies: [libuv, cjson, threads],
+  dependencies: [protocol_libraries, openssl.partial_dependency(compile_args: true)],
   pic: true,
   gnu_symbol_visibility: 'hidden',
 )
@@ -13,5 +28,5 @@ protocol_library = static_library('protocol', protocol_sources,
 protocol_dependency = declare_dependency(
   link_with: protocol_library,
   include_directories: include_directories('.'),
-  dependencies: [libuv, cjson, threads],
+  dependencies: protocol_libraries,
 )

@@ -1,4 +1,4 @@
-/* DAP messages as cJSON trees: building them, and turning them into bytes and back.
+/* DAP messages as cJSON trees: building, recognising and parsing them.
  *
  * A function that takes a non-const cJSON owns it from then on, also when it fails. Bodies and
  * arguments may be NULL. Builders give NULL when memory runs out, which every sender accepts.
@@ -7,10 +7,7 @@
 #ifndef MOONSTEP_DAP_MESSAGE_H
 #define MOONSTEP_DAP_MESSAGE_H
 
-#include <cJSON.h>
-#include <stdint.h>
-
-#include "text/text.h"
+#include "dap/json.h"
 
 cJSON *message_request(const char *command, cJSON *arguments);
 cJSON *message_response(const cJSON *request, cJSON *body);
@@ -23,30 +20,9 @@ cJSON *message_error(const cJSON *request, const char *reason);
  * this command or event. */
 bool message_is(const cJSON *message, const char *type, const char *name);
 
-/* Lenient, case-sensitive readers of any object, which may be NULL. A member that is missing or of
- * another type gives NULL, the fallback, or false. Requests are read with dap/arguments.h. */
-const cJSON *json_member(const cJSON *object, const char *name);
-const char *json_string(const cJSON *object, const char *name, const char *fallback);
-int64_t json_integer(const cJSON *object, const char *name, int64_t fallback);
-bool json_is_true(const cJSON *object, const char *name);
-
-/* Adds a string member made by text_append_utf8, so that a NUL does not cut it. */
-void json_add_bytes(cJSON *object, const char *name, const char *bytes, size_t length);
-
-/* Adds an empty object to an array, and gives it. */
-cJSON *json_append_object(cJSON *array);
-
-/* Appends compact JSON that is valid UTF-8 whatever the strings hold, in any locale. */
-void json_print(Text *text, const cJSON *value);
-
-/* Parses JSON that holds at most `value_limit` values, in any locale. Gives NULL and a reason for
- * anything else. Where cJSON would cut a string short or give up over one character (NUL, a bad or
- * unpaired \u escape), it gives the tree with U+FFFD there, and a reason too. */
-cJSON *json_parse(const char *bytes, size_t length, size_t value_limit, Text *reason);
-
-enum {
-    /* Parsing and freeing recurse. Real messages are under ten deep. */
-    JSON_DEPTH_LIMIT = 64,
-};
+/* Parses one frame's body. A message is an object with a string `type`, and a request also has an
+ * integer `seq` and a string `command`. Anything else gives a reason, and gives NULL too unless it
+ * is a request that can be answered with that reason. */
+cJSON *message_parse(const char *bytes, size_t length, size_t value_limit, Text *reason);
 
 #endif

@@ -9,7 +9,13 @@
 
 /* The length of the valid UTF-8 character that `bytes` starts with, or 0. */
 size_t utf8_character_length(const char *bytes, size_t length);
-bool utf8_is_valid(const char *bytes, size_t length);
+
+/* The length of the longest prefix that is valid UTF-8. */
+size_t utf8_valid_length(const char *bytes, size_t length);
+
+static inline bool utf8_is_valid(const char *bytes, size_t length) {
+    return utf8_valid_length(bytes, length) == length;
+}
 
 /* The longest prefix of at most `limit` bytes that does not end inside a character. */
 size_t utf8_prefix_length(const char *bytes, size_t length, size_t limit);

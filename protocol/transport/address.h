@@ -37,5 +37,6 @@ bool address_resolve(const Address *address, Endpoints *endpoints, Text *error);
 
 Address endpoint_address(const struct sockaddr_storage *endpoint);
 bool endpoint_is_loopback(const struct sockaddr_storage *endpoint);
+void endpoint_set_port(struct sockaddr_storage *endpoint, int port);
 
 #endif

@@ -15,6 +15,8 @@
 enum {
     /* What a server reads. The largest real request carries one source file. */
     REQUEST_SIZE_LIMIT = 16 << 20,
+    /* The first one is `initialize`. Many connections can be waiting to send theirs. */
+    FIRST_REQUEST_SIZE_LIMIT = 256 << 10,
     /* A parsed value takes about 100 bytes, however short its text. This is room for 40,000
      * breakpoints in one file. */
     REQUEST_VALUE_LIMIT = 250 * 1000,
@@ -24,6 +26,8 @@ enum {
     BACKLOG_LIMIT = 32 << 20,
     /* A link that is cut silently is given up after this long. */
     SILENCE_LIMIT_SECONDS = 20,
+    /* How long a closing connection waits for its peer to read. */
+    CLOSE_LIMIT_MILLISECONDS = 2000,
 };
 
 typedef struct Connection Connection;
@@ -38,16 +42,21 @@ typedef struct ConnectionHandlers {
      * instead of this call; anything else that is malformed closes the connection. */
     void (*message)(void *context, cJSON *message);
 
-    /* Optional. Everything sent so far has reached the kernel. */
+    /* Optional. There was a backlog, and all of it has now reached the kernel. */
     void (*drained)(void *context);
 
     /* The last call, made exactly once, however the connection ends; it is freed on return.
      * `reason` is NULL when either side closed it in good order. */
     void (*closed)(void *context, const char *reason);
+
+    /* Optional, for an owner that numbers its messages itself: sends, before it returns, an error
+     * response or a refusal that the connection has made. */
+    void (*send)(void *context, cJSON *message);
 } ConnectionHandlers;
 
-/* The three ways to begin give NULL only when memory runs out. Other failures reach `closed`.
- * `handlers` must outlive the connection. A `token` selects TLS, and NULL plain TCP. */
+/* The three ways to begin give NULL only when memory runs out, and then take nothing over. Other
+ * failures reach `closed`. `handlers` must outlive the connection. A `token` selects TLS, and NULL
+ * plain TCP. */
 
 /* Tries each address of the host in turn. Messages sent meanwhile wait. */
 Connection *connection_dial(uv_loop_t *loop, const Address *address, const char *token,
@@ -75,9 +84,14 @@ size_t connection_backlog(const Connection *connection);
 /* Stops or resumes reading, so that a relay can pass back-pressure on. */
 void connection_pause(Connection *connection, bool paused);
 
-/* No message is delivered after either. The first sends what is queued, for a few seconds at most;
- * the second ends at once. Both may be repeated until `closed` runs. */
+/* Whether either side has begun to close it, even if the loop has not seen that yet. */
+bool connection_is_ending(const Connection *connection);
+
+/* No message is delivered after any of these, and they may be repeated until `closed` runs.
+ * Closing first sends what is queued. Refusing also tells the peer why, in an `output` event that a
+ * dialled connection turns into its own reason. Aborting ends it at once. */
 void connection_close(Connection *connection);
+void connection_refuse(Connection *connection, const char *reason);
 void connection_abort(Connection *connection, const char *reason);
 
 #endif

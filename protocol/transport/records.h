@@ -26,9 +26,12 @@ typedef ARRAY(ServerRecord) ServerRecords;
  * A record appears in it by one rename, for those who watch it. */
 bool records_directory(Text *path, Text *error);
 
-/* Writes or removes the record of the calling process. */
+/* Writes or removes the record of the calling process. One thread at a time may call these. */
 bool record_publish(const Address *address, bool needs_token, Text *error);
 void record_withdraw(void);
+
+/* In a forked child: lets go of the parent's record, and leaves it in place. */
+void record_forget(void);
 
 /* The live servers, by rising pid. Records of processes that have ended are removed. */
 bool records_list(ServerRecords *records, Text *error);

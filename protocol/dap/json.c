@@ -1,0 +1,201 @@
+#include "dap/json.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "text/c_locale.h"
+#include "text/encoding.h"
+
+bool json_is_integer(const cJSON *value) {
+    const double exact = 0x1p53;
+    return cJSON_IsNumber(value) && value->valuedouble >= -exact && value->valuedouble <= exact &&
+           value->valuedouble == (double)(int64_t)value->valuedouble;
+}
+
+const cJSON *json_member(const cJSON *object, const char *name) {
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
+}
+
+const char *json_string(const cJSON *object, const char *name, const char *fallback) {
+    const char *string = cJSON_GetStringValue(json_member(object, name));
+    return string ? string : fallback;
+}
+
+int64_t json_integer(const cJSON *object, const char *name, int64_t fallback) {
+    const cJSON *member = json_member(object, name);
+    return json_is_integer(member) ? (int64_t)member->valuedouble : fallback;
+}
+
+bool json_is_true(const cJSON *object, const char *name) {
+    return cJSON_IsTrue(json_member(object, name));
+}
+
+void json_add_bytes(cJSON *object, const char *name, const char *bytes, size_t length) {
+    Text text = {0};
+    text_append_utf8(&text, bytes, length);
+    cJSON_AddStringToObject(object, name, text_string(&text));
+    text_free(&text);
+}
+
+cJSON *json_append_object(cJSON *array) {
+    cJSON *object = array ? cJSON_CreateObject() : NULL;
+    cJSON_AddItemToArray(array, object);
+    return object;
+}
+
+/* Only strings can hold invalid bytes, and there the escape's backslash needs one of its own. */
+static void append_repaired(Text *text, const char *json) {
+    const char *end = json + strlen(json);
+    while (json < end) {
+        size_t valid = utf8_valid_length(json, (size_t)(end - json));
+        text_append(text, json, valid);
+        json += valid;
+        if (json < end) {
+            text_append_string(text, "\\");
+            text_append_utf8(text, json++, 1);
+        }
+    }
+}
+
+void json_print(Text *text, const cJSON *value) {
+    locale_t previous = c_locale_enter();
+    char *json = cJSON_PrintUnformatted(value);
+    c_locale_leave(previous);
+    if (!json) {
+        text->failed = true;
+        return;
+    }
+    append_repaired(text, json);
+    cJSON_free(json);
+}
+
+/* One pass before cJSON's, which measures the text and mends its strings. */
+typedef struct Scan {
+    const char *bytes;
+    size_t length;
+    size_t offset;
+    size_t value_count;
+    size_t deepest;
+    const char *flaw; /* Why `mended` is in use. */
+    Text mended;      /* The first `copied` bytes, with U+FFFD for each flaw. */
+    size_t copied;
+} Scan;
+
+enum {
+    UNICODE_ESCAPE_LENGTH = 6
+};
+
+static void mend(Scan *scan, size_t flaw_length, const char *flaw) {
+    text_append(&scan->mended, scan->bytes + scan->copied, scan->offset - scan->copied);
+    text_append_string(&scan->mended, "\xEF\xBF\xBD");
+    scan->offset += flaw_length;
+    scan->copied = scan->offset;
+    scan->flaw = flaw;
+}
+
+/* The value of the \uXXXX at `offset`, or -1. */
+static long unicode_escape_at(const Scan *scan, size_t offset) {
+    if (scan->length - offset < UNICODE_ESCAPE_LENGTH ||
+        memcmp(scan->bytes + offset, "\\u", 2) != 0) {
+        return -1;
+    }
+    char digits[5] = {0};
+    memcpy(digits, scan->bytes + offset + 2, 4);
+    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
+}
+
+static bool is_surrogate(long unit, long first) {
+    return unit >= first && unit < first + 0x400;
+}
+
+static void scan_unicode_escape(Scan *scan) {
+    enum {
+        HIGH = 0xD800,
+        LOW = 0xDC00
+    };
+    long unit = unicode_escape_at(scan, scan->offset);
+    size_t next = scan->offset + UNICODE_ESCAPE_LENGTH;
+    if (unit < 0) {
+        mend(scan, 2, "a malformed \\u escape");
+    } else if (unit == 0) {
+        mend(scan, UNICODE_ESCAPE_LENGTH, "a NUL character");
+    } else if (is_surrogate(unit, HIGH) && is_surrogate(unicode_escape_at(scan, next), LOW)) {
+        scan->offset = next + UNICODE_ESCAPE_LENGTH;
+    } else if (is_surrogate(unit, HIGH) || is_surrogate(unit, LOW)) {
+        mend(scan, UNICODE_ESCAPE_LENGTH, "half of a surrogate pair");
+    } else {
+        scan->offset = next;
+    }
+}
+
+/* From just after the opening quote to just after the closing one. */
+static void scan_string(Scan *scan) {
+    while (scan->offset < scan->length && scan->bytes[scan->offset] != '"') {
+        const char *here = scan->bytes + scan->offset;
+        if (here[0] == '\0') {
+            mend(scan, 1, "a NUL character");
+        } else if (here[0] != '\\' || scan->offset + 1 == scan->length) {
+            scan->offset += 1;
+        } else if (here[1] == 'u') {
+            scan_unicode_escape(scan);
+        } else {
+            scan->offset += 2;
+        }
+    }
+    scan->offset += 1;
+}
+
+static void scan_json(Scan *scan) {
+    size_t depth = 0;
+    while (scan->offset < scan->length) {
+        char byte = scan->bytes[scan->offset++];
+        if (byte == '"') {
+            scan_string(scan);
+        } else if (byte == ',') {
+            scan->value_count++;
+        } else if (byte == '[' || byte == '{') {
+            scan->value_count++;
+            depth++;
+            scan->deepest = depth > scan->deepest ? depth : scan->deepest;
+        } else if ((byte == ']' || byte == '}') && depth > 0) {
+            depth--;
+        }
+    }
+    if (scan->flaw) {
+        text_append(&scan->mended, scan->bytes + scan->copied, scan->length - scan->copied);
+    }
+}
+
+static cJSON *parse_whole(const char *bytes, size_t length, Text *reason) {
+    const char *end = bytes;
+    locale_t previous = c_locale_enter();
+    cJSON *value = cJSON_ParseWithLengthOpts(bytes, length, &end, false);
+    while (value && end < bytes + length && isspace((unsigned char)*end)) {
+        end++;
+    }
+    c_locale_leave(previous);
+    if (!value || end != bytes + length) {
+        text_format(reason, "the JSON is malformed at byte %td", end - bytes);
+        cJSON_Delete(value);
+        return NULL;
+    }
+    return value;
+}
+
+cJSON *json_parse(const char *bytes, size_t length, size_t value_limit, Text *reason) {
+    Scan scan = {.bytes = bytes, .length = length, .value_count = 1};
+    scan_json(&scan);
+    cJSON *value = NULL;
+    if (scan.deepest > JSON_DEPTH_LIMIT) {
+        text_format(reason, "the JSON nests deeper than the limit of %d", JSON_DEPTH_LIMIT);
+    } else if (scan.value_count > value_limit) {
+        text_format(reason, "the JSON has more values than the limit of %zu", value_limit);
+    } else if (!scan.flaw) {
+        value = parse_whole(bytes, length, reason);
+    } else if ((value = parse_whole(text_string(&scan.mended), scan.mended.length, reason))) {
+        text_format(reason, "a JSON string holds %s", scan.flaw);
+    }
+    text_free(&scan.mended);
+    return value;
+}
