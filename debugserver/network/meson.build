@@ -1,1 +1,11 @@
-network_sources = files()
+network_sources = files(
+  'admission.c',
+  'descriptors.c',
+  'identity.c',
+  'listener.c',
+  'log.c',
+  'network.c',
+  'outbox.c',
+  'pending.c',
+  'tasks.c',
+)

@@ -55,12 +55,14 @@ int network_restart(Text *error);
 int network_port(void);
 
 /* Flushes, closes everything, removes the record and joins the thread. Does nothing when not
- * listening. Not for the network thread, nor under a lock that a handler takes. */
+ * listening. Not for the network thread, nor under a lock that a handler takes.
+ *
+ * `exit` does the same, but calls no handler and no task. An exit handler that sends a last message
+ * must be registered after network_start, so that it runs first. */
 void network_stop(void);
 
-/* Waits until what was sent has reached the kernel, or the limit has passed. `exit` does this by
- * itself, and removes the record. Not for the network thread, nor under a lock that a handler
- * takes. */
+/* Waits until what was sent has reached the kernel, or the limit has passed. Not for the network
+ * thread, nor under a lock that a handler takes. */
 void network_flush(void);
 
 /* Numbers and frees `message`. Messages reach the client in the order of these calls. A client
