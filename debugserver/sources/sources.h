@@ -18,10 +18,16 @@ typedef struct Chunk Chunk;
 /* Names a document until the client leaves. It is never reused, and a stale one matches nothing. */
 typedef int DocumentId;
 
+/* NULL when memory runs out. */
 Sources *sources_create(void);
 
 /* Every chunk must have been released. */
 void sources_destroy(Sources *sources);
+
+/* Hold the lock across fork, so that the child inherits it free. Parent and child call the second.
+ */
+void sources_before_fork(Sources *sources);
+void sources_after_fork(Sources *sources);
 
 /* ---- The client ---- */
 
@@ -29,9 +35,9 @@ void sources_destroy(Sources *sources);
  * It runs on any thread with the lock held, so it must not block or call this module. */
 typedef void SourcesNotify(void *context, const char *event, cJSON *body);
 
-/* Takes `pathMappings`, `skipFiles` and `cwd` from the attach arguments, which may be NULL, and
- * starts sending events. Returns NULL, or why the arguments are wrong. Documents may be opened
- * before this; bind them again after it. */
+/* Takes `pathMappings`, `skipFiles`, `cwd` and `pathFormat` from the attach arguments, which may be
+ * NULL, and starts sending events. Returns NULL, or why the arguments are wrong. Documents may be
+ * opened before this; bind them again after it. */
 const char *sources_attach(Sources *sources, const cJSON *arguments, SourcesNotify *notify,
                            void *context);
 
@@ -49,9 +55,10 @@ typedef struct ChunkDescription {
     bool stripped;
 } ChunkDescription;
 
-/* Gives a reference to the chunk. The same code gives the same chunk, in any state. A new chunk, or
- * one that was just loaded, costs a read of its file; any other costs a hash of its name. Chunks
- * without references stay known up to a limit, past which the oldest are forgotten. */
+/* Gives a reference to the chunk, or NULL without memory. The same code gives the same chunk, in
+ * any state. A new chunk, or one that was just loaded, costs a read of its file; any other costs a
+ * hash of its name. Chunks without references stay known up to a limit, past which the oldest are
+ * forgotten. */
 Chunk *sources_register(Sources *sources, const ChunkDescription *description);
 Chunk *sources_retain(Sources *sources, Chunk *chunk);
 void sources_release(Sources *sources, Chunk *chunk);
@@ -85,10 +92,14 @@ enum {
 };
 
 /* Where a position in the document lies in the chunk. Returns how many positions it wrote: none if
- * the chunk does not match, and one unless it has a source map. Move each to a line with code, and
- * ask sources_place what the editor calls the result. */
-size_t sources_generated(Sources *sources, const Chunk *chunk, DocumentId document,
+ * the chunk does not match, and one unless it has a source map. Move the first to a line with code;
+ * the others count only if their own line has some. */
+size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
                          SourcePosition position, SourcePosition generated[SOURCES_MAX_GENERATED]);
+
+/* The way back, for a breakpoint that has moved. Line 0 if the place is not from the document. */
+SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, DocumentId document,
+                                   SourcePosition generated);
 
 /* Why no chunk matches the document, with the nearest chunk names. The caller frees it. */
 char *sources_explain_unbound(Sources *sources, DocumentId document);
@@ -105,7 +116,11 @@ typedef struct SourcePlace {
 SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition generated);
 
 /* The DAP Source for a place's `original`, which the caller owns. */
-cJSON *sources_describe(Sources *sources, const Chunk *chunk, int original);
+cJSON *sources_describe(Sources *sources, Chunk *chunk, int original);
+
+/* A line of the chunk's own text, which the caller frees, or NULL if it is not known. The text of
+ * the latest chunk is kept, so ask for one chunk's lines together. */
+char *sources_line_text(Sources *sources, Chunk *chunk, int line);
 
 /* ---- Requests: each gives a response body, or NULL and sets `error` ---- */
 

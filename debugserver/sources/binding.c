@@ -1,0 +1,79 @@
+/* What an origin is to the editor: which file, under which path, and whether it is skipped. */
+#include "sources/catalog.h"
+#include "sources/path.h"
+#include "text/encoding.h"
+
+/* The client's own spelling is best, since it is what the open tab is called. Of a link and its
+ * target, the one that the program named is chosen. */
+static char *find_editor_path(const Editor *editor, const Location *location) {
+    if (!location->path)
+        return NULL;
+    const Document *best = NULL;
+    for (size_t index = 0; index < editor->documents.count; index++) {
+        const Document *document = &editor->documents.items[index];
+        if (document_is_at(document, location) &&
+            (!best || document->locations.items[0].path_hash == location->path_hash))
+            best = document;
+    }
+    bool is_whole = best && (path_is_absolute(best->path) || path_is_uri(best->spelling));
+    char *path =
+        is_whole ? strdup(best->spelling) : settings_to_editor(&editor->settings, location);
+    if (path && !utf8_is_valid(path, strlen(path))) {
+        /* JSON cannot carry it, so the editor could not name the file back. */
+        free(path);
+        return NULL;
+    }
+    return path;
+}
+
+static bool is_skipped(const Settings *settings, const Origin *origin, const Location *location) {
+    if (settings->skip_patterns.count == 0)
+        return false;
+    const char *editor_path = origin->binding.editor_path;
+    char *local = editor_path ? path_from_editor(editor_path) : NULL;
+    const char *paths[] = {local, location->path, location->real_path, origin->location.path,
+                           origin->label};
+    bool skipped = settings_skip(settings, paths, COUNT_OF(paths));
+    free(local);
+    return skipped;
+}
+
+static const Location *bound_location(const Origin *origin) {
+    return origin->binding.found.path ? &origin->binding.found : &origin->location;
+}
+
+const Binding *binding_of(Sources *sources, Origin *origin) {
+    Binding *binding = &origin->binding;
+    const Editor *editor = &sources->editor;
+    if (binding->generation == editor->generation)
+        return binding;
+    binding_clear(binding);
+    /* An absolute name that a mapping or a document accounts for needs no file on this machine. */
+    binding->editor_path = find_editor_path(editor, &origin->location);
+    if (!binding->editor_path && origin->loose_name) {
+        search_loose_name(sources, origin, binding);
+        binding->editor_path = find_editor_path(editor, &binding->found);
+    }
+    binding->skipped = is_skipped(&editor->settings, origin, bound_location(origin));
+    binding->generation = editor->generation;
+    return binding;
+}
+
+const Location *binding_location(Sources *sources, Origin *origin) {
+    binding_of(sources, origin);
+    return bound_location(origin);
+}
+
+bool binding_could_match(const Origin *origin, const Document *document) {
+    return origin->loose_name && document->path &&
+           (origin->loose_key == document->key || origin->loose_key == document->package_key);
+}
+
+bool binding_matches(Sources *sources, Origin *origin, const Document *document) {
+    if (document->reference)
+        return origin->reference == document->reference;
+    if (document_is_at(document, &origin->location))
+        return true;
+    return binding_could_match(origin, document) &&
+           document_is_at(document, &binding_of(sources, origin)->found);
+}

@@ -1,0 +1,270 @@
+#include "sources/chunk.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sources/command_line.h"
+#include "sources/hash.h"
+#include "sources/loose_name.h"
+#include "sources/map_finder.h"
+#include "sources/path.h"
+#include "text/encoding.h"
+
+enum {
+    /* How much of a string chunk's first line names it, as in Lua's own messages. */
+    CODE_LABEL_LIMIT = 45,
+};
+
+static char *label_of_code(const Text *code) {
+    const char *start = code->bytes + strspn(code->bytes, " \t\r\n");
+    size_t length = utf8_prefix_length(start, strcspn(start, "\r\n"), CODE_LABEL_LIMIT);
+    Text label = {0};
+    text_format(&label, "[string \"%.*s%s\"]", (int)length, start, start[length] ? "..." : "");
+    return text_take(&label);
+}
+
+static void set_loose_name(Origin *origin, const char *name) {
+    char *clean = path_from_editor(name);
+    if (!clean)
+        return;
+    const char *start = clean + (clean[0] == '/');
+    while (strncmp(start, "../", 3) == 0)
+        start += 3;
+    origin->loose_name = *start ? strdup(start) : NULL;
+    origin->loose_key = loose_name_key(start);
+    free(clean);
+}
+
+/* Code that is found late may have been loaded before the program changed its folder. If that
+ * leaves two files, neither is chosen here. */
+static Location locate_relative(const char *name, bool just_loaded) {
+    char folder[PATH_MAX];
+    Location now = getcwd(folder, sizeof folder) ? location_at(folder, name) : (Location){0};
+    Location first = just_loaded ? (Location){0} : location_at(disk_first_folder(), name);
+    bool conflict = now.real_path && first.real_path && !location_is_same(&now, &first);
+    if (conflict || !now.real_path)
+        location_free(&now);
+    if (conflict || !first.real_path || now.path)
+        location_free(&first);
+    return now.path ? now : first;
+}
+
+/* Without '@', a name such as "main" is a module, whatever file happens to be called so. */
+static void locate_named(Origin *origin, const char *name, bool is_file, bool just_loaded) {
+    if (path_is_absolute(name)) {
+        char *path = name[0] == '/' ? strdup(name) : path_from_editor(name);
+        origin->location = path ? location_at(NULL, path) : (Location){0};
+        free(path);
+    } else if (is_file || strpbrk(name, "./")) {
+        origin->location = locate_relative(name, just_loaded);
+    }
+    if (!origin->location.real_path)
+        set_loose_name(origin, name);
+}
+
+static Origin own_origin(Chunk *chunk, bool just_loaded) {
+    const char *name = chunk->name.bytes;
+    bool is_file = name[0] == '@';
+    bool has_mark = is_file || name[0] == '=';
+    name += has_mark;
+    bool fits_path = chunk->name.length < PATH_MAX && strlen(name) + has_mark == chunk->name.length;
+    bool is_name = fits_path && (is_file || loose_name_is_plausible(name));
+
+    Origin origin = {0};
+    chunk->name_is_code = !has_mark && !is_name;
+    origin.label = chunk->name_is_code ? label_of_code(&chunk->name) : strndup(name, PATH_MAX);
+    if (is_name && !chunk->stripped && strcmp(chunk->name.bytes, "=stdin") != 0)
+        locate_named(&origin, name, is_file, just_loaded);
+    return origin;
+}
+
+static bool add_originals(Chunk *chunk, const char *folder) {
+    for (size_t index = 0; index < chunk->map.files.count; index++) {
+        const MappedFile *file = &chunk->map.files.items[index];
+        char *path = path_from_editor(file->name);
+        if (!path || !ARRAY_PUSH(&chunk->origins, (Origin){0})) {
+            free(path);
+            return false;
+        }
+        Origin *origin = &chunk->origins.items[index + 1];
+        origin->label = path;
+        origin->text = file->content;
+        origin->text_length = file->content ? strlen(file->content) : 0;
+        if (*path && (folder || path_is_absolute(path)))
+            origin->location = location_at(folder, path);
+        if (!origin->location.real_path)
+            set_loose_name(origin, path);
+    }
+    return true;
+}
+
+static bool read_source_map(Chunk *chunk, const Text *code) {
+    const Location *location = chunk_location(chunk);
+    FoundMap found = {0};
+    Text reason = {0};
+    if (map_finder_find(&found, code, location, &reason))
+        source_map_parse(&chunk->map, text_string(&found.json), found.json.length, &reason);
+    if (reason.length > 0)
+        chunk->map_problem = text_take(&reason);
+    bool added = add_originals(chunk, found.folder);
+    text_free(&reason);
+    found_map_free(&found);
+    return added;
+}
+
+static bool study_code(Chunk *chunk, const Text *code) {
+    size_t mark = byte_order_mark_length(code->bytes, code->length);
+    chunk->columns = columns_of(text_string(code) + mark, code->length - mark);
+    return read_source_map(chunk, code);
+}
+
+static bool study_file(Chunk *chunk, bool just_loaded) {
+    const char *path = chunk_location(chunk)->real_path;
+    Text code = {0};
+    disk_stamp(path, &chunk->stamp);
+    disk_read(path, &code);
+    chunk->content_hash = hash_bytes(code.bytes, code.length);
+    if (!just_loaded && chunk->stamp.modified > chunk->loaded_after)
+        chunk->freshness = CHUNK_DOUBTFUL;
+    bool studied = study_code(chunk, &code);
+    text_free(&code);
+    return studied;
+}
+
+static bool study_text(Chunk *chunk, const ChunkDescription *description) {
+    if (description->text && !chunk->name_is_code)
+        text_append(&chunk->text, description->text, description->text_length);
+    else if (strcmp(chunk->name.bytes, "=(command line)") == 0)
+        command_line_code(&chunk->text);
+    const Text *code = chunk->name_is_code ? &chunk->name : &chunk->text;
+    chunk->origins.items[0].text = code->bytes;
+    chunk->origins.items[0].text_length = code->length;
+    return !code->failed && study_code(chunk, code);
+}
+
+static size_t measure(const Chunk *chunk) {
+    size_t size = sizeof *chunk + chunk->name.capacity + chunk->text.capacity +
+                  chunk->columns.capacity * sizeof(ColumnMark) +
+                  chunk->map.mappings.capacity * sizeof(Mapping) +
+                  chunk->origins.capacity * sizeof(Origin);
+    for (size_t index = 1; index < chunk->origins.count; index++)
+        size += chunk->origins.items[index].text_length;
+    return size;
+}
+
+Chunk *chunk_create(const ChunkDescription *description) {
+    Chunk *chunk = calloc(1, sizeof *chunk);
+    if (!chunk)
+        return NULL;
+    text_append(&chunk->name, description->name, description->name_length);
+    chunk->name_hash = hash_bytes(description->name, description->name_length);
+    chunk->stripped = description->stripped;
+    chunk->loaded_after = disk_first_time();
+
+    bool created = chunk->name.bytes &&
+                   ARRAY_PUSH(&chunk->origins, own_origin(chunk, description->just_loaded)) &&
+                   chunk->origins.items[0].label;
+    if (created && chunk_location(chunk)->real_path)
+        created = study_file(chunk, description->just_loaded);
+    else if (created)
+        created = study_text(chunk, description);
+    if (!created) {
+        chunk_destroy(chunk);
+        return NULL;
+    }
+    chunk->size = measure(chunk);
+    return chunk;
+}
+
+void binding_clear(Binding *binding) {
+    location_free(&binding->found);
+    free(binding->rivals);
+    free(binding->editor_path);
+    *binding = (Binding){0};
+}
+
+void chunk_destroy(Chunk *chunk) {
+    for (size_t index = 0; index < chunk->origins.count; index++) {
+        Origin *origin = &chunk->origins.items[index];
+        free(origin->label);
+        free(origin->loose_name);
+        location_free(&origin->location);
+        binding_clear(&origin->binding);
+    }
+    ARRAY_FREE(&chunk->origins);
+    ARRAY_FREE(&chunk->columns);
+    source_map_free(&chunk->map);
+    free(chunk->map_problem);
+    text_free(&chunk->name);
+    text_free(&chunk->text);
+    free(chunk);
+}
+
+static bool text_equals(const Text *text, const char *bytes, size_t length) {
+    return text->length == length && (length == 0 || memcmp(text->bytes, bytes, length) == 0);
+}
+
+bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *description) {
+    if (chunk->stripped != description->stripped ||
+        !text_equals(&chunk->name, description->name, description->name_length))
+        return false;
+    if (chunk->name_is_code || (!description->just_loaded && !description->text))
+        return true;
+    const Origin *origin = &chunk->origins.items[0];
+    FileStamp stamp;
+    bool may_be_file = origin->location.real_path || chunk->name.bytes[0] == '@';
+    if (may_be_file && disk_stamp(origin->label, &stamp))
+        return chunk->freshness == CHUNK_FRESH && file_stamp_is_same(&stamp, &chunk->stamp);
+    return !origin->location.real_path &&
+           (!description->text ||
+            text_equals(&chunk->text, description->text, description->text_length));
+}
+
+bool chunk_has_same_file(const Chunk *first, const Chunk *second) {
+    const Location *location = chunk_location(first);
+    return location->real_path && first->content_hash == second->content_hash &&
+           first->freshness != CHUNK_DOUBTFUL && location_is_same(location, chunk_location(second));
+}
+
+void chunk_note_load(Chunk *chunk) {
+    chunk->loaded_after = disk_time();
+    chunk->load_was_seen = true;
+}
+
+Freshness chunk_check_freshness(Chunk *chunk, const Location *location) {
+    FileStamp stamp;
+    if (!location->real_path || !disk_stamp(location->path, &stamp))
+        return CHUNK_FRESH;
+    if (location != chunk_location(chunk)) {
+        /* This file was not read with the chunk, so its date is all the evidence. */
+        Freshness if_newer = chunk->load_was_seen ? CHUNK_STALE : CHUNK_DOUBTFUL;
+        return stamp.modified > chunk->loaded_after ? if_newer : CHUNK_FRESH;
+    }
+    if (file_stamp_is_same(&stamp, &chunk->stamp))
+        return chunk->freshness;
+    chunk->stamp = stamp;
+    Text code = {0};
+    if (disk_read(location->path, &code) &&
+        hash_bytes(code.bytes, code.length) != chunk->content_hash)
+        chunk->freshness = CHUNK_STALE;
+    else if (chunk->freshness == CHUNK_STALE)
+        chunk->freshness = CHUNK_FRESH;
+    text_free(&code);
+    return chunk->freshness;
+}
+
+bool origin_read(const Origin *origin, const char *path, Text *text) {
+    if (!(path && disk_read(path, text))) {
+        if (!origin->text)
+            return false;
+        text_truncate(text, 0);
+        text_append(text, origin->text, origin->text_length);
+    }
+    size_t mark = byte_order_mark_length(text->bytes, text->length);
+    if (mark > 0) {
+        memmove(text->bytes, text->bytes + mark, text->length - mark);
+        text_truncate(text, text->length - mark);
+    }
+    return !text->failed;
+}

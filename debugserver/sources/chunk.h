@@ -1,0 +1,98 @@
+/* One piece of loaded code, with all that its name and its file told when it was registered.
+ *
+ * Only the holder of the sources' lock may use a chunk.
+ */
+#ifndef MOONSTEP_SOURCES_CHUNK_H
+#define MOONSTEP_SOURCES_CHUNK_H
+
+#include <sys/queue.h>
+
+#include "sources/columns.h"
+#include "sources/disk.h"
+#include "sources/source_map.h"
+
+/* What an origin is to the attached client. It is worked out on demand, by binding.c. */
+typedef struct Binding {
+    unsigned long generation;
+    Location found;    /* The one file that a loose name fits. */
+    char *rivals;      /* Or the several, as text for a message. */
+    char *editor_path; /* NULL if the editor cannot open it. */
+    bool skipped;
+} Binding;
+
+/* A text that a person can be shown: a chunk's own, or an original that its source map names. */
+typedef struct Origin {
+    char *label;       /* For titles and messages. */
+    Location location; /* Where the name leads; nowhere for a relative name without a file. */
+    char *loose_name;  /* Set when that is no file, but another may fit. */
+    uint64_t loose_key;
+    const char *text; /* The code, where no file has it. */
+    size_t text_length;
+    int reference; /* The sourceReference, once it has needed one. */
+    Binding binding;
+    unsigned long warned_client;
+} Origin;
+
+typedef enum Freshness {
+    CHUNK_FRESH,
+    CHUNK_DOUBTFUL, /* Its file was written while the program ran, perhaps before it was loaded. */
+    CHUNK_STALE,
+} Freshness;
+
+struct Chunk {
+    Text name;
+    Text text;
+    uint64_t name_hash;
+    bool stripped;
+    bool name_is_code;
+
+    /* The chunk's own comes first, and then one for each file of the map. */
+    ARRAY(Origin) origins;
+    SourceMap map;
+    char *map_problem; /* Why a map that it has is not used. */
+    Columns columns;
+
+    int64_t loaded_after; /* The time of its latest load, or the earliest that it can be. */
+    bool load_was_seen;
+    FileStamp stamp; /* Of the file when it was last compared. */
+    uint64_t content_hash;
+    Freshness freshness;
+
+    unsigned long announced_client;
+
+    /* These belong to the registry. */
+    size_t references;
+    size_t size;
+    bool superseded; /* Its file has been loaded again with other contents. */
+    LIST_ENTRY(Chunk) bucket;
+    TAILQ_ENTRY(Chunk) by_age;
+    TAILQ_ENTRY(Chunk) by_idleness;
+};
+
+static inline const Location *chunk_location(const Chunk *chunk) {
+    return &chunk->origins.items[0].location;
+}
+
+/* NULL when memory runs out. */
+Chunk *chunk_create(const ChunkDescription *description);
+void chunk_destroy(Chunk *chunk);
+
+/* Whether the description is of this very code, as far as can be told without reading a file. */
+bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *description);
+
+/* Whether two chunks of one name were read from one file with the same contents. */
+bool chunk_has_same_file(const Chunk *first, const Chunk *second);
+
+/* Notes that the program has just loaded this code, perhaps again. */
+void chunk_note_load(Chunk *chunk);
+
+/* Compares the file that one of its origins is taken to be with what was loaded. */
+Freshness chunk_check_freshness(Chunk *chunk, const Location *location);
+
+/* Gives the text of the file at `path`, which may be NULL, or else the one that the origin holds.
+ */
+bool origin_read(const Origin *origin, const char *path, Text *text);
+
+void binding_clear(Binding *binding);
+
+#endif

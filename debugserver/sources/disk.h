@@ -1,0 +1,55 @@
+/* Files on the debugged program's machine. Any thread may call these. */
+#ifndef MOONSTEP_SOURCES_DISK_H
+#define MOONSTEP_SOURCES_DISK_H
+
+#include <stdint.h>
+#include <string.h>
+
+#include "text/text.h"
+
+enum {
+    /* A larger script or source map is not read, so it is neither served nor watched. */
+    DISK_FILE_LIMIT = 64 << 20,
+};
+
+/* A place for a file, which need not exist. All zero is nowhere. */
+typedef struct Location {
+    char *path;      /* Clean, with its symbolic links as they were written. */
+    char *real_path; /* Without links; NULL unless it is a regular file. */
+    uint64_t path_hash;
+    uint64_t real_path_hash;
+} Location;
+
+/* `folder` is for a relative path, and may be NULL. */
+Location location_at(const char *folder, const char *path);
+bool location_is_same(const Location *first, const Location *second);
+void location_free(Location *location);
+
+/* Changes whenever the file is written or replaced. */
+typedef struct FileStamp {
+    uint64_t device;
+    uint64_t inode;
+    int64_t size;
+    int64_t modified; /* In nanoseconds. */
+} FileStamp;
+
+/* Both fail for anything but a regular file: reading a pipe would take the program's input. */
+bool disk_stamp(const char *path, FileStamp *stamp);
+bool disk_read(const char *path, Text *contents);
+
+/* Editors on Windows start a file with this, and neither Lua nor an editor counts it. */
+static inline size_t byte_order_mark_length(const char *text, size_t length) {
+    return length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
+bool file_stamp_is_same(const FileStamp *first, const FileStamp *second);
+
+/* The working directory and the time when this code came into the process, which is the best
+ * evidence about chunks that were loaded unseen. */
+const char *disk_first_folder(void);
+int64_t disk_first_time(void);
+
+/* The time in the units of `modified`. */
+int64_t disk_time(void);
+
+#endif

@@ -1,0 +1,47 @@
+/* The attached client's view of the sources: its settings, and the documents that it has named.
+ *
+ * All zero is an editor that has said nothing. Only the holder of the sources' lock may use it.
+ */
+#ifndef MOONSTEP_SOURCES_EDITOR_H
+#define MOONSTEP_SOURCES_EDITOR_H
+
+#include "sources/settings.h"
+#include "sources/sources.h"
+#include "sources/workspace.h"
+
+enum {
+    /* A document is a file in which the user has set or looked for a breakpoint. */
+    EDITOR_DOCUMENT_LIMIT = 10000,
+};
+
+typedef struct Document {
+    int reference;       /* A sourceReference, or 0 for a document with a path. */
+    char *spelling;      /* The path or URI as the client wrote it. */
+    char *path;          /* Its clean form. */
+    Locations locations; /* Where it may be on the program's machine. */
+    uint64_t key;
+    uint64_t package_key;
+} Document;
+
+typedef struct Editor {
+    Settings settings;
+    ARRAY(Document) documents;
+    DocumentId earlier_documents; /* How many ids earlier clients were given. */
+    Workspace workspace;
+
+    /* Rises with every change that can alter what a chunk is to the editor. */
+    unsigned long generation;
+} Editor;
+
+/* Returns NULL, or what is wrong with the attach arguments. */
+const char *editor_configure(Editor *editor, const cJSON *arguments);
+void editor_reset(Editor *editor);
+
+DocumentId editor_open(Editor *editor, const cJSON *source, const char **error);
+
+/* NULL for a stale id. The document moves when another is opened. */
+const Document *editor_document(const Editor *editor, DocumentId id);
+
+bool document_is_at(const Document *document, const Location *location);
+
+#endif

@@ -1,0 +1,190 @@
+#include "sources/settings.h"
+
+#include "dap/message.h"
+#include "sources/path.h"
+
+static const char no_memory[] = "There is not enough memory for the settings.";
+
+static void mapping_free(PathMapping *mapping) {
+    free(mapping->spelling);
+    free(mapping->local);
+    free(mapping->remote);
+    free(mapping->real_remote);
+}
+
+/* A relative remote root starts where the program did, as its relative chunk names do. */
+static bool mapping_init(PathMapping *mapping, const char *local, const char *remote) {
+    char *clean = path_from_editor(remote);
+    mapping->spelling = strdup(local);
+    mapping->local = path_from_editor(local);
+    mapping->remote = clean ? path_join(disk_first_folder(), clean) : NULL;
+    mapping->real_remote = mapping->remote ? realpath(mapping->remote, NULL) : NULL;
+    free(clean);
+    return mapping->spelling && mapping->local && mapping->remote;
+}
+
+static bool is_absent(const cJSON *value) {
+    return !value || cJSON_IsNull(value);
+}
+
+static bool is_list(const cJSON *value) {
+    return is_absent(value) ||
+           (cJSON_IsArray(value) && cJSON_GetArraySize(value) <= SETTINGS_LIST_LIMIT);
+}
+
+static const char *parse_mappings(Settings *settings, const cJSON *list) {
+    if (!is_list(list))
+        return "'pathMappings' must be an array of at most 1000 {localRoot, remoteRoot} objects.";
+    const cJSON *item;
+    cJSON_ArrayForEach(item, list) {
+        const char *local = json_string(item, "localRoot", NULL);
+        const char *remote = json_string(item, "remoteRoot", NULL);
+        if (!local || !remote)
+            return "Each item of 'pathMappings' needs the strings 'localRoot' and 'remoteRoot'.";
+        if (!path_is_absolute(local) && !path_is_uri(local))
+            return "Each 'localRoot' in 'pathMappings' must be an absolute path or a URI.";
+        if (!ARRAY_PUSH(&settings->mappings, (PathMapping){0}) ||
+            !mapping_init(&settings->mappings.items[settings->mappings.count - 1], local, remote))
+            return no_memory;
+    }
+    return NULL;
+}
+
+static const char *parse_skip_patterns(Settings *settings, const cJSON *list) {
+    static const char wrong[] = "'skipFiles' must be an array of at most 1000 strings.";
+    if (!is_list(list))
+        return wrong;
+    const cJSON *item;
+    cJSON_ArrayForEach(item, list) {
+        if (!cJSON_IsString(item))
+            return wrong;
+        bool excepts = item->valuestring[0] == '!';
+        SkipPattern pattern = {path_from_editor(item->valuestring + excepts), excepts};
+        if (!pattern.glob || !ARRAY_PUSH(&settings->skip_patterns, pattern)) {
+            free(pattern.glob);
+            return no_memory;
+        }
+    }
+    return NULL;
+}
+
+static const char *parse_project(Settings *settings, const cJSON *folder) {
+    if (is_absent(folder))
+        return NULL;
+    if (!cJSON_IsString(folder))
+        return "'cwd' must be a string.";
+    /* A relative one has served its purpose once the program has been started in it. */
+    if (!path_is_absolute(folder->valuestring) && !path_is_uri(folder->valuestring))
+        return NULL;
+    char *local = path_from_editor(folder->valuestring);
+    Locations remote = local ? settings_to_remote(settings, local) : (Locations){0};
+    bool made = remote.count > 0 &&
+                mapping_init(&settings->project, folder->valuestring, remote.items[0].path);
+    locations_free(&remote);
+    free(local);
+    return made ? NULL : no_memory;
+}
+
+const char *settings_parse(Settings *settings, const cJSON *arguments) {
+    *settings = (Settings){0};
+    settings->wants_uris = strcmp(json_string(arguments, "pathFormat", "path"), "uri") == 0;
+    const char *problem = parse_mappings(settings, json_member(arguments, "pathMappings"));
+    if (!problem)
+        problem = parse_skip_patterns(settings, json_member(arguments, "skipFiles"));
+    if (!problem)
+        problem = parse_project(settings, json_member(arguments, "cwd"));
+    if (problem)
+        settings_free(settings);
+    return problem;
+}
+
+void settings_free(Settings *settings) {
+    for (size_t index = 0; index < settings->mappings.count; index++)
+        mapping_free(&settings->mappings.items[index]);
+    for (size_t index = 0; index < settings->skip_patterns.count; index++)
+        free(settings->skip_patterns.items[index].glob);
+    ARRAY_FREE(&settings->mappings);
+    ARRAY_FREE(&settings->skip_patterns);
+    mapping_free(&settings->project);
+    *settings = (Settings){0};
+}
+
+static void add_location(Locations *locations, const char *folder, const char *path) {
+    Location location = location_at(folder, path);
+    if (!location.path || !ARRAY_PUSH(locations, location))
+        location_free(&location);
+}
+
+void locations_free(Locations *locations) {
+    for (size_t index = 0; index < locations->count; index++)
+        location_free(&locations->items[index]);
+    ARRAY_FREE(locations);
+}
+
+/* The deepest local root decides, and several mappings may share it. The path itself comes last:
+ * the program may load some files from the editor's own folder. */
+Locations settings_to_remote(const Settings *settings, const char *path) {
+    const char *deepest = NULL;
+    for (size_t index = 0; index < settings->mappings.count; index++) {
+        const char *rest = path_below(path, settings->mappings.items[index].local);
+        if (rest && (!deepest || rest > deepest))
+            deepest = rest;
+    }
+    Locations locations = {0};
+    for (size_t index = 0; deepest && index < settings->mappings.count; index++) {
+        if (path_below(path, settings->mappings.items[index].local) == deepest)
+            add_location(&locations, settings->mappings.items[index].remote, deepest);
+    }
+    add_location(&locations,
+                 settings->project.remote ? settings->project.remote : disk_first_folder(), path);
+    return locations;
+}
+
+static const char *below_remote(const PathMapping *mapping, const Location *location) {
+    const char *rest = mapping->remote ? path_below(location->path, mapping->remote) : NULL;
+    if (!rest && mapping->real_remote && location->real_path)
+        rest = path_below(location->real_path, mapping->real_remote);
+    return rest;
+}
+
+static bool is_under_local_root(const Settings *settings, const char *path) {
+    for (size_t index = 0; index < settings->mappings.count; index++) {
+        if (path_below(path, settings->mappings.items[index].local))
+            return true;
+    }
+    return false;
+}
+
+char *settings_to_editor(const Settings *settings, const Location *location) {
+    const char *root = NULL;
+    const char *rest = NULL;
+    for (size_t index = 0; index < settings->mappings.count; index++) {
+        const char *below = below_remote(&settings->mappings.items[index], location);
+        if (below && (!rest || strlen(below) < strlen(rest))) {
+            root = settings->mappings.items[index].spelling;
+            rest = below;
+        }
+    }
+    if (root)
+        return path_extend_in_style(root, rest);
+    if (!location->real_path ||
+        (settings->mappings.count > 0 && !is_under_local_root(settings, location->path)))
+        return NULL;
+    /* The editor may know its project by a link, which the program's own paths have lost. */
+    rest = settings->wants_uris ? NULL : below_remote(&settings->project, location);
+    if (rest)
+        return path_extend_in_style(settings->project.spelling, rest);
+    return path_extend_in_style(settings->wants_uris ? "file:///" : "/", location->path + 1);
+}
+
+/* As in .gitignore, the last pattern that matches decides. */
+bool settings_skip(const Settings *settings, const char *const paths[], size_t count) {
+    for (size_t index = settings->skip_patterns.count; index-- > 0;) {
+        const SkipPattern *pattern = &settings->skip_patterns.items[index];
+        for (size_t path = 0; path < count && *pattern->glob; path++) {
+            if (paths[path] && path_matches_glob(paths[path], pattern->glob))
+                return !pattern->excepts;
+        }
+    }
+    return false;
+}

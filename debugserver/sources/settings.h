@@ -1,0 +1,55 @@
+/* What the client said about its files: `pathMappings`, `skipFiles`, `cwd` and `pathFormat`.
+ *
+ * The editor's side of a mapping is "local", and the program's side is "remote". All zero stands
+ * for the defaults. Only the holder of the sources' lock may use them.
+ */
+#ifndef MOONSTEP_SOURCES_SETTINGS_H
+#define MOONSTEP_SOURCES_SETTINGS_H
+
+#include <cJSON.h>
+
+#include "sources/disk.h"
+#include "text/array.h"
+
+enum {
+    /* Each path is tried against every mapping and pattern. */
+    SETTINGS_LIST_LIMIT = 1000,
+};
+
+typedef struct PathMapping {
+    char *spelling; /* The local root as the client wrote it. */
+    char *local;
+    char *remote;
+    char *real_remote; /* NULL if the folder does not exist. */
+} PathMapping;
+
+typedef struct SkipPattern {
+    char *glob;
+    bool excepts; /* It began with '!'. */
+} SkipPattern;
+
+typedef ARRAY(Location) Locations;
+
+typedef struct Settings {
+    ARRAY(PathMapping) mappings;
+    ARRAY(SkipPattern) skip_patterns;
+    PathMapping project; /* `cwd`, or all NULL. */
+    bool wants_uris;
+} Settings;
+
+/* Returns NULL, or what is wrong, and then leaves the defaults. */
+const char *settings_parse(Settings *settings, const cJSON *arguments);
+void settings_free(Settings *settings);
+
+/* Where a clean path of the editor's may lie on the program's machine. */
+Locations settings_to_remote(const Settings *settings, const char *path);
+void locations_free(Locations *locations);
+
+/* The editor's name for a location, which the caller frees. NULL if there are mappings and none
+ * covers it, or if there are none and it has no file. */
+char *settings_to_editor(const Settings *settings, const Location *location);
+
+/* Whether `skipFiles` covers a source that goes by these clean paths, of which any may be NULL. */
+bool settings_skip(const Settings *settings, const char *const paths[], size_t count);
+
+#endif

@@ -1,0 +1,271 @@
+/* The module's entry points. Each takes the lock, and leaves the work to the files beside it. */
+#include "dap/message.h"
+#include "sources/catalog.h"
+
+static void lock(Sources *sources) {
+    pthread_mutex_lock(&sources->lock);
+}
+
+static void unlock(Sources *sources) {
+    pthread_mutex_unlock(&sources->lock);
+}
+
+Sources *sources_create(void) {
+    Sources *sources = calloc(1, sizeof *sources);
+    if (!sources)
+        return NULL;
+    pthread_mutex_init(&sources->lock, NULL);
+    registry_init(&sources->registry);
+    editor_reset(&sources->editor);
+    return sources;
+}
+
+void sources_destroy(Sources *sources) {
+    editor_reset(&sources->editor);
+    registry_free(&sources->registry);
+    lines_free(&sources->lines);
+    pthread_mutex_destroy(&sources->lock);
+    free(sources);
+}
+
+void sources_before_fork(Sources *sources) {
+    lock(sources);
+}
+
+void sources_after_fork(Sources *sources) {
+    unlock(sources);
+}
+
+const char *sources_attach(Sources *sources, const cJSON *arguments, SourcesNotify *notify,
+                           void *context) {
+    lock(sources);
+    const char *problem = editor_configure(&sources->editor, arguments);
+    sources->client++;
+    sources->notify = problem ? NULL : notify;
+    sources->notify_context = context;
+    unlock(sources);
+    return problem;
+}
+
+void sources_detach(Sources *sources) {
+    lock(sources);
+    editor_reset(&sources->editor);
+    sources->notify = NULL;
+    unlock(sources);
+}
+
+/* A program may load strings without end, so those are listed on request but never announced. */
+static void announce(Sources *sources, Chunk *chunk, bool replaces) {
+    if (!sources->notify || chunk->name_is_code || chunk->announced_client == sources->client)
+        return;
+    chunk->announced_client = sources->client;
+    report_loaded(sources, chunk, replaces ? "changed" : "new");
+}
+
+Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
+    lock(sources);
+    bool replaces;
+    Chunk *chunk = registry_acquire(&sources->registry, description, &replaces);
+    if (chunk)
+        announce(sources, chunk, replaces);
+    unlock(sources);
+    return chunk;
+}
+
+Chunk *sources_retain(Sources *sources, Chunk *chunk) {
+    lock(sources);
+    registry_retain(&sources->registry, chunk);
+    unlock(sources);
+    return chunk;
+}
+
+static void release(Sources *sources, Chunk *chunk) {
+    registry_release(&sources->registry, chunk);
+    for (Chunk *evicted; (evicted = registry_evict(&sources->registry));) {
+        if (evicted->announced_client == sources->client && !evicted->superseded)
+            report_loaded(sources, evicted, "removed");
+        if (evicted == sources->chunk_of_lines)
+            sources->chunk_of_lines = NULL;
+        chunk_destroy(evicted);
+    }
+}
+
+void sources_release(Sources *sources, Chunk *chunk) {
+    lock(sources);
+    release(sources, chunk);
+    unlock(sources);
+}
+
+DocumentId sources_open(Sources *sources, const cJSON *source, const char **error) {
+    lock(sources);
+    DocumentId document = editor_open(&sources->editor, source, error);
+    unlock(sources);
+    return document;
+}
+
+/* Which of the chunk's origins the document is, or -1. */
+static int find_origin(Sources *sources, const Chunk *chunk, DocumentId id) {
+    const Document *document = editor_document(&sources->editor, id);
+    for (size_t index = 0; document && index < chunk->origins.count; index++) {
+        if (binding_matches(sources, &chunk->origins.items[index], document))
+            return (int)index;
+    }
+    return -1;
+}
+
+bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document) {
+    lock(sources);
+    bool matches = find_origin(sources, chunk, document) >= 0;
+    unlock(sources);
+    return matches;
+}
+
+ChunkList sources_find(Sources *sources, DocumentId document) {
+    ARRAY(Chunk *) found = {0};
+    lock(sources);
+    Chunk *chunk;
+    TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+        if (find_origin(sources, chunk, document) >= 0 && ARRAY_PUSH(&found, chunk))
+            registry_retain(&sources->registry, chunk);
+    }
+    unlock(sources);
+    return (ChunkList){found.items, found.count};
+}
+
+void sources_release_all(Sources *sources, ChunkList list) {
+    lock(sources);
+    for (size_t index = 0; index < list.count; index++)
+        release(sources, list.chunks[index]);
+    unlock(sources);
+    free(list.chunks);
+}
+
+size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
+                         SourcePosition position, SourcePosition generated[SOURCES_MAX_GENERATED]) {
+    lock(sources);
+    int origin = find_origin(sources, chunk, document);
+    size_t count = origin == 0;
+    generated[0] = position;
+    if (origin > 0)
+        count = source_map_generated(&chunk->map, origin, position, generated);
+    for (size_t index = 0; index < count; index++)
+        generated[index] = columns_to_bytes(&chunk->columns, generated[index]);
+    if (origin >= 0 && !chunk->superseded)
+        report_problems(sources, chunk, &chunk->origins.items[origin]);
+    unlock(sources);
+    return count;
+}
+
+char *sources_explain_unbound(Sources *sources, DocumentId document) {
+    Text message = {0};
+    lock(sources);
+    explain_unbound(sources, editor_document(&sources->editor, document), &message);
+    unlock(sources);
+    return text_take(&message);
+}
+
+/* `generated` is in UTF-16 units already. */
+static SourcePlace map_place(const Chunk *chunk, SourcePosition generated) {
+    const Mapping *mapping = source_map_original(&chunk->map, generated);
+    if (mapping)
+        return (SourcePlace){.original = mapping->file, .position = mapping->original};
+    return (SourcePlace){.position = generated, .skipped = chunk->map.mappings.count > 0};
+}
+
+SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, DocumentId document,
+                                   SourcePosition generated) {
+    lock(sources);
+    int origin = find_origin(sources, chunk, document);
+    unlock(sources);
+    generated = columns_to_units(&chunk->columns, generated);
+    if (origin == 0)
+        return generated;
+    SourcePlace place = map_place(chunk, generated);
+    return place.original == origin ? place.position : (SourcePosition){0, 0};
+}
+
+SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition generated) {
+    SourcePlace place = map_place(chunk, columns_to_units(&chunk->columns, generated));
+    lock(sources);
+    if (sources->editor.settings.skip_patterns.count > 0)
+        place.skipped |= binding_of(sources, &chunk->origins.items[0])->skipped ||
+                         binding_of(sources, &chunk->origins.items[place.original])->skipped;
+    unlock(sources);
+    return place;
+}
+
+cJSON *sources_describe(Sources *sources, Chunk *chunk, int original) {
+    lock(sources);
+    report_problems(sources, chunk, &chunk->origins.items[original]);
+    cJSON *source = report_source(sources, chunk, &chunk->origins.items[original]);
+    unlock(sources);
+    return source;
+}
+
+char *sources_line_text(Sources *sources, Chunk *chunk, int line) {
+    lock(sources);
+    if (chunk != sources->chunk_of_lines) {
+        Origin *origin = &chunk->origins.items[0];
+        const Location *location = binding_location(sources, origin);
+        lines_free(&sources->lines);
+        if (chunk_check_freshness(chunk, location) != CHUNK_STALE &&
+            origin_read(origin, location->real_path, &sources->lines.text))
+            lines_split(&sources->lines);
+        sources->chunk_of_lines = sources->lines.starts.count > 0 ? chunk : NULL;
+    }
+    char *text = lines_copy(&sources->lines, line);
+    unlock(sources);
+    return text;
+}
+
+/* A client that cannot open a path asks for it. Only loaded code is served, never any file. */
+static Origin *find_requested(Sources *sources, const cJSON *arguments, const char **error) {
+    const cJSON *source = json_member(arguments, "source");
+    bool has_own = json_integer(source, "sourceReference", 0) > 0 ||
+                   json_integer(arguments, "sourceReference", 0) <= 0;
+    DocumentId document = editor_open(&sources->editor, has_own ? source : arguments, error);
+    if (!document)
+        return NULL;
+    Origin *newest = NULL;
+    Chunk *chunk;
+    TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+        int origin = find_origin(sources, chunk, document);
+        newest = origin >= 0 ? &chunk->origins.items[origin] : newest;
+    }
+    if (!newest)
+        *error = "No loaded code has this source.";
+    return newest;
+}
+
+cJSON *sources_request_source(Sources *sources, const cJSON *arguments, const char **error) {
+    Text content = {0};
+    cJSON *body = NULL;
+    lock(sources);
+    Origin *origin = find_requested(sources, arguments, error);
+    if (origin && origin_read(origin, binding_location(sources, origin)->real_path, &content)) {
+        body = cJSON_CreateObject();
+        json_add_bytes(body, "content", text_string(&content), content.length);
+        cJSON_AddStringToObject(body, "mimeType", "text/x-lua");
+    } else if (origin) {
+        *error = origin->binding.rivals
+                     ? "The name of this code is ambiguous: it fits several files."
+                     : "The text of this code is not available: Lua did not keep it, and its name "
+                       "leads to no file.";
+    }
+    unlock(sources);
+    text_free(&content);
+    return body;
+}
+
+cJSON *sources_request_loaded(Sources *sources) {
+    cJSON *body = cJSON_CreateObject();
+    cJSON *list = cJSON_AddArrayToObject(body, "sources");
+    lock(sources);
+    Chunk *chunk;
+    TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+        for (size_t index = 0; list && !chunk->superseded && index < chunk->origins.count; index++)
+            cJSON_AddItemToArray(list, report_source(sources, chunk, &chunk->origins.items[index]));
+    }
+    unlock(sources);
+    return body;
+}
