@@ -1,0 +1,268 @@
+/* The network thread's promises to the session, against a plain blocking socket. What a user can
+ * see from outside is tested end to end. */
+#include <dirent.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "dap/framing.h"
+#include "network/network.h"
+#include "runner.h"
+#include "transport/records.h"
+
+static _Atomic ClientId current;
+static atomic_int gone_count;
+static atomic_int fork_count;
+static sem_t happened;
+static int port;
+static Text error;
+
+static void on_connected(ClientId client) {
+    current = client;
+}
+
+/* "hold" is never answered. */
+static void on_request(ClientId client, cJSON *request) {
+    if (!message_is(request, "request", "hold")) {
+        network_send(client, message_response(request, NULL));
+    }
+    cJSON_Delete(request);
+}
+
+static void on_gone(ClientId client) {
+    gone_count += client == current;
+    sem_post(&happened);
+}
+
+static void on_forked(void) {
+    fork_count++;
+}
+
+static const NetworkHandlers handlers = {on_connected, on_request, on_gone, on_forked};
+
+static int peer = -1;
+static Framer framer = {.body_limit = SIZE_MAX};
+
+/* Valid until the next call. NULL at the end of the stream. */
+static const cJSON *receive(void) {
+    static cJSON *message;
+    cJSON_Delete(message);
+    message = NULL;
+    Frame frame;
+    while (framer_next(&framer, &frame, &error) != FRAME_READY) {
+        char bytes[4096];
+        ssize_t length = read(peer, bytes, sizeof bytes);
+        if (length <= 0) {
+            return NULL;
+        }
+        framer_feed(&framer, bytes, (size_t)length);
+    }
+    message = message_parse(frame.body, frame.length, SIZE_MAX, &error);
+    return message;
+}
+
+static void send_request(const char *command, int padding) {
+    static int sequence;
+    Text json = {0};
+    Text frame = {0};
+    text_format(&json, "{\"type\":\"request\",\"command\":\"%s\",\"padding\":\"%*s\"}", command,
+                padding, "");
+    frame_append(&frame, &json, ++sequence);
+    ck_assert_int_eq(write(peer, frame.bytes, frame.length), frame.length);
+    text_free(&json);
+    text_free(&frame);
+}
+
+static void attach(void) {
+    Endpoints endpoints;
+    ck_assert(address_resolve(&(Address){.port = port}, &endpoints, &error));
+    peer = socket(AF_INET, SOCK_STREAM, 0);
+    ck_assert_int_eq(connect(peer, (struct sockaddr *)endpoints.items, sizeof *endpoints.items), 0);
+    framer_free(&framer);
+    send_request("initialize", 0);
+    const cJSON *response = receive();
+    ck_assert(json_is_true(response, "success") && json_integer(response, "seq", 0) == 1);
+}
+
+static void start_and_attach(void) {
+    sem_init(&happened, 0, 0);
+    port = network_start(&(Address){0}, &handlers, &error);
+    ck_assert_int_gt(port, 0);
+    attach();
+}
+
+static void leave_and_stop(void) {
+    close(peer);
+    network_stop();
+}
+
+static void send_event(ClientId client, const char *name, double body) {
+    network_send(client, message_event(name, cJSON_CreateNumber(body)));
+}
+
+enum {
+    EVENTS_PER_THREAD = 2000
+};
+
+static void *send_events(void *name) {
+    for (int index = 0; index < EVENTS_PER_THREAD; index++) {
+        send_event(current, name, index);
+    }
+    return NULL;
+}
+
+START_TEST(messages_from_many_threads_keep_their_order) {
+    pthread_t threads[2];
+    pthread_create(&threads[0], NULL, send_events, "a");
+    pthread_create(&threads[1], NULL, send_events, "b");
+    int counts[2] = {0};
+    for (int sequence = 2; sequence < 2 + 2 * EVENTS_PER_THREAD; sequence++) {
+        const cJSON *event = receive();
+        ck_assert_int_eq(json_integer(event, "seq", 0), sequence);
+        ck_assert_int_eq(json_integer(event, "body", -1),
+                         counts[message_is(event, "event", "b")]++);
+    }
+    pthread_join(threads[0], NULL);
+    pthread_join(threads[1], NULL);
+}
+END_TEST
+
+START_TEST(a_late_message_does_not_reach_the_next_client) {
+    ClientId first = current;
+    send_event(first, "last", 0);
+    network_disconnect(first);
+    ck_assert(message_is(receive(), "event", "last"));
+    ck_assert_ptr_null(receive());
+    close(peer);
+    attach();
+    ck_assert_int_eq(gone_count, 1);
+    send_event(first, "late", 0);
+    network_disconnect(first);
+    send_event(current, "fresh", 0);
+    ck_assert(message_is(receive(), "event", "fresh"));
+}
+END_TEST
+
+START_TEST(pending_requests_are_limited_by_count_and_size) {
+    int padding = _i ? PENDING_MEMORY_LIMIT / 8 - 1024 : 0;
+    for (int index = 0; index < (_i ? 8 : PENDING_REQUEST_LIMIT); index++) {
+        send_request("hold", padding);
+    }
+    send_request("threads", padding);
+    const cJSON *refusal = receive();
+    ck_assert(message_is(refusal, "response", "threads"));
+    ck_assert_contains(json_string(refusal, "message", ""), "too many pending requests");
+    send_request("cancel", 0);
+    ck_assert(json_is_true(receive(), "success"));
+}
+END_TEST
+
+START_TEST(every_write_of_output_is_sent_or_counted) {
+    enum {
+        LENGTH = 4000,
+        DROPS = 100
+    };
+    char line[LENGTH + 1] = {0};
+    memset(line, 'x', LENGTH);
+    int64_t unseen = 0;
+    for (int dropped = 0; dropped < DROPS; unseen++) {
+        if (network_admit_output(current, LENGTH)) {
+            network_send(current, message_event("line", cJSON_CreateString(line)));
+        } else {
+            dropped++;
+        }
+    }
+    while (unseen > 0) {
+        const cJSON *data = json_member(json_member(receive(), "body"), "data");
+        int64_t writes = json_integer(data, "droppedWrites", 1);
+        ck_assert_int_eq(json_integer(data, "droppedBytes", LENGTH), writes * LENGTH);
+        unseen -= writes;
+    }
+    ck_assert_int_eq(unseen, 0);
+}
+END_TEST
+
+static Text task_log;
+
+static void log_task(void *name) {
+    text_append_string(&task_log, name);
+    sem_post(&happened);
+}
+
+START_TEST(tasks_run_when_due_or_at_the_stop) {
+    ck_assert(network_post(3600 * 1000, log_task, "d"));
+    ck_assert(network_post(0, log_task, "a"));
+    ck_assert(network_post(0, log_task, "b"));
+    ck_assert(network_post(5, log_task, "c"));
+    for (int index = 0; index < 3; index++) {
+        sem_wait(&happened);
+    }
+    ck_assert_str_eq(task_log.bytes, "abc");
+    network_stop();
+    ck_assert_str_eq(task_log.bytes, "abcd");
+    ck_assert(!network_post(0, log_task, "e"));
+}
+END_TEST
+
+static int count_descriptors(void) {
+    int count = 0;
+    DIR *directory = opendir("/proc/self/fd");
+    while (readdir(directory)) {
+        count++;
+    }
+    closedir(directory);
+    return count;
+}
+
+START_TEST(stopping_delivers_and_releases_everything) {
+    send_event(current, "last", 0);
+    network_stop();
+    ck_assert_int_eq(gone_count, 1);
+    ck_assert(message_is(receive(), "event", "last"));
+    ck_assert(!record_find(getpid(), &(ServerRecord){0}, &error));
+    int count = count_descriptors();
+    ck_assert_int_eq(network_start(&(Address){.port = port}, &handlers, &error), port);
+    ck_assert_int_eq(network_start(&(Address){0}, &handlers, &error), -1);
+    ck_assert_contains(error.bytes, "already listening");
+    network_stop();
+    ck_assert_int_eq(count_descriptors(), count);
+}
+END_TEST
+
+START_TEST(a_forked_child_keeps_nothing_and_gets_its_own_port) {
+    leave_and_stop();
+    int count = count_descriptors();
+    start_and_attach();
+    pid_t child = fork();
+    if (child == 0) {
+        close(peer);
+        send_event(current, "from the child", 0);
+        bool is_clean = fork_count == 1 && network_port() == 0 && count_descriptors() == count;
+        int own_port = network_restart(&error);
+        network_stop();
+        _exit(is_clean && own_port > 0 && own_port != port ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int status = -1;
+    ck_assert(waitpid(child, &status, 0) == child && status == 0);
+    send_request("threads", 0);
+    ck_assert(message_is(receive(), "response", "threads"));
+    ck_assert(record_find(getpid(), &(ServerRecord){0}, &error));
+    close(peer);
+    attach();
+}
+END_TEST
+
+int main(void) {
+    TCase *cases = tcase_create("network");
+    tcase_add_checked_fixture(cases, start_and_attach, leave_and_stop);
+    tcase_add_test(cases, messages_from_many_threads_keep_their_order);
+    tcase_add_test(cases, a_late_message_does_not_reach_the_next_client);
+    tcase_add_loop_test(cases, pending_requests_are_limited_by_count_and_size, 0, 2);
+    tcase_add_test(cases, every_write_of_output_is_sent_or_counted);
+    tcase_add_test(cases, tasks_run_when_due_or_at_the_stop);
+    tcase_add_test(cases, stopping_delivers_and_releases_everything);
+    tcase_add_test(cases, a_forked_child_keeps_nothing_and_gets_its_own_port);
+    return run_cases("network", (TCase *[]){cases, NULL});
+}
