@@ -29,10 +29,19 @@ cjson = dependency('libcjson')
 openssl = dependency('openssl')
 libedit = dependency('libedit')
 
+# The headers of each stock Lua that is installed. A module takes Lua's symbols from its host.
+stock_luas = {}
+foreach version : ['5.1', '5.2', '5.3', '5.4', '5.5']
+  lua = dependency('lua' + version, 'lua-' + version, required: false, method: 'pkg-config')
+  if lua.found()
+    stock_luas += {version: lua.partial_dependency(compile_args: true, includes: true)}
+  endif
+endforeach
+
 subdir('vm')
 subdir('protocol')
-subdir('debugserver')
 subdir('clients')
+subdir('debugserver')
 
 if get_option('tests')
   check = dependency('check')

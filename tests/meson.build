@@ -1,2 +1,3 @@
 subdir('unit')
 subdir('api')
+subdir('e2e')

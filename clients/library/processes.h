@@ -1,0 +1,22 @@
+/* Finds this user's debuggable processes, and the servers in them. Any thread may call these. */
+#ifndef MOONSTEP_LIBRARY_PROCESSES_H
+#define MOONSTEP_LIBRARY_PROCESSES_H
+
+#include "dap/message.h"
+#include "transport/records.h"
+
+/* An array of {pid, command, address?, needsToken}, by rising pid, for the caller to delete. A
+ * `moonstep` that would listen if it were asked to has no address. */
+cJSON *processes_describe(Text *error);
+
+/* Finds the server of a process, and asks a `moonstep` that has none to start one. No other process
+ * is ever signalled. `timeout` is in milliseconds. */
+bool process_find_server(pid_t pid, int64_t timeout, ServerRecord *server, Text *error);
+
+/* Waits until a process that has just been started listens, or one that it has started does. */
+bool process_await_server(pid_t pid, int64_t timeout, ServerRecord *server, Text *error);
+
+/* The token that `server` wants: `*token` is kept, or becomes NULL. False if it lacks one. */
+bool process_choose_token(const ServerRecord *server, const char **token, Text *error);
+
+#endif

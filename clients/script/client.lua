@@ -1,0 +1,45 @@
+-- What require("moonstep.client") gives.
+
+local parts = ...
+local native, Session = parts.native, parts.session
+
+local client = {
+    expression = parts.values.expression,
+    list = native.list,
+    null = native.null,
+    object = native.object,
+}
+
+---@param target moonstep.ConnectOptions|string|integer
+---@return moonstep.ConnectOptions
+local function options_of(target)
+    if type(target) == "string" or type(target) == "number" then
+        return { address = tostring(target) }
+    elseif type(target) ~= "table" then
+        error("expected an address, a port or a table of options", 3)
+    end
+    return target
+end
+
+---Connects and sends nothing.
+---@param target moonstep.ConnectOptions|string|integer
+---@return moonstep.Session
+function client.connect(target)
+    return Session.connect(options_of(target))
+end
+
+---Connects and attaches. Other fields of `target` are arguments of the attach request.
+---@param target moonstep.ConnectOptions|string|integer
+---@return moonstep.Session
+function client.attach(target)
+    local options = options_of(target)
+    local session = Session.connect(options)
+    local attached, problem = pcall(session.begin, session, "attach", options)
+    if not attached then
+        session:close()
+        error(problem, 0)
+    end
+    return session
+end
+
+return client

@@ -1,0 +1,53 @@
+-- The script client's session, with methods that know the test's marks.
+
+local client = require("moonstep.client")
+local check = require("harness.check")
+local loop = require("harness.loop")
+
+local methods = {}
+
+function methods:break_at(mark, options)
+    mark = self.test:mark(mark)
+    return self:breakpoint(mark.path, mark.line, options)
+end
+
+-- Requires that the program is stopped at the mark, first waiting for it to stop if it runs.
+function methods:stopped_at(mark, reason)
+    local stop = self.stop or self:wait()
+    local place = self.test:mark(mark)
+    check.like(
+        { path = stop.path, line = stop.line, reason = stop.reason },
+        { path = place.path, line = place.line, reason = reason },
+        "the stop at @" .. place.name
+    )
+    return stop
+end
+
+-- Gives the shown value of each variable of a scope, by name.
+function methods:shown(scope, level)
+    local shown = {}
+    for _, variable in ipairs(self:variables(self:scope(scope, level))) do
+        shown[variable.name] = variable.value
+    end
+    return shown
+end
+
+-- `how` is "attach" or "connect".
+return function(test, how, options)
+    local messages = {}
+    options.timeout = options.timeout or loop.TIMEOUT
+    options.block = loop.block
+    function options.trace(message, json)
+        messages[#messages + 1] = message
+        test:trace(json)
+    end
+    local session = client[how](options)
+    test:defer(function()
+        session:close()
+    end)
+    session.test, session.messages = test, messages
+    for name, method in pairs(methods) do
+        session[name] = method
+    end
+    return session
+end
