@@ -18,6 +18,9 @@
 #define LUA_PRELOAD_TABLE "_PRELOAD"
 #define LUA_FILEHANDLE "FILE*"
 
+/* Marks a function that always raises. It has a result only so that callers can write `return`. */
+#define LUAL_RAISES __attribute__((noreturn, cold))
+
 /* States. */
 
 #define LUAL_NUMSIZES (sizeof(lua_Integer) * 16 + sizeof(lua_Number))
@@ -29,8 +32,8 @@ LUALIB_API void luaL_checkversion_(lua_State *state, lua_Number version, size_t 
 
 /* Arguments. */
 
-LUALIB_API int luaL_argerror(lua_State *state, int argument, const char *message);
-LUALIB_API int luaL_typeerror(lua_State *state, int argument, const char *expected);
+LUALIB_API LUAL_RAISES int luaL_argerror(lua_State *state, int argument, const char *message);
+LUALIB_API LUAL_RAISES int luaL_typeerror(lua_State *state, int argument, const char *expected);
 LUALIB_API void luaL_checkany(lua_State *state, int argument);
 LUALIB_API void luaL_checktype(lua_State *state, int argument, int type);
 LUALIB_API lua_Integer luaL_checkinteger(lua_State *state, int argument);
@@ -57,7 +60,7 @@ LUALIB_API void luaL_checkstack(lua_State *state, int count, const char *message
 
 /* Errors and results. */
 
-LUALIB_API int luaL_error(lua_State *state, const char *format, ...);
+LUALIB_API LUAL_RAISES int luaL_error(lua_State *state, const char *format, ...);
 LUALIB_API void luaL_where(lua_State *state, int level);
 LUALIB_API void luaL_traceback(lua_State *state, lua_State *thread, const char *message, int level);
 LUALIB_API int luaL_fileresult(lua_State *state, int succeeded, const char *file_name);
