@@ -1,0 +1,6 @@
+command_sources = files(
+  'command.c',
+  'options.c',
+  'repl.c',
+  'run.c',
+)
