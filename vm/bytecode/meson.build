@@ -1,1 +1,9 @@
-bytecode_sources = files('arena.c', 'input.c', 'opcodes.c')
+bytecode_sources = files(
+  'arena.c',
+  'disassemble.c',
+  'input.c',
+  'loader.c',
+  'opcodes.c',
+  'read.c',
+  'write.c',
+)

@@ -1,1 +1,19 @@
-compiler_sources = files()
+compiler_sources = files(
+  'code.c',
+  'conditions.c',
+  'constructors.c',
+  'control.c',
+  'expressions.c',
+  'function.c',
+  'labels.c',
+  'lexer.c',
+  'literals.c',
+  'operators.c',
+  'parser.c',
+  'places.c',
+  'scope.c',
+  'statements.c',
+  'tables.c',
+  'tree.c',
+  'values.c',
+)

@@ -1,0 +1,128 @@
+#include "compiler/function.h"
+#include "number/arithmetic.h"
+
+int emit(Function *function, Instruction instruction, Location at) {
+    Code *code = &function->code;
+    *VECTOR_ADD(function->loader, code->instructions) = instruction;
+    *VECTOR_ADD(function->loader, code->lines) = at.line;
+    *VECTOR_ADD(function->loader, code->marks) = (uint16_t)at.column;
+    return code->instructions.count - 1;
+}
+
+/* Widens the previous instruction instead, if it is a LOADNIL of neighbouring registers. */
+void emit_nil(Function *function, int first, int count, Location at) {
+    int last = first + count - 1;
+    if (code_position(function) > function->code.newest_label) {
+        Instruction *previous = &function->code.instructions.items[code_position(function) - 1];
+        int low = instruction_a(*previous);
+        int high = low + instruction_b(*previous);
+        if (instruction_opcode(*previous) == OP_LOADNIL && first <= high + 1 && low <= last + 1) {
+            low = first < low ? first : low;
+            high = last > high ? last : high;
+            *previous = encode_abc(OP_LOADNIL, low, high - low, 0);
+            return;
+        }
+    }
+    emit(function, encode_abc(OP_LOADNIL, first, last - first, 0), at);
+}
+
+static bool fits_sbx(int64_t value) {
+    return value >= -OPERAND_BIAS_BX && value <= OPERAND_MAX_BX - OPERAND_BIAS_BX;
+}
+
+static void emit_pooled(Function *function, int target, ImageConstant constant, Location at) {
+    int index = function_constant(function, constant, OPERAND_MAX_AX);
+    function_check_capacity(function, index + 1, OPERAND_MAX_AX, "constants");
+    if (index <= OPERAND_MAX_BX) {
+        emit(function, encode_abx(OP_LOADK, target, index), at);
+    } else {
+        emit(function, encode_abx(OP_LOADKX, target, 0), at);
+        emit(function, encode_ax(OP_EXTRAARG, index), at);
+    }
+}
+
+void emit_constant(Function *function, int target, ImageConstant constant, Location at) {
+    int64_t whole;
+    if (constant.kind == CONSTANT_NIL)
+        emit_nil(function, target, 1, at);
+    else if (constant.kind == CONSTANT_FALSE)
+        emit(function, encode_abc(OP_LOADFALSE, target, 0, 0), at);
+    else if (constant.kind == CONSTANT_TRUE)
+        emit(function, encode_abc(OP_LOADTRUE, target, 0, 0), at);
+    else if (constant.kind == CONSTANT_INTEGER && fits_sbx(constant.integer))
+        emit(function, encode_asbx(OP_LOADI, target, (int)constant.integer), at);
+    else if (constant.kind == CONSTANT_FLOAT && float_to_integer(constant.real, &whole) &&
+             fits_sbx(whole))
+        emit(function, encode_asbx(OP_LOADF, target, (int)whole), at);
+    else
+        emit_pooled(function, target, constant, at);
+}
+
+void emit_return(Function *function, int first, int count, Location at) {
+    Opcode opcode = count == 0 || count == 1 ? (Opcode)(OP_RETURN0 + count) : OP_RETURN;
+    emit(function, encode_abc(opcode, first, count + 1, 0), at);
+}
+
+static void require_reach(Function *function, bool fits) {
+    if (!fits)
+        lexer_fail_near(function->lexer, "control structure too long");
+}
+
+/* While it waits, a jump holds the distance back to the one before it in its list, or 0. */
+void emit_jump(Function *function, Jumps *jumps, Location at) {
+    int distance = jumps->newest ? code_position(function) + 1 - jumps->newest : 0;
+    require_reach(function, distance <= OPERAND_MAX_AX);
+    jumps->newest = emit(function, encode_ax(OP_JMP, distance), at) + 1;
+}
+
+void jumps_aim(Function *function, Jumps jumps, int target) {
+    while (jumps.newest) {
+        Instruction *jump = &function->code.instructions.items[jumps.newest - 1];
+        int distance = instruction_ax(*jump);
+        int offset = target - jumps.newest;
+        require_reach(function,
+                      offset >= -OPERAND_BIAS_J && offset <= OPERAND_MAX_AX - OPERAND_BIAS_J);
+        *jump = encode_sj(OP_JMP, offset);
+        jumps.newest = distance ? jumps.newest - distance : 0;
+    }
+}
+
+int code_label(Function *function) {
+    function->code.newest_label = code_position(function);
+    return function->code.newest_label;
+}
+
+void code_mark_statement(Function *function, int start, Location at) {
+    if (start == code_position(function))
+        return;
+    uint16_t *mark = &function->code.marks.items[start];
+    if (!(*mark & MARK_STARTS_STATEMENT) && function->code.lines.items[start] == at.line)
+        *mark = (uint16_t)at.column;
+    *mark |= MARK_STARTS_STATEMENT;
+}
+
+static Instruction shift_registers(Instruction instruction, int base, int shift) {
+    const OpcodeInfo *info = &opcode_info[instruction_opcode(instruction)];
+    bool c_is_register =
+        info->c == OPERAND_REGISTER || (info->c == OPERAND_EITHER && !instruction_k(instruction));
+    int a = info->a == OPERAND_REGISTER && instruction_a(instruction) >= base ? shift : 0;
+    int b = info->b == OPERAND_REGISTER && instruction_b(instruction) >= base ? shift : 0;
+    int c = c_is_register && instruction_c(instruction) >= base ? shift : 0;
+    return instruction + encode_abc(0, a, b, c);
+}
+
+void code_splice(Function *function, Code *code, int base, int shift) {
+    Loader *loader = function->loader;
+    function_make_room(function, code->frame_size + shift - function->top);
+    VECTOR_RESERVE(loader, function->code.instructions, code->instructions.count);
+    VECTOR_RESERVE(loader, function->code.lines, code->instructions.count);
+    VECTOR_RESERVE(loader, function->code.marks, code->instructions.count);
+    for (int position = 0; position < code->instructions.count; position++) {
+        Location at = {.line = code->lines.items[position], .column = code->marks.items[position]};
+        emit(function, shift_registers(code->instructions.items[position], base, shift), at);
+    }
+    code_label(function);
+    VECTOR_FREE(loader, code->instructions);
+    VECTOR_FREE(loader, code->lines);
+    VECTOR_FREE(loader, code->marks);
+}

@@ -1,0 +1,70 @@
+#include "compiler/generator.h"
+
+/* The constant for a key that GETFIELD and its kin can name, or NO_CONSTANT. */
+static int field_name(Function *function, const Node *key) {
+    bool is_short =
+        node_is(key, CONSTANT_STRING) && key->constant.string->length <= IMAGE_SHORT_STRING;
+    return is_short ? generate_constant_operand(function, key) : NO_CONSTANT;
+}
+
+Place generate_field(Function *function, int table, Node *key, Location at) {
+    int name = field_name(function, key);
+    if (name != NO_CONSTANT)
+        return (Place){OP_SETFIELD, table, name, at};
+    if (node_is(key, CONSTANT_INTEGER) && (uint64_t)key->constant.integer <= OPERAND_MAX)
+        return (Place){OP_SETI, table, (int)key->constant.integer, at};
+    return (Place){OP_SETTABLE, table, generate_register(function, key), at};
+}
+
+/* Whether the last instruction of a value can write to any register. */
+static bool is_relocatable(const Node *node) {
+    return node->kind == NODE_UPVALUE || node->kind == NODE_VARARG || node->kind == NODE_UNARY ||
+           node->kind == NODE_NOT || node->kind == NODE_INDEX || node->kind == NODE_ARITHMETIC;
+}
+
+/* Lua reads an upvalue after the key that it is indexed with, which shows if the key changes it. */
+static Place generate_upvalue_field(Function *function, Node *node) {
+    Node *key = node->right;
+    int name = field_name(function, key);
+    if (name != NO_CONSTANT)
+        return (Place){OP_SETTABUP, node->left->index, name, node->at};
+    if (is_relocatable(key)) {
+        generate_into(function, key, function->top + 1);
+        int table = generate_push(function, node->left);
+        return (Place){OP_SETTABLE, table, function_reserve(function, 1), node->at};
+    }
+    if (key->kind != NODE_CONSTANT)
+        generate_register(function, key);
+    return generate_field(function, generate_push(function, node->left), key, node->at);
+}
+
+Place generate_place(Function *function, Node *node) {
+    if (node->kind != NODE_INDEX)
+        return (Place){node->kind == NODE_LOCAL ? OP_MOVE : OP_SETUPVAL, node->index, 0, node->at};
+    if (node->left->kind == NODE_UPVALUE && !node->left->is_grouped)
+        return generate_upvalue_field(function, node);
+    return generate_field(function, generate_register(function, node->left), node->right, node->at);
+}
+
+void generate_fetch(Function *function, Node *node, int target) {
+    Place place = generate_place(function, node);
+    Opcode opcode = place.store - OP_SETTABUP + OP_GETTABUP;
+    emit(function, encode_abc(opcode, target, place.owner, place.key), place.at);
+}
+
+void generate_store(Function *function, Place place, Node *value) {
+    int base = function->top;
+    if (place.store == OP_MOVE) {
+        generate_into(function, value, place.owner);
+    } else if (place.store == OP_SETUPVAL) {
+        emit(function, encode_abc(OP_SETUPVAL, generate_register(function, value), place.owner, 0),
+             place.at);
+    } else {
+        int constant = generate_constant_operand(function, value);
+        int source = constant != NO_CONSTANT ? constant : generate_register(function, value);
+        emit(function,
+             encode_abck(place.store, place.owner, place.key, source, constant != NO_CONSTANT),
+             place.at);
+    }
+    function->top = base;
+}
