@@ -98,7 +98,7 @@ static FrameStatus find_frame(const Framer *framer, Frame *frame, Text *reason) 
         text_format(reason, "the header is longer than the limit of %d bytes", FRAME_HEADER_LIMIT);
         return FRAME_INVALID;
     }
-    if (!end && memmem(start, window, "\n\n", 2)) {
+    if (memmem(start, end ? (size_t)(end - start) : window, "\n\n", 2)) {
         text_append_string(reason, "header lines must end with CR LF");
         return FRAME_INVALID;
     }

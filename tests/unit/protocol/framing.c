@@ -45,11 +45,13 @@ static const struct {
     {"Content-Length: 1\r\nContent-Length: 1\r\n\r\n", "exactly one"},
     {"Content-Type: x\r\n\r\n", "exactly one"},
     {"Content-Length: 2\n\n{}", "CR LF"},
+    {"Content-Length: 2\r\n\n\r\n\r\n{}", "CR LF"},
 };
 
 START_TEST(a_bad_header_is_refused_with_its_cause) {
     const char *result = read_stream(refusals[_i].stream, SIZE_MAX);
     ck_assert_contains(result, refusals[_i].reason);
+    ck_assert_ptr_null(strchr(read_stream(refusals[_i].stream, 1), '['));
 }
 END_TEST
 

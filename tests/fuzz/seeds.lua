@@ -1,0 +1,45 @@
+-- Writes the first inputs of one fuzz target: seeds.lua TARGET FOLDER
+
+local target, folder = ...
+local here = arg[0]:match("(.*)/")
+
+local function frame(body)
+    return ("Content-Length: %d\r\n\r\n%s"):format(#body, body)
+end
+
+local seeds = {}
+
+function seeds.framing()
+    local request = '{"seq":1,"type":"request","command":"evaluate","arguments":%s}'
+    return {
+        "\0" .. frame(request:format('{"expression":"a\\n\\u00e9\\ud83d\\ude00\\u0000\255"}')),
+        "\7" .. frame(request:format("[[1,-2.5e3],{},true,null]")):rep(2),
+        "\3Content-Type: text\r\n" .. frame('{"type":"event","event":"output"} '),
+        "\9POST / HTTP/1.1\r\n" .. frame("{}"),
+    }
+end
+
+function seeds.source_map()
+    local map = [[{"version":3,"sourceRoot":"src","sources":["a.ts","b.ts",null],
+        "sourcesContent":["let a",null],"names":["a"],"mappings":"%s"}]]
+    local plain = map:format("AAAA,IAAIA;;ACCJ,C,gBAAgB;ADAhB")
+    return {
+        plain,
+        "\239\187\191)]}'\n" .. map:format("+/////DAAA;AEAA"),
+        ('{"version":3,"sections":[{"offset":{"line":1,"column":2},"map":%s}]}'):format(plain),
+    }
+end
+
+function seeds.compiler()
+    local texts = {}
+    for _, name in ipairs({ "closures", "coroutines", "errors", "metamethods", "strings" }) do
+        local file <close> = assert(io.open(("%s/../api/programs/%s.lua"):format(here, name)))
+        table.insert(texts, file:read("a"))
+    end
+    return texts
+end
+
+for index, seed in ipairs(seeds[target]()) do
+    local file <close> = assert(io.open(("%s/seed-%d"):format(folder, index), "wb"))
+    assert(file:write(seed))
+end
