@@ -6,8 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ck_assert_contains(string, part) \
-    ck_assert_msg(strstr((string), (part)), "\"%s\" lacks \"%s\"", (string), (part))
+#define ck_assert_contains(string, part)                                              \
+    do {                                                                              \
+        const char *whole_ = (string);                                                \
+        ck_assert_msg(strstr(whole_, (part)), "\"%s\" lacks \"%s\"", whole_, (part)); \
+    } while (0)
 
 /* Runs a NULL-terminated list of cases, reports in TAP, and gives the exit status. */
 static inline int run_cases(const char *name, TCase *const *cases) {

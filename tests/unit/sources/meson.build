@@ -1,0 +1,12 @@
+sources_tests = executable('test-sources',
+  'contents.c',
+  'limits.c',
+  'matching.c',
+  'paths.c',
+  'project.c',
+  'source_maps.c',
+  sources_sources,
+  include_directories: include_directories('../../../debugserver'),
+  dependencies: [unit_main, protocol_dependency],
+)
+test('sources', sources_tests, protocol: 'tap', suite: 'unit', timeout: 120)

@@ -1,0 +1,26 @@
+/* Tests that add themselves to their program, whose main function comes from `unit_main`:
+ *
+ *     TEST(an_empty_table_has_no_length) { ck_assert_int_eq(...); }
+ *
+ * Each runs in its own process. CK_RUN_CASE=file.c runs one file's tests, and CK_FORK=no suits gdb.
+ */
+#ifndef MOONSTEP_TESTS_TEST_H
+#define MOONSTEP_TESTS_TEST_H
+
+#include "runner.h"
+
+#define TEST(name)                                                   \
+    static void name(int iteration);                                 \
+    __attribute__((constructor)) static void add_##name(void) {      \
+        static const TTest test = {#name, name, __FILE__, __LINE__}; \
+        test_add(&test);                                             \
+    }                                                                \
+    static void name(int iteration CK_ATTRIBUTE_UNUSED)
+
+void test_add(const TTest *test);
+
+/* A program may define these, to run before and after each of its tests. */
+void test_set_up(void);
+void test_tear_down(void);
+
+#endif
