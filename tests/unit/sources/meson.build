@@ -1,3 +1,4 @@
+bundle_map = meson.current_source_dir() / '../../e2e/fixtures/typescript/out/bundle.lua.map'
 sources_tests = executable('test-sources',
   'contents.c',
   'limits.c',
@@ -6,6 +7,7 @@ sources_tests = executable('test-sources',
   'project.c',
   'source_maps.c',
   sources_sources,
+  c_args: '-DBUNDLE_MAP="@0@"'.format(bundle_map),
   include_directories: include_directories('../../../debugserver'),
   dependencies: [unit_main, protocol_dependency],
 )

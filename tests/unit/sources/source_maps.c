@@ -2,17 +2,10 @@
 #include "sources/source_map.h"
 #include "text/encoding.h"
 
-/* What TypeScriptToLua makes of the three files in the end-to-end fixture "typescript". */
-static const char bundle_map[] =
-    "{\"version\":3,\"sources\":[\"../src/bar.ts\",\"../src/foo.ts\",\"../src/main.ts\"],"
-    "\"mappings\":\";;;;;;;;;;;;;;;;;;;;;;;;;;;AAAA,S,kBAAA,CAAuB,KAAvB;UACU,O,SAAU,K;UACV,QAAQ,M,"
-    "CAAA,CAAQ,C;IACtB,OAAO,M,CAAA,C,CAAQ,IAAR,C,CAAA,CAAsB,C;AAHjC,G;;;;;;ACAA,S,iBAAA,CAAsB,"
-    "KAAtB;UACQ,MAAM,C;;cACD,IAAI,C;cAAG,E,EAAA,CAAK,K;YACjB,U,CAAA,CAAO,C;YADiB,M,CAAA,C;;;IAI5B,"
-    "OAAO,G;AANX,G\"}";
-
+/* Real output of TypeScriptToLua. Of its three originals, main.ts is left out. */
 static Chunk *load_bundle(void) {
     MAKE_FILES("out/bundle.lua", "src/foo.ts", "src/bar.ts");
-    write_file("out/bundle.lua.map", bundle_map);
+    make_link(BUNDLE_MAP, "out/bundle.lua.map");
     return load("@out/bundle.lua");
 }
 
