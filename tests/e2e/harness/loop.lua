@@ -53,4 +53,13 @@ function loop.block(descriptor, seconds)
     end
 end
 
+-- Makes a signal end the current wait, so that children are cleaned up.
+function loop.catch_signals()
+    for _, name in ipairs({ "sigint", "sigterm", "sighup", "sigpipe" }) do
+        uv.new_signal():start(name, function()
+            loop.interruption = loop.interruption or name ~= "sigpipe" and "interrupted" or nil
+        end)
+    end
+end
+
 return loop

@@ -106,14 +106,6 @@ local function report(number, name, failure, skipped)
     end
 end
 
-local function catch_signals()
-    for _, name in ipairs({ "sigint", "sigterm", "sighup", "sigpipe" }) do
-        uv.new_signal():start(name, function()
-            loop.interruption = loop.interruption or name ~= "sigpipe" and "interrupted" or nil
-        end)
-    end
-end
-
 local function main(options)
     local tests, count, failures = load_tests(options.files), 0, 0
     for _, runtime in ipairs(choose_runtimes(options.runtimes)) do
@@ -134,5 +126,5 @@ local function main(options)
     return count > 0 and failures == 0 and not loop.interruption
 end
 
-catch_signals()
+loop.catch_signals()
 os.exit(main(parse_arguments({ ... })))
