@@ -25,6 +25,6 @@ api_arguments = ['-DPROGRAM_FOLDER="@0@"'.format(meson.current_source_dir() / 'p
 system_lua = dependency('lua5.4')
 api_reference = executable('api-reference', api_topics, 'limits.c',
   c_args: api_arguments,
-  dependencies: [check, threads, libm, system_lua],
+  dependencies: [unit_main, threads, libm, system_lua],
 )
 test('api-reference', api_reference, protocol: 'tap', suite: 'api', timeout: 120)

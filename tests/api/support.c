@@ -5,38 +5,21 @@
 #include <unistd.h>
 
 enum {
-    TEXT_CAPACITY = 4096,
-    TIMEOUT_SECONDS = 120
+    TEXT_CAPACITY = 4096
 };
 
 lua_State *state;
-static Suite *suite;
 static char text[TEXT_CAPACITY];
 
-static void open_state(void) {
+void test_set_up(void) {
     state = luaL_newstate();
     ck_assert_ptr_nonnull(state);
     luaL_openlibs(state);
 }
 
-static void close_state(void) {
+void test_tear_down(void) {
     lua_close(state);
     state = NULL;
-}
-
-void add_test(const TTest *test) {
-    static TCase *topic;
-    static const char *topic_file = "";
-    if (suite == NULL)
-        suite = suite_create("api");
-    if (strcmp(topic_file, test->file) != 0) {
-        topic_file = test->file;
-        topic = tcase_create(basename(test->file));
-        tcase_add_checked_fixture(topic, open_state, close_state);
-        tcase_set_timeout(topic, TIMEOUT_SECONDS);
-        suite_add_tcase(suite, topic);
-    }
-    tcase_add_test(topic, test);
 }
 
 static void load(lua_State *thread, const char *code) {
@@ -118,13 +101,4 @@ const char *capture_standard_error(void (*action)(void)) {
     text[length] = '\0';
     fclose(file);
     return text;
-}
-
-int main(void) {
-    SRunner *runner = srunner_create(suite);
-    srunner_set_tap(runner, "-");
-    srunner_run_all(runner, CK_SILENT);
-    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
-    srunner_free(runner);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

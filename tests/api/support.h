@@ -6,26 +6,15 @@
 #ifndef TESTS_API_SUPPORT_H
 #define TESTS_API_SUPPORT_H
 
-#include <check.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "lauxlib.h"
 #include "lua.h"
 #include "lualib.h"
+#include "test.h"
 
 extern lua_State *state;
-
-/* Defines a test and adds it to the suite, in a case named after its file. */
-#define TEST(name)                                                   \
-    static void name(int iteration);                                 \
-    __attribute__((constructor)) static void add_##name(void) {      \
-        static const TTest test = {#name, name, __FILE__, __LINE__}; \
-        add_test(&test);                                             \
-    }                                                                \
-    static void name(int iteration CK_ATTRIBUTE_UNUSED)
-
-void add_test(const TTest *test);
 
 /* Runs `code` as the chunk "test", and leaves its results on the stack. */
 void run(const char *code);
