@@ -1,11 +1,13 @@
 #include "test.h"
 
+#include <stdbool.h>
+
 enum {
-    FILE_LIMIT = 64
+    /* For a sanitized test on a loaded machine. */
+    TIME_LIMIT_SECONDS = 60,
 };
 
-/* One case for each file, and a NULL after them. */
-static TCase *cases[FILE_LIMIT + 1];
+static Suite *suite;
 
 __attribute__((weak)) void test_set_up(void) {
 }
@@ -13,19 +15,28 @@ __attribute__((weak)) void test_set_up(void) {
 __attribute__((weak)) void test_tear_down(void) {
 }
 
-void test_add(const TTest *test) {
+/* Each file is one case. */
+void test_add(const TTest *test, int count) {
     static const char *latest_file = "";
-    static int count;
-    if (strcmp(latest_file, test->file) != 0) {
-        if (count == FILE_LIMIT)
-            abort();
-        latest_file = test->file;
-        cases[count] = tcase_create(basename(test->file));
-        tcase_add_checked_fixture(cases[count++], test_set_up, test_tear_down);
+    static TCase *latest_case;
+    if (!suite) {
+        suite = suite_create("moonstep");
     }
-    tcase_add_test(cases[count - 1], test);
+    if (strcmp(latest_file, test->file) != 0) {
+        latest_file = test->file;
+        latest_case = tcase_create(basename(test->file));
+        tcase_set_timeout(latest_case, TIME_LIMIT_SECONDS);
+        tcase_add_checked_fixture(latest_case, test_set_up, test_tear_down);
+        suite_add_tcase(suite, latest_case);
+    }
+    tcase_add_loop_test(latest_case, test, 0, count);
 }
 
 int main(void) {
-    return run_cases("moonstep", cases);
+    SRunner *runner = srunner_create(suite);
+    srunner_set_tap(runner, "-");
+    srunner_run_all(runner, CK_SILENT);
+    bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
+    srunner_free(runner);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

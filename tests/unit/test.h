@@ -7,17 +7,25 @@
 #ifndef MOONSTEP_TESTS_TEST_H
 #define MOONSTEP_TESTS_TEST_H
 
-#include "runner.h"
+#include <check.h>
+#include <stdlib.h>
+#include <string.h>
 
-#define TEST(name)                                                   \
+/* Runs once for each `iteration` below `count`. */
+#define TEST_EACH(name, count)                                       \
     static void name(int iteration);                                 \
     __attribute__((constructor)) static void add_##name(void) {      \
         static const TTest test = {#name, name, __FILE__, __LINE__}; \
-        test_add(&test);                                             \
+        test_add(&test, (count));                                    \
     }                                                                \
     static void name(int iteration CK_ATTRIBUTE_UNUSED)
 
-void test_add(const TTest *test);
+#define TEST(name) TEST_EACH(name, 1)
+
+#define ck_assert_contains(string, part) \
+    ck_assert_msg(strstr((string), (part)), "\"%s\" lacks \"%s\"", (string), (part))
+
+void test_add(const TTest *test, int count);
 
 /* A program may define these, to run before and after each of its tests. */
 void test_set_up(void);

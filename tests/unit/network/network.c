@@ -9,7 +9,7 @@
 
 #include "dap/framing.h"
 #include "network/network.h"
-#include "runner.h"
+#include "test.h"
 #include "transport/records.h"
 
 static _Atomic ClientId current;
@@ -86,14 +86,14 @@ static void attach(void) {
     ck_assert(json_is_true(response, "success") && json_integer(response, "seq", 0) == 1);
 }
 
-static void start_and_attach(void) {
+void test_set_up(void) {
     sem_init(&happened, 0, 0);
     port = network_start(&(Address){0}, &handlers, &error);
     ck_assert_int_gt(port, 0);
     attach();
 }
 
-static void leave_and_stop(void) {
+void test_tear_down(void) {
     close(peer);
     network_stop();
 }
@@ -113,7 +113,7 @@ static void *send_events(void *name) {
     return NULL;
 }
 
-START_TEST(messages_from_many_threads_keep_their_order) {
+TEST(messages_from_many_threads_keep_their_order) {
     pthread_t threads[2];
     pthread_create(&threads[0], NULL, send_events, "a");
     pthread_create(&threads[1], NULL, send_events, "b");
@@ -127,9 +127,8 @@ START_TEST(messages_from_many_threads_keep_their_order) {
     pthread_join(threads[0], NULL);
     pthread_join(threads[1], NULL);
 }
-END_TEST
 
-START_TEST(a_late_message_does_not_reach_the_next_client) {
+TEST(a_late_message_does_not_reach_the_next_client) {
     ClientId first = current;
     send_event(first, "last", 0);
     network_disconnect(first);
@@ -143,11 +142,10 @@ START_TEST(a_late_message_does_not_reach_the_next_client) {
     send_event(current, "fresh", 0);
     ck_assert(message_is(receive(), "event", "fresh"));
 }
-END_TEST
 
-START_TEST(pending_requests_are_limited_by_count_and_size) {
-    int padding = _i ? PENDING_MEMORY_LIMIT / 8 - 1024 : 0;
-    for (int index = 0; index < (_i ? 8 : PENDING_REQUEST_LIMIT); index++) {
+TEST_EACH(pending_requests_are_limited_by_count_and_size, 2) {
+    int padding = iteration ? PENDING_MEMORY_LIMIT / 8 - 1024 : 0;
+    for (int index = 0; index < (iteration ? 8 : PENDING_REQUEST_LIMIT); index++) {
         send_request("hold", padding);
     }
     send_request("threads", padding);
@@ -157,9 +155,8 @@ START_TEST(pending_requests_are_limited_by_count_and_size) {
     send_request("cancel", 0);
     ck_assert(json_is_true(receive(), "success"));
 }
-END_TEST
 
-START_TEST(every_write_of_output_is_sent_or_counted) {
+TEST(every_write_of_output_is_sent_or_counted) {
     enum {
         LENGTH = 4000,
         DROPS = 100
@@ -182,7 +179,6 @@ START_TEST(every_write_of_output_is_sent_or_counted) {
     }
     ck_assert_int_eq(unseen, 0);
 }
-END_TEST
 
 static Text task_log;
 
@@ -191,7 +187,7 @@ static void log_task(void *name) {
     sem_post(&happened);
 }
 
-START_TEST(tasks_run_when_due_or_at_the_stop) {
+TEST(tasks_run_when_due_or_at_the_stop) {
     ck_assert(network_post(3600 * 1000, log_task, "d"));
     ck_assert(network_post(0, log_task, "a"));
     ck_assert(network_post(0, log_task, "b"));
@@ -204,7 +200,6 @@ START_TEST(tasks_run_when_due_or_at_the_stop) {
     ck_assert_str_eq(task_log.bytes, "abcd");
     ck_assert(!network_post(0, log_task, "e"));
 }
-END_TEST
 
 static int count_descriptors(void) {
     int count = 0;
@@ -216,7 +211,7 @@ static int count_descriptors(void) {
     return count;
 }
 
-START_TEST(stopping_delivers_and_releases_everything) {
+TEST(stopping_delivers_and_releases_everything) {
     send_event(current, "last", 0);
     network_stop();
     ck_assert_int_eq(gone_count, 1);
@@ -229,12 +224,11 @@ START_TEST(stopping_delivers_and_releases_everything) {
     network_stop();
     ck_assert_int_eq(count_descriptors(), count);
 }
-END_TEST
 
-START_TEST(a_forked_child_keeps_nothing_and_gets_its_own_port) {
-    leave_and_stop();
+TEST(a_forked_child_keeps_nothing_and_gets_its_own_port) {
+    test_tear_down();
     int count = count_descriptors();
-    start_and_attach();
+    test_set_up();
     pid_t child = fork();
     if (child == 0) {
         close(peer);
@@ -251,18 +245,4 @@ START_TEST(a_forked_child_keeps_nothing_and_gets_its_own_port) {
     ck_assert(record_find(getpid(), &(ServerRecord){0}, &error));
     close(peer);
     attach();
-}
-END_TEST
-
-int main(void) {
-    TCase *cases = tcase_create("network");
-    tcase_add_checked_fixture(cases, start_and_attach, leave_and_stop);
-    tcase_add_test(cases, messages_from_many_threads_keep_their_order);
-    tcase_add_test(cases, a_late_message_does_not_reach_the_next_client);
-    tcase_add_loop_test(cases, pending_requests_are_limited_by_count_and_size, 0, 2);
-    tcase_add_test(cases, every_write_of_output_is_sent_or_counted);
-    tcase_add_test(cases, tasks_run_when_due_or_at_the_stop);
-    tcase_add_test(cases, stopping_delivers_and_releases_everything);
-    tcase_add_test(cases, a_forked_child_keeps_nothing_and_gets_its_own_port);
-    return run_cases("network", (TCase *[]){cases, NULL});
 }

@@ -1,6 +1,5 @@
 #include "transport/address.h"
-#include "runner.h"
-#include "suites.h"
+#include "test.h"
 #include "text/array.h"
 #include "transport/token.h"
 
@@ -19,18 +18,17 @@ static const struct {
     {"99999999999999999999999", "from 0 to 65535"},
 };
 
-START_TEST(an_address_is_read_or_explained) {
+TEST_EACH(an_address_is_read_or_explained, COUNT_OF(spellings)) {
     Address address;
     Text result = {0};
-    if (address_parse(&address, spellings[_i].string, &result)) {
+    if (address_parse(&address, spellings[iteration].string, &result)) {
         address_format(&result, &address);
     }
-    ck_assert_contains(result.bytes, spellings[_i].result);
+    ck_assert_contains(result.bytes, spellings[iteration].result);
     text_free(&result);
 }
-END_TEST
 
-START_TEST(a_host_name_is_limited) {
+TEST(a_host_name_is_limited) {
     char host[ADDRESS_HOST_CAPACITY + 1] = {0};
     memset(host, 'a', ADDRESS_HOST_CAPACITY);
     Address address;
@@ -40,7 +38,6 @@ START_TEST(a_host_name_is_limited) {
     ck_assert_contains(error.bytes, "longer than 255");
     text_free(&error);
 }
-END_TEST
 
 static bool is_loopback(const char *host) {
     Address address;
@@ -51,15 +48,14 @@ static bool is_loopback(const char *host) {
     return endpoint_is_loopback(&endpoints.items[0]);
 }
 
-START_TEST(loopback_is_recognised_in_each_family) {
+TEST(loopback_is_recognised_in_each_family) {
     ck_assert(is_loopback(NULL) && is_loopback("localhost") && is_loopback("127.9.9.9"));
     ck_assert(is_loopback("::1") && is_loopback("::ffff:127.0.0.1"));
     ck_assert(!is_loopback("0.0.0.0") && !is_loopback("::") && !is_loopback("192.0.2.127"));
     ck_assert(!is_loopback("::ffff:192.0.2.1") && !is_loopback("2001:db8::7f00:1"));
 }
-END_TEST
 
-START_TEST(tokens_are_fresh_and_weak_ones_are_refused) {
+TEST(tokens_are_fresh_and_weak_ones_are_refused) {
     Text first = {0};
     Text second = {0};
     Text error = {0};
@@ -73,24 +69,12 @@ START_TEST(tokens_are_fresh_and_weak_ones_are_refused) {
     text_free(&second);
     text_free(&error);
 }
-END_TEST
 
-START_TEST(the_token_leaves_the_environment) {
+TEST(the_token_leaves_the_environment) {
     setenv("MOONSTEP_TOKEN", "secret", true);
     ck_assert_str_eq(token_from_environment(), "secret");
     ck_assert_ptr_null(getenv("MOONSTEP_TOKEN"));
     ck_assert_str_eq(token_from_environment(), "secret");
     setenv("MOONSTEP_TOKEN", "", true);
     ck_assert_ptr_null(token_from_environment());
-}
-END_TEST
-
-TCase *address_cases(void) {
-    TCase *cases = tcase_create("address");
-    tcase_add_loop_test(cases, an_address_is_read_or_explained, 0, COUNT_OF(spellings));
-    tcase_add_test(cases, a_host_name_is_limited);
-    tcase_add_test(cases, loopback_is_recognised_in_each_family);
-    tcase_add_test(cases, tokens_are_fresh_and_weak_ones_are_refused);
-    tcase_add_test(cases, the_token_leaves_the_environment);
-    return cases;
 }

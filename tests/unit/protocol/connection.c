@@ -1,7 +1,6 @@
 #include <unistd.h>
 
-#include "runner.h"
-#include "suites.h"
+#include "test.h"
 #include "text/array.h"
 #include "transport/connection.h"
 #include "transport/sigpipe.h"
@@ -48,12 +47,12 @@ static void on_closed(void *context, const char *reason) {
 static const ConnectionHandlers handlers = {
     .opened = on_opened, .message = on_message, .closed = on_closed};
 
-static void open_loop(void) {
+void test_set_up(void) {
     guard = sigpipe_block();
     uv_loop_init(&loop);
 }
 
-static void close_loop(void) {
+void test_tear_down(void) {
     uv_run(&loop, UV_RUN_DEFAULT);
     ck_assert_int_eq(uv_loop_close(&loop), 0);
     sigpipe_restore(&guard);
@@ -107,19 +106,17 @@ static void expect_echoes(void) {
     ck_assert_str_eq(server.reason.bytes, "in good order");
 }
 
-START_TEST(messages_cross_tcp) {
+TEST(messages_cross_tcp) {
     connect_ends(NULL, NULL);
     expect_echoes();
 }
-END_TEST
 
-START_TEST(messages_cross_tls) {
+TEST(messages_cross_tls) {
     connect_ends(token, token);
     expect_echoes();
 }
-END_TEST
 
-START_TEST(messages_cross_pipes) {
+TEST(messages_cross_pipes) {
     int there[2];
     int back[2];
     ck_assert(pipe(there) == 0 && pipe(back) == 0);
@@ -127,7 +124,6 @@ START_TEST(messages_cross_pipes) {
     server.connection = connection_open_pipes(&loop, there[0], back[1], &handlers, &server);
     expect_echoes();
 }
-END_TEST
 
 static const struct {
     const char *client_token, *server_token, *reason;
@@ -137,35 +133,32 @@ static const struct {
     {token, NULL, "the server has no token"},
 };
 
-START_TEST(both_ends_learn_of_a_mismatched_token) {
-    connect_ends(mismatches[_i].client_token, mismatches[_i].server_token);
+TEST_EACH(both_ends_learn_of_a_mismatched_token, COUNT_OF(mismatches)) {
+    connect_ends(mismatches[iteration].client_token, mismatches[iteration].server_token);
     send_string(1);
     uv_run(&loop, UV_RUN_DEFAULT);
-    ck_assert_contains(client.reason.bytes, mismatches[_i].reason);
-    ck_assert_contains(server.reason.bytes, mismatches[_i].reason);
+    ck_assert_contains(client.reason.bytes, mismatches[iteration].reason);
+    ck_assert_contains(server.reason.bytes, mismatches[iteration].reason);
     ck_assert(server.message_count == 0 && client.message_count == 0);
 }
-END_TEST
 
-START_TEST(a_sender_in_mid_write_learns_of_the_size_limit) {
-    connect_ends(_i ? token : NULL, _i ? token : NULL);
+TEST_EACH(a_sender_in_mid_write_learns_of_the_size_limit, 2) {
+    connect_ends(iteration ? token : NULL, iteration ? token : NULL);
     send_string(1);
     send_string(REQUEST_SIZE_LIMIT);
     uv_run(&loop, UV_RUN_DEFAULT);
     ck_assert_contains(client.reason.bytes, "larger than the limit of 16777216 bytes");
     ck_assert_int_eq(server.message_count, 1);
 }
-END_TEST
 
-START_TEST(the_first_request_must_be_small) {
+TEST(the_first_request_must_be_small) {
     connect_ends(NULL, NULL);
     send_string(FIRST_REQUEST_SIZE_LIMIT);
     uv_run(&loop, UV_RUN_DEFAULT);
     ck_assert_contains(client.reason.bytes, "larger than the limit of 262144 bytes");
 }
-END_TEST
 
-START_TEST(a_peer_that_does_not_read_is_dropped) {
+TEST(a_peer_that_does_not_read_is_dropped) {
     enum {
         PIECE = 1 << 20
     };
@@ -181,9 +174,8 @@ START_TEST(a_peer_that_does_not_read_is_dropped) {
     uv_run(&loop, UV_RUN_DEFAULT);
     ck_assert_str_eq(client.reason.bytes, "the peer stopped reading");
 }
-END_TEST
 
-START_TEST(writing_to_a_closed_pipe_raises_no_signal) {
+TEST(writing_to_a_closed_pipe_raises_no_signal) {
     int there[2];
     int back[2];
     ck_assert(pipe(there) == 0 && pipe(back) == 0 && close(there[0]) == 0);
@@ -192,9 +184,8 @@ START_TEST(writing_to_a_closed_pipe_raises_no_signal) {
     uv_run(&loop, UV_RUN_DEFAULT);
     ck_assert_str_eq(client.reason.bytes, "broken pipe");
 }
-END_TEST
 
-START_TEST(a_refused_dial_names_the_address) {
+TEST(a_refused_dial_names_the_address) {
     Address address;
     int unheard = bind_loopback(&address);
     client.connection = connection_dial(&loop, &address, NULL, &handlers, &client);
@@ -202,20 +193,4 @@ START_TEST(a_refused_dial_names_the_address) {
     ck_assert_contains(client.reason.bytes, "cannot connect to 127.0.0.1:");
     ck_assert_contains(client.reason.bytes, "connection refused");
     close(unheard);
-}
-END_TEST
-
-TCase *connection_cases(void) {
-    TCase *cases = tcase_create("connection");
-    tcase_add_checked_fixture(cases, open_loop, close_loop);
-    tcase_add_test(cases, messages_cross_tcp);
-    tcase_add_test(cases, messages_cross_tls);
-    tcase_add_test(cases, messages_cross_pipes);
-    tcase_add_loop_test(cases, both_ends_learn_of_a_mismatched_token, 0, COUNT_OF(mismatches));
-    tcase_add_loop_test(cases, a_sender_in_mid_write_learns_of_the_size_limit, 0, 2);
-    tcase_add_test(cases, the_first_request_must_be_small);
-    tcase_add_test(cases, a_peer_that_does_not_read_is_dropped);
-    tcase_add_test(cases, writing_to_a_closed_pipe_raises_no_signal);
-    tcase_add_test(cases, a_refused_dial_names_the_address);
-    return cases;
 }

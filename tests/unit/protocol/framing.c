@@ -1,6 +1,5 @@
 #include "dap/framing.h"
-#include "runner.h"
-#include "suites.h"
+#include "test.h"
 #include "text/array.h"
 
 /* The bodies in brackets, and then the reason if the stream is invalid. */
@@ -20,7 +19,7 @@ static const char *read_stream(const char *stream, size_t piece) {
     return text_string(&result);
 }
 
-START_TEST(frames_may_be_split_or_joined_anywhere) {
+TEST(frames_may_be_split_or_joined_anywhere) {
     const char *stream = "Content-Length: 2\r\n\r\nab"
                          "content-length:4 \r\nOther: 1\r\n\r\n\r\n\r\n"
                          "Content-Type: x\r\nContent-Length: 0\r\n\r\n"
@@ -29,7 +28,6 @@ START_TEST(frames_may_be_split_or_joined_anywhere) {
         ck_assert_str_eq(read_stream(stream, piece), "[ab][\r\n\r\n][]");
     }
 }
-END_TEST
 
 static const struct {
     const char *stream, *reason;
@@ -48,14 +46,13 @@ static const struct {
     {"Content-Length: 2\r\n\n\r\n\r\n{}", "CR LF"},
 };
 
-START_TEST(a_bad_header_is_refused_with_its_cause) {
-    const char *result = read_stream(refusals[_i].stream, SIZE_MAX);
-    ck_assert_contains(result, refusals[_i].reason);
-    ck_assert_ptr_null(strchr(read_stream(refusals[_i].stream, 1), '['));
+TEST_EACH(a_bad_header_is_refused_with_its_cause, COUNT_OF(refusals)) {
+    const char *result = read_stream(refusals[iteration].stream, SIZE_MAX);
+    ck_assert_contains(result, refusals[iteration].reason);
+    ck_assert_ptr_null(strchr(read_stream(refusals[iteration].stream, 1), '['));
 }
-END_TEST
 
-START_TEST(the_header_is_limited) {
+TEST(the_header_is_limited) {
     Text stream = {0};
     int width = FRAME_HEADER_LIMIT - (int)strlen("Content-Length:\r\n\r\n");
     text_format(&stream, "Content-Length:%*d\r\n\r\naContent-Length:%*d\r\n\r\nb", width, 1,
@@ -64,22 +61,11 @@ START_TEST(the_header_is_limited) {
                      "[a]the header is longer than the limit of 1024 bytes");
     text_free(&stream);
 }
-END_TEST
 
-START_TEST(a_frame_is_numbered_as_it_is_made) {
+TEST(a_frame_is_numbered_as_it_is_made) {
     Text stream = {0};
     frame_append(&stream, &(Text){.bytes = "{\"a\":1}", .length = 7}, 12);
     frame_append(&stream, &(Text){.bytes = "{}", .length = 2}, 13);
     ck_assert_str_eq(read_stream(stream.bytes, SIZE_MAX), "[{\"seq\":12,\"a\":1}][{\"seq\":13}]");
     text_free(&stream);
-}
-END_TEST
-
-TCase *framing_cases(void) {
-    TCase *cases = tcase_create("framing");
-    tcase_add_test(cases, frames_may_be_split_or_joined_anywhere);
-    tcase_add_loop_test(cases, a_bad_header_is_refused_with_its_cause, 0, COUNT_OF(refusals));
-    tcase_add_test(cases, the_header_is_limited);
-    tcase_add_test(cases, a_frame_is_numbered_as_it_is_made);
-    return cases;
 }

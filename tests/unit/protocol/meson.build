@@ -1,5 +1,8 @@
-protocol_tests = executable('test-protocol',
-  'address.c', 'connection.c', 'framing.c', 'main.c', 'message.c', 'records.c', 'text.c',
-  dependencies: [unit_dependency, protocol_dependency],
-)
-test('protocol', protocol_tests, protocol: 'tap', suite: 'unit', timeout: 120)
+foreach name, sources : {
+  'protocol': ['address.c', 'framing.c', 'message.c', 'text.c'],
+  'connection': ['connection.c'],
+  'records': ['records.c'],
+}
+  program = executable('test-' + name, sources, dependencies: [unit_main, protocol_dependency])
+  test(name, program, protocol: 'tap', suite: 'unit', timeout: 120)
+endforeach

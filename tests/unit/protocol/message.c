@@ -1,6 +1,5 @@
 #include "dap/arguments.h"
-#include "runner.h"
-#include "suites.h"
+#include "test.h"
 #include "text/array.h"
 
 static Text reason;
@@ -18,7 +17,7 @@ static void expect_printed(cJSON *value, const char *expected) {
     cJSON_Delete(value);
 }
 
-START_TEST(replies_name_their_request) {
+TEST(replies_name_their_request) {
     cJSON *request = parse("{\"seq\":7,\"type\":\"request\",\"command\":\"next\"}");
     expect_printed(
         message_response(request, NULL),
@@ -28,15 +27,13 @@ START_TEST(replies_name_their_request) {
                    "false,\"message\":\"no {x}\",\"body\":{}}");
     cJSON_Delete(request);
 }
-END_TEST
 
-START_TEST(printing_gives_valid_utf8) {
+TEST(printing_gives_valid_utf8) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "\xFF", "é\\\xC2");
     json_add_bytes(object, "nul", "a\0b", 3);
     expect_printed(object, "{\"\\\\255\":\"é\\\\\\\\194\",\"nul\":\"a\\\\000b\"}");
 }
-END_TEST
 
 static const struct {
     const char *json;
@@ -52,13 +49,12 @@ static const struct {
     {"", NULL, "the JSON is malformed at byte 0"},
 };
 
-START_TEST(parsing_never_cuts_a_string_silently) {
-    cJSON *value = parse(parses[_i].json);
-    ck_assert_pstr_eq(cJSON_GetStringValue(value), parses[_i].string);
-    ck_assert_str_eq(text_string(&reason), parses[_i].reason);
+TEST_EACH(parsing_never_cuts_a_string_silently, COUNT_OF(parses)) {
+    cJSON *value = parse(parses[iteration].json);
+    ck_assert_pstr_eq(cJSON_GetStringValue(value), parses[iteration].string);
+    ck_assert_str_eq(text_string(&reason), parses[iteration].reason);
     cJSON_Delete(value);
 }
-END_TEST
 
 static bool parses_repeated(const char *opening, const char *middle, const char *closing,
                             int count) {
@@ -75,7 +71,7 @@ static bool parses_repeated(const char *opening, const char *middle, const char 
     return is_parsed;
 }
 
-START_TEST(depth_and_values_are_limited) {
+TEST(depth_and_values_are_limited) {
     ck_assert(parses_repeated("[", "\"[[,,\"", "]", JSON_DEPTH_LIMIT - 1));
     ck_assert(!parses_repeated("[", "0", "]", JSON_DEPTH_LIMIT));
     ck_assert_contains(reason.bytes, "nests deeper than the limit of 64");
@@ -83,7 +79,6 @@ START_TEST(depth_and_values_are_limited) {
     ck_assert(!parses_repeated("0,", "0", "", 99));
     ck_assert_contains(reason.bytes, "more values than the limit of 100");
 }
-END_TEST
 
 static const struct {
     const char *json;
@@ -98,14 +93,13 @@ static const struct {
     {"{\"seq\":1,\"type\":\"request\",\"command\":\"next\\u0000x\"}", true, "NUL"},
 };
 
-START_TEST(a_malformed_message_has_a_reason) {
-    const char *json = envelopes[_i].json;
+TEST_EACH(a_malformed_message_has_a_reason, COUNT_OF(envelopes)) {
+    const char *json = envelopes[iteration].json;
     cJSON *message = message_parse(json, strlen(json), 100, &reason);
-    ck_assert_int_eq(message != NULL, envelopes[_i].is_answerable);
-    ck_assert_contains(text_string(&reason), envelopes[_i].reason);
+    ck_assert_int_eq(message != NULL, envelopes[iteration].is_answerable);
+    ck_assert_contains(text_string(&reason), envelopes[iteration].reason);
     cJSON_Delete(message);
 }
-END_TEST
 
 static const struct {
     const char *arguments;
@@ -124,30 +118,18 @@ static const struct {
     {"{\"s\":\"\",\"t\":{\"x\":\"y\"}}", "'t' must be an array of strings"},
 };
 
-START_TEST(the_first_mistake_in_the_arguments_is_named) {
+TEST_EACH(the_first_mistake_in_the_arguments_is_named, COUNT_OF(readings)) {
     cJSON *request = cJSON_CreateObject();
-    cJSON_AddItemToObject(request, "arguments", parse(readings[_i].arguments));
+    cJSON_AddItemToObject(request, "arguments", parse(readings[iteration].arguments));
     Arguments arguments = arguments_of(request, &reason);
     ck_assert_str_eq(argument_required_string(arguments, "s"), "");
     ck_assert_int_eq(argument_integer(arguments, "i", 9), 9);
     ck_assert_int_eq(argument_count(arguments, "c", 9), 9);
-    bool is_valid = readings[_i].error[0] == '\0';
+    bool is_valid = readings[iteration].error[0] == '\0';
     ck_assert_int_eq(argument_wide_integer(arguments, "w", 0), is_valid ? 1000000000000000 : 0);
     ck_assert_int_eq(argument_boolean(argument_object(arguments, "o"), "b", false), is_valid);
     ck_assert_int_eq(argument_objects(arguments, "a") != NULL, is_valid);
     ck_assert_ptr_null(argument_strings(arguments, "t"));
-    ck_assert_str_eq(text_string(&reason), readings[_i].error);
+    ck_assert_str_eq(text_string(&reason), readings[iteration].error);
     cJSON_Delete(request);
-}
-END_TEST
-
-TCase *message_cases(void) {
-    TCase *cases = tcase_create("message");
-    tcase_add_test(cases, replies_name_their_request);
-    tcase_add_test(cases, printing_gives_valid_utf8);
-    tcase_add_loop_test(cases, parsing_never_cuts_a_string_silently, 0, COUNT_OF(parses));
-    tcase_add_test(cases, depth_and_values_are_limited);
-    tcase_add_loop_test(cases, a_malformed_message_has_a_reason, 0, COUNT_OF(envelopes));
-    tcase_add_loop_test(cases, the_first_mistake_in_the_arguments_is_named, 0, COUNT_OF(readings));
-    return cases;
 }

@@ -3,24 +3,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runner.h"
-#include "suites.h"
+#include "test.h"
 #include "transport/records.h"
 
 static char parent[] = "/tmp/moonstep-test-XXXXXX";
 static Text error;
 
-static void enter_directory(void) {
+void test_set_up(void) {
     ck_assert(mkdtemp(parent) && chdir(parent) == 0);
     setenv("MOONSTEP_RUNTIME_DIR", "records", true);
 }
 
 /* Fails if a record is left. */
-static void remove_directory(void) {
+void test_tear_down(void) {
     ck_assert(rmdir("records") == 0 && rmdir(parent) == 0);
 }
 
-START_TEST(a_record_lasts_until_it_is_withdrawn) {
+TEST(a_record_lasts_until_it_is_withdrawn) {
     ServerRecords records = {0};
     ServerRecord found;
     ck_assert(record_publish(&(Address){"::1", 4711}, true, &error));
@@ -30,16 +29,15 @@ START_TEST(a_record_lasts_until_it_is_withdrawn) {
     ck_assert(record_find(getpid(), &found, &error));
     ck_assert_str_eq(found.address.host, "::1");
     ck_assert(found.address.port == 4711 && found.needs_token);
-    ck_assert_contains(found.command, "protocol");
+    ck_assert_contains(found.command, "test-records");
     record_withdraw();
     ck_assert(!record_find(getpid(), &found, &error));
     ck_assert_uint_eq(error.length, 0);
     ARRAY_FREE(&records);
 }
-END_TEST
 
 /* The pid of a child that has not been waited for is still in use. */
-START_TEST(a_stale_record_is_removed) {
+TEST(a_stale_record_is_removed) {
     pid_t child = fork();
     if (child == 0) {
         _exit(!record_publish(&(Address){.port = 1}, false, &error));
@@ -50,7 +48,6 @@ START_TEST(a_stale_record_is_removed) {
     ck_assert(records_list(&records, &error));
     ck_assert_uint_eq(records.count, 0);
 }
-END_TEST
 
 static void expect_distrust(void) {
     text_free(&error);
@@ -59,7 +56,7 @@ static void expect_distrust(void) {
     ck_assert_contains(error.bytes, "not a private directory");
 }
 
-START_TEST(a_directory_that_others_control_is_not_used) {
+TEST(a_directory_that_others_control_is_not_used) {
     ck_assert(mkdir("real", S_IRWXU) == 0 && symlink("real", "records") == 0);
     expect_distrust();
     ck_assert(unlink("records") == 0 && rename("real", "records") == 0);
@@ -69,14 +66,4 @@ START_TEST(a_directory_that_others_control_is_not_used) {
         ck_assert(chmod("records", S_IRWXU) == 0 && chown("records", 1, 1) == 0);
         expect_distrust();
     }
-}
-END_TEST
-
-TCase *record_cases(void) {
-    TCase *cases = tcase_create("records");
-    tcase_add_checked_fixture(cases, enter_directory, remove_directory);
-    tcase_add_test(cases, a_record_lasts_until_it_is_withdrawn);
-    tcase_add_test(cases, a_stale_record_is_removed);
-    tcase_add_test(cases, a_directory_that_others_control_is_not_used);
-    return cases;
 }

@@ -1,11 +1,10 @@
 #include <stdint.h>
 
-#include "runner.h"
-#include "suites.h"
+#include "test.h"
 #include "text/array.h"
 #include "text/encoding.h"
 
-START_TEST(text_grows_and_stays_terminated) {
+TEST(text_grows_and_stays_terminated) {
     Text text = {0};
     ck_assert_str_eq(text_string(&text), "");
     for (int index = 0; index < 1000; index++) {
@@ -18,9 +17,8 @@ START_TEST(text_grows_and_stays_terminated) {
     ck_assert_ptr_null(text.bytes);
     free(taken);
 }
-END_TEST
 
-START_TEST(failure_of_a_text_is_sticky) {
+TEST(failure_of_a_text_is_sticky) {
     Text text = {0};
     text_append_string(&text, "kept");
     ck_assert_ptr_null(text_extend(&text, SIZE_MAX - 2));
@@ -28,9 +26,8 @@ START_TEST(failure_of_a_text_is_sticky) {
     ck_assert_str_eq(text.bytes, "kept");
     ck_assert_ptr_null(text_take(&text));
 }
-END_TEST
 
-START_TEST(array_keeps_its_order) {
+TEST(array_keeps_its_order) {
     ARRAY(int) numbers = {0};
     for (int number = 0; number < 100; number++) {
         ck_assert(ARRAY_PUSH(&numbers, number));
@@ -43,7 +40,6 @@ START_TEST(array_keeps_its_order) {
     ck_assert_int_eq(numbers.items[97], 98);
     ARRAY_FREE(&numbers);
 }
-END_TEST
 
 #define BYTES(literal) literal, sizeof(literal) - 1
 
@@ -68,32 +64,30 @@ static const struct {
      "\"\\244\\144\\128\\128\""},
 };
 
-START_TEST(any_bytes_become_valid_text) {
+TEST_EACH(any_bytes_become_valid_text, COUNT_OF(escapes)) {
     Text utf8 = {0};
     Text printable = {0};
     Text quoted = {0};
-    text_append_utf8(&utf8, escapes[_i].bytes, escapes[_i].length);
-    text_append_printable(&printable, escapes[_i].bytes, escapes[_i].length);
-    text_append_quoted(&quoted, escapes[_i].bytes, escapes[_i].length);
-    ck_assert_str_eq(text_string(&utf8), escapes[_i].utf8);
-    ck_assert_str_eq(text_string(&printable), escapes[_i].printable);
-    ck_assert_str_eq(text_string(&quoted), escapes[_i].quoted);
+    text_append_utf8(&utf8, escapes[iteration].bytes, escapes[iteration].length);
+    text_append_printable(&printable, escapes[iteration].bytes, escapes[iteration].length);
+    text_append_quoted(&quoted, escapes[iteration].bytes, escapes[iteration].length);
+    ck_assert_str_eq(text_string(&utf8), escapes[iteration].utf8);
+    ck_assert_str_eq(text_string(&printable), escapes[iteration].printable);
+    ck_assert_str_eq(text_string(&quoted), escapes[iteration].quoted);
     text_free(&utf8);
     text_free(&printable);
     text_free(&quoted);
 }
-END_TEST
 
-START_TEST(a_prefix_ends_between_characters) {
+TEST(a_prefix_ends_between_characters) {
     const size_t expected[] = {0, 1, 1, 1, 1, 5, 6, 6};
     for (size_t limit = 0; limit < COUNT_OF(expected); limit++) {
         ck_assert_uint_eq(utf8_prefix_length(BYTES("a😀b"), limit), expected[limit]);
     }
     ck_assert_uint_eq(utf8_prefix_length(BYTES("\x80\x80\x80\x80"), 2), 2);
 }
-END_TEST
 
-START_TEST(base64_round_trips) {
+TEST(base64_round_trips) {
     static const char *const encodings[] = {"", "/w==", "/wA=", "/wBh", "/wBhYg=="};
     for (size_t length = 0; length < COUNT_OF(encodings); length++) {
         Text encoded = {0};
@@ -108,16 +102,4 @@ START_TEST(base64_round_trips) {
         text_free(&encoded);
         text_free(&decoded);
     }
-}
-END_TEST
-
-TCase *text_cases(void) {
-    TCase *cases = tcase_create("text");
-    tcase_add_test(cases, text_grows_and_stays_terminated);
-    tcase_add_test(cases, failure_of_a_text_is_sticky);
-    tcase_add_test(cases, array_keeps_its_order);
-    tcase_add_loop_test(cases, any_bytes_become_valid_text, 0, COUNT_OF(escapes));
-    tcase_add_test(cases, a_prefix_ends_between_characters);
-    tcase_add_test(cases, base64_round_trips);
-    return cases;
 }
