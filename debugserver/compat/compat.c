@@ -2,6 +2,25 @@
 
 #include <string.h>
 
+void compat_push_thread(lua_State *thread, lua_State *subject) {
+    if (!lua_checkstack(subject, 1))
+        luaL_error(thread, "stack overflow");
+    lua_pushthread(subject);
+    lua_xmove(subject, thread, 1);
+}
+
+int compat_push_library_field(lua_State *thread, const char *library, const char *name) {
+    int result = lua_gettop(thread) + 1;
+    if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
+        compat_raw_get_field(thread, -1, library) == LUA_TTABLE)
+        compat_raw_get_field(thread, -1, name);
+    else
+        lua_pushnil(thread);
+    lua_replace(thread, result);
+    lua_settop(thread, result);
+    return lua_type(thread, result);
+}
+
 bool compat_is_luajit(lua_State *thread) {
 #if LUA_VERSION_NUM == 501
     return strcmp(lua_typename(thread, COMPAT_TYPE_CDATA), "cdata") == 0;
@@ -86,5 +105,79 @@ size_t compat_source_length(const lua_Debug *frame) {
     return frame->srclen;
 #else
     return strlen(frame->source);
+#endif
+}
+
+lua_State *compat_main_thread(lua_State *thread) {
+#if LUA_VERSION_NUM >= 502
+    lua_rawgeti(thread, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+    lua_State *main_thread = lua_tothread(thread, -1);
+    lua_pop(thread, 1);
+    return main_thread;
+#else
+    (void)thread;
+    return NULL;
+#endif
+}
+
+const char *compat_varargs_obstacle(lua_State *thread, lua_Debug *frame) {
+#if LUA_VERSION_NUM >= 502
+    lua_getinfo(thread, "u", frame);
+    return frame->isvararg ? NULL : "cannot use '...' outside a vararg function";
+#else
+    (void)frame;
+    return compat_is_luajit(thread) ? NULL : "Lua 5.1 does not show '...' to a debugger";
+#endif
+}
+
+const char *compat_parameter_name(lua_State *thread, int number) {
+    if (LUA_VERSION_NUM == 501 && !compat_is_luajit(thread))
+        return NULL;
+    return lua_getlocal(thread, NULL, number);
+}
+
+void compat_push_printed(lua_State *thread, int index) {
+    index = compat_absolute_index(thread, index);
+    int type = lua_type(thread, index);
+    if (type == LUA_TSTRING || type == LUA_TNUMBER) {
+        lua_pushvalue(thread, index);
+    } else if (type == LUA_TBOOLEAN) {
+        lua_pushstring(thread, lua_toboolean(thread, index) ? "true" : "false");
+    } else if (type == LUA_TNIL) {
+        lua_pushliteral(thread, "nil");
+    } else {
+        if (LUA_VERSION_NUM < 503 || !luaL_getmetafield(thread, index, "__name"))
+            lua_pushnil(thread);
+        bool is_named = lua_type(thread, -1) == LUA_TSTRING;
+        lua_pushfstring(thread, "%s: %p",
+                        is_named ? lua_tostring(thread, -1) : lua_typename(thread, type),
+                        lua_topointer(thread, index));
+        lua_remove(thread, -2);
+    }
+}
+
+void compat_push_written(lua_State *thread, int index) {
+    bool is_number = lua_type(thread, index) == LUA_TNUMBER;
+    size_t length;
+    lua_pushvalue(thread, index);
+    const char *text = lua_tolstring(thread, -1, &length);
+
+    /* Before 5.5 a whole float is written without the ".0" of tostring. */
+    size_t whole = is_number ? strspn(text, "-0123456789") : length;
+    if (LUA_VERSION_NUM < 505 && whole + 2 == length && text[length - 1] == '0') {
+        lua_pushlstring(thread, text, whole);
+        lua_remove(thread, -2);
+    }
+}
+
+void compat_push_stand_in(lua_State *thread, int index, lua_CFunction function) {
+    index = compat_absolute_index(thread, index);
+    int count = 0;
+    while (lua_checkstack(thread, 2) && lua_getupvalue(thread, index, count + 1))
+        count++;
+    lua_pushcclosure(thread, function, count);
+#if !COMPAT_HAS_ENV_VARIABLE
+    lua_getfenv(thread, index);
+    lua_setfenv(thread, -2);
 #endif
 }

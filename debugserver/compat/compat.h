@@ -85,6 +85,12 @@ static inline int compat_raw_get_field(lua_State *thread, int table, const char 
     return lua_type(thread, -1);
 }
 
+/* Pushes `subject` as a value on another coroutine of its state. */
+void compat_push_thread(lua_State *thread, lua_State *subject);
+
+/* Pushes package.loaded[library][name], or nil, and returns its type. It reads no global. */
+int compat_push_library_field(lua_State *thread, const char *library, const char *name);
+
 /* Does not raise. */
 bool compat_is_luajit(lua_State *thread);
 
@@ -113,5 +119,47 @@ bool compat_is_tail_call(lua_State *thread, lua_Debug *frame);
 
 /* The length of the chunk name in a record filled with "S". */
 size_t compat_source_length(const lua_Debug *frame);
+
+/* The letters that lua_getinfo takes, apart from "f" and "L". */
+#define COMPAT_INFO_LETTERS \
+    (LUA_VERSION_NUM >= 504 ? "Slnutr" : LUA_VERSION_NUM >= 502 ? "Slnut" : "Slnu")
+
+/* Adds what debug.getinfo gives for one of those letters to the table on top of the stack. */
+void compat_add_info(lua_State *thread, const lua_Debug *info, char letter);
+
+/* The state's main thread, or NULL where the API cannot find it. Needs one free slot. */
+lua_State *compat_main_thread(lua_State *thread);
+
+/* Why `...` cannot be read in a frame, or NULL if it can. */
+const char *compat_varargs_obstacle(lua_State *thread, lua_Debug *frame);
+
+/* The name of a parameter, counted from 1, of the Lua function on top of the stack, or NULL. */
+const char *compat_parameter_name(lua_State *thread, int number);
+
+/* Sets up what the next three need. Call it once for a state, outside any hook. */
+void compat_prepare(lua_State *thread);
+
+/* Pushes what debug.traceback gives for `subject`. `message` may be NULL. */
+void compat_push_traceback(lua_State *thread, lua_State *subject, const char *message, int level);
+
+/* Lets the hook of another coroutine fire although a hook is running, which only LuaJIT forbids.
+ * Does not raise. */
+void compat_allow_nested_hooks(lua_State *thread);
+
+/* Whether the coroutine is one that this layer made, and not the program. */
+bool compat_is_own_coroutine(lua_State *thread, lua_State *coroutine);
+
+/* Whether print converts its arguments with the global `tostring`. */
+#define COMPAT_PRINT_CALLS_TOSTRING (LUA_VERSION_NUM < 504)
+
+/* Pushes what print writes for a value, without running its __tostring. */
+void compat_push_printed(lua_State *thread, int index);
+
+/* Pushes what io.write writes for a string or a number. */
+void compat_push_written(lua_State *thread, int index);
+
+/* Pushes a C function with the upvalues and environment of the one at `index`, so that it can call
+ * that one's code in its own frame. */
+void compat_push_stand_in(lua_State *thread, int index, lua_CFunction function);
 
 #endif

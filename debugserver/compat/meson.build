@@ -1,1 +1,1 @@
-compat_sources = files('compat.c')
+compat_sources = files('compat.c', 'debug_library.c')

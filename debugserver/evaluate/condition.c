@@ -1,0 +1,184 @@
+#include "evaluate/condition.h"
+
+#include <string.h>
+
+#include "evaluate/budget.h"
+#include "evaluate/evaluate.h"
+#include "evaluate/expression.h"
+#include "evaluate/tokens.h"
+#include "inspect/preview.h"
+#include "text/array.h"
+#include "text/encoding.h"
+
+enum {
+    /* Bytes of one string in a log message. */
+    LOGGED_STRING_LIMIT = 64 << 10,
+};
+
+/* Literal text, and the expression that follows it, if any. */
+typedef struct Part {
+    size_t start;
+    size_t length;
+    Expression *expression;
+} Part;
+
+struct Condition {
+    Expression *expression; /* NULL in a message. */
+    char *message;
+    ARRAY(Part) parts;
+    Text text; /* The last failure, or the last message filled in. */
+};
+
+Condition *condition_create(const char *expression) {
+    Condition *condition = calloc(1, sizeof *condition);
+    if (condition && (condition->expression = expression_create(expression, strlen(expression))))
+        return condition;
+    free(condition);
+    return NULL;
+}
+
+/* The brace that closes the one at `open`, or NULL if there is none or nothing is between them. */
+static const char *find_closing_brace(const char *open) {
+    Tokens tokens = tokens_open(open, strlen(open));
+    for (int depth = 0, count = 1; tokens_next(&tokens); count++) {
+        depth += tokens_at(&tokens, "{") - tokens_at(&tokens, "}");
+        if (depth == 0)
+            return count > 2 ? tokens.start : NULL;
+    }
+    return NULL;
+}
+
+static bool add_part(Condition *condition, const char *start, const char *end,
+                     Expression *expression) {
+    Part part = {(size_t)(start - condition->message), (size_t)(end - start), expression};
+    if (ARRAY_PUSH(&condition->parts, part))
+        return true;
+    expression_destroy(expression, NULL);
+    return false;
+}
+
+static bool split_message(Condition *condition) {
+    const char *start = condition->message;
+    const char *cursor = start;
+    for (; *cursor; cursor++) {
+        const char *close = *cursor == '{' ? find_closing_brace(cursor) : NULL;
+        if (*cursor == '\\' && (cursor[1] == '{' || cursor[1] == '}')) {
+            if (!add_part(condition, start, cursor, NULL))
+                return false;
+            start = ++cursor;
+        } else if (close) {
+            Expression *expression = expression_create(cursor + 1, (size_t)(close - cursor - 1));
+            if (!expression || !add_part(condition, start, cursor, expression))
+                return false;
+            cursor = close;
+            start = close + 1;
+        }
+    }
+    return add_part(condition, start, cursor, NULL);
+}
+
+Condition *condition_create_message(const char *message) {
+    Condition *condition = calloc(1, sizeof *condition);
+    if (condition && (condition->message = strdup(message)) && split_message(condition))
+        return condition;
+    condition_destroy(condition, NULL);
+    return NULL;
+}
+
+void condition_destroy(Condition *condition, lua_State *thread) {
+    if (!condition)
+        return;
+    expression_destroy(condition->expression, thread);
+    for (size_t index = 0; index < condition->parts.count; index++)
+        expression_destroy(condition->parts.items[index].expression, thread);
+    ARRAY_FREE(&condition->parts);
+    free(condition->message);
+    text_free(&condition->text);
+    free(condition);
+}
+
+/* A value on its way to the spare coroutine, where its __tostring can run under a budget. */
+typedef struct Description {
+    Text *text;
+    lua_State *holder; /* The value is on top of its stack. */
+    bool is_error;
+} Description;
+
+static int describe_protected(lua_State *thread) {
+    const Description *description = lua_touserdata(thread, 1);
+    lua_xmove(description->holder, thread, 1);
+    Preview preview = preview_create(NULL);
+    if (description->is_error)
+        evaluate_describe_error(description->text, thread, -1);
+    else
+        preview_value(&preview, description->text, thread, -1);
+    return 0;
+}
+
+static void append_string(Text *text, lua_State *thread) {
+    size_t length;
+    const char *bytes = lua_tolstring(thread, -1, &length);
+    text_append_utf8(text, bytes, utf8_prefix_length(bytes, length, LOGGED_STRING_LIMIT));
+    if (length > LOGGED_STRING_LIMIT)
+        text_format(text, "… (%zu bytes)", length);
+}
+
+/* Appends the value or error that a run has left on top of the stack. */
+static void describe(Text *text, lua_State *thread, bool is_error) {
+    if (!is_error && lua_type(thread, -1) == LUA_TSTRING) {
+        append_string(text, thread);
+        return;
+    }
+    lua_State *spare = budget_spare_thread(thread);
+    Description description = {text, thread, is_error};
+    if (spare && compat_protect(spare, describe_protected, &description) == LUA_OK)
+        return;
+    if (spare)
+        lua_pop(spare, 1);
+    text_append_string(text, "not enough memory");
+}
+
+static inline ConditionResult test(Condition *condition, lua_State *thread, lua_Debug *frame,
+                                   int error_index) {
+    int top = lua_gettop(thread);
+    ConditionResult result = CONDITION_FAILED;
+    if (expression_run(condition->expression, thread, frame, error_index)) {
+        result = lua_toboolean(thread, -1) ? CONDITION_TRUE : CONDITION_FALSE;
+    } else {
+        text_free(&condition->text);
+        describe(&condition->text, thread, true);
+    }
+    lua_settop(thread, top);
+    return result;
+}
+
+ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame) {
+    return test(condition, thread, frame, 0);
+}
+
+ConditionResult condition_test_error(Condition *condition, lua_State *thread, lua_Debug *frame,
+                                     int error_index) {
+    return test(condition, thread, frame, compat_absolute_index(thread, error_index));
+}
+
+const char *condition_format(Condition *condition, lua_State *thread, lua_Debug *frame) {
+    int top = lua_gettop(thread);
+    Text *text = &condition->text;
+    text_free(text);
+    for (size_t index = 0; index < condition->parts.count; index++) {
+        const Part *part = &condition->parts.items[index];
+        text_append_utf8(text, condition->message + part->start, part->length);
+        if (!part->expression)
+            continue;
+        bool failed = !expression_run(part->expression, thread, frame, 0);
+        text_append_string(text, failed ? "<error: " : "");
+        describe(text, thread, failed);
+        text_append_string(text, failed ? ">" : "");
+        lua_settop(thread, top);
+    }
+    return text_string(text);
+}
+
+const char *condition_failure(const Condition *condition) {
+    return text_string(&condition->text);
+}

@@ -1,0 +1,335 @@
+/* The text is compiled as a chunk whose globals are a proxy. The proxy reads and writes the frame's
+ * variables in place, so the text and the functions that it calls see each other's changes. */
+#include "evaluate/evaluate.h"
+
+#include <string.h>
+
+#include "evaluate/budget.h"
+#include "evaluate/tokens.h"
+#include "evaluate/variable.h"
+#include "inspect/inspector.h"
+#include "inspect/preview.h"
+#include "text/array.h"
+#include "text/encoding.h"
+
+enum {
+    /* Editors evaluate watches and hovers unasked, and offer no way to cancel them. */
+    EXPRESSION_MILLISECONDS = 3000,
+};
+
+#define VARIABLES_UPVALUE lua_upvalueindex(1)
+#define ENVIRONMENT_UPVALUE lua_upvalueindex(2)
+
+typedef struct Evaluation {
+    lua_State *thread;
+    const char *text;
+    Activation *activation; /* NULL among the globals. */
+
+    /* Stack slots. */
+    int environment;
+    int variables; /* From each name that is not a global to its Variable. */
+    int proxy;
+} Evaluation;
+
+static Variable *proxy_variable(lua_State *thread) {
+    lua_pushvalue(thread, 2);
+    lua_rawget(thread, VARIABLES_UPVALUE);
+    Variable *variable = lua_touserdata(thread, -1);
+    lua_pop(thread, 1);
+    return variable;
+}
+
+static int proxy_index(lua_State *thread) {
+    Variable *variable = proxy_variable(thread);
+    if (variable)
+        variable_push(variable, thread, lua_tostring(thread, 2));
+    else
+        lua_gettable(thread, ENVIRONMENT_UPVALUE);
+    return 1;
+}
+
+static int proxy_assign(lua_State *thread) {
+    Variable *variable = proxy_variable(thread);
+    if (variable)
+        variable_set(variable, thread, lua_tostring(thread, 2));
+    else
+        lua_settable(thread, ENVIRONMENT_UPVALUE);
+    return 0;
+}
+
+static void bind_name(const Evaluation *evaluation, const Tokens *name) {
+    lua_State *thread = evaluation->thread;
+    int top = lua_gettop(thread);
+    lua_pushlstring(thread, name->start, name->length);
+    const char *string = lua_tostring(thread, -1);
+    if (compat_raw_get_field(thread, evaluation->variables, string) == LUA_TNIL) {
+        Variable variable = variable_find(evaluation->activation, thread, string);
+        if (variable.kind == VARIABLE_GLOBAL)
+            lua_pushboolean(thread, false);
+        else
+            *(Variable *)lua_newuserdata(thread, sizeof variable) = variable;
+        lua_setfield(thread, evaluation->variables, string);
+    }
+    lua_settop(thread, top);
+}
+
+static void push_variables(Evaluation *evaluation) {
+    lua_newtable(evaluation->thread);
+    evaluation->variables = lua_gettop(evaluation->thread);
+    Tokens tokens = tokens_open(evaluation->text, strlen(evaluation->text));
+    while (evaluation->activation && tokens_next(&tokens)) {
+        if (tokens.kind == TOKEN_VARIABLE)
+            bind_name(evaluation, &tokens);
+    }
+}
+
+static void add_metamethod(const Evaluation *evaluation, const char *name, lua_CFunction function) {
+    lua_pushvalue(evaluation->thread, evaluation->variables);
+    lua_pushvalue(evaluation->thread, evaluation->environment);
+    lua_pushcclosure(evaluation->thread, function, 2);
+    lua_setfield(evaluation->thread, -2, name);
+}
+
+static void push_proxy(Evaluation *evaluation) {
+    lua_State *thread = evaluation->thread;
+    lua_newtable(thread);
+    evaluation->proxy = lua_gettop(thread);
+    if (COMPAT_HAS_ENV_VARIABLE) {
+        compat_raw_get_field(thread, evaluation->variables, "_ENV");
+        if (!lua_isuserdata(thread, -1)) {
+            lua_pushvalue(thread, evaluation->environment);
+            lua_setfield(thread, evaluation->proxy, "_ENV");
+        }
+        lua_pop(thread, 1);
+    }
+    lua_newtable(thread);
+    add_metamethod(evaluation, "__index", proxy_index);
+    add_metamethod(evaluation, "__newindex", proxy_assign);
+    lua_setmetatable(thread, evaluation->proxy);
+}
+
+/* A function made by the text can outlive the frame. It keeps copies of the variables. */
+static int copy_variables(lua_State *thread) {
+    const int variables = 1;
+    const int proxy = 2;
+    for (lua_pushnil(thread); lua_next(thread, variables); lua_pop(thread, 1)) {
+        Variable *variable = lua_touserdata(thread, -1);
+        if (variable && variable->kind != VARIABLE_UNREACHABLE) {
+            lua_pushvalue(thread, -2);
+            variable_push(variable, thread, lua_tostring(thread, -1));
+            lua_rawset(thread, proxy);
+        }
+    }
+    return 0;
+}
+
+/* Clearing a field allocates nothing, so no failure can leave the proxy tied to a frame. */
+static void release_variables(const Evaluation *evaluation, int copier) {
+    lua_State *thread = evaluation->thread;
+    lua_pushvalue(thread, copier);
+    lua_pushvalue(thread, evaluation->variables);
+    lua_pushvalue(thread, evaluation->proxy);
+    if (lua_pcall(thread, 2, 0, 0) != LUA_OK)
+        lua_pop(thread, 1);
+    lua_pushnil(thread);
+    while (lua_next(thread, evaluation->variables)) {
+        lua_pushvalue(thread, -2);
+        lua_pushnil(thread);
+        lua_rawset(thread, evaluation->variables);
+        lua_pop(thread, 1);
+    }
+}
+
+/* In the chunk _ENV is the proxy, so the text's own uses of it become _ENV._ENV. */
+static int load(const Evaluation *evaluation, const char *prefix) {
+    luaL_Buffer code;
+    luaL_buffinit(evaluation->thread, &code);
+    luaL_addstring(&code, prefix);
+    const char *copied = evaluation->text;
+    Tokens tokens = tokens_open(copied, strlen(copied));
+    for (Tokens previous = tokens; COMPAT_HAS_ENV_VARIABLE && tokens_next(&tokens);
+         previous = tokens) {
+        if (tokens.kind != TOKEN_VARIABLE || !tokens_at(&tokens, "_ENV"))
+            continue;
+        if (tokens_at(&previous, "local"))
+            break;
+        luaL_addlstring(&code, copied, (size_t)(tokens.start - copied));
+        luaL_addstring(&code, "_ENV.");
+        copied = tokens.start;
+    }
+    luaL_addstring(&code, copied);
+    luaL_pushresult(&code);
+
+    size_t length;
+    const char *bytes = lua_tolstring(evaluation->thread, -1, &length);
+    int status = compat_load_text(evaluation->thread, bytes, length, "=" EVALUATE_CHUNK_NAME);
+    lua_remove(evaluation->thread, -2);
+    return status;
+}
+
+static bool looks_like_statement(const char *text) {
+    Tokens first = tokens_open(text, strlen(text));
+    tokens_next(&first);
+    return tokens_contain(text, "=") || (first.kind == TOKEN_KEYWORD && !tokens_at(&first, "not"));
+}
+
+/* Pushes the chunk, or the message of the reading that the user more likely meant. */
+static bool compile(const Evaluation *evaluation, EvaluationMode mode) {
+    if (load(evaluation, "return ") == LUA_OK)
+        return true;
+    bool is_statement = load(evaluation, "") == LUA_OK;
+    if (is_statement && mode != EVALUATE_COMMAND) {
+        lua_pushliteral(evaluation->thread, "expected an expression; the console runs statements");
+        return false;
+    }
+    lua_remove(evaluation->thread,
+               is_statement || looks_like_statement(evaluation->text) ? -2 : -1);
+    return is_statement;
+}
+
+static int push_varargs(const Evaluation *evaluation) {
+    Activation *activation = evaluation->activation;
+    if (!activation || !tokens_contain(evaluation->text, "..."))
+        return 0;
+    const char *obstacle = compat_varargs_obstacle(activation->frame.thread, &activation->record);
+    if (obstacle && !tokens_contain(evaluation->text, "function"))
+        luaL_error(evaluation->thread, "%s", obstacle);
+    int count = activation_vararg_count(activation, evaluation->thread);
+    luaL_checkstack(evaluation->thread, count + LUA_MINSTACK, "too many varargs");
+    for (int index = 1; index <= count; index++)
+        activation_push_local(activation, evaluation->thread, -index);
+    return count;
+}
+
+static int call_on(lua_State *runner, lua_State *thread, int argument_count) {
+    int top = lua_gettop(runner);
+    lua_xmove(thread, runner, argument_count + 1);
+    int status = lua_pcall(runner, argument_count, LUA_MULTRET, 0);
+    if (!lua_checkstack(thread, lua_gettop(runner) - top))
+        lua_settop(runner, top + 1);
+    lua_xmove(runner, thread, lua_gettop(runner) - top);
+    return status;
+}
+
+static int call(Request *request, const char *text, EvaluationMode mode, int argument_count) {
+    Frame top;
+    if (mode != EVALUATE_READ_ONLY && budget_needs_own_thread(text) &&
+        target_top_frame(request->target, &top) && lua_status(top.thread) == LUA_OK &&
+        lua_checkstack(top.thread, argument_count + 1))
+        return call_on(top.thread, request->thread, argument_count);
+
+    Budget budget = {
+        .target = request->target,
+        .milliseconds = mode == EVALUATE_COMMAND ? 0 : EXPRESSION_MILLISECONDS,
+        .only_callee = mode == EVALUATE_READ_ONLY ? proxy_index : NULL,
+    };
+    return budget_call(request->thread, argument_count, &budget);
+}
+
+/* The compiler took the frame's variables for globals, and says so in messages. */
+static void correct_message(const Evaluation *evaluation) {
+    lua_State *thread = evaluation->thread;
+    static const char claim[] = "global '";
+    const char *message = lua_tostring(thread, -1);
+    const char *start = strstr(message, claim);
+    if (!start || !evaluation->activation)
+        return;
+    const char *name = start + strlen(claim);
+    lua_pushlstring(thread, name, strcspn(name, "'"));
+    name = lua_tostring(thread, -1);
+    VariableKind kind = variable_find_own(evaluation->activation, thread, name).kind;
+    if (kind == VARIABLE_GLOBAL)
+        lua_pop(thread, 1);
+    else
+        luaL_gsub(thread, message, claim, kind == VARIABLE_LOCAL ? "local '" : "upvalue '");
+}
+
+static int raise_message(Request *request, const Evaluation *evaluation) {
+    Text *message = inspector_scratch(request, SCRATCH_VALUE);
+    evaluate_describe_error(message, request->thread, -1);
+    lua_pushstring(request->thread, text_string(message));
+    correct_message(evaluation);
+    return lua_error(request->thread);
+}
+
+const Frame *evaluate_scope(Request *request, Frame *frame) {
+    if (!argument_is_present((Arguments){request->arguments, NULL}, "frameId"))
+        return NULL;
+    if (!request_frame(request, frame))
+        luaL_error(request->thread, "%s", request->error);
+    return frame;
+}
+
+int evaluate(Request *request, const Frame *frame, const char *text, EvaluationMode mode) {
+    lua_State *thread = request->thread;
+    Activation activation;
+    if (frame && !activation_open(&activation, *frame))
+        luaL_error(thread, "the frame has ended");
+    luaL_checkstack(thread, LUA_MINSTACK, NULL);
+    Evaluation evaluation = {thread, text, frame ? &activation : NULL, lua_gettop(thread) + 1,
+                             0,      0};
+    if (frame)
+        variable_push_environment(&activation, thread);
+    else
+        compat_push_globals(thread);
+    push_variables(&evaluation);
+    push_proxy(&evaluation);
+    lua_pushcfunction(thread, copy_variables);
+    int copier = lua_gettop(thread);
+
+    if (!compile(&evaluation, mode))
+        return raise_message(request, &evaluation);
+    lua_pushvalue(thread, evaluation.proxy);
+    compat_set_chunk_environment(thread, -2);
+    int status = call(request, text, mode, push_varargs(&evaluation));
+    if (!lua_checkstack(thread, LUA_MINSTACK)) {
+        lua_settop(thread, copier);
+        lua_pushliteral(thread, "too many results");
+        status = LUA_ERRRUN;
+    }
+    release_variables(&evaluation, copier);
+    if (mode != EVALUATE_READ_ONLY)
+        inspector_invalidate(request);
+    if (status != LUA_OK)
+        return raise_message(request, &evaluation);
+
+    for (int slot = copier; slot >= evaluation.environment; slot--)
+        lua_remove(thread, slot);
+    return lua_gettop(thread) - evaluation.environment + 1;
+}
+
+const char *evaluate_spell_number(const char *text) {
+    static const char *const spellings[][2] = {
+        {"inf", "1/0"},
+        {"-inf", "-1/0"},
+        {"nan", "0/0"},
+        {"-9223372036854775808", "-9223372036854775807 - 1"},
+    };
+    for (size_t index = 0; index < COUNT_OF(spellings); index++) {
+        if (strcmp(text, spellings[index][0]) == 0)
+            return spellings[index][1];
+    }
+    return text;
+}
+
+void evaluate_value(Request *request, const Frame *frame, const char *text) {
+    int count = evaluate(request, frame, evaluate_spell_number(text), EVALUATE_EXPRESSION);
+    if (count == 0)
+        luaL_error(request->thread, "the expression gives no value");
+    lua_pop(request->thread, count - 1);
+}
+
+void evaluate_describe_error(Text *text, lua_State *thread, int index) {
+    static const char position[] = EVALUATE_CHUNK_NAME ":1: ";
+    if (lua_type(thread, index) != LUA_TSTRING) {
+        Preview preview = preview_create(NULL);
+        preview_value(&preview, text, thread, index);
+        return;
+    }
+    size_t length;
+    const char *message = lua_tolstring(thread, index, &length);
+    size_t skipped = strncmp(message, position, strlen(position)) == 0 ? strlen(position) : 0;
+    text_append_utf8(
+        text, message + skipped,
+        utf8_prefix_length(message + skipped, length - skipped, REQUEST_ERROR_CAPACITY));
+}

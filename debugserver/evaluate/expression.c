@@ -1,0 +1,376 @@
+#include "evaluate/expression.h"
+
+#include <string.h>
+
+#include "evaluate/budget.h"
+#include "evaluate/evaluate.h"
+#include "evaluate/tokens.h"
+#include "evaluate/variable.h"
+#include "text/array.h"
+
+enum {
+    /* The program waits for each run, and no user is there to cancel it. */
+    RUN_INSTRUCTIONS = 20 * 1000 * 1000,
+    RUN_MILLISECONDS = 2000,
+    /* What a run may push without asking for more of LUA_MINSTACK. */
+    FREE_ARGUMENT_SLOTS = 10,
+};
+
+typedef enum Origin {
+    ORIGIN_GLOBAL, /* Not a parameter. */
+    ORIGIN_LOCAL,
+    ORIGIN_UPVALUE,
+    ORIGIN_OUTER, /* In an enclosing function's frame, which each run must search for. */
+    ORIGIN_ERROR,
+} Origin;
+
+typedef struct Name {
+    char *spelling;
+    Origin origin;
+    int index;
+} Name;
+
+/* What tells apart the scopes that can share one line. */
+typedef struct Landmarks {
+    int local_count;
+    const char *last_local; /* Compared, and never read. */
+    int first_line;
+    int last_line;
+} Landmarks;
+
+struct Expression {
+    char *text;
+    ARRAY(Name) names; /* With _ENV last, where there is one. */
+    bool has_calls;
+    bool has_varargs;
+    bool needs_own_thread;
+
+    /* The plan, whose function is in the registry under the expression's address. */
+    bool is_compiled;
+    bool is_direct; /* A run needs no protection but that of the call itself. */
+    bool has_globals;
+    bool has_upvalues;
+    int parameter_count;
+    Landmarks landmarks;
+};
+
+typedef enum Outcome {
+    OUTCOME_VALUE,
+    OUTCOME_ERROR,
+    OUTCOME_REPLAN,
+} Outcome;
+
+typedef struct Run {
+    Expression *expression;
+    Activation activation;
+    int error_index;
+    Outcome outcome;
+} Run;
+
+/* On Lua 5.1, pushing a C function allocates, so the registry holds this one ready. */
+static const char protected_attempt_key;
+static int attempt_protected(lua_State *thread);
+
+static bool add_name(Expression *expression, const char *bytes, size_t length) {
+    for (size_t index = 0; index < expression->names.count; index++) {
+        const char *spelling = expression->names.items[index].spelling;
+        if (strncmp(spelling, bytes, length) == 0 && !spelling[length])
+            return true;
+    }
+    char *spelling = strndup(bytes, length);
+    if (spelling && ARRAY_PUSH(&expression->names, (Name){.spelling = spelling}))
+        return true;
+    free(spelling);
+    return false;
+}
+
+static bool is_call(const Tokens *previous, const Tokens *token) {
+    bool after_prefix = previous->kind == TOKEN_VARIABLE || previous->kind == TOKEN_FIELD ||
+                        tokens_at(previous, ")") || tokens_at(previous, "]");
+    return after_prefix &&
+           (token->kind == TOKEN_STRING || tokens_at(token, "(") || tokens_at(token, "{"));
+}
+
+static bool read_names(Expression *expression) {
+    Tokens tokens = tokens_open(expression->text, strlen(expression->text));
+    for (Tokens previous = tokens; tokens_next(&tokens); previous = tokens) {
+        expression->has_calls |= is_call(&previous, &tokens);
+        expression->has_varargs |= tokens_at(&tokens, "...");
+        if (tokens.kind == TOKEN_VARIABLE && !tokens_at(&tokens, "_ENV") &&
+            !add_name(expression, tokens.start, tokens.length))
+            return false;
+    }
+    expression->needs_own_thread = budget_needs_own_thread(expression->text);
+    return !COMPAT_HAS_ENV_VARIABLE || add_name(expression, "_ENV", strlen("_ENV"));
+}
+
+Expression *expression_create(const char *text, size_t length) {
+    Expression *expression = calloc(1, sizeof *expression);
+    if (expression && (expression->text = strndup(text, length)) && read_names(expression))
+        return expression;
+    expression_destroy(expression, NULL);
+    return NULL;
+}
+
+void expression_destroy(Expression *expression, lua_State *thread) {
+    if (!expression)
+        return;
+    if (thread && lua_checkstack(thread, 3)) {
+        if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, expression) != LUA_TNIL) {
+            lua_pushnil(thread);
+            compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, expression);
+        }
+        lua_pop(thread, 1);
+    }
+    for (size_t index = 0; index < expression->names.count; index++)
+        free(expression->names.items[index].spelling);
+    ARRAY_FREE(&expression->names);
+    free(expression->text);
+    free(expression);
+}
+
+/* ---- Planning, in protected mode ---- */
+
+static Origin locate(Run *run, lua_State *thread, Name *name) {
+    const Expression *expression = run->expression;
+    if (run->error_index && strcmp(name->spelling, "error") == 0)
+        return ORIGIN_ERROR;
+    bool is_environment = COMPAT_HAS_ENV_VARIABLE && strcmp(name->spelling, "_ENV") == 0;
+    if (is_environment && !expression->has_globals && !tokens_contain(expression->text, "_ENV"))
+        return ORIGIN_GLOBAL;
+
+    Variable variable = variable_find(&run->activation, thread, name->spelling);
+    name->index = variable.index;
+    if (variable.is_outer && is_environment) {
+        /* The usual case needs no search on each run: the chunk's own _ENV is the same table. */
+        variable_push(&variable, thread, name->spelling);
+        compat_push_globals(thread);
+        bool is_default = lua_rawequal(thread, -1, -2);
+        lua_pop(thread, 2);
+        return is_default ? ORIGIN_GLOBAL : ORIGIN_OUTER;
+    }
+    if (variable.is_outer)
+        return ORIGIN_OUTER;
+    if (variable.kind == VARIABLE_GLOBAL) {
+        run->expression->has_globals = true;
+        return ORIGIN_GLOBAL;
+    }
+    return variable.kind == VARIABLE_LOCAL ? ORIGIN_LOCAL : ORIGIN_UPVALUE;
+}
+
+static void push_code(const Expression *expression, lua_State *thread) {
+    luaL_Buffer code;
+    luaL_buffinit(thread, &code);
+    luaL_addstring(&code, "return function(");
+    const char *separator = "";
+    for (size_t index = 0; index < expression->names.count; index++) {
+        if (expression->names.items[index].origin != ORIGIN_GLOBAL) {
+            luaL_addstring(&code, separator);
+            luaL_addstring(&code, expression->names.items[index].spelling);
+            separator = ", ";
+        }
+    }
+    if (expression->has_varargs) {
+        luaL_addstring(&code, separator);
+        luaL_addstring(&code, "...");
+    }
+    luaL_addstring(&code, ") return ");
+    luaL_addstring(&code, expression->text);
+    luaL_addstring(&code, "\nend");
+    luaL_pushresult(&code);
+}
+
+/* Pushes the function, or the message of a syntax error, which is kept so as to compile once. */
+static void push_compiled(const Expression *expression, lua_State *thread) {
+    /* Checked alone first, so that it cannot close the function around it. */
+    const char *code = lua_pushfstring(thread, "return %s", expression->text);
+    if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) != LUA_OK)
+        return;
+    push_code(expression, thread);
+    code = lua_tostring(thread, -1);
+    if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) == LUA_OK)
+        lua_call(thread, 0, 1);
+}
+
+static Landmarks find_landmarks(Activation *activation, lua_State *thread) {
+    Landmarks landmarks = {0, NULL, activation->record.linedefined,
+                           activation->record.lastlinedefined};
+    for (;;) {
+        const char *name = activation_local_name(activation, thread, landmarks.local_count + 1);
+        if (!name || activation_is_temporary(name))
+            return landmarks;
+        landmarks.last_local = name;
+        landmarks.local_count++;
+    }
+}
+
+static int plan(lua_State *thread) {
+    Run *run = lua_touserdata(thread, 1);
+    Expression *expression = run->expression;
+    bool can_reuse = expression->is_compiled;
+    expression->is_compiled = expression->has_globals = expression->has_upvalues = false;
+    expression->is_direct = !expression->has_varargs;
+    expression->parameter_count = 0;
+    for (size_t index = 0; index < expression->names.count; index++) {
+        Name *name = &expression->names.items[index];
+        Origin origin = locate(run, thread, name);
+        can_reuse &= (origin == ORIGIN_GLOBAL) == (name->origin == ORIGIN_GLOBAL);
+        name->origin = origin;
+        expression->parameter_count += origin != ORIGIN_GLOBAL;
+        expression->has_upvalues |= origin == ORIGIN_UPVALUE;
+        expression->is_direct &= origin != ORIGIN_OUTER;
+    }
+    expression->is_direct &= expression->parameter_count <= FREE_ARGUMENT_SLOTS;
+    expression->landmarks = find_landmarks(&run->activation, thread);
+    lua_pushcfunction(thread, attempt_protected);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &protected_attempt_key);
+    if (!can_reuse) {
+        push_compiled(expression, thread);
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, expression);
+    }
+    expression->is_compiled = true;
+    return 0;
+}
+
+/* ---- Running ---- */
+
+/* A parameter is checked by its name as it is fetched, which leaves the names that could have come
+ * into scope since the plan was made. */
+static bool is_same_scope(const Expression *expression, lua_State *thread, lua_Debug *frame) {
+    const Landmarks *landmarks = &expression->landmarks;
+    const char *next_local = lua_getlocal(thread, frame, landmarks->local_count + 1);
+    if (next_local && !activation_is_temporary(next_local))
+        return false;
+    if (!expression->has_globals)
+        return true;
+    lua_getinfo(thread, "S", frame);
+    return frame->linedefined == landmarks->first_line &&
+           frame->lastlinedefined == landmarks->last_line &&
+           (landmarks->local_count == 0 ||
+            lua_getlocal(thread, frame, landmarks->local_count) == landmarks->last_local);
+}
+
+static bool push_parameter(const Name *name, lua_State *thread, lua_Debug *frame, int function,
+                           int error_index) {
+    const char *found = name->spelling;
+    if (name->origin == ORIGIN_LOCAL) {
+        found = lua_getlocal(thread, frame, name->index);
+    } else if (name->origin == ORIGIN_UPVALUE) {
+        found = lua_getupvalue(thread, function, name->index);
+    } else if (name->origin == ORIGIN_ERROR) {
+        lua_pushvalue(thread, error_index);
+    } else if (name->origin == ORIGIN_OUTER) {
+        Activation activation = {.frame = {thread, 0}, .record = *frame};
+        lua_getinfo(thread, "Sl", &activation.record);
+        Variable variable = variable_find_outer(&activation, thread, name->spelling);
+        variable_push(&variable, thread, name->spelling);
+    }
+    return found && strcmp(found, name->spelling) == 0;
+}
+
+static int push_varargs(lua_State *thread, lua_Debug *frame) {
+    const char *obstacle = compat_varargs_obstacle(thread, frame);
+    if (obstacle)
+        luaL_error(thread, "%s", obstacle);
+    for (int count = 0;; count++) {
+        luaL_checkstack(thread, LUA_MINSTACK, "too many varargs");
+        if (!lua_getlocal(thread, frame, -(count + 1)))
+            return count;
+    }
+}
+
+static bool call_under_budget(lua_State *thread, int argument_count) {
+    lua_State *spare = budget_spare_thread(thread);
+    if (!spare || !lua_checkstack(spare, argument_count + LUA_MINSTACK))
+        return lua_pcall(thread, argument_count, 1, 0) == LUA_OK;
+    int top = lua_gettop(spare);
+    lua_xmove(thread, spare, argument_count + 1);
+    Budget budget = {.instructions = RUN_INSTRUCTIONS, .milliseconds = RUN_MILLISECONDS};
+    int status = budget_call(spare, argument_count, &budget);
+    lua_settop(spare, top + 1);
+    lua_xmove(spare, thread, 1);
+    return status == LUA_OK;
+}
+
+/* It can raise unless the plan is direct. */
+static inline Outcome attempt(const Expression *expression, lua_State *thread, lua_Debug *frame,
+                              int error_index) {
+    if (!is_same_scope(expression, thread, frame))
+        return OUTCOME_REPLAN;
+    /* On Lua 5.1 the compiled function borrows the frame's environment for the call. */
+    bool borrows = !COMPAT_HAS_ENV_VARIABLE && expression->has_globals;
+    int function = 0;
+    if (expression->has_upvalues || borrows) {
+        lua_getinfo(thread, "f", frame);
+        function = lua_gettop(thread);
+    }
+    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, expression) != LUA_TFUNCTION)
+        return OUTCOME_ERROR;
+    if (borrows) {
+        compat_push_default_environment(thread, function);
+        compat_set_chunk_environment(thread, function + 1);
+        lua_pushvalue(thread, -1);
+    }
+    for (size_t index = 0; index < expression->names.count; index++) {
+        const Name *name = &expression->names.items[index];
+        if (name->origin != ORIGIN_GLOBAL &&
+            !push_parameter(name, thread, frame, function, error_index))
+            return OUTCOME_REPLAN;
+    }
+    int count = expression->parameter_count;
+    if (expression->has_varargs)
+        count += push_varargs(thread, frame);
+    bool has_value = expression->has_calls && !expression->needs_own_thread
+                         ? call_under_budget(thread, count)
+                         : lua_pcall(thread, count, 1, 0) == LUA_OK;
+    if (borrows) {
+        compat_push_globals(thread);
+        compat_set_chunk_environment(thread, function + 1);
+    }
+    return has_value ? OUTCOME_VALUE : OUTCOME_ERROR;
+}
+
+/* The arguments are the run and the error, if there is one. */
+static int attempt_protected(lua_State *thread) {
+    Run *run = lua_touserdata(thread, 1);
+    luaL_checkstack(thread, run->expression->parameter_count + 2 * LUA_MINSTACK, NULL);
+    run->outcome =
+        attempt(run->expression, thread, &run->activation.record, run->error_index ? 2 : 0);
+    return 1;
+}
+
+static Outcome attempt_safely(Run *run, lua_State *thread) {
+    if (run->expression->is_direct)
+        return attempt(run->expression, thread, &run->activation.record, run->error_index);
+    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &protected_attempt_key);
+    lua_pushlightuserdata(thread, run);
+    lua_pushvalue(thread, run->error_index ? run->error_index : -1);
+    return lua_pcall(thread, 2, 1, 0) == LUA_OK ? run->outcome : OUTCOME_ERROR;
+}
+
+static bool run_slowly(Run run, lua_State *thread) {
+    int top = lua_gettop(thread);
+    Outcome outcome = OUTCOME_REPLAN;
+    if (run.expression->is_compiled && !run.expression->is_direct)
+        outcome = attempt_safely(&run, thread);
+    if (outcome == OUTCOME_REPLAN) {
+        lua_settop(thread, top);
+        lua_getinfo(thread, "Sl", &run.activation.record);
+        if (compat_protect(thread, plan, &run) != LUA_OK)
+            return false;
+        outcome = attempt_safely(&run, thread);
+    }
+    return outcome == OUTCOME_VALUE;
+}
+
+bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame, int error_index) {
+    if (expression->is_compiled && expression->is_direct) {
+        Outcome outcome = attempt(expression, thread, frame, error_index);
+        if (outcome != OUTCOME_REPLAN)
+            return outcome == OUTCOME_VALUE;
+        if (!lua_checkstack(thread, LUA_MINSTACK))
+            return false;
+    }
+    Activation activation = {.frame = {thread, 0}, .record = *frame};
+    return run_slowly((Run){expression, activation, error_index, OUTCOME_ERROR}, thread);
+}

@@ -1,0 +1,11 @@
+evaluate_sources = files(
+  'budget.c',
+  'completions.c',
+  'condition.c',
+  'console.c',
+  'declarations.c',
+  'evaluate.c',
+  'expression.c',
+  'tokens.c',
+  'variable.c',
+)

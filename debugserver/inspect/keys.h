@@ -1,0 +1,24 @@
+/* The order in which a table's entries are shown: its sequence, and then its named keys, sorted.
+ *
+ * A named key is any that is not in the sequence. All access is raw. Only the OS thread that is
+ * running the state may call these, in protected mode.
+ */
+#ifndef MOONSTEP_INSPECT_KEYS_H
+#define MOONSTEP_INSPECT_KEYS_H
+
+#include "compat/compat.h"
+
+typedef enum KeyOrder {
+    KEYS_PLAIN,        /* Numbers, strings, booleans, and then objects by address. */
+    KEYS_LIBRARY_LAST, /* The same, with the standard library's names at the end. */
+} KeyOrder;
+
+int keys_sequence_length(lua_State *thread, int table);
+
+/* The number of named keys, or `limit` if there are more. */
+int keys_count(lua_State *thread, int table, int limit);
+
+/* Pushes a sorted array of the first `count` named keys that `next` gives. */
+void keys_push_sorted(lua_State *thread, int table, int count, KeyOrder order);
+
+#endif

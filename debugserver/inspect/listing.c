@@ -1,0 +1,194 @@
+#include "inspect/listing.h"
+
+#include <limits.h>
+
+#include "inspect/keys.h"
+#include "inspect/views.h"
+#include "session/client.h"
+
+static void add_row(Listing *listing, RowKind kind, int number) {
+    if (listing->row_count < ROW_LIMIT)
+        listing->rows[listing->row_count++] = (Row){kind, number};
+}
+
+static void push_keys(Listing *listing) {
+    lua_State *thread = listing->thread;
+    inspector_push_cache(listing->request);
+    lua_rawgeti(thread, -1, listing->handle->whole);
+    if (lua_isnil(thread, -1)) {
+        lua_pop(thread, 1);
+        keys_push_sorted(thread, listing->table, keys_count(thread, listing->table, INT_MAX / 2),
+                         listing->handle->kind == HANDLE_GLOBALS ? KEYS_LIBRARY_LAST : KEYS_PLAIN);
+        lua_pushvalue(thread, -1);
+        lua_rawseti(thread, -3, listing->handle->whole);
+    }
+    listing->keys = lua_gettop(thread);
+    listing->named = (int)compat_raw_length(thread, -1);
+}
+
+static void list_view(Listing *listing) {
+    views_push(listing->request, listing->handle, listing->value);
+    listing->table = lua_gettop(listing->thread);
+}
+
+static void list_metatable(Listing *listing, bool raw) {
+    lua_State *thread = listing->thread;
+    if (!lua_getmetatable(thread, listing->value))
+        return;
+    if (!raw && views_has_metamethod(thread, listing->value, "__pairs"))
+        add_row(listing, ROW_PAIRS, 0);
+    compat_raw_get_field(thread, -1, "__tostring");
+    if (!raw && lua_iscfunction(thread, -1))
+        add_row(listing, ROW_TOSTRING, 0);
+    add_row(listing, ROW_METATABLE, 0);
+    lua_pop(thread, 2);
+}
+
+int listing_count_table_rows(lua_State *thread, int index, bool raw) {
+    Listing listing;
+    listing.thread = thread;
+    listing.value = compat_absolute_index(thread, index);
+    listing.row_count = 0;
+    list_metatable(&listing, raw);
+    return listing.row_count;
+}
+
+static void list_user_values(Listing *listing) {
+    lua_State *thread = listing->thread;
+    for (int number = 1; compat_push_user_value(thread, listing->value, number); number++) {
+        if (!lua_isnil(thread, -1))
+            add_row(listing, ROW_USER_VALUE, number);
+        lua_pop(thread, 1);
+    }
+}
+
+static void list_upvalues(Listing *listing) {
+    lua_State *thread = listing->thread;
+    if (!lua_isfunction(thread, listing->value))
+        return;
+    for (int number = 1; lua_getupvalue(thread, listing->value, number); number++) {
+        lua_pop(thread, 1);
+        add_row(listing, ROW_UPVALUE, number);
+    }
+}
+
+static void list_frames(Listing *listing) {
+    lua_State *coroutine = lua_tothread(listing->thread, listing->value);
+    if (coroutine == listing->thread)
+        return;
+    listing->indexed_kind = ROW_FRAME;
+    listing->indexed = engine_depth(coroutine);
+    if (listing->indexed == 0 && lua_gettop(coroutine) > 0 && lua_isfunction(coroutine, 1))
+        add_row(listing, ROW_BODY, 0);
+}
+
+static void list_value(Listing *listing) {
+    lua_State *thread = listing->thread;
+    int type = lua_type(thread, listing->value);
+    bool raw = client_flag("rawValues", false);
+    if (type == LUA_TFUNCTION) {
+        list_upvalues(listing);
+        if (!lua_iscfunction(thread, listing->value))
+            add_row(listing, ROW_SOURCE, 0);
+    } else if (type == LUA_TTHREAD) {
+        list_frames(listing);
+    } else if (!raw && listing->handle->kind == HANDLE_VALUE &&
+               views_has_metamethod(thread, listing->value, VIEW_METAFIELD)) {
+        list_view(listing);
+        add_row(listing, ROW_RAW, 0);
+    } else {
+        if (type == LUA_TTABLE)
+            listing->table = listing->value;
+        if (type == LUA_TUSERDATA)
+            list_user_values(listing);
+        list_metatable(listing, raw);
+    }
+}
+
+static void open_frame(Listing *listing) {
+    if (!activation_open(&listing->activation, listing->handle->frame))
+        luaL_error(listing->thread, "the frame has ended");
+}
+
+static void list_locals(Listing *listing) {
+    open_frame(listing);
+    for (int number = 1;; number++) {
+        const char *name = activation_local_name(&listing->activation, listing->thread, number);
+        if (!name || activation_is_temporary(name))
+            break;
+        if (!activation_is_internal(name))
+            add_row(listing, ROW_LOCAL, number);
+    }
+    if (activation_local_name(&listing->activation, listing->thread, -1))
+        add_row(listing, ROW_VARARGS, 0);
+}
+
+/* What led to the stop: an error, or the return that a step saw. */
+static void list_outcome(Listing *listing) {
+    const Target *target = listing->request->target;
+    Frame frame = listing->handle->frame;
+    Frame top;
+    if (!target_top_frame(target, &top) || top.thread != frame.thread || top.level != frame.level)
+        return;
+    if (target_push_error(target, listing->thread))
+        add_row(listing, ROW_ERROR, 0);
+    target_push_returned(target, listing->thread);
+    if (!lua_istable(listing->thread, -1))
+        return;
+    compat_raw_get_field(listing->thread, -1, "n");
+    for (int number = 1; number <= lua_tointeger(listing->thread, -1); number++)
+        add_row(listing, ROW_RETURNED, number);
+}
+
+static void list_children(Listing *listing) {
+    switch (listing->handle->kind) {
+    case HANDLE_VALUE:
+    case HANDLE_RAW:
+    case HANDLE_GLOBALS:
+        list_value(listing);
+        break;
+    case HANDLE_PAIRS:
+    case HANDLE_TOSTRING:
+    case HANDLE_COROUTINES:
+        list_view(listing);
+        break;
+    case HANDLE_UPVALUES:
+        list_upvalues(listing);
+        break;
+    case HANDLE_LOCALS:
+        list_locals(listing);
+        list_outcome(listing);
+        break;
+    case HANDLE_FRAME:
+        list_locals(listing);
+        add_row(listing, ROW_FUNCTION, 0);
+        break;
+    case HANDLE_VARARGS:
+        open_frame(listing);
+        listing->indexed_kind = ROW_VARARG;
+        listing->indexed = activation_vararg_count(&listing->activation, listing->thread);
+        break;
+    }
+}
+
+void listing_open(Listing *listing, Request *request, int id, ChildFilter filter) {
+    luaL_checkstack(request->thread, 2 * LUA_MINSTACK, NULL);
+    *listing = (Listing){.request = request, .thread = request->thread, .indexed_kind = ROW_ITEM};
+    listing->handle = inspector_find(request, id);
+    listing->value = lua_gettop(request->thread);
+    list_children(listing);
+    if (!listing->table)
+        return;
+    listing->indexed = keys_sequence_length(listing->thread, listing->table);
+    if (filter != CHILDREN_INDEXED && listing->handle->window.filter != CHILDREN_INDEXED)
+        push_keys(listing);
+}
+
+Row listing_row(const Listing *listing, int position) {
+    if (position < listing->indexed)
+        return (Row){listing->indexed_kind, position + 1};
+    position -= listing->indexed;
+    if (position < listing->named)
+        return (Row){ROW_ENTRY, position + 1};
+    return listing->rows[position - listing->named];
+}
