@@ -1,0 +1,97 @@
+-- What the sections share: the runtimes, a scratch folder, clocks and statistics.
+
+local uv = require("luv")
+local client = require("moonstep.client")
+local Context = require("harness.context")
+
+local measure = {
+    FOLDER = Context.root .. "/tests/bench",
+    -- Nothing here should take a tenth of this, in seconds.
+    PATIENCE = 300,
+}
+
+local function stock(name, version)
+    local module = ("%s/debugserver/moonstep-%s.so"):format(Context.build, version)
+    return { name = name, program = name, version = version, module = module, stock = true }
+end
+
+measure.MOONSTEP = { name = "moonstep", program = Context.build .. "/debugserver/moonstep" }
+measure.LUA = stock("lua5.4", "5.4")
+measure.LUAJIT = stock("luajit", "5.1")
+
+-- Gives `action` a context of the harness, and ends its processes afterwards.
+function measure.within(runtime, action, ...)
+    local context = Context.new(runtime)
+    local outcome = table.pack(xpcall(action, debug.traceback, context, ...))
+    local evidence = not outcome[1] and context:evidence()
+    local faults = context:close()
+    if evidence or #faults > 0 then
+        table.insert(faults, 1, evidence and outcome[2] .. "\n" .. evidence or "")
+        error(table.concat(faults, "\n"), 0)
+    end
+    return table.unpack(outcome, 2, outcome.n)
+end
+
+-- The harness's sessions keep every message and wait in its event loop, which would be timed too.
+function measure.attach(context, options)
+    options.timeout = measure.PATIENCE
+    local session = client.attach(options)
+    context:defer(function()
+        session:close()
+    end)
+    return session
+end
+
+function measure.capabilities(runtime)
+    return measure.within(runtime, function(context)
+        return context:launch(""):attach().capabilities
+    end)
+end
+
+-- The time by the wall clock that one call takes.
+function measure.milliseconds(action, ...)
+    local started = uv.hrtime()
+    action(...)
+    return (uv.hrtime() - started) / 1e6
+end
+
+-- Calls `sample` with 1 to `count`, and gives the median of what it returns.
+function measure.median(count, sample)
+    local samples = {}
+    for index = 1, count do
+        samples[index] = sample(index)
+    end
+    table.sort(samples)
+    return samples[(count + 1) // 2]
+end
+
+function measure.geometric_mean(numbers)
+    local sum = 0
+    for _, number in ipairs(numbers) do
+        sum = sum + math.log(number)
+    end
+    return math.exp(sum / #numbers)
+end
+
+-- Runs the contenders in turn, several times over, so that a change in the machine's load falls on
+-- all of them. `run` gives an output, which must always be the same, and a table of costs. Gives
+-- the least of each cost, for each contender.
+function measure.side_by_side(repeats, contenders, run)
+    local least, expected = {}, nil
+    for _ = 1, repeats do
+        for index, contender in ipairs(contenders) do
+            local output, costs = run(contender)
+            expected = expected or output
+            if output ~= expected then
+                error(("%s printed\n%s\ninstead of\n%s"):format(contender.name, output, expected))
+            end
+            least[index] = least[index] or costs
+            for name, cost in pairs(costs) do
+                least[index][name] = math.min(least[index][name], cost)
+            end
+        end
+    end
+    return least
+end
+
+return measure

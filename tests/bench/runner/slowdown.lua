@@ -1,0 +1,182 @@
+-- The sections on what debugging costs a running program, against its plain run on the same Lua.
+
+local measure = require("runner.measure")
+local report = require("runner.report")
+
+local KINDS = { "calls", "loop", "methods", "coroutines" }
+local RESULT_LINE = "(%a+)\t(%d+)\t(%d+)\t(%S+)"
+local IDLE_FUNCTIONS = 1000
+local IDLE_FUNCTION = "function()\n    return 1\nend,\n"
+
+local function break_at(context, session, marks, condition)
+    local places = {}
+    for index, mark in ipairs(marks) do
+        places[index] = { line = context:line(mark), condition = condition }
+    end
+    session:set_breakpoints(context:mark("hot").path, places)
+end
+
+local function break_in_idle_functions(context, session, count)
+    local lines = {}
+    for index = 1, count do
+        lines[index] = index * 3
+    end
+    session:set_breakpoints(context:path("idle.lua"), lines)
+end
+
+local function run_to(context, session, mark)
+    break_at(context, session, { mark })
+    session:wait()
+    break_at(context, session, {})
+end
+
+-- `drive` arms the debugger. With `proves`, the program must then stop once, after the timed part.
+local PLAIN = { name = "Plain", plain = true }
+local LISTENING = { name = "Listening" }
+local ATTACHED = { name = "Attached, nothing armed", drive = function() end }
+
+local function idle_breakpoints(name, count)
+    return { name = name, proves = true, drive = function(context, session)
+        break_in_idle_functions(context, session, count)
+    end }
+end
+local COLD_FUNCTION = idle_breakpoints("A breakpoint in a cold function", 1)
+local MANY_BREAKPOINTS = idle_breakpoints("1,000 breakpoints that are not hit", IDLE_FUNCTIONS)
+
+local COLD_BRANCH = { name = "A breakpoint on a cold branch of the hot code", proves = true }
+function COLD_BRANCH.drive(context, session)
+    break_at(context, session, { "cold_calls", "cold_loop", "cold_methods", "cold_coroutines" })
+end
+
+local REMOVED = { name = "After the last breakpoint is removed" }
+function REMOVED.drive(context, session)
+    run_to(context, session, "ready")
+end
+
+local STEP_OVER = { name = "Stepping over the work" }
+function STEP_OVER.drive(context, session)
+    break_at(context, session, { "heavy" })
+    for index = 1, #KINDS do
+        if index > 1 then
+            session:continue()
+        end
+        session:wait()
+        assert(session:next().reason == "step")
+    end
+end
+
+local WATCH = { name = "A data breakpoint that does not fire", proves = true }
+WATCH.needs = "supportsDataBreakpoints"
+function WATCH.drive(context, session)
+    run_to(context, session, "ready")
+    assert(session:watch("watched.value").verified)
+end
+
+local RECORD = { name = "Recording", needs = "supportsStepBack", record = true }
+function RECORD.drive(context, session)
+    run_to(context, session, "done")
+    assert(session:step_back().line < context:line("done"))
+    session:detach()
+end
+
+local FALSE_CONDITION = { name = "A false condition, for each hit" }
+function FALSE_CONDITION.drive(context, session)
+    break_at(context, session, { "hot" }, "index < 0")
+end
+
+local function debug_program(context, program, case)
+    local session = measure.attach(context, { port = program.port, record = case.record })
+    case.drive(context, session)
+    if not case.record then
+        session:continue()
+        assert((session:wait_or_end() ~= nil) == (case.proves or false), "the wrong stops")
+    end
+    session:close()
+end
+
+local function run_case(context, case, arguments)
+    local program = context:launch({
+        script = context:source(measure.FOLDER .. "/fixtures/hot.lua").path,
+        files = { ["idle.lua"] = "return {\n" .. IDLE_FUNCTION:rep(IDLE_FUNCTIONS) .. "}\n" },
+        args = arguments,
+        listen = not case.plain,
+        wait = case.drive ~= nil,
+    })
+    if case.drive then
+        debug_program(context, program, case)
+    end
+    program:wait(measure.PATIENCE)
+    local costs = {}
+    local results = program:finish():gsub(RESULT_LINE, function(kind, count, result, time)
+        costs[kind], costs.count = tonumber(time), tonumber(count)
+        return result
+    end)
+    return results, costs
+end
+
+local function compare(runtime, cases, options, scale, kind)
+    return measure.side_by_side(options.repeats or 5, { PLAIN, table.unpack(cases) }, function(case)
+        return measure.within(runtime, run_case, case, { tostring(options.scale * scale), kind })
+    end)
+end
+
+-- Each row is a case and its greatest slow-down. `loop` is a stricter one for that kind of code.
+local function slowdowns(runtime, rows, options)
+    local capabilities, cases, offered = measure.capabilities(runtime), {}, {}
+    for _, row in ipairs(rows) do
+        if row[1].needs and not capabilities[row[1].needs] then
+            report.absent(row[1].name, "the server lacks " .. row[1].needs)
+        else
+            cases[#cases + 1], offered[#offered + 1] = row[1], row
+        end
+    end
+    local costs = compare(runtime, cases, options, 1)
+    for index, row in ipairs(offered) do
+        local ratios = {}
+        for column, kind in ipairs(KINDS) do
+            ratios[column] = costs[index + 1][kind] / costs[1][kind]
+        end
+        report.row(row[1].name, ratios, report.RATIO, { at_most = row[2] })
+        if row.loop then
+            report.row("  in a loop without calls", { false, ratios[2] }, report.RATIO,
+                { at_most = row.loop })
+        end
+    end
+end
+
+local function false_condition(runtime, limit, options)
+    local costs = compare(runtime, { FALSE_CONDITION }, options, 0.05, "loop")
+    local plain, debugged = costs[1], costs[2]
+    report.row(FALSE_CONDITION.name, { false, (debugged.loop - plain.loop) / plain.count * 1e9 },
+        report.NANOSECONDS, { at_most = limit })
+end
+
+local sections = {}
+
+function sections.debugger(options)
+    report.heading("debugger: processor time on moonstep, against its plain run", KINDS)
+    slowdowns(measure.MOONSTEP, {
+        { ATTACHED, 1.03 },
+        { MANY_BREAKPOINTS, 1.03 },
+        { COLD_BRANCH, 1.03 },
+        { STEP_OVER, 1.03 },
+        { WATCH, 1.2 },
+        { RECORD, 3 },
+    }, options)
+    false_condition(measure.MOONSTEP, 100, options)
+end
+
+function sections.stock(options)
+    report.heading("stock lua5.4: processor time against its plain run", KINDS)
+    slowdowns(measure.LUA, {
+        { LISTENING, 1.02 },
+        { ATTACHED, 1.02 },
+        { COLD_FUNCTION, 2.5, loop = 1.05 },
+        { COLD_BRANCH, 7 },
+    }, options)
+    false_condition(measure.LUA, 400, options)
+    report.heading("stock luajit: processor time against its plain run, compiler on", KINDS)
+    slowdowns(measure.LUAJIT, { { ATTACHED, 1.02 }, { REMOVED, 1.02 } }, options)
+end
+
+return sections
