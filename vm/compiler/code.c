@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "compiler/function.h"
 #include "number/arithmetic.h"
 
@@ -111,18 +113,22 @@ static Instruction shift_registers(Instruction instruction, int base, int shift)
     return instruction + encode_abc(0, a, b, c);
 }
 
+/* One array is moved at a time, so that a huge function is never in memory twice. */
+#define MOVE_ITEMS(loader, to, from)                                                              \
+    do {                                                                                          \
+        VECTOR_RESERVE(loader, to, (from).count);                                                 \
+        memcpy((to).items + (to).count, (from).items, (size_t)(from).count * sizeof *(to).items); \
+        (to).count += (from).count;                                                               \
+        VECTOR_FREE(loader, from);                                                                \
+    } while (0)
+
 void code_splice(Function *function, Code *code, int base, int shift) {
-    Loader *loader = function->loader;
     function_make_room(function, code->frame_size + shift - function->top);
-    VECTOR_RESERVE(loader, function->code.instructions, code->instructions.count);
-    VECTOR_RESERVE(loader, function->code.lines, code->instructions.count);
-    VECTOR_RESERVE(loader, function->code.marks, code->instructions.count);
-    for (int position = 0; position < code->instructions.count; position++) {
-        Location at = {.line = code->lines.items[position], .column = code->marks.items[position]};
-        emit(function, shift_registers(code->instructions.items[position], base, shift), at);
-    }
+    Instruction *instructions = code->instructions.items;
+    for (int position = 0; shift != 0 && position < code->instructions.count; position++)
+        instructions[position] = shift_registers(instructions[position], base, shift);
+    MOVE_ITEMS(function->loader, function->code.instructions, code->instructions);
+    MOVE_ITEMS(function->loader, function->code.lines, code->lines);
+    MOVE_ITEMS(function->loader, function->code.marks, code->marks);
     code_label(function);
-    VECTOR_FREE(loader, code->instructions);
-    VECTOR_FREE(loader, code->lines);
-    VECTOR_FREE(loader, code->marks);
 }

@@ -60,7 +60,9 @@ void generate_store(Function *function, Place place, Node *value) {
         emit(function, encode_abc(OP_SETUPVAL, generate_register(function, value), place.owner, 0),
              place.at);
     } else {
-        int constant = generate_constant_operand(function, value);
+        /* Lua loads a <const> variable first, which a count hook can see. */
+        bool is_named = value->variable && !value->is_grouped;
+        int constant = is_named ? NO_CONSTANT : generate_constant_operand(function, value);
         int source = constant != NO_CONSTANT ? constant : generate_register(function, value);
         emit(function,
              encode_abck(place.store, place.owner, place.key, source, constant != NO_CONSTANT),

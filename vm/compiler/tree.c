@@ -57,6 +57,7 @@ static bool fold(Arithmetic operation, Node *left, const Node *right) {
         left->constant = (ImageConstant){.kind = CONSTANT_FLOAT, .real = result.real};
     else
         return false;
+    left->variable = 0;
     return true;
 }
 
@@ -102,6 +103,7 @@ Node *tree_not(Tree *tree, Node *operand, Location at) {
         negate_operands(tree, operand, at);
     else
         return tree_pair(tree, NODE_NOT, operand, NULL, at);
+    operand->variable = 0;
     return operand;
 }
 
