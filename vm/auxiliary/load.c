@@ -61,8 +61,11 @@ static void skip_prelude(FileReader *reader) {
     if (!skip_prefix(reader, "#")) {
         return;
     }
-    while (refill(reader) && *reader->next++ != '\n') {
+    while (refill(reader) && *reader->next != '\r' && *reader->next != '\n') {
+        reader->next++;
     }
+    skip_prefix(reader, "\r");
+    skip_prefix(reader, "\n");
     /* Source code gets the newline back, to keep its line numbers. A binary chunk must not. */
     if (refill(reader) && *reader->next != LUA_SIGNATURE[0]) {
         *--reader->next = '\n';

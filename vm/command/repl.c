@@ -23,7 +23,7 @@ enum {
 typedef struct Editor {
     EditLine *line; /* NULL unless the input is a terminal. */
     History *history;
-    locale_t locale; /* The user's, for typing text beyond ASCII. The program keeps its own. */
+    locale_t locale; /* UTF-8, or libedit would drop all but ASCII. The program keeps its own. */
     const char *prompt;
 } Editor;
 
@@ -47,15 +47,7 @@ static int editor_close(lua_State *state) {
     return 0;
 }
 
-static void editor_start(lua_State *state, Editor *editor) {
-    editor->locale = newlocale(LC_CTYPE_MASK, "", NULL);
-    locale_t program_locale = uselocale(editor->locale);
-    editor->history = history_init();
-    editor->line = el_init("moonstep", stdin, stdout, stderr);
-    uselocale(program_locale);
-    if (editor->line == NULL || editor->history == NULL) {
-        luaL_error(state, "cannot start the line editor");
-    }
+static void editor_configure(Editor *editor) {
     HistEvent event;
     history(editor->history, &event, H_SETSIZE, HISTORY_LENGTH);
     el_set(editor->line, EL_CLIENTDATA, editor);
@@ -66,6 +58,19 @@ static void editor_start(lua_State *state, Editor *editor) {
     el_source(editor->line, NULL);
 }
 
+static bool editor_start(Editor *editor) {
+    editor->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t program_locale = uselocale(editor->locale);
+    editor->history = history_init();
+    editor->line = el_init("moonstep", stdin, stdout, stderr);
+    bool has_started = editor->line != NULL && editor->history != NULL;
+    if (has_started) {
+        editor_configure(editor);
+    }
+    uselocale(program_locale);
+    return has_started;
+}
+
 static Editor *editor_push(lua_State *state) {
     static const luaL_Reg metamethods[] = {{"__close", editor_close}, {NULL, NULL}};
     Editor *editor = lua_newuserdatauv(state, sizeof *editor, 0);
@@ -73,8 +78,8 @@ static Editor *editor_push(lua_State *state) {
     luaL_newlib(state, metamethods);
     lua_setmetatable(state, -2);
     lua_toclose(state, -1);
-    if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)) {
-        editor_start(state, editor);
+    if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !editor_start(editor)) {
+        luaL_error(state, "cannot start the line editor");
     }
     return editor;
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "lauxlib.h"
+#include "number/text.h"
 
 /* Each of these pushes a function's only result, and gives the count for it to return. */
 
@@ -94,6 +95,14 @@ static inline void add_repeated(luaL_Buffer *result, char byte, size_t count) {
         memset(luaL_prepbuffsize(result, count), byte, count);
         luaL_addsize(result, count);
     }
+}
+
+/* What LUA_NUMBER_FMT gives: the text of tostring, without the ".0" that marks a whole float. */
+static inline size_t format_bare_float(lua_Number number, char text[NUMBER_TEXT_CAPACITY]) {
+    size_t length = number_format_float(number, text);
+    bool is_marked =
+        text[length - 1] == '0' && (text[length - 2] == '.' || text[length - 2] == ',');
+    return is_marked ? length - 2 : length;
 }
 
 /* Turns a position that may count from a string's end into one that counts from 1. Positions before

@@ -75,11 +75,7 @@ static bool write_argument(lua_State *state, FILE *stream, int argument) {
     if (lua_isinteger(state, argument)) {
         length = number_format_integer(lua_tointeger(state, argument), text);
     } else {
-        length = number_format_float(lua_tonumber(state, argument), text);
-        /* Unlike tostring, Lua 5.4 writes a whole float without ".0". */
-        bool is_whole =
-            text[length - 1] == '0' && (text[length - 2] == '.' || text[length - 2] == ',');
-        length -= is_whole ? 2 : 0;
+        length = format_bare_float(lua_tonumber(state, argument), text);
     }
     return output_write(state, stream, text, length);
 }

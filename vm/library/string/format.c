@@ -48,22 +48,29 @@ static void write_string(luaL_Buffer *result, const Conversion *conversion, int 
     format_add_padded(result, conversion, "", text, is_cut ? conversion->precision : length);
 }
 
+static void add_escaped(luaL_Buffer *result, const unsigned char *byte) {
+    luaL_addchar(result, '\\');
+    if (*byte == '"' || *byte == '\\' || *byte == '\n') {
+        luaL_addchar(result, (char)*byte);
+    } else {
+        /* A short escape would swallow a digit that follows it. */
+        Conversion code = {.letter = 'd', .flags = FLAG_ZERO, .width = isdigit(byte[1]) ? 3 : 0};
+        format_add_integer(result, &code, *byte);
+    }
+}
+
 static void add_string_literal(luaL_Buffer *result, const char *text, size_t length) {
+    const unsigned char *bytes = (const unsigned char *)text;
     luaL_addchar(result, '"');
     for (size_t index = 0; index < length; index++) {
-        unsigned char byte = (unsigned char)text[index];
-        if (byte == '"' || byte == '\\' || byte == '\n') {
-            luaL_addchar(result, '\\');
-        } else if (iscntrl(byte)) {
-            /* A short escape would swallow a digit that follows it. */
-            bool is_before_digit = isdigit((unsigned char)text[index + 1]);
-            Conversion escape = {
-                .letter = 'd', .flags = FLAG_ZERO, .width = is_before_digit ? 3 : 0};
-            luaL_addchar(result, '\\');
-            format_add_integer(result, &escape, byte);
-            continue;
+        size_t start = index;
+        while (!iscntrl(bytes[index]) && bytes[index] != '"' && bytes[index] != '\\') {
+            index++; /* The terminator is a control character. */
         }
-        luaL_addchar(result, (char)byte);
+        add_short_text(result, text + start, index - start);
+        if (index < length) {
+            add_escaped(result, bytes + index);
+        }
     }
     luaL_addchar(result, '"');
 }
@@ -205,16 +212,23 @@ int string_format(lua_State *state) {
     luaL_Buffer result;
     luaL_buffinit(state, &result);
     while (cursor < end) {
-        if (cursor[0] != '%' || cursor[1] == '%') {
-            luaL_addchar(&result, *cursor);
-            cursor += *cursor == '%' ? 2 : 1;
-            continue;
+        if (cursor[0] != '%') {
+            const char *stop = cursor + 1;
+            if (stop < end && *stop != '%') {
+                stop = strchrnul(stop, '%');
+            }
+            add_short_text(&result, cursor, (size_t)(stop - cursor));
+            cursor = stop;
+        } else if (cursor[1] == '%') {
+            luaL_addchar(&result, '%');
+            cursor += 2;
+        } else {
+            argument++;
+            luaL_argcheck(state, argument <= argument_count, argument, "no value");
+            Conversion conversion;
+            parse_conversion(state, cursor, &conversion)(&result, &conversion, argument);
+            cursor += conversion.length;
         }
-        argument++;
-        luaL_argcheck(state, argument <= argument_count, argument, "no value");
-        Conversion conversion;
-        parse_conversion(state, cursor, &conversion)(&result, &conversion, argument);
-        cursor += conversion.length;
     }
     luaL_pushresult(&result);
     return 1;

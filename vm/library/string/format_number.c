@@ -124,7 +124,11 @@ static bool add_fixed(luaL_Buffer *result, const Conversion *conversion, double 
 }
 
 void format_add_float(luaL_Buffer *result, const Conversion *conversion, lua_Number number) {
-    if (conversion->letter != 'f' || !add_fixed(result, conversion, number)) {
+    if (conversion->letter == 'g' &&
+        strncmp(conversion->text, LUA_NUMBER_FMT, conversion->length) == 0) {
+        char *space = luaL_prepbuffsize(result, NUMBER_TEXT_CAPACITY);
+        luaL_addsize(result, format_bare_float(number, space));
+    } else if (conversion->letter != 'f' || !add_fixed(result, conversion, number)) {
         char text[LONGEST_CONVERSION + 1];
         char *space = luaL_prepbuffsize(result, NUMBER_CAPACITY);
         luaL_addsize(result, snprintf(space, NUMBER_CAPACITY, spell(conversion, "", text), number));
