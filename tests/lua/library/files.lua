@@ -1,0 +1,37 @@
+-- Opening, writing, seeking and closing files and pipes.
+local expect = require("expect")
+local same, results, raises = expect.same, expect.results, expect.raises
+
+local path = expect.scratch_path("file")
+local file = assert(io.open(path, "w+b"))
+assert(file:write("a", 1, " ", 2.5, " ", 3.0, "\nsecond\n") == file)
+results(file:seek("cur"), file:seek("set", 3), file:read(3), file:seek("end")).are(16, 3, "2.5", 16)
+results(io.type(file), file:close(), io.type(file)).are("file", true, "closed file")
+same(io.type(path), nil)
+same(tostring(file), "file (closed)")
+raises("attempt to use a closed file", file.read, file)
+raises("invalid mode", io.open, path, "rw")
+results(io.open(path .. "/x")).are(nil, path .. "/x: Not a directory", 20)
+results(io.open(path):write("x")).are(nil, "Bad file descriptor", 9)
+results(io.stdout:close()).are(nil, "cannot close standard file")
+
+local next_line, _, _, handle = io.lines(path, 1, "l")
+results(next_line()).are("a", "1 2.5 3")
+results(next_line()).are("s", "econd")
+results(next_line()).are()
+same(io.type(handle), "closed file")
+raises("file is already closed", next_line)
+raises("too many arguments", io.lines, path, table.unpack({}, 1, 251))
+
+io.output(path)
+io.write("default"):close()
+raises("default output file is closed", io.write, "x")
+io.input(path)
+same(io.read("a"), "default")
+
+local pipe = io.popen("echo piped; exit 3")
+results(pipe:read("a"), pipe:close()).are("piped\n", nil, "exit", 3)
+results(os.execute("true")).are(true, "exit", 0)
+results(os.execute("kill -TERM $$")).are(nil, "signal", 15)
+results(os.rename(path, path .. "2"), os.remove(path .. "2")).are(true, true)
+results(os.remove(path)).are(nil, path .. ": No such file or directory", 2)

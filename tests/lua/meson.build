@@ -1,0 +1,6 @@
+test('lua', find_program('run'),
+  args: [moonstep_program],
+  protocol: 'tap',
+  suite: 'lua',
+  timeout: 120,
+)
