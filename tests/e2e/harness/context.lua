@@ -62,6 +62,8 @@ end
 function Context.new(runtime, verbose)
     local scratch = uv.fs_realpath(assert(uv.fs_mkdtemp(uv.os_tmpdir() .. "/moonstep-XXXXXX")))
     make_folders(scratch .. "/work")
+    -- A test sees the records of its own servers only, and leaves none behind.
+    uv.os_setenv("MOONSTEP_RUNTIME_DIR", scratch .. "/records")
     return setmetatable({
         runtime = runtime,
         verbose = verbose,
