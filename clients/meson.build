@@ -23,3 +23,37 @@ endforeach
 configure_file(output: 'lua_literals.h', configuration: lua_literals)
 
 subdir('script')
+
+# The launcher stands beside the program in the build tree, which is how the program knows that it
+# runs there. Once installed, it finds the other parts from its own place, wherever that is.
+configure_file(input: 'launch/launcher.lua', output: 'launcher.lua', copy: true)
+install_data('launch/launcher.lua', install_dir: get_option('libdir') / 'moonstep')
+prefix_from_bindir = '.'
+foreach folder : get_option('bindir').split('/')
+  prefix_from_bindir = prefix_from_bindir / '..'
+endforeach
+if get_option('bindir').startswith('/')
+  prefix_from_bindir = get_option('prefix')
+endif
+
+cli_program = executable('moonstep-cli',
+  'main.c',
+  'adapter/adapter.c',
+  'adapter/relay.c',
+  'adapter/run.c',
+  'adapter/supervisor.c',
+  'launch/plan.c',
+  'launch/program.c',
+  'terminal/breakpoints.c',
+  'terminal/commands.c',
+  'terminal/events.c',
+  'terminal/frames.c',
+  'terminal/prompt.c',
+  'terminal/running.c',
+  'terminal/screen.c',
+  'terminal/terminal.c',
+  'terminal/values.c',
+  c_args: '-DMOONSTEP_LIBDIR_FROM_BINDIR="@0@"'.format(prefix_from_bindir / get_option('libdir')),
+  dependencies: [client_dependency, libedit],
+  install: true,
+)

@@ -5,6 +5,11 @@
 #include "dap/message.h"
 #include "transport/records.h"
 
+enum {
+    /* Milliseconds for a person to wait on a process that has been asked to listen. */
+    PROCESS_ANSWER_LIMIT = 10 * 1000,
+};
+
 /* An array of {pid, command, address?, needsToken}, by rising pid, for the caller to delete. A
  * `moonstep` that would listen if it were asked to has no address. */
 cJSON *processes_describe(Text *error);

@@ -1,0 +1,255 @@
+#include "adapter/adapter.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    /* Unsent bytes at which the program has to wait for the editor. */
+    EDITOR_BACKLOG_LIMIT = 1 << 20,
+};
+
+/* An editor asks before there is a server, so these are what every server can do and what editors
+ * read only once. The server's full list follows in a `capabilities` event. */
+static const char COMMON_CAPABILITIES[] =
+    "{\"supportsConfigurationDoneRequest\": true,"
+    " \"supportsConditionalBreakpoints\": true,"
+    " \"supportsHitConditionalBreakpoints\": true,"
+    " \"supportsLogPoints\": true,"
+    " \"supportsFunctionBreakpoints\": true,"
+    " \"supportsEvaluateForHovers\": true,"
+    " \"supportsSetVariable\": true,"
+    " \"supportsCompletionsRequest\": true,"
+    " \"supportsExceptionInfoRequest\": true,"
+    " \"supportsExceptionFilterOptions\": true,"
+    " \"exceptionBreakpointFilters\": ["
+    "  {\"filter\": \"uncaught\", \"label\": \"Uncaught errors\","
+    "   \"default\": true, \"supportsCondition\": true},"
+    "  {\"filter\": \"coroutine\", \"label\": \"Errors that end a coroutine\","
+    "   \"default\": true, \"supportsCondition\": true},"
+    "  {\"filter\": \"all\", \"label\": \"All errors\", \"supportsCondition\": true}]}";
+
+void capabilities_add_own(cJSON *capabilities) {
+    cJSON_AddTrueToObject(capabilities, "supportsRestartRequest");
+    cJSON_AddTrueToObject(capabilities, "supportsTerminateRequest");
+}
+
+void adapter_send(Adapter *adapter, cJSON *message) {
+    if (!adapter->editor) {
+        cJSON_Delete(message);
+        return;
+    }
+    connection_send(adapter->editor, message);
+    if (connection_backlog(adapter->editor) > EDITOR_BACKLOG_LIMIT)
+        run_pause(adapter, true);
+}
+
+void adapter_refuse(Adapter *adapter, cJSON *request, const char *reason) {
+    adapter_send(adapter, message_error(request, reason));
+    cJSON_Delete(request);
+}
+
+static void reply(Adapter *adapter, cJSON *request, cJSON *body) {
+    adapter_send(adapter, message_response(request, body));
+    cJSON_Delete(request);
+}
+
+static void keep_object(cJSON **kept, const cJSON *object) {
+    cJSON_Delete(*kept);
+    *kept = cJSON_IsObject(object) ? cJSON_Duplicate(object, true) : cJSON_CreateObject();
+}
+
+static void handle_initialize(Adapter *adapter, cJSON *request) {
+    keep_object(&adapter->greeting, json_member(request, "arguments"));
+    cJSON *capabilities = cJSON_Parse(COMMON_CAPABILITIES);
+    capabilities_add_own(capabilities);
+    reply(adapter, request, capabilities);
+}
+
+static void handle_launch_or_attach(Adapter *adapter, cJSON *request) {
+    if (adapter->run.is_active) {
+        adapter_refuse(adapter, request, "a program is already being debugged");
+        return;
+    }
+    adapter->run.is_launch = message_is(request, "request", "launch");
+    keep_object(&adapter->run.configuration, json_member(request, "arguments"));
+    run_begin(adapter, request);
+}
+
+static void restart(Adapter *adapter, cJSON *request) {
+    const cJSON *newer = json_member(json_member(request, "arguments"), "arguments");
+    if (cJSON_IsObject(newer))
+        keep_object(&adapter->run.configuration, newer);
+    run_begin(adapter, request);
+}
+
+/* Serves the request that waited for the run to end. */
+static void proceed(Adapter *adapter) {
+    cJSON *request = adapter->waiting;
+    adapter->waiting = NULL;
+    if (!adapter->editor) {
+        cJSON_Delete(request);
+        uv_close((uv_handle_t *)&adapter->grace, NULL);
+        for (size_t index = 0; index < COUNT_OF(adapter->signals); index++)
+            uv_close((uv_handle_t *)&adapter->signals[index], NULL);
+    } else if (message_is(request, "request", "restart")) {
+        restart(adapter, request);
+    } else if (request) {
+        reply(adapter, request, NULL);
+        connection_close(adapter->editor);
+    }
+}
+
+void adapter_run_ended(Adapter *adapter) {
+    bool restarts = message_is(adapter->waiting, "request", "restart");
+    cJSON *body = cJSON_CreateObject();
+    if (restarts) {
+        /* Makes the editor forget a stop of the old program. */
+        cJSON_AddNumberToObject(body, "threadId", 1);
+        cJSON_AddTrueToObject(body, "allThreadsContinued");
+        adapter_send(adapter, message_event("continued", body));
+    } else if (adapter->run.has_exit_code) {
+        cJSON_AddNumberToObject(body, "exitCode", adapter->run.exit_code);
+        adapter_send(adapter, message_event("exited", body));
+    } else {
+        cJSON_Delete(body);
+    }
+    if (!restarts)
+        adapter_send(adapter, message_event("terminated", NULL));
+    proceed(adapter);
+}
+
+static void end_run_and_proceed(Adapter *adapter) {
+    if (adapter->run.is_active)
+        run_end(adapter);
+    else
+        proceed(adapter);
+}
+
+static void handle_restart_or_disconnect(Adapter *adapter, cJSON *request) {
+    if (message_is(request, "request", "restart") && !adapter->run.configuration) {
+        adapter_refuse(adapter, request, "nothing has been launched or attached to");
+        return;
+    }
+    if (adapter->waiting)
+        adapter_refuse(adapter, adapter->waiting, "cancelled");
+    adapter->waiting = request;
+    end_run_and_proceed(adapter);
+}
+
+static void handle_terminate(Adapter *adapter, cJSON *request) {
+    reply(adapter, request, NULL);
+    if (adapter->run.is_active)
+        run_end(adapter);
+}
+
+/* A line typed into the debug console while no frame is selected is the program's input. */
+static void handle_evaluate(Adapter *adapter, cJSON *request) {
+    const cJSON *arguments = json_member(request, "arguments");
+    const char *line = json_string(arguments, "expression", NULL);
+    Program *program = adapter->run.program;
+    if (!program || !line || cJSON_IsNumber(json_member(arguments, "frameId")) ||
+        strcmp(json_string(arguments, "context", ""), "repl") != 0) {
+        relay_forward(&adapter->relay, request, NULL);
+        return;
+    }
+    if (strcmp(line, "^D") == 0) {
+        program_close_input(program);
+    } else if (!program_write_input(program, line, strlen(line)) ||
+               !program_write_input(program, "\n", 1)) {
+        adapter_refuse(adapter, request, "the program's input is closed");
+        return;
+    }
+    cJSON *body = cJSON_CreateObject();
+    cJSON_AddStringToObject(body, "result", "");
+    cJSON_AddNumberToObject(body, "variablesReference", 0);
+    reply(adapter, request, body);
+}
+
+static void take_response(Adapter *adapter, cJSON *response) {
+    if (message_is(response, "response", "runInTerminal") && !json_is_true(response, "success") &&
+        adapter->run.supervisor)
+        supervisor_abort(adapter->run.supervisor,
+                         json_string(response, "message", "the editor could not open a terminal"));
+    cJSON_Delete(response);
+}
+
+static void on_editor_message(void *context, cJSON *message) {
+    static const struct {
+        const char *command;
+        void (*handle)(Adapter *adapter, cJSON *request);
+    } own_requests[] = {
+        {"initialize", handle_initialize},
+        {"launch", handle_launch_or_attach},
+        {"attach", handle_launch_or_attach},
+        {"restart", handle_restart_or_disconnect},
+        {"disconnect", handle_restart_or_disconnect},
+        {"terminate", handle_terminate},
+        {"evaluate", handle_evaluate},
+    };
+    Adapter *adapter = context;
+    for (size_t index = 0; index < COUNT_OF(own_requests); index++) {
+        if (message_is(message, "request", own_requests[index].command)) {
+            own_requests[index].handle(adapter, message);
+            return;
+        }
+    }
+    if (message_is(message, "request", NULL))
+        relay_forward(&adapter->relay, message, NULL);
+    else
+        take_response(adapter, message);
+}
+
+static void on_editor_drained(void *context) {
+    run_pause(context, false);
+}
+
+static void on_editor_closed(void *context, const char *reason) {
+    Adapter *adapter = context;
+    adapter->editor = NULL;
+    if (reason)
+        text_append_string(adapter->error, reason);
+    run_pause(adapter, false);
+    end_run_and_proceed(adapter);
+}
+
+static void on_signal(uv_signal_t *handle, int number) {
+    (void)number;
+    Adapter *adapter = handle->data;
+    if (adapter->editor)
+        connection_abort(adapter->editor, NULL);
+}
+
+static void catch_signals(Adapter *adapter) {
+    static const int numbers[COUNT_OF(adapter->signals)] = {SIGTERM, SIGINT, SIGHUP};
+    for (size_t index = 0; index < COUNT_OF(numbers); index++) {
+        uv_signal_init(&adapter->loop, &adapter->signals[index]);
+        adapter->signals[index].data = adapter;
+        uv_signal_start(&adapter->signals[index], on_signal, numbers[index]);
+    }
+}
+
+int adapter_main(Text *error) {
+    static const ConnectionHandlers handlers = {
+        .message = on_editor_message,
+        .drained = on_editor_drained,
+        .closed = on_editor_closed,
+    };
+    Adapter adapter = {.error = error};
+    adapter.relay = (Relay){.handlers = &run_relay_handlers, .context = &adapter};
+    if (uv_loop_init(&adapter.loop) == 0)
+        adapter.editor =
+            connection_open_pipes(&adapter.loop, STDIN_FILENO, STDOUT_FILENO, &handlers, &adapter);
+    if (!adapter.editor) {
+        text_append_string(error, "cannot start the event loop");
+        return EXIT_FAILURE;
+    }
+    signal(SIGPIPE, SIG_IGN);
+    catch_signals(&adapter);
+    uv_timer_init(&adapter.loop, &adapter.grace);
+    adapter.grace.data = &adapter;
+    uv_run(&adapter.loop, UV_RUN_DEFAULT);
+    uv_loop_close(&adapter.loop);
+    cJSON_Delete(adapter.greeting);
+    cJSON_Delete(adapter.run.configuration);
+    return error->length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

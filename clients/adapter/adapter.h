@@ -1,0 +1,60 @@
+/* The debug adapter: DAP on standard input and output. It launches a program or finds one, and then
+ * relays between the editor and the server in that program. One thread runs all of it. */
+#ifndef MOONSTEP_ADAPTER_ADAPTER_H
+#define MOONSTEP_ADAPTER_ADAPTER_H
+
+#include "adapter/relay.h"
+#include "adapter/supervisor.h"
+#include "launch/program.h"
+
+/* A run lasts from a launch, attach or restart until the relay has closed and any program that we
+ * launched has exited. */
+typedef struct Run {
+    bool is_active;
+    bool is_launch;
+    cJSON *configuration;   /* The arguments of the launch or attach. */
+    cJSON *opening;         /* The request that began the run, until a server takes it over. */
+    Program *program;       /* One in the debug console, */
+    Supervisor *supervisor; /* or one in a terminal. */
+    bool has_exit_code;
+    int exit_code;
+    bool awaits_banner; /* The server's "listening on" line, which is of no use in a console. */
+} Run;
+
+typedef struct Adapter {
+    uv_loop_t loop;
+    uv_timer_t grace;
+    uv_signal_t signals[3];
+    Connection *editor; /* NULL once it has closed. */
+    cJSON *greeting;    /* The arguments of `initialize`. */
+    cJSON *waiting;     /* A restart or disconnect that waits for the run to end. */
+    Relay relay;
+    Run run;
+    Text *error; /* Why the connection to the editor broke. */
+} Adapter;
+
+/* Serves one editor, and gives the exit code. */
+int adapter_main(Text *error);
+
+/* These take over the message. */
+void adapter_send(Adapter *adapter, cJSON *message);
+void adapter_refuse(Adapter *adapter, cJSON *request, const char *reason);
+
+/* Called at the end of each run. */
+void adapter_run_ended(Adapter *adapter);
+
+/* Begins a run with the current configuration. `request` is answered once it is under way. */
+void run_begin(Adapter *adapter, cJSON *request);
+
+/* Ends a launched program, by force if it takes too long, and leaves an attached one running. */
+void run_end(Adapter *adapter);
+
+/* Holds back the program and the server while the editor is behind with reading. */
+void run_pause(Adapter *adapter, bool paused);
+
+extern const RelayHandlers run_relay_handlers;
+
+/* Adds what the adapter itself can do. */
+void capabilities_add_own(cJSON *capabilities);
+
+#endif

@@ -1,0 +1,45 @@
+/* The adapter's connection to a server. It passes the editor's requests on, and gives each exactly
+ * one response, even if the server goes away. It belongs to the thread that runs the loop. */
+#ifndef MOONSTEP_ADAPTER_RELAY_H
+#define MOONSTEP_ADAPTER_RELAY_H
+
+#include "text/array.h"
+#include "transport/connection.h"
+
+typedef struct RelayHandlers {
+    /* The handler owns `capabilities`. */
+    void (*greeted)(void *context, cJSON *capabilities);
+
+    /* An event, or a response under the editor's own number. The handler owns it. */
+    void (*message)(void *context, cJSON *message);
+
+    /* `reason` is NULL after an orderly end, or when a failed response has told it. */
+    void (*closed)(void *context, const char *reason);
+} RelayHandlers;
+
+typedef struct RelayedRequest {
+    int64_t sequence; /* Ours. */
+    cJSON *request;   /* The editor's, without its arguments. */
+} RelayedRequest;
+
+/* Start one as `Relay relay = {.handlers = ..., .context = ...}`. It can be opened again. */
+typedef struct Relay {
+    const RelayHandlers *handlers;
+    void *context;
+    Connection *connection; /* NULL while closed. */
+    ARRAY(RelayedRequest) unanswered;
+    int64_t greeting;
+    int64_t farewell;
+} Relay;
+
+/* Connects, and sends `initialize` with a copy of `greeting`. */
+bool relay_open(Relay *relay, uv_loop_t *loop, const Address *address, const char *token,
+                const cJSON *greeting);
+
+/* Takes over `request`, and sends it on. With a `command`, sends that in its place. */
+void relay_forward(Relay *relay, cJSON *request, const char *command);
+
+/* Detaches from the program, and then closes. */
+void relay_leave(Relay *relay);
+
+#endif

@@ -1,0 +1,290 @@
+/* One run of the adapter: starting or finding the program, connecting to it, and ending. */
+#include <string.h>
+
+#include "adapter/adapter.h"
+#include "launch/plan.h"
+#include "library/processes.h"
+#include "transport/token.h"
+
+enum {
+    /* Milliseconds for a program to end, or a server to let go, before force is used. */
+    GRACE_PERIOD = 3 * 1000,
+};
+
+static void send_output(Adapter *adapter, const char *category, const char *bytes, size_t length) {
+    cJSON *body = cJSON_CreateObject();
+    cJSON_AddStringToObject(body, "category", category);
+    json_add_bytes(body, "output", bytes, length);
+    adapter_send(adapter, message_event("output", body));
+}
+
+/* Tells why the run fails: in the response that it still owes, or else in the console. */
+static void report(Adapter *adapter, const char *reason) {
+    if (adapter->run.opening) {
+        adapter_refuse(adapter, adapter->run.opening, reason);
+        adapter->run.opening = NULL;
+        return;
+    }
+    Text line = {0};
+    text_format(&line, "%s\n", reason);
+    send_output(adapter, "console", text_string(&line), line.length);
+    text_free(&line);
+}
+
+static void end_if_idle(Adapter *adapter) {
+    Run *run = &adapter->run;
+    if (!run->is_active || run->program || run->supervisor || adapter->relay.connection)
+        return;
+    run->is_active = false;
+    uv_timer_stop(&adapter->grace);
+    adapter_run_ended(adapter);
+}
+
+static void signal_program(Run *run, int number) {
+    if (run->program)
+        program_signal(run->program, number);
+    if (run->supervisor)
+        supervisor_signal(run->supervisor, number);
+}
+
+static void on_grace_over(uv_timer_t *timer) {
+    Adapter *adapter = timer->data;
+    if (adapter->run.program)
+        program_signal(adapter->run.program, SIGKILL);
+    if (adapter->run.supervisor)
+        supervisor_abort(adapter->run.supervisor, "the program was killed");
+    if (adapter->relay.connection)
+        connection_abort(adapter->relay.connection, NULL);
+}
+
+/* The signal goes first, so that a stopped program runs on only if it handles the signal. A
+ * supervisor sends it later, so its program stays stopped. */
+void run_end(Adapter *adapter) {
+    signal_program(&adapter->run, SIGTERM);
+    if (!adapter->run.supervisor)
+        relay_leave(&adapter->relay);
+    if (!uv_is_active((uv_handle_t *)&adapter->grace))
+        uv_timer_start(&adapter->grace, on_grace_over, GRACE_PERIOD, 0);
+    end_if_idle(adapter);
+}
+
+static void fail(Adapter *adapter, const char *reason) {
+    report(adapter, reason);
+    run_end(adapter);
+}
+
+void run_pause(Adapter *adapter, bool paused) {
+    if (adapter->run.program)
+        program_pause_output(adapter->run.program, paused);
+    if (adapter->relay.connection)
+        connection_pause(adapter->relay.connection, paused);
+}
+
+/* The server. */
+
+static void on_greeted(void *context, cJSON *capabilities) {
+    cJSON *body = cJSON_CreateObject();
+    capabilities_add_own(capabilities);
+    cJSON_AddItemToObject(body, "capabilities", capabilities);
+    adapter_send(context, message_event("capabilities", body));
+}
+
+/* The end is told once, after the program's last output. */
+static void on_server_message(void *context, cJSON *message) {
+    Adapter *adapter = context;
+    Run *run = &adapter->run;
+    if (message_is(message, "event", "exited")) {
+        if (!run->is_launch) {
+            run->has_exit_code = true;
+            run->exit_code = (int)json_integer(json_member(message, "body"), "exitCode", 0);
+        }
+        cJSON_Delete(message);
+    } else if (message_is(message, "event", "terminated")) {
+        relay_leave(&adapter->relay);
+        cJSON_Delete(message);
+    } else {
+        if (run->program && message_is(message, "event", NULL))
+            program_flush_output(run->program);
+        adapter_send(adapter, message);
+    }
+}
+
+static void on_server_closed(void *context, const char *reason) {
+    Adapter *adapter = context;
+    if (reason && !adapter->run.is_launch)
+        report(adapter, reason);
+    end_if_idle(adapter);
+}
+
+const RelayHandlers run_relay_handlers = {
+    .greeted = on_greeted,
+    .message = on_server_message,
+    .closed = on_server_closed,
+};
+
+static void connect_to(Adapter *adapter, const Address *address, const char *token) {
+    Run *run = &adapter->run;
+    if (!relay_open(&adapter->relay, &adapter->loop, address, token, adapter->greeting)) {
+        fail(adapter, "out of memory");
+        return;
+    }
+    cJSON *arguments = cJSON_Duplicate(run->configuration, true);
+    if (run->is_launch) {
+        /* The user sees the program's own streams, and should see each write at once. */
+        cJSON_DeleteItemFromObjectCaseSensitive(arguments, "mirrorOutput");
+        cJSON_AddFalseToObject(arguments, "mirrorOutput");
+        cJSON_AddBoolToObject(arguments, "unbuffered", run->program != NULL);
+    }
+    cJSON *request = run->opening;
+    run->opening = NULL;
+    cJSON_DeleteItemFromObjectCaseSensitive(request, "arguments");
+    cJSON_AddItemToObject(request, "arguments", arguments);
+    relay_forward(&adapter->relay, request, "attach");
+}
+
+static void attach(Adapter *adapter, Arguments arguments) {
+    const char *host = argument_string(arguments, "host", NULL);
+    int port = argument_count(arguments, "port", 0);
+    int pid = argument_count(arguments, "pid", 0);
+    if (arguments_failed(arguments))
+        return;
+    const char *token = token_from_environment();
+    ServerRecord server = {0};
+    if (pid != 0 && process_find_server(pid, PROCESS_ANSWER_LIMIT, &server, arguments.error))
+        process_choose_token(&server, &token, arguments.error);
+    else if (pid == 0 && port != 0)
+        address_set(&server.address, host, port, arguments.error);
+    else if (pid == 0)
+        text_append_string(arguments.error, "attach needs a 'port' or a 'pid'");
+    if (!arguments_failed(arguments))
+        connect_to(adapter, &server.address, token);
+}
+
+/* A launched program. */
+
+static void announce(Adapter *adapter, pid_t pid) {
+    cJSON *body = cJSON_CreateObject();
+    cJSON_AddStringToObject(body, "name", json_string(adapter->run.configuration, "program", ""));
+    cJSON_AddNumberToObject(body, "systemProcessId", pid);
+    cJSON_AddTrueToObject(body, "isLocalProcess");
+    cJSON_AddStringToObject(body, "startMethod", "launch");
+    adapter_send(adapter, message_event("process", body));
+}
+
+static void on_started(void *context, pid_t pid) {
+    Adapter *adapter = context;
+    Run *run = &adapter->run;
+    announce(adapter, pid);
+    if (json_is_true(run->configuration, "noDebug")) {
+        adapter_send(adapter, message_response(run->opening, NULL));
+        cJSON_Delete(run->opening);
+        run->opening = NULL;
+        return;
+    }
+    Text error = {0};
+    ServerRecord server;
+    const char *token = json_string(json_member(run->configuration, "env"), "MOONSTEP_TOKEN", NULL);
+    if (process_await_server(pid, PROGRAM_START_LIMIT, &server, &error) &&
+        process_choose_token(&server, &token, &error)) {
+        connect_to(adapter, &server.address, token);
+    } else {
+        if (run->program)
+            program_flush_output(run->program);
+        fail(adapter, text_string(&error));
+    }
+    text_free(&error);
+}
+
+static void on_output(void *context, const char *stream, const char *bytes, size_t length) {
+    static const char BANNER[] = "moonstep: listening on ";
+    Adapter *adapter = context;
+    size_t skipped = 0;
+    if (adapter->run.awaits_banner && strcmp(stream, "stderr") == 0) {
+        adapter->run.awaits_banner = false;
+        const char *end = memchr(bytes, '\n', length);
+        if (end && strncmp(bytes, BANNER, strlen(BANNER)) == 0)
+            skipped = (size_t)(end - bytes) + 1;
+    }
+    if (length > skipped)
+        send_output(adapter, stream, bytes + skipped, length - skipped);
+}
+
+static void on_ended(void *context, int code, const char *reason) {
+    Adapter *adapter = context;
+    Run *run = &adapter->run;
+    run->program = NULL;
+    run->supervisor = NULL;
+    run->has_exit_code = reason == NULL;
+    run->exit_code = code;
+    if (reason)
+        report(adapter, reason);
+    run_end(adapter);
+}
+
+static void on_exited(void *context, int code) {
+    on_ended(context, code, NULL);
+}
+
+static void launch_in_console(Adapter *adapter, cJSON *plan, Text *error) {
+    static const ProgramHandlers handlers = {.output = on_output, .exited = on_exited};
+    Run *run = &adapter->run;
+    run->program = program_start(&adapter->loop, plan, PROGRAM_PIPED, &handlers, adapter, error);
+    cJSON_Delete(plan);
+    run->awaits_banner = true;
+    if (run->program)
+        on_started(adapter, program_pid(run->program));
+}
+
+static void launch_in_terminal(Adapter *adapter, cJSON *plan, const char *kind, Text *error) {
+    static const SupervisorHandlers handlers = {.started = on_started, .ended = on_ended};
+    cJSON *arguments = cJSON_CreateObject();
+    cJSON_AddStringToObject(arguments, "kind", kind);
+    cJSON_AddStringToObject(arguments, "title", "Moonstep");
+    cJSON_AddStringToObject(arguments, "cwd", json_string(plan, "cwd", ""));
+    cJSON *command = cJSON_AddArrayToObject(arguments, "args");
+    adapter->run.supervisor =
+        supervisor_open(&adapter->loop, plan, command, &handlers, adapter, error);
+    if (adapter->run.supervisor)
+        adapter_send(adapter, message_request("runInTerminal", arguments));
+    else
+        cJSON_Delete(arguments);
+}
+
+/* The kind of terminal that the configuration asks for, or NULL for the debug console. */
+static const char *terminal_kind(const Adapter *adapter, Arguments arguments) {
+    const char *console = argument_string(arguments, "console", "internalConsole");
+    if (strcmp(console, "internalConsole") == 0)
+        return NULL;
+    bool is_external = strcmp(console, "externalTerminal") == 0;
+    if (!is_external && strcmp(console, "integratedTerminal") != 0)
+        text_append_string(arguments.error, "'console' must be internalConsole, "
+                                            "integratedTerminal or externalTerminal");
+    else if (!json_is_true(adapter->greeting, "supportsRunInTerminalRequest"))
+        text_append_string(arguments.error, "this editor has no terminal: use internalConsole");
+    return is_external ? "external" : "integrated";
+}
+
+static void launch(Adapter *adapter, Arguments arguments) {
+    const char *kind = terminal_kind(adapter, arguments);
+    cJSON *plan = plan_make(arguments);
+    if (plan && kind)
+        launch_in_terminal(adapter, plan, kind, arguments.error);
+    else if (plan)
+        launch_in_console(adapter, plan, arguments.error);
+}
+
+void run_begin(Adapter *adapter, cJSON *request) {
+    Run *run = &adapter->run;
+    run->is_active = true;
+    run->has_exit_code = false;
+    run->opening = request;
+    Text error = {0};
+    Arguments arguments = {run->configuration, &error};
+    if (run->is_launch)
+        launch(adapter, arguments);
+    else
+        attach(adapter, arguments);
+    if (arguments_failed(arguments))
+        fail(adapter, text_string(&error));
+    text_free(&error);
+}

@@ -1,0 +1,131 @@
+#include "launch/plan.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <uv.h>
+
+/* Where the other parts are, from the folder of this program. */
+typedef struct Layout {
+    const char *interpreter;
+    const char *launcher;
+    const char *module; /* With ? for the version of Lua. */
+} Layout;
+
+static const Layout installed = {
+    .interpreter = "moonstep",
+    .launcher = MOONSTEP_LIBDIR_FROM_BINDIR "/moonstep/launcher.lua",
+    .module = MOONSTEP_LIBDIR_FROM_BINDIR "/lua/?/moonstep.so",
+};
+
+static const Layout in_build_tree = {
+    .interpreter = "../debugserver/moonstep",
+    .launcher = "launcher.lua",
+    .module = "../debugserver/moonstep-?.so",
+};
+
+void plan_append_own_path(Text *path) {
+    char own[PATH_MAX];
+    size_t length = sizeof own;
+    if (uv_exepath(own, &length) == 0)
+        text_append(path, own, length);
+}
+
+static Text locate(const char *part) {
+    Text path = {0};
+    if (part[0] != '/')
+        plan_append_own_path(&path);
+    const char *slash = strrchr(text_string(&path), '/');
+    text_truncate(&path, slash ? (size_t)(slash - path.bytes) + 1 : 0);
+    text_append_string(&path, part);
+    return path;
+}
+
+static const Layout *find_layout(void) {
+    Text launcher = locate(in_build_tree.launcher);
+    bool is_built_here = access(text_string(&launcher), R_OK) == 0;
+    text_free(&launcher);
+    return is_built_here ? &in_build_tree : &installed;
+}
+
+static void add_word(cJSON *command, const char *word) {
+    cJSON_AddItemToArray(command, cJSON_CreateString(word));
+}
+
+static void add_part(cJSON *command, const char *part) {
+    Text path = locate(part);
+    add_word(command, text_string(&path));
+    text_free(&path);
+}
+
+static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
+    const Layout *layout = find_layout();
+    bool is_named = runtime[0] != '\0' && strcmp(runtime, "moonstep") != 0;
+    if (is_named)
+        add_word(command, runtime);
+    else
+        add_part(command, layout->interpreter);
+
+    if (!debugs) {
+        add_word(command, "--");
+    } else if (!is_named || strcmp(basename(runtime), "moonstep") == 0) {
+        add_word(command, "--listen");
+        add_word(command, "0");
+        add_word(command, "--wait");
+        add_word(command, "--");
+    } else {
+        add_part(command, layout->launcher);
+        add_part(command, layout->module);
+    }
+}
+
+static void check_paths(const char *folder, const char *program, Text *error) {
+    struct stat status;
+    Text path = {0};
+    if (folder && program[0] != '/')
+        text_format(&path, "%s/", folder);
+    text_append_string(&path, program);
+    if (folder && (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode)))
+        text_format(error, "cannot run in %s: there is no such folder", folder);
+    else if (stat(text_string(&path), &status) < 0)
+        text_format(error, "cannot run %s: %s", text_string(&path), strerror(errno));
+    else if (S_ISDIR(status.st_mode))
+        text_format(error, "cannot run %s: it is a folder", text_string(&path));
+    text_free(&path);
+}
+
+static void check_environment(const cJSON *environment, Text *error) {
+    const cJSON *variable = NULL;
+    cJSON_ArrayForEach(variable, environment) {
+        if (error->length == 0 && !cJSON_IsString(variable) && !cJSON_IsNull(variable))
+            text_format(error, "'env.%s' must be a string or null", variable->string);
+    }
+}
+
+cJSON *plan_make(Arguments arguments) {
+    const char *program = argument_required_string(arguments, "program");
+    const char *runtime = argument_string(arguments, "runtime", "");
+    const char *folder = argument_string(arguments, "cwd", "");
+    const cJSON *words = argument_strings(arguments, "args");
+    const cJSON *environment = argument_object(arguments, "env").object;
+    bool debugs = !argument_boolean(arguments, "noDebug", false);
+    check_environment(environment, arguments.error);
+    if (!arguments_failed(arguments))
+        check_paths(folder[0] ? folder : NULL, program, arguments.error);
+    if (arguments_failed(arguments))
+        return NULL;
+
+    cJSON *plan = cJSON_CreateObject();
+    cJSON *command = cJSON_AddArrayToObject(plan, "args");
+    add_interpreter(command, runtime, debugs);
+    add_word(command, program);
+    const cJSON *word = NULL;
+    cJSON_ArrayForEach(word, words)
+        add_word(command, word->valuestring);
+    if (folder[0])
+        cJSON_AddStringToObject(plan, "cwd", folder);
+    cJSON_AddItemToObject(plan, "env", cJSON_Duplicate(environment, true));
+    return plan;
+}

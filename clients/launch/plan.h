@@ -1,0 +1,17 @@
+/* Turns the arguments of a launch into the command that runs the program under a waiting server.
+ *
+ * A plan is JSON, so that it can be sent to another process: `args` is the whole command line,
+ * `cwd` is optional, and `env` holds the variables to set, or with null to unset.
+ */
+#ifndef MOONSTEP_LAUNCH_PLAN_H
+#define MOONSTEP_LAUNCH_PLAN_H
+
+#include "dap/arguments.h"
+
+/* Reads `program`, `args`, `cwd`, `env`, `runtime` and `noDebug`. Gives NULL on a mistake. */
+cJSON *plan_make(Arguments arguments);
+
+/* Appends the path of this program. */
+void plan_append_own_path(Text *path);
+
+#endif

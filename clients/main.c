@@ -1,0 +1,238 @@
+/* moonstep-cli: reads the command line, and hands over to the terminal debugger or the adapter. */
+#include <getopt.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "adapter/adapter.h"
+#include "library/processes.h"
+#include "terminal/terminal.h"
+#include "transport/token.h"
+
+enum {
+    EXIT_USAGE = 2,
+};
+
+static const char USAGE[] =
+    "Usage: moonstep-cli COMMAND\n"
+    "Debugs Lua programs in a terminal, and connects editors to them.\n"
+    "\n"
+    "Commands:\n"
+    "  run [OPTION]... SCRIPT [ARGUMENT]...  Start a program, stopped at its first line\n"
+    "  attach [OPTION]... [HOST:]PORT        Debug a program that is listening\n"
+    "  attach [OPTION]... --pid PID          Debug one of the processes that list shows\n"
+    "  list [--json]                         Show this user's debuggable processes\n"
+    "  token                                 Print a new secret for MOONSTEP_TOKEN\n"
+    "  adapter                               Speak DAP on standard input and output\n"
+    "\n"
+    "Options:\n"
+    "  --runtime LUA       For run: a stock interpreter, such as luajit, in place of moonstep\n"
+    "  --record            Keep history, for stepping backwards\n"
+    "  --skip GLOB         Never step into these files\n"
+    "  --map LOCAL=REMOTE  The folder LOCAL here is REMOTE for the program\n"
+    "  -h, --help          Show this help\n"
+    "  --version           Show the version\n"
+    "\n"
+    "Environment:\n"
+    "  MOONSTEP_TOKEN      The secret of a server that has one\n"
+    "  NO_COLOR            Print no colours\n";
+
+typedef struct Invocation {
+    cJSON *options; /* As the arguments of a launch or attach request. */
+    char **operands;
+    int count;
+    Text error;
+} Invocation;
+
+static int misuse(Invocation *invocation, const char *problem) {
+    text_format(&invocation->error, "%s; try --help", problem);
+    return EXIT_USAGE;
+}
+
+static int run(Invocation *invocation) {
+    if (invocation->count == 0)
+        return misuse(invocation, "run needs a script");
+    cJSON_AddStringToObject(invocation->options, "program", invocation->operands[0]);
+    cJSON *arguments = cJSON_AddArrayToObject(invocation->options, "args");
+    for (int index = 1; index < invocation->count; index++)
+        cJSON_AddItemToArray(arguments, cJSON_CreateString(invocation->operands[index]));
+    return terminal_run(invocation->options, &invocation->error);
+}
+
+static int attach(Invocation *invocation) {
+    pid_t pid = (pid_t)json_integer(invocation->options, "pid", 0);
+    if (invocation->count != (pid == 0))
+        return misuse(invocation, "attach needs either [HOST:]PORT or --pid PID");
+    const char *token = token_from_environment();
+    ServerRecord server = {0};
+    Text *error = &invocation->error;
+    bool is_found = pid != 0 ? process_find_server(pid, PROCESS_ANSWER_LIMIT, &server, error) &&
+                                   process_choose_token(&server, &token, error)
+                             : address_parse(&server.address, invocation->operands[0], error);
+    return is_found ? terminal_attach(&server.address, token, invocation->options, error)
+                    : EXIT_FAILURE;
+}
+
+static void list_table(const cJSON *processes) {
+    say(STYLE_STRONG, "%-8s %-22s %s\n", "PID", "ADDRESS", "COMMAND");
+    const cJSON *process = NULL;
+    cJSON_ArrayForEach(process, processes) {
+        say(STYLE_PLAIN, "%-8d %-22s ", (int)json_integer(process, "pid", 0),
+            json_string(process, "address", "-"));
+        for (const char *rest = json_string(process, "command", ""); rest[0];) {
+            int length = (int)strcspn(rest, "\n");
+            say(STYLE_PLAIN, "%.*s%s", length, rest, rest[length] ? "\\n" : "");
+            rest += length + (rest[length] != '\0');
+        }
+        say(STYLE_PLAIN, "\n");
+    }
+}
+
+static int list(Invocation *invocation) {
+    cJSON *processes = processes_describe(&invocation->error);
+    if (!processes)
+        return EXIT_FAILURE;
+    if (json_is_true(invocation->options, "json")) {
+        Text json = {0};
+        json_print(&json, processes);
+        puts(text_string(&json));
+        text_free(&json);
+    } else {
+        list_table(processes);
+    }
+    cJSON_Delete(processes);
+    return EXIT_SUCCESS;
+}
+
+static int token(Invocation *invocation) {
+    Text secret = {0};
+    if (token_generate(&secret))
+        puts(text_string(&secret));
+    else
+        text_append_string(&invocation->error, "the system gave no random bytes");
+    text_free(&secret);
+    return invocation->error.length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int adapter(Invocation *invocation) {
+    return adapter_main(&invocation->error);
+}
+
+static int supervise(Invocation *invocation) {
+    if (invocation->count != 2)
+        return misuse(invocation, "supervise is for the adapter's own use");
+    return supervisor_main(invocation->operands[0], invocation->operands[1], &invocation->error);
+}
+
+typedef struct Subcommand {
+    const char *name;
+    const char *options; /* The codes of those that it takes. */
+    bool takes_operands;
+    int (*function)(Invocation *invocation);
+} Subcommand;
+
+static const Subcommand subcommands[] = {
+    {"run", "lrsm", true, run},      {"attach", "prsm", true, attach},
+    {"list", "j", false, list},      {"token", "", false, token},
+    {"adapter", "", false, adapter}, {"supervise", "", true, supervise},
+};
+
+static const struct option options[] = {
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'v'},
+    {"runtime", required_argument, NULL, 'l'},
+    {"pid", required_argument, NULL, 'p'},
+    {"record", no_argument, NULL, 'r'},
+    {"skip", required_argument, NULL, 's'},
+    {"map", required_argument, NULL, 'm'},
+    {"json", no_argument, NULL, 'j'},
+    {0},
+};
+
+static cJSON *array_member(cJSON *object, const char *name) {
+    cJSON *array = cJSON_GetObjectItemCaseSensitive(object, name);
+    return array ? array : cJSON_AddArrayToObject(object, name);
+}
+
+static void add_mapping(Invocation *invocation, char *mapping) {
+    char *remote = strchr(mapping, '=');
+    if (!remote) {
+        misuse(invocation, "--map takes LOCAL=REMOTE");
+        return;
+    }
+    *remote++ = '\0';
+    Text local = {0};
+    client_source_path(&local, mapping);
+    cJSON *entry = json_append_object(array_member(invocation->options, "pathMappings"));
+    cJSON_AddStringToObject(entry, "localRoot", text_string(&local));
+    cJSON_AddStringToObject(entry, "remoteRoot", remote);
+    text_free(&local);
+}
+
+static void add_pid(Invocation *invocation, const char *word) {
+    char *end = NULL;
+    long pid = strtol(word, &end, 10);
+    if (*end != '\0' || pid <= 0 || pid > INT_MAX)
+        misuse(invocation, "--pid takes the number of a process");
+    else
+        cJSON_AddNumberToObject(invocation->options, "pid", (double)pid);
+}
+
+static void add_option(Invocation *invocation, int code) {
+    cJSON *chosen = invocation->options;
+    if (code == 'l')
+        cJSON_AddStringToObject(chosen, "runtime", optarg);
+    else if (code == 's')
+        cJSON_AddItemToArray(array_member(chosen, "skipFiles"), cJSON_CreateString(optarg));
+    else if (code == 'm')
+        add_mapping(invocation, optarg);
+    else if (code == 'p')
+        add_pid(invocation, optarg);
+    else
+        cJSON_AddTrueToObject(chosen, code == 'r' ? "record" : "json");
+}
+
+static int dispatch(Invocation *invocation, int count, char **words) {
+    const Subcommand *subcommand = NULL;
+    for (size_t index = 0; index < COUNT_OF(subcommands) && count > 1; index++) {
+        if (strcmp(words[1], subcommands[index].name) == 0)
+            subcommand = &subcommands[index];
+    }
+    /* What follows the script of `run` is the script's. */
+    const char *letters = subcommand && subcommand->function == attach ? ":h" : "+:h";
+    count -= subcommand != NULL;
+    words += subcommand != NULL;
+    for (int code; (code = getopt_long(count, words, letters, options, NULL)) != -1;) {
+        if (code == 'h' || code == 'v') {
+            fputs(code == 'h' ? USAGE : "moonstep-cli " MOONSTEP_VERSION "\n", stdout);
+            return EXIT_SUCCESS;
+        }
+        if (subcommand && strchr(subcommand->options, code))
+            add_option(invocation, code);
+        else
+            text_format(&invocation->error, "%s %s; try --help", words[optind - 1],
+                        code == ':' ? "needs a value" : "is not an option here");
+        if (invocation->error.length > 0)
+            return EXIT_USAGE;
+    }
+    invocation->operands = words + optind;
+    invocation->count = count - optind;
+    if (!subcommand || (invocation->count > 0 && !subcommand->takes_operands)) {
+        if (invocation->count > 0)
+            text_format(&invocation->error, "'%s' is ", invocation->operands[0]);
+        return misuse(invocation, invocation->count > 0 ? "not expected here" : "give a command");
+    }
+    return subcommand->function(invocation);
+}
+
+int main(int count, char **words) {
+    /* This takes the token out of the environment that launched programs inherit. */
+    token_from_environment();
+    Invocation invocation = {.options = cJSON_CreateObject()};
+    int code = dispatch(&invocation, count, words);
+    if (invocation.error.length > 0)
+        say(STYLE_ERROR, "moonstep-cli: %s\n", text_string(&invocation.error));
+    cJSON_Delete(invocation.options);
+    text_free(&invocation.error);
+    return code;
+}

@@ -1,0 +1,300 @@
+/* The user's numbered breakpoints. The protocol sets them a group at a time: the lines of one file,
+ * all functions, or all watches. */
+#include <string.h>
+
+#include "terminal/commands.h"
+
+static const char *const setters[] = {
+    [BREAKPOINT_LINE] = "setBreakpoints",
+    [BREAKPOINT_FUNCTION] = "setFunctionBreakpoints",
+    [BREAKPOINT_WATCH] = "setDataBreakpoints",
+};
+
+static void breakpoint_free(Breakpoint *breakpoint) {
+    cJSON_Delete(breakpoint->source);
+    cJSON_Delete(breakpoint->request);
+    cJSON_Delete(breakpoint->status);
+}
+
+void breakpoints_free(Terminal *terminal) {
+    for (size_t index = 0; index < terminal->breakpoints.count; index++)
+        breakpoint_free(&terminal->breakpoints.items[index]);
+    ARRAY_FREE(&terminal->breakpoints);
+}
+
+static bool same_group(const Breakpoint *left, const Breakpoint *right) {
+    return left->kind == right->kind && source_is_same(left->source, right->source);
+}
+
+static int line_of(const Breakpoint *breakpoint) {
+    return (int)json_integer(breakpoint->status, "line",
+                             json_integer(breakpoint->request, "line", 0));
+}
+
+bool breakpoints_has_line(const Terminal *terminal, const cJSON *source, int line) {
+    for (size_t index = 0; index < terminal->breakpoints.count; index++) {
+        const Breakpoint *breakpoint = &terminal->breakpoints.items[index];
+        if (line_of(breakpoint) == line && source_is_same(breakpoint->source, source))
+            return true;
+    }
+    return false;
+}
+
+static bool send_group(Terminal *terminal, const Breakpoint *member) {
+    cJSON *arguments = cJSON_CreateObject();
+    cJSON_AddItemToObject(arguments, "source", cJSON_Duplicate(member->source, true));
+    cJSON *requests = cJSON_AddArrayToObject(arguments, "breakpoints");
+    Breakpoint *all = terminal->breakpoints.items;
+    for (size_t index = 0; index < terminal->breakpoints.count; index++) {
+        if (same_group(&all[index], member))
+            cJSON_AddItemToArray(requests, cJSON_Duplicate(all[index].request, true));
+    }
+    cJSON *body = terminal_request(terminal, setters[member->kind], arguments);
+    if (!body)
+        return false;
+    cJSON *statuses = cJSON_GetObjectItemCaseSensitive(body, "breakpoints");
+    for (size_t index = 0; index < terminal->breakpoints.count; index++) {
+        if (same_group(&all[index], member)) {
+            cJSON_Delete(all[index].status);
+            all[index].status = cJSON_DetachItemFromArray(statuses, 0);
+        }
+    }
+    cJSON_Delete(body);
+    return true;
+}
+
+static void describe(const Breakpoint *breakpoint) {
+    const char *message = json_string(breakpoint->request, "logMessage", NULL);
+    const char *condition = json_string(breakpoint->request, "condition", NULL);
+    const char *noun = breakpoint->is_temporary ? "Temporary breakpoint" : "Breakpoint";
+    if (message || breakpoint->kind == BREAKPOINT_WATCH)
+        noun = message ? "Logpoint" : "Watch";
+    say(STYLE_PLAIN, "%s %d %s ", noun, breakpoint->number, breakpoint->source ? "at" : "on");
+    if (breakpoint->source)
+        say(STYLE_PLACE, "%s:%d", source_title(breakpoint->source), line_of(breakpoint));
+    else
+        say(STYLE_NAME, "%s", json_string(breakpoint->request, "name", ""));
+    if (condition)
+        say(STYLE_PLAIN, " if %s", condition);
+    if (message)
+        say(STYLE_PLAIN, ": %s", message);
+    if (!json_is_true(breakpoint->status, "verified"))
+        say(STYLE_FAINT, " (pending: %s)",
+            json_string(breakpoint->status, "message", "not loaded"));
+    say(STYLE_PLAIN, "\n");
+}
+
+/* Takes over what `breakpoint` holds. */
+static void add(Terminal *terminal, Breakpoint breakpoint) {
+    breakpoint.number = terminal->last_breakpoint + 1;
+    if (!ARRAY_PUSH(&terminal->breakpoints, breakpoint)) {
+        breakpoint_free(&breakpoint);
+    } else if (send_group(terminal, &breakpoint)) {
+        terminal->last_breakpoint++;
+        describe(&terminal->breakpoints.items[terminal->breakpoints.count - 1]);
+    } else {
+        breakpoint_free(&terminal->breakpoints.items[--terminal->breakpoints.count]);
+    }
+}
+
+static void remove_at(Terminal *terminal, size_t index) {
+    Breakpoint removed = terminal->breakpoints.items[index];
+    ARRAY_REMOVE(&terminal->breakpoints, index);
+    send_group(terminal, &removed);
+    breakpoint_free(&removed);
+}
+
+void breakpoints_remove_all(Terminal *terminal) {
+    while (terminal->breakpoints.count > 0)
+        remove_at(terminal, terminal->breakpoints.count - 1);
+}
+
+/* Cuts "if CONDITION" off the text, and gives a request that has it. */
+static cJSON *request_with_condition(char *text) {
+    cJSON *request = cJSON_CreateObject();
+    char *keyword = strncmp(text, "if ", strlen("if ")) == 0 ? text : strstr(text, " if ");
+    if (keyword) {
+        cJSON_AddStringToObject(request, "condition", split_word(keyword + (keyword != text)));
+        while (keyword > text && keyword[-1] == ' ')
+            keyword--;
+        *keyword = '\0';
+    }
+    return request;
+}
+
+static void add_at_place(Terminal *terminal, char *place, Breakpoint breakpoint) {
+    int line = (int)json_integer(terminal->frame, "line", 0);
+    if (place[0] && !split_location(place, &line)) {
+        breakpoint.kind = BREAKPOINT_FUNCTION;
+        cJSON_AddStringToObject(breakpoint.request, "name", place);
+        add(terminal, breakpoint);
+        return;
+    }
+    cJSON_AddNumberToObject(breakpoint.request, "line", line);
+    breakpoint.source = source_named(terminal, place);
+    if (breakpoint.source)
+        add(terminal, breakpoint);
+    else
+        breakpoint_free(&breakpoint);
+}
+
+void command_break(Terminal *terminal, char *argument) {
+    add_at_place(terminal, argument, (Breakpoint){.request = request_with_condition(argument)});
+}
+
+void command_tbreak(Terminal *terminal, char *argument) {
+    cJSON *request = request_with_condition(argument);
+    add_at_place(terminal, argument, (Breakpoint){.request = request, .is_temporary = true});
+}
+
+/* The place ends at the first word that ends in a line number, since a path may hold spaces. */
+static char *split_after_location(char *text) {
+    for (char *end = strchr(text, ' '); end; end = strchr(end + 1, ' ')) {
+        char *digits = end;
+        while (digits > text && strchr("0123456789", digits[-1]))
+            digits--;
+        if (digits != end && (digits == text || digits[-1] == ':'))
+            return split_word(digits);
+    }
+    return NULL;
+}
+
+void command_logpoint(Terminal *terminal, char *argument) {
+    const char *message = split_after_location(argument);
+    if (!message) {
+        say(STYLE_ERROR, "Usage: logpoint [FILE:]LINE MESSAGE\n");
+        return;
+    }
+    cJSON *request = cJSON_CreateObject();
+    cJSON_AddStringToObject(request, "logMessage", message);
+    add_at_place(terminal, argument, (Breakpoint){.request = request});
+}
+
+void command_watch(Terminal *terminal, char *argument) {
+    cJSON *request = request_with_condition(argument);
+    cJSON *question = terminal_frame_arguments(terminal);
+    cJSON_AddStringToObject(question, "name", argument);
+    cJSON *answer = terminal_request(terminal, "dataBreakpointInfo", question);
+    const char *identifier = json_string(answer, "dataId", NULL);
+    if (identifier) {
+        cJSON_AddStringToObject(request, "dataId", identifier);
+        cJSON_AddStringToObject(request, "name", argument);
+        add(terminal, (Breakpoint){.kind = BREAKPOINT_WATCH, .request = request});
+    } else {
+        if (answer)
+            say(STYLE_ERROR, "Cannot watch %s: %s\n", argument,
+                json_string(answer, "description", ""));
+        cJSON_Delete(request);
+    }
+    cJSON_Delete(answer);
+}
+
+static bool find_numbered(const Terminal *terminal, const char *word, size_t *index) {
+    int number = 0;
+    if (!parse_number(word, 0, &number))
+        return false;
+    for (*index = 0; *index < terminal->breakpoints.count; ++*index) {
+        if (terminal->breakpoints.items[*index].number == number)
+            return true;
+    }
+    say(STYLE_ERROR, "There is no breakpoint %d.\n", number);
+    return false;
+}
+
+void command_condition(Terminal *terminal, char *argument) {
+    const char *condition = split_word(argument);
+    size_t index = 0;
+    if (!find_numbered(terminal, argument, &index))
+        return;
+    Breakpoint *breakpoint = &terminal->breakpoints.items[index];
+    cJSON_DeleteItemFromObjectCaseSensitive(breakpoint->request, "condition");
+    if (condition[0])
+        cJSON_AddStringToObject(breakpoint->request, "condition", condition);
+    if (send_group(terminal, breakpoint))
+        describe(breakpoint);
+}
+
+void command_delete(Terminal *terminal, char *argument) {
+    if (!argument[0])
+        breakpoints_remove_all(terminal);
+    for (char *rest = NULL; argument[0]; argument = rest) {
+        rest = split_word(argument);
+        size_t index = 0;
+        if (find_numbered(terminal, argument, &index))
+            remove_at(terminal, index);
+    }
+}
+
+void command_breakpoints(Terminal *terminal, char *argument) {
+    (void)argument;
+    if (terminal->breakpoints.count == 0)
+        say(STYLE_PLAIN, "No breakpoints.\n");
+    for (size_t index = 0; index < terminal->breakpoints.count; index++)
+        describe(&terminal->breakpoints.items[index]);
+}
+
+void command_catch(Terminal *terminal, char *argument) {
+    cJSON *arguments = cJSON_CreateObject();
+    cJSON *filters = cJSON_AddArrayToObject(arguments, "filters");
+    for (char *rest = NULL; argument[0]; argument = rest) {
+        rest = split_word(argument);
+        if (strcmp(argument, "none") != 0)
+            cJSON_AddItemToArray(filters, cJSON_CreateString(argument));
+    }
+    cJSON *body = terminal_request(terminal, "setExceptionBreakpoints", arguments);
+    const cJSON *status = NULL;
+    cJSON_ArrayForEach(status, json_member(body, "breakpoints")) {
+        if (!json_is_true(status, "verified"))
+            say(STYLE_ERROR, "%s\n", json_string(status, "message", "There is no such filter."));
+    }
+    cJSON_Delete(body);
+}
+
+static bool has_identifier(const Breakpoint *breakpoint, const cJSON *identifier) {
+    return cJSON_Compare(json_member(breakpoint->status, "id"), identifier, true);
+}
+
+static bool is_among(const Breakpoint *breakpoint, const cJSON *identifiers) {
+    const cJSON *identifier = NULL;
+    cJSON_ArrayForEach(identifier, identifiers) {
+        if (has_identifier(breakpoint, identifier))
+            return true;
+    }
+    return false;
+}
+
+/* Removing one can renumber its group at the server, so all are found before any is removed. */
+int breakpoints_note_hit(Terminal *terminal, const cJSON *identifiers) {
+    int number = 0;
+    for (size_t index = terminal->breakpoints.count; index-- > 0;) {
+        Breakpoint *breakpoint = &terminal->breakpoints.items[index];
+        if (!is_among(breakpoint, identifiers))
+            continue;
+        number = breakpoint->number;
+        if (breakpoint->is_temporary)
+            breakpoint->number = 0;
+    }
+    for (size_t index = terminal->breakpoints.count; index-- > 0;) {
+        if (terminal->breakpoints.items[index].number == 0)
+            remove_at(terminal, index);
+    }
+    return number;
+}
+
+void breakpoints_note_change(Terminal *terminal, const cJSON *event) {
+    const cJSON *status = json_member(event, "breakpoint");
+    for (size_t index = 0; index < terminal->breakpoints.count; index++) {
+        Breakpoint *breakpoint = &terminal->breakpoints.items[index];
+        if (!has_identifier(breakpoint, json_member(status, "id")))
+            continue;
+        if (strcmp(json_string(event, "reason", ""), "removed") == 0) {
+            say(STYLE_FAINT, "[Breakpoint %d has ended]\n", breakpoint->number);
+            breakpoint_free(breakpoint);
+            ARRAY_REMOVE(&terminal->breakpoints, index);
+        } else {
+            cJSON_Delete(breakpoint->status);
+            breakpoint->status = cJSON_Duplicate(status, true);
+        }
+        return;
+    }
+}

@@ -1,0 +1,148 @@
+/* Waiting for the program, and showing what it does meanwhile. */
+#include <stdio.h>
+#include <string.h>
+
+#include "terminal/commands.h"
+
+static void show_reason(Terminal *terminal, const cJSON *stop) {
+    const char *reason = json_string(stop, "reason", "");
+    const char *text = json_string(stop, "text", NULL);
+    const char *description = json_string(stop, "description", NULL);
+    int number = breakpoints_note_hit(terminal, json_member(stop, "hitBreakpointIds"));
+    if (strcmp(reason, "exception") == 0)
+        say(STYLE_STRONG, "%s: %s\n", description ? description : "Error", text ? text : "");
+    else if (text || (description && strcmp(reason, "step") != 0 && strcmp(reason, "pause") != 0))
+        say(STYLE_STRONG, "%s\n", text ? text : description);
+    if (number != 0)
+        say(STYLE_STRONG, "Breakpoint %d, ", number);
+    else if (strcmp(reason, "pause") == 0)
+        say(STYLE_STRONG, "Paused, ");
+}
+
+void stop_show(Terminal *terminal, const cJSON *stop) {
+    int thread = (int)json_integer(stop, "threadId", terminal->thread);
+    if (terminal->thread != 0 && thread != terminal->thread)
+        say(STYLE_FAINT, "[Thread %d]\n", thread);
+    terminal->thread = thread;
+    terminal->phase = PHASE_STOPPED;
+    terminal->has_stepped = strcmp(json_string(stop, "reason", ""), "step") == 0;
+    if (!frame_select(terminal, 0))
+        return;
+    show_reason(terminal, stop);
+    frame_show(terminal);
+    values_show_returned(terminal);
+    displays_show(terminal);
+}
+
+static void take_stop(Terminal *terminal, const cJSON *stop) {
+    if (terminal->phase != PHASE_STOPPED) {
+        stop_show(terminal, stop);
+        return;
+    }
+    say(STYLE_FAINT, "[Thread %d has stopped too]\n", (int)json_integer(stop, "threadId", 0));
+    cJSON_AddItemToArray(terminal->stops, cJSON_Duplicate(stop, true));
+}
+
+static void take_message(Terminal *terminal, cJSON *message) {
+    const cJSON *body = json_member(message, "body");
+    if (message_is(message, "event", "stopped")) {
+        take_stop(terminal, body);
+    } else if (message_is(message, "event", "output")) {
+        say(STYLE_PLAIN, "%s", json_string(body, "output", ""));
+    } else if (message_is(message, "event", "breakpoint")) {
+        breakpoints_note_change(terminal, body);
+    } else if (message_is(message, "event", "exited")) {
+        say(STYLE_PLAIN, "The program exited with code %d.\n",
+            (int)json_integer(body, "exitCode", 0));
+        terminal->phase = PHASE_ENDED;
+    } else if (message_is(message, "event", "terminated") && terminal->phase != PHASE_ENDED) {
+        say(STYLE_PLAIN, "The program has ended.\n");
+        terminal->phase = PHASE_ENDED;
+    } else if (message_is(message, "response", "attach") && !json_is_true(message, "success")) {
+        say(STYLE_ERROR, "Cannot attach: %s\n", json_string(message, "message", "refused"));
+        terminal->phase = PHASE_ENDED;
+    }
+    cJSON_Delete(message);
+}
+
+/* Gives whether there was one. */
+static bool take_next(Terminal *terminal, int64_t timeout) {
+    fflush(stdout);
+    cJSON *message = client_receive(terminal->client, timeout);
+    const char *failure = client_failure(terminal->client);
+    if (message) {
+        take_message(terminal, message);
+        return true;
+    }
+    if (failure && terminal->phase != PHASE_ENDED) {
+        say(STYLE_ERROR, "The program is gone: %s.\n", failure);
+        terminal->phase = PHASE_ENDED;
+    }
+    return false;
+}
+
+/* A program that prints for ever must not keep a command from being run. */
+void terminal_catch_up(Terminal *terminal) {
+    enum {
+        MESSAGE_LIMIT = 10 * 1000
+    };
+    for (int count = 0; count < MESSAGE_LIMIT && take_next(terminal, 0); count++)
+        continue;
+}
+
+static void request_pause(Terminal *terminal) {
+    if (terminal->thread == 0) {
+        cJSON *body = terminal_request(terminal, "threads", NULL);
+        const cJSON *first = cJSON_GetArrayItem(json_member(body, "threads"), 0);
+        terminal->thread = (int)json_integer(first, "id", 0);
+        cJSON_Delete(body);
+    }
+    cJSON_Delete(terminal_request(terminal, "pause", terminal_thread_arguments(terminal)));
+}
+
+/* A host that runs no Lua does not stop, so a second Ctrl-C gives the prompt back. */
+static void await_stop(Terminal *terminal, bool is_pausing) {
+    terminal_start(terminal);
+    terminal->is_interrupted = false;
+    while (terminal->phase == PHASE_RUNNING) {
+        take_next(terminal, CLIENT_WAIT_FOREVER);
+        if (!terminal->is_interrupted || terminal->phase != PHASE_RUNNING)
+            continue;
+        say(STYLE_PLAIN, "\n");
+        if (is_pausing) {
+            say(STYLE_PLAIN, "The program is not running Lua now. It will stop when it does.\n");
+            return;
+        }
+        is_pausing = true;
+        request_pause(terminal);
+    }
+}
+
+void terminal_await_stop(Terminal *terminal) {
+    await_stop(terminal, false);
+}
+
+bool terminal_require_stop(Terminal *terminal) {
+    if (terminal->phase != PHASE_STOPPED) {
+        request_pause(terminal);
+        await_stop(terminal, true);
+    }
+    return terminal->phase == PHASE_STOPPED;
+}
+
+void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments) {
+    cJSON *body = terminal_request(terminal, command, arguments);
+    if (!body)
+        return;
+    terminal->phase = PHASE_RUNNING;
+    cJSON_Delete(terminal->frame);
+    terminal->frame = NULL;
+    cJSON_Delete(body);
+    if (strcmp(command, "continue") != 0 || !terminal->stops->child) {
+        terminal_await_stop(terminal);
+        return;
+    }
+    cJSON *waiting = cJSON_DetachItemFromArray(terminal->stops, 0);
+    stop_show(terminal, waiting);
+    cJSON_Delete(waiting);
+}

@@ -1,0 +1,223 @@
+#include "terminal/terminal.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "launch/plan.h"
+#include "library/processes.h"
+#include "terminal/commands.h"
+#include "terminal/prompt.h"
+
+enum {
+    /* Milliseconds for the server to answer what needs no Lua. */
+    ANSWER_LIMIT = 10 * 1000,
+};
+
+static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, Text *error) {
+    Client *client = terminal->client;
+    fflush(stdout);
+    int64_t sequence = client_send(client, message_request(command, arguments));
+    terminal->is_interrupted = false;
+    cJSON *body = client_result(client, sequence, CLIENT_WAIT_FOREVER, error);
+    if (body || !terminal->is_interrupted)
+        return body;
+    cJSON *cancel = cJSON_CreateObject();
+    cJSON_AddNumberToObject(cancel, "requestId", (double)sequence);
+    client_send(client, message_request("cancel", cancel));
+    text_truncate(error, 0);
+    return client_result(client, sequence, ANSWER_LIMIT, error);
+}
+
+cJSON *terminal_request(Terminal *terminal, const char *command, cJSON *arguments) {
+    Text error = {0};
+    cJSON *body = ask(terminal, command, arguments, &error);
+    if (!body)
+        say(STYLE_ERROR, "%s\n", text_string(&error));
+    text_free(&error);
+    return body;
+}
+
+cJSON *terminal_try(Terminal *terminal, const char *command, cJSON *arguments) {
+    Text error = {0};
+    cJSON *body = ask(terminal, command, arguments, &error);
+    text_free(&error);
+    return body;
+}
+
+cJSON *terminal_thread_arguments(const Terminal *terminal) {
+    cJSON *arguments = cJSON_CreateObject();
+    cJSON_AddNumberToObject(arguments, "threadId", terminal->thread);
+    return arguments;
+}
+
+cJSON *terminal_frame_arguments(const Terminal *terminal) {
+    cJSON *arguments = cJSON_CreateObject();
+    if (terminal->frame)
+        cJSON_AddNumberToObject(arguments, "frameId",
+                                (double)json_integer(terminal->frame, "id", 0));
+    return arguments;
+}
+
+static void on_interrupt(uv_signal_t *handle, int number) {
+    (void)number;
+    Terminal *terminal = handle->data;
+    terminal->is_interrupted = true;
+    client_interrupt(terminal->client);
+}
+
+/* Takes over `arguments`. */
+static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
+    cJSON *greeting = cJSON_CreateObject();
+    cJSON_AddStringToObject(greeting, "clientID", "moonstep-cli");
+    cJSON_AddStringToObject(greeting, "adapterID", "moonstep");
+    cJSON_AddTrueToObject(greeting, "supportsVariablePaging");
+    Client *client = terminal->client;
+    int64_t sequence = client_send(client, message_request("initialize", greeting));
+    cJSON *capabilities = client_result(client, sequence, ANSWER_LIMIT, error);
+    terminal->attach_request = client_send(client, message_request("attach", arguments));
+    bool is_greeted = capabilities != NULL;
+    cJSON_Delete(capabilities);
+    return is_greeted;
+}
+
+void terminal_start(Terminal *terminal) {
+    if (terminal->phase != PHASE_CONFIGURING)
+        return;
+    Text error = {0};
+    client_send(terminal->client, message_request("configurationDone", NULL));
+    cJSON *body = client_result(terminal->client, terminal->attach_request, ANSWER_LIMIT, &error);
+    if (!body)
+        say(STYLE_ERROR, "Cannot attach: %s\n", text_string(&error));
+    terminal->phase = body ? PHASE_RUNNING : PHASE_ENDED;
+    cJSON_Delete(body);
+    text_free(&error);
+}
+
+static void read_commands(Terminal *terminal) {
+    prompt_open(terminal);
+    for (bool goes_on = true; goes_on && terminal->phase != PHASE_ENDED;) {
+        char *line = prompt_read();
+        terminal_catch_up(terminal);
+        goes_on = line && (terminal->phase == PHASE_ENDED || command_execute(terminal, line));
+        free(line);
+    }
+    prompt_close();
+}
+
+/* Serves the user until they quit or the program ends. Takes over `arguments`. */
+static void debug(Terminal *terminal, cJSON *arguments, Text *error) {
+    bool stops_on_entry = json_is_true(arguments, "stopOnEntry");
+    terminal->stops = cJSON_CreateArray();
+    terminal->displays = cJSON_CreateObject();
+    uv_signal_init(client_loop(terminal->client), &terminal->interrupt);
+    terminal->interrupt.data = terminal;
+    uv_signal_start(&terminal->interrupt, on_interrupt, SIGINT);
+    if (!begin(terminal, arguments, error))
+        return;
+    if (stops_on_entry)
+        terminal_await_stop(terminal);
+    else
+        say(STYLE_PLAIN, "Attached. The program is not stopped. Type help for the commands.\n");
+    read_commands(terminal);
+}
+
+static void terminal_free(Terminal *terminal) {
+    uv_close((uv_handle_t *)&terminal->interrupt, NULL);
+    client_close(terminal->client);
+    breakpoints_free(terminal);
+    cJSON_Delete(terminal->stops);
+    cJSON_Delete(terminal->frame);
+    cJSON_Delete(terminal->listed_source);
+    cJSON_Delete(terminal->displays);
+}
+
+int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error) {
+    Terminal terminal = {.client = client_connect(address, token, ANSWER_LIMIT, error)};
+    if (!terminal.client)
+        return EXIT_FAILURE;
+    debug(&terminal, cJSON_Duplicate(attach, true), error);
+    if (error->length == 0 && terminal.phase != PHASE_ENDED) {
+        /* A program that still waits for a client must run too, with nothing to stop it. */
+        breakpoints_remove_all(&terminal);
+        terminal_start(&terminal);
+        cJSON_Delete(terminal_try(&terminal, "disconnect", NULL));
+        say(STYLE_PLAIN, "Detached. The program runs on.\n");
+    }
+    terminal_free(&terminal);
+    return error->length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+/* The program of `run`, which has a loop of its own: that runs only once the session is over. */
+typedef struct Child {
+    uv_loop_t loop;
+    Program *program;
+    int code;
+} Child;
+
+static void on_child_exited(void *context, int code) {
+    Child *child = context;
+    child->code = code;
+}
+
+/* The program is in a session of its own, so it would outlive a closed terminal. */
+static volatile sig_atomic_t child_pid;
+
+static void end_with_child(int number) {
+    if (child_pid != 0)
+        kill(-child_pid, SIGKILL);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* Gives whether the program has ended by itself. */
+static bool debug_child(pid_t pid, const cJSON *launch, Text *error) {
+    ServerRecord server;
+    Terminal terminal = {0};
+    if (process_await_server(pid, PROGRAM_START_LIMIT, &server, error))
+        terminal.client = client_connect(&server.address, NULL, ANSWER_LIMIT, error);
+    if (!terminal.client)
+        return false;
+    cJSON *arguments = cJSON_Duplicate(launch, true);
+    cJSON_AddTrueToObject(arguments, "stopOnEntry");
+    cJSON_AddFalseToObject(arguments, "mirrorOutput");
+    cJSON_AddTrueToObject(arguments, "unbuffered");
+    debug(&terminal, arguments, error);
+    bool has_ended = terminal.phase == PHASE_ENDED;
+    if (!has_ended)
+        kill(-pid, SIGKILL); /* Before the connection closes, which would resume it. */
+    terminal_free(&terminal);
+    return has_ended;
+}
+
+int terminal_run(const cJSON *launch, Text *error) {
+    static const ProgramHandlers handlers = {.exited = on_child_exited};
+    cJSON *plan = plan_make((Arguments){launch, error});
+    Child child = {0};
+    if (!plan || uv_loop_init(&child.loop) < 0) {
+        cJSON_Delete(plan);
+        return EXIT_FAILURE;
+    }
+    /* Commands from a pipe are not for the program to read. */
+    ProgramStreams streams = isatty(STDIN_FILENO) ? PROGRAM_SHELTERED : PROGRAM_NO_INPUT;
+    child.program = program_start(&child.loop, plan, streams, &handlers, &child, error);
+    cJSON_Delete(plan);
+    bool has_ended = false;
+    if (child.program) {
+        child_pid = program_pid(child.program);
+        signal(SIGHUP, end_with_child);
+        signal(SIGTERM, end_with_child);
+        signal(SIGPIPE, end_with_child);
+        has_ended = debug_child(child_pid, launch, error);
+        signal(SIGINT, end_with_child);
+        if (!has_ended)
+            program_signal(child.program, SIGKILL);
+    }
+    fflush(stdout);
+    uv_run(&child.loop, UV_RUN_DEFAULT);
+    child_pid = 0;
+    uv_loop_close(&child.loop);
+    if (error->length > 0)
+        return EXIT_FAILURE;
+    return has_ended ? child.code : EXIT_SUCCESS;
+}

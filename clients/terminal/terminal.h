@@ -1,0 +1,85 @@
+/* The terminal debugger's session: one more client of the protocol. One thread runs all of it.
+ *
+ * A function that fails has already told the user why.
+ */
+#ifndef MOONSTEP_TERMINAL_TERMINAL_H
+#define MOONSTEP_TERMINAL_TERMINAL_H
+
+#include "launch/program.h"
+#include "library/client.h"
+#include "terminal/screen.h"
+#include "text/array.h"
+
+typedef enum BreakpointKind {
+    BREAKPOINT_LINE,
+    BREAKPOINT_FUNCTION,
+    BREAKPOINT_WATCH,
+} BreakpointKind;
+
+typedef struct Breakpoint {
+    int number; /* The user's. */
+    BreakpointKind kind;
+    bool is_temporary;
+    cJSON *source;  /* For a line. */
+    cJSON *request; /* As it is sent. */
+    cJSON *status;  /* As the server last reported it. */
+} Breakpoint;
+
+typedef enum Phase {
+    PHASE_CONFIGURING, /* A program that waits for a client has not begun. */
+    PHASE_RUNNING,
+    PHASE_STOPPED,
+    PHASE_ENDED,
+} Phase;
+
+typedef struct Terminal {
+    Client *client;
+    Phase phase;
+    int64_t attach_request;
+    uv_signal_t interrupt;
+    bool is_interrupted; /* Ctrl-C was pressed during this command. */
+    bool has_stepped;    /* The last stop was the end of a step. */
+
+    int thread;   /* The selected state. */
+    cJSON *stops; /* The last `stopped` body of each other state that is stopped. */
+    int level;    /* The selected frame, from 0. */
+    cJSON *frame;
+    cJSON *listed_source; /* Where `list` goes on. */
+    int listed_line;
+
+    ARRAY(Breakpoint) breakpoints;
+    int last_breakpoint;
+    cJSON *displays; /* Expressions, each under its number. */
+    int last_display;
+} Terminal;
+
+/* Both take the arguments of the request of that kind, and give the exit code. */
+int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error);
+int terminal_run(const cJSON *launch, Text *error);
+
+/* Takes over `arguments`. Gives the body for the caller to delete, or NULL. Ctrl-C cancels it. */
+cJSON *terminal_request(Terminal *terminal, const char *command, cJSON *arguments);
+
+/* The same, when a failure is not worth telling. */
+cJSON *terminal_try(Terminal *terminal, const char *command, cJSON *arguments);
+
+/* Arguments that name the selected state, or the selected frame. */
+cJSON *terminal_thread_arguments(const Terminal *terminal);
+cJSON *terminal_frame_arguments(const Terminal *terminal);
+
+/* Ends the configuration, if it has not ended. */
+void terminal_start(Terminal *terminal);
+
+/* Pauses the program if it runs. */
+bool terminal_require_stop(Terminal *terminal);
+
+/* Sends a request that resumes the program, and waits until it stops or ends. */
+void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments);
+
+/* Shows what happens until the program stops or ends. Ctrl-C pauses it. */
+void terminal_await_stop(Terminal *terminal);
+
+/* Shows what has happened since the last command. */
+void terminal_catch_up(Terminal *terminal);
+
+#endif

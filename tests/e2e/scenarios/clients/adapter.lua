@@ -1,0 +1,216 @@
+local uv = require("luv")
+local harness = require("harness")
+local adapter = require("harness.adapter")
+local test, check = harness.test, harness.check
+
+local ONCE = { only = "moonstep" }
+local SPIN = "print('spinning')\nwhile true do io.write('') end"
+
+local function is_alive(pid)
+    return uv.kill(pid, 0) == 0
+end
+
+local function await_output(session, text)
+    session:await("the output " .. text, function()
+        return adapter.output(session):find(text, 1, true)
+    end)
+end
+
+test("launches with arguments, a folder and variables, and reports the exit code", function(t)
+    t:write("sub folder/here", "found")
+    local session, process = adapter.launch(t, [[
+        io.write(arg[1], "|", select(2, ...), "|", os.getenv("ADDED"), "|", io.open("here"):read())
+        io.stderr:write(tostring(os.getenv("HOME")), "\n") -- @stop
+        os.exit(7)
+    ]], {
+        args = { "-a b", "$é'" },
+        cwd = t:path("sub folder"),
+        env = { ADDED = "yes", HOME = require("moonstep.client").null },
+    })
+    check.like(session:event("capabilities").capabilities, { supportsRestartRequest = true })
+    session:break_at("stop")
+    session:stopped_at("stop", "breakpoint")
+    check.equal(adapter.output(session), "-a b|$é'|yes|found", "the output before the stop")
+    check.equal(#session:stack() <= 2, true, "no frame of the launcher shows")
+    check.equal(adapter.finish(session:continue()), 7)
+    check.equal(adapter.output(session, "stderr"), "nil\n")
+    session:request("disconnect")
+    process:finish()
+end)
+
+test("declares at first only what the server declares too", ONCE, function(t)
+    local session = adapter.launch(t, "")
+    check.like(session:event("capabilities").capabilities, session.capabilities)
+end)
+
+test("stops on entry in the program, and at an uncaught error where it is raised", function(t)
+    local session = adapter.launch(t, [[
+        local box = nil -- @entry
+        local function open(lid) return box[lid] end -- @raise
+        open("top")
+    ]], { stopOnEntry = true })
+    session:stopped_at("entry", "entry")
+    session:continue():stopped_at("raise", "exception")
+    check.equal(session:locals().lid, "top")
+    check.equal(adapter.finish(session:continue()), 1)
+    check.matches(adapter.output(session, "stderr"), "attempt to index.*stack traceback")
+end)
+
+test("lines typed in the console while the program runs are its input", function(t)
+    local session = adapter.launch(t, "for line in io.lines() do print(line:upper()) end"):start()
+    session:request("evaluate", { expression = "first", context = "repl" })
+    await_output(session, "FIRST\n")
+    session:request("evaluate", { expression = "^D", context = "repl" })
+    check.equal(adapter.finish(session), 0)
+end)
+
+test("much output arrives whole, with no character split", ONCE, function(t)
+    local session = adapter.launch(t, [[io.write("x", ("é€"):rep(600000), "\255\0")]])
+    check.equal(adapter.finish(session), 0)
+    check.equal(adapter.output(session) == "x" .. ("é€"):rep(600000) .. "\\255\\000", true)
+end)
+
+test("runs a program without the debugger when asked to", function(t)
+    local session = adapter.start(t)
+    session:request("initialize", { adapterID = "moonstep" })
+    session:request("launch", adapter.configuration(t, "print(1) error('x')", { noDebug = true }))
+    check.equal(adapter.finish(session), 1)
+    check.equal(adapter.output(session), "1\n")
+end)
+
+local function launch_in_terminal(t, source, more)
+    local session = adapter.start(t)
+    more.console = "integratedTerminal"
+    session:request("initialize", { adapterID = "moonstep", supportsRunInTerminalRequest = true })
+    session.pending = session:send("launch", adapter.configuration(t, source, more))
+    local terminal
+    session:serve("runInTerminal", function(arguments)
+        terminal = t:spawn(arguments.args)
+    end)
+    return session, terminal
+end
+
+test("runs a program in the editor's terminal", function(t)
+    local session, terminal = launch_in_terminal(t, [[
+        local name = io.read()
+        print(name, os.getenv("SECRET")) -- @greet
+        os.exit(3)
+    ]], { env = { SECRET = "kept" } })
+    check.lacks(table.concat(terminal.command, " "), "kept")
+    session:event("initialized")
+    session:break_at("greet")
+    terminal:write("moon\n")
+    session:stopped_at("greet")
+    check.equal(adapter.finish(session:continue()), 3)
+    check.equal(terminal:finish(3), "moon\tkept\n")
+    check.equal(adapter.output(session), "")
+end)
+
+test("a program in a terminal is terminated, or says why it cannot start", ONCE, function(t)
+    local session, terminal = launch_in_terminal(t, SPIN, {})
+    session:event("initialized")
+    session:start()
+    terminal.stdout:expect("spinning")
+    session:request("terminate")
+    check.equal(adapter.finish(session), 128 + uv.constants.SIGTERM)
+
+    session = launch_in_terminal(t, "", { runtime = "no-such-lua" })
+    check.raises("cannot start no-such-lua", session.result, session, session.pending)
+end)
+
+test("restart runs the file as it is now, in a new process", function(t)
+    local session = adapter.launch(t, "local version = 1\nprint(version) -- @print")
+    local first = session:event("process").systemProcessId
+    session:break_at("print")
+    session:stopped_at("print")
+    t:write("main.lua", "local version = 2\nprint(version) -- @print")
+    session.pending, session.stop = session:send("restart"), nil
+    session:event("initialized")
+    session:set_breakpoints(t:mark("print").path, { t:line("print") })
+    session:stopped_at("print")
+    check.equal(is_alive(first), false)
+    check.equal(adapter.finish(session:continue()), 0)
+    check.equal(adapter.output(session), "2\n")
+end)
+
+for name, leave in pairs({
+    ["disconnect"] = function(session)
+        session:request("disconnect")
+    end,
+    ["the end of its input"] = function(session)
+        session:close()
+    end,
+    ["a signal"] = function(_, process)
+        process:signal("sigterm")
+    end,
+}) do
+    test("on " .. name .. ", the adapter ends with the program that it launched", ONCE, function(t)
+        local session, process = adapter.launch(t, SPIN)
+        local pid = session:event("process").systemProcessId
+        await_output(session:start(), "spinning")
+        leave(session, process)
+        process:finish()
+        check.equal(is_alive(pid), false)
+    end)
+end
+
+for _, way in ipairs({ "port", "pid" }) do
+    test("attaches by " .. way .. ", and never ends that program", function(t)
+        local program = t:launch({ fixture = "counter.lua" })
+        local session, process = adapter.start(t)
+        session:begin("attach", { [way] = program[way], host = "localhost" })
+        session:break_at("count")
+        program:write("\n")
+        session:stopped_at("count")
+
+        session.pending, session.stop = session:send("restart"), nil
+        session:event("initialized")
+        check.equal(program.stdout:line(), "1")
+        session:start():request("disconnect", { restart = true, terminateDebuggee = true })
+        process:finish()
+        check.equal(program:write("\n"):finish(), "1\n2\n")
+    end)
+end
+
+test("cancel reaches the request that the editor means", ONCE, function(t)
+    local session = adapter.launch(t, "local _ = 1", { stopOnEntry = true })
+    local frame = session:wait().frame
+    -- The adapter answers these itself, so its numbers and the server's drift apart.
+    session:try("launch")
+    session:try("launch")
+    local endless = session:send("evaluate", {
+        expression = "while true do end",
+        frameId = frame.id,
+        context = "repl",
+    })
+    session:request("cancel", { requestId = endless })
+    check.like(session:response(endless), { success = false, message = "cancelled" })
+end)
+
+test("a launch or attach that cannot work says why", ONCE, function(t)
+    local path = t:write("main.lua", "").path
+    local closed = t:launch({ source = "", wait = false })
+    closed:finish()
+    for _, case in ipairs({
+        { "launch", {}, "'program'" },
+        { "launch", { program = "missing.lua" }, "cannot run missing.lua: No such file" },
+        { "launch", { program = t.folder }, "it is a folder" },
+        { "launch", { program = path, cwd = "/no/such" }, "cannot run in /no/such" },
+        { "launch", { program = path, args = { 1 } }, "'args'" },
+        { "launch", { program = path, env = { A = 1 } }, "'env.A' must be a string" },
+        { "launch", { program = path, console = "other" }, "'console' must be" },
+        { "launch", { program = path, console = "integratedTerminal" }, "has no terminal" },
+        { "launch", { program = path, runtime = "no-such-lua" }, "cannot start no-such-lua" },
+        { "launch", { program = path, runtime = "false" }, "ended before it listened" },
+        { "attach", {}, "needs a 'port' or a 'pid'" },
+        { "attach", { port = closed.port }, "refused" },
+        { "threads", {}, "no program is being debugged" },
+        { "restart", {}, "nothing has been launched" },
+    }) do
+        local session, process = adapter.start(t)
+        session:request("initialize", { adapterID = "moonstep" })
+        check.raises(case[3], session.request, session, case[1], case[2])
+        session:request("disconnect")
+        process:finish()
+    end
+end)

@@ -1,0 +1,212 @@
+local harness = require("harness")
+local test, check = harness.test, harness.check
+
+local ONCE = { only = "moonstep" }
+
+local SHOP = [[
+local rate = 2
+local function price(item)
+    local cost = item.weight * rate -- @cost
+    return cost, item.name -- @return
+end
+local total = 0
+for weight = 1, 3 do
+    local cost = price({ name = "box", weight = weight }) -- @call
+    total = total + cost -- @sum
+end
+print("total " .. total) -- @print
+]]
+
+-- Runs commands, in which @name stands for a mark's line. Gives the output and the errors.
+local function run(t, source, commands, code)
+    t:write("main.lua", source)
+    local command = { t.cli, "run", "main.lua" }
+    if t.runtime.stock then
+        command = { t.cli, "run", "--runtime", t.runtime.program, "main.lua" }
+    end
+    local input = commands:gsub("@(%w+)", function(mark)
+        return t:line(mark)
+    end)
+    return t:spawn(command, { input = input, env = t:lua_environment() }):finish(code)
+end
+
+-- Requires these pieces in this order.
+local function check_transcript(t, transcript, pieces)
+    for _, piece in ipairs(pieces) do
+        piece = piece:gsub(":@(%w+)", function(mark)
+            return ":" .. t:line(mark)
+        end)
+        check.contains(transcript, piece)
+        transcript = transcript:sub(select(2, transcript:find(piece, 1, true)) + 1)
+    end
+end
+
+test("a session from the first line to the exit", function(t)
+    local output = run(t, SHOP, [[
+        break @cost if item.weight == 2
+        continue
+        backtrace
+        print item
+        upvalues
+        set rate = 10
+        next
+        locals
+        up
+        print weight
+        down
+        finish
+        delete 1
+        continue
+    ]])
+    check_transcript(t, output, {
+        "main.lua:1\n =>    1  local rate = 2\n",
+        "Breakpoint 1 at main.lua:@cost if item.weight == 2\n",
+        "Breakpoint 1, price at main.lua:@cost\n",
+        "*=>    3      local cost",
+        "*#0  price at main.lua:@cost\n #1 ",
+        '  name = "box"\n  weight = 2\n',
+        "rate = 2\n",
+        "price at main.lua:@return\n",
+        "cost = 20\n",
+        "#1 ",
+        "\n2\n#0  price",
+        "main.lua:@call\n",
+        "total 52\n",
+        "The program exited with code 0.\n",
+    })
+    check.lacks(output, "\27")
+end)
+
+test("temporary and function breakpoints, logpoints and displays", ONCE, function(t)
+    local output, errors = run(t, SHOP, [[
+        tbreak price
+        logpoint main.lua:@sum adding {cost} if any
+        b @print
+        info break
+        c
+        finish
+        display total
+        c
+        undisplay 1
+        condition 3 total > 1
+        breakpoints
+    ]])
+    check_transcript(t, output, {
+        "Temporary breakpoint 1 on price\nLogpoint 2 at main.lua:@sum: adding {cost} if any\n",
+        "Breakpoint 1, price at main.lua:@cost\n",
+        'Returned 2, "box"\n',
+        "1: total = 0\nadding 2 if any\nadding 4 if any\nadding 6 if any\nBreakpoint 3, ",
+        "1: total = 12\nBreakpoint 3 at main.lua:@print if total > 1\nLogpoint 2",
+    })
+    check.lacks(output, "total 12", "the end of the commands ends the program")
+    check.matches(errors, "^moonstep: listening on %S+\n$")
+end)
+
+test("list pages through a file as it was saved", ONCE, function(t)
+    local lines = {}
+    for number = 1, 14 do
+        lines[number] = "local _ = " .. number
+    end
+    local output, errors = run(t, "\xEF\xBB\xBF" .. table.concat(lines, "\r\n"), "l\nl\nl\nl 14\n")
+    check_transcript(t, output, {
+        " =>    1  local _ = 1\n",
+        " =>    1  local _ = 1\n",
+        "10  local _ = 10\n      11  local _ = 11\n",
+        "14  local _ = 14\n       9  local _ = 9\n",
+    })
+    check.contains(errors, "main.lua has no line 15.")
+end)
+
+test("coroutines are listed, with their frames and locals", ONCE, function(t)
+    local output = run(t, [[
+        local worker = coroutine.create(function(job) coroutine.yield() end)
+        coroutine.resume(worker, "sweep")
+        print(worker) -- @stop
+    ]], "break @stop\ncontinue\ncoroutines\ncoroutines 1\ncoroutines 2\n")
+    check_transcript(t, output, { "\n1   ", "suspended", 'job = "sweep"' })
+end)
+
+test("an uncaught error stops the program, and then gives its exit code", function(t)
+    local output = run(t, "local _ = 1\nerror('broken') -- @raise", "c\nc\n", 1)
+    check_transcript(t, output, { "broken\n", "main.lua:@raise\n", "exited with code 1" })
+    check.lacks(run(t, "error('broken')", "catch none\nc\n", 1), "broken\n")
+end)
+
+test("control sequences in values, source and output are shown as text", ONCE, function(t)
+    local program = t:launch(table.concat({
+        "local text = '\\27[2J\\155' -- \27]0;title\7",
+        "local object = setmetatable({ [text] = 1 }, { __tostring = function() return text end })",
+        "print(text)",
+        "error(text .. tostring(object))",
+    }, "\n"))
+    local input = "continue\nlocals\nprint object\nprint error(text)\nlist\n"
+    local output, errors = t:spawn({ t.cli, "attach", program.port }, { input = input }):finish()
+    check.contains(output, "[2J")
+    check.contains(errors, "[2J")
+    check.equal((output .. errors):find("[\27\7\155]"), nil)
+end)
+
+test("mistakes are explained, and the session goes on", ONCE, function(t)
+    local output, errors = run(t, SHOP, [[
+        fly
+        print
+        continue 3
+        frame x
+        down
+        up 50
+        delete 9
+        print 1 +
+        logpoint nowhere
+        undisplay 4
+        thread 99
+        help print
+        p 6 * 7
+    ]])
+    check_transcript(t, errors, {
+        '"fly" is no command',
+        "Usage: print EXPRESSION",
+        "Usage: continue",
+        '"x" is not a number',
+        "no frame below",
+        "no frame that far up",
+        "no breakpoint 9",
+        "near",
+        "Usage: logpoint",
+        "no display 4",
+        "no thread 99",
+    })
+    check.matches(output, "print, p EXPRESSION .*\n42\n$")
+end)
+
+test("Ctrl-C pauses, or cancels an evaluation, and quit leaves the program running", function(t)
+    local program = t:launch({ fixture = "spinning_counter.lua" })
+    local debugger = t:spawn({ t.cli, "attach", "localhost:" .. program.port })
+    debugger:write("continue\n").stdout:expect("1\n2\n")
+    debugger:signal("sigint").stdout:expect("Paused, ")
+    if t.runtime.name ~= "luajit" then
+        debugger:write("print io.stderr:write('looping') while true do end\n")
+        program.stderr:expect("looping")
+        debugger:signal("sigint").stderr:expect("cancelled")
+    end
+    check.contains(debugger:write("break " .. t:line("spin") .. "\nquit\n"):finish(), "Detached")
+    t:write("go", "")
+    check.equal(program:finish(), "1\n2\n3\n")
+end)
+
+test("on a terminal there are colours, completion, history and repetition", ONCE, function(t)
+    t:write("main.lua", SHOP)
+    local screen = t:spawn({ "script", "-qec", 'exec "$CLI" run main.lua', "/dev/null" }, {
+        env = { TERM = "xterm", HOME = t.folder, NO_COLOR = false, CLI = t.cli, SHELL = "/bin/sh" },
+    })
+    local function enter(keys, expected)
+        screen.stdout:expect("%(moonstep%) ")
+        screen:write(keys).stdout:expect(expected)
+    end
+    enter("nex\t\r", "\27%[32mmain.lua:5\27%[0m")
+    enter("\r", "main.lua:6")
+    enter("print math.hu\t\r", "inf\r\n")
+    enter("\27[A\r", "inf\r\n")
+    enter("quit\r", "\n")
+    screen:finish()
+    check.contains(t:read(".moonstep_history"), "math.huge")
+end)
