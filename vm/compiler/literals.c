@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "number/text.h"
+#include "number/utf8.h"
 
 /* Lua's UTF-8 is the original one, of up to six bytes. */
 enum {
@@ -84,16 +85,10 @@ static uint32_t take_code_point(Lexer *lexer) {
 }
 
 static void keep_code_point(Lexer *lexer, uint32_t value) {
-    if (value < 0x80) {
-        keep_byte(lexer, (int)value);
-        return;
-    }
-    int trailing = 1;
-    while (value >> (5 * trailing + 6))
-        trailing++;
-    keep_byte(lexer, (int)((0xFF80U >> trailing | value >> 6 * trailing) & 0xFF));
-    while (trailing-- > 0)
-        keep_byte(lexer, (int)(0x80 | (value >> 6 * trailing & 0x3F)));
+    char bytes[UTF8_LONGEST];
+    size_t length = utf8_encode(value, bytes);
+    for (size_t index = 0; index < length; index++)
+        keep_byte(lexer, (unsigned char)bytes[index]);
 }
 
 /* The escapes that stand for exactly one byte. */

@@ -11,6 +11,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "lua.h"
 
@@ -20,29 +21,34 @@ typedef struct Prototype ProbeCode;
 
 /* Events are bits. Those that happen before one instruction arrive together, in one call. */
 enum {
-    PROBE_CALL = 1 << 0,            /* Level 0 has just been entered. */
-    PROBE_TAIL_CALL = 1 << 1,       /* The same, and it replaced its caller. */
-    PROBE_RETURN = 1 << 2,          /* Level 0 is returning; lua_getinfo "r" finds the values. */
-    PROBE_LINE = 1 << 3,            /* Exactly when a line hook would run. */
-    PROBE_INSTRUCTION = 1 << 4,     /* Before every instruction. */
-    PROBE_ARMED_LINE = 1 << 5,      /* A line event on a line given to probe_arm_line. */
-    PROBE_ARMED_POSITION = 1 << 6,  /* Before an instruction given to probe_arm_position. */
-    PROBE_INTERRUPT = 1 << 7,       /* The first instruction after probe_interrupt. */
-    PROBE_ERROR = 1 << 8,           /* The error on top of the stack is about to unwind it. */
-    PROBE_LOAD = 1 << 9,            /* lua_load has left a new chunk on top of the stack. */
-    PROBE_RESUME = 1 << 10,         /* This coroutine is about to start or continue. */
-    PROBE_SUSPEND = 1 << 11,        /* This coroutine has yielded, returned or failed. */
+    PROBE_CALL = 1 << 0,           /* Level 0 has just been entered. */
+    PROBE_TAIL_CALL = 1 << 1,      /* The same, and it replaced its caller. */
+    PROBE_RETURN = 1 << 2,         /* Level 0 is returning; lua_getinfo "r" finds the values. */
+    PROBE_LINE = 1 << 3,           /* Exactly when a line hook would run. */
+    PROBE_INSTRUCTION = 1 << 4,    /* Before every instruction. */
+    PROBE_ARMED_LINE = 1 << 5,     /* A line event on a line given to probe_arm_line. */
+    PROBE_ARMED_POSITION = 1 << 6, /* Before an instruction given to probe_arm_position. */
+    PROBE_INTERRUPT = 1 << 7,      /* Soon after probe_interrupt; with PROBE_LINE if one starts. */
+    PROBE_ERROR = 1 << 8,          /* The error on top of the stack is about to unwind it. */
+    PROBE_LOAD = 1 << 9,           /* lua_load has left a new chunk on top of the stack. */
+    PROBE_RESUME = 1 << 10,        /* This coroutine is about to start or continue. */
+    PROBE_SUSPEND = 1 << 11,       /* This coroutine has yielded, returned or failed. */
 };
 
 typedef struct Probe {
     /* Runs like a hook: level 0 is the function that the event is about, and LUA_MINSTACK slots are
-     * free. It may use the whole C API in protected mode, and must not raise or yield. Lua code that
-     * it runs causes no events, and the program's hook on `thread` is off meanwhile.
-     * For PROBE_SUSPEND, `thread` cannot run Lua code. */
+     * free. It may use the whole C API in protected mode, and must not raise or yield. Lua code
+     * that it runs causes no events, and the program's hook on `thread` is off meanwhile. For
+     * PROBE_SUSPEND, `thread` cannot run Lua code. */
     void (*event)(void *context, lua_State *thread, unsigned events);
 
     /* probe_interrupt arrived while `event` was running Lua code. It may raise an error there. */
     void (*nested_interrupt)(void *context, lua_State *thread);
+
+    /* The C function at level 0 has written these bytes, as print, io.write and file:write report
+     * them. NULL bytes end its call. It may read the stack, and must not change it. */
+    void (*output)(void *context, lua_State *thread, FILE *stream, const char *bytes,
+                   size_t length);
 
     /* Code with a label is being collected. It must not use the state. */
     void (*release)(void *context, ProbeCode *code, void *label);
@@ -76,8 +82,22 @@ int probe_depth(lua_State *thread);
 lua_State *probe_running(lua_State *thread);
 lua_State *probe_resumer(lua_State *thread);
 
-/* Whether the C function at `level` is inside lua_pcall or lua_pcallk. */
-bool probe_is_protecting(lua_State *thread, int level);
+typedef enum ProbeCatcher {
+    PROBE_NOT_CATCHING,
+    PROBE_C_PCALL,   /* Any other C function that is inside lua_pcall or lua_pcallk. */
+    PROBE_LUA_PCALL, /* pcall or xpcall. */
+    PROBE_LUA_RESUME,
+    PROBE_LUA_WRAP,
+} ProbeCatcher;
+
+/* What the function at `level` would do with an error from above it. */
+ProbeCatcher probe_catcher(lua_State *thread, int level);
+
+/* During PROBE_LOAD: the text of a chunk that is not named "@file", or else NULL. */
+const char *probe_loaded_text(lua_State *thread, size_t *length);
+
+/* For the libraries: passes what they write to the probe's `output`. */
+void probe_report_output(lua_State *thread, FILE *stream, const char *bytes, size_t length);
 
 /* Visit every coroutine, or every function's code, that the collector has not found dead. The
  * visitor must not allocate in the state. */
@@ -124,6 +144,12 @@ void *probe_label(const ProbeCode *code);
  * frames that are already running. probe_arm_line says whether the line has code here. */
 bool probe_arm_line(ProbeCode *code, int line, bool armed);
 void probe_arm_position(ProbeCode *code, int position, bool armed);
+
+/* Asks for PROBE_CALL or PROBE_TAIL_CALL whenever this code is entered. */
+void probe_arm_entry(ProbeCode *code, bool armed);
+
+/* Disarms every place in this code. */
+void probe_disarm(ProbeCode *code);
 
 /* Process-wide, for LD_PRELOAD and linked hosts: the program that links the VM defines this, and
  * lua_newstate calls it with each new state. */

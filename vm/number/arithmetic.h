@@ -101,6 +101,67 @@ static inline double float_power(double base, double exponent) {
     return exponent == 2 ? base * base : pow(base, exponent);
 }
 
+static inline bool arithmetic_keeps_integers(Arithmetic operation) {
+    return operation != ARITHMETIC_POWER && operation != ARITHMETIC_DIVIDE;
+}
+
+static inline bool integer_divides_by_zero(Arithmetic operation, int64_t right) {
+    return (operation == ARITHMETIC_MODULO || operation == ARITHMETIC_FLOOR_DIVIDE) && right == 0;
+}
+
+/* These two reduce to one case where the operation is a constant. */
+__attribute__((always_inline)) static inline int64_t integer_apply(Arithmetic operation,
+                                                                   int64_t left, int64_t right) {
+    switch (operation) {
+    case ARITHMETIC_ADD:
+        return integer_add(left, right);
+    case ARITHMETIC_SUBTRACT:
+        return integer_subtract(left, right);
+    case ARITHMETIC_MULTIPLY:
+        return integer_multiply(left, right);
+    case ARITHMETIC_MODULO:
+        return integer_modulo(left, right);
+    case ARITHMETIC_FLOOR_DIVIDE:
+        return integer_floor_divide(left, right);
+    case ARITHMETIC_AND:
+        return left & right;
+    case ARITHMETIC_OR:
+        return left | right;
+    case ARITHMETIC_XOR:
+        return left ^ right;
+    case ARITHMETIC_SHIFT_LEFT:
+        return integer_shift_left(left, right);
+    case ARITHMETIC_SHIFT_RIGHT:
+        return integer_shift_right(left, right);
+    case ARITHMETIC_COMPLEMENT:
+        return ~left;
+    default:
+        return integer_negate(left);
+    }
+}
+
+__attribute__((always_inline)) static inline double float_apply(Arithmetic operation, double left,
+                                                                double right) {
+    switch (operation) {
+    case ARITHMETIC_ADD:
+        return left + right;
+    case ARITHMETIC_SUBTRACT:
+        return left - right;
+    case ARITHMETIC_MULTIPLY:
+        return left * right;
+    case ARITHMETIC_MODULO:
+        return float_modulo(left, right);
+    case ARITHMETIC_POWER:
+        return float_power(left, right);
+    case ARITHMETIC_DIVIDE:
+        return left / right;
+    case ARITHMETIC_FLOOR_DIVIDE:
+        return float_floor_divide(left, right);
+    default:
+        return -left;
+    }
+}
+
 /* Whether the whole part of `value` is an integer. False for NaN. */
 static inline bool float_fits_integer(double value) {
     return value >= -0x1p63 && value < 0x1p63;

@@ -1,0 +1,93 @@
+/* The C API: arranging the stack. */
+#include "api/index.h"
+#include "execute/call.h"
+#include "execute/closing.h"
+#include "object/store.h"
+
+void index_store(lua_State *state, int index, const Value *value) {
+    Value *slot = index_value(state, index);
+    assert(slot != &state->global->none);
+    if (index < LUA_REGISTRYINDEX) {
+        store_value(state, state->frame->base[-1].as.object, slot, value);
+    } else {
+        value_copy(slot, value);
+    }
+}
+
+int lua_absindex(lua_State *state, int index) {
+    return index > 0 || index <= LUA_REGISTRYINDEX ? index : lua_gettop(state) + index + 1;
+}
+
+int lua_gettop(lua_State *state) {
+    return (int)(state->top - state->frame->base);
+}
+
+/* Gives where the slot is afterwards. */
+static NEVER_INLINE Value *close_from(lua_State *state, const Value *level) {
+    int slot = stack_slot_number(state, level);
+    closing_run(state, slot, LUA_OK, call_without_yield);
+    return state->stack + slot;
+}
+
+void lua_settop(lua_State *state, int index) {
+    Value *top = index >= 0 ? state->frame->base + index : state->top + index + 1;
+    for (Value *slot = state->top; index >= 0 && slot < top; slot++) {
+        value_set_nil(slot);
+    }
+    state->top = UNLIKELY(closing_is_due(state, top)) ? close_from(state, top) : top;
+}
+
+void lua_toclose(lua_State *state, int index) {
+    closing_register(state, index_slot(state, index));
+    if (state->frame->kind.exit < EXIT_GENERAL) {
+        state->frame->kind.exit = EXIT_GENERAL;
+    }
+}
+
+void lua_closeslot(lua_State *state, int index) {
+    value_set_nil(close_from(state, index_slot(state, index)));
+}
+
+void lua_pushvalue(lua_State *state, int index) {
+    stack_push(state, index_value(state, index));
+}
+
+void lua_copy(lua_State *state, int from, int to) {
+    index_store(state, to, index_value(state, from));
+}
+
+static void reverse(Value *first, Value *last) {
+    for (; first < last; first++, last--) {
+        Value saved = *first;
+        value_copy(first, last);
+        value_copy(last, &saved);
+    }
+}
+
+void lua_rotate(lua_State *state, int index, int count) {
+    Value *first = index_slot(state, index);
+    Value *last = state->top - 1;
+    Value *split = count >= 0 ? last - count : first - count - 1;
+    reverse(first, split);
+    reverse(split + 1, last);
+    reverse(first, last);
+}
+
+int lua_checkstack(lua_State *state, int count) {
+    if (!stack_has_room(state, count) && !stack_try_grow(state, count)) {
+        return 0;
+    }
+    Frame *frame = state->frame;
+    if (!frame_is_lua(frame) && frame->slot_count < lua_gettop(state) + count) {
+        frame->slot_count = lua_gettop(state) + count;
+    }
+    return 1;
+}
+
+void lua_xmove(lua_State *from, lua_State *to, int count) {
+    if (from == to) {
+        return;
+    }
+    from->top -= count;
+    to->top = results_move(to->top, from->top, count, count);
+}

@@ -1,0 +1,141 @@
+#include "debug/events.h"
+
+#include <errno.h>
+
+#include "execute/stack.h"
+#include "object/prototype.h"
+
+/* What a hook may change, and must not. */
+typedef struct Interlude {
+    int top;
+    uint8_t flags;
+    bool hooks_allowed;
+    int slot_count;
+} Interlude;
+
+/* A hook works above all the frame's registers, even when the values in use end lower. */
+static Interlude interlude_begin(lua_State *thread) {
+    Frame *frame = thread->frame;
+    Interlude interlude = {stack_slot_number(thread, thread->top), frame->kind.flags,
+                           thread->hooks_allowed, frame->slot_count};
+    if (frame_is_lua(frame) && thread->top < frame_end(frame)) {
+        thread->top = frame_end(frame);
+    }
+    return interlude;
+}
+
+static void interlude_enter(lua_State *thread) {
+    thread->frame->kind.flags |= FRAME_IN_HOOK;
+    thread->hooks_allowed = false;
+}
+
+static void interlude_end(lua_State *thread, const Interlude *interlude) {
+    thread->top = thread->stack + interlude->top;
+    thread->frame->kind.flags = interlude->flags;
+    thread->frame->slot_count = interlude->slot_count;
+    thread->hooks_allowed = interlude->hooks_allowed;
+}
+
+void events_call_hook(lua_State *thread, int event, int line) {
+    lua_Hook hook = thread->hook;
+    if (!hook) {
+        return;
+    }
+    lua_Debug record;
+    record.event = event;
+    record.currentline = line;
+    record.private_frame = (size_t)thread_depth(thread);
+    Interlude interlude = interlude_begin(thread);
+    stack_reserve(thread, LUA_MINSTACK);
+    interlude_enter(thread);
+    hook(thread, &record);
+    interlude_end(thread, &interlude);
+}
+
+/* The program must not notice: so no error is raised for want of stack, its message handler is set
+ * aside, and errno is kept. */
+void events_call_probe(lua_State *thread, unsigned events) {
+    ProbeState *probe = &thread->global->probe;
+    if (probe->busy || !probe->handlers.event) {
+        return;
+    }
+    int saved_errno = errno;
+    int handler_slot = thread->handler_slot;
+    Interlude interlude = interlude_begin(thread);
+    if (stack_has_room(thread, LUA_MINSTACK) || stack_try_grow(thread, LUA_MINSTACK)) {
+        interlude_enter(thread);
+        thread->handler_slot = 0;
+        thread->yield_blocks++;
+        probe->busy = true;
+        probe->handlers.event(probe->handlers.context, thread, events);
+        probe->busy = false;
+        thread->yield_blocks--;
+        thread->handler_slot = handler_slot;
+    }
+    interlude_end(thread, &interlude);
+    if (probe->interrupted_busy) {
+        probe->interrupted_busy = false;
+        probe->interrupted = true;
+    }
+    global_call_attention(thread->global); /* Code that it ran may have turned the tracer off. */
+    errno = saved_errno;
+}
+
+static void report_transfer(lua_State *thread, int hook_event, unsigned probe_event, int first,
+                            int count) {
+    int outer_depth = thread->transfer_depth;
+    unsigned short outer_first = thread->transfer_first;
+    unsigned short outer_count = thread->transfer_count;
+    thread->transfer_depth = thread_depth(thread);
+    thread->transfer_first = (unsigned short)first;
+    thread->transfer_count = (unsigned short)count;
+    if (events_for_hook(thread) & (hook_event == LUA_HOOKRET ? LUA_MASKRET : LUA_MASKCALL)) {
+        events_call_hook(thread, hook_event, -1);
+    }
+    const Frame *frame = thread->frame;
+    bool is_armed =
+        probe_event != PROBE_RETURN && frame_is_lua(frame) && frame_prototype(frame)->entry_armed;
+    if (is_armed || (events_for_probe(thread) & probe_event)) {
+        events_call_probe(thread, probe_event);
+    }
+    thread->transfer_depth = outer_depth;
+    thread->transfer_first = outer_first;
+    thread->transfer_count = outer_count;
+}
+
+void events_report_call(lua_State *thread, int count) {
+    bool is_tail = thread->frame->kind.flags & FRAME_TAIL_CALLED;
+    report_transfer(thread, is_tail ? LUA_HOOKTAILCALL : LUA_HOOKCALL,
+                    is_tail ? PROBE_TAIL_CALL : PROBE_CALL, 1, count);
+    if (!frame_is_lua(thread->frame)) {
+        events_settle(thread, false);
+    }
+}
+
+void events_report_return(lua_State *thread, int count) {
+    int first = (int)(thread->top - thread->frame->base) - count + 1;
+    report_transfer(thread, LUA_HOOKRET, PROBE_RETURN, first, count);
+}
+
+/* The mark is handed down as frames return, so following a deep stack need not visit them all. */
+void events_resume_tracing(lua_State *thread, Frame *frame) {
+    if (frame - thread->frames <= thread->followed_depth + 1) {
+        frame->kind.exit = EXIT_TRACED;
+    }
+    if (!global_wants_attention(thread->global)) {
+        global_call_attention(thread->global);
+    }
+}
+
+void events_settle(lua_State *thread, bool insist) {
+    Global *global = thread->global;
+    if (insist || events_for_hook(thread) || (events_for_probe(thread) & TRACED_EVENTS)) {
+        atomic_store_explicit(&global->attention, 1, memory_order_relaxed);
+        return;
+    }
+    /* Another OS thread, or a signal handler, may have asked just before this store. */
+    atomic_store(&global->attention, 0);
+    if (global->probe.interrupted || events_for_hook(thread)) {
+        global_call_attention(global);
+    }
+}

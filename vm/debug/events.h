@@ -1,0 +1,54 @@
+/* Delivers events to the two hook slots: the program's own hook, and the debugger's probe.
+ *
+ * The interpreter's handlers report nothing. While events are wanted it runs under the tracer, and
+ * calls and returns take the general path, which comes here. Any delivery may move the stack.
+ */
+#ifndef MOONSTEP_DEBUG_EVENTS_H
+#define MOONSTEP_DEBUG_EVENTS_H
+
+#include "object/state.h"
+
+/* The events that need the tracer. */
+enum {
+    TRACED_EVENTS = PROBE_CALL | PROBE_TAIL_CALL | PROBE_RETURN | PROBE_LINE | PROBE_INSTRUCTION,
+};
+
+/* May be true in vain, but is never false while the current frame has events to report. */
+ALWAYS_INLINE bool events_are_wanted(const lua_State *thread) {
+    return (thread->hook_mask | global_wants_attention(thread->global)) ||
+           (thread->followed_depth >= 0 && thread_depth(thread) <= thread->followed_depth);
+}
+
+/* What each slot wants of the current frame. */
+ALWAYS_INLINE int events_for_hook(const lua_State *thread) {
+    return thread->hooks_allowed ? thread->hook_mask : 0;
+}
+
+ALWAYS_INLINE unsigned events_for_probe(const lua_State *thread) {
+    const ProbeState *probe = &thread->global->probe;
+    unsigned followed = thread_depth(thread) <= thread->followed_depth ? probe->followed_events : 0;
+    return probe->busy ? 0 : probe->selected | followed;
+}
+
+void events_call_hook(lua_State *thread, int event, int line);
+void events_call_probe(lua_State *thread, unsigned events);
+
+/* For the events that do not need the tracer. */
+ALWAYS_INLINE void events_notify_probe(lua_State *thread, unsigned event) {
+    if (UNLIKELY(thread->global->probe.selected & event)) {
+        events_call_probe(thread, event);
+    }
+}
+
+/* The current frame has just been entered with `count` parameters, or is about to return the
+ * `count` values under the top. */
+void events_report_call(lua_State *thread, int count);
+void events_report_return(lua_State *thread, int count);
+
+/* Control is coming back to `frame`, which was being traced when it made a call. */
+void events_resume_tracing(lua_State *thread, Frame *frame);
+
+/* Turns the tracer off unless the current frame has events to report, or `insist` is set. */
+void events_settle(lua_State *thread, bool insist);
+
+#endif

@@ -1,0 +1,190 @@
+#include "debug/frame_info.h"
+
+#include <stdio.h>
+
+#include "debug/names.h"
+#include "execute/stack.h"
+#include "object/table_size.h"
+
+void source_shorten(const char *source, size_t length, char text[LUA_IDSIZE]) {
+    enum {
+        PATH_TAIL = LUA_IDSIZE - sizeof "...",
+        LONGEST_CODE = LUA_IDSIZE - sizeof "[string \"...\"]",
+    };
+    if (source[0] == '@' && length > LUA_IDSIZE) {
+        stpcpy(stpcpy(text, "..."), source + length - PATH_TAIL);
+    } else if (source[0] == '@' || source[0] == '=') {
+        *(char *)mempcpy(text, source + 1, strnlen(source + 1, LUA_IDSIZE - 1)) = '\0';
+    } else {
+        size_t line = strcspn(source, "\n");
+        bool is_whole = source[line] != '\n' && length < LONGEST_CODE;
+        snprintf(text, LUA_IDSIZE, "[string \"%.*s%s\"]",
+                 (int)(line < LONGEST_CODE ? line : LONGEST_CODE), source, is_whole ? "" : "...");
+    }
+}
+
+const char *prototype_source(const Prototype *prototype, size_t *length) {
+    *length = prototype->source ? prototype->source->length : strlen("=?");
+    return prototype->source ? prototype->source->bytes : "=?";
+}
+
+void prototype_short_source(const Prototype *prototype, char text[LUA_IDSIZE]) {
+    size_t length;
+    const char *source = prototype_source(prototype, &length);
+    source_shorten(source, length, text);
+}
+
+const char *frame_find_local(const lua_State *thread, const Frame *frame, int number,
+                             Value **slot) {
+    bool is_lua = frame_is_lua(frame);
+    if (number <= 0) {
+        if (number == 0 || !is_lua || !frame_prototype(frame)->is_vararg ||
+            number < -frame->vararg_count) {
+            return NULL;
+        }
+        *slot = frame->base - 1 - frame->vararg_count - (number + 1);
+        return "(vararg)";
+    }
+    const char *name =
+        is_lua ? prototype_local_name(frame_prototype(frame), number - 1, frame_position(frame))
+               : NULL;
+    const Value *end = frame == thread->frame ? thread->top : frame[1].base - 1;
+    if (!name && number > end - frame->base) {
+        return NULL;
+    }
+    *slot = frame->base + number - 1;
+    return name ? name : is_lua ? "(temporary)" : "(C temporary)";
+}
+
+int lua_getstack(lua_State *thread, int level, lua_Debug *record) {
+    const Frame *frame = frame_at_level(thread, level);
+    if (frame) {
+        record->private_frame = (size_t)(frame - thread->frames);
+    }
+    return frame != NULL;
+}
+
+const char *lua_getlocal(lua_State *thread, const lua_Debug *record, int number) {
+    if (!record) {
+        const Value *function = thread->top - 1;
+        return function->tag == TAG_LUA_CLOSURE && number > 0
+                   ? prototype_local_name(function->as.lua_closure->prototype, number - 1, 0)
+                   : NULL;
+    }
+    Value *slot;
+    const char *name =
+        frame_find_local(thread, &thread->frames[record->private_frame], number, &slot);
+    if (name) {
+        stack_push(thread, slot);
+    }
+    return name;
+}
+
+const char *lua_setlocal(lua_State *thread, const lua_Debug *record, int number) {
+    Value *slot;
+    const char *name =
+        frame_find_local(thread, &thread->frames[record->private_frame], number, &slot);
+    if (name) {
+        value_copy(slot, --thread->top);
+    }
+    return name;
+}
+
+static void describe_source(const Prototype *prototype, lua_Debug *record) {
+    if (prototype) {
+        record->source = prototype_source(prototype, &record->srclen);
+        record->linedefined = prototype->first_line;
+        record->lastlinedefined = prototype->last_line;
+        record->what = prototype->first_line == 0 ? "main" : "Lua";
+    } else {
+        record->source = "=[C]";
+        record->srclen = strlen(record->source);
+        record->linedefined = record->lastlinedefined = -1;
+        record->what = "C";
+    }
+    source_shorten(record->source, record->srclen, record->short_src);
+}
+
+static void describe_parameters(const Value *function, const Prototype *prototype,
+                                lua_Debug *record) {
+    record->nups = function->tag == TAG_C_CLOSURE ? function->as.c_closure->upvalue_count
+                   : prototype                    ? prototype->upvalue_count
+                                                  : 0;
+    record->nparams = prototype ? prototype->parameter_count : 0;
+    record->isvararg = (char)(!prototype || prototype->is_vararg);
+}
+
+static void describe_name(const Frame *frame, lua_Debug *record) {
+    Name name = frame && !(frame->kind.flags & FRAME_TAIL_CALLED) ? name_of_callee(frame - 1)
+                                                                  : (Name){NULL, NULL};
+    record->namewhat = name.kind ? name.kind : "";
+    record->name = name.text;
+}
+
+/* `frame` is NULL for a function that is not running, and `prototype` for a C function. */
+static bool describe(const lua_State *thread, char option, const Value *function,
+                     const Frame *frame, lua_Debug *record) {
+    const Prototype *prototype =
+        function->tag == TAG_LUA_CLOSURE ? function->as.lua_closure->prototype : NULL;
+    switch (option) {
+    case 'S':
+        describe_source(prototype, record);
+        return true;
+    case 'l':
+        record->currentline =
+            frame && prototype ? prototype_line(prototype, frame_position(frame)) : -1;
+        return true;
+    case 'u':
+        describe_parameters(function, prototype, record);
+        return true;
+    case 't':
+        record->istailcall = (char)(frame && (frame->kind.flags & FRAME_TAIL_CALLED));
+        return true;
+    case 'n':
+        describe_name(frame, record);
+        return true;
+    case 'r': {
+        bool is_transferring = frame && frame - thread->frames == thread->transfer_depth;
+        record->ftransfer = is_transferring ? thread->transfer_first : 0;
+        record->ntransfer = is_transferring ? thread->transfer_count : 0;
+        return true;
+    }
+    default:
+        return option == 'f' || option == 'L';
+    }
+}
+
+/* Replaces the function on top with the set of its lines. */
+static void list_lines(lua_State *thread) {
+    Value *slot = thread->top - 1;
+    if (slot->tag != TAG_LUA_CLOSURE) {
+        value_set_nil(slot);
+        return;
+    }
+    const Prototype *prototype = slot->as.lua_closure->prototype;
+    stack_push(thread, slot);
+    Table *lines = table_new(thread, slot, 0, 0);
+    for (int position = prototype->is_vararg;
+         prototype->lines && position < prototype->instruction_count; position++) {
+        Value line = value_of_integer(prototype->lines[position]);
+        table_set(thread, lines, &line, &(Value){.tag = TAG_TRUE});
+    }
+    thread->top--;
+}
+
+int lua_getinfo(lua_State *thread, const char *options, lua_Debug *record) {
+    const Frame *frame = *options == '>' ? NULL : &thread->frames[record->private_frame];
+    Value function = frame ? frame->base[-1] : *--thread->top;
+    bool is_valid = true;
+    for (const char *option = frame ? options : options + 1; *option; option++) {
+        is_valid &= describe(thread, *option, &function, frame, record);
+    }
+    if (strchr(options, 'f')) {
+        stack_push(thread, &function);
+    }
+    if (strchr(options, 'L')) {
+        stack_push(thread, &function);
+        list_lines(thread);
+    }
+    return is_valid;
+}

@@ -1,0 +1,9 @@
+debug_sources = files(
+  'events.c',
+  'frame_info.c',
+  'message.c',
+  'names.c',
+  'probe.c',
+  'probe_code.c',
+  'tracer.c',
+)

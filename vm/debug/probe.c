@@ -1,0 +1,130 @@
+/* The probe's view of a state: which events it gets, and its threads and frames. */
+#include "debug/events.h"
+#include "debug/frame_info.h"
+#include "library/builtins.h"
+#include "memory/heap.h"
+#include "memory/sweep.h"
+
+static void forget_code(void *context, Object *object) {
+    (void)context;
+    if (object->tag == TAG_PROTOTYPE) {
+        probe_set_label((Prototype *)object, NULL);
+        probe_disarm((Prototype *)object);
+    }
+}
+
+void probe_install(lua_State *thread, const Probe *probe) {
+    Global *global = thread->global;
+    global->probe.handlers = probe ? *probe : (Probe){0};
+    if (!probe) {
+        probe_select(thread, 0);
+        probe_follow(thread, 0, 0);
+        heap_each_object(&global->heap, forget_code, NULL);
+    }
+}
+
+void probe_interrupt(lua_State *main_thread) {
+    main_thread->global->probe.interrupted = true;
+    global_call_attention(main_thread->global);
+}
+
+void probe_select(lua_State *thread, unsigned events) {
+    thread->global->probe.selected = events;
+    global_call_attention(thread->global);
+}
+
+void probe_follow(lua_State *thread, unsigned events, int depth) {
+    ProbeState *probe = &thread->global->probe;
+    if (probe->followed) {
+        probe->followed->followed_depth = -1;
+    }
+    probe->followed = events ? thread : NULL;
+    probe->followed_events = events;
+    if (events && depth >= 0) {
+        thread->followed_depth = depth < LUAI_MAXSTACK ? depth : LUAI_MAXSTACK;
+        events_resume_tracing(thread, depth < thread_depth(thread) ? &thread->frames[depth + 1]
+                                                                   : thread->frame);
+    }
+}
+
+int probe_depth(lua_State *thread) {
+    return thread_depth(thread);
+}
+
+lua_State *probe_running(lua_State *thread) {
+    return thread->global->running;
+}
+
+lua_State *probe_resumer(lua_State *thread) {
+    return thread->resumer;
+}
+
+ProbeCatcher probe_catcher(lua_State *thread, int level) {
+    const Frame *frame = frame_at_level(thread, level);
+    if (!frame || frame_is_lua(frame)) {
+        return PROBE_NOT_CATCHING;
+    }
+    lua_CFunction function = value_c_function(frame->base - 1);
+    if (frame->kind.flags & (FRAME_PROTECTS | FRAME_GUARDED)) {
+        return function == builtin_pcall || function == builtin_xpcall ? PROBE_LUA_PCALL
+                                                                       : PROBE_C_PCALL;
+    }
+    return function == builtin_coroutine_resume    ? PROBE_LUA_RESUME
+           : function == builtin_coroutine_wrapped ? PROBE_LUA_WRAP
+                                                   : PROBE_NOT_CATCHING;
+}
+
+const char *probe_loaded_text(lua_State *thread, size_t *length) {
+    *length = thread->global->probe.loaded_length;
+    return thread->global->probe.loaded_text;
+}
+
+void probe_report_output(lua_State *thread, FILE *stream, const char *bytes, size_t length) {
+    const Probe *probe = &thread->global->probe.handlers;
+    if (UNLIKELY(probe->output)) {
+        probe->output(probe->context, thread, stream, bytes, length);
+    }
+}
+
+typedef struct Census {
+    const Global *global;
+    void (*visit_thread)(void *, lua_State *);
+    void (*visit_code)(void *, ProbeCode *);
+    void *context;
+} Census;
+
+/* Running out of memory can leave a thread with no stack, or a prototype with no instructions. */
+static void visit_if_whole(void *context, Object *object) {
+    const Census *census = context;
+    if (object_is_dead(census->global, object)) {
+        return;
+    }
+    if (census->visit_thread && object->tag == TAG_THREAD && ((lua_State *)object)->stack) {
+        census->visit_thread(census->context, (lua_State *)object);
+    }
+    if (census->visit_code && object->tag == TAG_PROTOTYPE &&
+        ((Prototype *)object)->instruction_count > 0) {
+        census->visit_code(census->context, (Prototype *)object);
+    }
+}
+
+void probe_each_thread(lua_State *thread, void (*visit)(void *, lua_State *), void *context) {
+    heap_each_object(&thread->global->heap, visit_if_whole,
+                     &(Census){thread->global, .visit_thread = visit, .context = context});
+}
+
+void probe_each_code(lua_State *thread, void (*visit)(void *, ProbeCode *), void *context) {
+    heap_each_object(&thread->global->heap, visit_if_whole,
+                     &(Census){thread->global, .visit_code = visit, .context = context});
+}
+
+ProbeCode *probe_frame_code(lua_State *thread, int level, int *position) {
+    const Frame *frame = frame_at_level(thread, level);
+    if (!frame || !frame_is_lua(frame)) {
+        return NULL;
+    }
+    if (position) {
+        *position = frame_position(frame);
+    }
+    return frame_prototype(frame);
+}

@@ -1,0 +1,25 @@
+/* Resuming, yielding and resetting coroutines. The first two are lua_resume and lua_yieldk. */
+#ifndef MOONSTEP_EXECUTE_COROUTINE_H
+#define MOONSTEP_EXECUTE_COROUTINE_H
+
+#include "execute/error.h"
+
+/* Drops the frames and closes the variables. An error, old or new, is left alone on the stack. */
+int coroutine_reset(lua_State *thread, int status);
+
+/* Suspends the thread in its current C frame. The caller must then get back to lua_resume. */
+ALWAYS_INLINE void coroutine_suspend(lua_State *thread, int count, lua_KFunction continuation,
+                                     lua_KContext context) {
+    thread->status = LUA_YIELD;
+    thread->yielded_count = count;
+    thread->frame->continuation = continuation;
+    thread->frame->context = context;
+}
+
+/* Whether the interpreter could yield by returning, with no C code between it and lua_resume. */
+ALWAYS_INLINE bool coroutine_can_return_to_resumer(const lua_State *thread) {
+    return thread->yield_blocks == 0 && thread->catch_point &&
+           thread->catch_point->c_depth == thread->c_depth;
+}
+
+#endif

@@ -1,0 +1,56 @@
+#include "execute/error.h"
+
+#include <stdlib.h>
+
+#include "debug/events.h"
+#include "execute/call.h"
+#include "execute/coroutine.h"
+#include "execute/stack.h"
+
+/* Nothing protects this thread, so the error ends it, and goes on in whichever thread is protected.
+ */
+static NORETURN void throw_unprotected(lua_State *thread, int status) {
+    Global *global = thread->global;
+    status = coroutine_reset(thread, status);
+    if (global->innermost_catch) {
+        lua_State *catcher = global->innermost_catch->thread;
+        stack_push(catcher, thread->top - 1);
+        error_throw(catcher, status);
+    }
+    if (global->panic) {
+        global->panic(thread);
+    }
+    abort();
+}
+
+void error_throw(lua_State *thread, int status) {
+    if (!thread->catch_point) {
+        throw_unprotected(thread, status);
+    }
+    thread->catch_point->status = status;
+    _longjmp(thread->catch_point->jump, 1);
+}
+
+void error_raise(lua_State *thread) {
+    events_notify_probe(thread, PROBE_ERROR);
+    if (thread->handler_slot) {
+        Value *function = thread->top - 1;
+        stack_push(thread, function);
+        value_copy(function, thread->stack + thread->handler_slot);
+        call_without_yield(thread, function, 1);
+    }
+    error_throw(thread, LUA_ERRRUN);
+}
+
+/* A state that is still being made has no message, and perhaps no stack. */
+void error_out_of_memory(lua_State *thread) {
+    if (thread->global->memory_message) {
+        stack_push_object(thread, thread->global->memory_message);
+    }
+    error_throw(thread, LUA_ERRMEM);
+}
+
+void error_in_handler(lua_State *thread) {
+    stack_push_object(thread, thread->global->handler_message);
+    error_throw(thread, LUA_ERRERR);
+}

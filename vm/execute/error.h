@@ -1,0 +1,27 @@
+/* Raising errors, which leave by longjmp. The error value is on top of the stack. */
+#ifndef MOONSTEP_EXECUTE_ERROR_H
+#define MOONSTEP_EXECUTE_ERROR_H
+
+#include <setjmp.h>
+
+#include "object/state.h"
+
+/* A place on the C stack that errors and yields jump to, with what they must restore. */
+typedef struct Catch {
+    jmp_buf jump;
+    lua_State *thread;
+    volatile int status;
+    uint16_t c_depth;
+    uint16_t yield_blocks;
+    bool hooks_allowed;
+    bool recovers; /* It can carry on from a frame with FRAME_PROTECTS. */
+} Catch;
+
+/* Shows the error to the debugger and the message handler, and then throws it. */
+NORETURN void error_raise(lua_State *thread);
+
+NORETURN void error_throw(lua_State *thread, int status);
+NORETURN void error_out_of_memory(lua_State *thread);
+NORETURN void error_in_handler(lua_State *thread);
+
+#endif

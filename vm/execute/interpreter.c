@@ -1,0 +1,83 @@
+/* Joins the handlers into one function, each ending in its own jump to the next.
+ *
+ * Nothing here tests for a hook or a breakpoint. A breakpoint replaces one handler by the trap, and
+ * a hook replaces the whole table of handlers by one that leads to the tracer.
+ */
+#include "execute/interpreter.h"
+
+#include "debug/tracer.h"
+#include "execute/general.h"
+#include "execute/handlers/arithmetic.h"
+#include "execute/handlers/branches.h"
+#include "execute/handlers/calls.h"
+#include "execute/handlers/tables.h"
+#include "execute/handlers/variables.h"
+
+ALWAYS_INLINE void machine_load(Machine *machine, Operation *pc) {
+    machine->pc = pc;
+    machine->frame = machine->thread->frame;
+    machine->base = machine->frame->base;
+}
+
+/* clang-format off */
+void interpreter_loop(lua_State *thread, Operation *pc) {
+    static const void *const handlers[HANDLER_COUNT] = {
+        [HANDLER_general] = &&general,
+        [HANDLER_trap] = &&trap,
+#define X(name) [HANDLER_##name] = &&handle_##name,
+        PLAIN_HANDLERS(X)
+#undef X
+#define X(first, second) [HANDLER_##first##_then_##second] = &&handle_##first##_then_##second,
+        FUSED_HANDLERS(X)
+#undef X
+    };
+    static const void *const tracing[HANDLER_COUNT] = {[0 ... HANDLER_COUNT - 1] = &&trace};
+
+    Machine machine = {.thread = thread, .global = thread->global, .tracing = tracing};
+
+proceed:
+    machine_load(&machine, pc);
+    machine.dispatch = UNLIKELY(events_are_wanted(thread)) ? tracing : handlers;
+    goto *machine.dispatch[machine.pc->handler];
+
+#define X(name)                                                       \
+    handle_##name:                                                    \
+    if (LIKELY(run_##name(&machine)))                                 \
+        goto *machine.dispatch[machine.pc->handler];                  \
+    goto general;
+    PLAIN_HANDLERS(X)
+#undef X
+
+#define X(first, second)                                              \
+    handle_##first##_then_##second:                                   \
+    if (LIKELY(run_##first(&machine) && run_##second(&machine)))      \
+        goto *machine.dispatch[machine.pc->handler];                  \
+    goto general;
+    FUSED_HANDLERS(X)
+#undef X
+
+general:
+    machine.frame->pc = machine.pc;
+    thread->frame = machine.frame;
+    pc = general_execute(thread);
+    if (!pc) {
+        return;
+    }
+    goto proceed;
+
+trap:
+    /* At full speed nothing records the previous instruction. A trap stands only where a line is
+     * entered, and the tracer stays on wherever that is in doubt. */
+    machine.frame->pc = NULL;
+
+trace:
+    thread->frame = machine.frame;
+    machine_load(&machine, tracer_visit(thread, machine.pc));
+    if (!global_wants_attention(machine.global)) {
+        machine.dispatch = handlers;
+        goto *handlers[machine.pc->plain];
+    }
+    machine.dispatch = tracing;
+    goto *handlers[machine.pc->plain < FIRST_CALLING_HANDLER ? machine.pc->plain : HANDLER_general];
+}
+/* clang-format on */

@@ -1,0 +1,17 @@
+execute_sources = files(
+  'call.c',
+  'closing.c',
+  'control.c',
+  'coroutine.c',
+  'error.c',
+  'general.c',
+  'interpreter.c',
+  'lookup.c',
+  'loop.c',
+  'lower.c',
+  'operator.c',
+  'protect.c',
+  'shape.c',
+  'shortcut.c',
+  'stack.c',
+)

@@ -1,0 +1,96 @@
+/* The executable form of an instruction, and the list of the interpreter's handlers.
+ *
+ * A handler does the common case of its instruction with the operands ready to use. Every other
+ * case goes to the general path, which reads the portable instruction.
+ *
+ * To add a handler: list it here, write its run_ function under execute/handlers/, and choose it
+ * in lower.c.
+ */
+#ifndef MOONSTEP_EXECUTE_OPERATION_H
+#define MOONSTEP_EXECUTE_OPERATION_H
+
+#include "object/state.h"
+
+/* Registers are byte offsets from the frame's base. */
+struct Operation {
+    uint8_t
+        handler;   /* What runs at full speed: `plain`, a fusion that starts with it, or a trap. */
+    uint8_t plain; /* The handler of this instruction alone. */
+    uint16_t a;
+    uint16_t b;
+    union {
+        uint16_t c;
+        uint16_t node; /* Where the name was found last time. */
+        int16_t jump;  /* A test's distance in bytes, when it jumps. */
+        uint16_t shortcut;
+    };
+    union {
+        Payload constant;
+        ptrdiff_t distance; /* In bytes. */
+        Prototype *prototype;
+        struct TableShape *shape;
+        struct {
+            FrameKind kind;
+            uint32_t last_callee; /* The low bits of the C function that `shortcut` is for. */
+        };
+    };
+};
+
+/* clang-format off */
+
+/* The right operand is a register, an integer constant or a float constant. */
+#define OPERAND_FORMS(X, name) X(name) X(name##_integer) X(name##_float)
+
+/* A test jumps when it holds, or when it does not. */
+#define SENSES(X, name) X(if_##name) X(unless_##name)
+
+#define PLAIN_HANDLERS(X) \
+    X(move) X(load) X(load_and_skip) X(load_nils) X(get_upvalue) X(set_upvalue) \
+    X(get_global) X(get_field) X(get_index) X(get_table) X(get_method) \
+    X(set_global) X(set_global_constant) X(set_field) X(set_field_constant) \
+    X(set_index) X(set_index_constant) X(set_table) X(set_table_constant) \
+    X(new_table) X(new_record) X(set_list) X(length) X(concatenate) \
+    OPERAND_FORMS(X, add) OPERAND_FORMS(X, subtract) OPERAND_FORMS(X, multiply) \
+    OPERAND_FORMS(X, modulo) OPERAND_FORMS(X, power) OPERAND_FORMS(X, divide) \
+    OPERAND_FORMS(X, floor_divide) OPERAND_FORMS(X, bit_and) OPERAND_FORMS(X, bit_or) \
+    OPERAND_FORMS(X, bit_xor) OPERAND_FORMS(X, shift_left) OPERAND_FORMS(X, shift_right) \
+    X(shift_constant) X(negate) X(bit_not) X(logical_not) \
+    SENSES(X, equal) SENSES(X, equal_tag) SENSES(X, equal_name) SENSES(X, equal_integer) \
+    SENSES(X, less) SENSES(X, at_most) SENSES(X, less_integer) SENSES(X, at_most_integer) \
+    SENSES(X, greater_integer) SENSES(X, at_least_integer) SENSES(X, truthy) \
+    SENSES(X, truthy_keep) \
+    X(jump) X(jump_back) X(for_prepare) X(for_loop) X(iterate_prepare) X(iterate_loop) \
+    X(closure) X(close) X(varargs) \
+    CALLING_HANDLERS(X)
+
+/* These enter or leave a frame and report no event, so they do not run under the tracer. */
+#define CALLING_HANDLERS(X) \
+    X(call) X(call_open) X(tail_call) X(iterate) X(return_none) X(return_one) X(return_many)
+
+/* Pairs that run with one dispatch. The first of a pair always goes on to the second. */
+#define FUSED_HANDLERS(X) \
+    X(move, move) X(move, call) X(move, load) X(load, call) X(load, load) \
+    X(get_upvalue, move) X(get_upvalue, get_field) X(get_upvalue, get_table) \
+    X(get_global, get_field) X(get_global, move) X(get_field, get_field) \
+    X(get_method, call) X(get_method, move) X(add_integer, call) X(add, for_loop) \
+    X(set_table, for_loop)
+
+typedef enum Handler {
+    HANDLER_general,
+    HANDLER_trap,
+#define X(name) HANDLER_##name,
+    PLAIN_HANDLERS(X)
+#undef X
+#define X(first, second) HANDLER_##first##_then_##second,
+    FUSED_HANDLERS(X)
+#undef X
+    HANDLER_COUNT,
+    FIRST_CALLING_HANDLER = HANDLER_call,
+    PLAIN_HANDLER_COUNT = HANDLER_return_many + 1,
+} Handler;
+
+/* clang-format on */
+
+static_assert(HANDLER_COUNT <= UINT8_MAX + 1, "a handler is one byte");
+
+#endif

@@ -1,0 +1,155 @@
+#include "execute/protect.h"
+
+#include "debug/events.h"
+#include "execute/call.h"
+#include "execute/closing.h"
+#include "execute/general.h"
+#include "execute/interpreter.h"
+#include "execute/stack.h"
+
+static NEVER_INLINE int catch_errors(lua_State *thread, ProtectedWork *work, void *context,
+                                     bool recovers) {
+    Global *global = thread->global;
+    Catch *outer = thread->catch_point;
+    Catch *outer_of_any = global->innermost_catch;
+    Catch catch_point;
+    catch_point.thread = thread;
+    catch_point.status = LUA_OK;
+    catch_point.c_depth = thread->c_depth;
+    catch_point.yield_blocks = thread->yield_blocks;
+    catch_point.hooks_allowed = thread->hooks_allowed;
+    catch_point.recovers = recovers;
+    thread->catch_point = global->innermost_catch = &catch_point;
+    if (_setjmp(catch_point.jump) == 0) {
+        work(thread, context);
+    } else {
+        thread->c_depth = catch_point.c_depth;
+        thread->yield_blocks = catch_point.yield_blocks;
+        thread->hooks_allowed = catch_point.hooks_allowed;
+    }
+    thread->catch_point = outer;
+    global->innermost_catch = outer_of_any;
+    return catch_point.status;
+}
+
+int protect(lua_State *thread, ProtectedWork *work, void *context) {
+    return catch_errors(thread, work, context, false);
+}
+
+/* The frames that an error drops may have been the ones to wake the tracer. */
+static void drop_frames(lua_State *thread, int depth) {
+    if (depth < thread_depth(thread) && thread->frames[depth + 1].kind.exit == EXIT_TRACED) {
+        events_resume_tracing(thread, &thread->frames[depth]);
+    }
+    thread->frame = thread->frames + depth;
+    if (thread->transfer_depth > depth) {
+        thread->transfer_depth = 0;
+    }
+}
+
+typedef struct Closing {
+    int level;
+    int status;
+} Closing;
+
+static void close_variables(lua_State *thread, void *context) {
+    const Closing *closing = context;
+    closing_run(thread, closing->level, closing->status, call_without_yield);
+}
+
+int protect_closing(lua_State *thread, int level, int status) {
+    int depth = thread_depth(thread);
+    upvalues_close(thread, thread->stack + level);
+    while (thread->closing_slot >= level) {
+        int failure = protect(thread, close_variables, &(Closing){level, status});
+        if (failure != LUA_OK) {
+            drop_frames(thread, depth);
+            status = failure;
+        }
+    }
+    return status;
+}
+
+static void leave_error_at(lua_State *thread, int level) {
+    value_copy(thread->stack + level, thread->top - 1);
+    thread->top = thread->stack + level + 1;
+    stack_end_overflow(thread);
+}
+
+int protect_and_unwind(lua_State *thread, ProtectedWork *work, void *context, Value *level,
+                       int handler_slot) {
+    int slot = stack_slot_number(thread, level);
+    int depth = thread_depth(thread);
+    int outer_handler = thread->handler_slot;
+    thread->handler_slot = handler_slot;
+    int status = protect(thread, work, context);
+    if (UNLIKELY(status != LUA_OK)) {
+        drop_frames(thread, depth);
+        status = protect_closing(thread, slot, status);
+        leave_error_at(thread, slot);
+    }
+    thread->handler_slot = outer_handler;
+    return status;
+}
+
+/* A `__close` may yield or fail in here, and then this is entered again for the rest. */
+static int end_protection(lua_State *thread) {
+    int status = thread->frame->caught_status;
+    if (status != LUA_OK) {
+        int level = thread->frame->protected_slot;
+        closing_run(thread, level, status, call_value);
+        leave_error_at(thread, level);
+    }
+    protect_frame_end(thread);
+    return status == LUA_OK ? LUA_YIELD : status;
+}
+
+void protect_continue_c_frame(lua_State *thread) {
+    if (thread->frame->kind.flags & FRAME_RETURNING) {
+        call_finish_c(thread, thread->frame->result_count);
+        return;
+    }
+    int status = thread->frame->kind.flags & FRAME_PROTECTS ? end_protection(thread) : LUA_YIELD;
+    call_finish_c(thread, thread->frame->continuation(thread, status, thread->frame->context));
+}
+
+typedef struct Recovery {
+    ProtectedWork *work;
+    void *context;
+    int depth;
+} Recovery;
+
+static void finish_frames(lua_State *thread, void *context) {
+    const Recovery *recovery = context;
+    if (recovery->work) {
+        recovery->work(thread, recovery->context);
+    }
+    while (thread_depth(thread) > recovery->depth && thread->status == LUA_OK) {
+        if (frame_is_lua(thread->frame)) {
+            interpreter_run(thread, general_complete(thread));
+        } else {
+            protect_continue_c_frame(thread);
+        }
+    }
+}
+
+static bool hand_error_to_frame(lua_State *thread, int status, int lowest_depth) {
+    for (int depth = thread_depth(thread); depth > lowest_depth; depth--) {
+        if (thread->frames[depth].kind.flags & FRAME_PROTECTS) {
+            drop_frames(thread, depth);
+            thread->frame->caught_status = status;
+            return true;
+        }
+    }
+    return false;
+}
+
+int protect_recovering(lua_State *thread, ProtectedWork *work, void *context, int depth) {
+    Recovery recovery = {work, context, depth};
+    int status;
+    do {
+        status = catch_errors(thread, finish_frames, &recovery, true);
+        recovery.work = NULL;
+    } while (UNLIKELY(status > LUA_YIELD) && hand_error_to_frame(thread, status, depth));
+    return status == LUA_OK ? thread->status : status;
+}

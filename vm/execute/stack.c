@@ -1,0 +1,176 @@
+#include "execute/stack.h"
+
+#include <string.h>
+
+#include "debug/message.h"
+#include "execute/error.h"
+#include "memory/heap.h"
+#include "object/prototype.h"
+
+enum {
+    FIRST_STACK_SIZE = 40 - STACK_RESERVE,
+    FIRST_FRAME_COUNT = 4,
+    /* A message handler, or a debugger, gets this much beyond the limit after an overflow. */
+    OVERFLOW_STACK_SIZE = LUAI_MAXSTACK + 200,
+};
+
+static int stack_size(const lua_State *thread) {
+    return (int)(thread->stack_limit - thread->stack);
+}
+
+static size_t stack_bytes(int size) {
+    return (size_t)(size + STACK_RESERVE) * sizeof(Value);
+}
+
+static size_t frame_capacity(const lua_State *thread) {
+    return (size_t)(thread->last_frame - thread->frames) + 1;
+}
+
+static void clear_from(lua_State *thread, Value *slot) {
+    for (Value *end = thread->stack_limit + STACK_RESERVE; slot < end; slot++) {
+        value_set_nil(slot);
+    }
+}
+
+void stack_create(lua_State *parent, lua_State *thread) {
+    thread->frames = heap_new_block(parent, FIRST_FRAME_COUNT * sizeof(Frame));
+    thread->last_frame = thread->frames + FIRST_FRAME_COUNT - 1;
+    thread->frame = thread->frames;
+    thread->stack = heap_new_block(parent, stack_bytes(FIRST_STACK_SIZE));
+    thread->stack_limit = thread->stack + FIRST_STACK_SIZE;
+    clear_from(thread, thread->stack);
+    thread->top = thread->stack + 1;
+    *thread->frame =
+        (Frame){.base = thread->top, .kind.flags = FRAME_C, .slot_count = LUA_MINSTACK};
+}
+
+void stack_free(Heap *heap, lua_State *thread) {
+    heap_free_block(heap, thread->stack, stack_bytes(stack_size(thread)));
+    heap_free_block(heap, thread->frames, frame_capacity(thread) * sizeof(Frame));
+}
+
+/* Gives false if there is no new stack. */
+static bool move_stack(lua_State *thread, Value *stack, int size) {
+    if (!stack) {
+        return false;
+    }
+    Value *old = thread->stack;
+    int old_size = stack_size(thread);
+    int kept = size < old_size ? size : old_size;
+    memcpy(stack, old, stack_bytes(kept));
+    for (Frame *frame = thread->frames; frame <= thread->frame; frame++) {
+        frame->base = stack + (frame->base - old);
+    }
+    for (Upvalue *upvalue = thread->open_upvalues; upvalue; upvalue = upvalue->next_open) {
+        upvalue->location = stack + (upvalue->location - old);
+    }
+    thread->top = stack + (thread->top - old);
+    thread->stack = stack;
+    thread->stack_limit = stack + size;
+    clear_from(thread, stack + kept + STACK_RESERVE);
+    heap_free_block(&thread->global->heap, old, stack_bytes(old_size));
+    return true;
+}
+
+static bool resize(lua_State *thread, int size) {
+    return move_stack(thread, heap_new_block_or_null(thread, stack_bytes(size)), size);
+}
+
+static bool exceeds_limit(const lua_State *thread, int count) {
+    return count > LUAI_MAXSTACK - stack_slot_number(thread, thread->top);
+}
+
+bool stack_try_grow(lua_State *thread, int count) {
+    if (exceeds_limit(thread, count)) {
+        return false;
+    }
+    int needed = stack_slot_number(thread, thread->top) + count;
+    int size = 2 * (stack_size(thread) + STACK_RESERVE) - STACK_RESERVE;
+    size = size > LUAI_MAXSTACK ? LUAI_MAXSTACK : size;
+    return resize(thread, size < needed ? needed : size);
+}
+
+void stack_grow(lua_State *thread, int count) {
+    if (stack_size(thread) > LUAI_MAXSTACK) {
+        error_in_handler(thread);
+    }
+    if (exceeds_limit(thread, count) && resize(thread, OVERFLOW_STACK_SIZE)) {
+        message_raise(thread, "stack overflow");
+    }
+    if (!stack_try_grow(thread, count)) {
+        error_out_of_memory(thread);
+    }
+}
+
+static void use_frames(lua_State *thread, Frame *frames, size_t capacity, int depth) {
+    thread->frames = frames;
+    thread->frame = frames + depth;
+    thread->last_frame = frames + capacity - 1;
+}
+
+void stack_grow_frames(lua_State *thread) {
+    size_t capacity = frame_capacity(thread);
+    int depth = thread_depth(thread);
+    size_t bytes = capacity * sizeof(Frame);
+    use_frames(thread, heap_resize_block(thread, thread->frames, bytes, 2 * bytes), 2 * capacity,
+               depth);
+}
+
+static void shrink_frames(lua_State *thread) {
+    enum {
+        ALWAYS_KEPT = 64
+    };
+    Heap *heap = &thread->global->heap;
+    size_t capacity = frame_capacity(thread);
+    int depth = thread_depth(thread);
+    size_t kept = 2 * (size_t)depth + ALWAYS_KEPT;
+    Frame *frames = capacity > 2 * kept ? heap_try_new_block(heap, kept * sizeof(Frame)) : NULL;
+    if (frames) {
+        memcpy(frames, thread->frames, (size_t)(depth + 1) * sizeof(Frame));
+        heap_free_block(heap, thread->frames, capacity * sizeof(Frame));
+        use_frames(thread, frames, kept, depth);
+    }
+}
+
+/* A hook has no frame to record what it was promised, so under one the whole stack counts. */
+static int slots_in_use(const lua_State *thread) {
+    const Value *highest = thread->top + LUA_MINSTACK;
+    for (const Frame *frame = thread->frames; frame <= thread->frame; frame++) {
+        const Value *end = frame_is_lua(frame) ? frame_end(frame) : frame->base + frame->slot_count;
+        if (frame->kind.flags & FRAME_IN_HOOK) {
+            end = thread->stack +
+                  (stack_size(thread) > LUAI_MAXSTACK ? LUAI_MAXSTACK : stack_size(thread));
+        }
+        highest = end > highest ? end : highest;
+    }
+    return stack_slot_number(thread, highest);
+}
+
+static void shrink(lua_State *thread) {
+    enum {
+        ALWAYS_KEPT = 256
+    };
+    int size = stack_size(thread);
+    if (size <= ALWAYS_KEPT) {
+        return;
+    }
+    int used = slots_in_use(thread);
+    if (used <= LUAI_MAXSTACK && (size > 3 * used + ALWAYS_KEPT || size > LUAI_MAXSTACK)) {
+        size = 2 * used > LUAI_MAXSTACK ? LUAI_MAXSTACK : 2 * used;
+        move_stack(thread, heap_try_new_block(&thread->global->heap, stack_bytes(size)), size);
+        shrink_frames(thread);
+    }
+}
+
+void stack_end_overflow(lua_State *thread) {
+    if (UNLIKELY(stack_size(thread) > LUAI_MAXSTACK)) {
+        shrink(thread);
+    }
+}
+
+void stack_tidy(lua_State *thread, bool may_shrink) {
+    if (may_shrink) {
+        shrink(thread);
+    }
+    clear_from(thread, thread->top);
+}

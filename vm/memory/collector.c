@@ -1,0 +1,237 @@
+#include "memory/collector.h"
+
+#include "memory/finalizer.h"
+#include "memory/heap.h"
+#include "memory/mark.h"
+#include "memory/sweep.h"
+#include "object/string.h"
+
+enum {
+    /* Every cycle pays for the roots and libraries, so a tiny heap waits for at least this much. */
+    SMALLEST_ALLOWANCE = 128 * 1024,
+    /* How soon a collector that may not run looks again. */
+    POSTPONEMENT = 16 * 1024,
+    /* A finalizer counts as this many bytes of work. */
+    FINALIZER_COST = 800,
+    LARGEST_STEP_SIZE_LOG = 40,
+    /* Old garbage is found in the end, even if the heap never grows. */
+    MOST_MINOR_COLLECTIONS = 64,
+};
+
+void collector_initialize(Collector *collector) {
+    *collector = (Collector){
+        .doomed_end = &collector->doomed,
+        .holds = 1,
+        .pause = 200,
+        .step_multiplier = 100,
+        .step_size_log = 13,
+        .minor_multiplier = 20,
+        .major_multiplier = 100,
+    };
+}
+
+void collector_start(Global *global) {
+    global->collector.holds--;
+    heap_allow(&global->heap, SMALLEST_ALLOWANCE);
+}
+
+void collector_rescan(Global *global, Object *object) {
+    if (global->collector.phase == PHASE_MARKING) {
+        object_push_gray(&global->collector.gray_again, object);
+    } else {
+        object_whiten(global, object);
+    }
+}
+
+static void whiten_visited(void *context, Object *object) {
+    object_whiten(context, object);
+}
+
+/* Forgets all marks. */
+static void abandon_cycle(Global *global) {
+    Collector *collector = &global->collector;
+    if (collector->phase == PHASE_SWEEPING) {
+        sweep_some(global, SIZE_MAX);
+    } else if (collector->phase == PHASE_MARKING) {
+        heap_each_object(&global->heap, whiten_visited, global);
+    }
+    collector->phase = PHASE_IDLE;
+}
+
+static void begin_marking(Global *global) {
+    Collector *collector = &global->collector;
+    collector->gray = NULL;
+    collector->gray_again = NULL;
+    collector->old_finalizable = NULL;
+    collector->phase = PHASE_MARKING;
+    mark_roots(global);
+}
+
+static void begin_sweeping(lua_State *thread, bool whole_heap) {
+    Global *global = thread->global;
+    mark_finish(global, thread);
+    sweep_begin(global, whole_heap);
+    global->collector.phase = PHASE_SWEEPING;
+}
+
+static size_t percent_of(size_t bytes, int percent) {
+    return percent > 0 ? bytes / 100 * (size_t)percent : 0;
+}
+
+static void wait_for_next_cycle(Global *global) {
+    Collector *collector = &global->collector;
+    int percent = collector->generational ? collector->minor_multiplier : collector->pause - 100;
+    size_t growth = percent_of(collector->live_bytes, percent);
+    if (percent > 0 && growth < SMALLEST_ALLOWANCE) {
+        growth = SMALLEST_ALLOWANCE;
+    }
+    size_t threshold = collector->live_bytes + growth;
+    size_t bytes = heap_bytes(&global->heap);
+    heap_allow(&global->heap, threshold > bytes ? (ptrdiff_t)(threshold - bytes) : 0);
+    pages_trim(&global->heap, 2 * growth);
+}
+
+/* A debugger's own allocations must not make the program's finalizers run. */
+static void run_finalizers(lua_State *thread, size_t limit) {
+    if (!thread->global->probe.busy && thread->status == LUA_OK) {
+        finalizer_run_doomed(thread, limit);
+    }
+}
+
+static void collect_at_once(lua_State *thread, bool whole_heap) {
+    Global *global = thread->global;
+    Collector *collector = &global->collector;
+    if (whole_heap) {
+        abandon_cycle(global);
+        begin_marking(global);
+    }
+    begin_sweeping(thread, whole_heap);
+    sweep_some(global, SIZE_MAX);
+    if (whole_heap) {
+        collector->bytes_after_major = collector->live_bytes;
+        collector->minor_count = 0;
+    }
+    bool keeps_marks = collector->generational && !collector->in_emergency;
+    collector->phase = keeps_marks ? PHASE_MARKING : PHASE_IDLE;
+    if (!collector->in_emergency) {
+        string_shrink_set(global);
+    }
+    wait_for_next_cycle(global);
+}
+
+static void step_generationally(lua_State *thread) {
+    Collector *collector = &thread->global->collector;
+    size_t base = collector->bytes_after_major;
+    bool is_major = collector->phase != PHASE_MARKING ||
+                    ++collector->minor_count > MOST_MINOR_COLLECTIONS ||
+                    collector->live_bytes > base + percent_of(base, collector->major_multiplier);
+    collect_at_once(thread, is_major);
+    run_finalizers(thread, SIZE_MAX);
+}
+
+/* Does some of the current phase, and says whether the cycle is over. */
+static bool advance(lua_State *thread, size_t budget) {
+    Global *global = thread->global;
+    Collector *collector = &global->collector;
+    switch (collector->phase) {
+    case PHASE_IDLE:
+        begin_marking(global);
+        __attribute__((fallthrough));
+    case PHASE_MARKING:
+        if (!mark_some(global, budget)) {
+            return false;
+        }
+        begin_sweeping(thread, true);
+        __attribute__((fallthrough));
+    case PHASE_SWEEPING:
+        if (!sweep_some(global, budget)) {
+            return false;
+        }
+        string_shrink_set(global);
+        collector->phase = PHASE_FINALIZING;
+        __attribute__((fallthrough));
+    default:
+        run_finalizers(thread, budget / FINALIZER_COST + 1);
+        if (collector->doomed && !global->probe.busy) {
+            return false;
+        }
+        collector->phase = PHASE_IDLE;
+        return true;
+    }
+}
+
+static bool step_incrementally(lua_State *thread) {
+    Global *global = thread->global;
+    Collector *collector = &global->collector;
+    unsigned size_log = (unsigned)collector->step_size_log;
+    size_t step_size =
+        1ULL << (size_log < LARGEST_STEP_SIZE_LOG ? size_log : LARGEST_STEP_SIZE_LOG);
+    size_t owed = step_size + (global->heap.debt > 0 ? (size_t)global->heap.debt : 0);
+    size_t multiplier = collector->step_multiplier > 1 ? (size_t)collector->step_multiplier : 1;
+    size_t budget;
+    if (__builtin_mul_overflow(owed, multiplier, &budget)) {
+        budget = SIZE_MAX;
+    }
+    if (advance(thread, budget)) {
+        wait_for_next_cycle(global);
+        return true;
+    }
+    heap_allow(&global->heap, (ptrdiff_t)step_size);
+    return false;
+}
+
+static bool step(lua_State *thread) {
+    if (thread->global->collector.generational) {
+        step_generationally(thread);
+        return true;
+    }
+    return step_incrementally(thread);
+}
+
+void collector_step(lua_State *thread) {
+    Collector *collector = &thread->global->collector;
+    if (collector->stopped || collector->finalizing || collector->closing || collector->holds) {
+        heap_allow(&thread->global->heap, POSTPONEMENT);
+    } else {
+        step(thread);
+    }
+}
+
+bool collector_step_by(lua_State *thread, size_t bytes) {
+    Heap *heap = &thread->global->heap;
+    heap_allow(heap, bytes == 0 ? 0 : -heap->debt - (ptrdiff_t)bytes);
+    return heap->debt >= 0 && step(thread);
+}
+
+void collector_run_fully(lua_State *thread) {
+    collect_at_once(thread, true);
+    run_finalizers(thread, SIZE_MAX);
+}
+
+bool collector_run_emergency(lua_State *thread) {
+    Global *global = thread->global;
+    Collector *collector = &global->collector;
+    if (collector->holds) {
+        return false;
+    }
+    collector->in_emergency = true;
+    collect_at_once(thread, true);
+    collector->in_emergency = false;
+    pages_trim(&global->heap, 0);
+    if (collector->doomed && !collector->generational) {
+        collector->phase = PHASE_FINALIZING;
+    }
+    return true;
+}
+
+void collector_set_generational(lua_State *thread, bool generational) {
+    Global *global = thread->global;
+    if (generational == global->collector.generational) {
+        return;
+    }
+    abandon_cycle(global);
+    global->collector.generational = generational;
+    if (generational) {
+        collector_run_fully(thread);
+    }
+}

@@ -1,0 +1,40 @@
+/* When to collect garbage, and how much at a time.
+ *
+ * The incremental mode spreads each cycle of marking and sweeping over many steps. The generational
+ * mode leaves survivors black, so that a minor collection marks and sweeps only what is newer.
+ */
+#ifndef MOONSTEP_MEMORY_COLLECTOR_H
+#define MOONSTEP_MEMORY_COLLECTOR_H
+
+#include "object/state.h"
+
+/* The collector is held from the first of these to the second, while the state is made. */
+void collector_initialize(Collector *collector);
+void collector_start(Global *global);
+
+/* These may run finalizers and move any stack. Slots of `thread` from its top on are dead. */
+void collector_step(lua_State *thread);
+void collector_run_fully(lua_State *thread);
+void collector_set_generational(lua_State *thread, bool generational);
+
+/* Works as if `bytes` had been allocated, or one step for 0. Says whether that ended a cycle. */
+bool collector_step_by(lua_State *thread, size_t bytes);
+
+ALWAYS_INLINE bool collector_is_due(const Global *global) {
+    return global->heap.debt > 0;
+}
+
+ALWAYS_INLINE void collector_check(lua_State *thread) {
+    if (UNLIKELY(collector_is_due(thread->global))) {
+        collector_step(thread);
+    }
+}
+
+/* For a failed allocation. It leaves every object white, so that half-built ones need no barrier.
+ * Says whether it could run. */
+bool collector_run_emergency(lua_State *thread);
+
+/* The barrier: a black object now refers to a white one. */
+void collector_rescan(Global *global, Object *object);
+
+#endif

@@ -1,0 +1,54 @@
+/* What the collector remembers between its steps. */
+#ifndef MOONSTEP_MEMORY_COLLECTOR_STATE_H
+#define MOONSTEP_MEMORY_COLLECTOR_STATE_H
+
+#include "object/value.h"
+
+/* While marking, no black object refers to a white one. The generational mode stays in that phase
+ * between its collections: black is what it calls old. */
+typedef enum CollectorPhase {
+    PHASE_IDLE,
+    PHASE_MARKING,
+    PHASE_SWEEPING,
+    PHASE_FINALIZING,
+} CollectorPhase;
+
+typedef struct Finalizable {
+    Object *object;
+    struct Finalizable *next;
+} Finalizable;
+
+typedef struct Collector {
+    CollectorPhase phase;
+    bool generational;
+    bool stopped;    /* By the program. */
+    bool finalizing; /* A finalizer is running. */
+    bool closing;    /* lua_close has begun. */
+    bool in_emergency;
+    bool finishing_marks;
+    int holds; /* While positive, not even a failed allocation collects. */
+
+    Object *gray;
+    Object *gray_again; /* To be scanned when marking finishes: what changed, and what may. */
+    Object *weak_tables;
+    lua_State *threads_with_upvalues;
+
+    Finalizable *finalizable;     /* Newest first. */
+    Finalizable *old_finalizable; /* The first of those that have survived a collection. */
+    Finalizable *doomed;          /* Unreachable, in the order of their finalizers. */
+    Finalizable **doomed_end;
+
+    int sweep_class;
+    int minor_count;          /* Since the last major collection. */
+    size_t live_bytes;        /* What the last sweep left, not counting what is newer. */
+    size_t bytes_after_major; /* The same, for the last sweep of the whole heap. */
+
+    /* The settings of lua_gc. */
+    int pause;
+    int step_multiplier;
+    int step_size_log;
+    int minor_multiplier;
+    int major_multiplier;
+} Collector;
+
+#endif

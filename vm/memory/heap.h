@@ -1,0 +1,81 @@
+/* Allocation. Objects are freed by the sweep; blocks, such as a table's parts, by their owner.
+ *
+ * When the allocator fails, an allocation collects garbage and tries again before it raises a
+ * memory error. So everything in use must be reachable whenever anything is allocated. That
+ * emergency collection moves no stack and runs no finalizer.
+ */
+#ifndef MOONSTEP_MEMORY_HEAP_H
+#define MOONSTEP_MEMORY_HEAP_H
+
+#include "memory/pages.h"
+#include "object/state.h"
+
+/* Sizes go up by 8 bytes to 128, by 32 to 256, and by 128 to 1024. */
+ALWAYS_INLINE size_t size_class_of(size_t size) {
+    if (size <= 128) {
+        return size <= sizeof(Cell) ? 2 : (size + 7) / 8;
+    }
+    return size <= 256 ? 12 + (size + 31) / 32 : 18 + (size + 127) / 128;
+}
+
+ALWAYS_INLINE size_t size_class_bytes(size_t size_class) {
+    if (size_class <= 16) {
+        return size_class * 8;
+    }
+    return size_class <= 20 ? (size_class - 12) * 32 : (size_class - 18) * 128;
+}
+
+ALWAYS_INLINE size_t heap_bytes(const Heap *heap) {
+    return (size_t)(heap->allowance + heap->debt);
+}
+
+/* Makes collection due after `bytes` more have been allocated. */
+ALWAYS_INLINE void heap_allow(Heap *heap, ptrdiff_t bytes) {
+    heap->allowance = (ptrdiff_t)heap_bytes(heap) + bytes;
+    heap->debt = -bytes;
+}
+
+Object *heap_new_large_object(lua_State *thread, Tag tag, size_t size);
+Cell *heap_refill_objects(lua_State *thread, size_t size_class);
+
+ALWAYS_INLINE void *heap_new_object(lua_State *thread, Tag tag, size_t size) {
+    if (UNLIKELY(size > SMALL_LIMIT)) {
+        return heap_new_large_object(thread, tag, size);
+    }
+    Global *global = thread->global;
+    size_t size_class = size_class_of(size);
+    Cell *cell = global->heap.objects[size_class].free;
+    if (UNLIKELY(!cell)) {
+        cell = heap_refill_objects(thread, size_class);
+    }
+    global->heap.objects[size_class].free = cell->next;
+    global->heap.debt += (ptrdiff_t)size_class_bytes(size_class);
+    cell_reveal(cell, size);
+    cell->header = (Object){.tag = tag, .marks = global->new_marks};
+    return cell;
+}
+
+/* A size of 0 stands for no block, and its address is NULL. */
+void *heap_new_block(lua_State *thread, size_t size);
+void *heap_resize_block(lua_State *thread, void *block, size_t old_size, size_t new_size);
+void heap_free_block(Heap *heap, void *block, size_t size);
+
+/* Gives NULL instead of collecting or raising an error. */
+void *heap_try_new_block(Heap *heap, size_t size);
+
+/* Gives NULL instead of raising an error. */
+void *heap_new_block_or_null(lua_State *thread, size_t size);
+
+ALWAYS_INLINE Object *large_object_body(LargeObject *large) {
+    return (Object *)(large + 1);
+}
+
+/* Visits every object, including those that are dead and not yet swept. */
+void heap_each_object(Heap *heap, void (*visit)(void *context, Object *), void *context);
+
+#ifdef MOONSTEP_STRESS
+/* Makes every allocation start with an emergency collection. */
+void moonstep_stress_collect(lua_State *thread, bool always);
+#endif
+
+#endif

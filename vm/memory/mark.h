@@ -1,0 +1,38 @@
+/* Finds the objects that the program can still reach. */
+#ifndef MOONSTEP_MEMORY_MARK_H
+#define MOONSTEP_MEMORY_MARK_H
+
+#include "object/state.h"
+
+/* Makes a white object gray. A string has nothing to scan, so it goes straight to black. */
+void mark_white_object(Collector *collector, Object *object);
+
+/* `object` may be NULL. */
+ALWAYS_INLINE void mark_object(Collector *collector, void *object) {
+    if (object && object_is_white(object)) {
+        mark_white_object(collector, object);
+    }
+}
+
+ALWAYS_INLINE void mark_value(Collector *collector, const Value *value) {
+    if (value_is_white(value)) {
+        mark_white_object(collector, value->as.object);
+    }
+}
+
+ALWAYS_INLINE void object_push_gray(Object **list, Object *object) {
+    object->marks &= ~MARK_COLOR;
+    *object_gray_link(object) = *list;
+    *list = object;
+}
+
+void mark_roots(Global *global);
+
+/* Scans about `budget` bytes of gray objects, and says whether none is left. */
+bool mark_some(Global *global, size_t budget);
+
+/* Completes the marking in one go, with `running` as a further root. Afterwards weak tables are
+ * cleared, unreachable objects with finalizers are doomed, and what is still white is dead. */
+void mark_finish(Global *global, lua_State *running);
+
+#endif

@@ -1,0 +1,9 @@
+memory_sources = files(
+  'collector.c',
+  'finalizer.c',
+  'heap.c',
+  'mark.c',
+  'pages.c',
+  'sweep.c',
+  'weak.c',
+)

@@ -1,0 +1,176 @@
+#include "memory/sweep.h"
+
+#include "memory/heap.h"
+#include "object/prototype.h"
+#include "object/string.h"
+#include "object/table.h"
+
+/* Frees what the object owns outside its own cell. */
+ALWAYS_INLINE void release_object(Global *global, Object *object) {
+    if (object->tag == TAG_TABLE) {
+        table_release(&global->heap, (Table *)object);
+    } else if (object->tag == TAG_SHORT_STRING) {
+        string_forget(global, (String *)object);
+    } else if (UNLIKELY(object->tag == TAG_PROTOTYPE)) {
+        prototype_release(global, (Prototype *)object);
+    } else if (UNLIKELY(object->tag == TAG_THREAD)) {
+        thread_release(global, (lua_State *)object);
+    }
+}
+
+/* In the generational mode survivors keep their color, which makes them old. */
+static bool sweep_whitens(const Collector *collector) {
+    return !collector->generational || collector->in_emergency;
+}
+
+/* Rebuilds the page's free list in address order, and says whether anything survived. */
+static bool sweep_cells(Global *global, Page *page) {
+    size_t size = page->cell_size;
+    uint8_t white = global->new_marks & MARK_WHITE;
+    uint8_t dead = white ^ MARK_WHITE;
+    bool whitens = sweep_whitens(&global->collector);
+    bool any_survivor = false;
+    ptrdiff_t freed = 0;
+    Cell **link = &page->free;
+    char *last = page_last_cell(page);
+    for (char *place = page_first_cell(page); place <= last; place += size) {
+        Cell *cell = (Cell *)place;
+        if (cell->header.marks & dead) {
+            release_object(global, &cell->header);
+            cell->header = (Object){.tag = TAG_NIL};
+            cell_hide(cell, size);
+            freed += (ptrdiff_t)size;
+        } else if (cell->header.tag != TAG_NIL) {
+            if (whitens) {
+                cell->header.marks = (cell->header.marks & ~MARK_COLOR) | white;
+            }
+            any_survivor = true;
+            continue;
+        }
+        *link = cell;
+        link = &cell->next;
+    }
+    *link = NULL;
+    global->heap.debt -= freed;
+    return any_survivor;
+}
+
+/* The debt stays as it was, so that freed bytes do not put off the rest of the cycle. */
+static void account_for_sweep(Global *global, ptrdiff_t debt_before) {
+    ptrdiff_t freed = debt_before - global->heap.debt;
+    global->collector.live_bytes -= (size_t)freed;
+    global->heap.allowance -= freed;
+    global->heap.debt = debt_before;
+}
+
+void sweep_next_page(Global *global, ObjectClass *objects, bool needed) {
+    ptrdiff_t debt = global->heap.debt;
+    Page *page = objects->unswept;
+    objects->unswept = page->next;
+    if (sweep_cells(global, page) || needed) {
+        Page **list = page->free ? &objects->roomy : &objects->full;
+        page->next = *list;
+        *list = page;
+    } else {
+        page_give_back(&global->heap, page);
+    }
+    account_for_sweep(global, debt);
+}
+
+static void sweep_next_large(Global *global) {
+    Heap *heap = &global->heap;
+    LargeObject *large = heap->unswept_large;
+    Object *object = large_object_body(large);
+    heap->unswept_large = large->next;
+    if (object_is_dead(global, object)) {
+        ptrdiff_t debt = heap->debt;
+        release_object(global, object);
+        heap->debt -= (ptrdiff_t)large->size;
+        heap->allocate(heap->allocator_context, large, large->size, 0);
+        account_for_sweep(global, debt);
+        return;
+    }
+    if (sweep_whitens(&global->collector)) {
+        object_whiten(global, object);
+    }
+    large->next = heap->old_large;
+    heap->old_large = large;
+}
+
+static void queue_pages(ObjectClass *objects, Page **list) {
+    while (*list) {
+        Page *page = *list;
+        *list = page->next;
+        page->next = objects->unswept;
+        objects->unswept = page;
+    }
+}
+
+static void queue_large(Heap *heap, LargeObject **list) {
+    LargeObject **end = &heap->unswept_large;
+    while (*end) {
+        end = &(*end)->next;
+    }
+    *end = *list;
+    *list = NULL;
+}
+
+void sweep_begin(Global *global, bool whole_heap) {
+    Heap *heap = &global->heap;
+    for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
+        ObjectClass *objects = &heap->objects[size_class];
+        objects->free = NULL;
+        queue_pages(objects, &objects->young);
+        if (whole_heap) {
+            queue_pages(objects, &objects->roomy);
+            queue_pages(objects, &objects->full);
+        }
+    }
+    queue_large(heap, &heap->young_large);
+    if (whole_heap) {
+        queue_large(heap, &heap->old_large);
+    }
+    global->collector.sweep_class = 0;
+    global->collector.live_bytes = heap_bytes(heap);
+}
+
+bool sweep_some(Global *global, size_t budget) {
+    enum {
+        LARGE_OBJECT_COST = 256
+    };
+    Collector *collector = &global->collector;
+    size_t work = 0;
+    while (work < budget && collector->sweep_class < SIZE_CLASS_COUNT) {
+        ObjectClass *objects = &global->heap.objects[collector->sweep_class];
+        if (objects->unswept) {
+            sweep_next_page(global, objects, false);
+            work += PAGE_SIZE;
+        } else {
+            collector->sweep_class++;
+        }
+    }
+    for (; work < budget && global->heap.unswept_large; work += LARGE_OBJECT_COST) {
+        sweep_next_large(global);
+    }
+    return collector->sweep_class == SIZE_CLASS_COUNT && !global->heap.unswept_large;
+}
+
+static void condemn(void *context, Object *object) {
+    const Global *global = context;
+    object->marks = MARK_WHITE & ~global->new_marks;
+}
+
+void sweep_everything(Global *global) {
+    Heap *heap = &global->heap;
+    heap_each_object(heap, condemn, global);
+    sweep_begin(global, true);
+    sweep_some(global, SIZE_MAX);
+    for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
+        Page *page = heap->blocks[size_class];
+        if (page) {
+            assert(page->used == 0 && !page->next);
+            page_give_back(heap, page);
+        }
+    }
+    pages_trim(heap, 0);
+}

@@ -1,0 +1,128 @@
+#include "object/prototype.h"
+
+#include "execute/lower.h"
+#include "memory/heap.h"
+#include "object/string.h"
+
+static String *string_from_image(lua_State *thread, const ImageString *string, String **strings) {
+    if (!string) {
+        return NULL;
+    }
+    if (!strings[string->index]) {
+        strings[string->index] = string_new(thread, string->bytes, string->length);
+    }
+    return strings[string->index];
+}
+
+static Value constant_from_image(lua_State *thread, const ImageConstant *constant,
+                                 String **strings) {
+    switch (constant->kind) {
+    case CONSTANT_FALSE:
+        return (Value){.tag = TAG_FALSE};
+    case CONSTANT_TRUE:
+        return (Value){.tag = TAG_TRUE};
+    case CONSTANT_INTEGER:
+        return value_of_integer(constant->integer);
+    case CONSTANT_FLOAT:
+        return (Value){.as.number = constant->real, .tag = TAG_FLOAT};
+    case CONSTANT_STRING:
+        return value_of_object(string_from_image(thread, constant->string, strings));
+    default:
+        return (Value){.tag = TAG_NIL};
+    }
+}
+
+/* Takes the next array of the block, filled from `source` if there is one. */
+static void *carve(char **cursor, int count, size_t size, const void *source) {
+    char *array = *cursor;
+    *cursor += (size_t)count * size;
+    return source ? memcpy(array, source, (size_t)count * size) : array;
+}
+
+/* The arrays go from the widest alignment to the narrowest. */
+static void allocate_arrays(lua_State *thread, Prototype *prototype, const FunctionImage *image) {
+    int count = image->instruction_count;
+    size_t per_instruction = sizeof(Instruction) + (image->lines ? sizeof(int) : 0) +
+                             (image->marks ? sizeof(uint16_t) : 0) + sizeof(uint8_t);
+    size_t size = (size_t)image->constant_count * sizeof(Value) +
+                  (size_t)image->child_count * sizeof(Prototype *) +
+                  (size_t)image->local_count * sizeof(Local) +
+                  (size_t)image->upvalue_count * sizeof(UpvalueSource) +
+                  (size_t)count * per_instruction;
+    char *cursor = heap_new_block(thread, size);
+    prototype->block_size = size;
+    prototype->constants = carve(&cursor, image->constant_count, sizeof(Value), NULL);
+    prototype->children = carve(&cursor, image->child_count, sizeof(Prototype *), NULL);
+    prototype->locals = carve(&cursor, image->local_count, sizeof(Local), NULL);
+    prototype->upvalues = carve(&cursor, image->upvalue_count, sizeof(UpvalueSource), NULL);
+    prototype->instructions = carve(&cursor, count, sizeof(Instruction), image->instructions);
+    prototype->lines = image->lines ? carve(&cursor, count, sizeof(int), image->lines) : NULL;
+    prototype->marks = image->marks ? carve(&cursor, count, sizeof(uint16_t), image->marks) : NULL;
+    prototype->traps = memset(cursor, 0, (size_t)count);
+}
+
+/* Each count rises as its array fills, so a prototype is sound wherever memory runs out. */
+static void fill_arrays(lua_State *thread, Prototype *prototype, const FunctionImage *image,
+                        String **strings) {
+    for (int index = 0; index < image->constant_count; index++) {
+        prototype->constants[index] =
+            constant_from_image(thread, &image->constants[index], strings);
+        prototype->constant_count++;
+    }
+    for (int index = 0; index < image->local_count; index++) {
+        const ImageLocal *local = &image->locals[index];
+        prototype->locals[index] =
+            (Local){string_from_image(thread, local->name, strings), local->start, local->end};
+        prototype->local_count++;
+    }
+    for (int index = 0; index < image->upvalue_count; index++) {
+        const ImageUpvalue *upvalue = &image->upvalues[index];
+        prototype->upvalues[index] =
+            (UpvalueSource){string_from_image(thread, upvalue->name, strings), upvalue->in_stack,
+                            upvalue->index, upvalue->kind};
+        prototype->upvalue_count++;
+    }
+    for (int index = 0; index < image->child_count; index++) {
+        prototype->children[index] = prototype_from_image(thread, image->children[index], strings);
+        prototype->child_count++;
+    }
+    prototype->instruction_count = image->instruction_count;
+}
+
+Prototype *prototype_from_image(lua_State *thread, const FunctionImage *image, String **strings) {
+    Prototype *prototype = heap_new_object(thread, TAG_PROTOTYPE, sizeof *prototype);
+    *prototype = (Prototype){
+        .header = prototype->header,
+        .parameter_count = image->parameter_count,
+        .frame_size = image->frame_size,
+        .is_vararg = image->is_vararg,
+        .stack_bytes = UINT32_MAX,
+        .argument_count = image->is_vararg ? INT32_MAX : image->parameter_count,
+        .first_line = image->first_line,
+        .last_line = image->last_line,
+        .chunk = thread->global->chunks_loaded,
+    };
+    prototype->source = string_from_image(thread, image->source, strings);
+    allocate_arrays(thread, prototype, image);
+    fill_arrays(thread, prototype, image, strings);
+    return prototype;
+}
+
+void prototype_release(Global *global, Prototype *prototype) {
+    const Probe *probe = &global->probe.handlers;
+    if (prototype->label && probe->release) {
+        probe->release(probe->context, prototype, prototype->label);
+    }
+    lower_release(&global->heap, prototype);
+    heap_free_block(&global->heap, prototype->constants, prototype->block_size);
+}
+
+const char *prototype_local_name(const Prototype *prototype, int index, int position) {
+    const Local *end = prototype->locals + prototype->local_count;
+    for (const Local *local = prototype->locals; local < end && local->start <= position; local++) {
+        if (position < local->end && index-- == 0) {
+            return local->name ? local->name->bytes : NULL;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,107 @@
+/* The compiled body of a Lua function, in its two forms.
+ *
+ * The portable form is Lua 5.4 bytecode, and is never patched. The executable form is lowered from
+ * it on the first call, with one operation for each instruction, so a position means the same in
+ * both.
+ */
+#ifndef MOONSTEP_OBJECT_PROTOTYPE_H
+#define MOONSTEP_OBJECT_PROTOTYPE_H
+
+#include "bytecode/image.h"
+#include "execute/operation.h"
+#include "object/closure.h"
+
+typedef struct UpvalueSource {
+    String *name;  /* NULL when stripped. */
+    bool is_local; /* Whether `index` is a register of the enclosing function, or its upvalue. */
+    uint8_t index;
+    uint8_t kind;
+} UpvalueSource;
+
+/* The nth local that is alive at a position lives in register n. */
+typedef struct Local {
+    String *name;
+    int start;
+    int end;
+} Local;
+
+/* What the probe has armed at a position. */
+enum {
+    TRAP_LINE = 1 << 0,      /* A line event can happen here, on an armed line. */
+    TRAP_POSITION = 1 << 1,  /* Armed by itself. */
+    TRAP_AMBIGUOUS = 1 << 2, /* On an armed line whose events depend on the path taken. */
+};
+
+struct Prototype {
+    Object header;
+    uint8_t parameter_count;
+    uint8_t frame_size;
+    uint8_t upvalue_count;
+    bool is_vararg;
+    bool entry_armed; /* The probe wants its calls. */
+    Object *gray_link;
+
+    /* A call tests these two, and each also stands for a rarer case. */
+    Operation *entry;
+    uint32_t stack_bytes;   /* What a frame needs; more than any stack if not lowered, or armed. */
+    int32_t argument_count; /* With fewer there is work to do; the maximum for a vararg function. */
+
+    Operation *operations; /* NULL until lowered. */
+    Value *constants;      /* The start of the one block that holds all these arrays. */
+    Prototype **children;
+    Local *locals;
+    UpvalueSource *upvalues;
+    Instruction *instructions;
+    int *lines;      /* NULL when stripped. */
+    uint16_t *marks; /* As in a FunctionImage. */
+    uint8_t *traps;
+    size_t block_size;
+    int constant_count;
+    int child_count;
+    int local_count;
+    int instruction_count;
+
+    String *source; /* NULL when stripped. */
+    int first_line;
+    int last_line;
+    unsigned long chunk;
+    void *label;
+};
+
+/* The collector must be held, since nothing refers to the result. `strings` has a NULL for each
+ * string of the image. */
+Prototype *prototype_from_image(lua_State *thread, const FunctionImage *image, String **strings);
+
+/* The image borrows from the prototype. NULL when the arena is out of memory. */
+FunctionImage *prototype_to_image(Arena *arena, const Prototype *prototype);
+void constant_to_image(const Value *value, ImageConstant *constant, ImageString *string);
+
+void prototype_release(Global *global, Prototype *prototype);
+
+/* -1 when stripped. */
+ALWAYS_INLINE int prototype_line(const Prototype *prototype, int position) {
+    return prototype->lines ? prototype->lines[position] : -1;
+}
+
+/* The name of the local in a register at a position, or NULL. */
+const char *prototype_local_name(const Prototype *prototype, int index, int position);
+
+/* These are for Lua frames. */
+ALWAYS_INLINE Prototype *frame_prototype(const Frame *frame) {
+    return frame->base[-1].as.lua_closure->prototype;
+}
+
+ALWAYS_INLINE Value *frame_end(const Frame *frame) {
+    return frame->base + frame_prototype(frame)->frame_size;
+}
+
+ALWAYS_INLINE int frame_position(const Frame *frame) {
+    const Prototype *prototype = frame_prototype(frame);
+    return (int)((frame->pc ? frame->pc : prototype->entry) - prototype->operations);
+}
+
+ALWAYS_INLINE Instruction frame_instruction(const Frame *frame) {
+    return frame_prototype(frame)->instructions[frame_position(frame)];
+}
+
+#endif

@@ -1,0 +1,183 @@
+/* The global state, its threads, and their call frames. */
+#ifndef MOONSTEP_OBJECT_STATE_H
+#define MOONSTEP_OBJECT_STATE_H
+
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "memory/collector_state.h"
+#include "memory/heap_state.h"
+#include "moonstep_probe.h"
+#include "object/metamethod.h"
+#include "object/value.h"
+
+/* How a frame hands back its results. The interpreter does the first three itself. */
+typedef enum FrameExit {
+    EXIT_NO_RESULT,
+    EXIT_ONE_RESULT,
+    EXIT_ANY_RESULTS,
+    EXIT_GENERAL, /* Something other than a call instruction is waiting. */
+    EXIT_TRACED,  /* The same, and the tracer must look at the caller's next instruction. */
+} FrameExit;
+
+enum {
+    FRAME_C = 1 << 0,
+    FRAME_TAIL_CALLED = 1 << 1,
+    FRAME_ENTRY = 1 << 2,        /* Called from C: its return leaves the interpreter. */
+    FRAME_PROTECTS = 1 << 3,     /* A C frame that catches errors through its continuation. */
+    FRAME_GUARDED = 1 << 4,      /* A C frame that catches errors on the C stack. */
+    FRAME_IN_HOOK = 1 << 5,      /* Whatever it is calling was called by a hook. */
+    FRAME_FINALIZING = 1 << 6,   /* Whatever it is calling is a finalizer. */
+    FRAME_HOOK_YIELDED = 1 << 7, /* A Lua frame whose next instruction has had its hooks. */
+    FRAME_RETURNING = 1 << 7,    /* A C frame that has returned, and is closing its slots. */
+};
+
+/* One word, so that a call instruction can carry it ready-made. */
+typedef struct FrameKind {
+    uint8_t exit;
+    uint8_t flags;
+    int16_t wanted; /* Results, or LUA_MULTRET. */
+} FrameKind;
+
+/* The function is at base[-1]. A vararg function's extra arguments lie just under that. */
+typedef struct Frame {
+    Value *base;
+    FrameKind kind;
+    union {
+        int32_t vararg_count; /* Lua */
+        int32_t slot_count;   /* C: the slots that it may use. */
+    };
+    union {
+        struct {
+            /* The instruction in progress, or NULL before the first. The interpreter updates it
+             * only when other code can look. */
+            Operation *pc;
+            int32_t pending_results; /* Of a return that is closing variables. */
+            bool negates_result;     /* Of an `__lt` that stands in for `__le`. */
+        };
+        struct {
+            lua_KFunction continuation;
+            lua_KContext context;
+            int32_t protected_slot; /* With FRAME_PROTECTS: where an error will be left. */
+            int32_t outer_handler;  /* With FRAME_PROTECTS: the message handler to restore. */
+            int32_t result_count;   /* With FRAME_RETURNING. */
+            int32_t caught_status;  /* With FRAME_PROTECTS: the error being recovered from. */
+        };
+    };
+} Frame;
+
+/* Slots past `stack_limit`, which let the VM push a metamethod call or an error unchecked. */
+enum {
+    STACK_RESERVE = 6
+};
+
+/* `top` is meaningful in a C frame. In a Lua frame the interpreter sets it before it calls out, and
+ * between an instruction that gives any number of values and the one that takes them. */
+struct lua_State {
+    Object header;
+    uint8_t status;
+    bool hooks_allowed;
+    volatile sig_atomic_t hook_mask;
+    Object *gray_link;
+
+    Value *top;
+    Frame *frame;
+    Value *stack_limit;
+    Frame *last_frame;
+    Global *global;
+    Value *stack;
+    Frame *frames; /* The first is the host's, and is no level of the stack. */
+
+    Upvalue *open_upvalues;        /* Highest slot first. */
+    lua_State *next_with_upvalues; /* In the collector's list; itself when not listed. */
+    int32_t closing_slot;          /* The newest to-be-closed slot, or 0. Each links to the last. */
+    int32_t handler_slot;          /* The message handler, or 0. */
+
+    struct Catch *catch_point;
+    lua_State *resumer;
+    uint16_t c_depth;      /* Calls nested on the C stack, counting those of its resumers. */
+    uint16_t yield_blocks; /* Calls in progress that a yield cannot cross. */
+    int32_t yielded_count;
+
+    volatile lua_Hook hook;
+    int hook_period;
+    int hook_countdown;
+    int followed_depth; /* The probe follows frames up to this depth; -1 for none. */
+    int transfer_depth; /* The frame whose call or return is being reported; 0 for none. */
+    unsigned short transfer_first;
+    unsigned short transfer_count;
+};
+
+/* Short strings, by open addressing. Hashes are kept apart so that a search touches no string. */
+typedef struct StringSet {
+    String **strings;
+    uint32_t *hashes; /* 0 marks a free place. */
+    uint32_t mask;
+    uint32_t count;
+} StringSet;
+
+typedef struct ProbeState {
+    Probe handlers;
+    atomic_bool interrupted;
+    bool busy;             /* Its event handler is running. */
+    bool interrupted_busy; /* An interrupt came meanwhile, and is still owed. */
+    unsigned selected;
+    lua_State *followed;
+    unsigned followed_events;
+    const char *loaded_text;
+    size_t loaded_length;
+} ProbeState;
+
+enum {
+    NAME_CACHE_SIZE = 64
+};
+
+struct Global {
+    /* Asks the interpreter to consult the tracer, which clears it when there is nothing to do. */
+    atomic_uchar attention;
+    uint8_t new_marks; /* What a new object is born with. */
+    Heap heap;
+    Collector collector;
+    StringSet short_strings;
+    uint64_t hash_seed;
+
+    Value registry;
+    Value none; /* What an API index without a value refers to. */
+    lua_State *main_thread;
+    lua_State *running;
+    struct Catch *innermost_catch; /* Of any thread. */
+    Table *type_metatables[LUA_NUMTYPES];
+    String *metamethod_names[METAMETHOD_COUNT];
+    String *type_names[LUA_NUMTYPES];
+    String *memory_message;
+    String *handler_message;
+    String *name_cache[NAME_CACHE_SIZE]; /* Recent C strings, by address. */
+
+    lua_CFunction panic;
+    lua_WarnFunction warn;
+    void *warn_context;
+    unsigned long chunks_loaded;
+    ProbeState probe;
+};
+
+void thread_release(Global *global, lua_State *thread);
+
+ALWAYS_INLINE int thread_depth(const lua_State *thread) {
+    return (int)(thread->frame - thread->frames);
+}
+
+ALWAYS_INLINE bool frame_is_lua(const Frame *frame) {
+    return !(frame->kind.flags & FRAME_C);
+}
+
+ALWAYS_INLINE bool global_wants_attention(const Global *global) {
+    return atomic_load_explicit(&global->attention, memory_order_relaxed);
+}
+
+ALWAYS_INLINE void global_call_attention(Global *global) {
+    atomic_store(&global->attention, 1);
+}
+
+void global_warn(Global *global, const char *piece, bool continues);
+
+#endif

@@ -1,0 +1,35 @@
+/* The one way to change what a table, upvalue, C closure or userdata refers to.
+ *
+ * The collector's barrier and the debugger's watches both hang on marks of the owner, so one test
+ * clears a store of both.
+ */
+#ifndef MOONSTEP_OBJECT_STORE_H
+#define MOONSTEP_OBJECT_STORE_H
+
+#include "object/state.h"
+
+/* Whether any store, or this one, needs nothing but the copy. */
+ALWAYS_INLINE bool store_is_always_plain(const Object *owner) {
+    return !(owner->marks & (MARK_BLACK | MARK_OBSERVED));
+}
+
+ALWAYS_INLINE bool store_is_plain(const Object *owner, const Value *value) {
+    return LIKELY(store_is_always_plain(owner)) ||
+           (!(owner->marks & MARK_OBSERVED) && !value_is_white(value));
+}
+
+void store_with_care(lua_State *thread, Object *owner, Value *slot, const Value *value);
+
+ALWAYS_INLINE void store_value(lua_State *thread, Object *owner, Value *slot, const Value *value) {
+    if (LIKELY(store_is_plain(owner, value))) {
+        value_copy(slot, value);
+    } else {
+        store_with_care(thread, owner, slot, value);
+    }
+}
+
+/* For the references that are not values: a metatable, or a closure's upvalue. `field` is the
+ * address of the pointer, and `target` may be NULL. */
+void store_reference(lua_State *thread, Object *owner, void *field, void *target);
+
+#endif

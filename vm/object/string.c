@@ -1,0 +1,217 @@
+#include "object/string.h"
+
+#include "debug/message.h"
+#include "execute/error.h"
+#include "memory/heap.h"
+#include "memory/sweep.h"
+
+enum {
+    SMALLEST_SET = 512
+};
+
+#define HASH_IS_SET 0x80000000U
+#define SET_ENTRY_SIZE (sizeof(String *) + sizeof(uint32_t))
+#define LONGEST_STRING ((size_t)LUA_MAXINTEGER - 2 * sizeof(String) - sizeof(LargeObject))
+
+ALWAYS_INLINE uint64_t read_word(const char *bytes, size_t size) {
+    uint64_t word = 0;
+    memcpy(&word, bytes, size);
+    return word;
+}
+
+ALWAYS_INLINE uint64_t fold_product(uint64_t left, uint64_t right) {
+    __uint128_t product = (__uint128_t)left * right;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Takes 16 bytes a round. The last round may overlap the one before. */
+ALWAYS_INLINE uint32_t hash_bytes(uint64_t seed, const char *bytes, size_t length) {
+    uint64_t state = seed + length * GOLDEN_RATIO;
+    const char *end = bytes + length;
+    uint64_t first = 0;
+    uint64_t last = 0;
+    if (length >= 8) {
+        for (; end - bytes > 16; bytes += 16) {
+            state = fold_product(read_word(bytes, 8) ^ seed, read_word(bytes + 8, 8) ^ state);
+        }
+        first = read_word(length >= 16 ? end - 16 : bytes, 8);
+        last = read_word(end - 8, 8);
+    } else if (length >= 4) {
+        first = read_word(bytes, 4);
+        last = read_word(end - 4, 4);
+    } else if (length > 0) {
+        first = read_word(bytes, 1) | read_word(bytes + length / 2, 1) << 8;
+        last = read_word(end - 1, 1);
+    }
+    uint32_t hash = (uint32_t)fold_product(fold_product(first ^ seed, last ^ state), GOLDEN_RATIO);
+    return hash | HASH_IS_SET;
+}
+
+uint32_t string_hash_long(String *string) {
+    if (!(string->hash & HASH_IS_SET)) {
+        uint64_t seed = (string->hash + 1ULL) * GOLDEN_RATIO;
+        string->hash = hash_bytes(seed, string->bytes, string->length);
+    }
+    return string->hash;
+}
+
+ALWAYS_INLINE void set_insert(StringSet *set, String *string, uint32_t hash) {
+    uint32_t place = hash & set->mask;
+    while (set->hashes[place]) {
+        place = (place + 1) & set->mask;
+    }
+    set->hashes[place] = hash;
+    set->strings[place] = string;
+    set->count++;
+}
+
+static void set_move_to(Global *global, void *block, size_t capacity) {
+    StringSet old = global->short_strings;
+    StringSet set = {.strings = block, .mask = (uint32_t)(capacity - 1)};
+    set.hashes = (uint32_t *)(set.strings + capacity);
+    memset(set.hashes, 0, capacity * sizeof *set.hashes);
+    for (size_t place = 0; old.count > set.count; place++) {
+        if (old.hashes[place]) {
+            set_insert(&set, old.strings[place], old.hashes[place]);
+        }
+    }
+    string_free_set(global);
+    global->short_strings = set;
+}
+
+static NEVER_INLINE void set_grow(lua_State *thread, size_t capacity) {
+    if (capacity > 0x80000000U) {
+        error_out_of_memory(thread);
+    }
+    set_move_to(thread->global, heap_new_block(thread, capacity * SET_ENTRY_SIZE), capacity);
+}
+
+void string_create_set(lua_State *thread) {
+    set_grow(thread, SMALLEST_SET);
+}
+
+void string_free_set(Global *global) {
+    StringSet *set = &global->short_strings;
+    heap_free_block(&global->heap, set->strings, (set->mask + (size_t)1) * SET_ENTRY_SIZE);
+    *set = (StringSet){0};
+}
+
+void string_shrink_set(Global *global) {
+    const StringSet *set = &global->short_strings;
+    size_t capacity = set->mask + (size_t)1;
+    if (capacity > SMALLEST_SET && set->count < capacity / 32) {
+        void *block = heap_try_new_block(&global->heap, capacity / 2 * SET_ENTRY_SIZE);
+        if (block) {
+            set_move_to(global, block, capacity / 2);
+        }
+    }
+}
+
+/* Later entries move back into the gap, so that a search can stop at the first free place. */
+void string_forget(Global *global, String *string) {
+    StringSet set = global->short_strings;
+    if (set.count == 0) {
+        return; /* The state is closing. */
+    }
+    uint32_t gap = string->hash & set.mask;
+    while (set.hashes[gap] != string->hash || set.strings[gap] != string) {
+        gap = (gap + 1) & set.mask;
+    }
+    for (uint32_t place = (gap + 1) & set.mask; set.hashes[place]; place = (place + 1) & set.mask) {
+        if (((place - set.hashes[place]) & set.mask) >= ((place - gap) & set.mask)) {
+            set.hashes[gap] = set.hashes[place];
+            set.strings[gap] = set.strings[place];
+            gap = place;
+        }
+    }
+    set.hashes[gap] = 0;
+    global->short_strings.count--;
+}
+
+ALWAYS_INLINE String *string_allocate(lua_State *thread, Tag tag, size_t length, uint32_t hash) {
+    String *string = heap_new_object(thread, tag, sizeof(String) + length + 1);
+    string->hash = hash;
+    string->length = length;
+    string->bytes[length] = '\0';
+    return string;
+}
+
+static NEVER_INLINE String *intern_new(lua_State *thread, const char *bytes, size_t length,
+                                       uint32_t hash) {
+    StringSet *set = &thread->global->short_strings;
+    if (UNLIKELY(set->count > set->mask / 8 * 5)) {
+        set_grow(thread, 2 * (set->mask + (size_t)1));
+    }
+    String *string = string_allocate(thread, TAG_SHORT_STRING, length, hash);
+    memcpy(string->bytes, bytes, length);
+    set_insert(set, string, hash);
+    return string;
+}
+
+static String *intern(lua_State *thread, const char *bytes, size_t length) {
+    Global *global = thread->global;
+    const StringSet *set = &global->short_strings;
+    uint32_t hash = hash_bytes(global->hash_seed, bytes, length);
+    for (uint32_t place = hash & set->mask; set->hashes[place]; place = (place + 1) & set->mask) {
+        if (set->hashes[place] != hash) {
+            continue;
+        }
+        String *string = set->strings[place];
+        if (LIKELY(string->length == length && memcmp(string->bytes, bytes, length) == 0)) {
+            if (UNLIKELY(object_is_dead(global, &string->header))) {
+                object_whiten(global, &string->header);
+            }
+            return string;
+        }
+    }
+    return intern_new(thread, bytes, length, hash);
+}
+
+String *string_new_long(lua_State *thread, size_t length) {
+    if (UNLIKELY(length > LONGEST_STRING)) {
+        message_raise(thread, "memory allocation error: block too big");
+    }
+    uint32_t seed = (uint32_t)thread->global->hash_seed & ~HASH_IS_SET;
+    return string_allocate(thread, TAG_LONG_STRING, length, seed);
+}
+
+String *string_new(lua_State *thread, const char *bytes, size_t length) {
+    if (length <= SHORT_STRING_LIMIT) {
+        return intern(thread, bytes, length);
+    }
+    String *string = string_new_long(thread, length);
+    memcpy(string->bytes, bytes, length);
+    return string;
+}
+
+String *string_from_name(lua_State *thread, const char *text) {
+    uintptr_t address = (uintptr_t)text;
+    String **cached = &thread->global->name_cache[(address ^ address >> 6) % NAME_CACHE_SIZE];
+    if (!*cached || strcmp((*cached)->bytes, text) != 0) {
+        *cached = string_new(thread, text, strlen(text));
+    }
+    return *cached;
+}
+
+void string_clear_name_cache(Global *global) {
+    for (int index = 0; index < NAME_CACHE_SIZE; index++) {
+        if (global->name_cache[index] && object_is_white(&global->name_cache[index]->header)) {
+            global->name_cache[index] = NULL;
+        }
+    }
+}
+
+/* strcoll stops at a NUL, so strings that hold some are compared piece by piece. */
+int string_compare(const String *left, const String *right) {
+    size_t left_offset = 0;
+    size_t right_offset = 0;
+    while (left_offset <= left->length && right_offset <= right->length) {
+        int order = strcoll(left->bytes + left_offset, right->bytes + right_offset);
+        if (order != 0) {
+            return order;
+        }
+        left_offset += strlen(left->bytes + left_offset) + 1;
+        right_offset += strlen(right->bytes + right_offset) + 1;
+    }
+    return (left_offset <= left->length) - (right_offset <= right->length);
+}

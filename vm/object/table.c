@@ -1,0 +1,196 @@
+#include "object/table.h"
+
+#include <math.h>
+
+#include "debug/message.h"
+#include "memory/collector.h"
+#include "number/arithmetic.h"
+#include "object/table_size.h"
+
+const Node table_no_nodes = {.value = {.tag = TAG_NIL, .key_tag = TAG_NIL}};
+const Value table_absent = {.tag = TAG_NIL};
+
+static Node *main_position(const Table *table, const Value *key) {
+    switch (key->tag) {
+    case TAG_INTEGER:
+        return table_integer_position(table, key->as.integer);
+    case TAG_SHORT_STRING:
+        return &table->nodes[key->as.string->hash & table->node_mask];
+    case TAG_LONG_STRING:
+        return &table->nodes[string_hash_long(key->as.string) & table->node_mask];
+    case TAG_FALSE:
+    case TAG_TRUE:
+        return &table->nodes[key->tag & table->node_mask];
+    default:
+        return &table->nodes[hash_word((uint64_t)key->as.integer) & table->node_mask];
+    }
+}
+
+static bool node_has_key(const Node *node, const Value *key) {
+    if (node->value.key_tag != key->tag) {
+        return false;
+    }
+    if (key->tag == TAG_LONG_STRING) {
+        return string_bytes_equal(node->key.string, key->as.string);
+    }
+    return key->tag <= TAG_TRUE || node->key.integer == key->as.integer;
+}
+
+static bool is_integral_float(const Value *key, int64_t *integer) {
+    return key->tag == TAG_FLOAT && float_to_integer(key->as.number, integer);
+}
+
+Value *table_find_other(const Table *table, const Value *key) {
+    int64_t integer;
+    if (is_integral_float(key, &integer)) {
+        return table_find_integer(table, integer);
+    }
+    if (value_is_nil(key)) {
+        return NULL;
+    }
+    for (Node *node = main_position(table, key);; node += node->value.link) {
+        if (node_has_key(node, key)) {
+            return &node->value;
+        }
+        if (node->value.link == 0) {
+            return NULL;
+        }
+    }
+}
+
+static Node *take_free_node(Table *table) {
+    while (table->free_cursor > 0) {
+        Node *node = &table->nodes[--table->free_cursor];
+        if (node->value.key_tag == TAG_NIL) {
+            return node;
+        }
+    }
+    return NULL;
+}
+
+static void node_copy(Node *to, const Node *from) {
+    *to = *from;
+    to->value.link += from->value.link ? (int32_t)(from - to) : 0;
+}
+
+Node *table_claim_node(Table *table, const Value *key) {
+    Node *node = main_position(table, key);
+    if (!value_is_nil(&node->value) || node == &table_no_nodes) {
+        Node *spare = take_free_node(table);
+        if (!spare) {
+            return NULL;
+        }
+        Value occupant = node_key(node);
+        Node *before = main_position(table, &occupant);
+        node_copy(spare, node);
+        if (before == node) {
+            node->value.link = (int32_t)(spare - node);
+            node = spare;
+        } else {
+            while (before + before->value.link != node) {
+                before += before->value.link;
+            }
+            before->value.link = (int32_t)(spare - before);
+            node->value.link = 0;
+        }
+        value_set_nil(&node->value);
+    }
+    node->key = key->as;
+    node->value.key_tag = key->tag;
+    return node;
+}
+
+void table_insert(lua_State *thread, Table *table, const Value *key, const Value *value) {
+    Value plain_key = *key;
+    if (UNLIKELY(key->tag == TAG_FLOAT)) {
+        int64_t integer;
+        if (is_integral_float(key, &integer)) {
+            plain_key = value_of_integer(integer);
+        } else if (isnan(key->as.number)) {
+            message_raise(thread, "table index is NaN");
+        }
+    } else if (UNLIKELY(value_is_nil(key))) {
+        message_raise(thread, "table index is nil");
+    }
+    if (value_is_nil(value)) {
+        return;
+    }
+    Value *slot = table_make_slot(thread, table, &plain_key);
+    if ((table->header.marks & MARK_BLACK) && value_is_white(&plain_key)) {
+        collector_rescan(thread->global, &table->header);
+    }
+    store_value(thread, &table->header, slot, value);
+}
+
+static bool has_entry(const Table *table, lua_Unsigned key) {
+    const Value *slot = table_find_integer(table, (lua_Integer)key);
+    return slot && !value_is_nil(slot);
+}
+
+/* `present` is 0 or has a value, and `absent` has none. */
+static lua_Unsigned bisect(const Table *table, lua_Unsigned present, lua_Unsigned absent) {
+    while (absent - present > 1) {
+        lua_Unsigned middle = present + (absent - present) / 2;
+        *(has_entry(table, middle) ? &present : &absent) = middle;
+    }
+    return present;
+}
+
+static lua_Unsigned search_nodes(const Table *table, lua_Unsigned present) {
+    lua_Unsigned probe = present + 1;
+    while (has_entry(table, probe)) {
+        if (probe == LUA_MAXINTEGER) {
+            return probe;
+        }
+        present = probe;
+        probe = probe > LUA_MAXINTEGER / 2 ? LUA_MAXINTEGER : probe * 2;
+    }
+    return bisect(table, present, probe);
+}
+
+/* Any border is right, but programs count on `#{1, nil, 3}` being 3: the end comes first. */
+lua_Unsigned table_search_border(Table *table) {
+    uint32_t size = table->array_size;
+    const Value *array = table->array;
+    if (size == 0 || !value_is_nil(&array[size - 1])) {
+        return table->nodes == &table_no_nodes ? size : search_nodes(table, size);
+    }
+    uint32_t hint = table->border_hint;
+    uint32_t guess =
+        hint > 1 && hint < size && value_is_nil(&array[hint - 1]) ? hint - 1 : size - 1;
+    if (guess == 0 || value_is_nil(&array[guess - 1])) {
+        guess = (uint32_t)bisect(table, 0, guess ? guess : 1);
+    }
+    return table->border_hint = guess;
+}
+
+static const Node *find_dead_key(const Table *table, const Value *key) {
+    for (const Node *node = main_position(table, key);; node += node->value.link) {
+        if (node->value.key_tag == TAG_DEAD_KEY && node->key.object == key->as.object) {
+            return node;
+        }
+        if (node->value.link == 0) {
+            return NULL;
+        }
+    }
+}
+
+bool table_position_after(const Table *table, const Value *key, size_t *position) {
+    if (value_is_nil(key)) {
+        *position = 0;
+        return true;
+    }
+    if (key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer)) {
+        *position = (size_t)key->as.integer;
+        return true;
+    }
+    int64_t integer;
+    const Node *node = is_integral_float(key, &integer) ? NULL : (Node *)table_find(table, key);
+    if (!node && value_is_collectable(key)) {
+        node = find_dead_key(table, key);
+    }
+    if (node) {
+        *position = table->array_size + (size_t)(node - table->nodes) + 1;
+    }
+    return node;
+}

@@ -1,0 +1,202 @@
+/* Tables, without metamethods: an array part for the keys 1 to n, and nodes for the rest.
+ *
+ * A key's chain starts at its main position, and a node that squats in another key's main position
+ * is moved out. A node whose value is nil keeps its key, so a traversal survives removals.
+ */
+#ifndef MOONSTEP_OBJECT_TABLE_H
+#define MOONSTEP_OBJECT_TABLE_H
+
+#include "memory/heap.h"
+#include "object/store.h"
+#include "object/string.h"
+
+/* `value.key_tag` is the key's tag, and `value.link` the offset to the next node, or 0. */
+typedef struct Node {
+    Value value;
+    Payload key;
+} Node;
+
+/* Parts that are blocks of their own. Small ones made with the table share its cell instead. */
+enum {
+    TABLE_OWNS_ARRAY = 1,
+    TABLE_OWNS_NODES = 2
+};
+
+struct Table {
+    Object header;
+    uint8_t absent_metamethods; /* Bits by Metamethod. Any new string key clears them. */
+    uint8_t owns;
+    uint32_t array_size;
+    Object *gray_link;
+    Value *array;
+    Node *nodes;
+    Table *metatable;
+    uint32_t node_mask;
+    uint32_t free_cursor; /* No node from here on is free. */
+    uint32_t border_hint; /* The last answer of table_length in the array part. */
+};
+
+/* The nodes of a table without any: one empty node, so that a lookup needs no special case. */
+extern const Node table_no_nodes;
+
+/* What table_get gives for a missing key. */
+extern const Value table_absent;
+
+ALWAYS_INLINE size_t table_node_count(const Table *table) {
+    return table->nodes == &table_no_nodes ? 0 : table->node_mask + (size_t)1;
+}
+
+ALWAYS_INLINE Value node_key(const Node *node) {
+    return (Value){.as = node->key, .tag = node->value.key_tag};
+}
+
+/* Lets the key of a removed entry be collected. */
+ALWAYS_INLINE void node_drop_key(Node *node) {
+    if (node->value.key_tag >= TAG_SHORT_STRING) {
+        node->value.key_tag = TAG_DEAD_KEY;
+    }
+}
+
+ALWAYS_INLINE bool node_has_name(const Node *node, const String *name) {
+    return node->key.string == name && node->value.key_tag == TAG_SHORT_STRING;
+}
+
+/* The table_find functions give a key's slot, which may hold nil, or NULL. A "name" is a short
+ * string. */
+ALWAYS_INLINE Value *table_find_name(const Table *table, const String *name) {
+    Node *node = &table->nodes[name->hash & table->node_mask];
+    while (!node_has_name(node, name)) {
+        if (node->value.link == 0) {
+            return NULL;
+        }
+        node += node->value.link;
+    }
+    return &node->value;
+}
+
+ALWAYS_INLINE uint32_t hash_word(uint64_t word) {
+    return (uint32_t)(((word ^ word >> 32) * GOLDEN_RATIO) >> 32);
+}
+
+/* Neighbouring integers get neighbouring nodes, and the bits above the mask shift the whole run. */
+ALWAYS_INLINE Node *table_integer_position(const Table *table, lua_Integer key) {
+    uint32_t mask = table->node_mask;
+    return &table->nodes[((uint32_t)key + hash_word((uint64_t)key & ~(uint64_t)mask)) & mask];
+}
+
+ALWAYS_INLINE Value *table_find_integer_node(const Table *table, lua_Integer key) {
+    Node *node = table_integer_position(table, key);
+    while (node->key.integer != key || node->value.key_tag != TAG_INTEGER) {
+        if (node->value.link == 0) {
+            return NULL;
+        }
+        node += node->value.link;
+    }
+    return &node->value;
+}
+
+ALWAYS_INLINE bool table_array_holds(const Table *table, lua_Integer key) {
+    return (lua_Unsigned)key - 1 < table->array_size;
+}
+
+ALWAYS_INLINE Value *table_find_integer(const Table *table, lua_Integer key) {
+    if (LIKELY(table_array_holds(table, key))) {
+        return &table->array[key - 1];
+    }
+    return table_find_integer_node(table, key);
+}
+
+Value *table_find_other(const Table *table, const Value *key);
+
+ALWAYS_INLINE Value *table_find(const Table *table, const Value *key) {
+    if (key->tag == TAG_INTEGER) {
+        return table_find_integer(table, key->as.integer);
+    }
+    if (key->tag == TAG_SHORT_STRING) {
+        return table_find_name(table, key->as.string);
+    }
+    return table_find_other(table, key);
+}
+
+ALWAYS_INLINE const Value *table_get(const Table *table, const Value *key) {
+    const Value *slot = table_find(table, key);
+    return slot ? slot : &table_absent;
+}
+
+/* Stores under a key that has no slot. Raises an error for nil or NaN. `key` and `value` must not
+ * lie in the table. */
+void table_insert(lua_State *thread, Table *table, const Value *key, const Value *value);
+
+/* `slot` is what table_find gave for the key. */
+ALWAYS_INLINE void table_set_found(lua_State *thread, Table *table, Value *slot, const Value *key,
+                                   const Value *value) {
+    table->absent_metamethods = 0;
+    if (LIKELY(slot)) {
+        store_value(thread, &table->header, slot, value);
+    } else {
+        table_insert(thread, table, key, value);
+    }
+}
+
+ALWAYS_INLINE void table_set(lua_State *thread, Table *table, const Value *key,
+                             const Value *value) {
+    table_set_found(thread, table, table_find(table, key), key, value);
+}
+
+lua_Unsigned table_search_border(Table *table);
+
+/* Appending and popping move the border by one, so it is usually at or beside the last one. */
+ALWAYS_INLINE lua_Unsigned table_length(Table *table) {
+    uint32_t hint = table->border_hint;
+    if (LIKELY(hint > 0 && hint + 1 < table->array_size)) {
+        const Value *last = &table->array[hint - 1];
+        if (value_is_nil(last + 1)) {
+            if (!value_is_nil(last)) {
+                return hint;
+            }
+        } else if (value_is_nil(last + 2)) {
+            return table->border_hint = hint + 1;
+        }
+    }
+    return table_search_border(table);
+}
+
+/* A traversal counts through the array part and then the nodes. This gives the first entry from
+ * `position` on as entry[0] and entry[1], and returns the position after it, or 0 at the end. */
+ALWAYS_INLINE size_t table_next(const Table *table, size_t position, Value *entry) {
+    size_t array_size = table->array_size;
+    for (; position < array_size; position++) {
+        if (LIKELY(!value_is_nil(&table->array[position]))) {
+            value_copy(&entry[1], &table->array[position]);
+            value_set_integer(&entry[0], (lua_Integer)position + 1);
+            return position + 1;
+        }
+    }
+    for (size_t index = position - array_size; index <= table->node_mask; index++) {
+        const Node *node = &table->nodes[index];
+        if (!value_is_nil(&node->value)) {
+            Value key = node_key(node);
+            value_copy(&entry[1], &node->value);
+            value_copy(&entry[0], &key);
+            return array_size + index + 1;
+        }
+    }
+    return 0;
+}
+
+/* Where a traversal goes on after `key`, or says that the key was never in the table. */
+bool table_position_after(const Table *table, const Value *key, size_t *position);
+
+/* Gives a new key a node with a nil value, or NULL when no node is free. */
+Node *table_claim_node(Table *table, const Value *key);
+
+ALWAYS_INLINE void table_release(Heap *heap, Table *table) {
+    if (table->owns & TABLE_OWNS_ARRAY) {
+        heap_free_block(heap, table->array, table->array_size * sizeof(Value));
+    }
+    if (table->owns & TABLE_OWNS_NODES) {
+        heap_free_block(heap, table->nodes, table_node_count(table) * sizeof(Node));
+    }
+}
+
+#endif

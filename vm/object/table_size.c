@@ -1,0 +1,298 @@
+#include "object/table_size.h"
+
+#include "debug/message.h"
+#include "execute/error.h"
+
+enum {
+    LARGEST_ARRAY_LOG = 31,
+    LARGEST_NODES_LOG = 30, /* Links between nodes are 32-bit offsets. */
+    SMALLEST_GROWN_ARRAY = 4,
+    SMALLEST_GROWN_NODES = 2,
+    /* A part in the table's own cell saves an allocation, and is lost if the table outgrows it. */
+    LARGEST_SHARED_CELL = 512,
+};
+
+/* The smallest n with 2^n >= count. */
+static unsigned ceiling_log2(size_t count) {
+    return count <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(count - 1);
+}
+
+static size_t node_count_for(size_t entry_count) {
+    return entry_count == 0 ? 0 : (size_t)1 << ceiling_log2(entry_count);
+}
+
+ALWAYS_INLINE void clear_values(Value *values, size_t from, size_t to) {
+    for (size_t index = from; index < to; index++) {
+        value_set_nil(&values[index]);
+    }
+}
+
+ALWAYS_INLINE void use_nodes(Table *table, Node *nodes, size_t count) {
+    table->nodes = count ? nodes : (Node *)&table_no_nodes;
+    table->node_mask = count ? (uint32_t)count - 1 : 0;
+    table->free_cursor = (uint32_t)count;
+}
+
+static void use_empty_nodes(Table *table, Node *nodes, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        nodes[index] = (Node){.value.tag = TAG_NIL};
+    }
+    use_nodes(table, nodes, count);
+}
+
+static void check_sizes(lua_State *thread, size_t array_size, size_t node_count) {
+    if (array_size > (size_t)1 << LARGEST_ARRAY_LOG || node_count > 1 << LARGEST_NODES_LOG) {
+        message_raise(thread, "table overflow");
+    }
+}
+
+/* Moves an entry that the table already had, so the collector and watches have no news. */
+static void place_entry(Table *table, const Value *key, const Value *value) {
+    bool in_array = key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer);
+    value_copy(in_array ? &table->array[key->as.integer - 1] : &table_claim_node(table, key)->value,
+               value);
+}
+
+static void extend_array(lua_State *thread, Table *table, size_t size) {
+    size_t old_bytes = table->array_size * sizeof(Value);
+    Value *array;
+    if (table->owns & TABLE_OWNS_ARRAY) {
+        array = heap_resize_block(thread, table->array, old_bytes, size * sizeof(Value));
+    } else {
+        array = heap_new_block(thread, size * sizeof(Value));
+        memcpy(array, table->array, old_bytes);
+    }
+    clear_values(array, table->array_size, size);
+    table->array = array;
+    table->array_size = (uint32_t)size;
+    table->owns |= TABLE_OWNS_ARRAY;
+}
+
+void table_grow_array(lua_State *thread, Table *table, size_t array_size) {
+    check_sizes(thread, array_size, 0);
+    extend_array(thread, table, array_size);
+    for (size_t index = 0; index <= table->node_mask; index++) {
+        Node *node = &table->nodes[index];
+        if (node->value.key_tag == TAG_INTEGER && table_array_holds(table, node->key.integer)) {
+            value_copy(&table->array[node->key.integer - 1], &node->value);
+            value_set_nil(&node->value);
+            node->value.key_tag = TAG_DEAD_KEY;
+        }
+    }
+}
+
+/* Gives the table new nodes, and an array part that is no larger. Failure changes nothing. */
+static void rebuild(lua_State *thread, Table *table, size_t array_size, size_t node_count) {
+    Heap *heap = &thread->global->heap;
+    check_sizes(thread, array_size, node_count);
+    Node *nodes = heap_new_block(thread, node_count * sizeof(Node));
+    Table old = *table;
+    if (array_size < old.array_size) {
+        Value *array = heap_new_block_or_null(thread, array_size * sizeof(Value));
+        if (!array && array_size > 0) {
+            heap_free_block(heap, nodes, node_count * sizeof(Node));
+            error_out_of_memory(thread);
+        }
+        table->array =
+            array ? memcpy(array, old.array, array_size * sizeof(Value)) : (Value *)table;
+        table->array_size = (uint32_t)array_size;
+        table->owns = array ? TABLE_OWNS_ARRAY : 0;
+    } else {
+        old.owns &= ~TABLE_OWNS_ARRAY;
+    }
+    use_empty_nodes(table, nodes, node_count);
+    table->owns = (table->owns & TABLE_OWNS_ARRAY) | (nodes ? TABLE_OWNS_NODES : 0);
+    Value entry[2];
+    for (size_t position = array_size; (position = table_next(&old, position, entry));) {
+        place_entry(table, &entry[0], &entry[1]);
+    }
+    table_release(heap, &old);
+}
+
+/* How many of a table's integer keys lie in each range (2^(n-1), 2^n]. */
+typedef struct KeyCensus {
+    size_t by_log[LARGEST_ARRAY_LOG + 1];
+    size_t total;
+} KeyCensus;
+
+static void count_key(KeyCensus *census, lua_Integer key) {
+    if (key > 0 && key <= 1LL << LARGEST_ARRAY_LOG) {
+        census->by_log[ceiling_log2((size_t)key)]++;
+        census->total++;
+    }
+}
+
+/* The largest power of two that would be more than half full. `*covered` is how full. */
+static size_t best_array_size(const KeyCensus *census, size_t *covered) {
+    size_t best = 0;
+    size_t below = 0;
+    *covered = 0;
+    for (unsigned log = 0; log <= LARGEST_ARRAY_LOG && census->total > (1ULL << log) / 2; log++) {
+        below += census->by_log[log];
+        if (below > (1ULL << log) / 2) {
+            best = 1ULL << log;
+            *covered = below;
+        }
+    }
+    return best;
+}
+
+/* Sizes the array part for the integer keys, and takes those that it will hold off `*entries`. */
+static size_t plan_array(const Table *table, const Value *new_key, size_t *entries) {
+    KeyCensus census = {0};
+    for (size_t index = 0; index < table->array_size; index++) {
+        if (!value_is_nil(&table->array[index])) {
+            count_key(&census, (lua_Integer)index + 1);
+        }
+    }
+    *entries += census.total;
+    for (size_t index = 0; index <= table->node_mask; index++) {
+        const Node *node = &table->nodes[index];
+        if (node->value.key_tag == TAG_INTEGER && !value_is_nil(&node->value)) {
+            count_key(&census, node->key.integer);
+        }
+    }
+    if (new_key->tag == TAG_INTEGER) {
+        count_key(&census, new_key->as.integer);
+    }
+    size_t covered;
+    size_t size = best_array_size(&census, &covered);
+    *entries -= covered;
+    return size;
+}
+
+static void rehash(lua_State *thread, Table *table, const Value *new_key) {
+    size_t entries = 1;
+    bool has_integers = new_key->tag == TAG_INTEGER;
+    for (size_t index = 0; index <= table->node_mask; index++) {
+        const Value *value = &table->nodes[index].value;
+        entries += !value_is_nil(value);
+        has_integers |= value->key_tag == TAG_INTEGER;
+    }
+    /* A table that loses as many keys as it gains needs slack, or each new key would rehash it. */
+    bool has_removals = entries <= table_node_count(table);
+    size_t array_size = table->array_size;
+    /* An array part that has been emptied shows at its ends. */
+    if (has_integers || (array_size > 0 && (value_is_nil(&table->array[0]) ||
+                                            value_is_nil(&table->array[array_size / 2])))) {
+        array_size = plan_array(table, new_key, &entries);
+    }
+    if (array_size > table->array_size) {
+        table_grow_array(thread, table, array_size);
+    }
+    entries += has_removals ? entries / 4 : 0;
+    rebuild(thread, table, array_size,
+            node_count_for(entries == 1 ? SMALLEST_GROWN_NODES : entries));
+}
+
+/* Whether the key extends a sequence that fills the array part. Nodes are few enough to look
+ * through, or this could be slower than the rehash that it saves. */
+static bool is_append(const Table *table, const Value *key) {
+    size_t size = table->array_size;
+    if (key->tag != TAG_INTEGER || (size_t)key->as.integer != size + 1 ||
+        table->node_mask > size + 64) {
+        return false;
+    }
+    for (size_t index = 0; index < size; index++) {
+        if (value_is_nil(&table->array[index])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
+    if (is_append(table, key)) {
+        size_t size = table->array_size;
+        size_t grown = node_count_for(size + 1);
+        table_grow_array(thread, table,
+                         grown < SMALLEST_GROWN_ARRAY ? SMALLEST_GROWN_ARRAY : grown);
+        table->border_hint = (uint32_t)size;
+        return &table->array[size];
+    }
+    Node *node = table_claim_node(table, key);
+    if (LIKELY(node)) {
+        return &node->value;
+    }
+    rehash(thread, table, key);
+    if (key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer)) {
+        return &table->array[key->as.integer - 1];
+    }
+    return &table_claim_node(table, key)->value;
+}
+
+/* A table with `array_size` nils and room for the nodes in its own cell. The nodes are unset. */
+ALWAYS_INLINE Table *allocate(lua_State *thread, Value *result, size_t array_size,
+                              size_t node_count) {
+    size_t size = sizeof(Table) + node_count * sizeof(Node) + array_size * sizeof(Value);
+    Table *table = heap_new_object(thread, TAG_TABLE, size);
+    Node *nodes = (Node *)(table + 1);
+    table->absent_metamethods = 0;
+    table->owns = 0;
+    table->array_size = (uint32_t)array_size;
+    table->array = (Value *)(nodes + node_count);
+    table->metatable = NULL;
+    table->border_hint = 0;
+    use_nodes(table, nodes, node_count);
+    clear_values(table->array, 0, array_size);
+    value_set_object(result, table);
+    return table;
+}
+
+static bool fits_one_cell(size_t array_size, size_t node_count) {
+    return sizeof(Table) + node_count * sizeof(Node) + array_size * sizeof(Value) <=
+           LARGEST_SHARED_CELL;
+}
+
+Table *table_new(lua_State *thread, Value *result, size_t array_size, size_t entry_count) {
+    size_t node_count = node_count_for(entry_count);
+    if (LIKELY(fits_one_cell(array_size, node_count))) {
+        Table *table = allocate(thread, result, array_size, node_count);
+        use_empty_nodes(table, table->nodes, node_count);
+        return table;
+    }
+    Table *table = allocate(thread, result, 0, 0);
+    if (node_count > 0) {
+        rebuild(thread, table, 0, node_count);
+    }
+    if (array_size > 0) {
+        table_grow_array(thread, table, array_size);
+    }
+    return table;
+}
+
+Table *table_new_shaped(lua_State *thread, Value *result, size_t array_size,
+                        const TableShape *shape) {
+    size_t node_count = shape->node_count;
+    Table *table = LIKELY(fits_one_cell(array_size, node_count))
+                       ? allocate(thread, result, array_size, node_count)
+                       : table_new(thread, result, array_size, node_count);
+    Node *nodes = table->nodes;
+    for (size_t index = 0; index < node_count; index++) {
+        nodes[index] = shape->nodes[index];
+    }
+    table->free_cursor = shape->free_cursor;
+    return table;
+}
+
+TableShape *table_shape_new(lua_State *thread, String *const *names, size_t name_count,
+                            size_t entry_count) {
+    size_t node_count = node_count_for(entry_count);
+    TableShape *shape = heap_new_block(thread, sizeof *shape + node_count * sizeof(Node));
+    Table model = {0};
+    use_empty_nodes(&model, shape->nodes, node_count);
+    for (size_t index = 0; index < name_count; index++) {
+        Value key = value_of_object(names[index]);
+        table_claim_node(&model, &key)->value.tag = TAG_TRUE;
+    }
+    for (size_t index = 0; index < node_count; index++) {
+        value_set_nil(&shape->nodes[index].value);
+    }
+    shape->node_count = (uint32_t)node_count;
+    shape->free_cursor = model.free_cursor;
+    return shape;
+}
+
+void table_shape_free(Heap *heap, TableShape *shape) {
+    heap_free_block(heap, shape, sizeof *shape + shape->node_count * sizeof(Node));
+}
