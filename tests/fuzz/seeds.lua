@@ -34,7 +34,9 @@ function seeds.compiler()
     local texts = {}
     for _, name in ipairs({ "closures", "coroutines", "errors", "metamethods", "strings" }) do
         local file <close> = assert(io.open(("%s/../api/programs/%s.lua"):format(here, name)))
-        table.insert(texts, file:read("a"))
+        local text = file:read("a")
+        table.insert(texts, text)
+        table.insert(texts, string.dump(assert(load(text, "=seed"))))
     end
     return texts
 end

@@ -1,5 +1,5 @@
 -- Runs a file of generated programs, and writes all that can be observed of each.
--- Usage: LUA execute.lua PROGRAMS TRANSCRIPTS [listings]
+-- Usage: LUA execute.lua PROGRAMS TRANSCRIPTS output|listings
 package.path = arg[0]:gsub("[^/]*$", "?.lua")
 local environment = require("environment")
 local listing = require("listing")
@@ -58,7 +58,7 @@ end
 local function observe(text, mode, with_listing)
   local output = {}
   local globals = environment.new(output)
-  local chunk, message = load(text, CHUNK_NAME, "t", globals)
+  local chunk, message = load(text, CHUNK_NAME, "bt", globals)
   if not chunk then
     return "refused: " .. message
   end

@@ -55,7 +55,8 @@ expressions.string = {
     "[[long]]", "[==[]]x]=]y]==]", "'k=v, (a(b)c) 12'", "'" .. ("forty"):rep(8) .. "'",
     "'" .. ("forty"):rep(8) .. "+'",
   },
-  "$string .. $string", "$string .. $integer .. $string", "$small .. $string .. ($string .. $small)",
+  "$string .. $string", "$string .. $integer .. $string",
+  "$small .. $string .. ($string .. $small)",
   "describe($any)", "describe($number) .. ''", "type($any)", "math.type($number) or 'none'",
   "tostring(~ $integer)", "tostring(new_object(1))",
   "@string:sub($small, $small)", "@string:sub($integer)",
@@ -66,7 +67,8 @@ expressions.string = {
   "('%.3f|%g|%a|%10.4e'):format($small / 3, $integer, 0.1, $integer)", "('%q'):format($integer)",
   "(@string:gsub($pattern, '<%0>'))", "(@string:gsub($pattern, { a = 1, l = false }, $small))",
   "(@string:gsub('%w+', string.upper))", "describe((@string:match($pattern, $small)))",
-  "string.pack('s1i2z', 'abc', $small, 'z')", "?boolean and $string .. '' or $string", "@record.name",
+  "string.pack('s1i2z', 'abc', $small, 'z')", "?boolean and $string .. '' or $string",
+  "@record.name",
 }
 
 expressions.pattern = {

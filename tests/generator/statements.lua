@@ -4,6 +4,8 @@
 --   $block  statements in a scope            $loop     the same, where `break` is allowed
 --   $body   the same, in a new function      [( )]     limit the declarations between them
 -- Every loop has a bound of its own, and no function can reach itself except by counting down.
+local LARGE_TABLE = "{ " .. ("global_any or v3, field = v1, "):rep(160) .. "$values }"
+
 return {
   "emit($values)", "emit($integer, $number)", "emit($string, $boolean)", "emit($any)",
   "local #1 = $integer +integer1", "local #1 = $number +number1", "local #1 = $string +string1",
@@ -13,7 +15,8 @@ return {
   "local #1, #2 = $integer, $any, $values +integer1",
   "local #1 <const> = $integer =integer1", "local #1 <const> = $string_literal =string1",
   "local #1 <const>, #2 <const> = $number, $boolean =number1 =boolean2",
-  "local #1 <close> = $object =object1", "local #1, #2 <close> = $small, ?boolean and nil =integer1",
+  "local #1 <close> = $object =object1",
+  "local #1, #2 <close> = $small, ?boolean and nil =integer1",
   "local #1 <close> = on_close($function)",
   "local function #1(#2, ...) [( +integer2 $vararg_body )] end =callable1",
   "function #1(#2, #3) [( +integer2 +any3 $body )] end =callable1",
@@ -69,6 +72,8 @@ return {
     .. "end emit(coroutine.status(#1), coroutine.close(#1))",
   "local #1 = coroutine.wrap(function(...) emit(pause(...)) $vararg_body end) "
     .. "emit(pcall(#1, $values)) emit(pcall(#1, $values)) emit(pcall(#1))",
+  -- The compiler generates a constructor of this size in instalments.
+  "emit($any, select($small + 5, table.unpack(" .. LARGE_TABLE .. ", 250, 270)))",
   "emit(pause($values))", "emit(debug.getinfo(1, 'l').currentline, debug.getlocal(1, 1))",
   "emit(where())", "emit(debug.getupvalue($function, 1))", "collectgarbage('step')",
 }
