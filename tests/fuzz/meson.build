@@ -5,6 +5,7 @@ debugserver_headers = declare_dependency(
 )
 
 fuzz_targets = {
+  'compiler': compiler_dependency,
   'framing': protocol_dependency,
   'source_map': declare_dependency(sources: sources_sources, dependencies: debugserver_headers),
 }

@@ -7,3 +7,4 @@ unit_main = declare_dependency(sources: files('test.c'), dependencies: unit_depe
 subdir('protocol')
 subdir('network')
 subdir('sources')
+subdir('compiler')

@@ -75,7 +75,7 @@ static void raise_failure(lua_State *state, const LoadResult *result) {
         error_out_of_memory(state);
     }
     format_push(state, "%s", result->message);
-    if (result->status == LOAD_TOO_DEEP) {
+    if (result->status == LOAD_OVER_LIMIT) {
         error_raise(state);
     }
     error_throw(state, LUA_ERRSYNTAX);

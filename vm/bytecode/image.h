@@ -98,7 +98,7 @@ typedef struct FunctionImage {
 typedef enum LoadStatus {
     LOAD_OK,
     LOAD_BAD_SYNTAX, /* Also a bad binary chunk. */
-    LOAD_TOO_DEEP,   /* Lua reports this one as a run-time error. */
+    LOAD_OVER_LIMIT, /* Too deep or too large, where Lua raises a run-time error. */
     LOAD_NO_MEMORY,
 } LoadStatus;
 

@@ -39,7 +39,7 @@ void function_check_limit(Function *function, int count, int limit, const char *
 
 void function_check_capacity(Function *function, int count, int limit, const char *what) {
     if (count > limit)
-        loader_fail(function->loader, LOAD_TOO_DEEP, "too many %s (limit is %d)", what, limit);
+        loader_fail(function->loader, LOAD_OVER_LIMIT, "too many %s (limit is %d)", what, limit);
 }
 
 void function_make_room(Function *function, int count) {

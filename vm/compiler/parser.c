@@ -6,7 +6,7 @@
 
 void parser_descend(Parser *parser) {
     if (++parser->nesting >= IMAGE_MAX_NESTING)
-        loader_fail(&parser->loader, LOAD_TOO_DEEP, "C stack overflow");
+        loader_fail(&parser->loader, LOAD_OVER_LIMIT, "C stack overflow");
 }
 
 void parser_expect(Parser *parser, int type) {

@@ -108,7 +108,7 @@ TEST_EACH(nesting_is_refused_before_it_fills_the_stack, COUNT(nests)) {
                                   nests[iteration][1], depth, "");
         LoadStatus status = load_on_small_stack(text, 2 << 20);
         ck_assert(depth > 90 || status == LOAD_OK);
-        ck_assert(depth < IMAGE_MAX_NESTING || status == LOAD_TOO_DEEP);
+        ck_assert(depth < IMAGE_MAX_NESTING || status == LOAD_OVER_LIMIT);
     }
 }
 
