@@ -3,6 +3,7 @@
 #include "debug/events.h"
 #include "execute/error.h"
 #include "execute/general.h"
+#include "object/convert.h"
 
 bool tracer_skips(const Prototype *prototype, int position) {
     const Instruction *instruction = &prototype->instructions[position];
@@ -27,14 +28,44 @@ static bool starts_line(const Prototype *prototype, int position, int previous) 
            prototype_line(prototype, position) != prototype_line(prototype, previous);
 }
 
-/* A hook that yields is not called again for the same instruction. */
-static void run_hooks(lua_State *thread, int mask, int line, bool is_new_line) {
-    if ((mask & LUA_MASKCOUNT) && --thread->hook_countdown == 0) {
+static bool suits_operation(const Value *operand, Arithmetic operation) {
+    int64_t integer;
+    return value_is_number(operand) && (!arithmetic_is_bitwise(operation) ||
+                                        number_to_integer(value_number(operand), &integer));
+}
+
+/* Whether the frame is at an arithmetic instruction that will need the MMBIN after it. */
+static bool falls_back(const Frame *frame) {
+    const Prototype *prototype = frame_prototype(frame);
+    const Instruction *instruction = prototype->instructions + (frame->pc - prototype->operations);
+    if (instruction_opcode(*instruction) < OP_ADDI || instruction_opcode(*instruction) > OP_SHR) {
+        return false;
+    }
+    Instruction fallback = instruction[1];
+    Arithmetic operation = instruction_c(fallback) - FALLBACK_FIRST_EVENT;
+    return !suits_operation(frame->base + instruction_a(fallback), operation) ||
+           (instruction_opcode(fallback) == OP_MMBIN &&
+            !suits_operation(frame->base + instruction_b(fallback), operation));
+}
+
+static void count_instruction(lua_State *thread) {
+    if (--thread->hook_countdown == 0) {
         thread->hook_countdown = thread->hook_period;
         events_call_hook(thread, LUA_HOOKCOUNT, -1);
     }
+}
+
+/* A hook that yields is not called again for the same instruction. */
+static void run_hooks(lua_State *thread, int mask, int line, bool is_new_line) {
+    if (mask & LUA_MASKCOUNT) {
+        count_instruction(thread);
+    }
     if ((mask & LUA_MASKLINE) && is_new_line) {
         events_call_hook(thread, LUA_HOOKLINE, line);
+    }
+    /* Lua counts an MMBIN that runs, and here it runs as part of its operator. */
+    if ((mask & LUA_MASKCOUNT) && thread->status != LUA_YIELD && falls_back(thread->frame)) {
+        count_instruction(thread);
     }
     if (UNLIKELY(thread->status == LUA_YIELD)) {
         thread->frame->kind.flags |= FRAME_HOOK_YIELDED;
