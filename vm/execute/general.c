@@ -244,6 +244,8 @@ Operation *general_execute(lua_State *thread) {
         upvalues_close(thread, base);
         return call(thread, a, b, true);
     case OP_RETURN:
+        /* After a tail call to C, a return hook sees the line of the call. */
+        frame->pc -= b == 0 && instruction_opcode(place[-1]) == OP_TAILCALL;
         return do_return(thread, a, b - 1);
     case OP_RETURN0:
         return do_return(thread, a, 0);

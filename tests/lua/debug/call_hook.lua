@@ -26,3 +26,14 @@ debug.sethook()
 same(events, {
     "call forward 3", "tail call leaf -3", "call abs -3", "return abs 3", "return leaf -3 3",
 })
+
+-- A function that ends by calling C returns from the line of that call.
+local spread = assert(load("return math.max(\n1,\n2\n)"))
+local line
+debug.sethook(function()
+    local info = debug.getinfo(2, "fl")
+    line = info.func == spread and info.currentline or line
+end, "r")
+spread()
+debug.sethook()
+same(line, 1)
