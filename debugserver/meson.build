@@ -1,2 +1,109 @@
-subdir('network')
-subdir('sources')
+foreach part : [
+  'compat', 'control', 'engine', 'evaluate', 'inspect', 'network', 'output', 'session', 'sources',
+]
+  subdir(part)
+endforeach
+
+server_include = include_directories('.')
+server_settings = {
+  'include_directories': [server_include, 'include'],
+  'gnu_symbol_visibility': 'hidden',
+}
+
+# What knows nothing of Lua is compiled once. The rest is compiled for each Lua.
+server_base = static_library('server_base', network_sources, sources_sources,
+  dependencies: protocol_dependency,
+  pic: true,
+  kwargs: server_settings,
+)
+server_sources = [
+  compat_sources, control_sources, engine_sources, evaluate_sources, inspect_sources,
+  output_sources, session_sources, files('entry/module.c'),
+]
+
+# The server's thread, signal handler and allocator outlive any dlclose.
+stay_loaded = '-Wl,-z,nodelete'
+
+# ---- On our VM: the program and the library ----
+
+native_server = static_library('server', server_sources, native_engine_sources, 'entry/library.c',
+  dependencies: [protocol_dependency, vm_dependency],
+  pic: true,
+  kwargs: server_settings,
+)
+exports = meson.project_source_root() / 'vm' / 'exports.map'
+native_settings = server_settings + {
+  'link_whole': [vm_library, native_server],
+  'link_with': server_base,
+  'link_depends': exports,
+  'install': true,
+}
+
+moonstep_program = executable('moonstep', 'entry/main.c',
+  dependencies: [protocol_dependency, vm_command_dependency, client_module_dependency],
+  link_args: '-Wl,--version-script=' + exports,
+  export_dynamic: true,
+  kwargs: native_settings,
+)
+
+moonstep_library = shared_library('moonstep',
+  dependencies: [protocol_dependency, vm_dependency],
+  link_args: ['-Wl,--version-script=' + exports, '-Wl,-Bsymbolic-functions', stay_loaded],
+  version: meson.project_version(),
+  kwargs: native_settings,
+)
+
+moonstep_dependency = declare_dependency(
+  link_with: moonstep_library,
+  include_directories: include_directories('include'),
+  dependencies: vm_dependency,
+)
+meson.override_dependency('moonstep', moonstep_dependency)
+meson.override_find_program('moonstep', moonstep_program)
+
+install_headers('include/moonstep.h', '../vm/include/lauxlib.h', '../vm/include/lua.h',
+  '../vm/include/lua.hpp', '../vm/include/luaconf.h', '../vm/include/lualib.h',
+  subdir: 'moonstep',
+)
+import('pkgconfig').generate(
+  name: 'moonstep',
+  description: 'Lua 5.4 with a built-in Debug Adapter Protocol server',
+  libraries: ['-L${libdir}', '-lmoonstep'],
+  subdirs: 'moonstep',
+)
+
+# ---- On each stock Lua: the module, and a static library for hosts that cannot load one ----
+
+stock_modules = {}
+stock_libraries = {}
+foreach version, headers : stock_luas
+  stock_library = static_library('moonstep-lua' + version,
+    server_sources, compat_stock_sources, hook_engine_sources, output_stock_sources,
+    'entry/stock_module.c',
+    objects: [
+      server_base.extract_all_objects(recursive: false),
+      protocol_library.extract_all_objects(recursive: false),
+    ],
+    c_args: '-DMOONSTEP_WEAK_API',
+    dependencies: [
+      protocol_dependency.partial_dependency(compile_args: true, includes: true), headers,
+    ],
+    pic: true,
+    install: true,
+    kwargs: server_settings,
+  )
+  stock_libraries += {version: stock_library}
+
+  folder = get_option('libdir') / 'lua' / version
+  stock_modules += {
+    version: shared_module('moonstep-' + version,
+      name_prefix: '',
+      link_whole: stock_library,
+      link_args: stay_loaded,
+      dependencies: [protocol_dependency, libdl, libm],
+      install: true,
+      install_dir: folder,
+    ),
+  }
+  install_symlink('moonstep.so', pointing_to: 'moonstep-@0@.so'.format(version), install_dir: folder)
+endforeach

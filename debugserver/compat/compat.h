@@ -10,6 +10,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* So that a module loads into the wrong version of Lua, and can say so: see entry/stock_module.c.
+ */
+#ifdef MOONSTEP_WEAK_API
+#include <luaconf.h>
+#undef LUA_API
+#define LUA_API extern __attribute__((weak))
+#endif
+
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>

@@ -1,1 +1,2 @@
 compat_sources = files('compat.c', 'debug_library.c')
+compat_stock_sources = files('outline.c')

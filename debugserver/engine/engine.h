@@ -1,7 +1,8 @@
 /* The engine: how the debugger hears from one Lua state, beyond the public Lua API.
  *
  * An engine delivers events and holds no rule of debugging. A build links one of two: native.c for
- * our VM, or hook/ for a stock Lua. Only the OS thread that is running the state may call these.
+ * our VM, or hook/ for a stock Lua. Only the OS thread that is running the state may call these,
+ * unless a comment says otherwise, and those that change what is armed only during an event.
  */
 #ifndef MOONSTEP_ENGINE_ENGINE_H
 #define MOONSTEP_ENGINE_ENGINE_H
@@ -9,6 +10,7 @@
 #include <stdbool.h>
 
 #include "compat/compat.h"
+#include "engine/code.h"
 
 typedef struct Engine Engine;
 typedef struct Target Target;
@@ -17,10 +19,108 @@ typedef enum EngineFeature {
     FEATURE_NONE = 0,
     FEATURE_ERRORS = 1 << 0,       /* It sees every error as it is raised. */
     FEATURE_INSTRUCTIONS = 1 << 1, /* It can show, arm and step single instructions. */
+    FEATURE_FREE_LOADS = 1 << 2,   /* Watching for new code does not slow the program. */
 } EngineFeature;
 
 /* Any OS thread may ask. */
 bool engine_has(EngineFeature feature);
+
+/* ---- Events ---- */
+
+/* Those that happen before one instruction arrive together. */
+enum {
+    EVENT_ENTRY = 1 << 0,          /* A function is entered, and its entry may be armed. */
+    EVENT_TAIL_CALL = 1 << 1,      /* A followed frame has made a tail call. */
+    EVENT_RETURN = 1 << 2,         /* Level 0 is returning to level 1. */
+    EVENT_RETURNED = 1 << 3,       /* Level 0 goes on after a call whose return was not seen. */
+    EVENT_LINE = 1 << 4,           /* Selected or followed. */
+    EVENT_INSTRUCTION = 1 << 5,    /* Selected or followed. */
+    EVENT_ARMED_LINE = 1 << 6,     /* A line starts, and may be armed. */
+    EVENT_ARMED_POSITION = 1 << 7, /* An instruction that is armed comes next. */
+    EVENT_INTERRUPT = 1 << 8,      /* A safe point after engine_interrupt. */
+    EVENT_ERROR = 1 << 9,          /* The error on top of the stack is about to unwind it. */
+    EVENT_FINISHED = 1 << 10,      /* The followed coroutine has ended. No Lua may run. */
+
+    /* The program or its host has called the debugger: see engine_inject. */
+    EVENT_JOIN = 1 << 11,      /* The state comes under the debugger. */
+    EVENT_WAIT = 1 << 12,      /* It waits for a client. */
+    EVENT_POLL = 1 << 13,      /* It offers a safe point. */
+    EVENT_BREAK = 1 << 14,     /* It asks to stop. */
+    EVENT_UNHANDLED = 1 << 15, /* A message handler has passed on the error on top of the stack. */
+
+    /* At these the debugger serves its queue and applies new settings. */
+    SAFE_POINT_EVENTS =
+        EVENT_INTERRUPT | EVENT_JOIN | EVENT_WAIT | EVENT_POLL | EVENT_BREAK | EVENT_UNHANDLED,
+};
+
+typedef struct Event {
+    unsigned kinds;
+    lua_State *thread;
+    lua_Debug *frame; /* Level 0, with no field filled. NULL for an injected event. */
+} Event;
+
+/* The engine calls these, and the debugger defines them. No event arrives during another. */
+void event_deliver(Target *target, const Event *event);
+void event_code_added(Target *target, Unit *unit);
+void event_code_leaving(Target *target, Code *code);
+void event_state_closing(Target *target, lua_State *thread);
+
+/* Delivers an event of the debugger's own, unless one is being delivered. */
+void engine_inject(Engine *engine, lua_State *thread, unsigned kinds);
+
+/* ---- Lifetime ---- */
+
+/* Gives NULL when memory is short, and can raise. The engine frees itself after
+ * event_state_closing. */
+Engine *engine_open(Target *target, lua_State *thread);
+
+/* Asks for EVENT_INTERRUPT in whichever coroutine runs next. Any OS thread may call it until
+ * event_state_closing returns. On our VM, so may a signal handler. */
+void engine_interrupt(Engine *engine);
+
+/* Why an interrupt may be slow to arrive though Lua is running, or NULL. For any OS thread. */
+const char *engine_interrupt_obstacle(const Engine *engine);
+
+/* Around a fork, for every state of the process. */
+void engine_before_fork(void);
+void engine_after_fork(bool is_child);
+
+/* ---- Choosing events ---- */
+
+/* The events that every coroutine reports: any of LINE, INSTRUCTION, RETURN and ERROR. */
+void engine_select(Engine *engine, unsigned kinds);
+
+/* Adds LINE, INSTRUCTION, RETURN or TAIL_CALL for the frames of one coroutine that are at most
+ * `depth` deep, and EVENT_FINISHED. It keeps the coroutine alive; no kinds ends that. */
+void engine_follow(Engine *engine, lua_State *thread, unsigned kinds, int depth);
+
+/* Brings the index of code up to date, which costs nothing while the engine is watching. */
+void engine_survey_code(Engine *engine);
+
+/* Turning this on makes a survey, and then keeps the index up to date. */
+void engine_watch_code(Engine *engine, bool watching);
+
+/* Places in one function, not in those inside it. They hold in every coroutine. */
+void engine_arm_line(Engine *engine, Code *code, int line, bool armed);
+void engine_arm_entry(Engine *engine, Code *code, bool armed);
+
+/* ---- Code ---- */
+
+/* The first line from `line` on at which this function itself has code, or 0. */
+int engine_next_line(const Code *code, int line);
+
+/* The code of the value at `index`. NULL for anything but a Lua function. */
+Code *engine_function_code(Engine *engine, lua_State *thread, int index);
+
+typedef struct CodePlace {
+    Code *code;   /* NULL in a C function, and where there is no such level. */
+    int line;     /* 0 when unknown. */
+    int position; /* Of the instruction, or -1 without FEATURE_INSTRUCTIONS. */
+} CodePlace;
+
+CodePlace engine_place(Engine *engine, lua_State *thread, int level);
+
+/* ---- Coroutines ---- */
 
 /* The number of levels on a coroutine's stack. */
 int engine_depth(lua_State *thread);
@@ -30,5 +130,32 @@ lua_State *engine_resumer(Engine *engine, lua_State *thread);
 
 /* Pushes an array of the program's coroutines, without the main one or `thread`. It can raise. */
 void engine_push_coroutines(Engine *engine, lua_State *thread);
+
+/* ---- With FEATURE_ERRORS ---- */
+
+typedef enum Catcher {
+    CATCHER_NONE,
+    CATCHER_HOST,   /* A C function inside lua_pcall. */
+    CATCHER_PCALL,  /* pcall or xpcall. */
+    CATCHER_RESUME, /* coroutine.resume. */
+    CATCHER_WRAP,   /* A function made by coroutine.wrap, which raises the error again. */
+} Catcher;
+
+Catcher engine_catcher(lua_State *thread, int level);
+
+/* ---- With FEATURE_INSTRUCTIONS; without it, code has no instructions ---- */
+
+typedef struct Instruction {
+    int line;   /* 0 when unknown. */
+    int column; /* In bytes from 1; 0 when unknown. */
+    bool starts_statement;
+    bool is_call;
+    const char *callee; /* May be NULL. */
+} Instruction;
+
+int engine_instruction_count(const Code *code);
+Instruction engine_instruction(const Code *code, int position);
+void engine_disassemble(const Code *code, int position, char *text, size_t capacity);
+void engine_arm_position(Code *code, int position, bool armed);
 
 #endif

@@ -15,6 +15,8 @@
 enum {
     /* Editors evaluate watches and hovers unasked, and offer no way to cancel them. */
     EXPRESSION_MILLISECONDS = 3000,
+    /* Bytes of an error message that a response quotes. */
+    ERROR_MESSAGE_LIMIT = 2048,
 };
 
 #define VARIABLES_UPVALUE lua_upvalueindex(1)
@@ -329,7 +331,6 @@ void evaluate_describe_error(Text *text, lua_State *thread, int index) {
     size_t length;
     const char *message = lua_tolstring(thread, index, &length);
     size_t skipped = strncmp(message, position, strlen(position)) == 0 ? strlen(position) : 0;
-    text_append_utf8(
-        text, message + skipped,
-        utf8_prefix_length(message + skipped, length - skipped, REQUEST_ERROR_CAPACITY));
+    text_append_utf8(text, message + skipped,
+                     utf8_prefix_length(message + skipped, length - skipped, ERROR_MESSAGE_LIMIT));
 }

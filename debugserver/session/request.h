@@ -11,16 +11,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <cJSON.h>
-
+#include "dap/arguments.h"
 #include "session/target.h"
-
-/* Room for an error that quotes a Lua message. A longer one is cut. */
-enum {
-    REQUEST_ERROR_CAPACITY = 2048
-};
-
-typedef struct Request Request;
 
 /* Returns false after request_fail. One that runs on a Lua thread is in protected mode, so it may
  * also raise, and the error becomes the response. Link new JSON into `body` before calling Lua. */
@@ -32,6 +24,7 @@ typedef bool (*RequestHandler)(Request *request);
 typedef enum RequestPlace {
     REQUEST_AT_ONCE,       /* On the network thread, with no state. */
     REQUEST_WHILE_STOPPED, /* On the state's OS thread. Refused while it runs. */
+    REQUEST_RESUMING,      /* The same, and it ends the stop. */
     REQUEST_AT_SAFE_POINT, /* The same, but a running state is interrupted. Fails if it is idle. */
 } RequestPlace;
 
@@ -42,6 +35,13 @@ typedef struct RequestRow {
     EngineFeature needs;    /* Without it the request is refused, and nothing is declared. */
     const char *capability; /* What `initialize` declares for it, or NULL. */
 } RequestRow;
+
+/* When the response of a handler on the network thread is due. */
+typedef enum RequestHold {
+    HOLD_NONE,
+    HOLD_UNTIL_APPLIED,    /* Every state has applied the settings, or has been idle too long. */
+    HOLD_UNTIL_CONFIGURED, /* The client has sent configurationDone. */
+} RequestHold;
 
 struct Request {
     const cJSON *arguments; /* Always an object. */
@@ -58,17 +58,34 @@ struct Request {
     /* Runs after a successful response has been sent, for events that must follow it. */
     void (*after_response)(Request *request);
 
+    /* A held request runs `complete`, if it has one, under the session's lock when it is due. */
+    RequestHold hold;
+    void (*complete)(Request *request);
+
     /* The rest belongs to the dispatcher. */
     const RequestRow *row;
     cJSON *message;
-    unsigned long client;
-    uint64_t deadline;
+    uint64_t client;
+    uint64_t settings;
+    uintptr_t ticket;
     Request *next;
-    char error[REQUEST_ERROR_CAPACITY];
+    Text error;
 };
 
-/* Ends with a NULL command. */
+/* A capability that is an argument of some request, and has no row of its own. */
+typedef struct Capability {
+    const char *name;
+    EngineFeature needs;
+} Capability;
+
+/* Each ends with a NULL name. */
 extern const RequestRow request_table[];
+extern const Capability request_refinements[];
+
+/* Typed readers of the arguments. When arguments_failed holds, the handler just returns false. */
+static inline Arguments request_arguments(Request *request) {
+    return (Arguments){request->arguments, &request->error};
+}
 
 /* Records why the request failed, in any bytes. Returns false. */
 bool request_fail(Request *request, const char *format, ...) __attribute__((format(printf, 2, 3)));

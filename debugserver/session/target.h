@@ -1,32 +1,81 @@
 /* A target: one Lua state under the debugger, which the client sees as one thread.
  *
- * Only the OS thread that is running the state may use a Target, apart from the members that say
- * otherwise.
+ * Only the OS thread that is running the state may use a Target, apart from the members and
+ * functions that say otherwise.
  */
 #ifndef MOONSTEP_SESSION_TARGET_H
 #define MOONSTEP_SESSION_TARGET_H
 
+#include <pthread.h>
 #include <stdbool.h>
 
+#include "control/binding.h"
+#include "control/step.h"
 #include "engine/engine.h"
+#include "session/stop.h"
 
-/* One activation. The level is that of lua_getstack, and holds until the state resumes. */
-typedef struct Frame {
-    lua_State *thread;
-    int level;
-} Frame;
+typedef struct Request Request;
+
+/* Consecutive ids that one target has issued. */
+typedef struct IdRange {
+    int first;
+    int last;
+} IdRange;
 
 struct Target {
     int id; /* The DAP thread id. */
     lua_State *main_thread;
+    lua_State *spare_thread; /* Where requests and the debugger's own work run. */
     Engine *engine;
     struct Inspector *inspector;
+
+    uint64_t client; /* The one whose settings it has applied, or 0. */
+    CodeIndex units;
+    Bindings bindings;
+    Step step;
+    Stop stop;
+    lua_State *rethrower; /* The coroutine in which coroutine.wrap will repeat the last error. */
+    bool error_shown;     /* The last error has had its stop. */
+
+    /* The session's lock guards these, and any OS thread may use them under it. */
+    pthread_cond_t woken;
+    int wake_descriptor; /* An eventfd for the host's loop, or -1 until it asks for one. */
+    Request *queue;
+    Request *current;
+    ARRAY(IdRange) ids;
+    uint64_t settings_applied; /* The last Session.settings that it has acted on. */
+    uint64_t stop_number;      /* Rises with each stop in the process; 0 while it runs. */
+    bool idle;                 /* It has let a change of settings wait too long. */
+    bool pause_wanted;
+    bool entry_wanted;
 };
+
+/* The state's target, or NULL. `thread` needs one free slot. */
+Target *target_of(lua_State *thread);
+
+/* The same, but brings the state under the debugger first. NULL when memory is short. */
+Target *target_open(lua_State *thread);
+
+/* Makes the state look at its queue and the settings soon. For any OS thread, under the lock. */
+void target_wake(Target *target);
+
+/* Applies new settings and answers the waiting requests. If `is_done` is given it then sleeps, and
+ * does so again whenever it is woken, until that holds. `is_done` runs under the lock. */
+void target_serve(Target *target, bool (*is_done)(const Target *target));
+
+/* A descriptor that is readable while the state has something to serve, or -1. */
+int target_descriptor(Target *target);
+
+/* In a forked child, under the lock: stops sharing that descriptor with the parent. */
+void target_renew_descriptor(Target *target);
 
 /* A number that the process has never issued before, larger than all earlier ones. Requests that
  * carry it come to this state until it resumes, and are refused as stale after that. 0 when memory
  * or the 32-bit range has run out. */
 int target_new_id(Target *target);
+
+/* Lets go of every id, and of the values that they stand for. */
+void target_release_ids(Target *target);
 
 /* False while a request is served at a safe point. Ids then go stale as the request ends. */
 bool target_is_stopped(const Target *target);

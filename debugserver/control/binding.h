@@ -1,0 +1,41 @@
+/* The session's breakpoints as one state has armed them: where each lands, and whether it fires.
+ *
+ * Only the OS thread that is running the state may call these.
+ */
+#ifndef MOONSTEP_CONTROL_BINDING_H
+#define MOONSTEP_CONTROL_BINDING_H
+
+#include "control/breakpoint.h"
+#include "engine/engine.h"
+#include "evaluate/condition.h"
+#include "session/stop.h"
+
+typedef struct Binding {
+    Breakpoint *breakpoint;
+    Condition *condition;
+    Condition *log_message;
+    bool has_failed; /* Its condition has raised an error, which the client was told once. */
+    bool is_leaving;
+} Binding;
+
+typedef struct Bindings {
+    ARRAY(Binding *) all;  /* By rising breakpoint id. */
+    ARRAY(Code *) trapped; /* The code that has traps. */
+    bool has_filters;      /* Some are exception filters. */
+} Bindings;
+
+/* Arms those of `wanted` that are new, or all if `rebinding`, and disarms those that have gone. */
+void bindings_update(Target *target, const BreakpointList *wanted, bool rebinding);
+
+/* As the state closes, after its code has gone. */
+void bindings_destroy(Target *target);
+
+/* The loaded chunks that hold a document. The caller frees the array. */
+CodeIndex bindings_find_units(const Target *target, DocumentId document);
+
+/* Whether a binding that was reached fires: its condition holds, its hit counts, and it does not
+ * just log. `error_index` is that of the error for an exception filter, and otherwise 0. */
+bool binding_fires(Target *target, Binding *binding, Frame frame, lua_Debug *record,
+                   int error_index);
+
+#endif

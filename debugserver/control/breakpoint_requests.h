@@ -1,0 +1,13 @@
+/* The requests that set breakpoints, and the one that asks where they can go. */
+#ifndef MOONSTEP_CONTROL_BREAKPOINT_REQUESTS_H
+#define MOONSTEP_CONTROL_BREAKPOINT_REQUESTS_H
+
+#include "session/request.h"
+
+bool handle_set_breakpoints(Request *request);
+bool handle_set_function_breakpoints(Request *request);
+bool handle_set_instruction_breakpoints(Request *request);
+bool handle_set_exception_breakpoints(Request *request);
+bool handle_breakpoint_locations(Request *request);
+
+#endif

@@ -1,0 +1,21 @@
+/* The names of functions. Lua keeps none, and the name at a call is lost by a tail call or a
+ * callback, so these read the line that declares the function.
+ *
+ * Only the OS thread that is running the state may call them.
+ */
+#ifndef MOONSTEP_CONTROL_FUNCTION_NAME_H
+#define MOONSTEP_CONTROL_FUNCTION_NAME_H
+
+#include "engine/engine.h"
+
+/* As in `function Queue:push(` or `on_tick = function(`. Empty when there is none. */
+const char *function_name(Code *code);
+
+/* `wanted` may leave out leading parts, use `.` for `:`, or start with the name of the file. */
+bool function_name_matches(Code *code, const char *wanted);
+
+/* The function that a dotted path gives now, from the globals or a loaded module, or NULL. It runs
+ * no metamethod. */
+Code *function_name_look_up(Target *target, const char *path);
+
+#endif

@@ -1,0 +1,174 @@
+#include "control/placement.h"
+
+#include "control/function_name.h"
+#include "control/instructions.h"
+#include "control/trap.h"
+#include "session/session.h"
+
+/* ---- Lines and columns ---- */
+
+static bool is_inside(const Code *inner, const Code *outer) {
+    return outer->first_line <= inner->first_line && inner->last_line <= outer->last_line;
+}
+
+/* The innermost function that spans the line. NULL at the top level of a file whose main chunk has
+ * run and been collected. */
+static const Code *find_scope(const Unit *unit, int line) {
+    const Code *scope = NULL;
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        const Code *code = unit->codes.items[index];
+        if (code_spans(code, line) && (!scope || is_inside(code, scope))) {
+            scope = code;
+        }
+    }
+    return scope;
+}
+
+/* The first line from `line` on with code in `scope`, or anywhere when that is NULL. */
+static int find_line(const Unit *unit, const Code *scope, int line) {
+    int found = 0;
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        const Code *code = unit->codes.items[index];
+        if (code->last_line < line || (scope ? !is_inside(code, scope) : code->first_line > line)) {
+            continue;
+        }
+        int next = engine_next_line(code, line);
+        if (next != 0 && (found == 0 || next < found)) {
+            found = next;
+        }
+    }
+    return found;
+}
+
+/* The column of the statement that starts at or after `wanted`, or else of the last before it. */
+static int find_column(const Unit *unit, SourcePosition wanted) {
+    int before = 0;
+    int after = 0;
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        const Code *code = unit->codes.items[index];
+        int count = code_spans(code, wanted.line) ? engine_instruction_count(code) : 0;
+        for (int position = 0; position < count; position++) {
+            Instruction instruction = engine_instruction(code, position);
+            if (instruction.line != wanted.line || !instruction.starts_statement) {
+                continue;
+            }
+            if (instruction.column < wanted.column) {
+                before = instruction.column > before ? instruction.column : before;
+            } else if (after == 0 || instruction.column < after) {
+                after = instruction.column;
+            }
+        }
+    }
+    return after ? after : before;
+}
+
+static bool trap_position(Target *target, Binding *binding, Code *code, SourcePosition at) {
+    if (at.column == 0) {
+        return engine_next_line(code, at.line) == at.line &&
+               trap_add(target, code, binding, TRAP_LINE, at.line);
+    }
+    for (int position = 0; position < engine_instruction_count(code); position++) {
+        Instruction instruction = engine_instruction(code, position);
+        if (instruction.starts_statement && instruction.line == at.line &&
+            instruction.column == at.column) {
+            return trap_add(target, code, binding, TRAP_POSITION, position);
+        }
+    }
+    return false;
+}
+
+/* Moves `at` to where there is code. A line without any moves down within its own function, so that
+ * one at a function's end does not fire where the function is defined. */
+static bool place_at(Target *target, Binding *binding, const Unit *unit, SourcePosition *at) {
+    const Code *scope = NULL;
+    if (find_line(unit, NULL, at->line) != at->line) {
+        scope = find_scope(unit, at->line);
+        *at = (SourcePosition){scope ? find_line(unit, scope, at->line) : 0, 0};
+    }
+    if (at->column > 0) {
+        at->column = find_column(unit, *at);
+    }
+    bool is_placed = false;
+    for (size_t index = 0; at->line > 0 && index < unit->codes.count; index++) {
+        Code *code = unit->codes.items[index];
+        if (code_spans(code, at->line) && (!scope || is_inside(code, scope))) {
+            is_placed |= trap_position(target, binding, code, *at);
+        }
+    }
+    return is_placed;
+}
+
+static const char *explain_no_place(const Unit *unit, int line) {
+    if (!unit->has_lines) {
+        return "Its debug information is missing: the code was loaded stripped.";
+    }
+    return find_scope(unit, line) ? "There is no code at or after this line."
+                                  : "The code at this line has already run, and is gone. The "
+                                    "breakpoint will be set if the file is loaded again.";
+}
+
+static void place_source(Target *target, Binding *binding, const Unit *unit) {
+    Breakpoint *breakpoint = binding->breakpoint;
+    SourcePosition wanted = breakpoint->setting.position;
+    SourcePosition generated[SOURCES_MAX_GENERATED];
+    size_t count = sources_generated(session.sources, unit->chunk, breakpoint->setting.document,
+                                     wanted, generated);
+    bool is_placed = false;
+    for (size_t index = 0; index < count; index++) {
+        SourcePosition at = {generated[index].line, wanted.column ? generated[index].column : 0};
+        bool is_usable = index == 0 || find_line(unit, NULL, at.line) == at.line;
+        if (is_usable && place_at(target, binding, unit, &at) && !is_placed) {
+            is_placed = true;
+            breakpoint_report_bound(breakpoint, unit->chunk, at);
+        }
+    }
+    if (!is_placed) {
+        breakpoint_report_problem(breakpoint, explain_no_place(unit, count ? generated->line : 0));
+    }
+}
+
+/* ---- Functions and instructions ---- */
+
+static void place_entry(Target *target, Binding *binding, Code *code) {
+    int line = code ? engine_next_line(code, 1) : 0;
+    if (line > 0 && trap_add(target, code, binding, TRAP_ENTRY, 0)) {
+        breakpoint_report_bound(binding->breakpoint, code->unit->chunk, (SourcePosition){line, 0});
+    }
+}
+
+static void place_by_declared_name(Target *target, Binding *binding, const Unit *unit) {
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        if (function_name_matches(unit->codes.items[index], binding->breakpoint->setting.name)) {
+            place_entry(target, binding, unit->codes.items[index]);
+        }
+    }
+}
+
+static void place_instruction(Target *target, Binding *binding) {
+    CodePlace place = instruction_find(target, binding->breakpoint->setting.address);
+    if (place.code && place.position >= 0 &&
+        place.position < engine_instruction_count(place.code) &&
+        trap_add(target, place.code, binding, TRAP_POSITION, place.position)) {
+        breakpoint_report_bound(binding->breakpoint, NULL, (SourcePosition){0});
+    }
+}
+
+void placement_in_unit(Target *target, Binding *binding, Unit *unit) {
+    if (binding->breakpoint->setting.kind == BREAKPOINT_SOURCE) {
+        place_source(target, binding, unit);
+    } else {
+        place_by_declared_name(target, binding, unit);
+    }
+}
+
+void placement_in_state(Target *target, Binding *binding) {
+    const BreakpointSetting *setting = &binding->breakpoint->setting;
+    if (setting->kind == BREAKPOINT_INSTRUCTION) {
+        place_instruction(target, binding);
+    } else if (setting->kind == BREAKPOINT_FUNCTION) {
+        place_entry(target, binding, function_name_look_up(target, setting->name));
+        for (size_t index = 0; index < target->units.count; index++) {
+            place_by_declared_name(target, binding, target->units.items[index]);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+/* What a step means. Only the OS thread that is running the state may call these.
+ *
+ * A step belongs to one frame of one coroutine, which it knows by its depth. It ends at the next
+ * line of that frame or, stepping in, at the next line anywhere. If the frame is left, by a return
+ * or an error, the step ends in the caller, on the line of the call. Stepping over a yield waits
+ * for the coroutine to go on. No step ends in a skipped file.
+ */
+#ifndef MOONSTEP_CONTROL_STEP_H
+#define MOONSTEP_CONTROL_STEP_H
+
+#include "session/stop.h"
+
+typedef enum StepKind {
+    STEP_NONE,
+    STEP_IN,
+    STEP_OVER,
+    STEP_OUT,
+    STEP_TO_CALL, /* Over, as far as one call instruction, and then in. */
+} StepKind;
+
+typedef struct Step {
+    StepKind kind;
+    bool by_instruction;
+    lua_State *thread; /* NULL once there is no frame to keep to. */
+    int depth;
+    bool has_left_coroutine; /* Then a return into the program ends it, in any coroutine. */
+    int call_position;
+    const char *reason; /* For the `stopped` event. */
+
+    /* Where it began. One line of a transpiled file can be several lines of Lua. */
+    const Chunk *origin_chunk;
+    SourcePlace origin;
+} Step;
+
+/* Begins a step from the frame at which the state is stopped. */
+void step_begin(Target *target, Step step);
+
+/* Ends at the first line that the program runs, in any coroutine. */
+void step_to_next_line(Target *target, const char *reason);
+
+/* Tells the engine which events the step and the exception filters need now. */
+void step_choose_events(Target *target);
+
+/* Whether the step ends at this event, and if so where. */
+bool step_check(Target *target, const Event *event, Stop *stop);
+
+#endif

@@ -1,0 +1,59 @@
+/* The index of the code that one state has loaded. Its engine fills it, and breakpoints bind to it.
+ *
+ * Only the OS thread that is running the state may use it. It keeps no Lua object alive.
+ */
+#ifndef MOONSTEP_ENGINE_CODE_H
+#define MOONSTEP_ENGINE_CODE_H
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "sources/sources.h"
+#include "text/array.h"
+
+typedef struct Target Target;
+typedef struct Unit Unit;
+
+enum {
+    CODE_SERIAL_BITS = 28,
+};
+
+/* The body of one Lua function, which all its closures share. */
+typedef struct Code {
+    Unit *unit;
+    size_t slot;        /* Its index in the unit. */
+    uint32_t serial;    /* Names it in instruction addresses. */
+    int first_line;     /* 0 for a main chunk, */
+    int last_line;      /* and then INT_MAX. */
+    char *name;         /* For function_name.c. */
+    void *body;         /* The engine's own. */
+    struct Trap *traps; /* The breakpoints that are armed here. */
+} Code;
+
+/* The functions of one loaded chunk. Those that were collected are missing: often the main one. */
+struct Unit {
+    Chunk *chunk;
+    size_t slot; /* Its index in the CodeIndex. */
+    bool has_lines;
+    ARRAY(Code *) codes;
+};
+
+typedef ARRAY(Unit *) CodeIndex;
+
+/* Both give NULL when memory is short. Announce a filled unit with event_code_added. */
+Unit *unit_create(Target *target, const ChunkDescription *description);
+Code *code_create(Unit *unit, int first_line, int last_line, void *body);
+
+/* Takes the unit with it when it was the last. */
+void code_destroy(Target *target, Code *code);
+
+/* Destroys a unit that has no code, and leaves any other alone. Returns whether it is gone. */
+bool unit_destroy_if_empty(Target *target, Unit *unit);
+
+static inline bool code_spans(const Code *code, int line) {
+    return code->first_line <= line && line <= code->last_line;
+}
+
+Code *code_find(const CodeIndex *index, uint32_t serial);
+
+#endif

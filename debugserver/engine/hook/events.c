@@ -1,0 +1,150 @@
+#include "engine/hook/events.h"
+
+#include "compat/hooks.h"
+#include "engine/hook/functions.h"
+#include "session/target.h"
+
+enum {
+    /* Return events are needed only while an armed function may be on the stack. Looking is slow,
+     * so it is done once in this many returns, and only on stacks up to this deep. */
+    RETURNS_PER_REVIEW = 4096,
+    REVIEW_DEPTH_LIMIT = 200,
+};
+
+static bool is_followed(const Engine *engine, lua_State *thread, int level) {
+    lua_Debug deeper;
+    return thread == engine->followed &&
+           !lua_getstack(thread, engine->followed_depth + level, &deeper);
+}
+
+static bool is_armed_level(Engine *engine, lua_State *thread, int level) {
+    lua_Debug frame;
+    return engine->is_watching && lua_getstack(thread, level, &frame) &&
+           lua_getinfo(thread, "S", &frame) && functions_is_armed(engine, &frame);
+}
+
+static bool needs_lines(Engine *engine, lua_State *thread, int level) {
+    return is_followed(engine, thread, level) || is_armed_level(engine, thread, level);
+}
+
+static bool may_return_into_armed(Engine *engine, lua_State *thread) {
+    if (engine->followed || --engine->returns_until_review > 0) {
+        return true;
+    }
+    engine->returns_until_review = RETURNS_PER_REVIEW;
+    lua_Debug frame;
+    for (int level = 1; lua_getstack(thread, level, &frame); level++) {
+        if (level > REVIEW_DEPTH_LIMIT || is_armed_level(engine, thread, level)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_finished(const Engine *engine, lua_State *thread) {
+    lua_Debug frame;
+    int status = lua_status(thread);
+    return status == LUA_OK
+               ? thread != engine->target->main_thread && !lua_getstack(thread, 0, &frame)
+               : status != LUA_YIELD;
+}
+
+/* Those of `kinds` that are selected, or followed at `level`. */
+static unsigned stepping_kinds(Engine *engine, lua_State *thread, unsigned kinds, int level) {
+    if (!engine->followed) {
+        return engine->selected & kinds;
+    }
+    if (thread != engine->followed && has_finished(engine, engine->followed)) {
+        engine_deliver(engine, &(Event){EVENT_FINISHED, engine->followed, NULL});
+    }
+    unsigned followed = is_followed(engine, thread, level) ? engine->followed_kinds : 0;
+    return (engine->selected | followed) & kinds;
+}
+
+static void deliver(Engine *engine, lua_State *thread, lua_Debug *frame, unsigned kinds) {
+    if (kinds) {
+        engine_deliver(engine, &(Event){kinds, thread, frame});
+    }
+}
+
+static inline void report_line(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    unsigned kinds = 0;
+    if (engine->armed_lines[(unsigned)frame->currentline % FILTER_SIZE]) {
+        kinds = EVENT_ARMED_LINE;
+    }
+    if (atomic_load_explicit(&engine->is_interrupted, memory_order_relaxed)) {
+        kinds = EVENT_INTERRUPT | EVENT_ARMED_LINE;
+    }
+    if (engine->luajit && luajit_is_repeated_line(engine->luajit, thread, frame)) {
+        kinds &= EVENT_INTERRUPT;
+        kinds |= stepping_kinds(engine, thread, EVENT_RETURN, 0) ? EVENT_RETURNED : 0;
+    } else if (engine->selected || engine->followed) {
+        kinds |= stepping_kinds(engine, thread, EVENT_LINE, 0);
+    }
+    deliver(engine, thread, frame, kinds);
+}
+
+/* LuaJIT does not mark a tail call, but no other call can come at the followed frame's depth. */
+static bool is_followed_tail_call(Engine *engine, lua_State *thread, const lua_Debug *frame) {
+    return engine->followed && (engine->luajit || compat_is_tail_call_event(frame->event)) &&
+           stepping_kinds(engine, thread, EVENT_TAIL_CALL, COMPAT_TAIL_CALL_LEVEL);
+}
+
+/* Returns whether the function is armed. It fills the record with "S". */
+static inline bool report_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    lua_getinfo(thread, "S", frame);
+    bool is_armed = false;
+    if (engine->is_watching && frame->what[0] != 'C') {
+        functions_notice_call(engine, thread, frame);
+        is_armed = functions_is_armed(engine, frame);
+    }
+    unsigned kinds = is_armed && engine->armed_entries > 0 ? EVENT_ENTRY : 0;
+    deliver(engine, thread, frame,
+            kinds | (is_followed_tail_call(engine, thread, frame) ? EVENT_TAIL_CALL : 0));
+    return is_armed;
+}
+
+static inline void report_return(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (engine->selected || engine->followed) {
+        deliver(engine, thread, frame, stepping_kinds(engine, thread, EVENT_RETURN, 0));
+    }
+}
+
+void events_report(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (frame->event == LUA_HOOKLINE) {
+        report_line(engine, thread, frame);
+    } else if (frame->event != LUA_HOOKCOUNT) {
+        bool is_return = compat_is_return_event(frame->event);
+        if (engine->luajit) {
+            luajit_notice_transfer(engine->luajit, thread, !is_return);
+        }
+        if (is_return) {
+            report_return(engine, thread, frame);
+        } else {
+            report_call(engine, thread, frame);
+        }
+    }
+}
+
+int events_report_and_narrow(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (frame->event == LUA_HOOKLINE) {
+        report_line(engine, thread, frame);
+        return MASK_EVERYTHING;
+    }
+    if (compat_is_return_event(frame->event)) {
+        report_return(engine, thread, frame);
+        if (needs_lines(engine, thread, 1)) {
+            return MASK_EVERYTHING;
+        }
+        return LUA_MASKCALL | (may_return_into_armed(engine, thread) ? LUA_MASKRET : 0);
+    }
+    if (report_call(engine, thread, frame) || is_followed(engine, thread, 0)) {
+        return MASK_EVERYTHING;
+    }
+    /* A C function has no lines, so they can stay on for its caller. */
+    return lua_gethookmask(thread) & (frame->what[0] == 'C' ? MASK_EVERYTHING : ~LUA_MASKLINE);
+}
+
+int events_first_mask(Engine *engine, lua_State *thread) {
+    return needs_lines(engine, thread, 0) ? MASK_EVERYTHING : LUA_MASKCALL | LUA_MASKRET;
+}

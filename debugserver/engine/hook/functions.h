@@ -1,0 +1,38 @@
+/* The hook engine's index of code. For the OS thread that is running the state.
+ *
+ * A stock Lua gives a function's code no identity, so it is known by the name of its chunk and its
+ * range of lines. Nothing says when code is collected: the index is pruned when it has grown.
+ */
+#ifndef MOONSTEP_ENGINE_HOOK_FUNCTIONS_H
+#define MOONSTEP_ENGINE_HOOK_FUNCTIONS_H
+
+#include "engine/hook/state.h"
+
+/* The records that these take are filled with "S". */
+
+static inline size_t functions_range_slot(int first_line, int last_line) {
+    return first_line == 0 ? 0 : ((unsigned)first_line * 31 + (unsigned)last_line) % FILTER_SIZE;
+}
+
+bool functions_is_armed_exactly(const Engine *engine, const lua_Debug *frame);
+
+static inline bool functions_is_armed(const Engine *engine, const lua_Debug *frame) {
+    return engine->armed_ranges[functions_range_slot(frame->linedefined, frame->lastlinedefined)] &&
+           functions_is_armed_exactly(engine, frame);
+}
+
+void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame);
+
+/* New code shows as a call of its main chunk. A function that was dumped alone has none, and shows
+ * as a chunk name that was not seen lately. */
+static inline void functions_notice_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    size_t slot = word_mix((uintptr_t)frame->source) % COUNT_OF(engine->seen_names);
+    if (frame->linedefined == 0 || engine->seen_names[slot] != frame->source) {
+        engine->seen_names[slot] = frame->source;
+        functions_learn_call(engine, thread, frame);
+    }
+}
+
+void functions_destroy(Engine *engine);
+
+#endif

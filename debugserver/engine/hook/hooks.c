@@ -1,0 +1,174 @@
+#include "engine/hook/hooks.h"
+
+#include "compat/hooks.h"
+#include "engine/hook/events.h"
+#include "engine/hook/tracker.h"
+#include "session/target.h"
+
+/* A coroutine's hook function says which state it is in. */
+static void hook_woken(lua_State *thread, lua_Debug *frame);   /* Every event, for now. */
+static void hook_settled(lua_State *thread, lua_Debug *frame); /* Only those that it needs. */
+static void hook_shared(lua_State *thread, lua_Debug *frame);  /* Every event, and the program's. */
+
+static ProgramHook program_hook_of(const Coroutine *coroutine) {
+    return coroutine->program_hook.function ? coroutine->program_hook
+                                            : coroutine->engine->inherited_hook;
+}
+
+/* Setting a hook restarts its count, so one that is shared is set once and never narrowed. */
+void hooks_wake(Coroutine *coroutine) {
+    lua_State *thread = coroutine->thread;
+    lua_Hook current = lua_gethook(thread);
+    if (current == hook_shared) {
+        return;
+    }
+    if (!current || current == hook_woken || current == hook_settled) {
+        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+        return;
+    }
+    ProgramHook program = {current, lua_gethookmask(thread)};
+    coroutine->program_hook = coroutine->engine->inherited_hook = program;
+    lua_sethook(thread, hook_shared, program.mask | MASK_EVERYTHING, lua_gethookcount(thread));
+}
+
+void hooks_withdraw(Coroutine *coroutine) {
+    lua_State *thread = coroutine->thread;
+    lua_Hook current = lua_gethook(thread);
+    if (current == hook_shared) {
+        ProgramHook program = program_hook_of(coroutine);
+        lua_sethook(thread, program.function, program.mask, lua_gethookcount(thread));
+    } else if (current == hook_woken || current == hook_settled) {
+        lua_sethook(thread, NULL, 0, 0);
+    }
+}
+
+static void change_hook(Engine *engine, lua_State *thread, void (*change)(Coroutine *coroutine)) {
+    tracker_lock();
+    Coroutine *coroutine = tracker_find(engine, thread);
+    if (coroutine) {
+        change(coroutine);
+    }
+    tracker_unlock();
+}
+
+void hooks_wake_thread(Engine *engine, lua_State *thread) {
+    change_hook(engine, thread, hooks_wake);
+}
+
+static bool is_muted(const Engine *engine) {
+    return atomic_load_explicit(&engine->is_muted, memory_order_relaxed);
+}
+
+static bool is_needed(const Engine *engine) {
+    return engine_is_armed(engine) || engine->is_interrupted;
+}
+
+/* An alarm may have woken the coroutine since its mask was chosen. */
+static void settle(Engine *engine, lua_State *thread, int mask) {
+    lua_sethook(thread, mask ? hook_settled : NULL, mask, 0);
+    if (engine->is_interrupted) {
+        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+    }
+}
+
+static void hook_settled(lua_State *thread, lua_Debug *frame) {
+    Engine *engine = engine_of(thread);
+    if (!engine || !engine_is_armed(engine) || is_muted(engine)) {
+        /* What runs unseen may leave the coroutine anywhere. */
+        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+        hook_woken(thread, frame);
+        return;
+    }
+    int mask = events_report_and_narrow(engine, thread, frame);
+    if (mask != lua_gethookmask(thread) && lua_gethook(thread) == hook_settled) {
+        settle(engine, thread, mask);
+    }
+}
+
+/* LuaJIT never settles: it reports no return from a C function, which is where an error lands. */
+static void hook_woken(lua_State *thread, lua_Debug *frame) {
+    Engine *engine = engine_of(thread);
+    if (!engine || (thread == engine->target->spare_thread && !engine->luajit)) {
+        lua_sethook(thread, NULL, 0, 0);
+    } else if (is_muted(engine)) {
+        return;
+    } else if (!is_needed(engine)) {
+        settle(engine, thread, 0);
+    } else if (engine->is_interrupted || engine->selected || engine->luajit) {
+        events_report(engine, thread, frame);
+    } else {
+        settle(engine, thread, events_first_mask(engine, thread));
+        if (lua_gethook(thread) == hook_settled) {
+            hook_settled(thread, frame);
+        } else {
+            events_report(engine, thread, frame);
+        }
+    }
+}
+
+/* The program's hook comes last, since it may raise or yield. */
+static void hook_shared(lua_State *thread, lua_Debug *frame) {
+    Engine *engine = engine_of(thread);
+    if (!engine) {
+        return;
+    }
+    tracker_lock();
+    Coroutine *coroutine = tracker_find(engine, thread);
+    ProgramHook program = coroutine ? program_hook_of(coroutine) : engine->inherited_hook;
+    if (coroutine && !is_needed(engine)) {
+        hooks_withdraw(coroutine);
+    }
+    tracker_unlock();
+
+    lua_Debug untouched = *frame;
+    if (!is_muted(engine)) {
+        events_report(engine, thread, frame);
+    }
+    if (program.mask & compat_event_mask(untouched.event)) {
+        program.function(thread, &untouched);
+    }
+}
+
+/* ---- The debug library's view ---- */
+
+/* The original runs in the stand-in's own frame, so its errors and events are the usual ones. */
+static int call_original(lua_State *thread, bool hides_our_hook) {
+    Engine *engine = engine_of(thread);
+    lua_State *subject = lua_isthread(thread, 1) ? lua_tothread(thread, 1) : thread;
+    if (engine && hides_our_hook) {
+        change_hook(engine, subject, hooks_withdraw);
+    }
+    int result_count = lua_tocfunction(thread, lua_upvalueindex(1))(thread);
+    if (engine && is_needed(engine)) {
+        hooks_wake_thread(engine, subject);
+    }
+    return result_count;
+}
+
+static int stand_in_for_sethook(lua_State *thread) {
+    return call_original(thread, false);
+}
+
+static int stand_in_for_gethook(lua_State *thread) {
+    return call_original(thread, true);
+}
+
+/* Anything but a plain C function is the program's own replacement, and is left alone. */
+static void install_stand_in(lua_State *thread, const char *name, lua_CFunction stand_in) {
+    int top = lua_gettop(thread);
+    if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
+        compat_raw_get_field(thread, -1, "debug") == LUA_TTABLE) {
+        lua_pushstring(thread, name);
+        compat_raw_get_field(thread, -2, name);
+        if (lua_iscfunction(thread, -1) && !lua_getupvalue(thread, -1, 1)) {
+            lua_pushcclosure(thread, stand_in, 1);
+            lua_rawset(thread, -3);
+        }
+    }
+    lua_settop(thread, top);
+}
+
+void hooks_install_stand_ins(lua_State *thread) {
+    install_stand_in(thread, "sethook", stand_in_for_sethook);
+    install_stand_in(thread, "gethook", stand_in_for_gethook);
+}

@@ -1,0 +1,22 @@
+/* The hook functions: they turn Lua's events into the debugger's, and keep each coroutine's mask as
+ * narrow as it can be. They share the one hook slot with the program.
+ */
+#ifndef MOONSTEP_ENGINE_HOOK_HOOKS_H
+#define MOONSTEP_ENGINE_HOOK_HOOKS_H
+
+#include "engine/hook/state.h"
+
+/* Both are for the OS thread that is running the state, under the tracker's lock, and are safe in a
+ * signal handler there. The first gives the coroutine a hook for every event, and the second gives
+ * it back the program's own, or none. */
+void hooks_wake(Coroutine *coroutine);
+void hooks_withdraw(Coroutine *coroutine);
+
+/* The first of those, without the lock. */
+void hooks_wake_thread(Engine *engine, lua_State *thread);
+
+/* Replaces debug.sethook and debug.gethook with stand-ins that leave our hook in place and hide it.
+ * It can raise. */
+void hooks_install_stand_ins(lua_State *thread);
+
+#endif

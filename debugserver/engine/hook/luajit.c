@@ -1,0 +1,92 @@
+#include "engine/hook/luajit.h"
+
+#include <stdlib.h>
+
+#include "compat/hooks.h"
+#include "engine/hook/word_map.h"
+
+enum {
+    /* Frames that are remembered as waiting for a call. One that is pushed out is noted again when
+     * a Lua function returns to it. */
+    CALLER_CAPACITY = 1024,
+};
+
+typedef struct Caller {
+    const lua_State *thread;
+    unsigned slot;
+    int line;
+} Caller;
+
+struct LuaJit {
+    bool is_interpreting;
+    bool was_compiling;
+    Caller callers[CALLER_CAPACITY];
+};
+
+LuaJit *luajit_create(void) {
+    return calloc(1, sizeof(LuaJit));
+}
+
+static bool call_jit(lua_State *thread, const char *name) {
+    if (compat_push_library_field(thread, "jit", name) != LUA_TFUNCTION) {
+        return false;
+    }
+    lua_call(thread, 0, 1);
+    return lua_toboolean(thread, -1);
+}
+
+static int switch_compiler(lua_State *thread) {
+    LuaJit *luajit = lua_touserdata(thread, 1);
+    if (luajit->is_interpreting) {
+        luajit->was_compiling = call_jit(thread, "status");
+        call_jit(thread, "off");
+        call_jit(thread, "flush");
+    } else if (luajit->was_compiling) {
+        call_jit(thread, "on");
+    }
+    return 0;
+}
+
+void luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting) {
+    if (luajit->is_interpreting == interpreting) {
+        return;
+    }
+    luajit->is_interpreting = interpreting;
+    if (compat_protect(thread, switch_compiler, luajit) != LUA_OK) {
+        lua_pop(thread, 1);
+    }
+    /* Without a hook, nothing keeps them current. */
+    for (size_t index = 0; !interpreting && index < CALLER_CAPACITY; index++) {
+        luajit->callers[index].thread = NULL;
+    }
+}
+
+static Caller *entry_for(LuaJit *luajit, const lua_State *thread, unsigned slot) {
+    return &luajit->callers[(word_mix((uintptr_t)thread) + slot) % CALLER_CAPACITY];
+}
+
+/* The line on which the frame was waiting for a call, or 0. It waits no longer. */
+static int take_line(LuaJit *luajit, const lua_State *thread, const lua_Debug *frame) {
+    unsigned slot = compat_frame_slot(frame);
+    Caller *caller = entry_for(luajit, thread, slot);
+    if (caller->thread != thread || caller->slot != slot) {
+        return 0;
+    }
+    caller->thread = NULL;
+    return caller->line;
+}
+
+void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call) {
+    lua_Debug frame;
+    if (is_call && lua_getstack(thread, 0, &frame)) {
+        take_line(luajit, thread, &frame); /* An error may have ended the frame that was here. */
+    }
+    if (lua_getstack(thread, 1, &frame) && lua_getinfo(thread, "l", &frame)) {
+        unsigned slot = compat_frame_slot(&frame);
+        *entry_for(luajit, thread, slot) = (Caller){thread, slot, frame.currentline};
+    }
+}
+
+bool luajit_is_repeated_line(LuaJit *luajit, lua_State *thread, const lua_Debug *frame) {
+    return take_line(luajit, thread, frame) == frame->currentline && frame->currentline > 0;
+}

@@ -1,0 +1,32 @@
+/* What a stock Lua does not show: who catches an error, and instructions. */
+#include "engine/engine.h"
+
+Catcher engine_catcher(lua_State *thread, int level) {
+    (void)thread;
+    (void)level;
+    return CATCHER_NONE;
+}
+
+int engine_instruction_count(const Code *code) {
+    (void)code;
+    return 0;
+}
+
+Instruction engine_instruction(const Code *code, int position) {
+    (void)code;
+    (void)position;
+    return (Instruction){0};
+}
+
+void engine_disassemble(const Code *code, int position, char *text, size_t capacity) {
+    (void)code;
+    (void)position;
+    (void)capacity;
+    text[0] = '\0';
+}
+
+void engine_arm_position(Code *code, int position, bool armed) {
+    (void)code;
+    (void)position;
+    (void)armed;
+}

@@ -1,0 +1,70 @@
+#include "engine/hook/word_map.h"
+
+#include <stdlib.h>
+
+enum {
+    FIRST_CAPACITY = 16,
+};
+
+/* The key's entry, or the empty one where it belongs. At least half are empty. */
+static WordEntry *find(const WordMap *map, uint64_t key) {
+    size_t mask = map->capacity - 1;
+    size_t slot = word_mix(key) & mask;
+    while (map->entries[slot].key != key && map->entries[slot].key != 0) {
+        slot = (slot + 1) & mask;
+    }
+    return &map->entries[slot];
+}
+
+static bool grow(WordMap *map) {
+    WordMap larger = {.count = map->count,
+                      .capacity = map->capacity ? map->capacity * 2 : FIRST_CAPACITY};
+    larger.entries = calloc(larger.capacity, sizeof(WordEntry));
+    if (!larger.entries) {
+        return false;
+    }
+    for (size_t slot = 0; slot < map->capacity; slot++) {
+        if (map->entries[slot].key != 0) {
+            *find(&larger, map->entries[slot].key) = map->entries[slot];
+        }
+    }
+    free(map->entries);
+    *map = larger;
+    return true;
+}
+
+void *word_map_get(const WordMap *map, uint64_t key) {
+    return map->count > 0 ? find(map, key)->value : NULL;
+}
+
+bool word_map_set(WordMap *map, uint64_t key, void *value) {
+    if (map->count * 2 >= map->capacity && !grow(map)) {
+        return false;
+    }
+    WordEntry *entry = find(map, key);
+    map->count += entry->key == 0;
+    *entry = (WordEntry){key, value};
+    return true;
+}
+
+void word_map_remove(WordMap *map, uint64_t key) {
+    WordEntry *entry = map->count > 0 ? find(map, key) : NULL;
+    if (!entry || entry->key == 0) {
+        return;
+    }
+    *entry = (WordEntry){0};
+    map->count--;
+    /* Those that probed past it must not be cut off by the gap. */
+    size_t mask = map->capacity - 1;
+    size_t slot = (size_t)(entry - map->entries + 1) & mask;
+    for (; map->entries[slot].key != 0; slot = (slot + 1) & mask) {
+        WordEntry moved = map->entries[slot];
+        map->entries[slot] = (WordEntry){0};
+        *find(map, moved.key) = moved;
+    }
+}
+
+void word_map_free(WordMap *map) {
+    free(map->entries);
+    *map = (WordMap){0};
+}

@@ -1,0 +1,83 @@
+/* The `moonstep` program: the command line of `lua5.4`, with the debug server. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "entry/module.h"
+#include "moonstep_command.h"
+#include "script/module.h"
+#include "session/session.h"
+#include "transport/token.h"
+
+typedef struct Options {
+    bool listens;
+    bool waits;
+    Address address;
+    Text error;
+} Options;
+
+static const char *apply_listen(void *context, const char *value) {
+    Options *options = context;
+    options->listens = true;
+    unsetenv("MOONSTEP_LISTEN");
+    bool is_valid = address_parse(&options->address, value, &options->error);
+    return is_valid ? NULL : text_string(&options->error);
+}
+
+static const char *apply_wait(void *context, const char *value) {
+    (void)value;
+    Options *options = context;
+    options->listens = options->waits = true;
+    return NULL;
+}
+
+static void on_attach_signal(int signal) {
+    (void)signal;
+    session_listen_soon();
+}
+
+/* For `moonstep-cli attach --pid`. SIGURG does nothing to a process that does not catch it, and the
+ * name of this mapping shows in /proc that this one does. */
+static void become_attachable(lua_State *state) {
+    session.attachable = target_open(state);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = on_attach_signal, .sa_flags = SA_RESTART},
+              NULL);
+    int marker = memfd_create("moonstep-attachable", MFD_CLOEXEC);
+    if (marker >= 0) {
+        (void)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, marker, 0);
+        close(marker);
+    }
+}
+
+static void start(void *context, lua_State *state) {
+    Options *options = context;
+    luaL_getsubtable(state, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushcfunction(state, luaopen_moonstep_client);
+    lua_setfield(state, -2, "moonstep.client");
+    lua_pop(state, 1);
+
+    become_attachable(state);
+    if (options->listens &&
+        module_listen(state, &options->address, options->waits, &options->error) < 0) {
+        lua_pushstring(state, text_string(&options->error));
+        lua_error(state);
+    }
+}
+
+int main(int argc, char **argv) {
+    static Options options;
+    static const CommandOption own_options[] = {
+        {"--listen", "[HOST:]PORT", "serve the Debug Adapter Protocol; port 0 picks a free one",
+         apply_listen},
+        {"--wait", NULL, "run no Lua until a client has attached", apply_wait},
+        {0},
+    };
+    token_from_environment();
+    command_main(argc, argv,
+                 &(CommandExtension){
+                     .version = "Moonstep " MOONSTEP_VERSION,
+                     .options = own_options,
+                     .start = start,
+                     .context = &options,
+                 });
+}

@@ -1,0 +1,131 @@
+#include "entry/module.h"
+
+#include <stdio.h>
+
+#include "session/session.h"
+#include "transport/token.h"
+
+enum {
+    /* An error is copied out before it is pushed, since pushing can raise. It quotes a host name.
+     */
+    ERROR_CAPACITY = 1024,
+};
+
+void module_inject(lua_State *thread, unsigned kinds) {
+    Target *target = target_of(thread);
+    if (target) {
+        engine_inject(target->engine, thread, kinds);
+    }
+}
+
+/* PUC Lua 5.1 has no way to reach the main coroutine from another. */
+static bool can_join(lua_State *thread) {
+    return target_of(thread) || compat_main_thread(thread) || compat_is_luajit(thread);
+}
+
+int module_listen(lua_State *thread, const Address *address, bool wait, Text *error) {
+    if (!can_join(thread)) {
+        text_append_string(error, "on Lua 5.1, the first listen must not be inside a coroutine");
+        return -1;
+    }
+    if (!target_open(thread)) {
+        text_append_string(error, "not enough memory");
+        return -1;
+    }
+    int port = session_listen(address, error);
+    if (port > 0) {
+        module_inject(thread, wait ? EVENT_WAIT : EVENT_JOIN);
+    }
+    return port;
+}
+
+/* Pushes an option, which must be nil or of this type. Returns whether it was given. */
+static bool push_option(lua_State *thread, const char *name, int type) {
+    lua_getfield(thread, 1, name);
+    if (!lua_isnil(thread, -1) && lua_type(thread, -1) != type) {
+        luaL_error(thread, "option '%s' must be a %s, not a %s", name, lua_typename(thread, type),
+                   luaL_typename(thread, -1));
+    }
+    return !lua_isnil(thread, -1);
+}
+
+static long long read_port(lua_State *thread) {
+    lua_Number port = push_option(thread, "port", LUA_TNUMBER) ? lua_tonumber(thread, -1) : 0;
+    if (!(port > INT_MIN && port < INT_MAX) || port != (int)port) {
+        luaL_error(thread, "option 'port' must be a whole number from 0 to 65535");
+    }
+    return (long long)port;
+}
+
+static int listen_from_lua(lua_State *thread) {
+    if (lua_isnoneornil(thread, 1)) {
+        lua_settop(thread, 0);
+        lua_newtable(thread);
+    }
+    luaL_checktype(thread, 1, LUA_TTABLE);
+    const char *host = push_option(thread, "host", LUA_TSTRING) ? lua_tostring(thread, -1) : NULL;
+    long long wanted_port = read_port(thread);
+    bool wait = push_option(thread, "wait", LUA_TBOOLEAN) && lua_toboolean(thread, -1);
+
+    Address address;
+    Text error = {0};
+    int port = address_set(&address, host, wanted_port, &error)
+                   ? module_listen(thread, &address, wait, &error)
+                   : -1;
+    char message[ERROR_CAPACITY];
+    snprintf(message, sizeof message, "%s", text_string(&error));
+    text_free(&error);
+    if (port > 0) {
+        lua_pushinteger(thread, port);
+        return 1;
+    }
+    lua_pushnil(thread);
+    lua_pushstring(thread, message);
+    return 2;
+}
+
+static int stop_from_lua(lua_State *thread) {
+    session_stop();
+    module_inject(thread, EVENT_JOIN);
+    return 0;
+}
+
+static int break_from_lua(lua_State *thread) {
+    module_inject(thread, EVENT_BREAK);
+    return 0;
+}
+
+static int poll_from_lua(lua_State *thread) {
+    module_inject(thread, EVENT_POLL);
+    return 0;
+}
+
+/* Gives what debug.traceback would: any error but a string keeps its identity. */
+static int handle_error(lua_State *thread) {
+    lua_settop(thread, 1);
+    module_inject(thread, EVENT_UNHANDLED);
+    if (lua_type(thread, 1) == LUA_TSTRING) {
+        compat_push_traceback(thread, thread, lua_tostring(thread, 1), 1);
+    }
+    return 1;
+}
+
+int module_open(lua_State *thread) {
+    static const luaL_Reg functions[] = {
+        {"listen", listen_from_lua}, {"stop", stop_from_lua},    {"breakpoint", break_from_lua},
+        {"poll", poll_from_lua},     {"on_error", handle_error},
+    };
+    token_from_environment();
+    compat_prepare(thread); /* on_error needs it even with no server. */
+    if (network_port() != 0 && can_join(thread)) {
+        target_open(thread);
+    }
+    lua_newtable(thread);
+    for (size_t index = 0; index < COUNT_OF(functions); index++) {
+        lua_pushcfunction(thread, functions[index].func);
+        lua_setfield(thread, -2, functions[index].name);
+    }
+    lua_pushliteral(thread, MOONSTEP_VERSION);
+    lua_setfield(thread, -2, "version");
+    return 1;
+}

@@ -1,0 +1,36 @@
+/* The one symbol of the module for a stock Lua.
+ *
+ * Everywhere else the module's references to Lua are weak, so that it loads into any version and
+ * gets as far as saying that it is the wrong one. Those here are strong, and every version has
+ * them.
+ */
+#undef MOONSTEP_WEAK_API
+
+#include "entry/module.h"
+
+/* Functions that only some versions have, declared apart from the headers of any. */
+#define MARKER(name) extern void marker_##name(void) __asm__(#name) __attribute__((weak))
+MARKER(lua_setfenv);
+MARKER(lua_getctx);
+MARKER(lua_newuserdatauv);
+MARKER(lua_pushexternalstring);
+
+static int host_minor_version(void) {
+    return marker_lua_setfenv              ? 1
+           : marker_lua_getctx             ? 2
+           : marker_lua_pushexternalstring ? 5
+           : marker_lua_newuserdatauv      ? 4
+                                           : 3;
+}
+
+__attribute__((visibility("default"))) int luaopen_moonstep(lua_State *thread);
+
+int luaopen_moonstep(lua_State *thread) {
+    int built_for = LUA_VERSION_NUM % 100;
+    if (host_minor_version() != built_for) {
+        lua_pushfstring(thread, "this moonstep module is for Lua 5.%d, but the host is Lua 5.%d",
+                        built_for, host_minor_version());
+        return lua_error(thread);
+    }
+    return module_open(thread);
+}

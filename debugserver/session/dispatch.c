@@ -1,0 +1,367 @@
+#include "session/dispatch.h"
+
+#include <string.h>
+
+#include "control/instructions.h"
+#include "session/session.h"
+
+bool request_fail(Request *request, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_free(&request->error);
+    text_format_list(&request->error, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static void request_free(Request *request) {
+    cJSON_Delete(request->message);
+    cJSON_Delete(request->body);
+    text_free(&request->error);
+    free(request);
+}
+
+void dispatch_answer(Request *request, bool succeeded) {
+    if (succeeded) {
+        network_send(request->client, message_response(request->message, request->body));
+        request->body = NULL;
+        if (request->after_response) {
+            request->after_response(request);
+        }
+    } else {
+        const char *reason = request->cancelled      ? "cancelled"
+                             : request->error.failed ? "not enough memory"
+                                                     : text_string(&request->error);
+        network_send(request->client, message_error(request->message, reason));
+    }
+    request_free(request);
+}
+
+static void append(Request **list, Request *request) {
+    while (*list) {
+        list = &(*list)->next;
+    }
+    *list = request;
+}
+
+static Request *unlink_request(Request **link) {
+    Request *request = *link;
+    *link = request->next;
+    return request;
+}
+
+/* ---- Routing ---- */
+
+Target *dispatch_find_thread(int id) {
+    for (size_t index = 0; index < session.targets.count; index++) {
+        if (session.targets.items[index]->id == id) {
+            return session.targets.items[index];
+        }
+    }
+    return NULL;
+}
+
+static bool has_issued(const Target *target, uint64_t id) {
+    for (size_t index = 0; index < target->ids.count; index++) {
+        IdRange range = target->ids.items[index];
+        if ((uint64_t)range.first <= id && id <= (uint64_t)range.last) {
+            return true;
+        }
+    }
+    return instruction_address_is_of(target, id);
+}
+
+static Target *find_issuer(uint64_t id) {
+    for (size_t index = 0; index < session.targets.count; index++) {
+        if (has_issued(session.targets.items[index], id)) {
+            return session.targets.items[index];
+        }
+    }
+    return NULL;
+}
+
+static Target *find_last_stopped(void) {
+    Target *found = NULL;
+    for (size_t index = 0; index < session.targets.count; index++) {
+        Target *target = session.targets.items[index];
+        if (!found || target->stop_number > found->stop_number) {
+            found = target;
+        }
+    }
+    return found;
+}
+
+/* The id in a request that one state has issued, or 0. */
+static uint64_t read_issued_id(Arguments arguments) {
+    static const char *const names[] = {"variablesReference", "frameId", "locationReference",
+                                        "reference", "coroutine"};
+    for (size_t index = 0; index < COUNT_OF(names); index++) {
+        int id = argument_integer(arguments, names[index], 0);
+        if (id != 0) {
+            return (uint64_t)id;
+        }
+    }
+    return strtoull(argument_string(arguments, "memoryReference", ""), NULL, 0);
+}
+
+static Target *route(Request *request) {
+    Arguments arguments = request_arguments(request);
+    uint64_t id = read_issued_id(arguments);
+    int thread_id = argument_integer(arguments, "threadId", 0);
+    if (arguments_failed(arguments)) {
+        return NULL;
+    }
+    Target *target = id          ? find_issuer(id)
+                     : thread_id ? dispatch_find_thread(thread_id)
+                                 : find_last_stopped();
+    if (target) {
+        return target;
+    }
+    if (id) {
+        request_fail(request, "that id is stale or unknown: ids last until the program resumes");
+    } else if (thread_id) {
+        request_fail(request, "there is no thread %d", thread_id);
+    } else {
+        request_fail(request, "the process has no Lua state now");
+    }
+    return NULL;
+}
+
+/* ---- Waiting ---- */
+
+static bool is_due(const Request *request) {
+    if (request->hold == HOLD_UNTIL_CONFIGURED) {
+        return session.configured;
+    }
+    for (size_t index = 0; index < session.targets.count; index++) {
+        const Target *target = session.targets.items[index];
+        if (target->settings_applied < request->settings && !target->idle) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void answer_held(bool (*is_chosen)(const Request *request)) {
+    for (Request **link = &session.held; *link;) {
+        if (!is_chosen(*link)) {
+            link = &(*link)->next;
+            continue;
+        }
+        Request *request = unlink_request(link);
+        if (request->complete) {
+            request->complete(request);
+        }
+        dispatch_answer(request, true);
+    }
+}
+
+void dispatch_answer_due(void) {
+    answer_held(is_due);
+}
+
+static bool waits_for_settings(const Request *request) {
+    return request->hold == HOLD_UNTIL_APPLIED;
+}
+
+void dispatch_stop_waiting(void) {
+    answer_held(waits_for_settings);
+}
+
+static void expire_held(uintptr_t ticket) {
+    const Request *request = session.held;
+    while (request && request->ticket != ticket) {
+        request = request->next;
+    }
+    for (size_t index = 0; request && index < session.targets.count; index++) {
+        Target *target = session.targets.items[index];
+        target->idle |= target->settings_applied < request->settings;
+    }
+    dispatch_answer_due();
+}
+
+static void expire_queued(Target *target, uintptr_t ticket) {
+    /* A state that is serving will come to it. */
+    if (target->stop_number != 0 || target->current) {
+        return;
+    }
+    for (Request **link = &target->queue; *link; link = &(*link)->next) {
+        if ((*link)->ticket == ticket) {
+            Request *request = unlink_request(link);
+            dispatch_answer(request, request_fail(request, "host idle"));
+            return;
+        }
+    }
+}
+
+/* A timer cannot be cancelled, so it names its request by a ticket and may find it gone. */
+static void expire(void *ticket) {
+    session_lock();
+    expire_held((uintptr_t)ticket);
+    for (size_t index = 0; index < session.targets.count; index++) {
+        expire_queued(session.targets.items[index], (uintptr_t)ticket);
+    }
+    session_unlock();
+}
+
+static void set_deadline(Request *request, uint64_t milliseconds) {
+    static uintptr_t last_ticket;
+    request->ticket = ++last_ticket;
+    network_post(milliseconds, expire, (void *)request->ticket);
+}
+
+static void hold(Request *request) {
+    session_lock();
+    request->settings = session.settings;
+    if (!is_due(request) && waits_for_settings(request)) {
+        set_deadline(request, APPLY_WAIT_MILLISECONDS);
+    }
+    append(&session.held, request);
+    dispatch_answer_due();
+    session_unlock();
+}
+
+static bool is_allowed_now(Request *request) {
+    return request->target->stop_number != 0 || request->row->place == REQUEST_AT_SAFE_POINT ||
+           request_fail(request, "the program is running: pause it first");
+}
+
+static bool enqueue(Request *request) {
+    session_lock();
+    Target *target = request->target = route(request);
+    bool accepted = target && is_allowed_now(request);
+    if (accepted) {
+        if (target->stop_number == 0) {
+            set_deadline(request, SAFE_POINT_WAIT_MILLISECONDS);
+        }
+        append(&target->queue, request);
+        target_wake(target);
+    }
+    session_unlock();
+    return accepted;
+}
+
+void dispatch_fail_queue(Target *target, const char *reason) {
+    while (target->queue) {
+        Request *request = unlink_request(&target->queue);
+        dispatch_answer(request, request_fail(request, "%s", reason));
+    }
+}
+
+static bool has_sequence(const Request *request, int64_t sequence) {
+    return json_integer(request->message, "seq", 0) == sequence;
+}
+
+static void cancel_current(Target *target) {
+    target->current->cancelled = true;
+    engine_interrupt(target->engine);
+}
+
+void dispatch_cancel(int64_t sequence) {
+    for (size_t index = 0; index < session.targets.count; index++) {
+        Target *target = session.targets.items[index];
+        if (target->current && has_sequence(target->current, sequence)) {
+            cancel_current(target);
+        }
+        for (Request **link = &target->queue; *link; link = &(*link)->next) {
+            if (has_sequence(*link, sequence)) {
+                (*link)->cancelled = true;
+                dispatch_answer(unlink_request(link), false);
+                break;
+            }
+        }
+    }
+}
+
+static void free_list(Request **list) {
+    while (*list) {
+        request_free(unlink_request(list));
+    }
+}
+
+void dispatch_abandon_all(void) {
+    free_list(&session.held);
+    for (size_t index = 0; index < session.targets.count; index++) {
+        Target *target = session.targets.items[index];
+        free_list(&target->queue);
+        if (target->current) {
+            cancel_current(target);
+        }
+    }
+}
+
+/* ---- Running ---- */
+
+static bool find_row(Request *request) {
+    const char *command = json_string(request->message, "command", "");
+    const RequestRow *row = request_table;
+    while (row->command && strcmp(row->command, command) != 0) {
+        row++;
+    }
+    if (!row->command) {
+        return request_fail(request, "unknown request '%.100s'", command);
+    }
+    request->row = row;
+    return engine_has(row->needs) ||
+           request_fail(request, "a stock Lua cannot do '%s': run the program on moonstep",
+                        command);
+}
+
+static bool find_arguments(Request *request) {
+    static const cJSON empty_object = {.type = cJSON_Object};
+    Arguments arguments = arguments_of(request->message, &request->error);
+    request->arguments = arguments.object ? arguments.object : &empty_object;
+    return !arguments_failed(arguments);
+}
+
+void dispatch_request(uint64_t client, cJSON *message) {
+    Request *request = malloc(sizeof *request);
+    cJSON *body = cJSON_CreateObject();
+    if (!request || !body) {
+        network_send(client, message_error(message, "not enough memory"));
+        cJSON_Delete(message);
+        cJSON_Delete(body);
+        free(request);
+        return;
+    }
+    *request = (Request){.message = message, .body = body, .client = client};
+    if (!find_row(request) || !find_arguments(request)) {
+        dispatch_answer(request, false);
+    } else if (request->row->place != REQUEST_AT_ONCE) {
+        if (!enqueue(request)) {
+            dispatch_answer(request, false);
+        }
+    } else if (!request->row->handler(request)) {
+        dispatch_answer(request, false);
+    } else if (request->hold == HOLD_NONE) {
+        dispatch_answer(request, true);
+    } else {
+        hold(request);
+    }
+}
+
+typedef struct Call {
+    Request *request;
+    bool succeeded;
+} Call;
+
+static int call_handler(lua_State *thread) {
+    Call *call = lua_touserdata(thread, 1);
+    lua_settop(thread, 0);
+    call->succeeded = call->request->row->handler(call->request);
+    return 0;
+}
+
+bool dispatch_run(Request *request) {
+    if (!is_allowed_now(request)) {
+        return false;
+    }
+    lua_State *thread = request->thread = request->target->spare_thread;
+    Call call = {.request = request};
+    if (compat_protect(thread, call_handler, &call) != LUA_OK) {
+        bool is_text = lua_type(thread, -1) == LUA_TSTRING;
+        request_fail(request, "%s", is_text ? lua_tostring(thread, -1) : "the request failed");
+    }
+    lua_settop(thread, 0);
+    return call.succeeded;
+}

@@ -1,0 +1,44 @@
+/* The dispatcher: finds a request's row, takes it to the right thread, and sends its response. */
+#ifndef MOONSTEP_SESSION_DISPATCH_H
+#define MOONSTEP_SESSION_DISPATCH_H
+
+#include "session/request.h"
+
+enum {
+    /* How long setBreakpoints waits to report where they landed. A running state needs a few
+     * milliseconds at most; an idle one reports later, by events. */
+    APPLY_WAIT_MILLISECONDS = 100,
+    /* How long a request waits for a safe point before it fails with "host idle". */
+    SAFE_POINT_WAIT_MILLISECONDS = 2000,
+};
+
+/* On the network thread. Takes `message`. */
+void dispatch_request(uint64_t client, cJSON *message);
+
+/* On the state's OS thread, without the lock: runs a request from its queue. Gives its outcome. */
+bool dispatch_run(Request *request);
+
+/* Sends the response and frees the request. */
+void dispatch_answer(Request *request, bool succeeded);
+
+/* ---- Under the session's lock ---- */
+
+/* The state that `threadId` names, or NULL. */
+Target *dispatch_find_thread(int id);
+
+/* Answers the held requests that are due. */
+void dispatch_answer_due(void);
+
+/* Answers those that wait for the settings, due or not, ahead of an event that must follow them. */
+void dispatch_stop_waiting(void);
+
+/* Fails a state's waiting requests. */
+void dispatch_fail_queue(Target *target, const char *reason);
+
+/* Cancels the request with this `seq`, if it is still waiting or running. */
+void dispatch_cancel(int64_t sequence);
+
+/* The client has gone: drops what is waiting, and cancels what is running. */
+void dispatch_abandon_all(void);
+
+#endif

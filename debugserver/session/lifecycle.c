@@ -1,0 +1,224 @@
+#include "session/lifecycle.h"
+
+#include <stdio.h>
+
+#include "control/exception.h"
+#include "session/client.h"
+#include "session/dispatch.h"
+#include "session/session.h"
+
+enum {
+    /* A pause that has not taken effect by now is worth a word in the console. */
+    PAUSE_NOTICE_MILLISECONDS = 500,
+};
+
+static void send_initialized(Request *request) {
+    (void)request;
+    client_send_event("initialized", NULL);
+}
+
+static void add_capabilities(cJSON *body) {
+    for (const RequestRow *row = request_table; row->command; row++) {
+        if (row->capability && engine_has(row->needs)) {
+            cJSON_AddTrueToObject(body, row->capability);
+        }
+    }
+    for (const Capability *extra = request_refinements; extra->name; extra++) {
+        if (engine_has(extra->needs)) {
+            cJSON_AddTrueToObject(body, extra->name);
+        }
+    }
+    client_add(body, "completionTriggerCharacters",
+               cJSON_CreateStringArray((const char *const[]){".", ":"}, 2));
+    exception_describe_filters(cJSON_AddArrayToObject(body, "exceptionBreakpointFilters"));
+}
+
+bool handle_initialize(Request *request) {
+    Arguments arguments = request_arguments(request);
+    bool lines_from_one = argument_boolean(arguments, "linesStartAt1", true);
+    bool columns_from_one = argument_boolean(arguments, "columnsStartAt1", true);
+    if (arguments_failed(arguments)) {
+        return false;
+    }
+    session_lock();
+    session.line_offset = lines_from_one ? 0 : -1;
+    session.column_offset = columns_from_one ? 0 : -1;
+    cJSON_Delete(session.initialize_arguments);
+    session.initialize_arguments = cJSON_Duplicate(request->arguments, true);
+    session_unlock();
+    add_capabilities(request->body);
+    request->after_response = send_initialized;
+    return true;
+}
+
+static void forward_source_event(void *context, const char *event, cJSON *body) {
+    (void)context;
+    client_send_event(event, body);
+}
+
+/* The client has both attached and finished configuring. */
+static void start_debugging(Request *request) {
+    (void)request;
+    bool stops_on_entry = json_is_true(session.attach_arguments, "stopOnEntry");
+    for (size_t index = 0; index < session.targets.count; index++) {
+        session.targets.items[index]->entry_wanted = stops_on_entry;
+    }
+    session_settings_changed();
+}
+
+bool handle_attach(Request *request) {
+    Arguments arguments = request_arguments(request);
+    argument_boolean(arguments, "stopOnEntry", false);
+    bool is_unbuffered = argument_boolean(arguments, "unbuffered", false);
+    if (arguments_failed(arguments)) {
+        return false;
+    }
+    if (session.attached) {
+        return request_fail(request, "this client is already attached");
+    }
+    cJSON *settings = cJSON_Duplicate(request->arguments, true);
+    cJSON_AddStringToObject(settings, "pathFormat",
+                            json_string(session.initialize_arguments, "pathFormat", "path"));
+    const char *problem = sources_attach(session.sources, settings, forward_source_event, NULL);
+    if (problem) {
+        cJSON_Delete(settings);
+        return request_fail(request, "%s", problem);
+    }
+    if (is_unbuffered) {
+        setvbuf(stdout, NULL, _IONBF, 0);
+    }
+    session_lock();
+    session.attach_arguments = settings;
+    session.attached = true;
+    exception_add_default_filters();
+    session_settings_changed();
+    session.rebind_at = session.settings;
+    session_unlock();
+    request->hold = HOLD_UNTIL_CONFIGURED;
+    request->complete = start_debugging;
+    return true;
+}
+
+static void finish_configuring(Request *request) {
+    (void)request;
+    session_lock();
+    session.configured = true;
+    dispatch_answer_due();
+    session_settings_changed();
+    session_unlock();
+}
+
+bool handle_configuration_done(Request *request) {
+    request->after_response = finish_configuring;
+    return true;
+}
+
+static void hang_up(Request *request) {
+    network_disconnect(request->client);
+}
+
+/* `terminateDebuggee` is not honoured: the program is not ours to end, and editors send it to
+ * restart. */
+bool handle_disconnect(Request *request) {
+    request->after_response = hang_up;
+    return true;
+}
+
+bool handle_threads(Request *request) {
+    cJSON *threads = cJSON_AddArrayToObject(request->body, "threads");
+    session_lock();
+    for (size_t index = 0; index < session.targets.count; index++) {
+        int id = session.targets.items[index]->id;
+        char name[sizeof "Lua state -2147483648"];
+        snprintf(name, sizeof name, "Lua state %d", id);
+        cJSON *thread = json_append_object(threads);
+        cJSON_AddNumberToObject(thread, "id", id);
+        cJSON_AddStringToObject(thread, "name", name);
+    }
+    session_unlock();
+    return true;
+}
+
+static bool is_stopped_for_good(const Target *target) {
+    bool resuming = target->current && target->current->row->place == REQUEST_RESUMING;
+    for (const Request *queued = target->queue; queued; queued = queued->next) {
+        resuming = resuming || queued->row->place == REQUEST_RESUMING;
+    }
+    return target->stop_number != 0 && !resuming;
+}
+
+static void explain_pending_pauses(void *unused) {
+    (void)unused;
+    session_lock();
+    for (size_t index = 0; index < session.targets.count; index++) {
+        const Target *target = session.targets.items[index];
+        const char *obstacle = engine_interrupt_obstacle(target->engine);
+        if (target->pause_wanted) {
+            client_notify("The pause is pending: thread %d will stop when it next runs Lua.%s%s",
+                          target->id, obstacle ? " " : "", obstacle ? obstacle : "");
+        }
+    }
+    session_unlock();
+}
+
+static void pause_targets(Request *request) {
+    int64_t id = json_integer(request->arguments, "threadId", 0);
+    session_lock();
+    for (size_t index = 0; index < session.targets.count; index++) {
+        Target *target = session.targets.items[index];
+        if ((id == 0 || id == target->id) && !is_stopped_for_good(target)) {
+            target->pause_wanted = true;
+            target_wake(target);
+        }
+    }
+    session_unlock();
+    network_post(PAUSE_NOTICE_MILLISECONDS, explain_pending_pauses, NULL);
+}
+
+bool handle_pause(Request *request) {
+    Arguments arguments = request_arguments(request);
+    int id = argument_integer(arguments, "threadId", 0);
+    session_lock();
+    bool exists = id == 0 || dispatch_find_thread(id);
+    session_unlock();
+    request->after_response = pause_targets;
+    return !arguments_failed(arguments) &&
+           (exists || request_fail(request, "there is no thread %d", id));
+}
+
+bool handle_cancel(Request *request) {
+    Arguments arguments = request_arguments(request);
+    int64_t sequence = argument_wide_integer(arguments, "requestId", -1);
+    if (arguments_failed(arguments)) {
+        return false;
+    }
+    session_lock();
+    dispatch_cancel(sequence);
+    session_unlock();
+    return true;
+}
+
+static void replace_body(Request *request, cJSON *body) {
+    cJSON_Delete(request->body);
+    request->body = body;
+}
+
+bool handle_source(Request *request) {
+    const char *problem = "not enough memory";
+    replace_body(request, sources_request_source(session.sources, request->arguments, &problem));
+    return request->body || request_fail(request, "%s", problem);
+}
+
+static void list_sources(Request *request) {
+    replace_body(request, sources_request_loaded(session.sources));
+}
+
+bool handle_loaded_sources(Request *request) {
+    session_lock();
+    session_settings_changed();
+    session.survey_at = session.settings;
+    session_unlock();
+    request->hold = HOLD_UNTIL_APPLIED;
+    request->complete = list_sources;
+    return true;
+}

@@ -1,0 +1,10 @@
+session_sources = files(
+  'client.c',
+  'dispatch.c',
+  'lifecycle.c',
+  'request_table.c',
+  'session.c',
+  'stack.c',
+  'stop.c',
+  'target.c',
+)

@@ -1,0 +1,104 @@
+#include "session/stop.h"
+
+#include <string.h>
+
+#include "compat/hooks.h"
+#include "session/client.h"
+#include "session/dispatch.h"
+#include "session/session.h"
+
+cJSON *stop_reason(const char *reason) {
+    cJSON *body = cJSON_CreateObject();
+    cJSON_AddStringToObject(body, "reason", reason);
+    return body;
+}
+
+static bool is_over(const Target *target) {
+    return target->stop_number == 0 || target->stop.client != session.client;
+}
+
+void stop_run(Target *target, Stop stop, cJSON *body) {
+    target->stop = stop;
+    target->stop.client = target->client;
+    target->step = (Step){0};
+    cJSON_AddNumberToObject(body, "threadId", target->id);
+    cJSON_AddBoolToObject(body, "allThreadsStopped", false);
+
+    session_lock();
+    target->stop_number = ++session.last_stop;
+    target->pause_wanted = target->entry_wanted = false;
+    dispatch_stop_waiting();
+    session_unlock();
+    network_send(target->client, message_event("stopped", body));
+
+    target_serve(target, is_over);
+    if (target_is_stopped(target)) {
+        /* The client has gone. What its successor has sent since did not interrupt the state. */
+        stop_resume(target);
+        target_release_ids(target);
+        engine_interrupt(target->engine);
+    }
+    ARRAY_FREE(&target->stop.frame_ids);
+    target->stop = (Stop){0};
+    step_choose_events(target);
+}
+
+void stop_resume(Target *target) {
+    session_lock();
+    target->stop_number = 0;
+    if (target->pause_wanted) {
+        target_wake(target);
+    }
+    session_unlock();
+}
+
+bool target_is_stopped(const Target *target) {
+    return target->stop_number != 0;
+}
+
+bool target_top_frame(const Target *target, Frame *frame) {
+    lua_Debug record;
+    *frame = target->stop.top;
+    return target_is_stopped(target) && lua_getstack(frame->thread, frame->level, &record);
+}
+
+void target_push_returned(const Target *target, lua_State *thread) {
+    if (!target_is_stopped(target) || !target->stop.is_return ||
+        !compat_push_results(target->stop.top.thread, thread)) {
+        lua_pushnil(thread);
+    }
+}
+
+bool target_push_error(const Target *target, lua_State *thread) {
+    const Stop *stop = &target->stop;
+    if (!target_is_stopped(target) || stop->error_index == 0) {
+        return false;
+    }
+    lua_pushvalue(stop->top.thread, stop->error_index);
+    lua_xmove(stop->top.thread, thread, 1);
+    return true;
+}
+
+bool stop_is_launcher(const lua_Debug *frame) {
+    return strcmp(frame->source, "=moonstep launcher") == 0;
+}
+
+static bool is_program_code(lua_State *thread, lua_Debug *frame) {
+    lua_getinfo(thread, "S", frame);
+    return frame->what[0] != 'C' && !compat_is_lost_frame(frame) && !stop_is_launcher(frame);
+}
+
+bool stop_is_program_frame(lua_State *thread, int level) {
+    lua_Debug frame;
+    return lua_getstack(thread, level, &frame) && is_program_code(thread, &frame);
+}
+
+bool stop_find_program_frame(lua_State *thread, int level, Frame *found) {
+    for (lua_Debug frame; lua_getstack(thread, level, &frame); level++) {
+        if (is_program_code(thread, &frame)) {
+            *found = (Frame){thread, level};
+            return true;
+        }
+    }
+    return false;
+}
