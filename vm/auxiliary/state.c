@@ -64,7 +64,7 @@ void luaL_checkversion_(lua_State *state, lua_Number version, size_t number_size
         luaL_error(state, "core and library have incompatible numeric types");
     }
     if (version != lua_version(state)) {
-        luaL_error(state, "version mismatch: app. needs Lua %f, library provides %f", version,
+        luaL_error(state, "version mismatch: app. needs %f, Lua core provides %f", version,
                    lua_version(state));
     }
 }
