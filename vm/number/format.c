@@ -120,3 +120,20 @@ size_t number_format_float(double value, char text[NUMBER_TEXT_CAPACITY]) {
     *end = '\0';
     return (size_t)(end - text);
 }
+
+size_t number_format_fixed(double magnitude, int decimals, char text[NUMBER_TEXT_CAPACITY]) {
+    const char *point = nl_langinfo(RADIXCHAR);
+    if ((size_t)decimals >= sizeof powers_of_ten / sizeof *powers_of_ten || point[1] != '\0')
+        return 0;
+    uint64_t unit = powers_of_ten[decimals];
+    if (!(magnitude * (double)unit < 0x1p52))
+        return 0;
+    /* Anything this small rounds to 0, and would need too long a shift. */
+    uint64_t scaled = magnitude < 0x1p-70 ? 0 : scale_exactly(magnitude, decimals);
+    char *end = write_digits(text, scaled / unit, count_digits(scaled / unit));
+    if (decimals > 0) {
+        *end++ = *point;
+        end = write_digits(end, scaled % unit, decimals);
+    }
+    return (size_t)(end - text);
+}

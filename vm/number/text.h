@@ -21,6 +21,10 @@ size_t number_parse(const char *text, Number *result);
 size_t number_format_integer(int64_t value, char text[NUMBER_TEXT_CAPACITY]);
 size_t number_format_float(double value, char text[NUMBER_TEXT_CAPACITY]);
 
+/* Writes a magnitude as "%.*f" does, without a terminator, and returns the length. Returns 0 if
+ * that would take long arithmetic. */
+size_t number_format_fixed(double magnitude, int decimals, char text[NUMBER_TEXT_CAPACITY]);
+
 /* The value of a digit of base 16 or less, or 16 for any other byte. */
 static inline int number_digit_value(int byte) {
     if (byte >= '0' && byte <= '9')

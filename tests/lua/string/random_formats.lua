@@ -18,7 +18,7 @@ end
 
 for _ = 1, tonumber(arg[2]) or 20000 do
     local flags = pick("", "", "-", "+", " ", "#", "0") .. pick("", "", "-", "+", "0")
-    local size = pick("", math.random(24)) .. pick("", ".", "." .. math.random(0, 12))
+    local size = pick("", math.random(24)) .. pick("", ".", "." .. math.random(0, 21))
     local letter = pick("f", "f", "f", "d", "i", "x", "X", "o", "u", "e", "g", "a", "s")
     local integer = math.random(0) // (1 << math.random(0, 62))
     local conversion = "%" .. flags .. size .. letter

@@ -1,7 +1,6 @@
 /* Numbers for string.format. The C library can write them all, but it parses the conversion again
  * and uses long arithmetic, so the everyday cases are written here with the same result.
  */
-#include <langinfo.h>
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
@@ -16,8 +15,7 @@ enum {
 };
 
 enum {
-    DEFAULT_PRECISION = 6,
-    MANTISSA_BITS = 53
+    DEFAULT_PRECISION = 6
 };
 
 void format_add_padded(luaL_Buffer *result, const Conversion *conversion, const char *prefix,
@@ -81,45 +79,15 @@ void format_add_integer(luaL_Buffer *result, const Conversion *conversion, lua_I
     }
 }
 
-/* `magnitude` times 10^places, rounded to the nearest or even integer, if that is small enough to
- * compute exactly. */
-static bool scale_exactly(double magnitude, size_t places, uint64_t *scaled) {
-    static const uint64_t powers_of_ten[] = {1,      10,      100,      1000,      10000,
-                                             100000, 1000000, 10000000, 100000000, 1000000000};
-    if (places >= sizeof powers_of_ten / sizeof *powers_of_ten ||
-        !(magnitude * (double)powers_of_ten[places] < 0x1p52)) {
-        return false;
-    }
-    int exponent;
-    uint64_t mantissa = (uint64_t)(frexp(magnitude, &exponent) * 0x1p53);
-    int shift = MANTISSA_BITS - exponent;
-    if (shift >= 128) {
-        return false;
-    }
-    unsigned __int128 product = (unsigned __int128)mantissa * powers_of_ten[places];
-    unsigned __int128 just_under_half = ((unsigned __int128)1 << (shift - 1)) - 1;
-    *scaled = (uint64_t)((product + just_under_half + (product >> shift & 1)) >> shift);
-    return true;
-}
-
 static bool add_fixed(luaL_Buffer *result, const Conversion *conversion, double number) {
-    size_t places = conversion->flags & FLAG_PRECISION ? conversion->precision : DEFAULT_PRECISION;
-    uint64_t scaled;
-    if (conversion->flags & FLAG_ALTERNATE || nl_langinfo(RADIXCHAR)[0] != '.' ||
-        !scale_exactly(fabs(number), places, &scaled)) {
+    int decimals =
+        conversion->flags & FLAG_PRECISION ? (int)conversion->precision : DEFAULT_PRECISION;
+    char digits[NUMBER_TEXT_CAPACITY];
+    size_t length = number_format_fixed(fabs(number), decimals, digits);
+    if (length == 0 || conversion->flags & FLAG_ALTERNATE) {
         return false;
     }
-    char digits[NUMBER_TEXT_CAPACITY];
-    size_t start = sizeof digits;
-    for (size_t written = 0; scaled != 0 || written <= places; written++) {
-        if (written == places && places > 0) {
-            digits[--start] = '.';
-        }
-        digits[--start] = (char)('0' + scaled % 10);
-        scaled /= 10;
-    }
-    format_add_padded(result, conversion, sign_of(conversion, signbit(number)), digits + start,
-                      sizeof digits - start);
+    format_add_padded(result, conversion, sign_of(conversion, signbit(number)), digits, length);
     return true;
 }
 
