@@ -70,7 +70,9 @@ static bool can_end_in(Target *target, Frame frame) {
         return false;
     }
     CodePlace place = engine_place(target->engine, frame.thread, frame.level);
-    return !place.code || !source_place(place).skipped;
+    /* Stripped code has no lines to stop at, and LuaJIT's library is partly made of it. */
+    bool has_unit = place.line > 0 || target->step.by_instruction;
+    return !place.code || (has_unit && !source_place(place).skipped);
 }
 
 static bool is_still_on_mapped_line(Target *target, lua_State *thread) {
