@@ -9,7 +9,7 @@ enum {
 
 static bool is_wait_over(const Target *target) {
     (void)target;
-    return session.configured || !session.listening;
+    return (session.configured && !session.refused) || !session.listening;
 }
 
 /* A call of the debugger's own functions shows as a stop in their caller. */

@@ -66,7 +66,7 @@ static void start_debugging(Request *request) {
     session_settings_changed();
 }
 
-bool handle_attach(Request *request) {
+static bool attach(Request *request) {
     Arguments arguments = request_arguments(request);
     argument_boolean(arguments, "stopOnEntry", false);
     bool is_unbuffered = argument_boolean(arguments, "unbuffered", false);
@@ -97,6 +97,14 @@ bool handle_attach(Request *request) {
     request->hold = HOLD_UNTIL_CONFIGURED;
     request->complete = start_debugging;
     return true;
+}
+
+bool handle_attach(Request *request) {
+    bool succeeded = attach(request);
+    session_lock();
+    session.refused = !session.attached;
+    session_unlock();
+    return succeeded;
 }
 
 static void finish_configuring(Request *request) {

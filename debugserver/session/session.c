@@ -41,7 +41,7 @@ static void forget_client(void) {
     session.client = 0;
     session.attached = false;
     session.line_offset = session.column_offset = 0;
-    session.configured = session.has_chosen_filters = false;
+    session.configured = session.refused = session.has_chosen_filters = false;
     cJSON_Delete(session.initialize_arguments);
     cJSON_Delete(session.attach_arguments);
     session.initialize_arguments = session.attach_arguments = NULL;

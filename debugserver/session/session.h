@@ -30,6 +30,7 @@ typedef struct Session {
     atomic_int line_offset;
     atomic_int column_offset;
     bool configured; /* It has sent configurationDone. */
+    bool refused;    /* Its attach failed, so a waiting program waits on. */
     bool has_chosen_filters;
     cJSON *initialize_arguments;
     cJSON *attach_arguments;
