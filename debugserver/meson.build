@@ -12,6 +12,7 @@ server_settings = {
 
 # What knows nothing of Lua is compiled once. The rest is compiled for each Lua.
 server_base = static_library('server_base', network_sources, sources_sources,
+  c_args: without_lto,
   dependencies: protocol_dependency,
   pic: true,
   kwargs: server_settings,
@@ -84,7 +85,7 @@ foreach version, headers : stock_luas
       server_base.extract_all_objects(recursive: false),
       protocol_library.extract_all_objects(recursive: false),
     ],
-    c_args: '-DMOONSTEP_WEAK_API',
+    c_args: ['-DMOONSTEP_WEAK_API', without_lto],
     dependencies: [
       protocol_dependency.partial_dependency(compile_args: true, includes: true), headers,
     ],

@@ -21,6 +21,7 @@ protocol_libraries = [libuv, cjson, threads, libdl, compiler.find_library('resol
 
 protocol_library = static_library('protocol', protocol_sources,
   dependencies: [protocol_libraries, openssl.partial_dependency(compile_args: true)],
+  c_args: without_lto,
   pic: true,
   gnu_symbol_visibility: 'hidden',
 )

@@ -1,0 +1,3 @@
+project('consumer', 'c')
+
+executable('host', 'host.c', dependencies: dependency('moonstep'))

@@ -1,0 +1,2 @@
+local answer = 41
+print("the answer is " .. answer) -- @print
