@@ -65,10 +65,10 @@ static void skip_prelude(FileReader *reader) {
         reader->next++;
     }
     skip_prefix(reader, "\r");
-    skip_prefix(reader, "\n");
-    /* Source code gets the newline back, to keep its line numbers. A binary chunk must not. */
+    char line_end = skip_prefix(reader, "\n") ? '\n' : '\r';
+    /* Source code gets the line end back, to keep its line numbers. A binary chunk must not. */
     if (refill(reader) && *reader->next != LUA_SIGNATURE[0]) {
-        *--reader->next = '\n';
+        *--reader->next = line_end;
     }
 }
 

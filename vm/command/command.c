@@ -117,11 +117,13 @@ static bool run_everything(lua_State *state, const Options *options) {
     if (options->is_interactive) {
         repl_run(state);
     } else if (options->script == 0 && !options->has_statement && !options->shows_version) {
-        if (!isatty(STDIN_FILENO)) {
-            return run_loaded(state, options, luaL_loadfile(state, NULL));
+        if (isatty(STDIN_FILENO)) {
+            print_version();
+            repl_run(state);
+        } else {
+            /* As with lua5.4, a failure here does not change the exit code. After `-`, it does. */
+            run_loaded(state, options, luaL_loadfile(state, NULL));
         }
-        print_version();
-        repl_run(state);
     }
     return true;
 }

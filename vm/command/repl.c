@@ -88,6 +88,8 @@ static bool push_edited_line(lua_State *state, Editor *editor) {
     int length;
     fflush(stdout);
     locale_t program_locale = uselocale(editor->locale);
+    /* libedit would show the prompt first, and a key pressed at once could lose its meaning. */
+    el_set(editor->line, EL_PREP_TERM, 1);
     const char *line = el_gets(editor->line, &length);
     uselocale(program_locale);
     lua_pushlstring(state, line, line == NULL ? 0 : strcspn(line, "\n"));

@@ -52,6 +52,7 @@ test("a script comes from standard input", function(t)
     check.equal(output(t, {}, { input = "print(1)" }), "1\n")
     check.equal(output(t, { "-", "a", "-b" }, { input = "print(...)" }), "a\t-b\n")
     check.equal(output(t, { "-e", "print(1)" }, { input = "print(2)" }), "1\n")
+    check.contains(select(2, start(t, {}, { input = "error('shown')" }):finish(0)), "shown")
 end)
 
 test("a byte order mark and a first line with # keep the line numbers", function(t)
