@@ -1,5 +1,6 @@
 subdir('unit')
 subdir('api')
+subdir('lua')
 subdir('e2e')
 
 if get_option('fuzz')
