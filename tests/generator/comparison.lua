@@ -2,6 +2,8 @@
 local Comparison = {}
 Comparison.__index = Comparison
 
+-- A batch takes well under a second, so this only ends one that hangs.
+local MAX_CPU_SECONDS = 30
 local executor = arg[0]:gsub("[^/]*$", "execute.lua")
 
 local function command(...)
@@ -42,7 +44,8 @@ end
 function Comparison:transcripts(interpreter, chunks_path)
   local path = os.tmpname()
   local detail = self.is_exact and "listings" or "output"
-  local succeeded = os.execute(command(interpreter, executor, chunks_path, path, detail))
+  local line = command(interpreter, executor, chunks_path, path, detail)
+  local succeeded = os.execute(("ulimit -t %d; exec %s"):format(MAX_CPU_SECONDS, line))
   local file <close> = assert(io.open(path, "rb"))
   local bytes, transcripts, position = file:read("a"), {}, 1
   os.remove(path)
@@ -82,12 +85,14 @@ function Comparison:run(cases)
   local expected, reference_succeeded = self:transcripts(self.reference, path)
   local actual, subject_succeeded = self:transcripts(self.subject, path)
   os.remove(path)
-  assert(reference_succeeded, "the reference crashed after " .. #expected .. " chunks")
-  if not subject_succeeded then
-    self:fail(cases[math.min(#actual + 1, #cases)], "  the subject crashed")
+  if not reference_succeeded then
+    self:fail(cases[math.min(#expected + 1, #cases)], "  the reference crashed or hung")
   end
-  for index, transcript in ipairs(actual) do
-    local case, wanted = cases[index], expected[index]
+  if not subject_succeeded then
+    self:fail(cases[math.min(#actual + 1, #cases)], "  the subject crashed or hung")
+  end
+  for index = 1, math.min(#expected, #actual) do
+    local case, wanted, transcript = cases[index], expected[index], actual[index]
     if case.loads == (wanted:find("^refused") ~= nil) then
       self:fail(case, "  the reference gave " .. wanted)
     elseif transcript ~= wanted then

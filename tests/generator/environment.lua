@@ -108,7 +108,7 @@ function environment.new(output)
     emit = emit, describe = describe, pause = pause, count_to = count_to, where = where,
     new_record = new_record, new_object = new_object,
     identity = function(...) return ... end,
-    handle = function(problem) return { problem, where(3) } end,
+    handle = function(problem) return { problem, (where(3)) } end,
     on_close = function(close) return setmetatable({}, { __close = function() close(1) end }) end,
     spend = function()
       calls = calls + 1

@@ -8,7 +8,7 @@ local expressions = {}
 
 expressions.small = {
   leaves = { "0", "1", "1", "2", "2", "3", "4", "-1", "-2" },
-  "(($integer) % 5)",
+  "((($integer) | 0) % 5)",
 }
 
 expressions.integer = {

@@ -187,12 +187,16 @@ function Writer:statement()
   return text:find("^%s*%(") and ";" .. text or text
 end
 
+-- Uses up the constants that an operand can name, so that those after it need registers.
+local CROWD = "emit(# { " .. ("x"):rep(260):gsub("()x", "%1.25, ") .. "})"
+
 -- Each part runs protected, so that an error does not end the whole program.
 function Writer:program()
   local parts = { self:expand("local #1, #2, #3 = 5, 'text', 2.5 +integer1 +string2 +number3") }
   for _ = 1, 4 do
     local count = #self.variables
     parts[#parts + 1] = "emit(pcall(function(...)"
+    parts[#parts + 1] = self.crowded and CROWD or nil
     for _ = 1, self.random:between(2, 7) do
       parts[#parts + 1] = self:statement()
     end
@@ -221,11 +225,14 @@ local program = {}
 -- a call whose callee spans lines, and where the locals of a block that needs closing end.
 function program.generate(seed, is_exact)
   local random = Random.new(seed)
+  local locals = is_exact and "locals" or "line"
+  local mode = random:pick({ "run", "run", "run", "line", locals, "call", "count", "compile" })
   local text = setmetatable({
     random = random,
     is_exact = is_exact,
     separator = "\n",
     scattered = random:chance(40) and is_exact,
+    crowded = mode == "run" and random:chance(15),
     mistakes = random:pick({ 0, 0, 5, 30 }), -- Operands of a wrong type, in a thousand.
     variables = {},
     name_count = 0,
@@ -234,8 +241,6 @@ function program.generate(seed, is_exact)
     in_loop = false,
     is_vararg = true,
   }, Writer):program()
-  local locals = is_exact and "locals" or "line"
-  local mode = random:pick({ "run", "run", "run", "line", locals, "call", "count", "compile" })
   return mode == "compile" and damage(random, text) or text, mode
 end
 

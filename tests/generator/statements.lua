@@ -32,7 +32,7 @@ return {
   "local #1 = $record; (function(...) #1.other, #1[1], #1 = $any, $any, 0 end)() emit(#1)",
   "local #1 = $list #1[# #1 + 1] = $item emit(#1)", "table.insert($list, $item)",
   "table.insert($list, $small, $item)", "emit(table.remove($list))", "emit(table.remove($list, 1))",
-  "local #1 = { @string:byte(1, -1) } table.sort(#1) emit(#1)",
+  "local #1 = { @string:byte(1, 40) } table.sort(#1) emit(#1)",
   "do local _ENV = setmetatable({}, { __index = _ENV }) #1 = $any emit(#1) $block end",
 
   "if $boolean then $block end", "if $any then $block else $block end",

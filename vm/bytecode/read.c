@@ -167,12 +167,13 @@ static void read_lines(Reader *reader, FunctionImage *image) {
     if (count != 0 && count != image->instruction_count)
         refuse(reader, "bad line information");
     for (int position = 0; position < count; position++)
-        *VECTOR_ADD(&reader->loader, reader->lines) = (int8_t)steps[position];
+        *VECTOR_ADD(&reader->loader, reader->lines) = (uint8_t)steps[position];
 
     int absolute_count = read_count(reader);
     int64_t line = image->first_line;
     for (int position = 0; position < count; position++) {
-        int step = reader->lines.items[position];
+        int byte = reader->lines.items[position];
+        int step = byte <= INT8_MAX ? byte : byte - (UINT8_MAX + 1);
         line = step == LINE_ABSOLUTE ? read_absolute_line(reader, position, &absolute_count)
                                      : line + step;
         if (line < 0 || line > INT_MAX)
