@@ -115,8 +115,9 @@ lua_State *compat_main_thread(lua_State *thread) {
     lua_pop(thread, 1);
     return main_thread;
 #else
-    (void)thread;
-    return NULL;
+    bool is_main = lua_pushthread(thread);
+    lua_pop(thread, 1);
+    return is_main ? thread : NULL;
 #endif
 }
 

@@ -130,8 +130,8 @@ static Target *route(Request *request) {
 /* ---- Waiting ---- */
 
 static bool is_due(const Request *request) {
-    if (request->hold == HOLD_UNTIL_CONFIGURED) {
-        return session.configured;
+    if (request->hold != HOLD_UNTIL_APPLIED) {
+        return request->hold == HOLD_FOR_LOCK || session.configured;
     }
     for (size_t index = 0; index < session.targets.count; index++) {
         const Target *target = session.targets.items[index];

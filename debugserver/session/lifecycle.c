@@ -171,7 +171,6 @@ static void explain_pending_pauses(void *unused) {
 
 static void pause_targets(Request *request) {
     int64_t id = json_integer(request->arguments, "threadId", 0);
-    session_lock();
     for (size_t index = 0; index < session.targets.count; index++) {
         Target *target = session.targets.items[index];
         if ((id == 0 || id == target->id) && !is_stopped_for_good(target)) {
@@ -179,7 +178,6 @@ static void pause_targets(Request *request) {
             target_wake(target);
         }
     }
-    session_unlock();
     network_post(PAUSE_NOTICE_MILLISECONDS, explain_pending_pauses, NULL);
 }
 
@@ -189,7 +187,8 @@ bool handle_pause(Request *request) {
     session_lock();
     bool exists = id == 0 || dispatch_find_thread(id);
     session_unlock();
-    request->after_response = pause_targets;
+    request->hold = HOLD_FOR_LOCK;
+    request->complete = pause_targets;
     return !arguments_failed(arguments) &&
            (exists || request_fail(request, "there is no thread %d", id));
 }

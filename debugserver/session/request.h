@@ -39,6 +39,7 @@ typedef struct RequestRow {
 /* When the response of a handler on the network thread is due. */
 typedef enum RequestHold {
     HOLD_NONE,
+    HOLD_FOR_LOCK, /* At once, but under the lock, so that no `stopped` event can overtake it. */
     HOLD_UNTIL_APPLIED,    /* Every state has applied the settings, or has been idle too long. */
     HOLD_UNTIL_CONFIGURED, /* The client has sent configurationDone. */
 } RequestHold;

@@ -145,8 +145,7 @@ void engine_unmute(Engine *engine, lua_State *thread) {
     if (engine->change != CHANGE_NONE) {
         apply_change(engine, thread);
     }
-    atomic_signal_fence(memory_order_seq_cst);
-    atomic_store_explicit(&engine->is_muted, false, memory_order_relaxed);
+    engine->is_muted = false;
     if (engine->is_interrupted) {
         tracker_wake_all(engine);
     }
@@ -155,6 +154,10 @@ void engine_unmute(Engine *engine, lua_State *thread) {
 /* A host may run a coroutine that only it holds, where no walk of the heap would find it. */
 static void deliver_safe_point(Engine *engine, const Event *event) {
     tracker_acknowledge(engine);
+    if (engine->calls_since_interrupt > 0) {
+        engine->calls_since_interrupt = 0;
+        engine->change = CHANGE_FOLLOWED; /* LuaJIT's compiler may have been stopped for it. */
+    }
     anchor(engine->target->spare_thread, &running_key, event->thread);
     event_deliver(engine->target, event);
     anchor(engine->target->spare_thread, &running_key, NULL);

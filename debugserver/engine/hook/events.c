@@ -9,6 +9,8 @@ enum {
      * so it is done once in this many returns, and only on stacks up to this deep. */
     RETURNS_PER_REVIEW = 4096,
     REVIEW_DEPTH_LIMIT = 200,
+    /* More calls and returns than an interpreted line makes, as a rule. */
+    CALLS_WITHOUT_A_LINE = 8,
 };
 
 static bool is_followed(const Engine *engine, lua_State *thread, int level) {
@@ -110,6 +112,16 @@ static inline void report_return(Engine *engine, lua_State *thread, lua_Debug *f
     }
 }
 
+/* Compiled code still reports its calls of C functions, though no lines. When only calls come, an
+ * interrupt can arrive only once that code has been dropped. */
+static void leave_compiled_code(Engine *engine, lua_State *thread) {
+    if (engine->is_interrupted && ++engine->calls_since_interrupt == CALLS_WITHOUT_A_LINE) {
+        engine_mute(engine);
+        luajit_set_interpreting(engine->luajit, engine->target->spare_thread, true);
+        engine_unmute(engine, thread);
+    }
+}
+
 void events_report(Engine *engine, lua_State *thread, lua_Debug *frame) {
     if (frame->event == LUA_HOOKLINE) {
         report_line(engine, thread, frame);
@@ -117,6 +129,7 @@ void events_report(Engine *engine, lua_State *thread, lua_Debug *frame) {
         bool is_return = compat_is_return_event(frame->event);
         if (engine->luajit) {
             luajit_notice_transfer(engine->luajit, thread, !is_return);
+            leave_compiled_code(engine, thread);
         }
         if (is_return) {
             report_return(engine, thread, frame);

@@ -6,8 +6,9 @@
  * Hooks belong to each coroutine, and only the OS thread that runs a state may set them. So the
  * engine learns of every coroutine from the allocator (tracker.c), and has that thread "wake" them
  * all, by giving each a hook for every event: at its next allocation, or from a timer that counts
- * its CPU time and so never interrupts a blocking call (alarm.c). A woken coroutine settles on the
- * cheapest hook that will do when it next runs.
+ * its CPU time and so never interrupts a blocking call (alarm.c). While the kernel says that the
+ * thread is asleep, the caller does it instead. A woken coroutine settles on the cheapest hook that
+ * will do when it next runs.
  */
 #ifndef MOONSTEP_ENGINE_HOOK_STATE_H
 #define MOONSTEP_ENGINE_HOOK_STATE_H
@@ -58,6 +59,7 @@ struct Engine {
     unsigned followed_kinds;
     int followed_depth;
     int returns_until_review;
+    unsigned calls_since_interrupt;
 
     /* functions.c */
     bool is_watching;

@@ -6,6 +6,12 @@
 
 #include "engine/hook/allocator.h"
 #include "engine/hook/hooks.h"
+#include "network/network.h"
+
+enum {
+    /* A thread that was running when it was interrupted may have gone to sleep since. */
+    SECOND_LOOK_MILLISECONDS = 5,
+};
 
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static Engine *engines;
@@ -171,14 +177,44 @@ void tracker_notice_allocation(const void *allocator_data) {
     tracker_unlock();
 }
 
-void engine_interrupt(Engine *engine) {
+/* A thread that is asleep may later run a few lines and sleep again, with no allocation and no tick
+ * of its clock. It is not using the state, so its hooks are set from here. Should it rise at that
+ * moment, its next call of the allocator waits for the lock, so that nothing is freed under us.
+ * Returns whether the interrupt is on its way. */
+static bool reach_owner(Engine *engine) {
+    if (!engine->is_interrupted || engine->is_woken || engine->is_muted) {
+        return true;
+    }
+    allocator_ask_for_notice();
+    if (os_thread_is_asleep(engine->owner)) {
+        wake_if_interrupted(engine);
+        return true;
+    }
+    alarm_set(&engine->alarm, engine->owner, on_alarm);
+    return false;
+}
+
+static void look_again(void *unused) {
+    (void)unused;
+    bool all_reached = true;
     tracker_lock();
-    engine->is_interrupted = true;
-    if (!engine->is_woken) {
-        allocator_ask_for_notice();
-        alarm_set(&engine->alarm, engine->owner, on_alarm);
+    for (Engine *engine = engines; engine; engine = engine->next) {
+        all_reached &= reach_owner(engine);
     }
     tracker_unlock();
+    if (!all_reached) {
+        network_post(SECOND_LOOK_MILLISECONDS, look_again, NULL);
+    }
+}
+
+void engine_interrupt(Engine *engine) {
+    tracker_lock();
+    bool is_new = !atomic_exchange(&engine->is_interrupted, true);
+    bool is_reached = reach_owner(engine);
+    tracker_unlock();
+    if (is_new && !is_reached) {
+        network_post(SECOND_LOOK_MILLISECONDS, look_again, NULL);
+    }
 }
 
 void tracker_acknowledge(Engine *engine) {

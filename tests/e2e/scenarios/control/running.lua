@@ -1,0 +1,275 @@
+-- Reaching a program that is running or idle, and leaving it as it was.
+local harness = require("harness")
+local test, check = harness.test, harness.check
+
+local READY = 'io.stdout:setvbuf("line") print("ready")\n'
+local INTERPRETED = "if jit then jit.off() end\n"
+
+local function launch_running(t, source)
+    local program = t:launch({ source = source, wait = false })
+    program.stdout:expect("ready\n")
+    return program
+end
+
+test("an endless loop can be paused, again and again", function(t)
+    for _, loop in ipairs({
+        "while true do end -- @loop",
+        "coroutine.wrap(function() repeat until false end)() -- @loop",
+    }) do
+        local program = launch_running(t, INTERPRETED .. READY .. loop)
+        for _ = 1, 2 do
+            local session = program:attach()
+            repeat
+                local stop = session:pause()
+                session:continue()
+            until stop.line == t:line("loop")
+            check.like(session:pause(), { reason = "pause", line = t:line("loop") })
+            session:detach()
+        end
+        program:signal("sigkill")
+    end
+end)
+
+test("a pause that compiled code cannot see is said to be pending", function(t)
+    if t.runtime.name ~= "luajit" then
+        t:skip("only LuaJIT compiles")
+    end
+    local session = launch_running(t, [[
+        local ffi = require("ffi")
+        ffi.cdef("long write(int, const char *, size_t);")
+        for round = 1, math.huge do
+            ffi.C.write(1, "ready\n", 6 * math.max(0, 1 - math.abs(round - 1e4)))
+        end
+    ]]):attach()
+    session:start():request("pause", { threadId = session:threads()[1].id })
+    check.contains(session:event("output").output, "compiled")
+end)
+
+test("LuaJIT compiles while nothing is armed, and misses no breakpoint", function(t)
+    if t.runtime.name ~= "luajit" then
+        t:skip("only LuaJIT compiles")
+    end
+    local program = launch_running(t, [[
+        local function inlined(number)
+            return number + 1 -- @inlined
+        end
+        local function hot()
+            local total = 0
+            for _ = 1, 10000 do total = inlined(total) end
+        end
+        hot()
+    ]] .. READY .. [[
+        while io.read() do
+            hot()
+            print((jit.status()), require("jit.util").traceinfo(1) ~= nil)
+        end
+    ]])
+    local session = program:attach():start()
+    program:write("\n")
+    check.equal(program.stdout:line(), "true\ttrue")
+    session:break_at("inlined", { hitCondition = "10000" })
+    program:write("\n")
+    session:stopped_at("inlined")
+    check.equal(session:evaluate("number"), 9999)
+    session:clear(program.path)
+    session:continue()
+    program.stdout:line()
+    program:write("\n")
+    check.equal(program.stdout:line(), "true\ttrue")
+end)
+
+test("an idle host answers, and stops as soon as it runs Lua", function(t)
+    local program = launch_running(t, READY .. [[
+        while io.read() do
+            local woken = true -- @woken
+        end
+        print("done")
+    ]])
+    local session = program:attach():start()
+    local thread = session:threads()[1].id
+    session:request("pause", { threadId = thread })
+    program:write("\n")
+    check.equal(session:wait().reason, "pause")
+    session:detach()
+
+    session = program:attach():start()
+    session:break_at("woken")
+    program:write("\n")
+    session:stopped_at("woken", "breakpoint")
+    session:detach()
+    program:attach():start():detach()
+    check.equal(program:finish(), "ready\ndone\n")
+end)
+
+test("a request that an idle host misses fails, and never runs", { only = "moonstep" }, function(t)
+    local program = launch_running(t, READY .. "io.read() print(written)")
+    local session = program:attach():start()
+    session:request("loadedSources")
+    local request = session:send("evaluate", { expression = "written = true", context = "repl" })
+    check.like(session:response(request), { success = false, message = "host idle" })
+    program:write("\n")
+    check.equal(program:finish(), "ready\nnil\n")
+end)
+
+test("a breakpoint gets through a flood of output", function(t)
+    local program = t:launch('for count = 1, math.huge do\nprint(count, "flood") -- @print\nend')
+    local session = program:attach():start()
+    session:event("output")
+    session:on("output", function() end)
+    session:break_at("print")
+    session:stopped_at("print", "breakpoint")
+end)
+
+test("the program resumes when its client vanishes, and can listen again", function(t)
+    local program = t:launch([[
+        local moonstep = require("moonstep")
+        kept = "global"
+        local first = true -- @first
+        moonstep.stop()
+        assert(moonstep.listen({ wait = true }))
+        print(kept) -- @second
+    ]])
+    local session = program:attach()
+    session:break_at("first")
+    session:wait()
+    session:close()
+    program:await_port()
+    session = program:attach()
+    session:break_at("second")
+    session:stopped_at("second")
+    session:close()
+    check.equal(program:finish(), "global\n")
+end)
+
+test("listen gives the port in use, or says why it cannot", function(t)
+    local busy = t:launch("")
+    local program = t:launch({
+        listen = false,
+        args = { tostring(busy.port) },
+        source = [[
+            local listen = require("moonstep").listen
+            print(listen({ port = tonumber((...)) }))
+            print(listen({ port = 70000 }))
+            print(pcall(listen, { port = "any" }))
+            print(listen() == listen({}))
+        ]],
+    })
+    local output = program:finish()
+    check.matches(output, "^nil\t[^\n]*in use[^\n]*\nnil\t[^\n]*65535[^\n]*\n")
+    check.matches(output, "\nfalse\t[^\n]*'port' must be a number[^\n]*\ntrue\n$")
+end)
+
+test("a request waits for the next safe point", function(t)
+    local program = launch_running(t, READY .. 'while io.read() do end')
+    local session = program:attach():start()
+    local request = session:send("evaluate", { expression = "1 + 1" })
+    session:threads()
+    program:write("\n")
+    check.equal(session:result(request).result, "2")
+end)
+
+test("the program gives the same results under breakpoints and steps", function(t)
+    local source = [[
+        local thrown = {}
+        print(select(2, pcall(error, thrown)) == thrown) -- @start
+        print(pcall(coroutine.yield))
+        print(assert("a", "b", "c"))
+        print(type((coroutine.running())), debug.gethook())
+        local names = {}
+        for name in pairs(_G) do names[#names + 1] = name end
+        table.sort(names)
+        print(table.concat(names, " "))
+    ]]
+    local plain = t:launch({ source = source, listen = false }):finish()
+    local session, program = t:debug(source, "start")
+    for _ = 1, 8 do
+        session:step_in()
+    end
+    session:continue()
+    check.equal(program:finish(), plain)
+end)
+
+test("nothing that a stop showed, or that a step followed, stays alive", function(t)
+    local session, program = t:debug(
+        [[
+        local alive = setmetatable({}, { __mode = "k" })
+        coroutine.wrap(function()
+            local shown = {}
+            alive[shown], alive[coroutine.running()] = true, true
+            local first = 1 -- @show
+            local second = 2
+            coroutine.yield()
+        end)()
+        collectgarbage()
+        collectgarbage()
+        print((next(alive)))
+    ]],
+        "show"
+    )
+    session:next()
+    session:variables(session:scope("Locals"))
+    session:evaluate("shown")
+    session:continue()
+    check.equal(program:finish(), "nil\n")
+end)
+
+local HOOKED = [[
+    local lines, counts = 0, 0
+    local function hook(event)
+        if event == "line" then lines = lines + 1 else counts = counts + 1 end
+    end
+    local function work()
+        local total = 0 -- @work
+        for index = 1, 5000 do total = total + index end
+    end
+    if jit then jit.off() end
+    debug.sethook(hook, "l", 100)
+    work()
+    local saved, mask, count = debug.gethook()
+    debug.sethook()
+    work()
+    debug.sethook(saved, mask, count)
+    work()
+    print(debug.gethook() == hook, mask, count)
+    debug.sethook()
+    print(math.floor(lines / 5000), counts > 100)
+]]
+
+test("the program's own hook works beside breakpoints, and outlasts them", function(t)
+    local session, program = t:debug(HOOKED, "work")
+    session:continue():stopped_at("work")
+    session:continue():stopped_at("work")
+    session:next()
+    session:detach()
+    check.equal(program:finish(), "true\tl\t100\n2\ttrue\n")
+end)
+
+test("a hook that is older than the server keeps working", function(t)
+    local program = t:launch({
+        listen = false,
+        source = [[
+            local seen = {}
+            local function hook(_, line) seen[line] = true end
+            debug.sethook(hook, "l")
+            assert(require("moonstep").listen({ wait = true }))
+            local line = debug.getinfo(1, "l").currentline -- @line
+            print(seen[line], debug.gethook() == hook)
+        ]],
+    })
+    program:await_port()
+    local session = program:attach()
+    session:break_at("line")
+    session:stopped_at("line")
+    session:continue()
+    check.equal(program:finish(), "true\ttrue\n")
+end)
+
+test("the exit code is reported, after all output", function(t)
+    local program = t:launch('io.write(io.read(), "!") os.exit(3)')
+    local session = program:attach():start()
+    program:write("last words\n")
+    check.equal(session:event("exited").exitCode, 3)
+    check.equal(session:event("output").output, "last words!")
+    session:event("terminated")
+    check.equal(program:finish(3), "last words!")
+end)
