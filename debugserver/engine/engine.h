@@ -36,7 +36,7 @@ enum {
     EVENT_LINE = 1 << 4,           /* Selected or followed. */
     EVENT_INSTRUCTION = 1 << 5,    /* Selected or followed. */
     EVENT_ARMED_LINE = 1 << 6,     /* A line starts, and may be armed. */
-    EVENT_ARMED_POSITION = 1 << 7, /* An instruction that is armed comes next. */
+    EVENT_ARMED_POSITION = 1 << 7, /* An instruction comes next, and may be armed. */
     EVENT_INTERRUPT = 1 << 8,      /* A safe point after engine_interrupt. */
     EVENT_ERROR = 1 << 9,          /* The error on top of the stack is about to unwind it. */
     EVENT_FINISHED = 1 << 10,      /* The followed coroutine has ended. No Lua may run. */

@@ -252,6 +252,10 @@ static void on_event(void *context, lua_State *thread, unsigned events) {
         return;
     }
     unsigned kinds = from_probe(events);
+    if (kinds & EVENT_INTERRUPT) {
+        /* It may arm the very instruction at which it has come. */
+        kinds |= EVENT_ARMED_POSITION | convert(events, PROBE_LINE, EVENT_ARMED_LINE);
+    }
     if (thread == engine->followed) {
         bool is_shallow = probe_depth(thread) <= engine->followed_depth;
         kinds |= convert(is_shallow ? events : 0, PROBE_TAIL_CALL, EVENT_TAIL_CALL);

@@ -222,7 +222,8 @@ static void hold(Request *request) {
 }
 
 static bool is_allowed_now(Request *request) {
-    return request->target->stop_number != 0 || request->row->place == REQUEST_AT_SAFE_POINT ||
+    return target_is_stopped_for(request->target, request->client) ||
+           request->row->place == REQUEST_AT_SAFE_POINT ||
            request_fail(request, "the program is running: pause it first");
 }
 
@@ -231,7 +232,7 @@ static bool enqueue(Request *request) {
     Target *target = request->target = route(request);
     bool accepted = target && is_allowed_now(request);
     if (accepted) {
-        if (target->stop_number == 0) {
+        if (!target_is_stopped_for(target, request->client)) {
             set_deadline(request, SAFE_POINT_WAIT_MILLISECONDS);
         }
         append(&target->queue, request);

@@ -152,7 +152,7 @@ static bool is_stopped_for_good(const Target *target) {
     for (const Request *queued = target->queue; queued; queued = queued->next) {
         resuming = resuming || queued->row->place == REQUEST_RESUMING;
     }
-    return target->stop_number != 0 && !resuming;
+    return target_is_stopped_for(target, session.client) && !resuming;
 }
 
 static void explain_pending_pauses(void *unused) {

@@ -19,6 +19,10 @@ typedef struct Segment {
     int count;
 } Segment;
 
+static bool is_nameless(const lua_Debug *frame) {
+    return !frame->name && !compat_is_lost_frame(frame);
+}
+
 /* What started the program is no part of it: the interpreter's own C function, and the adapter's
  * launcher with the xpcall that it makes. */
 static int depth_without_start(lua_State *thread) {
@@ -27,7 +31,8 @@ static int depth_without_start(lua_State *thread) {
     for (bool launched = false; depth > 1 && lua_getstack(thread, depth - 1, &frame); depth--) {
         lua_getinfo(thread, "Sn", &frame);
         launched = launched || stop_is_launcher(&frame);
-        if (!stop_is_launcher(&frame) && (frame.what[0] != 'C' || (frame.name && !launched))) {
+        bool is_glue = frame.what[0] == 'C' || compat_is_lost_frame(&frame);
+        if (!stop_is_launcher(&frame) && !(is_glue && (launched || is_nameless(&frame)))) {
             break;
         }
     }

@@ -13,8 +13,12 @@ cJSON *stop_reason(const char *reason) {
     return body;
 }
 
+bool target_is_stopped_for(const Target *target, uint64_t client) {
+    return target->stop_number != 0 && target->stop.client == client;
+}
+
 static bool is_over(const Target *target) {
-    return target->stop_number == 0 || target->stop.client != session.client;
+    return !target_is_stopped_for(target, session.client);
 }
 
 void stop_run(Target *target, Stop stop, cJSON *body) {
@@ -26,17 +30,17 @@ void stop_run(Target *target, Stop stop, cJSON *body) {
 
     session_lock();
     target->stop_number = ++session.last_stop;
-    target->pause_wanted = target->entry_wanted = false;
-    dispatch_stop_waiting();
+    if (!is_over(target)) {
+        target->pause_wanted = target->entry_wanted = false;
+        dispatch_stop_waiting();
+    }
     session_unlock();
     network_send(target->client, message_event("stopped", body));
 
     target_serve(target, is_over);
     if (target_is_stopped(target)) {
-        /* The client has gone. What its successor has sent since did not interrupt the state. */
         stop_resume(target);
         target_release_ids(target);
-        engine_interrupt(target->engine);
     }
     ARRAY_FREE(&target->stop.frame_ids);
     target->stop = (Stop){0};

@@ -121,7 +121,7 @@ static void signal_descriptor(const Target *target) {
 
 void target_wake(Target *target) {
     pthread_cond_signal(&target->woken);
-    if (target->stop_number == 0) {
+    if (!target_is_stopped_for(target, session.client)) {
         engine_interrupt(target->engine);
         signal_descriptor(target);
     }

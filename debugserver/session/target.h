@@ -77,6 +77,9 @@ int target_new_id(Target *target);
 /* Lets go of every id, and of the values that they stand for. */
 void target_release_ids(Target *target);
 
+/* For any OS thread, under the lock. A stop that a client has left is on its way out. */
+bool target_is_stopped_for(const Target *target, uint64_t client);
+
 /* False while a request is served at a safe point. Ids then go stale as the request ends. */
 bool target_is_stopped(const Target *target);
 

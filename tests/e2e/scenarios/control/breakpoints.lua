@@ -44,6 +44,18 @@ test("a line is hit once each time, whatever it calls", function(t)
     check.equal(values_at_stops(session, "round"), { 1, 2, 3 })
 end)
 
+test("a loop on one line is hit in each round", function(t)
+    for _, call in ipairs({ "tostring(round)", "io.write()", "lua_function()", "math.abs(round)" }) do
+        local session = t:launch(([[
+            local function lua_function() end
+            round = 0
+            repeat round = round + 1 %s until round == 3 -- @loop
+        ]]):format(call)):attach()
+        session:break_at("loop")
+        check.equal(values_at_stops(session, "round"), { 0, 1, 2 }, call)
+    end
+end)
+
 test("a line without code moves to the next that has some", function(t)
     local program = t:launch([[
         local function never_called()
@@ -100,7 +112,6 @@ test("a module that was loaded earlier is verified at once, and hit", function(t
         source = [[
             local module = require("module")
             collectgarbage()
-            io.stdout:write("ready\n"):flush()
             require("moonstep").breakpoint()
             module.make()()
         ]],
@@ -118,7 +129,7 @@ test("a module that was loaded earlier is verified at once, and hit", function(t
         },
     })
     local session = program:attach()
-    check.like(session:wait(), { reason = "breakpoint", line = 4 })
+    check.like(session:wait(), { reason = "breakpoint", line = 3 })
     check.like(session:break_at("above"), { verified = true, line = t:line("inner") })
     session:continue():stopped_at("inner", "breakpoint")
 end)

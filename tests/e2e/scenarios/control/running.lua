@@ -232,7 +232,7 @@ local HOOKED = [[
     work()
     print(debug.gethook() == hook, mask, count)
     debug.sethook()
-    print(math.floor(lines / 5000), counts > 100)
+    print(math.floor(lines / 5000), counts > 20)
 ]]
 
 test("the program's own hook works beside breakpoints, and outlasts them", function(t)

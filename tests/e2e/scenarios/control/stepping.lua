@@ -4,14 +4,20 @@ local test, check = harness.test, harness.check
 local NATIVE = { skip = { stock = "a stock Lua does not show its instructions" } }
 
 -- Stops at the first mark and removes its breakpoint. Each later pair is a step, and its mark.
+-- "!" marks the return of a C function. LuaJIT reports none, so that step goes on to the next mark.
 local function walk(t, source, first, ...)
     local session, program = t:debug(source, first)
     session:clear(t:mark(first).path)
     local steps = { ... }
     for index = 1, #steps, 2 do
-        local stop = session[steps[index]](session)
-        local label = ("step %d, to %s"):format((index + 1) // 2, steps[index + 1])
-        check.like(stop, { reason = "step", line = t:line(steps[index + 1]) }, label)
+        local mark, after_c = steps[index + 1]:match("^(%w+)(!?)$")
+        if after_c == "" or t.runtime.name ~= "luajit" then
+            local label = ("step %d, to %s"):format((index + 1) // 2, mark)
+            local stop = session[steps[index]](session)
+            check.like(stop, { reason = "step", line = t:line(mark) }, label)
+        else
+            steps[index + 2] = steps[index]
+        end
     end
     return session, program
 end
@@ -57,7 +63,7 @@ local TAIL_CALLS = [[
 
 test("a step over a tail call ends in the caller", function(t)
     walk(t, TAIL_CALLS, "middle", "next", "call", "next", "convert")
-    walk(t, TAIL_CALLS, "text", "next", "convert", "next", "print")
+    walk(t, TAIL_CALLS, "text", "next", "convert!", "next", "print")
 end)
 
 test("a step over a call that ends in a tail call reaches the next line", function(t)
@@ -87,7 +93,7 @@ test("a step that raises ends where the error is caught", function(t)
         print(ok) -- @print
     ]]
     for _, step in ipairs({ "next", "step_in", "step_out" }) do
-        walk(t, source, "raise", step, "catch", "next", "print")
+        walk(t, source, "raise", step, "catch!", "next", "print")
     end
     walk(t, source, "catch", "next", "print")
 end)
@@ -106,7 +112,7 @@ test("metamethods and callbacks are stepped over, or into", function(t)
     ]]
     walk(t, source, "read", "next", "sort", "next", "print")
     walk(t, source, "read", "step_in", "index", "step_out", "read", "next", "sort")
-    walk(t, source, "sort", "step_in", "less", "next", "less", "step_out", "sort", "next", "print")
+    walk(t, source, "sort", "step_in", "less", "next", "less", "step_out", "sort!", "next", "print")
 end)
 
 local COROUTINES = [[
@@ -136,8 +142,8 @@ test("a step into resume enters the coroutine, and one into yield leaves it", fu
 end)
 
 test("a step over yield waits for the coroutine, and its end leads to the resumer", function(t)
-    walk(t, COROUTINES, "yield", "next", "resumed", "next", "return", "next", "second")
-    walk(t, COROUTINES, "body", "step_out", "second", "next", "iterate")
+    walk(t, COROUTINES, "yield", "next", "resumed", "next", "return", "next", "second!", "next", "iterate")
+    walk(t, COROUTINES, "body", "step_out", "second!", "next", "iterate")
 end)
 
 test("a step that ends its coroutine with an error leads to the resumer", function(t)
@@ -148,7 +154,7 @@ test("a step that ends its coroutine with an error leads to the resumer", functi
         pcall(coroutine.wrap(fail)) -- @wrap
         print("done") -- @print
     ]]
-    walk(t, source, "raise", "next", "wrap", "next", "print")
+    walk(t, source, "raise", "next", "wrap!", "next", "print")
 end)
 
 test("the stack goes on through the resumers, whose locals can be read", function(t)
