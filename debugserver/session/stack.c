@@ -10,6 +10,8 @@ enum {
     /* Frames in one response; `totalFrames` tells a client to ask for more. A stock Lua takes time
      * in proportion to the level to find each one. */
     FRAME_PAGE_LIMIT = 10000,
+    /* The interpreter and the launcher have at most this many frames between them. */
+    START_DEPTH_LIMIT = 6,
 };
 
 /* The levels of one coroutine that are shown. */
@@ -19,24 +21,23 @@ typedef struct Segment {
     int count;
 } Segment;
 
-static bool is_nameless(const lua_Debug *frame) {
-    return !frame->name && !compat_is_lost_frame(frame);
-}
-
 /* What started the program is no part of it: the interpreter's own C function, and the adapter's
  * launcher with the xpcall that it makes. */
 static int depth_without_start(lua_State *thread) {
     int depth = engine_depth(thread);
+    int shown = depth;
+    bool is_launched = false;
     lua_Debug frame;
-    for (bool launched = false; depth > 1 && lua_getstack(thread, depth - 1, &frame); depth--) {
+    for (int level = depth - 1; level > 0 && level >= depth - START_DEPTH_LIMIT; level--) {
+        lua_getstack(thread, level, &frame);
         lua_getinfo(thread, "Sn", &frame);
-        launched = launched || stop_is_launcher(&frame);
-        bool is_glue = frame.what[0] == 'C' || compat_is_lost_frame(&frame);
-        if (!stop_is_launcher(&frame) && !(is_glue && (launched || is_nameless(&frame)))) {
-            break;
+        is_launched |= stop_is_launcher(&frame);
+        bool is_next_to_start = frame.what[0] == 'C' && level == shown - 1;
+        if (stop_is_launcher(&frame) || (is_next_to_start && (is_launched || !frame.name))) {
+            shown = level;
         }
     }
-    return depth;
+    return shown;
 }
 
 static Segment segment_from(Frame top) {

@@ -86,6 +86,17 @@ static void hook_settled(lua_State *thread, lua_Debug *frame) {
 }
 
 /* LuaJIT never settles: it reports no return from a C function, which is where an error lands. */
+static void report_on_luajit(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (frame->event == LUA_HOOKCOUNT) {
+        luajit_count(engine->luajit, thread, frame);
+    }
+    events_report(engine, thread, frame);
+    int mask = MASK_EVERYTHING | (luajit_needs_count(engine->luajit) ? LUA_MASKCOUNT : 0);
+    if (lua_gethook(thread) == hook_woken && lua_gethookmask(thread) != mask) {
+        lua_sethook(thread, hook_woken, mask, 1);
+    }
+}
+
 static void hook_woken(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
     if (!engine || (thread == engine->target->spare_thread && !engine->luajit)) {
@@ -94,7 +105,9 @@ static void hook_woken(lua_State *thread, lua_Debug *frame) {
         return;
     } else if (!is_needed(engine)) {
         settle(engine, thread, 0);
-    } else if (engine->is_interrupted || engine->selected || engine->luajit) {
+    } else if (engine->luajit) {
+        report_on_luajit(engine, thread, frame);
+    } else if (engine->is_interrupted || engine->selected) {
         events_report(engine, thread, frame);
     } else {
         settle(engine, thread, events_first_mask(engine, thread));

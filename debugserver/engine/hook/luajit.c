@@ -20,6 +20,7 @@ typedef struct Caller {
 struct LuaJit {
     bool is_interpreting;
     bool was_compiling;
+    int instructions_to_count;
     Caller callers[CALLER_CAPACITY];
 };
 
@@ -77,6 +78,7 @@ static int take_line(LuaJit *luajit, const lua_State *thread, const lua_Debug *f
 }
 
 void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call) {
+    luajit->instructions_to_count = 2;
     lua_Debug frame;
     if (is_call && lua_getstack(thread, 0, &frame)) {
         take_line(luajit, thread, &frame); /* An error may have ended the frame that was here. */
@@ -87,6 +89,17 @@ void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call) {
     }
 }
 
+bool luajit_needs_count(const LuaJit *luajit) {
+    return luajit->instructions_to_count > 0;
+}
+
+void luajit_count(LuaJit *luajit, lua_State *thread, const lua_Debug *frame) {
+    if (luajit->instructions_to_count > 0 && --luajit->instructions_to_count == 0) {
+        take_line(luajit, thread, frame);
+    }
+}
+
 bool luajit_is_repeated_line(LuaJit *luajit, lua_State *thread, const lua_Debug *frame) {
+    luajit->instructions_to_count = 0;
     return take_line(luajit, thread, frame) == frame->currentline && frame->currentline > 0;
 }

@@ -19,6 +19,11 @@ void luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpretin
 /* Level 0 is being called, or is returning: its caller is in the middle of a line. */
 void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call);
 
+/* Some C functions cause no repeat, and then the next report of their line is a loop's new round.
+ * A repeat comes with the first instruction, so instructions are counted for a moment. */
+bool luajit_needs_count(const LuaJit *luajit);
+void luajit_count(LuaJit *luajit, lua_State *thread, const lua_Debug *frame);
+
 /* Call it for every line event. */
 bool luajit_is_repeated_line(LuaJit *luajit, lua_State *thread, const lua_Debug *frame);
 

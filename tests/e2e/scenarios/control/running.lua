@@ -223,7 +223,7 @@ local HOOKED = [[
         for index = 1, 5000 do total = total + index end
     end
     if jit then jit.off() end
-    debug.sethook(hook, "l", 100)
+    debug.sethook(hook, "l", 97)
     work()
     local saved, mask, count = debug.gethook()
     debug.sethook()
@@ -232,7 +232,7 @@ local HOOKED = [[
     work()
     print(debug.gethook() == hook, mask, count)
     debug.sethook()
-    print(math.floor(lines / 5000), counts > 20)
+    print(math.floor(lines / 5000), counts > 50)
 ]]
 
 test("the program's own hook works beside breakpoints, and outlasts them", function(t)
@@ -241,7 +241,7 @@ test("the program's own hook works beside breakpoints, and outlasts them", funct
     session:continue():stopped_at("work")
     session:next()
     session:detach()
-    check.equal(program:finish(), "true\tl\t100\n2\ttrue\n")
+    check.equal(program:finish(), "true\tl\t97\n2\ttrue\n")
 end)
 
 test("a hook that is older than the server keeps working", function(t)
