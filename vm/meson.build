@@ -3,15 +3,15 @@ vm_public_include = include_directories('include')
 vm_private_include = include_directories('.', 'include')
 
 foreach part : [
-  'api', 'auxiliary', 'bytecode', 'command', 'compiler', 'debug', 'execute', 'library', 'memory',
-  'number', 'object',
+  'api', 'auxiliary', 'bytecode', 'command', 'compiler', 'debug', 'execute', 'history',
+  'library', 'memory', 'number', 'object',
 ]
   subdir(part)
 endforeach
 
 vm_sources = [
   api_sources, auxiliary_sources, bytecode_sources, compiler_sources, debug_sources,
-  execute_sources, library_sources, memory_sources, number_sources, object_sources,
+  execute_sources, history_sources, library_sources, memory_sources, number_sources, object_sources,
 ]
 vm_settings = {
   'include_directories': vm_private_include,

@@ -33,7 +33,7 @@ typedef struct Call {
 
 static void make_call(lua_State *state, void *context) {
     const Call *call = context;
-    call_without_yield(state, call->function, call->wanted);
+    call_value(state, call->function, call->wanted);
 }
 
 int lua_pcallk(lua_State *state, int argument_count, int result_count, int handler,

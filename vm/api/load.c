@@ -106,12 +106,10 @@ static void load_closure(lua_State *state, void *context) {
 
 static void announce(const Load *load) {
     ProbeState *probe = &load->state->global->probe;
-    if (!probe->busy) {
-        probe->loaded_text = load->keeps_text ? load->text : NULL;
-        probe->loaded_length = load->text_length;
-        events_notify_probe(load->state, PROBE_LOAD);
-        probe->loaded_text = NULL;
-    }
+    probe->loaded_text = load->keeps_text ? load->text : NULL;
+    probe->loaded_length = load->text_length;
+    events_notify_probe(load->state, PROBE_LOAD);
+    probe->loaded_text = NULL;
 }
 
 int lua_load(lua_State *state, lua_Reader reader, void *context, const char *chunk_name,
@@ -123,9 +121,7 @@ int lua_load(lua_State *state, lua_Reader reader, void *context, const char *chu
     int holds = global->collector.holds;
     uint8_t flags = state->frame->kind.flags;
     state->frame->kind.flags |= FRAME_GUARDED;
-    state->yield_blocks++;
     int status = protect_and_unwind(state, load_closure, &load, state->top, state->handler_slot);
-    state->yield_blocks--;
     state->frame->kind.flags = flags;
     global->collector.holds = holds;
     if (status == LUA_OK) {

@@ -78,7 +78,9 @@ int lua_checkstack(lua_State *state, int count) {
         return 0;
     }
     Frame *frame = state->frame;
-    if (!frame_is_lua(frame) && frame->slot_count < lua_gettop(state) + count) {
+    /* In the past, that member may hold what a later frame needs. */
+    if (!frame_is_lua(frame) && state->rewind.undone == 0 &&
+        frame->slot_count < lua_gettop(state) + count) {
         frame->slot_count = lua_gettop(state) + count;
     }
     return 1;

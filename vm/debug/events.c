@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
+#include "execute/protect.h"
 #include "execute/stack.h"
+#include "moonstep_rewind.h"
 #include "object/prototype.h"
 
 /* What a hook may change, and must not. */
@@ -52,32 +54,56 @@ void events_call_hook(lua_State *thread, int event, int line) {
     interlude_end(thread, &interlude);
 }
 
-/* The program must not notice: so no error is raised for want of stack, its message handler is set
- * aside, and errno is kept. */
-void events_call_probe(lua_State *thread, unsigned events) {
-    ProbeState *probe = &thread->global->probe;
-    if (probe->busy || !probe->handlers.event) {
-        return;
-    }
-    int saved_errno = errno;
+static void deliver(lua_State *thread, unsigned events) {
+    const Probe *probe = &thread->global->probe.handlers;
     int handler_slot = thread->handler_slot;
-    Interlude interlude = interlude_begin(thread);
-    if (stack_has_room(thread, LUA_MINSTACK) || stack_try_grow(thread, LUA_MINSTACK)) {
-        interlude_enter(thread);
-        thread->handler_slot = 0;
-        thread->yield_blocks++;
-        probe->busy = true;
-        probe->handlers.event(probe->handlers.context, thread, events);
-        probe->busy = false;
-        thread->yield_blocks--;
-        thread->handler_slot = handler_slot;
+    thread->handler_slot = 0;
+    thread->yield_blocks++;
+    probe->event(probe->context, thread, events);
+    thread->yield_blocks--;
+    thread->handler_slot = handler_slot;
+}
+
+static void deliver_outermost(lua_State *thread, unsigned events) {
+    Global *global = thread->global;
+    ProbeState *probe = &global->probe;
+    probe->busy = true;
+    probe->event_thread = thread;
+    probe->events = events;
+    probe->can_redirect = !(events & PROBE_ERROR) || protect_can_recover(thread);
+    global->new_marks |= MARK_PRIVATE;
+    deliver(thread, events);
+    if (UNLIKELY(global->journal.past_thread || global->watches)) {
+        probe_return_to_present(thread);
+        watch_settle(global);
     }
-    interlude_end(thread, &interlude);
+    global->new_marks &= ~MARK_PRIVATE;
+    probe->event_thread = NULL;
+    probe->busy = false;
     if (probe->interrupted_busy) {
         probe->interrupted_busy = false;
         probe->interrupted = true;
     }
-    global_call_attention(thread->global); /* Code that it ran may have turned the tracer off. */
+}
+
+/* The program must not notice: so no error is raised for want of stack, its message handler is set
+ * aside, and errno is kept. */
+void events_call_probe(lua_State *thread, unsigned events) {
+    const ProbeState *probe = &thread->global->probe;
+    if ((probe->busy && events != PROBE_LOAD) || !probe->handlers.event) {
+        return;
+    }
+    int saved_errno = errno;
+    Interlude interlude = interlude_begin(thread);
+    if (stack_has_room(thread, LUA_MINSTACK) || stack_try_grow(thread, LUA_MINSTACK)) {
+        interlude_enter(thread);
+        (probe->busy ? deliver : deliver_outermost)(thread, events);
+    }
+    interlude_end(thread, &interlude);
+    /* Code that it ran may have turned the tracer off. */
+    if (!global_wants_attention(thread->global)) {
+        global_call_attention(thread->global);
+    }
     errno = saved_errno;
 }
 
@@ -113,6 +139,9 @@ void events_report_call(lua_State *thread, int count) {
 }
 
 void events_report_return(lua_State *thread, int count) {
+    if (!frame_is_lua(thread->frame)) {
+        events_poll_watches(thread, NULL);
+    }
     int first = (int)(thread->top - thread->frame->base) - count + 1;
     report_transfer(thread, LUA_HOOKRET, PROBE_RETURN, first, count);
 }

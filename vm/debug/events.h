@@ -6,6 +6,7 @@
 #ifndef MOONSTEP_DEBUG_EVENTS_H
 #define MOONSTEP_DEBUG_EVENTS_H
 
+#include "history/watch.h"
 #include "object/state.h"
 
 /* The events that need the tracer. */
@@ -37,6 +38,14 @@ void events_call_probe(lua_State *thread, unsigned events);
 ALWAYS_INLINE void events_notify_probe(lua_State *thread, unsigned event) {
     if (UNLIKELY(thread->global->probe.selected & event)) {
         events_call_probe(thread, event);
+    }
+}
+
+/* `pc` is the current frame's next operation, if it has one. */
+ALWAYS_INLINE void events_poll_watches(lua_State *thread, const Operation *pc) {
+    if (UNLIKELY(thread->global->watches) && !thread->global->probe.busy &&
+        watch_poll(thread, pc)) {
+        events_call_probe(thread, PROBE_WATCH);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "debug/names.h"
 #include "execute/stack.h"
+#include "history/record.h"
 #include "object/table_size.h"
 
 void source_shorten(const char *source, size_t length, char text[LUA_IDSIZE]) {
@@ -49,7 +50,7 @@ const char *frame_find_local(const lua_State *thread, const Frame *frame, int nu
         is_lua ? prototype_local_name(frame_prototype(frame), number - 1, frame_position(frame))
                : NULL;
     const Value *end = frame == thread->frame ? thread->top : frame[1].base - 1;
-    if (!name && number > end - frame->base) {
+    if (!name && (number > end - frame->base || thread->rewind.undone > 0)) {
         return NULL;
     }
     *slot = frame->base + number - 1;
@@ -75,7 +76,8 @@ const char *lua_getlocal(lua_State *thread, const lua_Debug *record, int number)
     const char *name =
         frame_find_local(thread, &thread->frames[record->private_frame], number, &slot);
     if (name) {
-        stack_push(thread, slot);
+        bool is_unrecorded = thread->rewind.undone > 0 && number > 0 && name[0] == '(';
+        stack_push(thread, is_unrecorded ? &table_absent : slot);
     }
     return name;
 }
@@ -84,9 +86,16 @@ const char *lua_setlocal(lua_State *thread, const lua_Debug *record, int number)
     Value *slot;
     const char *name =
         frame_find_local(thread, &thread->frames[record->private_frame], number, &slot);
-    if (name) {
-        value_copy(slot, --thread->top);
+    if (!name || journal_freezes(thread->global, &thread->header)) {
+        return NULL;
     }
+    if (record_focus(thread)) {
+        record_slot(thread, slot);
+    }
+    if (thread->global->watches) {
+        global_call_attention(thread->global);
+    }
+    value_copy(slot, --thread->top);
     return name;
 }
 

@@ -1,31 +1,16 @@
 #include "debug/names.h"
 
-#include "execute/loop.h"
+#include "execute/flow.h"
 #include "object/string.h"
 
 static const Name unknown = {NULL, NULL};
-
-static bool writes_register(Instruction instruction, int index) {
-    int a = instruction_a(instruction);
-    switch (instruction_opcode(instruction)) {
-    case OP_LOADNIL:
-        return a <= index && index <= a + instruction_b(instruction);
-    case OP_TFORCALL:
-        return index >= a + ITERATION_CONTROL;
-    case OP_CALL:
-    case OP_TAILCALL:
-        return index >= a;
-    default:
-        return a == index && opcode_writes_a(instruction_opcode(instruction));
-    }
-}
 
 /* The last instruction before `position` to write the register, or -1 if a jump could avoid it. */
 static int find_writer(const Prototype *prototype, int position, int index) {
     const Instruction *instructions = prototype->instructions;
     position -= opcode_is_fallback(instruction_opcode(instructions[position]));
     int writer = position - 1;
-    while (writer >= 0 && !writes_register(instructions[writer], index)) {
+    while (writer >= 0 && !flow_writes(instructions[writer], index)) {
         writer--;
     }
     for (int earlier = 0; earlier < writer; earlier++) {

@@ -4,6 +4,7 @@
 #include "library/builtins.h"
 #include "memory/heap.h"
 #include "memory/sweep.h"
+#include "moonstep_rewind.h"
 
 static void forget_code(void *context, Object *object) {
     (void)context;
@@ -18,6 +19,9 @@ void probe_install(lua_State *thread, const Probe *probe) {
     global->probe.handlers = probe ? *probe : (Probe){0};
     if (!probe) {
         probe_select(thread, 0);
+        probe_record(thread, 0);
+        probe_keep_arguments(thread, false);
+        watch_free_all(global);
         probe_follow(thread, 0, 0);
         heap_each_object(&global->heap, forget_code, NULL);
     }
@@ -96,7 +100,11 @@ typedef struct Census {
 /* Running out of memory can leave a thread with no stack, or a prototype with no instructions. */
 static void visit_if_whole(void *context, Object *object) {
     const Census *census = context;
-    if (object_is_dead(census->global, object)) {
+    const Global *global = census->global;
+    bool is_ghost = object->marks & MARK_GHOST;
+    if ((object_is_dead(global, object) &&
+         (!is_ghost || global->collector.phase == PHASE_SWEEPING)) ||
+        (is_ghost && !global->journal.past_thread)) {
         return;
     }
     if (census->visit_thread && object->tag == TAG_THREAD && ((lua_State *)object)->stack) {

@@ -2,7 +2,7 @@
 #include "api/index.h"
 #include "debug/frame_info.h"
 #include "debug/names.h"
-#include "debug/tracer.h"
+#include "execute/flow.h"
 #include "execute/lower.h"
 
 ProbeCode *probe_function_code(lua_State *thread, int index) {
@@ -32,7 +32,7 @@ ProbeInstruction probe_instruction(const ProbeCode *code, int position) {
     unsigned mark = code->marks ? code->marks[position] : 0;
     bool is_call = opcode == OP_CALL || opcode == OP_TAILCALL || opcode == OP_TFORCALL;
     return (ProbeInstruction){
-        .line = code->lines && !tracer_skips(code, position) ? code->lines[position] : 0,
+        .line = code->lines && !flow_is_second_half(code, position) ? code->lines[position] : 0,
         .column = (int)(mark & MARK_COLUMN),
         .starts_statement = mark & MARK_STARTS_STATEMENT,
         .is_call = is_call,
@@ -67,57 +67,35 @@ void *probe_label(const ProbeCode *code) {
     return code->label;
 }
 
-/* Where control can go from an instruction that has events, to the next that has. -1 is nowhere. */
-static void find_successors(const Prototype *code, int position, int successors[2]) {
-    Instruction instruction = code->instructions[position];
-    Opcode opcode = instruction_opcode(instruction);
-    bool has_second_half = opcode_is_test(opcode) || opcode == OP_TFORCALL;
-    bool falls_through =
-        opcode != OP_JMP && opcode != OP_TFORPREP && (opcode < OP_TAILCALL || opcode > OP_RETURN1);
-    int jump = position + has_second_half;
-    successors[0] = !falls_through    ? -1
-                    : has_second_half ? jump + 1
-                                      : position + instruction_width(instruction);
-    successors[1] = instruction_target(code->instructions[jump], jump);
+typedef struct Arming {
+    Prototype *code;
+    int line;
+    bool armed;
+    bool has_entry;
+    bool is_ambiguous;
+} Arming;
+
+/* A trap goes wherever a line event can happen. */
+static void trap_line_entry(void *context, int from, int to) {
+    Arming *arming = context;
+    if (arming->code->lines[to] == arming->line && flow_starts_line(arming->code, from, to)) {
+        arming->code->traps[to] |= TRAP_LINE;
+        arming->has_entry = true;
+    }
 }
 
-/* A trap goes wherever a line event can happen: at the entry, where another line leads to this one,
- * and where a jump goes back. Says whether there is such a place. */
-static bool trap_line_entries(Prototype *code, int line) {
-    int entry = code->is_vararg;
-    bool any = code->lines[entry] == line;
-    code->traps[entry] |= any ? TRAP_LINE : 0;
-    for (int position = entry; position < code->instruction_count; position++) {
-        int next[2] = {-1, -1};
-        if (!tracer_skips(code, position)) {
-            find_successors(code, position, next);
-        }
-        for (int which = 0; which < 2; which++) {
-            if (next[which] >= 0 && code->lines[next[which]] == line &&
-                (code->lines[position] != line || next[which] <= position)) {
-                code->traps[next[which]] |= TRAP_LINE;
-                any = true;
-            }
-        }
+/* The line may also lead on to one of its own traps, where that is no event. */
+static void find_ambiguity(void *context, int from, int to) {
+    Arming *arming = context;
+    uint8_t *traps = arming->code->traps;
+    if (arming->code->lines[to] != arming->line || !(traps[to] & TRAP_LINE)) {
+        return;
     }
-    return any;
-}
-
-/* Whether the line also leads on to one of its own traps, where it is then no event. */
-static bool is_ambiguous(const Prototype *code, int line) {
-    for (int position = code->is_vararg; position < code->instruction_count; position++) {
-        int next[2] = {-1, -1};
-        if (code->lines[position] == line && !tracer_skips(code, position)) {
-            find_successors(code, position, next);
-        }
-        for (int which = 0; which < 2; which++) {
-            if (next[which] > position && code->lines[next[which]] == line &&
-                (code->traps[next[which]] & TRAP_LINE)) {
-                return true;
-            }
-        }
+    if (flow_enters_iteration(arming->code, from)) {
+        traps[from] = (traps[from] & ~TRAP_ITERATION) | (arming->armed ? TRAP_ITERATION : 0);
+    } else {
+        arming->is_ambiguous |= !flow_starts_line(arming->code, from, to);
     }
-    return false;
 }
 
 static void change_line(Prototype *code, int line, unsigned cleared, unsigned set) {
@@ -129,14 +107,16 @@ static void change_line(Prototype *code, int line, unsigned cleared, unsigned se
 }
 
 bool probe_arm_line(ProbeCode *code, int line, bool armed) {
-    if (!code->lines || !trap_line_entries(code, line)) {
+    Arming arming = {.code = code, .line = line, .armed = armed};
+    if (code->lines) {
+        flow_each_edge(code, trap_line_entry, &arming);
+    }
+    if (!arming.has_entry) {
         return false;
     }
-    if (!armed) {
-        change_line(code, line, TRAP_LINE | TRAP_AMBIGUOUS, 0);
-    } else if (is_ambiguous(code, line)) {
-        change_line(code, line, 0, TRAP_AMBIGUOUS);
-    }
+    flow_each_edge(code, find_ambiguity, &arming);
+    change_line(code, line, armed ? 0 : TRAP_LINE | TRAP_AMBIGUOUS,
+                armed && arming.is_ambiguous ? TRAP_AMBIGUOUS : 0);
     lower_apply_traps(code);
     return true;
 }
@@ -153,7 +133,7 @@ void probe_arm_entry(ProbeCode *code, bool armed) {
 
 void probe_disarm(ProbeCode *code) {
     for (int position = 0; position < code->instruction_count; position++) {
-        code->traps[position] = 0;
+        code->traps[position] &= TRAP_WATCH;
     }
     probe_arm_entry(code, false);
 }

@@ -2,31 +2,12 @@
 
 #include "debug/events.h"
 #include "execute/error.h"
+#include "execute/flow.h"
 #include "execute/general.h"
+#include "execute/notes.h"
+#include "history/redirect.h"
+#include "history/watch.h"
 #include "object/convert.h"
-
-bool tracer_skips(const Prototype *prototype, int position) {
-    const Instruction *instruction = &prototype->instructions[position];
-    switch (instruction_opcode(*instruction)) {
-    case OP_JMP:
-        return position > 0 && opcode_is_test(instruction_opcode(instruction[-1]));
-    case OP_RETURN:
-        return position > 0 && instruction_opcode(instruction[-1]) == OP_TAILCALL;
-    case OP_MMBIN ... OP_MMBINK:
-    case OP_TFORLOOP:
-    case OP_VARARGPREP:
-    case OP_EXTRAARG:
-        return true;
-    default:
-        return false;
-    }
-}
-
-/* `previous` is negative at the start of a function. */
-static bool starts_line(const Prototype *prototype, int position, int previous) {
-    return previous < 0 || position <= previous ||
-           prototype_line(prototype, position) != prototype_line(prototype, previous);
-}
 
 static bool suits_operation(const Value *operand, Arithmetic operation) {
     int64_t integer;
@@ -93,42 +74,68 @@ static bool take_interrupt(lua_State *thread) {
 }
 
 static void run_probe(lua_State *thread, unsigned traps, bool is_new_line) {
+    ProbeState *probe = &thread->global->probe;
     unsigned line = is_new_line ? PROBE_LINE : 0;
     unsigned events = events_for_probe(thread) & (PROBE_INSTRUCTION | line);
     events |= take_interrupt(thread) ? PROBE_INTERRUPT | line : 0;
     events |= (traps & TRAP_LINE) && is_new_line ? PROBE_ARMED_LINE : 0;
     events |= traps & TRAP_POSITION ? PROBE_ARMED_POSITION : 0;
+    if (UNLIKELY(probe->has_redirected) && !probe->busy) {
+        probe->has_redirected = false;
+        events |= PROBE_REDIRECTED;
+    }
     if (events) {
         events_call_probe(thread, events);
     }
 }
 
-Operation *tracer_visit(lua_State *thread, Operation *pc) {
+/* A change is reported while the frame is still at the instruction that made it. */
+static void report(lua_State *thread, const Prototype *prototype, Operation *pc, bool is_new_line) {
+    int position = (int)(pc - prototype->operations);
+    events_poll_watches(thread, pc);
+    if (UNLIKELY(redirect_is_pending(thread))) {
+        return;
+    }
+    int mask = events_for_hook(thread);
+    thread->frame->pc = pc;
+    run_probe(thread, prototype->traps[position], is_new_line);
+    if ((mask & (LUA_MASKCOUNT | LUA_MASKLINE)) && !redirect_is_pending(thread)) {
+        run_hooks(thread, mask, prototype_line(prototype, position), is_new_line);
+    }
+}
+
+static void visit(lua_State *thread, Operation *pc) {
     Frame *frame = thread->frame;
     const Prototype *prototype = frame_prototype(frame);
+    Operation *last = frame->pc;
     int position = (int)(pc - prototype->operations);
-    int previous = frame->pc ? (int)(frame->pc - prototype->operations) : -1;
-    bool enters_loop =
-        previous >= 0 && instruction_opcode(prototype->instructions[previous]) == OP_TFORPREP;
-    if (enters_loop || tracer_skips(prototype, position)) {
-        atomic_store_explicit(&thread->global->attention, 1, memory_order_relaxed);
-        return pc;
+    int previous = last ? (int)(last - prototype->operations) : -1;
+    if (flow_enters_iteration(prototype, previous) || flow_is_second_half(prototype, position)) {
+        events_settle(thread, true);
+        return;
     }
-
-    frame->pc = pc;
     if (!instruction_reads_top(prototype->instructions[position])) {
         thread->top = frame->base + prototype->frame_size;
     }
-    bool is_new_line = starts_line(prototype, position, previous);
-    int mask = events_for_hook(thread);
     if (UNLIKELY(frame->kind.flags & FRAME_HOOK_YIELDED)) {
         frame->kind.flags &= ~FRAME_HOOK_YIELDED;
     } else {
-        run_probe(thread, prototype->traps[position], is_new_line);
-        if (mask & (LUA_MASKCOUNT | LUA_MASKLINE)) {
-            run_hooks(thread, mask, prototype_line(prototype, position), is_new_line);
-        }
+        report(thread, prototype, pc, flow_starts_line(prototype, previous, position));
     }
-    events_settle(thread, prototype->traps[position] & TRAP_AMBIGUOUS);
-    return thread->frame->pc;
+    if (UNLIKELY(prototype->notes[position].flags) && !redirect_is_pending(thread)) {
+        thread->frame->pc = last;
+        notes_follow(thread, thread->frame, pc);
+        thread->frame->pc = pc;
+    }
+    events_settle(thread,
+                  prototype->traps[position] & (TRAP_AMBIGUOUS | TRAP_ITERATION | TRAP_WATCH));
+}
+
+Operation *tracer_visit(lua_State *thread, Operation *pc) {
+    do {
+        Operation *target = UNLIKELY(redirect_is_pending(thread)) ? redirect_apply(thread) : NULL;
+        pc = target ? target : pc;
+        visit(thread, pc);
+    } while (UNLIKELY(redirect_is_pending(thread)));
+    return pc;
 }

@@ -8,7 +8,4 @@
  * Gives the operation to run, and leaves `attention` set if tracing is to go on. */
 Operation *tracer_visit(lua_State *thread, Operation *pc);
 
-/* Whether the instruction is really the second half of the one before it, and so has no events. */
-bool tracer_skips(const Prototype *prototype, int position);
-
 #endif

@@ -7,6 +7,7 @@
 #include "execute/interpreter.h"
 #include "execute/lower.h"
 #include "execute/stack.h"
+#include "history/record.h"
 #include "object/metatable.h"
 
 /* Makes room for a frame and `count` more slots, and gives where the function is now. */
@@ -91,16 +92,25 @@ Operation *call_begin(lua_State *thread, Value *function, FrameKind kind) {
     return begin(thread, function, kind);
 }
 
+void call_observe_frames_end(lua_State *thread, int depth) {
+    for (const Frame *frame = thread->frame;
+         frame >= thread->frames + depth && record_focus(thread); frame--) {
+        record_any_frame_end(thread, frame);
+    }
+    watch_end_frames(thread, depth);
+}
+
 Operation *call_begin_tail(lua_State *thread, Value *function) {
     function = make_callable(thread, function);
     if (function->tag != TAG_LUA_CLOSURE) {
         return call_begin(thread, function, frame_kind_wanting(LUA_MULTRET));
     }
     function = prepare_lua_function(thread, function);
+    call_note_frames_end(thread, thread_depth(thread));
     Frame *frame = thread->frame;
     Value *origin = frame_origin(frame, frame_prototype(frame));
     thread->top = results_move(origin, function, (int)(thread->top - function), LUA_MULTRET);
-    frame->kind.flags |= FRAME_TAIL_CALLED;
+    frame_note_tail_call(frame);
     return start_lua_frame(thread, origin, events_are_wanted(thread));
 }
 
@@ -108,6 +118,7 @@ void call_finish(lua_State *thread, int count) {
     if (UNLIKELY(events_are_wanted(thread))) {
         events_report_return(thread, count);
     }
+    call_note_frames_end(thread, thread_depth(thread));
     Frame *frame = thread->frame--;
     Value *origin =
         frame_is_lua(frame) ? frame_origin(frame, frame_prototype(frame)) : frame->base - 1;
@@ -140,6 +151,9 @@ static NEVER_INLINE void check_c_depth(lua_State *thread) {
 void call_value(lua_State *thread, Value *function, int wanted) {
     if (UNLIKELY(++thread->c_depth >= C_DEPTH_LIMIT)) {
         check_c_depth(thread);
+    }
+    if (record_focus(thread)) {
+        record_expect_end(thread->frame);
     }
     FrameKind kind = {.exit = EXIT_GENERAL, .flags = FRAME_ENTRY, .wanted = (int16_t)wanted};
     interpreter_run(thread, begin(thread, function, kind));

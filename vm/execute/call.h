@@ -28,6 +28,19 @@ Frame *call_push_c_frame(lua_State *thread, Value *function, FrameKind kind);
 void call_finish(lua_State *thread, int count);
 void call_finish_c(lua_State *thread, int count);
 
+/* Tells the history and the watches that the frames from `depth` on are ending. */
+void call_observe_frames_end(lua_State *thread, int depth);
+
+ALWAYS_INLINE void call_note_frames_end(lua_State *thread, int depth) {
+    if (UNLIKELY(thread->global->journal.recording || thread->global->watches)) {
+        call_observe_frames_end(thread, depth);
+    }
+}
+
+ALWAYS_INLINE void frame_note_tail_call(Frame *frame) {
+    frame->kind.flags = (frame->kind.flags & FRAME_ENTRY) | FRAME_TAIL_CALLED;
+}
+
 /* Gives `wanted` results at `destination`, and the slot after them. */
 ALWAYS_INLINE Value *results_move(Value *destination, const Value *results, int count, int wanted) {
     if (LIKELY(wanted == 1 && count > 0)) {

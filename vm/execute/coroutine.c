@@ -6,6 +6,7 @@
 #include "execute/interpreter.h"
 #include "execute/protect.h"
 #include "execute/stack.h"
+#include "history/record.h"
 #include "object/string.h"
 
 /* Goes on from where the coroutine stands, with the values that it has been given. */
@@ -37,6 +38,9 @@ static int refuse(lua_State *thread, const char *reason, int argument_count) {
 }
 
 static const char *reason_to_refuse(const lua_State *thread, int c_depth, int argument_count) {
+    if (journal_freezes(thread->global, &thread->header)) {
+        return "cannot resume a coroutine in the past";
+    }
     if (thread->status == LUA_OK && thread->frame != thread->frames) {
         return "cannot resume non-suspended coroutine";
     }
@@ -56,6 +60,9 @@ int lua_resume(lua_State *thread, lua_State *from, int argument_count, int *resu
     Global *global = thread->global;
     lua_State *resumer = global->running;
     uint16_t yield_blocks = thread->yield_blocks;
+    if (record_focus(thread)) {
+        record_switch(thread);
+    }
     /* The main thread ends every chain of resumers, even when a host resumes it. */
     thread->resumer = thread == global->main_thread ? NULL : resumer;
     thread->c_depth = (uint16_t)c_depth;
@@ -65,6 +72,11 @@ int lua_resume(lua_State *thread, lua_State *from, int argument_count, int *resu
     events_notify_probe(thread, PROBE_RESUME);
 
     int status = protect_recovering(thread, deliver_arguments, &argument_count, 0);
+    status = status == LUA_OK ? thread->status : status;
+    if (record_focus(thread)) {
+        thread->status = LUA_OK;
+        record_switch(thread);
+    }
     thread->status = (uint8_t)status;
     if (UNLIKELY(status > LUA_YIELD)) {
         stack_push(thread, thread->top - 1); /* One for the resumer, and one for lua_closethread. */
@@ -104,11 +116,14 @@ int lua_status(lua_State *thread) {
 }
 
 int coroutine_reset(lua_State *thread, int status) {
-    thread->frame = thread->frames;
+    protect_drop_frames(thread, 0);
+    if (record_focus(thread)) {
+        record_switch(thread);
+    }
     thread->frame->kind.flags = FRAME_C;
     thread->status = LUA_OK;
     thread->handler_slot = 0;
-    thread->transfer_depth = 0;
+
     status = protect_closing(thread, 1, status == LUA_YIELD ? LUA_OK : status);
     Value *base = thread->frame->base;
     if (status != LUA_OK) {
@@ -121,6 +136,9 @@ int coroutine_reset(lua_State *thread, int status) {
 }
 
 int lua_closethread(lua_State *thread, lua_State *from) {
+    if (from && journal_freezes(thread->global, &thread->header)) {
+        journal_refuse_change(from);
+    }
     thread->c_depth = from ? from->c_depth : 0;
     return coroutine_reset(thread, thread->status);
 }

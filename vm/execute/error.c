@@ -5,7 +5,9 @@
 #include "debug/events.h"
 #include "execute/call.h"
 #include "execute/coroutine.h"
+#include "execute/protect.h"
 #include "execute/stack.h"
+#include "history/redirect.h"
 
 /* Nothing protects this thread, so the error ends it, and goes on in whichever thread is protected.
  */
@@ -33,6 +35,9 @@ void error_throw(lua_State *thread, int status) {
 
 void error_raise(lua_State *thread) {
     events_notify_probe(thread, PROBE_ERROR);
+    if (redirect_is_pending(thread) && protect_can_recover(thread)) {
+        error_throw(thread, STATUS_REDIRECTED);
+    }
     if (thread->handler_slot) {
         Value *function = thread->top - 1;
         stack_push(thread, function);

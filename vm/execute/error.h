@@ -6,6 +6,11 @@
 
 #include "object/state.h"
 
+/* Thrown in place of an error that a debugger has cancelled by redirecting the thread. */
+enum {
+    STATUS_REDIRECTED = LUA_ERRERR + 2
+};
+
 /* A place on the C stack that errors and yields jump to, with what they must restore. */
 typedef struct Catch {
     jmp_buf jump;

@@ -3,16 +3,18 @@
 #include "execute/call.h"
 #include "execute/closing.h"
 #include "execute/control.h"
+#include "execute/flow.h"
 #include "execute/loop.h"
 #include "execute/lower.h"
 #include "execute/operator.h"
 #include "execute/shape.h"
 #include "execute/stack.h"
+#include "history/record.h"
 #include "memory/collector.h"
 #include "object/table_size.h"
 
 static Operation *next_operation(const lua_State *thread, Instruction instruction) {
-    return thread->frame->pc + instruction_width(instruction);
+    return thread->frame->pc + flow_width(instruction);
 }
 
 static Operation *call_metamethod(lua_State *thread, Value *function, int wanted) {
@@ -184,9 +186,6 @@ Operation *general_execute(lua_State *thread) {
     }
 
     switch (instruction_opcode(instruction)) {
-    case OP_SETUPVAL:
-        store_value(thread, &closure->upvalues[b]->header, closure->upvalues[b]->location, a);
-        return frame->pc + 1;
     case OP_GETTABUP:
         return after_operator(
             thread, operator_get(thread, closure->upvalues[b]->location, &constants[c], a), 1);
@@ -286,6 +285,9 @@ Operation *general_complete(lua_State *thread) {
     case OP_GETTABUP ... OP_GETFIELD:
     case OP_SELF:
     case OP_UNM ... OP_LEN:
+        if (record_focus(thread)) {
+            record_slot(thread, a);
+        }
         value_copy(a, thread->top - 1);
         return frame->pc + 1;
     case OP_EQ ... OP_GEI:

@@ -12,6 +12,7 @@
 #include "execute/handlers/calls.h"
 #include "execute/handlers/tables.h"
 #include "execute/handlers/variables.h"
+#include "execute/notes.h"
 
 ALWAYS_INLINE void machine_load(Machine *machine, Operation *pc) {
     machine->pc = pc;
@@ -24,6 +25,7 @@ void interpreter_loop(lua_State *thread, Operation *pc) {
     static const void *const handlers[HANDLER_COUNT] = {
         [HANDLER_general] = &&general,
         [HANDLER_trap] = &&trap,
+        [HANDLER_note] = &&note,
 #define X(name) [HANDLER_##name] = &&handle_##name,
         PLAIN_HANDLERS(X)
 #undef X
@@ -64,6 +66,10 @@ general:
         return;
     }
     goto proceed;
+
+note:
+    notes_follow(thread, machine.frame, machine.pc);
+    goto *handlers[machine.pc->plain];
 
 trap:
     /* At full speed nothing records the previous instruction. A trap stands only where a line is

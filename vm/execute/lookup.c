@@ -51,9 +51,8 @@ bool lookup_and_store(lua_State *thread, Table *table, Payload key, Tag key_tag,
                       Tag value_tag) {
     Value whole_key = {key, .tag = key_tag};
     Value *slot = table_find(table, &whole_key);
-    if ((table->header.marks & MARK_OBSERVED) ||
-        ((!slot || value_is_nil(slot)) &&
-         metatable_find(thread->global, table->metatable, METAMETHOD_NEW_INDEX))) {
+    if ((!slot || value_is_nil(slot)) &&
+        metatable_find(thread->global, table->metatable, METAMETHOD_NEW_INDEX)) {
         return false;
     }
     table_set_found(thread, table, slot, &whole_key, &(Value){value, .tag = value_tag});

@@ -17,7 +17,7 @@ const Value *lookup_key(const Global *global, const Value *object, Payload key, 
 /* The node of the operation's name, now predicted, or NULL. */
 Node *lookup_node(const Table *table, Operation *operation);
 
-/* Does the store, unless there is a `__newindex` to consult or a watch to tell. */
+/* Does the store, unless there is a `__newindex` to consult. */
 bool lookup_and_store(lua_State *thread, Table *table, Payload key, Tag key_tag, Payload value,
                       Tag value_tag);
 

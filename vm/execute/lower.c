@@ -1,5 +1,7 @@
 #include "execute/lower.h"
 
+#include "execute/flow.h"
+#include "execute/notes.h"
 #include "execute/shape.h"
 #include "object/table_size.h"
 
@@ -17,14 +19,6 @@ enum {
 
 static uint16_t register_offset(int index) {
     return (uint16_t)((unsigned)index * sizeof(Value));
-}
-
-int instruction_width(Instruction instruction) {
-    Opcode opcode = instruction_opcode(instruction);
-    bool is_binary = opcode >= OP_ADDI && opcode <= OP_SHR;
-    bool has_extra = opcode == OP_LOADKX || opcode == OP_NEWTABLE ||
-                     (opcode == OP_SETLIST && instruction_k(instruction));
-    return is_binary || has_extra || opcode == OP_LFALSESKIP || opcode_is_test(opcode) ? 2 : 1;
 }
 
 size_t new_table_array_size(const Instruction *instruction) {
@@ -277,8 +271,12 @@ static Handler lower_instruction(const Lowering *lowering) {
     }
 }
 
-static bool is_trapped(const Prototype *prototype, int position) {
-    return prototype->traps[position] & (TRAP_LINE | TRAP_POSITION);
+/* The handler that must come before the instruction's own, or the general one for none. */
+static Handler forerunner(const Prototype *prototype, int position) {
+    if (prototype->traps[position] & ~TRAP_AMBIGUOUS) {
+        return HANDLER_trap;
+    }
+    return prototype->notes[position].flags ? HANDLER_note : HANDLER_general;
 }
 
 static Handler choose_handler(const Prototype *prototype, int position) {
@@ -287,12 +285,12 @@ static Handler choose_handler(const Prototype *prototype, int position) {
         FUSED_HANDLERS(X)
 #undef X
     };
-    if (is_trapped(prototype, position)) {
-        return HANDLER_trap;
+    if (forerunner(prototype, position)) {
+        return forerunner(prototype, position);
     }
     Handler plain = prototype->operations[position].plain;
-    int next = position + instruction_width(prototype->instructions[position]);
-    if (next >= prototype->instruction_count || is_trapped(prototype, next)) {
+    int next = position + flow_width(prototype->instructions[position]);
+    if (next >= prototype->instruction_count || forerunner(prototype, next)) {
         return plain;
     }
     Handler fused = fusions[plain][prototype->operations[next].plain];
@@ -310,9 +308,13 @@ void lower_apply_traps(Prototype *prototype) {
         prototype->entry_armed ? UINT32_MAX : register_offset(prototype->frame_size);
 }
 
+static size_t block_size(const Prototype *prototype) {
+    return (size_t)prototype->instruction_count * (sizeof(Operation) + sizeof(Note));
+}
+
 void lower_prototype(lua_State *thread, Prototype *prototype) {
     int count = prototype->instruction_count;
-    Operation *operations = heap_new_block(thread, (size_t)count * sizeof(Operation));
+    Operation *operations = heap_new_block(thread, block_size(prototype));
     for (int position = 0; position < count; position++) {
         const Instruction *instruction = &prototype->instructions[position];
         Operation *operation = &operations[position];
@@ -327,7 +329,8 @@ void lower_prototype(lua_State *thread, Prototype *prototype) {
     prototype->operations = operations;
     /* The call itself does the work of VARARGPREP. */
     prototype->entry = operations + prototype->is_vararg;
-    lower_apply_traps(prototype);
+    prototype->notes = (Note *)(operations + count);
+    notes_update(thread->global, prototype);
 }
 
 void lower_release(Heap *heap, Prototype *prototype) {
@@ -337,5 +340,5 @@ void lower_release(Heap *heap, Prototype *prototype) {
             table_shape_free(heap, operations[position].shape);
         }
     }
-    heap_free_block(heap, operations, (size_t)prototype->instruction_count * sizeof(Operation));
+    heap_free_block(heap, operations, block_size(prototype));
 }

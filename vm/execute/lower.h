@@ -6,14 +6,11 @@
 
 void lower_prototype(lua_State *thread, Prototype *prototype);
 
-/* Chooses the handlers again after `traps` has changed. Operations stay where they are, so running
- * frames are not disturbed. */
+/* Chooses the handlers again after `traps` or `notes` have changed. Operations stay where they are,
+ * so running frames are not disturbed. */
 void lower_apply_traps(Prototype *prototype);
 
 void lower_release(Heap *heap, Prototype *prototype);
-
-/* How far an instruction goes on when it does not jump: some take the next one with them. */
-int instruction_width(Instruction instruction);
 
 /* The sizes that the NEWTABLE at `instruction` asks for. */
 size_t new_table_array_size(const Instruction *instruction);

@@ -78,6 +78,7 @@ struct Operation {
 typedef enum Handler {
     HANDLER_general,
     HANDLER_trap,
+    HANDLER_note,
 #define X(name) HANDLER_##name,
     PLAIN_HANDLERS(X)
 #undef X

@@ -6,6 +6,7 @@
 #include "execute/general.h"
 #include "execute/interpreter.h"
 #include "execute/stack.h"
+#include "history/redirect.h"
 
 static NEVER_INLINE int catch_errors(lua_State *thread, ProtectedWork *work, void *context,
                                      bool recovers) {
@@ -37,7 +38,8 @@ int protect(lua_State *thread, ProtectedWork *work, void *context) {
 }
 
 /* The frames that an error drops may have been the ones to wake the tracer. */
-static void drop_frames(lua_State *thread, int depth) {
+void protect_drop_frames(lua_State *thread, int depth) {
+    call_note_frames_end(thread, depth + 1);
     if (depth < thread_depth(thread) && thread->frames[depth + 1].kind.exit == EXIT_TRACED) {
         events_resume_tracing(thread, &thread->frames[depth]);
     }
@@ -63,7 +65,7 @@ int protect_closing(lua_State *thread, int level, int status) {
     while (thread->closing_slot >= level) {
         int failure = protect(thread, close_variables, &(Closing){level, status});
         if (failure != LUA_OK) {
-            drop_frames(thread, depth);
+            protect_drop_frames(thread, depth);
             status = failure;
         }
     }
@@ -82,9 +84,11 @@ int protect_and_unwind(lua_State *thread, ProtectedWork *work, void *context, Va
     int depth = thread_depth(thread);
     int outer_handler = thread->handler_slot;
     thread->handler_slot = handler_slot;
-    int status = protect(thread, work, context);
+    thread->yield_blocks++;
+    int status = protect_recovering(thread, work, context, depth);
+    thread->yield_blocks--;
     if (UNLIKELY(status != LUA_OK)) {
-        drop_frames(thread, depth);
+        protect_drop_frames(thread, depth);
         status = protect_closing(thread, slot, status);
         leave_error_at(thread, slot);
     }
@@ -135,8 +139,9 @@ static void finish_frames(lua_State *thread, void *context) {
 
 static bool hand_error_to_frame(lua_State *thread, int status, int lowest_depth) {
     for (int depth = thread_depth(thread); depth > lowest_depth; depth--) {
-        if (thread->frames[depth].kind.flags & FRAME_PROTECTS) {
-            drop_frames(thread, depth);
+        const Frame *frame = &thread->frames[depth];
+        if (!frame_is_lua(frame) && (frame->kind.flags & FRAME_PROTECTS)) {
+            protect_drop_frames(thread, depth);
             thread->frame->caught_status = status;
             return true;
         }
@@ -144,12 +149,18 @@ static bool hand_error_to_frame(lua_State *thread, int status, int lowest_depth)
     return false;
 }
 
+static void follow_redirection(lua_State *thread, void *context) {
+    (void)context;
+    interpreter_run(thread, redirect_apply(thread));
+}
+
 int protect_recovering(lua_State *thread, ProtectedWork *work, void *context, int depth) {
     Recovery recovery = {work, context, depth};
     int status;
     do {
         status = catch_errors(thread, finish_frames, &recovery, true);
-        recovery.work = NULL;
-    } while (UNLIKELY(status > LUA_YIELD) && hand_error_to_frame(thread, status, depth));
-    return status == LUA_OK ? thread->status : status;
+        recovery.work = status == STATUS_REDIRECTED ? follow_redirection : NULL;
+    } while (UNLIKELY(status > LUA_YIELD) &&
+             (recovery.work || hand_error_to_frame(thread, status, depth)));
+    return status;
 }

@@ -14,8 +14,12 @@ typedef void ProtectedWork(lua_State *thread, void *context);
 /* Leaves the frames as they were when the error was raised. */
 int protect(lua_State *thread, ProtectedWork *work, void *context);
 
-/* After an error this drops the new frames, closes the variables from `level` up, and leaves the
- * error at `level`. `handler_slot` is the message handler meanwhile, or 0. */
+/* Ends the frames deeper than `depth`, with no event. */
+void protect_drop_frames(lua_State *thread, int depth);
+
+/* No yield can cross this. After an error it drops the new frames, closes the variables from
+ * `level` up, and leaves the error at `level`. `handler_slot` is the message handler meanwhile, or
+ * 0. */
 int protect_and_unwind(lua_State *thread, ProtectedWork *work, void *context, Value *level,
                        int handler_slot);
 

@@ -36,10 +36,13 @@ ALWAYS_INLINE int give_many(Value *call, const Value *values, int count) {
     return count;
 }
 
-/* The first argument, if it is a table that no metamethod could disguise. */
-ALWAYS_INLINE Table *plain_table(const Value *call, int count) {
-    return count >= 1 && call[1].tag == TAG_TABLE && !call[1].as.table->metatable ? call[1].as.table
-                                                                                  : NULL;
+/* The first argument, if it is a table that no metamethod could disguise, and no watch is on. */
+ALWAYS_INLINE Table *plain_table(const lua_State *thread, const Value *call, int count) {
+    Table *table = count >= 1 && call[1].tag == TAG_TABLE ? call[1].as.table : NULL;
+    return table && !table->metatable &&
+                   !((table->header.marks & MARK_OBSERVED) && thread->global->watches)
+               ? table
+               : NULL;
 }
 
 /* One that allocates declines when collection is due, which lets the real function do it. */
@@ -102,7 +105,7 @@ SHORTCUT(getmetatable) {
 }
 
 SHORTCUT(setmetatable) {
-    if (count < 2 || !plain_table(call, count) || call[2].tag != TAG_TABLE) {
+    if (count < 2 || !plain_table(thread, call, count) || call[2].tag != TAG_TABLE) {
         return SHORTCUT_DECLINED;
     }
     value_set_metatable(thread, &call[1], call[2].as.table);
@@ -247,7 +250,7 @@ SHORTCUT(string_sub) {
 }
 
 SHORTCUT(table_insert) {
-    Table *table = plain_table(call, count);
+    Table *table = plain_table(thread, call, count);
     if (count != 2 || !table) {
         return SHORTCUT_DECLINED;
     }
@@ -257,7 +260,7 @@ SHORTCUT(table_insert) {
 }
 
 SHORTCUT(table_remove) {
-    Table *table = count == 1 ? plain_table(call, count) : NULL;
+    Table *table = count == 1 ? plain_table(thread, call, count) : NULL;
     lua_Integer length = table ? (lua_Integer)table_length(table) : 0;
     if (!table || !table_array_holds(table, length)) {
         return SHORTCUT_DECLINED;
@@ -269,7 +272,7 @@ SHORTCUT(table_remove) {
 }
 
 SHORTCUT(table_unpack) {
-    Table *table = count == 1 ? plain_table(call, count) : NULL;
+    Table *table = count == 1 ? plain_table(thread, call, count) : NULL;
     lua_Unsigned length = table ? table_length(table) : 0;
     if (!table || length > table->array_size || thread->stack_limit - call < (ptrdiff_t)length) {
         return SHORTCUT_DECLINED;

@@ -4,6 +4,7 @@
 
 #include "debug/message.h"
 #include "execute/error.h"
+#include "history/journal.h"
 #include "memory/heap.h"
 #include "object/prototype.h"
 
@@ -58,7 +59,10 @@ static bool move_stack(lua_State *thread, Value *stack, int size) {
     int old_size = stack_size(thread);
     int kept = size < old_size ? size : old_size;
     memcpy(stack, old, stack_bytes(kept));
-    for (Frame *frame = thread->frames; frame <= thread->frame; frame++) {
+    /* In the past, frames beyond the current one are in use too. */
+    int depth = thread_depth(thread) > thread->rewind.deepest ? thread_depth(thread)
+                                                              : thread->rewind.deepest;
+    for (Frame *frame = thread->frames; frame <= thread->frames + depth; frame++) {
         frame->base = stack + (frame->base - old);
     }
     for (Upvalue *upvalue = thread->open_upvalues; upvalue; upvalue = upvalue->next_open) {
@@ -163,13 +167,16 @@ static void shrink(lua_State *thread) {
 }
 
 void stack_end_overflow(lua_State *thread) {
-    if (UNLIKELY(stack_size(thread) > LUAI_MAXSTACK)) {
+    if (UNLIKELY(stack_size(thread) > LUAI_MAXSTACK) && slots_in_use(thread) <= LUAI_MAXSTACK) {
+        if (journal_covers(thread->global, &thread->header)) {
+            journal_forget(thread->global); /* It is about slots that will be gone. */
+        }
         shrink(thread);
     }
 }
 
 void stack_tidy(lua_State *thread, bool may_shrink) {
-    if (may_shrink) {
+    if (may_shrink && !thread->global->journal.recording) {
         shrink(thread);
     }
     clear_from(thread, thread->top);

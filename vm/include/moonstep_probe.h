@@ -33,13 +33,16 @@ enum {
     PROBE_LOAD = 1 << 9,           /* lua_load has left a new chunk on top of the stack. */
     PROBE_RESUME = 1 << 10,        /* This coroutine is about to start or continue. */
     PROBE_SUSPEND = 1 << 11,       /* This coroutine has yielded, returned or failed. */
+    PROBE_WATCH = 1 << 12,         /* This and the next two belong to moonstep_rewind.h. */
+    PROBE_REDIRECTED = 1 << 13,
+    PROBE_HISTORY_END = 1 << 14,
 };
 
 typedef struct Probe {
     /* Runs like a hook: level 0 is the function that the event is about, and LUA_MINSTACK slots are
      * free. It may use the whole C API in protected mode, and must not raise or yield. Lua code
-     * that it runs causes no events, and the program's hook on `thread` is off meanwhile. For
-     * PROBE_SUSPEND, `thread` cannot run Lua code. */
+     * that it runs causes no events but PROBE_LOAD, and the program's hook on `thread` is off
+     * meanwhile. For PROBE_SUSPEND, `thread` cannot run Lua code. */
     void (*event)(void *context, lua_State *thread, unsigned events);
 
     /* probe_interrupt arrived while `event` was running Lua code. It may raise an error there. */

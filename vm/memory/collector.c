@@ -85,8 +85,10 @@ static void wait_for_next_cycle(Global *global) {
     if (percent > 0 && growth < SMALLEST_ALLOWANCE) {
         growth = SMALLEST_ALLOWANCE;
     }
+    /* An incremental cycle sweeps every ghost. */
+    growth += collector->generational ? 0 : collector->ghost_bytes / 4;
     size_t threshold = collector->live_bytes + growth;
-    size_t bytes = heap_bytes(&global->heap);
+    size_t bytes = collector_bytes(global);
     heap_allow(&global->heap, threshold > bytes ? (ptrdiff_t)(threshold - bytes) : 0);
     pages_trim(&global->heap, 2 * growth);
 }
@@ -121,9 +123,14 @@ static void collect_at_once(lua_State *thread, bool whole_heap) {
 
 static void step_generationally(lua_State *thread) {
     Collector *collector = &thread->global->collector;
+    const Journal *journal = &thread->global->journal;
     size_t base = collector->bytes_after_major;
-    bool is_major = collector->phase != PHASE_MARKING ||
-                    ++collector->minor_count > MOST_MINOR_COLLECTIONS ||
+    /* A major collection sweeps every ghost, so it waits until it can free a good share. */
+    bool frees_ghosts = journal->recording ? journal->expired_bytes > journal->byte_limit / 8
+                                           : collector->ghost_bytes > 0;
+    bool is_overdue = ++collector->minor_count >
+                      MOST_MINOR_COLLECTIONS + (int)(collector->ghost_bytes / SMALLEST_ALLOWANCE);
+    bool is_major = collector->phase != PHASE_MARKING || is_overdue || frees_ghosts ||
                     collector->live_bytes > base + percent_of(base, collector->major_multiplier);
     collect_at_once(thread, is_major);
     run_finalizers(thread, SIZE_MAX);

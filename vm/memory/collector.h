@@ -6,7 +6,7 @@
 #ifndef MOONSTEP_MEMORY_COLLECTOR_H
 #define MOONSTEP_MEMORY_COLLECTOR_H
 
-#include "object/state.h"
+#include "memory/heap.h"
 
 /* The collector is held from the first of these to the second, while the state is made. */
 void collector_initialize(Collector *collector);
@@ -19,6 +19,11 @@ void collector_set_generational(lua_State *thread, bool generational);
 
 /* Works as if `bytes` had been allocated, or one step for 0. Says whether that ended a cycle. */
 bool collector_step_by(lua_State *thread, size_t bytes);
+
+/* The memory in use, as the program is told it. */
+ALWAYS_INLINE size_t collector_bytes(const Global *global) {
+    return heap_bytes(&global->heap) - global->collector.ghost_bytes;
+}
 
 ALWAYS_INLINE bool collector_is_due(const Global *global) {
     return global->heap.debt > 0;

@@ -39,8 +39,10 @@ typedef struct Collector {
     Finalizable **doomed_end;
 
     int sweep_class;
+    bool sweeping_whole_heap;
     int minor_count;          /* Since the last major collection. */
     size_t live_bytes;        /* What the last sweep left, not counting what is newer. */
+    size_t ghost_bytes;       /* Counted by the heap, and not live. */
     size_t bytes_after_major; /* The same, for the last sweep of the whole heap. */
 
     /* The settings of lua_gc. */

@@ -71,7 +71,7 @@ static void warn_of_error(lua_State *thread) {
 
 static void call_finalizer(lua_State *thread, void *context) {
     (void)context;
-    call_without_yield(thread, thread->top - 2, 0);
+    call_value(thread, thread->top - 2, 0);
 }
 
 static void finalize(lua_State *thread, Object *object) {

@@ -1,6 +1,8 @@
 #include "memory/mark.h"
 
 #include "execute/stack.h"
+#include "history/arguments.h"
+#include "history/watch.h"
 #include "memory/finalizer.h"
 #include "memory/weak.h"
 #include "object/closure.h"
@@ -17,6 +19,7 @@ static_assert(offsetof(Prototype, gray_link) == CONTAINER_LINK_OFFSET, "Prototyp
 static_assert(offsetof(lua_State, gray_link) == CONTAINER_LINK_OFFSET, "lua_State");
 
 void mark_white_object(Collector *collector, Object *object) {
+    object->marks &= ~MARK_GHOST;
     if (object->tag <= TAG_LONG_STRING) {
         object->marks = (object->marks & ~MARK_COLOR) | MARK_BLACK;
     } else {
@@ -27,7 +30,7 @@ void mark_white_object(Collector *collector, Object *object) {
 /* An open upvalue stays gray and unlisted: its value is in a stack, which is scanned again. */
 static void mark_upvalue(Collector *collector, Upvalue *upvalue) {
     if (upvalue && object_is_white(&upvalue->header)) {
-        upvalue->header.marks &= ~MARK_COLOR;
+        upvalue->header.marks &= ~(MARK_COLOR | MARK_GHOST);
         upvalue->header.marks |= upvalue_is_open(upvalue) ? 0 : MARK_BLACK;
         mark_value(collector, upvalue->location);
     }
@@ -53,7 +56,7 @@ static size_t scan_table(Global *global, Table *table) {
     for (size_t index = 0; index < node_count; index++) {
         Node *node = &table->nodes[index];
         if (value_is_nil(&node->value)) {
-            node_drop_key(node);
+            mark_drop_key(global, table, node);
         } else {
             Value key = node_key(node);
             mark_value(collector, &key);
@@ -202,6 +205,19 @@ static void mark_to_fixed_point(Global *global) {
     } while (weak_mark_ephemerons(global));
 }
 
+/* Kept arguments are marked last, so that they delay no finalizer and fill no weak table. */
+static void mark_kept_arguments(Global *global) {
+    Collector *collector = &global->collector;
+    for (Object *thread = collector->gray_again; thread; thread = *object_gray_link(thread)) {
+        arguments_mark(collector, (lua_State *)thread);
+    }
+    if (collector->gray) {
+        mark_to_fixed_point(global);
+        weak_clear_values(global);
+        weak_clear_keys(global);
+    }
+}
+
 void mark_finish(Global *global, lua_State *running) {
     Collector *collector = &global->collector;
     mark_some(global, SIZE_MAX);
@@ -209,6 +225,7 @@ void mark_finish(Global *global, lua_State *running) {
     collector->gray = collector->gray_again;
     collector->gray_again = NULL;
     mark_object(collector, running);
+    watch_mark(global);
     mark_roots(global);
     mark_some(global, SIZE_MAX);
     mark_orphaned_upvalues(collector);
@@ -224,7 +241,9 @@ void mark_finish(Global *global, lua_State *running) {
     }
     weak_clear_keys(global);
 
+    mark_kept_arguments(global);
     close_orphaned_upvalues(collector);
+    watch_forget_dead(global);
     string_clear_name_cache(global);
     collector->finishing_marks = false;
     global->new_marks ^= MARK_WHITE;

@@ -2,7 +2,9 @@
 #ifndef MOONSTEP_MEMORY_MARK_H
 #define MOONSTEP_MEMORY_MARK_H
 
+#include "history/journal.h"
 #include "object/state.h"
+#include "object/table.h"
 
 /* Makes a white object gray. A string has nothing to scan, so it goes straight to black. */
 void mark_white_object(Collector *collector, Object *object);
@@ -24,6 +26,16 @@ ALWAYS_INLINE void object_push_gray(Object **list, Object *object) {
     object->marks &= ~MARK_COLOR;
     *object_gray_link(object) = *list;
     *list = object;
+}
+
+/* Lets the key of a removed entry be collected. */
+ALWAYS_INLINE void mark_drop_key(Global *global, const Table *table, Node *node) {
+    if (node->value.key_tag >= TAG_SHORT_STRING) {
+        if (journal_covers(global, &table->header)) {
+            journal_save_bytes(global, &node->value.key_tag, sizeof node->value.key_tag);
+        }
+        node->value.key_tag = TAG_DEAD_KEY;
+    }
 }
 
 void mark_roots(Global *global);

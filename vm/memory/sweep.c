@@ -1,5 +1,7 @@
 #include "memory/sweep.h"
 
+#include "history/journal.h"
+#include "memory/collector.h"
 #include "memory/heap.h"
 #include "object/prototype.h"
 #include "object/string.h"
@@ -18,6 +20,35 @@ ALWAYS_INLINE void release_object(Global *global, Object *object) {
     }
 }
 
+static size_t owned_bytes(const Object *object) {
+    if (object->tag == TAG_TABLE) {
+        const Table *table = (const Table *)object;
+        return (table->owns & TABLE_OWNS_ARRAY ? table->array_size * sizeof(Value) : 0) +
+               (table->owns & TABLE_OWNS_NODES ? table_node_count(table) * sizeof(Node) : 0);
+    }
+    if (object->tag == TAG_THREAD) {
+        const lua_State *thread = (const lua_State *)object;
+        return (size_t)(thread->stack_limit - thread->stack) * sizeof(Value);
+    }
+    return object->tag == TAG_PROTOTYPE ? ((const Prototype *)object)->block_size : 0;
+}
+
+/* Whether a dead object stays for the history. */
+static NEVER_INLINE bool lingers(Global *global, Object *object, size_t size) {
+    Collector *collector = &global->collector;
+    if ((object->marks & MARK_GHOST) && !collector->sweeping_whole_heap) {
+        return true;
+    }
+    size += owned_bytes(object);
+    if (!global->journal.recording || !journal_keeps_ghost(global, object, size)) {
+        return false;
+    }
+    object_whiten(global, object);
+    collector->ghost_bytes += size;
+    collector->live_bytes -= size;
+    return true;
+}
+
 /* In the generational mode survivors keep their color, which makes them old. */
 static bool sweep_whitens(const Collector *collector) {
     return !collector->generational || collector->in_emergency;
@@ -29,6 +60,7 @@ static bool sweep_cells(Global *global, Page *page) {
     uint8_t white = global->new_marks & MARK_WHITE;
     uint8_t dead = white ^ MARK_WHITE;
     bool whitens = sweep_whitens(&global->collector);
+    uint8_t may_linger = global->journal.recording ? dead : MARK_GHOST;
     bool any_survivor = false;
     ptrdiff_t freed = 0;
     Cell **link = &page->free;
@@ -36,6 +68,10 @@ static bool sweep_cells(Global *global, Page *page) {
     for (char *place = page_first_cell(page); place <= last; place += size) {
         Cell *cell = (Cell *)place;
         if (cell->header.marks & dead) {
+            if (UNLIKELY(cell->header.marks & may_linger) && lingers(global, &cell->header, size)) {
+                any_survivor = true;
+                continue;
+            }
             release_object(global, &cell->header);
             cell->header = (Object){.tag = TAG_NIL};
             cell_hide(cell, size);
@@ -82,7 +118,7 @@ static void sweep_next_large(Global *global) {
     LargeObject *large = heap->unswept_large;
     Object *object = large_object_body(large);
     heap->unswept_large = large->next;
-    if (object_is_dead(global, object)) {
+    if (object_is_dead(global, object) && !lingers(global, object, large->size)) {
         ptrdiff_t debt = heap->debt;
         release_object(global, object);
         heap->debt -= (ptrdiff_t)large->size;
@@ -130,8 +166,14 @@ void sweep_begin(Global *global, bool whole_heap) {
     if (whole_heap) {
         queue_large(heap, &heap->old_large);
     }
-    global->collector.sweep_class = 0;
-    global->collector.live_bytes = heap_bytes(heap);
+    Collector *collector = &global->collector;
+    collector->sweep_class = 0;
+    collector->sweeping_whole_heap = whole_heap;
+    collector->ghost_bytes = whole_heap ? 0 : collector->ghost_bytes;
+    collector->live_bytes = collector_bytes(global);
+    if (global->journal.recording) {
+        journal_begin_sweep(global, whole_heap);
+    }
 }
 
 bool sweep_some(Global *global, size_t budget) {

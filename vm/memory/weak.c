@@ -28,6 +28,13 @@ static bool is_unreached(Collector *collector, const Value *value) {
     return value_is_white(value);
 }
 
+static void clear(Global *global, const Table *table, Value *slot) {
+    if (!value_is_nil(slot) && journal_covers(global, &table->header)) {
+        journal_save_value(global, slot);
+    }
+    value_set_nil(slot);
+}
+
 static Table *next_weak(const Table *table) {
     return (Table *)table->gray_link;
 }
@@ -93,12 +100,12 @@ void weak_clear_values(Global *global) {
         }
         for (size_t index = 0; index < table->array_size; index++) {
             if (is_unreached(collector, &table->array[index])) {
-                value_set_nil(&table->array[index]);
+                clear(global, table, &table->array[index]);
             }
         }
         for (size_t index = 0; index < table_node_count(table); index++) {
             if (is_unreached(collector, &table->nodes[index].value)) {
-                value_set_nil(&table->nodes[index].value);
+                clear(global, table, &table->nodes[index].value);
             }
         }
     }
@@ -111,8 +118,8 @@ void weak_clear_keys(Global *global) {
             Node *node = &table->nodes[index];
             Value key = node_key(node);
             if (value_is_nil(&node->value) || is_unreached(collector, &key)) {
-                value_set_nil(&node->value);
-                node_drop_key(node);
+                clear(global, table, &node->value);
+                mark_drop_key(global, table, node);
             }
         }
     }

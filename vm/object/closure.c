@@ -1,5 +1,6 @@
 #include "object/closure.h"
 
+#include "history/record.h"
 #include "memory/collector.h"
 #include "memory/heap.h"
 #include "object/prototype.h"
@@ -63,6 +64,9 @@ CClosure *closure_new_c(lua_State *thread, lua_CFunction function, int upvalue_c
 void upvalues_close(lua_State *thread, const Value *level) {
     while (upvalues_open_from(thread, level)) {
         Upvalue *upvalue = thread->open_upvalues;
+        if (record_focus(thread)) {
+            record_upvalue_close(thread, upvalue);
+        }
         thread->open_upvalues = upvalue->next_open;
         value_copy(&upvalue->closed, upvalue->location);
         upvalue->location = &upvalue->closed;

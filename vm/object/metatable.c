@@ -1,11 +1,19 @@
 #include "object/metatable.h"
 
+#include "history/journal.h"
 #include "memory/finalizer.h"
 
 void value_set_metatable(lua_State *thread, const Value *value, Table *metatable) {
     Global *global = thread->global;
-    if (value->tag != TAG_TABLE && value->tag != TAG_USERDATA) {
-        global->type_metatables[value_type(value)] = metatable;
+    bool is_shared = value->tag != TAG_TABLE && value->tag != TAG_USERDATA;
+    bool is_recorded =
+        journal_admits(thread, is_shared ? &global->main_thread->header : value->as.object);
+    if (is_shared) {
+        Table **shared = &global->type_metatables[value_type(value)];
+        if (is_recorded) {
+            journal_save_bytes(global, shared, sizeof(Table *));
+        }
+        *shared = metatable;
         return;
     }
     if (UNLIKELY(metatable_find(global, metatable, METAMETHOD_COLLECT))) {

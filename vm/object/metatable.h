@@ -16,7 +16,8 @@ ALWAYS_INLINE const Value *metatable_find(const Global *global, Table *metatable
     if (slot && !value_is_nil(slot)) {
         return slot;
     }
-    metatable->absent_metamethods |= bit;
+    /* Travel through the history changes fields, and would leave the bit wrong. */
+    metatable->absent_metamethods |= global->journal.recording ? 0 : bit;
     return NULL;
 }
 

@@ -117,12 +117,17 @@ void prototype_release(Global *global, Prototype *prototype) {
     heap_free_block(&global->heap, prototype->constants, prototype->block_size);
 }
 
-const char *prototype_local_name(const Prototype *prototype, int index, int position) {
+const Local *prototype_local(const Prototype *prototype, int index, int position) {
     const Local *end = prototype->locals + prototype->local_count;
     for (const Local *local = prototype->locals; local < end && local->start <= position; local++) {
         if (position < local->end && index-- == 0) {
-            return local->name ? local->name->bytes : NULL;
+            return local;
         }
     }
     return NULL;
+}
+
+const char *prototype_local_name(const Prototype *prototype, int index, int position) {
+    const Local *local = prototype_local(prototype, index, position);
+    return local && local->name ? local->name->bytes : NULL;
 }

@@ -30,7 +30,26 @@ enum {
     TRAP_LINE = 1 << 0,      /* A line event can happen here, on an armed line. */
     TRAP_POSITION = 1 << 1,  /* Armed by itself. */
     TRAP_AMBIGUOUS = 1 << 2, /* On an armed line whose events depend on the path taken. */
+    TRAP_ITERATION = 1 << 3, /* It leads to a trap of an armed line, but is no event there. */
+    TRAP_WATCH = 1 << 4,     /* It may change a watched local, or end its scope. */
 };
+
+/* What is done before the instruction at a position; see execute/notes.h. */
+enum {
+    NOTE_LINE = 1 << 0,      /* A line event can happen here. */
+    NOTE_AMBIGUOUS = 1 << 1, /* But not on every path. */
+    NOTE_PASSAGE = 1 << 2,   /* Nothing, but that control has been here. */
+    NOTE_SCOPE_END = 1 << 3, /* The registers from `local_count` to `dying_end` were locals. */
+    NOTE_WRITE = 1 << 4,     /* It assigns to a local. */
+    NOTE_LEAVE = 1 << 5,     /* It ends the frame. */
+    NOTE_ARGUMENTS = 1 << 6, /* It may change a parameter. */
+};
+
+typedef struct Note {
+    uint8_t flags;
+    uint8_t local_count;
+    uint8_t dying_end;
+} Note;
 
 struct Prototype {
     Object header;
@@ -47,6 +66,7 @@ struct Prototype {
     int32_t argument_count; /* With fewer there is work to do; the maximum for a vararg function. */
 
     Operation *operations; /* NULL until lowered. */
+    Note *notes;           /* In the same block. */
     Value *constants;      /* The start of the one block that holds all these arrays. */
     Prototype **children;
     Local *locals;
@@ -83,7 +103,8 @@ ALWAYS_INLINE int prototype_line(const Prototype *prototype, int position) {
     return prototype->lines ? prototype->lines[position] : -1;
 }
 
-/* The name of the local in a register at a position, or NULL. */
+/* The local in a register at a position, and its name; or NULL. */
+const Local *prototype_local(const Prototype *prototype, int index, int position);
 const char *prototype_local_name(const Prototype *prototype, int index, int position);
 
 /* These are for Lua frames. */

@@ -6,9 +6,11 @@
 #include "execute/coroutine.h"
 #include "execute/protect.h"
 #include "execute/stack.h"
+#include "history/watch.h"
 #include "memory/collector.h"
 #include "memory/finalizer.h"
 #include "memory/sweep.h"
+#include "moonstep_rewind.h"
 #include "object/table_size.h"
 
 static lua_State *thread_initialize(Global *global, Object *object) {
@@ -39,6 +41,7 @@ lua_State *lua_newthread(lua_State *state) {
 
 void thread_release(Global *global, lua_State *thread) {
     stack_free(&global->heap, thread);
+    free(thread->kept_arguments);
 }
 
 void global_warn(Global *global, const char *piece, bool continues) {
@@ -50,6 +53,7 @@ void global_warn(Global *global, const char *piece, bool continues) {
 static void create_registry(lua_State *thread) {
     Global *global = thread->global;
     Table *registry = table_new(thread, &global->registry, LUA_RIDX_LAST, 0);
+    registry->header.marks |= MARK_EXEMPT; /* It is C code's state, which is not rewound. */
     value_set_object(&registry->array[LUA_RIDX_MAINTHREAD - 1], thread);
     table_new(thread, &registry->array[LUA_RIDX_GLOBALS - 1], 0, 0);
 }
@@ -129,5 +133,7 @@ void lua_close(lua_State *state) {
     if (probe->close) {
         probe->close(probe->context, thread);
     }
+    watch_free_all(global);
+    probe_record(thread, 0);
     destroy(global);
 }

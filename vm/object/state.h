@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "history/journal_state.h"
 #include "memory/collector_state.h"
 #include "memory/heap_state.h"
 #include "moonstep_probe.h"
@@ -23,13 +24,14 @@ typedef enum FrameExit {
 enum {
     FRAME_C = 1 << 0,
     FRAME_TAIL_CALLED = 1 << 1,
-    FRAME_ENTRY = 1 << 2,        /* Called from C: its return leaves the interpreter. */
-    FRAME_PROTECTS = 1 << 3,     /* A C frame that catches errors through its continuation. */
-    FRAME_GUARDED = 1 << 4,      /* A C frame that catches errors on the C stack. */
-    FRAME_IN_HOOK = 1 << 5,      /* Whatever it is calling was called by a hook. */
-    FRAME_FINALIZING = 1 << 6,   /* Whatever it is calling is a finalizer. */
-    FRAME_HOOK_YIELDED = 1 << 7, /* A Lua frame whose next instruction has had its hooks. */
-    FRAME_RETURNING = 1 << 7,    /* A C frame that has returned, and is closing its slots. */
+    FRAME_ENTRY = 1 << 2,          /* Called from C: its return leaves the interpreter. */
+    FRAME_PROTECTS = 1 << 3,       /* A C frame that catches errors through its continuation. */
+    FRAME_ARGUMENTS_KEPT = 1 << 3, /* A Lua frame that has copied its parameters aside. */
+    FRAME_GUARDED = 1 << 4,        /* A C frame that catches errors on the C stack. */
+    FRAME_IN_HOOK = 1 << 5,        /* Whatever it is calling was called by a hook. */
+    FRAME_FINALIZING = 1 << 6,     /* Whatever it is calling is a finalizer. */
+    FRAME_HOOK_YIELDED = 1 << 7,   /* A Lua frame whose next instruction has had its hooks. */
+    FRAME_RETURNING = 1 << 7,      /* A C frame that has returned, and is closing its slots. */
 };
 
 /* One word, so that a call instruction can carry it ready-made. */
@@ -71,12 +73,19 @@ enum {
     STACK_RESERVE = 6
 };
 
+/* What travel must know of a thread that it has taken into the past. */
+typedef struct Rewind {
+    int undone; /* Its entries that are undone; 0 in the present. */
+    int present_top;
+    int highest; /* No slot from here on has been changed. */
+    int deepest; /* Nor any frame beyond this. */
+} Rewind;
+
 /* `top` is meaningful in a C frame. In a Lua frame the interpreter sets it before it calls out, and
  * between an instruction that gives any number of values and the one that takes them. */
 struct lua_State {
     Object header;
     uint8_t status;
-    bool hooks_allowed;
     volatile sig_atomic_t hook_mask;
     Object *gray_link;
 
@@ -100,12 +109,17 @@ struct lua_State {
     int32_t yielded_count;
 
     volatile lua_Hook hook;
+    bool hooks_allowed;
     int hook_period;
     int hook_countdown;
     int followed_depth; /* The probe follows frames up to this depth; -1 for none. */
     int transfer_depth; /* The frame whose call or return is being reported; 0 for none. */
     unsigned short transfer_first;
     unsigned short transfer_count;
+
+    int kept_capacity;
+    Value *kept_arguments; /* By slot number; see history/arguments.h. */
+    Rewind rewind;
 };
 
 /* Short strings, by open addressing. Hashes are kept apart so that a search touches no string. */
@@ -126,6 +140,17 @@ typedef struct ProbeState {
     unsigned followed_events;
     const char *loaded_text;
     size_t loaded_length;
+
+    lua_State *event_thread; /* While busy: the event in progress. */
+    unsigned events;
+
+    bool keeps_arguments;
+    unsigned long arguments_kept_since; /* The chunks that were loaded by then. */
+    bool can_redirect;
+    bool has_redirected;   /* PROBE_REDIRECTED is owed. */
+    lua_State *redirected; /* With a request pending. */
+    int redirect_depth;
+    int redirect_position;
 } ProbeState;
 
 enum {
@@ -158,6 +183,8 @@ struct Global {
     void *warn_context;
     unsigned long chunks_loaded;
     ProbeState probe;
+    struct Watch *watches;
+    Journal journal;
 };
 
 void thread_release(Global *global, lua_State *thread);

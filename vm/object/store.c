@@ -2,16 +2,34 @@
 
 #include <string.h>
 
+#include "history/journal.h"
+#include "history/watch.h"
 #include "memory/collector.h"
 
-void store_with_care(lua_State *thread, Object *owner, Value *slot, const Value *value) {
-    if ((owner->marks & MARK_BLACK) && value_is_white(value)) {
-        collector_rescan(thread->global, owner);
+void store_with_care(lua_State *thread, Object *owner, Value *slot, Payload value, Tag tag) {
+    Value whole = {value, .tag = tag};
+    Global *global = thread->global;
+    if (journal_admits(thread, owner)) {
+        if (owner->tag == TAG_UPVALUE) { /* Its slot may be in a stack, which moves. */
+            journal_append(global, entry_head(ENTRY_UPVALUE, slot->tag, (uintptr_t)owner),
+                           slot->as);
+        } else {
+            journal_save_value(global, slot);
+        }
     }
-    value_copy(slot, value);
+    if (UNLIKELY(global->watches)) {
+        watch_note_store(global, owner, slot);
+    }
+    if ((owner->marks & MARK_BLACK) && value_is_white(&whole)) {
+        collector_rescan(global, owner);
+    }
+    value_copy(slot, &whole);
 }
 
 void store_reference(lua_State *thread, Object *owner, void *field, void *target) {
+    if (journal_admits(thread, owner)) {
+        journal_save_bytes(thread->global, field, sizeof target);
+    }
     if ((owner->marks & MARK_BLACK) && target && object_is_white(target)) {
         collector_rescan(thread->global, owner);
     }

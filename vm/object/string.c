@@ -158,7 +158,9 @@ static String *intern(lua_State *thread, const char *bytes, size_t length) {
         }
         String *string = set->strings[place];
         if (LIKELY(string->length == length && memcmp(string->bytes, bytes, length) == 0)) {
-            if (UNLIKELY(object_is_dead(global, &string->header))) {
+            if (UNLIKELY(object_is_dead(global, &string->header) ||
+                         (string->header.marks & MARK_GHOST))) {
+                string->header.marks &= ~MARK_GHOST;
                 object_whiten(global, &string->header);
             }
             return string;

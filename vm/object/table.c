@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "debug/message.h"
+#include "history/journal.h"
 #include "memory/collector.h"
 #include "number/arithmetic.h"
 #include "object/table_size.h"
@@ -73,7 +74,14 @@ static void node_copy(Node *to, const Node *from) {
     to->value.link += from->value.link ? (int32_t)(from - to) : 0;
 }
 
-Node *table_claim_node(Table *table, const Value *key) {
+static Node *about_to_change(Global *recorder, Node *node) {
+    if (UNLIKELY(recorder)) {
+        journal_save_bytes(recorder, node, sizeof *node);
+    }
+    return node;
+}
+
+Node *table_claim_node(Table *table, const Value *key, Global *recorder) {
     Node *node = main_position(table, key);
     if (!value_is_nil(&node->value) || node == &table_no_nodes) {
         Node *spare = take_free_node(table);
@@ -82,7 +90,7 @@ Node *table_claim_node(Table *table, const Value *key) {
         }
         Value occupant = node_key(node);
         Node *before = main_position(table, &occupant);
-        node_copy(spare, node);
+        node_copy(about_to_change(recorder, spare), about_to_change(recorder, node));
         if (before == node) {
             node->value.link = (int32_t)(spare - node);
             node = spare;
@@ -90,10 +98,12 @@ Node *table_claim_node(Table *table, const Value *key) {
             while (before + before->value.link != node) {
                 before += before->value.link;
             }
-            before->value.link = (int32_t)(spare - before);
+            about_to_change(recorder, before)->value.link = (int32_t)(spare - before);
             node->value.link = 0;
         }
         value_set_nil(&node->value);
+    } else {
+        about_to_change(recorder, node);
     }
     node->key = key->as;
     node->value.key_tag = key->tag;

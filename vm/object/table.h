@@ -25,7 +25,6 @@ enum {
 struct Table {
     Object header;
     uint8_t absent_metamethods; /* Bits by Metamethod. Any new string key clears them. */
-    uint8_t owns;
     uint32_t array_size;
     Object *gray_link;
     Value *array;
@@ -34,6 +33,7 @@ struct Table {
     uint32_t node_mask;
     uint32_t free_cursor; /* No node from here on is free. */
     uint32_t border_hint; /* The last answer of table_length in the array part. */
+    uint8_t owns;
 };
 
 /* The nodes of a table without any: one empty node, so that a lookup needs no special case. */
@@ -48,13 +48,6 @@ ALWAYS_INLINE size_t table_node_count(const Table *table) {
 
 ALWAYS_INLINE Value node_key(const Node *node) {
     return (Value){.as = node->key, .tag = node->value.key_tag};
-}
-
-/* Lets the key of a removed entry be collected. */
-ALWAYS_INLINE void node_drop_key(Node *node) {
-    if (node->value.key_tag >= TAG_SHORT_STRING) {
-        node->value.key_tag = TAG_DEAD_KEY;
-    }
 }
 
 ALWAYS_INLINE bool node_has_name(const Node *node, const String *name) {
@@ -187,10 +180,11 @@ ALWAYS_INLINE size_t table_next(const Table *table, size_t position, Value *entr
 /* Where a traversal goes on after `key`, or says that the key was never in the table. */
 bool table_position_after(const Table *table, const Value *key, size_t *position);
 
-/* Gives a new key a node with a nil value, or NULL when no node is free. */
-Node *table_claim_node(Table *table, const Value *key);
+/* Gives a new key a node with a nil value, or NULL when no node is free. `recorder` is NULL unless
+ * the change goes in its journal. */
+Node *table_claim_node(Table *table, const Value *key, Global *recorder);
 
-ALWAYS_INLINE void table_release(Heap *heap, Table *table) {
+ALWAYS_INLINE void table_release(Heap *heap, const Table *table) {
     if (table->owns & TABLE_OWNS_ARRAY) {
         heap_free_block(heap, table->array, table->array_size * sizeof(Value));
     }

@@ -2,6 +2,7 @@
 
 #include "debug/message.h"
 #include "execute/error.h"
+#include "history/journal.h"
 
 enum {
     LARGEST_ARRAY_LOG = 31,
@@ -49,18 +50,46 @@ static void check_sizes(lua_State *thread, size_t array_size, size_t node_count)
 /* Moves an entry that the table already had, so the collector and watches have no news. */
 static void place_entry(Table *table, const Value *key, const Value *value) {
     bool in_array = key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer);
-    value_copy(in_array ? &table->array[key->as.integer - 1] : &table_claim_node(table, key)->value,
+    value_copy(in_array ? &table->array[key->as.integer - 1]
+                        : &table_claim_node(table, key, NULL)->value,
                value);
+}
+
+/* The journal refers to slots by address, so while it is kept a table's old parts go to it. */
+static void retire_parts(Global *global, Table *table, const Table *old) {
+    if (!journal_covers(global, &table->header)) {
+        table_release(&global->heap, old);
+        return;
+    }
+    if (old->owns & TABLE_OWNS_ARRAY) {
+        journal_keep_block(global, old->array, old->array_size * sizeof(Value));
+    }
+    if (old->owns & TABLE_OWNS_NODES) {
+        journal_keep_block(global, old->nodes, table_node_count(old) * sizeof(Node));
+    }
+}
+
+static void record_parts(Global *global, Table *table) {
+    if (journal_covers(global, &table->header)) {
+        journal_save_bytes(global, &table->array_size, sizeof table->array_size);
+        journal_save_bytes(global, &table->array, sizeof(Value *));
+        journal_save_bytes(global, &table->nodes, sizeof(Node *));
+        journal_save_bytes(global, &table->node_mask, sizeof table->node_mask);
+    }
 }
 
 static void extend_array(lua_State *thread, Table *table, size_t size) {
     size_t old_bytes = table->array_size * sizeof(Value);
     Value *array;
-    if (table->owns & TABLE_OWNS_ARRAY) {
+    if ((table->owns & TABLE_OWNS_ARRAY) && !journal_covers(thread->global, &table->header)) {
         array = heap_resize_block(thread, table->array, old_bytes, size * sizeof(Value));
     } else {
         array = heap_new_block(thread, size * sizeof(Value));
         memcpy(array, table->array, old_bytes);
+        Table old = *table;
+        old.owns &= TABLE_OWNS_ARRAY;
+        record_parts(thread->global, table);
+        retire_parts(thread->global, table, &old);
     }
     clear_values(array, table->array_size, size);
     table->array = array;
@@ -74,6 +103,9 @@ void table_grow_array(lua_State *thread, Table *table, size_t array_size) {
     for (size_t index = 0; index <= table->node_mask; index++) {
         Node *node = &table->nodes[index];
         if (node->value.key_tag == TAG_INTEGER && table_array_holds(table, node->key.integer)) {
+            if (journal_covers(thread->global, &table->header)) {
+                journal_save_bytes(thread->global, &node->value, sizeof node->value);
+            }
             value_copy(&table->array[node->key.integer - 1], &node->value);
             value_set_nil(&node->value);
             node->value.key_tag = TAG_DEAD_KEY;
@@ -87,6 +119,7 @@ static void rebuild(lua_State *thread, Table *table, size_t array_size, size_t n
     check_sizes(thread, array_size, node_count);
     Node *nodes = heap_new_block(thread, node_count * sizeof(Node));
     Table old = *table;
+    record_parts(thread->global, table);
     if (array_size < old.array_size) {
         Value *array = heap_new_block_or_null(thread, array_size * sizeof(Value));
         if (!array && array_size > 0) {
@@ -106,7 +139,7 @@ static void rebuild(lua_State *thread, Table *table, size_t array_size, size_t n
     for (size_t position = array_size; (position = table_next(&old, position, entry));) {
         place_entry(table, &entry[0], &entry[1]);
     }
-    table_release(heap, &old);
+    retire_parts(thread->global, table, &old);
 }
 
 /* How many of a table's integer keys lie in each range (2^(n-1), 2^n]. */
@@ -202,6 +235,7 @@ static bool is_append(const Table *table, const Value *key) {
 }
 
 Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
+    Global *recorder = journal_admits(thread, &table->header) ? thread->global : NULL;
     if (is_append(table, key)) {
         size_t size = table->array_size;
         size_t grown = node_count_for(size + 1);
@@ -210,7 +244,7 @@ Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
         table->border_hint = (uint32_t)size;
         return &table->array[size];
     }
-    Node *node = table_claim_node(table, key);
+    Node *node = table_claim_node(table, key, recorder);
     if (LIKELY(node)) {
         return &node->value;
     }
@@ -218,7 +252,7 @@ Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
     if (key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer)) {
         return &table->array[key->as.integer - 1];
     }
-    return &table_claim_node(table, key)->value;
+    return &table_claim_node(table, key, recorder)->value;
 }
 
 /* A table with `array_size` nils and room for the nodes in its own cell. The nodes are unset. */
@@ -283,7 +317,7 @@ TableShape *table_shape_new(lua_State *thread, String *const *names, size_t name
     use_empty_nodes(&model, shape->nodes, node_count);
     for (size_t index = 0; index < name_count; index++) {
         Value key = value_of_object(names[index]);
-        table_claim_node(&model, &key)->value.tag = TAG_TRUE;
+        table_claim_node(&model, &key, NULL)->value.tag = TAG_TRUE;
     }
     for (size_t index = 0; index < node_count; index++) {
         value_set_nil(&shape->nodes[index].value);

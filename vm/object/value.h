@@ -43,6 +43,7 @@ typedef enum Tag {
 typedef struct Object {
     uint8_t tag;
     uint8_t marks;
+    uint8_t era; /* With MARK_GHOST: when it died. */
 } Object;
 
 /* An object with neither a white nor the black mark is gray: reached, but not yet scanned. The two
@@ -53,6 +54,9 @@ enum {
     MARK_BLACK = 1 << 2,
     MARK_FINALIZABLE = 1 << 3, /* It is on one of the finalizer lists. */
     MARK_OBSERVED = 1 << 4,    /* A debugger wants to hear of stores to it. */
+    MARK_PRIVATE = 1 << 5,     /* A debugger made it, and the program has not changed it. */
+    MARK_EXEMPT = 1 << 6,      /* It is never recorded. */
+    MARK_GHOST = 1 << 7,       /* It is dead, and stays for the history. */
     MARK_WHITE = MARK_WHITE_EVEN | MARK_WHITE_ODD,
     MARK_COLOR = MARK_WHITE | MARK_BLACK,
 };

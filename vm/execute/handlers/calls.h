@@ -133,7 +133,7 @@ HANDLER(tail_call) {
     for (int index = 0; index <= count; index++) {
         value_copy(&origin[index], &function[index]);
     }
-    machine->frame->kind.flags |= FRAME_TAIL_CALLED;
+    frame_note_tail_call(machine->frame);
     return start(machine, origin + 1, count, prototype);
 }
 

@@ -7,6 +7,7 @@
 #define MOONSTEP_EXECUTE_HANDLERS_MACHINE_H
 
 #include "object/prototype.h"
+#include "object/store.h"
 
 typedef struct Machine {
     Operation *pc;
@@ -63,6 +64,23 @@ ALWAYS_INLINE void machine_poll(Machine *machine, Operation *previous) {
         machine->frame->pc = previous;
         machine->dispatch = machine->tracing;
     }
+}
+
+ALWAYS_INLINE void machine_publish_frame(Machine *machine) {
+    machine_publish(machine, machine->base + running_closure(machine)->prototype->frame_size);
+}
+
+/* Completes an instruction that stores. A watch that it wakes hears before the next one. */
+ALWAYS_INLINE bool store_and_advance(Machine *machine, Object *owner, Value *slot,
+                                     const Value *value) {
+    if (LIKELY(store_is_plain(owner, value))) {
+        value_copy(slot, value);
+    } else {
+        machine_publish_frame(machine);
+        store_with_care(machine->thread, owner, slot, value->as, value->tag);
+        machine_poll(machine, machine->pc);
+    }
+    return advance(machine, 1);
 }
 
 #endif

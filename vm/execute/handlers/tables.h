@@ -92,11 +92,8 @@ HANDLER(get_table) {
     return get_element(machine, register_b(machine), register_c(machine));
 }
 
-/* Stores in a slot that exists, unless a metamethod, the collector or a watch is concerned. */
-ALWAYS_INLINE bool store_plainly(Table *table, Value *slot, const Value *value) {
-    if (UNLIKELY(!store_is_plain(&table->header, value))) {
-        return false;
-    }
+/* Whether a store to a slot that exists is sure to need no `__newindex`. */
+ALWAYS_INLINE bool prepare_slot(Table *table, const Value *slot) {
     if (value_is_nil(slot)) {
         const Table *metatable = table->metatable;
         if (metatable && UNLIKELY(!(metatable->absent_metamethods & 1 << METAMETHOD_NEW_INDEX))) {
@@ -104,15 +101,18 @@ ALWAYS_INLINE bool store_plainly(Table *table, Value *slot, const Value *value) 
         }
         table->absent_metamethods = 0;
     }
-    value_copy(slot, value);
     return true;
 }
 
 ALWAYS_INLINE bool set_slowly(Machine *machine, Table *table, const Value *key,
                               const Value *value) {
-    machine_publish(machine, machine->base + running_closure(machine)->prototype->frame_size);
-    return lookup_and_store(machine->thread, table, key->as, key->tag, value->as, value->tag) &&
-           advance(machine, 1);
+    machine_publish_frame(machine);
+    if (UNLIKELY(
+            !lookup_and_store(machine->thread, table, key->as, key->tag, value->as, value->tag))) {
+        return false;
+    }
+    machine_poll(machine, machine->pc);
+    return advance(machine, 1);
 }
 
 ALWAYS_INLINE bool set_name(Machine *machine, const Value *object, const Value *value) {
@@ -125,8 +125,8 @@ ALWAYS_INLINE bool set_name(Machine *machine, const Value *object, const Value *
     if (UNLIKELY(!node_has_name(node, operation->constant.string))) {
         node = lookup_node(table, operation);
     }
-    if (LIKELY(node && store_plainly(table, &node->value, value))) {
-        return advance(machine, 1);
+    if (LIKELY(node && prepare_slot(table, &node->value))) {
+        return store_and_advance(machine, &table->header, &node->value, value);
     }
     return set_slowly(machine, table, &(Value){operation->constant, .tag = TAG_SHORT_STRING},
                       value);
@@ -163,8 +163,9 @@ ALWAYS_INLINE bool set_element(Machine *machine, const Value *key, const Value *
     }
     Table *table = object->as.table;
     if (LIKELY(key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer) &&
-               store_plainly(table, &table->array[key->as.integer - 1], value))) {
-        return advance(machine, 1);
+               prepare_slot(table, &table->array[key->as.integer - 1]))) {
+        return store_and_advance(machine, &table->header, &table->array[key->as.integer - 1],
+                                 value);
     }
     return set_slowly(machine, table, key, value);
 }

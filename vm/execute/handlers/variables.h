@@ -38,12 +38,7 @@ HANDLER(get_upvalue) {
 
 HANDLER(set_upvalue) {
     Upvalue *upvalue = running_closure(machine)->upvalues[machine->pc->b];
-    const Value *value = register_a(machine);
-    if (UNLIKELY(!store_is_plain(&upvalue->header, value))) {
-        return false;
-    }
-    value_copy(upvalue->location, value);
-    return advance(machine, 1);
+    return store_and_advance(machine, &upvalue->header, upvalue->location, register_a(machine));
 }
 
 HANDLER(closure) {

@@ -3,6 +3,7 @@
 
 #include "library/string/pattern.h"
 #include "library/support.h"
+#include "moonstep_rewind.h"
 
 enum {
     ASCII_SIZE = 128
@@ -319,6 +320,7 @@ const Pattern *pattern_push(lua_State *state, int argument, bool allows_anchor) 
     if (luai_unlikely(lua_rawgetp(state, LUA_REGISTRYINDEX, &cache_keys[allows_anchor]) !=
                       LUA_TTABLE)) {
         push_weak_table(state, "v");
+        probe_exempt(state, -1); /* Patterns must work in the past too. */
         lua_copy(state, -1, -2);
         lua_rawsetp(state, LUA_REGISTRYINDEX, &cache_keys[allows_anchor]);
     }

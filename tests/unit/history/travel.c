@@ -1,0 +1,226 @@
+/* History shows, at every line, exactly what a debugger saw there going forward. */
+
+#include "lauxlib.h"
+#include "lualib.h"
+#include "moonstep_rewind.h"
+#include "test.h"
+
+enum {
+    SEEDS = 48,
+    LARGE_HISTORY = 64 << 20
+};
+
+static lua_State *state;
+static lua_State *spare; /* Holds the snapshot function, and the array of snapshots. */
+static int snapshot_count;
+static int moments_seen;
+static void (*at_last_line)(lua_State *thread);
+
+void probe_state_created(lua_State *main_thread) {
+    (void)main_thread;
+}
+
+static void push_snapshot(lua_State *thread) {
+    int count = 0;
+    lua_pushvalue(spare, 1);
+    for (; thread; thread = probe_resumer(thread), count++) {
+        ck_assert(lua_checkstack(thread, 1));
+        lua_pushthread(thread);
+        lua_xmove(thread, spare, 1);
+    }
+    ck_assert_msg(lua_pcall(spare, count, 1, 0) == LUA_OK, "%s", lua_tostring(spare, -1));
+}
+
+static void expect_snapshot(lua_State *thread, int number) {
+    push_snapshot(thread);
+    lua_geti(spare, 2, number);
+    const char *shown = lua_tostring(spare, -2);
+    const char *expected = lua_tostring(spare, -1);
+    size_t same = 0;
+    while (shown[same] && shown[same] == expected[same]) {
+        same++;
+    }
+    size_t from = same > 200 ? same - 200 : 0;
+    ck_assert_msg(shown[same] == expected[same], "moment %d shows\n%.300s\ninstead of\n%.300s",
+                  number, shown + from, expected + from);
+    lua_pop(spare, 2);
+}
+
+static void go_back_and_forth(lua_State *thread) {
+    for (int pass = 0; pass < 2; pass++) {
+        int number = snapshot_count;
+        while (probe_travel(thread, &(ProbeTravel){.forward = false}) & PROBE_LINE) {
+            expect_snapshot(probe_past_thread(thread), --number);
+        }
+        moments_seen = snapshot_count - number + 1;
+        while (probe_travel(thread, &(ProbeTravel){.forward = true}) & PROBE_LINE) {
+            expect_snapshot(probe_past_thread(thread), ++number);
+        }
+        ck_assert_ptr_null(probe_past_thread(thread));
+        expect_snapshot(thread, ++number);
+        ck_assert_int_eq(number, snapshot_count);
+    }
+}
+
+static void on_event(void *context, lua_State *thread, unsigned events) {
+    (void)context;
+    if (events & PROBE_LINE) {
+        push_snapshot(thread);
+        lua_seti(spare, 2, ++snapshot_count);
+    }
+    if ((events & PROBE_ARMED_LINE) && at_last_line) {
+        at_last_line(thread);
+    }
+}
+
+void test_set_up(void) {
+    state = luaL_newstate();
+    luaL_openlibs(state);
+    spare = lua_newthread(state);
+    probe_exempt(state, -1);
+    luaL_ref(state, LUA_REGISTRYINDEX);
+    ck_assert(!luaL_dofile(spare, TEST_FOLDER "/snapshot.lua"));
+    lua_newtable(spare);
+    probe_exempt(spare, -1);
+    probe_install(state, &(Probe){.event = on_event});
+}
+
+void test_tear_down(void) {
+    lua_close(state);
+}
+
+/* Runs the text with fresh globals, and its last line armed. */
+static void run(const char *text, unsigned events) {
+    int last_line = 0;
+    for (const char *byte = text; *byte; byte++) {
+        last_line += *byte == '\n';
+    }
+    ck_assert_msg(!luaL_loadbuffer(state, text, strlen(text), "=program"), "%s",
+                  lua_tostring(state, -1));
+    ck_assert(!luaL_dostring(spare, "return setmetatable({}, { __index = _G })"));
+    lua_xmove(spare, state, 1);
+    lua_setupvalue(state, -2, 1);
+    ck_assert(probe_arm_line(probe_function_code(state, -1), last_line, true));
+    probe_select(state, events);
+    ck_assert_msg(lua_pcall(state, 0, 0, 0) == LUA_OK, "%s", lua_tostring(state, -1));
+    probe_select(state, 0);
+}
+
+static const char *push_program(int seed) {
+    ck_assert(!luaL_dofile(state, TEST_FOLDER "/program.lua"));
+    lua_pushinteger(state, seed);
+    lua_pushinteger(state, 25);
+    lua_call(state, 2, 1);
+    lua_gc(state, seed % 2 ? LUA_GCGEN : LUA_GCINC, 0, 0, 0);
+    return lua_tostring(state, -1);
+}
+
+TEST_EACH(history_recorded_under_the_tracer_is_true, SEEDS / 4) {
+    const char *text = push_program(1000 + iteration);
+    at_last_line = go_back_and_forth;
+    probe_record(state, LARGE_HISTORY);
+    run(text, PROBE_LINE);
+    ck_assert_int_eq(moments_seen, snapshot_count);
+}
+
+TEST_EACH(history_recorded_at_full_speed_is_true, SEEDS) {
+    const char *text = push_program(iteration);
+    run(text, PROBE_LINE);
+    at_last_line = go_back_and_forth;
+    probe_record(state, LARGE_HISTORY);
+    run(text, 0);
+    ck_assert_int_eq(moments_seen, snapshot_count);
+}
+
+TEST_EACH(the_part_of_a_long_history_that_is_kept_is_true, 2) {
+    const char *text = "local keep, total = {}, 0\n"
+                       "for index = 1, 600 do\n"
+                       "  local large = { ('x'):rep(9000):sub(-3), table.unpack(keep) }\n"
+                       "  keep[index % 3 + 1] = { index, name = 'n' .. index }\n"
+                       "  if index % 20 == 0 then collectgarbage() end\n"
+                       "end\n"
+                       "return total\n";
+    lua_gc(state, iteration ? LUA_GCGEN : LUA_GCINC, 0, 0, 0);
+    run(text, PROBE_LINE);
+    at_last_line = go_back_and_forth;
+    probe_record(state, PROBE_SMALLEST_HISTORY);
+    run(text, 0);
+    ck_assert_int_gt(moments_seen, 50);
+    ck_assert_int_lt(moments_seen, snapshot_count / 2);
+}
+
+typedef struct Usage {
+    lua_Alloc allocate;
+    size_t bytes;
+    size_t peak;
+} Usage;
+
+static void *measure(void *context, void *block, size_t old_size, size_t new_size) {
+    Usage *usage = context;
+    usage->bytes += new_size - (block ? old_size : 0);
+    usage->peak = (ptrdiff_t)usage->bytes > (ptrdiff_t)usage->peak ? usage->bytes : usage->peak;
+    return usage->allocate(NULL, block, old_size, new_size);
+}
+
+TEST_EACH(garbage_that_history_keeps_is_bounded, 2) {
+    static Usage usage;
+    usage.allocate = lua_getallocf(state, NULL);
+    lua_setallocf(state, measure, &usage);
+    lua_gc(state, iteration ? LUA_GCGEN : LUA_GCINC, 0, 0, 0);
+    probe_record(state, 8 << 20);
+    run("for index = 1, 2000 do local text = ('x'):rep(100000) end\n"
+        "for index = 1, 300000 do local list = { index } list[2] = {} end\n"
+        "return\n",
+        0);
+    ck_assert_uint_gt(usage.peak, 4 << 20);
+    ck_assert_uint_lt(usage.peak, 14 << 20);
+}
+
+TEST(recording_delays_no_finalizer_and_keeps_no_weak_value) {
+    probe_record(state, LARGE_HISTORY);
+    probe_keep_arguments(state, true);
+    run("local weak, finalized = setmetatable({}, { __mode = 'v' })\n"
+        "local function drop(value)\n"
+        "  value = nil collectgarbage()\n"
+        "  assert(finalized and not weak[1])\n"
+        "end\n"
+        "weak[1] = setmetatable({}, { __gc = function() finalized = true end })\n"
+        "drop(weak[1])\n"
+        "return\n",
+        0);
+}
+
+static void try_every_change(lua_State *thread) {
+    static const char *const changes[] = {
+        "data.old = 2",
+        "data.new = 1",
+        "rawset(data, 1, 0)",
+        "table.insert(data, 1)",
+        "setmetatable(data, {})",
+        "bump()",
+        "assert(coroutine.resume(worker))",
+        "coroutine.close(worker)",
+        "fresh = 1",
+    };
+    ck_assert(probe_travel(thread, &(ProbeTravel){.forward = false}) & PROBE_LINE);
+    for (size_t index = 0; index < sizeof changes / sizeof changes[0]; index++) {
+        ck_assert_msg(luaL_dostring(spare, changes[index]), "%s", changes[index]);
+        ck_assert_contains(lua_tostring(spare, -1), "past");
+        lua_pop(spare, 1);
+    }
+    ck_assert(!luaL_dostring(spare, "local own = {} own.key = ('ab'):match('.$') .. data.old\n"
+                                    "assert(own.key == 'b1')"));
+    moments_seen = 1;
+}
+
+TEST(the_past_can_be_read_and_not_written) {
+    at_last_line = try_every_change;
+    probe_record(state, LARGE_HISTORY);
+    run("local count = 0\n"
+        "_G.data, _G.worker = { old = 1 }, coroutine.create(print)\n"
+        "function _G.bump() count = count + 1 end\n"
+        "data.old = 3\n"
+        "assert(data.old == 3 and count == 0 and #data == 0 and not fresh)\n",
+        0);
+    ck_assert_int_eq(moments_seen, 1);
+}

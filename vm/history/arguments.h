@@ -1,0 +1,20 @@
+/* The arguments that frames were called with, kept so that a frame can be restarted.
+ *
+ * Most functions never assign to a parameter. The rest copy their parameters aside just before the
+ * first time, to the same slots of a second stack.
+ */
+#ifndef MOONSTEP_HISTORY_ARGUMENTS_H
+#define MOONSTEP_HISTORY_ARGUMENTS_H
+
+#include "object/prototype.h"
+
+bool arguments_change_at(const Prototype *prototype, int position);
+void arguments_keep(lua_State *thread, Frame *frame);
+
+/* The frame's parameters as they were at its call, as far as that is known. */
+const Value *arguments_at_call(const lua_State *thread, const Frame *frame);
+
+/* For the collector, once it has decided what the program can reach. */
+void arguments_mark(Collector *collector, const lua_State *thread);
+
+#endif

@@ -1,0 +1,161 @@
+#include "history/journal.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "debug/message.h"
+#include "memory/heap.h"
+
+enum {
+    /* The history spans about this many eras, which must be well under half of an era's range. */
+    ERA_COUNT = 64,
+    HUGE_PAGE = 2 << 20,
+};
+
+/* Chunks are not the state's memory, so a host's limit on that is not disturbed. */
+static Chunk *allocate_chunk(size_t size) {
+    Chunk *chunk = aligned_alloc(size, size);
+    if (chunk && size == HUGE_PAGE) {
+        madvise(chunk, size, MADV_HUGEPAGE);
+    }
+    return chunk;
+}
+
+static void push_chunk(Journal *journal, Chunk *chunk, uint8_t era) {
+    *chunk = (Chunk){.older = journal->newest, .era = era};
+    *(journal->newest ? &journal->newest->newer : &journal->oldest) = chunk;
+    journal->newest = chunk;
+    journal->cursor = chunk->entries;
+    journal->limit = chunk->entries + (journal->chunk_size - sizeof *chunk) / sizeof(Entry);
+    journal->bytes += journal->chunk_size;
+    journal->era_bytes += journal->chunk_size;
+}
+
+static void free_blocks(Heap *heap, const Chunk *chunk) {
+    for (const Entry *entry = chunk->entries; entry < chunk->end; entry++) {
+        if ((uint8_t)entry->head == ENTRY_BLOCK) {
+            Payload block = {.integer = (int64_t)(entry->head >> 16)};
+            heap->debt += entry->content.integer;
+            heap_free_block(heap, block.pointer, (size_t)entry->content.integer);
+        }
+    }
+}
+
+static Chunk *drop_oldest(Global *global) {
+    Journal *journal = &global->journal;
+    Chunk *chunk = journal->oldest;
+    if (chunk->has_blocks) {
+        free_blocks(&global->heap, chunk);
+    }
+    journal->oldest = chunk->newer;
+    *(chunk->newer ? &chunk->newer->older : &journal->newest) = NULL;
+    journal->bytes -= journal->chunk_size + chunk->kept_bytes;
+    journal->expired_bytes += chunk->kept_bytes;
+    return chunk;
+}
+
+/* Drops old chunks until another fits within `byte_limit`, and gives one of them to use again. */
+static Chunk *make_room(Global *global, size_t byte_limit) {
+    Journal *journal = &global->journal;
+    Chunk *spare = NULL;
+    journal->newest->end = journal->cursor;
+    while (journal->oldest && journal->bytes + journal->chunk_size > byte_limit) {
+        free(spare);
+        spare = drop_oldest(global);
+    }
+    return spare;
+}
+
+Entry *journal_extend(Global *global) {
+    Journal *journal = &global->journal;
+    uint8_t era = journal->newest->era;
+    /* Eras wrap around, so they wait while the oldest ghosts have not been swept. */
+    if (journal->era_bytes >= journal->byte_limit / ERA_COUNT &&
+        (uint8_t)(era - journal->oldest_ghost_era) < INT8_MAX) {
+        journal->era_bytes = 0;
+        era++;
+    }
+    Chunk *chunk = make_room(global, journal->byte_limit);
+    if (!chunk && !(chunk = allocate_chunk(journal->chunk_size))) {
+        chunk = drop_oldest(global);
+    }
+    push_chunk(journal, chunk, era);
+    return journal->cursor;
+}
+
+bool journal_open(Global *global, size_t byte_limit) {
+    size_t chunk_size = HUGE_PAGE;
+    while (chunk_size > byte_limit / ERA_COUNT) {
+        chunk_size /= 2;
+    }
+    Chunk *chunk = allocate_chunk(chunk_size);
+    if (chunk) {
+        global->journal =
+            (Journal){.recording = true, .chunk_size = chunk_size, .byte_limit = byte_limit};
+        push_chunk(&global->journal, chunk, 0);
+    }
+    return chunk != NULL;
+}
+
+void journal_close(Global *global) {
+    free(make_room(global, 0));
+    global->journal = (Journal){0};
+}
+
+void journal_forget(Global *global) {
+    uint8_t era = global->journal.newest->era;
+    push_chunk(&global->journal, make_room(global, 0), era);
+}
+
+void journal_save_bytes(Global *global, void *address, size_t size) {
+    for (char *next = address; size > 0;) {
+        size_t count = size < sizeof(Payload) ? size : sizeof(Payload);
+        Payload content = {0};
+        memcpy(&content, next, count);
+        journal_append(global, entry_head(ENTRY_BYTES, (unsigned)count, (uintptr_t)next), content);
+        next += count;
+        size -= count;
+    }
+}
+
+/* A chunk that has come to keep an era's worth of garbage ends early, so that it can be dropped. */
+static void count_kept(Journal *journal, size_t size) {
+    journal->newest->kept_bytes += size;
+    journal->bytes += size;
+    journal->era_bytes += size;
+    if (journal->newest->kept_bytes >= journal->byte_limit / ERA_COUNT) {
+        journal->limit = journal->cursor;
+    }
+}
+
+void journal_keep_block(Global *global, void *block, size_t size) {
+    journal_append(global, entry_head(ENTRY_BLOCK, 0, (uintptr_t)block),
+                   (Payload){.integer = (int64_t)size});
+    global->journal.newest->has_blocks = true;
+    global->heap.debt -= (ptrdiff_t)size;
+    count_kept(&global->journal, size);
+}
+
+void journal_begin_sweep(Global *global, bool whole_heap) {
+    Journal *journal = &global->journal;
+    journal->sweep_era = journal->newest->era;
+    if (whole_heap) {
+        journal->oldest_ghost_era = journal->oldest->era;
+        journal->expired_bytes = 0;
+    }
+}
+
+bool journal_keeps_ghost(Global *global, Object *object, size_t size) {
+    Journal *journal = &global->journal;
+    if (!(object->marks & MARK_GHOST)) {
+        object->marks |= MARK_GHOST;
+        object->era = journal->sweep_era;
+        count_kept(journal, size);
+    }
+    return (int8_t)(object->era - journal->oldest_ghost_era) >= 0;
+}
+
+void journal_refuse_change(lua_State *thread) {
+    message_raise(thread, "the past cannot be changed");
+}

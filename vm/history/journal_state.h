@@ -1,0 +1,67 @@
+/* The layout of the history: a queue of chunks, each an array of entries. */
+#ifndef MOONSTEP_HISTORY_JOURNAL_STATE_H
+#define MOONSTEP_HISTORY_JOURNAL_STATE_H
+
+#include "object/value.h"
+
+/* An entry holds what a place held before a change. Travel swaps the two, in either direction, so
+ * going back and forward again restores the present exactly. */
+typedef enum EntryKind {
+    ENTRY_MOMENT,  /* A line event. place: the depth. content: the operation. */
+    ENTRY_DEPTH,   /* place: the depth. tag: whether the coroutine was about to start. */
+    ENTRY_FRAME,   /* A frame ended. place: its depth and base. tag: its flags. content: the
+                      operation of its caller. */
+    ENTRY_VARARGS, /* content: the count of the top frame. */
+    ENTRY_SLOT,    /* place: a stack slot's number. */
+    ENTRY_CLOSE,   /* An upvalue was closed. place: the upvalue. content: its slot's number. */
+    ENTRY_FOCUS,   /* place: the thread that the kinds above were about, before this. */
+    ENTRY_VALUE,   /* place: the address of a value in a table. */
+    ENTRY_UPVALUE, /* place: the upvalue. */
+    ENTRY_BYTES,   /* place: an address. tag: how many bytes. */
+    ENTRY_BLOCK,   /* place: a block that only the past uses. content: its size. */
+} EntryKind;
+
+typedef struct Entry {
+    uint64_t head; /* From the low bits up: the kind and a tag, 8 bits each, and a place. */
+    Payload content;
+} Entry;
+
+typedef struct Chunk {
+    struct Chunk *older;
+    struct Chunk *newer;
+    Entry *end;        /* Of its entries, once it is not the newest. */
+    size_t kept_bytes; /* Garbage that became so while it was the newest. */
+    bool has_blocks;
+    uint8_t era;
+    Entry entries[];
+} Chunk;
+
+typedef struct Journal {
+    Entry *cursor;
+    Entry *limit;
+    lua_State *focus;
+    bool recording;
+
+    Chunk *oldest;
+    Chunk *newest;
+    size_t chunk_size;
+    size_t byte_limit;
+    size_t bytes;
+    size_t era_bytes;         /* Recorded in the newest era. */
+    uint8_t sweep_era;        /* What the sweep in progress stamps on ghosts. */
+    uint8_t oldest_ghost_era; /* No ghost is older, once that sweep is over. */
+    size_t
+        expired_bytes; /* Garbage that it has let go of since the last sweep of the whole heap. */
+
+    /* In the past, the entries from `position` on have been undone. */
+    lua_State *past_thread;
+
+    Chunk *chunk;
+    Entry *position;
+    Entry *first_moment;
+    long moments_back;
+    uint8_t present_flags;
+    int present_transfer;
+} Journal;
+
+#endif

@@ -1,0 +1,9 @@
+history_sources = files(
+  'arguments.c',
+  'journal.c',
+  'record.c',
+  'redirect.c',
+  'travel.c',
+  'watch.c',
+  'watch_place.c',
+)

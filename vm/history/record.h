@@ -1,0 +1,104 @@
+/* What running code writes in the journal about its stack.
+ *
+ * Temporaries are not recorded. A local is saved when it is assigned and when it goes out of scope,
+ * and a frame when it ends, which is enough to show every local at every line event.
+ */
+#ifndef MOONSTEP_HISTORY_RECORD_H
+#define MOONSTEP_HISTORY_RECORD_H
+
+#include "execute/flow.h"
+#include "history/journal.h"
+#include "object/prototype.h"
+
+enum {
+    FRAME_PLACE_BITS = 24 /* For a depth, and for a slot's number. */
+};
+
+bool record_change_focus(lua_State *thread);
+
+/* Makes this thread the one that entries are about, and says whether it is recorded at all. */
+ALWAYS_INLINE bool record_focus(lua_State *thread) {
+    const Journal *journal = &thread->global->journal;
+    return UNLIKELY(journal->recording) &&
+           (LIKELY(journal->focus == thread && !journal->past_thread) ||
+            record_change_focus(thread));
+}
+
+/* The rest want the thread in focus, and are called before the change. */
+
+ALWAYS_INLINE void record_slot(lua_State *thread, const Value *slot) {
+    uint64_t number = (uint64_t)(slot - thread->stack);
+    journal_append(thread->global, entry_head(ENTRY_SLOT, slot->tag, number), slot->as);
+}
+
+/* The frame's registers from `first` to before `end`. */
+ALWAYS_INLINE void record_registers(lua_State *thread, const Frame *frame, int first, int end) {
+    for (int index = first; index < end; index++) {
+        record_slot(thread, frame->base + index);
+    }
+}
+
+void record_varargs(lua_State *thread, const Frame *frame);
+
+/* The frame ends, or is replaced by a tail call, with `local_count` locals. */
+ALWAYS_INLINE void record_frame_end(lua_State *thread, const Frame *frame, int local_count) {
+    record_registers(thread, frame, -1, local_count);
+    uint64_t place = (uint64_t)(frame - thread->frames) << FRAME_PLACE_BITS |
+                     (uint64_t)(frame->base - thread->stack);
+    journal_append(thread->global, entry_head(ENTRY_FRAME, frame->kind.flags, place),
+                   (Payload){.pointer = frame[-1].pc});
+}
+
+ALWAYS_INLINE void record_moment(lua_State *thread, const Frame *frame, Operation *pc) {
+    /* The tag marks a moment in code that a debugger ran, where travel does not stop. */
+    uint64_t depth = (uint64_t)(frame - thread->frames);
+    journal_append(thread->global, entry_head(ENTRY_MOMENT, thread->global->probe.busy, depth),
+                   (Payload){.pointer = pc});
+}
+
+/* Does what the plan says for the operation. `frame->pc` is one that ran earlier on the same line,
+ * or else the last that was noted. */
+ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *pc,
+                                    const Prototype *prototype, Note note) {
+    if (note.flags & NOTE_SCOPE_END) {
+        record_registers(thread, frame, note.local_count, note.dying_end);
+    }
+    if (note.flags & NOTE_LINE) {
+
+        const Operation *first = prototype->operations;
+        if (LIKELY(!(note.flags & NOTE_AMBIGUOUS)) || !frame->pc ||
+            flow_starts_line(prototype, (int)(frame->pc - first), (int)(pc - first))) {
+            record_moment(thread, frame, pc);
+        }
+    }
+    frame->pc = pc;
+    if (note.flags & NOTE_WRITE) {
+        int first = (int)(pc->a / sizeof(Value));
+        record_registers(thread, frame, first,
+                         first + 1 + (pc->plain == HANDLER_load_nils ? pc->b : 0));
+    }
+    if (note.flags & NOTE_LEAVE) {
+        if (UNLIKELY(prototype->is_vararg)) {
+            record_varargs(thread, frame);
+        }
+        record_frame_end(thread, frame, note.local_count);
+    }
+}
+
+/* For a frame that ends anywhere but at a noted instruction. */
+void record_any_frame_end(lua_State *thread, const Frame *frame);
+
+void record_upvalue_close(lua_State *thread, const Upvalue *upvalue);
+
+/* The coroutine is about to be resumed, suspended or closed. */
+void record_switch(lua_State *thread);
+
+/* The frame is about to call Lua. If it is a C frame, the past may now show it, so it must end by
+ * the general path. */
+ALWAYS_INLINE void record_expect_end(Frame *frame) {
+    if (!frame_is_lua(frame) && frame->kind.exit < EXIT_GENERAL) {
+        frame->kind.exit = EXIT_GENERAL;
+    }
+}
+
+#endif

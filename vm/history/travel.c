@@ -1,0 +1,318 @@
+/* Moves a state through its history, by swapping entries with the places that they describe. */
+#include <string.h>
+
+#include "history/record.h"
+#include "history/watch.h"
+#include "moonstep_rewind.h"
+
+/* One call of probe_travel. */
+typedef struct Journey {
+    Global *global;
+    Journal *journal;
+    ProbeTravel *travel;
+} Journey;
+
+ALWAYS_INLINE uint64_t entry_place(const Entry *entry) {
+    return entry->head >> 16;
+}
+
+ALWAYS_INLINE void *entry_address(const Entry *entry) {
+    return (Payload){.integer = (int64_t)entry_place(entry)}.pointer;
+}
+
+ALWAYS_INLINE uint8_t entry_tag(const Entry *entry) {
+    return (uint8_t)(entry->head >> 8);
+}
+
+ALWAYS_INLINE EntryKind entry_kind(const Entry *entry) {
+    return (uint8_t)entry->head;
+}
+
+ALWAYS_INLINE void swap_value(Entry *entry, Value *slot) {
+    Entry other = {entry_head(entry_kind(entry), slot->tag, entry_place(entry)), slot->as};
+    slot->tag = entry_tag(entry);
+    slot->as = entry->content;
+    *entry = other;
+}
+
+ALWAYS_INLINE void swap_operation(Entry *entry, Frame *frame) {
+    Operation *pc = frame->pc;
+    frame->pc = entry->content.pointer;
+    entry->content.pointer = pc;
+}
+
+static void swap_bytes(Entry *entry) {
+    Payload other = {0};
+    memcpy(&other, entry_address(entry), entry_tag(entry));
+    memcpy(entry_address(entry), &entry->content, entry_tag(entry));
+    entry->content = other;
+}
+
+/* Gives the depth that the thread had. */
+ALWAYS_INLINE uint64_t exchange_depth(lua_State *thread, uint64_t depth) {
+    uint64_t old = (uint64_t)thread_depth(thread);
+    thread->frame = thread->frames + depth;
+    if ((int)depth > thread->rewind.deepest) {
+        thread->rewind.deepest = (int)depth;
+    }
+    return old;
+}
+
+/* A debugger pushes values above the top, so the top stays above every slot that travel uses. */
+ALWAYS_INLINE Value *claim_slot(lua_State *thread, int number) {
+    if (number >= thread->rewind.highest) {
+        thread->rewind.highest = number + 1;
+    }
+    thread->top = thread->stack + thread->rewind.highest;
+    return thread->stack + number;
+}
+
+/* The entry is about the frame that is on top when it has been undone. */
+ALWAYS_INLINE void swap_moment(Entry *entry, lua_State *thread, bool forward) {
+    Frame *later = thread->frame;
+    uint64_t depth = exchange_depth(thread, entry_place(entry));
+    entry->head = entry_head(entry_kind(entry), entry_tag(entry), depth);
+    if (entry_kind(entry) == ENTRY_MOMENT) {
+        swap_operation(entry, forward ? later : thread->frame);
+    } else if (thread->frame == thread->frames) {
+        /* Only its function tells a coroutine that is yet to start from a dead one. */
+        thread->top = thread->frame->base + (entry_tag(entry) && !forward);
+    }
+}
+
+/* A frame that ends is not the one that a step is in, so the step goes on in its caller. */
+static void swap_frame(const Journey *journey, Entry *entry, lua_State *thread) {
+    const uint64_t mask = (1 << FRAME_PLACE_BITS) - 1;
+    Frame *earlier = thread->frame;
+    uint64_t place = entry_place(entry);
+    uint64_t depth = exchange_depth(thread, place >> FRAME_PLACE_BITS);
+    Frame *frame = journey->travel->forward ? earlier : thread->frame;
+    uint64_t base = ((uintptr_t)frame->base - (uintptr_t)thread->stack) / sizeof(Value) & mask;
+    uint8_t flags = frame->kind.flags;
+    frame->base = thread->stack + (place & mask);
+    frame->kind.flags = entry_tag(entry);
+    entry->head = entry_head(ENTRY_FRAME, flags, depth << FRAME_PLACE_BITS | base);
+    swap_operation(entry, frame - 1);
+
+    ProbeTravel *travel = journey->travel;
+    int ended = (int)(frame - thread->frames);
+    if (thread == travel->coroutine && ended <= travel->depth) {
+        travel->depth = ended - 1;
+    }
+    if (UNLIKELY(journey->global->watches)) {
+        watch_pass_frame_end(thread, ended);
+    }
+}
+
+/* The link that an open upvalue needs may be in use by the collector, so it waits in the entry. */
+static void swap_closing(Entry *entry, lua_State *thread, bool forward) {
+    Upvalue *upvalue = entry_address(entry);
+    if (forward) {
+        int64_t number = upvalue->location - thread->stack;
+        thread->open_upvalues = upvalue->next_open;
+        upvalue->gray_link = entry->content.object;
+        upvalue->location = &upvalue->closed;
+        entry->content.integer = number;
+    } else {
+        upvalue->location = claim_slot(thread, (int)entry->content.integer);
+        entry->content.object = upvalue->gray_link;
+        upvalue->next_open = thread->open_upvalues;
+        thread->open_upvalues = upvalue;
+        watch_note_reopened(thread, upvalue);
+    }
+}
+
+ALWAYS_INLINE void swap_in_thread(const Journey *journey, Entry *entry, bool forward) {
+    lua_State *thread = journey->journal->focus;
+    Rewind *rewind = &thread->rewind;
+    if (!forward && rewind->undone++ == 0) {
+        rewind->present_top = rewind->highest = (int)(thread->top - thread->stack);
+        rewind->deepest = thread_depth(thread);
+    }
+    if (entry_kind(entry) == ENTRY_SLOT) {
+        swap_value(entry, claim_slot(thread, (int)entry_place(entry)));
+    } else if (entry_kind(entry) <= ENTRY_DEPTH) {
+        claim_slot(thread, 0);
+        swap_moment(entry, thread, forward);
+    } else if (entry_kind(entry) == ENTRY_FRAME) {
+        swap_frame(journey, entry, thread);
+    } else if (entry_kind(entry) == ENTRY_CLOSE) {
+        swap_closing(entry, thread, forward);
+    } else {
+        int64_t count = thread->frame->vararg_count;
+        thread->frame->vararg_count = (int32_t)entry->content.integer;
+        entry->content.integer = count;
+    }
+    if (forward && --rewind->undone == 0) {
+        thread->top = thread->stack + rewind->present_top;
+        rewind->deepest = 0;
+    }
+}
+
+ALWAYS_INLINE void swap_entry(const Journey *journey, Entry *entry, bool forward) {
+    switch (entry_kind(entry)) {
+    case ENTRY_FOCUS: {
+        lua_State *focus = journey->journal->focus;
+        journey->journal->focus = entry_address(entry);
+        entry->head = entry_head(ENTRY_FOCUS, 0, (uintptr_t)focus);
+        break;
+    }
+    case ENTRY_VALUE:
+        swap_value(entry, entry_address(entry));
+        break;
+    case ENTRY_UPVALUE:
+        swap_value(entry, ((Upvalue *)entry_address(entry))->location);
+        break;
+    case ENTRY_BYTES:
+        swap_bytes(entry);
+        break;
+    case ENTRY_BLOCK:
+        break;
+    default:
+        swap_in_thread(journey, entry, forward);
+    }
+}
+
+ALWAYS_INLINE bool is_moment(const Entry *entry) {
+    return (uint16_t)entry->head == ENTRY_MOMENT;
+}
+
+/* The entry to redo next, or NULL in the present. */
+ALWAYS_INLINE Entry *next_entry(Journal *journal) {
+    while (UNLIKELY(journal->position == journal->chunk->end)) {
+        if (!journal->chunk->newer) {
+            return NULL;
+        }
+        journal->chunk = journal->chunk->newer;
+        journal->position = journal->chunk->entries;
+    }
+    return journal->position;
+}
+
+/* Each goes to the neighbouring moment, and says whether there was one. */
+static bool step_forward(const Journey *journey) {
+    Journal *journal = journey->journal;
+    for (Entry *entry = next_entry(journal); entry;) {
+        swap_entry(journey, journal->position++, true);
+        entry = next_entry(journal);
+        if (entry && is_moment(entry)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What is older than the first moment is only part of a change, and is never undone. */
+static bool step_back(const Journey *journey) {
+    Journal *journal = journey->journal;
+    while (journal->position != journal->first_moment) {
+        if (UNLIKELY(journal->position == journal->chunk->entries)) {
+            journal->chunk = journal->chunk->older;
+            journal->position = journal->chunk->end;
+            continue;
+        }
+        swap_entry(journey, --journal->position, false);
+        if (is_moment(journal->position)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Entry *find_first_moment(const Journal *journal) {
+    for (Chunk *chunk = journal->oldest; chunk; chunk = chunk->newer) {
+        for (Entry *entry = chunk->entries; entry < chunk->end; entry++) {
+            if (is_moment(entry)) {
+                return entry;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Says whether there is a past to go to. The marks of the event in progress are no part of it. */
+static bool leave_present(Global *global) {
+    Journal *journal = &global->journal;
+    lua_State *thread = global->probe.event_thread;
+    journal->newest->end = journal->cursor;
+    journal->first_moment = find_first_moment(journal);
+    if (!journal->first_moment) {
+        return false;
+    }
+    journal->chunk = journal->newest;
+    journal->position = journal->cursor;
+    journal->past_thread = thread;
+    journal->present_flags = thread->frame->kind.flags;
+    journal->present_transfer = thread->transfer_depth;
+    thread->frame->kind.flags &= ~FRAME_IN_HOOK;
+    thread->transfer_depth = 0;
+    global->collector.holds++;
+    return true;
+}
+
+static void reach_present(Global *global) {
+    Journal *journal = &global->journal;
+    lua_State *thread = global->probe.event_thread;
+    thread->frame->kind.flags = journal->present_flags;
+    thread->transfer_depth = journal->present_transfer;
+    journal->past_thread = NULL;
+    global->collector.holds--;
+}
+
+ALWAYS_INLINE unsigned reasons_to_stop(const Journey *journey) {
+    const lua_State *thread = journey->journal->focus;
+    const Frame *frame = thread->frame;
+    const Prototype *prototype = frame_prototype(frame);
+    ProbeTravel *travel = journey->travel;
+    if (travel->coroutine && travel->depth >= 0 &&
+        (travel->depth == 0 || travel->coroutine->frame == travel->coroutine->frames)) {
+        *travel = (ProbeTravel){travel->forward, NULL, 0};
+    }
+    bool is_asked = travel->depth >= 0 &&
+                    (!travel->coroutine ||
+                     (thread == travel->coroutine && thread_depth(thread) <= travel->depth));
+    return (is_asked ? PROBE_LINE : 0) |
+           (prototype->traps[frame->pc - prototype->operations] & TRAP_LINE ? PROBE_ARMED_LINE
+                                                                            : 0) |
+           (prototype->entry_armed && frame->pc == prototype->entry ? PROBE_CALL : 0);
+}
+
+unsigned probe_travel(lua_State *thread, ProbeTravel *travel) {
+    Global *global = thread->global;
+    Journal *journal = &global->journal;
+    Journey journey = {global, journal, travel};
+    watch_settle(global);
+    if (!journal->past_thread &&
+        (travel->forward || !journal->recording || !leave_present(global))) {
+        return PROBE_HISTORY_END;
+    }
+    unsigned events = 0;
+    while (!events) {
+        if (!(travel->forward ? step_forward(&journey) : step_back(&journey))) {
+            events = PROBE_HISTORY_END;
+        } else {
+            events = reasons_to_stop(&journey);
+            journal->moments_back += travel->forward ? -1 : 1;
+        }
+        journal->past_thread = journal->focus;
+        if (travel->forward && events == PROBE_HISTORY_END) {
+            journal->moments_back = 0;
+            reach_present(global);
+        }
+        if (UNLIKELY(global->watches) && watch_poll_travelling(global, travel->forward)) {
+            events |= PROBE_WATCH;
+        }
+    }
+    return events;
+}
+
+lua_State *probe_past_thread(lua_State *thread) {
+    return thread->global->journal.past_thread;
+}
+
+void probe_return_to_present(lua_State *thread) {
+    ProbeTravel travel = {.forward = true, .depth = -1};
+    while (probe_past_thread(thread)) {
+        probe_travel(thread, &travel);
+    }
+}

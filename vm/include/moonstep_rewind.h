@@ -1,0 +1,95 @@
+/* What the probe can do beyond looking: watch a value, go back in time, and move the point of
+ * execution. The rules of moonstep_probe.h apply.
+ */
+#ifndef MOONSTEP_REWIND_H
+#define MOONSTEP_REWIND_H
+
+#include "moonstep_probe.h"
+
+/* Watches. A change is reported as PROBE_WATCH at the instruction that made it, or as the C
+ * function that made it returns or calls Lua. A watch keeps nothing alive. */
+
+typedef struct Watch ProbeWatch;
+
+typedef enum ProbeWatchState {
+    PROBE_WATCH_UNCHANGED,
+    PROBE_WATCH_CHANGED,
+    PROBE_WATCH_ENDED, /* Its local has left its scope, or its object has been collected. */
+} ProbeWatchState;
+
+/* Each gives NULL if there is no such place, or no memory. The numbers are those of lua_getupvalue
+ * and lua_getlocal. */
+ProbeWatch *probe_watch_field(lua_State *thread, int table_index, int key_index);
+ProbeWatch *probe_watch_upvalue(lua_State *thread, int function_index, int number);
+ProbeWatch *probe_watch_local(lua_State *thread, int level, int number);
+void probe_unwatch(lua_State *thread, ProbeWatch *watch);
+
+/* A change stands until the event handler returns, or the next probe_travel. */
+ProbeWatchState probe_watch_state(const ProbeWatch *watch);
+
+/* Pushes the values before and after the change, in the program's order of time. */
+void probe_watch_push_change(lua_State *thread, const ProbeWatch *watch);
+
+/* History. It covers stacks, locals, upvalues, tables and their metatables, and the status of
+ * coroutines. The limit counts the journal and the garbage that it keeps from being freed. */
+
+enum {
+    PROBE_SMALLEST_HISTORY = 1 << 20
+};
+
+/* Starts recording, or stops it for a limit of 0. A new limit discards what has been recorded. */
+void probe_record(lua_State *thread, size_t limit);
+size_t probe_history_limit(lua_State *thread);
+
+/* Leaves a table or coroutine out of the history for good, so that it can be used in the past.
+ * Those made during an event are left out anyway, until the program itself changes them. */
+void probe_exempt(lua_State *thread, int index);
+
+/* A journey through the moments at which a line event happened. */
+typedef struct ProbeTravel {
+    bool forward;
+    /* Stops at any moment in `coroutine` that is at most `depth` deep, or at any moment at all if
+     * that is NULL. Leaving a frame lowers the depth, and leaving the coroutine makes it NULL. A
+     * negative depth stops at neither. */
+    lua_State *coroutine;
+    int depth;
+} ProbeTravel;
+
+/* Only during an event. Moves the whole state to the next moment that the journey asks for, that is
+ * on an armed line or entry, or that has another value under a watch. Says which, as PROBE_LINE,
+ * PROBE_ARMED_LINE, PROBE_CALL, PROBE_WATCH, and PROBE_HISTORY_END if it can go no further.
+ *
+ * In the past, a store to anything recorded raises an error, recorded coroutines can be read but
+ * not run, and temporaries are nil. The handler's return brings back the present. */
+unsigned probe_travel(lua_State *thread, ProbeTravel *travel);
+
+/* The coroutine that is running at the moment shown, or NULL in the present. */
+lua_State *probe_past_thread(lua_State *thread);
+void probe_return_to_present(lua_State *thread);
+
+/* Redirection. It happens when the event handler returns, closes the variables that it leaves, and
+ * is reported as PROBE_REDIRECTED. During PROBE_ERROR it cancels the error. */
+
+typedef enum ProbeRefusal {
+    PROBE_ACCEPTED,
+    PROBE_REFUSED_NOT_LUA,      /* The frame is a C function's. */
+    PROBE_REFUSED_C_FRAME,      /* C code, or a coroutine's resume, is in the way. */
+    PROBE_REFUSED_NO_STATEMENT, /* No statement is known to start at the position. */
+    PROBE_REFUSED_ENTERS_SCOPE,
+    PROBE_REFUSED_PAST,
+} ProbeRefusal;
+
+/* Calls the frame's function again with its arguments. */
+ProbeRefusal probe_restart_frame(lua_State *thread, int level);
+
+/* For PROBE_REFUSED_ENTERS_SCOPE, `*local` is the name of the local. */
+ProbeRefusal probe_check_jump(lua_State *thread, int level, int position, const char **local);
+ProbeRefusal probe_jump(lua_State *thread, int level, int position);
+
+/* Makes functions keep their arguments before they first assign to a parameter. */
+void probe_keep_arguments(lua_State *thread, bool keeps);
+
+/* True if the frame may have assigned to a parameter before that was asked for. */
+bool probe_arguments_are_lost(lua_State *thread, int level);
+
+#endif
