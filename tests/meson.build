@@ -3,6 +3,7 @@ subdir('api')
 subdir('lua')
 subdir('e2e')
 subdir('generator')
+subdir('hosts')
 
 if get_option('fuzz')
   subdir('fuzz')

@@ -21,26 +21,41 @@ api_topics = files(
 )
 api_arguments = ['-DPROGRAM_FOLDER="@0@"'.format(meson.current_source_dir() / 'programs')]
 
-# Passing on the system's Lua proves that the tests are right.
+# What needs the usual collector, or would take too long with a collection at every allocation.
+api_unstressed_topics = files('collector.c', 'limits.c')
+
+# These objects are compiled against the system's headers. Passing on its library proves that the
+# tests are right, and passing on ours that the two are interchangeable.
 system_lua = dependency('lua5.4')
-api_reference = executable('api-reference', api_topics, 'limits.c', 'collector.c',
+api_system_objects = static_library('api-system', api_topics, api_unstressed_topics,
   c_args: api_arguments,
-  dependencies: [unit_main, threads, libm, system_lua],
+  dependencies: [unit_main, system_lua.partial_dependency(compile_args: true)],
 )
-test('api-reference', api_reference, protocol: 'tap', suite: 'api', timeout: 120)
+api_programs = {
+  'reference': executable('api-reference',
+    link_whole: api_system_objects,
+    dependencies: [check, threads, libm, system_lua],
+  ),
+  'library': executable('api-library', 'exhaustion.c',
+    c_args: api_arguments,
+    link_whole: api_system_objects,
+    dependencies: [unit_dependency, threads, moonstep_dependency],
+  ),
+  'stress': executable('api-stress', api_topics, 'exhaustion.c', 'collecting_host.c',
+    c_args: [api_arguments, '-DMOONSTEP_STRESS'],
+    include_directories: vm_private_include,
+    link_with: vm_stress_library,
+    dependencies: [unit_main, threads, vm_dependency],
+  ),
+}
+foreach name, program : api_programs
+  test('api-' + name, program, protocol: 'tap', suite: 'api', timeout: 120)
+endforeach
 
-api_native = executable('api-native', api_topics,
-  'exhaustion.c', 'limits.c', 'collector.c', 'plain_host.c',
-  c_args: api_arguments,
-  link_with: vm_library,
-  dependencies: [unit_main, threads, vm_dependency],
+test('api-symbols', find_program('symbols'),
+  args: [
+    system_lua.get_variable('libdir') / 'liblua5.4.so', moonstep_library, api_programs['reference'],
+  ],
+  protocol: 'tap',
+  suite: 'api',
 )
-test('api-native', api_native, protocol: 'tap', suite: 'api', timeout: 120)
-
-api_stress = executable('api-stress', api_topics, 'exhaustion.c', 'collecting_host.c',
-  c_args: [api_arguments, '-DMOONSTEP_STRESS'],
-  include_directories: vm_private_include,
-  link_with: vm_stress_library,
-  dependencies: [unit_main, threads, vm_dependency],
-)
-test('api-stress', api_stress, protocol: 'tap', suite: 'api', timeout: 300)

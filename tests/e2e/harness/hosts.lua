@@ -1,0 +1,55 @@
+-- What the tests of hosts share.
+
+local uv = require("luv")
+local loop = require("harness.loop")
+local Stream = require("harness.stream")
+
+local hosts = {}
+
+hosts.LIBRARY = os.getenv("MOONSTEP_BUILD") .. "/debugserver/libmoonstep.so"
+
+-- The variables that put a host of liblua5.4 on our VM, with the server listening.
+function hosts.preloaded(wait)
+    local sanitizer = os.getenv("MOONSTEP_SANITIZER_RUNTIME")
+    return {
+        LD_PRELOAD = (sanitizer and sanitizer .. " " or "") .. hosts.LIBRARY,
+        MOONSTEP_LISTEN = "0",
+        MOONSTEP_WAIT = wait and "1" or nil,
+    }
+end
+
+-- Attaches to the next server that the process announces.
+function hosts.attach(t, process)
+    return t:attach({ port = tonumber(process.stderr:expect("listening on %S+:(%d+)\n")) })
+end
+
+-- Waits until one of the running sessions stops, and gives that one.
+function hosts.next_to_stop(sessions)
+    local deadline = os.time() + loop.TIMEOUT
+    repeat
+        for _, session in ipairs(sessions) do
+            if not session.stop and pcall(session.wait, session, 0.01) then
+                return session
+            end
+        end
+    until os.time() > deadline
+    error("no session stopped")
+end
+
+-- Sends a request to a web server, and gives the stream of its response. The servers listen on
+-- socket files, since neither can be told to pick a free port.
+function hosts.get(t, socket_path, target)
+    local pipe, outcome = uv.new_pipe(), nil
+    pipe:connect(socket_path, function(problem)
+        outcome = problem or "connected"
+    end)
+    assert(loop.await("a connection", function() return outcome end) == "connected", outcome)
+    pipe:write(("GET %s HTTP/1.0\r\n\r\n"):format(target))
+    local response = Stream.new(pipe, "the response")
+    t:defer(function()
+        response:close()
+    end)
+    return response
+end
+
+return hosts

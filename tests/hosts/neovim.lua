@@ -1,0 +1,37 @@
+-- Neovim has its own LuaJIT and its own libuv.
+
+local harness = require("harness")
+local hosts = require("harness.hosts")
+local check = harness.check
+
+harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, function(t)
+    if t:spawn({ "sh", "-c", "command -v nvim" }):wait().code ~= 0 then
+        t:skip("nvim is not on PATH")
+    end
+    t:write("plugin/greet.lua", [[
+        vim.api.nvim_create_user_command("Greet", function(command)
+            local greeting = "hello " .. command.args
+            vim.api.nvim_buf_set_lines(0, 0, -1, false, { greeting }) -- @command
+            vim.defer_fn(function()
+                vim.cmd("write greeting.txt | quit") -- @timer
+            end, 0)
+        end, { nargs = 1 })
+    ]])
+    local environment = t:lua_environment()
+    environment.HOME, environment.LSAN_OPTIONS = t.folder, "detect_leaks=0"
+    local neovim = t:spawn({
+        "nvim", "--headless", "--clean", "--cmd", "set runtimepath+=.",
+        "--cmd", "lua require('moonstep').listen({ port = 0, wait = true })", "-c", "Greet you",
+    }, { env = environment })
+    local session = hosts.attach(t, neovim)
+    session:break_at("command")
+    session:break_at("timer")
+    session:stopped_at("command", "breakpoint")
+    check.equal({ session:evaluate("greeting, vim.fn.toupper('api')") }, { "hello you", "API" })
+    session:setlocal(1, "greeting", "changed")
+    session:continue()
+    session:stopped_at("timer", "breakpoint")
+    session:continue()
+    neovim:finish()
+    check.equal(t:read("greeting.txt"), "changed\n")
+end)

@@ -1,0 +1,23 @@
+local harness = require("harness")
+local check = harness.check
+
+harness.test("a spec stops at a breakpoint, and passes once its local is mended", function(t)
+    t:write("sum_spec.lua", [[
+        describe("a sum", function()
+            it("adds", function()
+                local sum = 1 + 2
+                assert.are.equal(4, sum) -- @check
+            end)
+            it("fails on text", function()
+                assert.has_error(function() return 1 + {} end)
+            end)
+        end)
+    ]])
+    local busted = { script = "/usr/bin/busted", args = { "sum_spec.lua" } }
+    local session, program = t:debug(busted, "check")
+    session:stopped_at("check", "breakpoint")
+    check.equal(session:evaluate("sum"), 3)
+    session:setlocal(1, "sum", 4)
+    session:continue()
+    check.contains(program:finish(), "2 successes / 0 failures / 0 errors")
+end)

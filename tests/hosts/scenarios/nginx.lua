@@ -1,0 +1,86 @@
+-- Debian's nginx with its Lua module and two workers.
+
+local uv = require("luv")
+local harness = require("harness")
+local hosts = require("harness.hosts")
+local test, check = harness.test, harness.check
+
+local LISTEN = "assert(require('moonstep').listen({ port = 0 }))"
+local CONFIGURATION = [[
+    load_module $UNPACKED/usr/lib/nginx/modules/ndk_http_module.so;
+    load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
+    daemon off;
+    user root; # Ignored for other users.
+    worker_processes 2;
+    pid nginx.pid;
+    events {}
+    http {
+        access_log off;
+        client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+        uwsgi_temp_path .; scgi_temp_path .;
+        lua_package_path "$FOLDER/?.lua;$UNPACKED/usr/share/lua/5.1/?.lua";
+        init_by_lua_block { $MASTER }
+        init_worker_by_lua_block { $WORKER }
+        server {
+            listen unix:$FOLDER/socket;
+            location / { content_by_lua_block { require("handler").respond() } }
+        }
+    }
+]]
+
+local function start(t, master, worker)
+    local unpacked = t.root .. "/build/nginx"
+    if not uv.fs_stat(unpacked) then
+        t:skip("tests/hosts/unpack-nginx has not been run")
+    end
+    t:write("handler.lua", [[
+        return { respond = function()
+            local greeting = "hello " .. ngx.var.args
+            ngx.sleep(0.001) -- @sleep
+            ngx.print(greeting) -- @print
+        end }
+    ]])
+    local blanks = { UNPACKED = unpacked, FOLDER = t.folder, MASTER = master, WORKER = worker }
+    t:write("nginx.conf", (CONFIGURATION:gsub("%$(%u+)", blanks)))
+    local environment = t:lua_environment()
+    local search = t:spawn({ "find", unpacked, "-name", "libluajit-5.1.so.2", "-printf", "%h" })
+    environment.LD_LIBRARY_PATH = search:finish()
+    local command = { "/usr/sbin/nginx", "-p", t.folder, "-c", "nginx.conf", "-e", "stderr" }
+    return t:spawn(command, { env = environment })
+end
+
+-- A stopped worker accepts nothing, so the second request must go to the other one.
+local function stop_both_workers(t, sessions)
+    for _, session in ipairs(sessions) do
+        session:break_at("sleep")
+        session:start()
+    end
+    local stopped, responses = {}, {}
+    for number, name in ipairs({ "first", "second" }) do
+        responses[number] = hosts.get(t, t:path("socket"), "/?" .. name)
+        stopped[number] = hosts.next_to_stop(sessions)
+        stopped[number]:stopped_at("sleep", "breakpoint")
+        check.equal(stopped[number]:evaluate("greeting"), "hello " .. name)
+    end
+    assert(stopped[1]:evaluate("ngx.worker.id()") ~= stopped[2]:evaluate("ngx.worker.id()"))
+    for number, session in ipairs(stopped) do
+        session:next()
+        session:stopped_at("print", "step")
+        session:setlocal(1, "greeting", "changed " .. number)
+        session:detach()
+        check.matches(responses[number]:all(), "^HTTP/1.1 200.*changed " .. number .. "$")
+    end
+    check.matches(hosts.get(t, t:path("socket"), "/?third"):all(), "hello third$")
+end
+
+test("each worker listens, and stops in a request", { only = "luajit" }, function(t)
+    local nginx = start(t, "", LISTEN)
+    stop_both_workers(t, { hosts.attach(t, nginx), hosts.attach(t, nginx) })
+end)
+
+test("workers forked from a listening master get ports", { only = "luajit" }, function(t)
+    -- A forked child starts its server when it first runs Lua.
+    local nginx = start(t, LISTEN, "require('handler')")
+    nginx.stderr:expect("listening on %S+\n")
+    stop_both_workers(t, { hosts.attach(t, nginx), hosts.attach(t, nginx) })
+end)

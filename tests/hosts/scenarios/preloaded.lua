@@ -1,0 +1,61 @@
+-- Unmodified hosts of liblua5.4, put on our VM by LD_PRELOAD.
+
+local harness = require("harness")
+local hosts = require("harness.hosts")
+local test, check = harness.test, harness.check
+
+-- The first line in the body of the terminal's put_text.
+local function put_text_line(t)
+    local path = t:spawn({ "find", "/usr/share/gnuplot", "-name", "gnuplot-tikz.lua" }).stdout:line()
+    local _, newlines = t:read(path):match(".*\nterm.put_text = [^\n]*\n"):gsub("\n", "")
+    return { name = "put_text", path = path, line = newlines + 1 }
+end
+
+test("gnuplot stops in its TikZ terminal, and plots the same", { only = "moonstep" }, function(t)
+    local command = { "gnuplot", "-e", "set term lua tikz; set title 'Tides'; plot sin(x)" }
+    local expected = t:spawn(command):finish()
+    local environment = hosts.preloaded(true)
+    environment.LSAN_OPTIONS = "detect_leaks=0"
+    local gnuplot = t:spawn(command, { env = environment })
+    local session, place = hosts.attach(t, gnuplot), put_text_line(t)
+    session:break_at(place, { condition = "txt == 'Tides'" })
+    session:stopped_at(place, "breakpoint")
+    session:setlocal(1, "txt", "Waves")
+    session:detach()
+    local function undated(text)
+        return (text:gsub("\n%%%% [^\n]*%d:%d%d[^\n]*", ""))
+    end
+    check.equal(undated(gnuplot:finish()), (undated(expected):gsub("Tides", "Waves")))
+end)
+
+test("lighttpd stops in a mod_magnet request", { only = "moonstep" }, function(t)
+    local handler = t:write("handler.lua", [[
+        local request = lighty.r
+        local greeting = "hello " .. request.req_attr["uri.query"]
+        request.resp_body:set({ greeting }) -- @respond
+        return 200
+    ]])
+    local socket = t:path("socket")
+    t:write("lighttpd.conf", ([[
+        server.modules = ("mod_magnet")
+        server.document-root = "%s"
+        server.bind = "%s"
+        magnet.attract-raw-url-to = ("%s")
+    ]]):format(t.folder, socket, handler.path))
+    local command = { "/usr/sbin/lighttpd", "-D", "-f", "lighttpd.conf" }
+    local lighttpd = t:spawn(command, { env = hosts.preloaded(false) })
+    lighttpd.stderr:expect("server started")
+    check.matches(hosts.get(t, socket, "/?first"):all(), "hello first$")
+
+    local session = t:attach({ port = tonumber(lighttpd.stderr:text():match("on %S+:(%d+)\n")) })
+    session:break_at("respond")
+    session:start()
+    local response = hosts.get(t, socket, "/?second")
+    session:stopped_at("respond", "breakpoint")
+    check.equal(session:evaluate("greeting"), "hello second")
+    session:setlocal(1, "greeting", "changed")
+    session:continue()
+    check.matches(response:all(), "^HTTP/1.0 200.*changed$")
+    session:detach()
+    check.matches(hosts.get(t, socket, "/?third"):all(), "hello third$")
+end)
