@@ -66,7 +66,11 @@ end
 
 require("harness.loop").catch_signals()
 for _, name in ipairs(#options.sections > 0 and options.sections or SECTIONS) do
-    sections[name](options)
+    local succeeded, problem = pcall(sections[name], options)
+    if not succeeded then
+        io.stderr:write(name, ": ", problem, "\n")
+        os.exit(false)
+    end
 end
 require("runner.report").conclude()
 os.exit(true) -- luv crashes if the state is closed while its handles are closing.

@@ -1,6 +1,7 @@
 -- The ways to reach a server. Each `open` leaves the program stopped at the mark, and gives the
 -- operations that the interface has. An operation returns when its result has arrived.
 
+local uv = require("luv")
 local measure = require("runner.measure")
 
 local PAGE, FRAMES = 100, 20
@@ -73,6 +74,10 @@ local function open_script(context, program, mark)
     }
 end
 
+local function is_on_processor(context, process)
+    return context:read(("/proc/%d/stat"):format(process.pid)):find("%) R ") ~= nil
+end
+
 -- A pipe gets no prompt, so a line of help that needs no request marks the end of each answer.
 local function open_terminal(context, program, mark)
     local terminal = context:spawn({ context.cli, "attach", tostring(program.port) })
@@ -94,7 +99,13 @@ local function open_terminal(context, program, mark)
             terminal:signal("sigint")
             await("Paused")
         end,
-        continue = function() ask("continue") end,
+        -- Until the terminal has its answer, Ctrl-C would cancel the request instead of pausing.
+        continue = function()
+            ask("continue")
+            repeat
+                uv.sleep(1)
+            until is_on_processor(context, program) and not is_on_processor(context, terminal)
+        end,
         stack = function() run("backtrace " .. FRAMES, "descend") end,
         locals = function() run("locals", "turns") end,
         evaluate = function(expression) run("print " .. expression, "%S") end,
