@@ -169,6 +169,7 @@ bool command_execute(Terminal *terminal, char *line) {
     line += strspn(line, SPACES);
     if (line[0] == '\0' || line[0] == '#')
         return true;
+    terminal->is_interrupted = false;
     char *argument = split_word(line);
     const Command *command = find_or_complain(line);
     if (!command)

@@ -103,11 +103,12 @@ static void request_pause(Terminal *terminal) {
 /* A host that runs no Lua does not stop, so a second Ctrl-C gives the prompt back. */
 static void await_stop(Terminal *terminal, bool is_pausing) {
     terminal_start(terminal);
-    terminal->is_interrupted = false;
     while (terminal->phase == PHASE_RUNNING) {
-        take_next(terminal, CLIENT_WAIT_FOREVER);
-        if (!terminal->is_interrupted || terminal->phase != PHASE_RUNNING)
+        if (!terminal->is_interrupted) {
+            take_next(terminal, CLIENT_WAIT_FOREVER);
             continue;
+        }
+        terminal->is_interrupted = false;
         say(STYLE_PLAIN, "\n");
         if (is_pausing) {
             say(STYLE_PLAIN, "The program is not running Lua now. It will stop when it does.\n");
