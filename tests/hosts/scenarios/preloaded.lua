@@ -6,7 +6,8 @@ local test, check = harness.test, harness.check
 
 -- The first line in the body of the terminal's put_text.
 local function put_text_line(t)
-    local path = t:spawn({ "find", "/usr/share/gnuplot", "-name", "gnuplot-tikz.lua" }).stdout:line()
+    local search = t:spawn({ "find", "/usr/share/gnuplot", "-name", "gnuplot-tikz.lua" })
+    local path = search.stdout:line()
     local _, newlines = t:read(path):match(".*\nterm.put_text = [^\n]*\n"):gsub("\n", "")
     return { name = "put_text", path = path, line = newlines + 1 }
 end
