@@ -95,7 +95,8 @@ static void load_closure(lua_State *state, void *context) {
     Global *global = state->global;
     global->chunks_loaded++;
     global->collector.holds++;
-    Prototype *prototype = prototype_from_image(state, result.main, memset(strings, 0, size));
+    Prototype *prototype =
+        prototype_from_image(state, &load->arena, result.main, memset(strings, 0, size));
     lua_pushnil(state);
     LuaClosure *closure = closure_new_detached(state, state->top - 1, prototype);
     if (closure->upvalue_count > 0) {

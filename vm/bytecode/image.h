@@ -102,7 +102,8 @@ typedef enum LoadStatus {
     LOAD_NO_MEMORY,
 } LoadStatus;
 
-/* All that it points to lives until the arena is released. */
+/* All that it points to lives until the arena is released. An image's instructions, lines and marks
+ * are each a piece of exactly their size, which arena_free can take back earlier. */
 typedef struct LoadResult {
     LoadStatus status;
     const char *message; /* For any status but LOAD_OK: the whole text, as Lua words it. */

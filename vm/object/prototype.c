@@ -32,15 +32,26 @@ static Value constant_from_image(lua_State *thread, const ImageConstant *constan
     }
 }
 
-/* Takes the next array of the block, filled from `source` if there is one. */
-static void *carve(char **cursor, int count, size_t size, const void *source) {
+/* Takes the next array of the block. */
+static void *carve(char **cursor, int count, size_t size) {
     char *array = *cursor;
     *cursor += (size_t)count * size;
-    return source ? memcpy(array, source, (size_t)count * size) : array;
+    return array;
+}
+
+/* Moves an array of the image there, so that a huge function is never in memory twice. */
+static void *carve_from(char **cursor, int count, size_t size, Arena *arena, void *source) {
+    if (!source) {
+        return NULL;
+    }
+    void *array = memcpy(carve(cursor, count, size), source, (size_t)count * size);
+    arena_free(arena, source, (size_t)count * size);
+    return array;
 }
 
 /* The arrays go from the widest alignment to the narrowest. */
-static void allocate_arrays(lua_State *thread, Prototype *prototype, const FunctionImage *image) {
+static void allocate_arrays(lua_State *thread, Prototype *prototype, Arena *arena,
+                            const FunctionImage *image) {
     int count = image->instruction_count;
     size_t per_instruction = sizeof(Instruction) + (image->lines ? sizeof(int) : 0) +
                              (image->marks ? sizeof(uint16_t) : 0) + sizeof(uint8_t);
@@ -51,19 +62,20 @@ static void allocate_arrays(lua_State *thread, Prototype *prototype, const Funct
                   (size_t)count * per_instruction;
     char *cursor = heap_new_block(thread, size);
     prototype->block_size = size;
-    prototype->constants = carve(&cursor, image->constant_count, sizeof(Value), NULL);
-    prototype->children = carve(&cursor, image->child_count, sizeof(Prototype *), NULL);
-    prototype->locals = carve(&cursor, image->local_count, sizeof(Local), NULL);
-    prototype->upvalues = carve(&cursor, image->upvalue_count, sizeof(UpvalueSource), NULL);
-    prototype->instructions = carve(&cursor, count, sizeof(Instruction), image->instructions);
-    prototype->lines = image->lines ? carve(&cursor, count, sizeof(int), image->lines) : NULL;
-    prototype->marks = image->marks ? carve(&cursor, count, sizeof(uint16_t), image->marks) : NULL;
+    prototype->constants = carve(&cursor, image->constant_count, sizeof(Value));
+    prototype->children = carve(&cursor, image->child_count, sizeof(Prototype *));
+    prototype->locals = carve(&cursor, image->local_count, sizeof(Local));
+    prototype->upvalues = carve(&cursor, image->upvalue_count, sizeof(UpvalueSource));
+    prototype->instructions =
+        carve_from(&cursor, count, sizeof(Instruction), arena, image->instructions);
+    prototype->lines = carve_from(&cursor, count, sizeof(int), arena, image->lines);
+    prototype->marks = carve_from(&cursor, count, sizeof(uint16_t), arena, image->marks);
     prototype->traps = memset(cursor, 0, (size_t)count);
 }
 
 /* Each count rises as its array fills, so a prototype is sound wherever memory runs out. */
-static void fill_arrays(lua_State *thread, Prototype *prototype, const FunctionImage *image,
-                        String **strings) {
+static void fill_arrays(lua_State *thread, Prototype *prototype, Arena *arena,
+                        const FunctionImage *image, String **strings) {
     for (int index = 0; index < image->constant_count; index++) {
         prototype->constants[index] =
             constant_from_image(thread, &image->constants[index], strings);
@@ -83,13 +95,15 @@ static void fill_arrays(lua_State *thread, Prototype *prototype, const FunctionI
         prototype->upvalue_count++;
     }
     for (int index = 0; index < image->child_count; index++) {
-        prototype->children[index] = prototype_from_image(thread, image->children[index], strings);
+        prototype->children[index] =
+            prototype_from_image(thread, arena, image->children[index], strings);
         prototype->child_count++;
     }
     prototype->instruction_count = image->instruction_count;
 }
 
-Prototype *prototype_from_image(lua_State *thread, const FunctionImage *image, String **strings) {
+Prototype *prototype_from_image(lua_State *thread, Arena *arena, const FunctionImage *image,
+                                String **strings) {
     Prototype *prototype = heap_new_object(thread, TAG_PROTOTYPE, sizeof *prototype);
     *prototype = (Prototype){
         .header = prototype->header,
@@ -103,8 +117,8 @@ Prototype *prototype_from_image(lua_State *thread, const FunctionImage *image, S
         .chunk = thread->global->chunks_loaded,
     };
     prototype->source = string_from_image(thread, image->source, strings);
-    allocate_arrays(thread, prototype, image);
-    fill_arrays(thread, prototype, image, strings);
+    allocate_arrays(thread, prototype, arena, image);
+    fill_arrays(thread, prototype, arena, image, strings);
     return prototype;
 }
 

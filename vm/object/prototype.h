@@ -89,8 +89,9 @@ struct Prototype {
 };
 
 /* The collector must be held, since nothing refers to the result. `strings` has a NULL for each
- * string of the image. */
-Prototype *prototype_from_image(lua_State *thread, const FunctionImage *image, String **strings);
+ * string of the image, whose code goes back to its arena as it is copied. */
+Prototype *prototype_from_image(lua_State *thread, Arena *arena, const FunctionImage *image,
+                                String **strings);
 
 /* The image borrows from the prototype. NULL when the arena is out of memory. */
 FunctionImage *prototype_to_image(Arena *arena, const Prototype *prototype);
