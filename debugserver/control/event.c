@@ -7,9 +7,10 @@ enum {
     TRAP_EVENTS = EVENT_ENTRY | EVENT_ARMED_LINE | EVENT_ARMED_POSITION,
 };
 
+/* The client may have left again before this thread wakes. */
 static bool is_wait_over(const Target *target) {
-    (void)target;
-    return (session.configured && !session.refused) || !session.listening;
+    return (session.configured && !session.refused) || !session.listening ||
+           session.releases != target->releases_before_wait;
 }
 
 /* A call of the debugger's own functions shows as a stop in their caller. */

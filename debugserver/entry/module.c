@@ -28,10 +28,12 @@ int module_listen(lua_State *thread, const Address *address, bool wait, Text *er
         text_append_string(error, "on Lua 5.1, the first listen must not be inside a coroutine");
         return -1;
     }
-    if (!target_open(thread)) {
+    Target *target = target_open(thread);
+    if (!target) {
         text_append_string(error, "not enough memory");
         return -1;
     }
+    target->releases_before_wait = session.releases;
     int port = session_listen(address, error);
     if (port > 0) {
         module_inject(thread, wait ? EVENT_WAIT : EVENT_JOIN);

@@ -111,6 +111,7 @@ static void finish_configuring(Request *request) {
     (void)request;
     session_lock();
     session.configured = true;
+    session.releases += !session.refused;
     dispatch_answer_due();
     session_settings_changed();
     session_unlock();

@@ -23,6 +23,7 @@ typedef struct Session {
     Target *_Atomic attachable; /* The one that session_listen_soon interrupts. */
     int last_id;
     uint64_t last_stop;
+    _Atomic uint64_t releases; /* How often a client has let waiting programs run. */
 
     /* The client. These atomics are written under the lock, and may be read without it. */
     _Atomic ClientId client;

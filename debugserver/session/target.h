@@ -36,6 +36,7 @@ struct Target {
     Stop stop;
     lua_State *rethrower; /* The coroutine in which coroutine.wrap will repeat the last error. */
     bool error_shown;     /* The last error has had its stop. */
+    uint64_t releases_before_wait; /* Session.releases when it last began to listen. */
 
     /* The session's lock guards these, and any OS thread may use them under it. */
     pthread_cond_t woken;
