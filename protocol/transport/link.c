@@ -9,7 +9,6 @@
 #include "transport/connection.h"
 
 enum {
-    READ_SIZE = 64 << 10,
     KEEP_ALIVE_SECONDS = 5,
 };
 
@@ -199,9 +198,9 @@ void link_write(Link *link, Text *bytes) {
 /* Reading */
 
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer) {
-    (void)handle;
     (void)suggested;
-    *buffer = uv_buf_init(malloc(READ_SIZE), READ_SIZE);
+    Link *link = handle->data;
+    *buffer = uv_buf_init(link->read_buffer, sizeof link->read_buffer);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer) {
@@ -216,7 +215,6 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
     } else if (length < 0) {
         fail(link, (int)length);
     }
-    free(buffer->base);
 }
 
 void link_pause(Link *link, bool paused) {

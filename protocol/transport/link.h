@@ -7,6 +7,10 @@
 
 #include "transport/address.h"
 
+enum {
+    LINK_READ_SIZE = 32 << 10
+};
+
 typedef struct Link Link;
 
 /* They run only from the loop. */
@@ -55,6 +59,8 @@ struct Link {
     Endpoints endpoints;
     size_t next_endpoint;
     int dial_status;
+
+    char read_buffer[LINK_READ_SIZE];
 };
 
 /* `link` is zeroed. One of the next three follows, or link_abort. */
