@@ -71,8 +71,10 @@ static bool can_end_in(Target *target, Frame frame) {
     }
     CodePlace place = engine_place(target->engine, frame.thread, frame.level);
     /* Stripped code has no lines to stop at, and LuaJIT's library is partly made of it. */
-    bool has_unit = place.line > 0 || target->step.by_instruction;
-    return !place.code || (has_unit && !source_place(place).skipped);
+    if (place.line <= 0 && !target->step.by_instruction) {
+        return false;
+    }
+    return !place.code || !source_place(place).skipped;
 }
 
 static bool is_still_on_mapped_line(Target *target, lua_State *thread) {
