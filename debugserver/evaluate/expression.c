@@ -241,7 +241,7 @@ static bool is_same_scope(const Expression *expression, lua_State *thread, lua_D
     const char *next_local = lua_getlocal(thread, frame, landmarks->local_count + 1);
     if (next_local && !activation_is_temporary(next_local))
         return false;
-    if (!expression->has_globals)
+    if (!expression->has_globals && expression->is_direct)
         return true;
     lua_getinfo(thread, "S", frame);
     return frame->linedefined == landmarks->first_line &&

@@ -144,7 +144,8 @@ static Window read_window(Request *request, Arguments arguments) {
 
 static int run_limit(Arguments arguments, Window window, const Listing *listing) {
     bool can_page = client_flag("supportsVariablePaging", false);
-    if (window.count > 0 || (can_page && argument_is_present(arguments, "count")))
+    if (window.count > 0 || (can_page && argument_is_present(arguments, "count")) ||
+        argument_boolean(arguments, "exact", false))
         return PAGE_LIMIT;
     if (listing->handle->window.count > 0)
         return RANGE_WIDTH;

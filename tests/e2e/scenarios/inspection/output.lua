@@ -1,0 +1,98 @@
+local harness = require("harness")
+local test, check = harness.test, harness.check
+
+local function output_of(session, category)
+    local events, parts = {}, {}
+    for _, message in ipairs(session.messages) do
+        if message.event == "output" and message.body.category == category then
+            events[#events + 1], parts[#parts + 1] = message.body, message.body.output
+        end
+    end
+    return events, table.concat(parts)
+end
+
+local function run_attached(t, options, attach)
+    local program = t:launch(options)
+    local session = program:attach(attach)
+    check.equal(session:wait_or_end(), nil)
+    return session, program
+end
+
+test("print and io.write reach the console with their line, and the program's output", function(t)
+    local session, program = run_attached(t, [[
+        print("one", 2, nil) -- @print
+        io.write("prompt> ", 1.5) -- @write
+        pcall(io.stdout.write, io.stdout, "\0\255") -- @method
+        io.stderr:write("warning\n") -- @error
+        io.output(io.tmpfile())
+        io.write("to a file")
+        io.tmpfile():write("to another")
+    ]])
+    local source = { path = program.path }
+    check.like((output_of(session, "stdout")), {
+        { output = "one\t2\tnil\n", line = t:line("print"), source = source },
+        { output = "prompt> 1.5", line = t:line("write") },
+        { output = "\\000\\255", line = t:line("method") },
+    })
+    check.equal(#output_of(session, "stdout"), 3)
+    check.like(output_of(session, "stderr")[1], { output = "warning\n", line = t:line("error") })
+    check.equal(program:finish(), "one\t2\tnil\nprompt> 1.5\0\255")
+end)
+
+local OBSERVER = [[
+    local calls = 0
+    local object = setmetatable({}, {
+        __tostring = function() calls = calls + 1; io.write("<inside>"); return "object" end,
+    })
+    print(1, object, 2.5, object, 1e15, -0.0, true)
+    print(calls, select("#", print()))
+    io.write(1.0, " ", 2^53, " ", 10.05, " ", "3.0", "\n")
+    print(pcall(function() io.write("partial", {}) end))
+    print(pcall(function() io.stdout.write(1) end))
+    print(type(io.write("")), debug.getinfo(print).what, debug.getinfo(io.write).nups)
+    print(("é"):rep(20000))
+    local thrown = {}
+    print(select(2, pcall(error, thrown)) == thrown, assert("a", "b", "c"))
+    print(pcall(coroutine.yield))
+]]
+
+test("a program cannot tell that it is mirrored, and the mirror is exact", function(t)
+    local plain = t:launch({ source = OBSERVER, listen = false }):finish()
+    local session, program = run_attached(t, OBSERVER)
+    check.equal(program:finish(), plain)
+    check.equal(select(2, output_of(session, "stdout")), plain)
+end)
+
+test("output and the exit code survive os.exit, and input works", function(t)
+    local session, program = run_attached(t, {
+        source = "io.write(io.read():upper()); os.exit(3)",
+        input = "typed\n",
+    })
+    check.equal(program:finish(3), "TYPED")
+    check.equal(select(2, output_of(session, "stdout")), "TYPED")
+end)
+
+test("what the console prints reaches the console", function(t)
+    local session = t:debug("local word = 'typed'\nprint() -- @stop", "stop")
+    session:evaluate("print(word)")
+    check.equal(output_of(session, "stdout"), { { category = "stdout", output = "typed\n" } })
+end)
+
+test("mirrorOutput turns the mirror off", function(t)
+    local session, program = run_attached(t, "print('own')", { mirrorOutput = false })
+    check.equal(program:finish(), "own\n")
+    check.equal(#output_of(session, "stdout"), 0)
+end)
+
+test("a breakpoint stops a flood of output", function(t)
+    local program = t:launch([[
+        io.stderr:write("flooding\n")
+        while true do
+            print(("x"):rep(200)) -- @flood
+        end
+    ]])
+    local session = program:attach():start()
+    program.stderr:expect("flooding")
+    session:break_at("flood")
+    session:stopped_at("flood")
+end)
