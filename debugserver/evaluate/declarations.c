@@ -20,11 +20,12 @@ typedef struct Scan {
     const char *name;
     int depth;          /* How many blocks are open. */
     int declared_depth; /* That of the outermost open block that declares the name. */
+    int loop_depth;     /* That of a `for` which will declare it at its `do`. */
 } Scan;
 
-static void declare(Scan *scan, int depth) {
-    if (depth < scan->declared_depth)
-        scan->declared_depth = depth;
+static void declare_if(Scan *scan, bool is_named) {
+    if (is_named && scan->depth < scan->declared_depth)
+        scan->declared_depth = scan->depth;
 }
 
 static void close_block(Scan *scan) {
@@ -33,41 +34,50 @@ static void close_block(Scan *scan) {
     scan->depth--;
 }
 
-/* Looks ahead over `a <const>, b, c`. */
-static void declare_list(Scan *scan, Tokens ahead, int depth) {
+/* Looks ahead over a list such as `a <const>, b, c` for the name. */
+static bool list_has_name(const Scan *scan) {
+    Tokens ahead = scan->tokens;
     do {
         tokens_next(&ahead);
         if (tokens_at(&ahead, "function"))
             tokens_next(&ahead);
         if (tokens_at(&ahead, scan->name))
-            declare(scan, depth);
+            return true;
         tokens_next(&ahead);
         if (tokens_at(&ahead, "<")) {
             for (int skipped = 0; skipped < 3; skipped++)
                 tokens_next(&ahead);
         }
     } while (tokens_at(&ahead, ","));
+    return false;
 }
 
 static void open_function(Scan *scan) {
     scan->depth++;
-    while (tokens_next(&scan->tokens) && !tokens_at(&scan->tokens, "(")) {
-        if (tokens_at(&scan->tokens, ":") && strcmp(scan->name, "self") == 0)
-            declare(scan, scan->depth);
-    }
-    declare_list(scan, scan->tokens, scan->depth);
+    while (tokens_next(&scan->tokens) && !tokens_at(&scan->tokens, "("))
+        declare_if(scan, tokens_at(&scan->tokens, ":") && strcmp(scan->name, "self") == 0);
+    declare_if(scan, list_has_name(scan));
+}
+
+static void open_do_block(Scan *scan) {
+    bool is_loop_body = scan->loop_depth == scan->depth;
+    if (is_loop_body)
+        scan->loop_depth = NOT_DECLARED;
+    scan->depth++;
+    declare_if(scan, is_loop_body);
 }
 
 static void scan_keyword(Scan *scan) {
     const Tokens *keyword = &scan->tokens;
     if (tokens_at(keyword, "local")) {
-        declare_list(scan, *keyword, scan->depth);
-    } else if (tokens_at(keyword, "for")) {
-        declare_list(scan, *keyword, scan->depth + 1);
+        declare_if(scan, list_has_name(scan));
+    } else if (tokens_at(keyword, "for") && list_has_name(scan)) {
+        scan->loop_depth = scan->depth;
     } else if (tokens_at(keyword, "function")) {
         open_function(scan);
-    } else if (tokens_at(keyword, "do") || tokens_at(keyword, "if") ||
-               tokens_at(keyword, "repeat")) {
+    } else if (tokens_at(keyword, "do")) {
+        open_do_block(scan);
+    } else if (tokens_at(keyword, "if") || tokens_at(keyword, "repeat")) {
         scan->depth++;
     } else if (tokens_at(keyword, "end") || tokens_at(keyword, "until")) {
         close_block(scan);
@@ -80,7 +90,7 @@ static void scan_keyword(Scan *scan) {
 bool declarations_in_text(const char *text, size_t length, int line, const char *name) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     size_t start = length >= 3 && memcmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
-    Scan scan = {tokens_open(text + start, length - start), name, 0, NOT_DECLARED};
+    Scan scan = {tokens_open(text + start, length - start), name, 0, NOT_DECLARED, NOT_DECLARED};
     while (tokens_next(&scan.tokens) && scan.tokens.line < line) {
         if (scan.tokens.kind == TOKEN_KEYWORD)
             scan_keyword(&scan);

@@ -202,7 +202,6 @@ test("any bytes show without loss", function(t)
         check.equal(session:set_variable(locals.keyed, entry.name, "0").value, "0")
     end
     check.equal(session:evaluate("samples[4]"), "\214\208\206\196")
-    session:next()
 end)
 
 test("a huge string is cut, and can be fetched", function(t)
