@@ -41,8 +41,8 @@ static bool is_among(lua_State *thread, const char *library, const char *names) 
     return found;
 }
 
-static bool is_harmless_call(lua_State *thread, lua_Debug *event, const Budget *budget) {
-    lua_getinfo(thread, "f", event);
+/* The function is on top of the stack. */
+static bool is_harmless(lua_State *thread, const Budget *budget) {
     if (!lua_iscfunction(thread, -1))
         return false;
     for (size_t index = 0; index < COUNT_OF(harmless_functions); index++) {
@@ -56,9 +56,11 @@ static bool is_harmless_call(lua_State *thread, lua_Debug *event, const Budget *
 static const char *judge_call(lua_State *thread, lua_Debug *event, Budget *budget) {
     bool is_first = !budget->entered;
     budget->entered = true;
-    if (is_first || is_harmless_call(thread, event, budget))
-        return NULL;
-    return "not evaluated, since it calls a function that could change the program";
+    lua_getinfo(thread, "f", event);
+    bool is_allowed = is_first || is_harmless(thread, budget);
+    lua_pop(thread, 1);
+    return is_allowed ? NULL
+                      : "not evaluated, since it calls a function that could change the program";
 }
 
 static const char *judge_progress(Budget *budget) {

@@ -213,12 +213,17 @@ static int call_on(lua_State *runner, lua_State *thread, int argument_count) {
     return status;
 }
 
-static int call(Request *request, const char *text, EvaluationMode mode, int argument_count) {
+/* The program's running coroutine if the text must run there, or else NULL. */
+static lua_State *choose_runner(const Request *request, const char *text, EvaluationMode mode) {
     Frame top;
-    if (mode != EVALUATE_READ_ONLY && budget_needs_own_thread(text) &&
-        target_top_frame(request->target, &top) && lua_status(top.thread) == LUA_OK &&
-        lua_checkstack(top.thread, argument_count + 1))
-        return call_on(top.thread, request->thread, argument_count);
+    bool is_needed = mode != EVALUATE_READ_ONLY && budget_needs_own_thread(text) &&
+                     target_top_frame(request->target, &top) && lua_status(top.thread) == LUA_OK;
+    return is_needed ? top.thread : NULL;
+}
+
+static int call(Request *request, lua_State *runner, EvaluationMode mode, int argument_count) {
+    if (runner && lua_checkstack(runner, argument_count + 1))
+        return call_on(runner, request->thread, argument_count);
 
     Budget budget = {
         .target = request->target,
@@ -267,6 +272,9 @@ int evaluate(Request *request, const Frame *frame, const char *text, EvaluationM
     Activation activation;
     if (frame && !activation_open(&activation, *frame))
         luaL_error(thread, "the frame has ended");
+    lua_State *runner = choose_runner(request, text, mode);
+    if (frame && frame->thread == runner)
+        activation.depth = engine_depth(runner);
     luaL_checkstack(thread, LUA_MINSTACK, NULL);
     Evaluation evaluation = {thread, text, frame ? &activation : NULL, lua_gettop(thread) + 1,
                              0,      0};
@@ -283,7 +291,7 @@ int evaluate(Request *request, const Frame *frame, const char *text, EvaluationM
         return raise_message(request, &evaluation);
     lua_pushvalue(thread, evaluation.proxy);
     compat_set_chunk_environment(thread, -2);
-    int status = call(request, text, mode, push_varargs(&evaluation));
+    int status = call(request, runner, mode, push_varargs(&evaluation));
     if (!lua_checkstack(thread, LUA_MINSTACK)) {
         lua_settop(thread, copier);
         lua_pushliteral(thread, "too many results");

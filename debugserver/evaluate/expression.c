@@ -41,15 +41,14 @@ typedef struct Landmarks {
 struct Expression {
     char *text;
     ARRAY(Name) names; /* With _ENV last, where there is one. */
-    bool has_calls;
+    bool needs_budget; /* It makes calls, and can make them on the spare coroutine. */
     bool has_varargs;
-    bool needs_own_thread;
 
     /* The plan, whose function is in the registry under the expression's address. */
-    bool is_compiled;
-    bool is_direct; /* A run needs no protection but that of the call itself. */
+    bool is_planned;
     bool has_globals;
     bool has_upvalues;
+    bool has_outer;
     int parameter_count;
     Landmarks landmarks;
 };
@@ -60,16 +59,13 @@ typedef enum Outcome {
     OUTCOME_REPLAN,
 } Outcome;
 
-typedef struct Run {
-    Expression *expression;
+/* What a protected step works on. */
+typedef struct Task {
     Activation activation;
-    int error_index;
-    Outcome outcome;
-} Run;
-
-/* On Lua 5.1, pushing a C function allocates, so the registry holds this one ready. */
-static const char protected_attempt_key;
-static int attempt_protected(lua_State *thread);
+    Expression *expression;
+    bool has_error;
+    const char *name;
+} Task;
 
 static bool add_name(Expression *expression, const char *bytes, size_t length) {
     for (size_t index = 0; index < expression->names.count; index++) {
@@ -94,13 +90,13 @@ static bool is_call(const Tokens *previous, const Tokens *token) {
 static bool read_names(Expression *expression) {
     Tokens tokens = tokens_open(expression->text, strlen(expression->text));
     for (Tokens previous = tokens; tokens_next(&tokens); previous = tokens) {
-        expression->has_calls |= is_call(&previous, &tokens);
+        expression->needs_budget |= is_call(&previous, &tokens);
         expression->has_varargs |= tokens_at(&tokens, "...");
         if (tokens.kind == TOKEN_VARIABLE && !tokens_at(&tokens, "_ENV") &&
             !add_name(expression, tokens.start, tokens.length))
             return false;
     }
-    expression->needs_own_thread = budget_needs_own_thread(expression->text);
+    expression->needs_budget &= !budget_needs_own_thread(expression->text);
     return !COMPAT_HAS_ENV_VARIABLE || add_name(expression, "_ENV", strlen("_ENV"));
 }
 
@@ -131,15 +127,15 @@ void expression_destroy(Expression *expression, lua_State *thread) {
 
 /* ---- Planning, in protected mode ---- */
 
-static Origin locate(Run *run, lua_State *thread, Name *name) {
-    const Expression *expression = run->expression;
-    if (run->error_index && strcmp(name->spelling, "error") == 0)
+static Origin locate(Task *task, lua_State *thread, Name *name) {
+    Expression *expression = task->expression;
+    if (task->has_error && strcmp(name->spelling, "error") == 0)
         return ORIGIN_ERROR;
     bool is_environment = COMPAT_HAS_ENV_VARIABLE && strcmp(name->spelling, "_ENV") == 0;
     if (is_environment && !expression->has_globals && !tokens_contain(expression->text, "_ENV"))
         return ORIGIN_GLOBAL;
 
-    Variable variable = variable_find(&run->activation, thread, name->spelling);
+    Variable variable = variable_find(&task->activation, thread, name->spelling);
     name->index = variable.index;
     if (variable.is_outer && is_environment) {
         /* The usual case needs no search on each run: the chunk's own _ENV is the same table. */
@@ -152,7 +148,7 @@ static Origin locate(Run *run, lua_State *thread, Name *name) {
     if (variable.is_outer)
         return ORIGIN_OUTER;
     if (variable.kind == VARIABLE_GLOBAL) {
-        run->expression->has_globals = true;
+        expression->has_globals = true;
         return ORIGIN_GLOBAL;
     }
     return variable.kind == VARIABLE_LOCAL ? ORIGIN_LOCAL : ORIGIN_UPVALUE;
@@ -205,34 +201,60 @@ static Landmarks find_landmarks(Activation *activation, lua_State *thread) {
 }
 
 static int plan(lua_State *thread) {
-    Run *run = lua_touserdata(thread, 1);
-    Expression *expression = run->expression;
-    bool can_reuse = expression->is_compiled;
-    expression->is_compiled = expression->has_globals = expression->has_upvalues = false;
-    expression->is_direct = !expression->has_varargs;
+    Task *task = lua_touserdata(thread, 1);
+    Expression *expression = task->expression;
+    const char *obstacle =
+        compat_varargs_obstacle(task->activation.frame.thread, &task->activation.record);
+    if (expression->has_varargs && obstacle)
+        luaL_error(thread, "%s", obstacle);
+
+    bool can_reuse = expression->is_planned;
+    expression->is_planned = expression->has_globals = expression->has_upvalues = false;
+    expression->has_outer = false;
     expression->parameter_count = 0;
     for (size_t index = 0; index < expression->names.count; index++) {
         Name *name = &expression->names.items[index];
-        Origin origin = locate(run, thread, name);
+        Origin origin = locate(task, thread, name);
         can_reuse &= (origin == ORIGIN_GLOBAL) == (name->origin == ORIGIN_GLOBAL);
         name->origin = origin;
         expression->parameter_count += origin != ORIGIN_GLOBAL;
         expression->has_upvalues |= origin == ORIGIN_UPVALUE;
-        expression->is_direct &= origin != ORIGIN_OUTER;
+        expression->has_outer |= origin == ORIGIN_OUTER;
     }
-    expression->is_direct &= expression->parameter_count <= FREE_ARGUMENT_SLOTS;
-    expression->landmarks = find_landmarks(&run->activation, thread);
-    lua_pushcfunction(thread, attempt_protected);
-    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &protected_attempt_key);
+    expression->landmarks = find_landmarks(&task->activation, thread);
     if (!can_reuse) {
         push_compiled(expression, thread);
         compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, expression);
     }
-    expression->is_compiled = true;
+    expression->is_planned = true;
     return 0;
 }
 
 /* ---- Running ---- */
+
+/* Runs `function` in protected mode on the spare coroutine, and moves any error to `thread`. A call
+ * on `thread` itself would spoil LuaJIT's record of its top frame. */
+static bool protect(lua_State *thread, lua_Debug *frame, lua_CFunction function, Task task) {
+    lua_State *spare = budget_spare_thread(thread);
+    if (!spare) {
+        lua_pushnil(thread);
+        return false;
+    }
+    task.activation = (Activation){.frame = {thread, 0}, .record = *frame};
+    lua_getinfo(thread, "Sl", &task.activation.record);
+    bool succeeded = compat_protect(spare, function, &task) == LUA_OK;
+    if (!succeeded)
+        lua_xmove(spare, thread, 1);
+    return succeeded;
+}
+
+static int fetch_outer(lua_State *spare) {
+    Task *task = lua_touserdata(spare, 1);
+    Variable variable = variable_find_outer(&task->activation, spare, task->name);
+    variable_push(&variable, spare, task->name);
+    lua_xmove(spare, task->activation.frame.thread, 1);
+    return 0;
+}
 
 /* A parameter is checked by its name as it is fetched, which leaves the names that could have come
  * into scope since the plan was made. */
@@ -241,7 +263,7 @@ static bool is_same_scope(const Expression *expression, lua_State *thread, lua_D
     const char *next_local = lua_getlocal(thread, frame, landmarks->local_count + 1);
     if (next_local && !activation_is_temporary(next_local))
         return false;
-    if (!expression->has_globals && expression->is_direct)
+    if (!expression->has_globals && !expression->has_outer)
         return true;
     lua_getinfo(thread, "S", frame);
     return frame->linedefined == landmarks->first_line &&
@@ -250,37 +272,36 @@ static bool is_same_scope(const Expression *expression, lua_State *thread, lua_D
             lua_getlocal(thread, frame, landmarks->local_count) == landmarks->last_local);
 }
 
-static bool push_parameter(const Name *name, lua_State *thread, lua_Debug *frame, int function,
-                           int error_index) {
-    const char *found = name->spelling;
-    if (name->origin == ORIGIN_LOCAL) {
-        found = lua_getlocal(thread, frame, name->index);
-    } else if (name->origin == ORIGIN_UPVALUE) {
-        found = lua_getupvalue(thread, function, name->index);
-    } else if (name->origin == ORIGIN_ERROR) {
-        lua_pushvalue(thread, error_index);
-    } else if (name->origin == ORIGIN_OUTER) {
-        Activation activation = {.frame = {thread, 0}, .record = *frame};
-        lua_getinfo(thread, "Sl", &activation.record);
-        Variable variable = variable_find_outer(&activation, thread, name->spelling);
-        variable_push(&variable, thread, name->spelling);
+/* `function` is the stack slot of the frame's function. */
+static Outcome push_parameters(const Expression *expression, lua_State *thread, lua_Debug *frame,
+                               int function, int error_index) {
+    for (size_t index = 0; index < expression->names.count; index++) {
+        const Name *name = &expression->names.items[index];
+        if (name->origin == ORIGIN_LOCAL || name->origin == ORIGIN_UPVALUE) {
+            const char *found = name->origin == ORIGIN_LOCAL
+                                    ? lua_getlocal(thread, frame, name->index)
+                                    : lua_getupvalue(thread, function, name->index);
+            if (!found || strcmp(found, name->spelling) != 0)
+                return OUTCOME_REPLAN;
+        } else if (name->origin == ORIGIN_ERROR) {
+            lua_pushvalue(thread, error_index);
+        } else if (name->origin == ORIGIN_OUTER &&
+                   !protect(thread, frame, fetch_outer, (Task){.name = name->spelling})) {
+            return OUTCOME_ERROR;
+        }
     }
-    return found && strcmp(found, name->spelling) == 0;
+    return OUTCOME_VALUE;
 }
 
 static int push_varargs(lua_State *thread, lua_Debug *frame) {
-    const char *obstacle = compat_varargs_obstacle(thread, frame);
-    if (obstacle)
-        luaL_error(thread, "%s", obstacle);
-    for (int count = 0;; count++) {
-        luaL_checkstack(thread, LUA_MINSTACK, "too many varargs");
-        if (!lua_getlocal(thread, frame, -(count + 1)))
-            return count;
-    }
+    int count = 0;
+    while (lua_checkstack(thread, LUA_MINSTACK) && lua_getlocal(thread, frame, -(count + 1)))
+        count++;
+    return count;
 }
 
-static bool call_under_budget(lua_State *thread, int argument_count) {
-    lua_State *spare = budget_spare_thread(thread);
+static bool call(const Expression *expression, lua_State *thread, int argument_count) {
+    lua_State *spare = expression->needs_budget ? budget_spare_thread(thread) : NULL;
     if (!spare || !lua_checkstack(spare, argument_count + LUA_MINSTACK))
         return lua_pcall(thread, argument_count, 1, 0) == LUA_OK;
     int top = lua_gettop(spare);
@@ -292,9 +313,8 @@ static bool call_under_budget(lua_State *thread, int argument_count) {
     return status == LUA_OK;
 }
 
-/* It can raise unless the plan is direct. */
-static inline Outcome attempt(const Expression *expression, lua_State *thread, lua_Debug *frame,
-                              int error_index) {
+static Outcome attempt(const Expression *expression, lua_State *thread, lua_Debug *frame,
+                       int error_index) {
     if (!is_same_scope(expression, thread, frame))
         return OUTCOME_REPLAN;
     /* On Lua 5.1 the compiled function borrows the frame's environment for the call. */
@@ -306,23 +326,18 @@ static inline Outcome attempt(const Expression *expression, lua_State *thread, l
     }
     if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, expression) != LUA_TFUNCTION)
         return OUTCOME_ERROR;
+    if (borrows)
+        lua_pushvalue(thread, -1);
+    Outcome outcome = push_parameters(expression, thread, frame, function, error_index);
+    if (outcome != OUTCOME_VALUE)
+        return outcome;
+    int vararg_count = expression->has_varargs ? push_varargs(thread, frame) : 0;
+
     if (borrows) {
         compat_push_default_environment(thread, function);
         compat_set_chunk_environment(thread, function + 1);
-        lua_pushvalue(thread, -1);
     }
-    for (size_t index = 0; index < expression->names.count; index++) {
-        const Name *name = &expression->names.items[index];
-        if (name->origin != ORIGIN_GLOBAL &&
-            !push_parameter(name, thread, frame, function, error_index))
-            return OUTCOME_REPLAN;
-    }
-    int count = expression->parameter_count;
-    if (expression->has_varargs)
-        count += push_varargs(thread, frame);
-    bool has_value = expression->has_calls && !expression->needs_own_thread
-                         ? call_under_budget(thread, count)
-                         : lua_pcall(thread, count, 1, 0) == LUA_OK;
+    bool has_value = call(expression, thread, expression->parameter_count + vararg_count);
     if (borrows) {
         compat_push_globals(thread);
         compat_set_chunk_environment(thread, function + 1);
@@ -330,47 +345,21 @@ static inline Outcome attempt(const Expression *expression, lua_State *thread, l
     return has_value ? OUTCOME_VALUE : OUTCOME_ERROR;
 }
 
-/* The arguments are the run and the error, if there is one. */
-static int attempt_protected(lua_State *thread) {
-    Run *run = lua_touserdata(thread, 1);
-    luaL_checkstack(thread, run->expression->parameter_count + 2 * LUA_MINSTACK, NULL);
-    run->outcome =
-        attempt(run->expression, thread, &run->activation.record, run->error_index ? 2 : 0);
-    return 1;
-}
-
-static Outcome attempt_safely(Run *run, lua_State *thread) {
-    if (run->expression->is_direct)
-        return attempt(run->expression, thread, &run->activation.record, run->error_index);
-    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &protected_attempt_key);
-    lua_pushlightuserdata(thread, run);
-    lua_pushvalue(thread, run->error_index ? run->error_index : -1);
-    return lua_pcall(thread, 2, 1, 0) == LUA_OK ? run->outcome : OUTCOME_ERROR;
-}
-
-static bool run_slowly(Run run, lua_State *thread) {
-    int top = lua_gettop(thread);
-    Outcome outcome = OUTCOME_REPLAN;
-    if (run.expression->is_compiled && !run.expression->is_direct)
-        outcome = attempt_safely(&run, thread);
-    if (outcome == OUTCOME_REPLAN) {
-        lua_settop(thread, top);
-        lua_getinfo(thread, "Sl", &run.activation.record);
-        if (compat_protect(thread, plan, &run) != LUA_OK)
-            return false;
-        outcome = attempt_safely(&run, thread);
-    }
-    return outcome == OUTCOME_VALUE;
+static bool make_room(const Expression *expression, lua_State *thread) {
+    if (lua_checkstack(thread, (int)expression->names.count + LUA_MINSTACK))
+        return true;
+    lua_pushnil(thread);
+    return false;
 }
 
 bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame, int error_index) {
-    if (expression->is_compiled && expression->is_direct) {
-        Outcome outcome = attempt(expression, thread, frame, error_index);
-        if (outcome != OUTCOME_REPLAN)
-            return outcome == OUTCOME_VALUE;
-        if (!lua_checkstack(thread, LUA_MINSTACK))
-            return false;
-    }
-    Activation activation = {.frame = {thread, 0}, .record = *frame};
-    return run_slowly((Run){expression, activation, error_index, OUTCOME_ERROR}, thread);
+    if (expression->names.count > FREE_ARGUMENT_SLOTS && !make_room(expression, thread))
+        return false;
+    Outcome outcome =
+        expression->is_planned ? attempt(expression, thread, frame, error_index) : OUTCOME_REPLAN;
+    if (outcome != OUTCOME_REPLAN)
+        return outcome == OUTCOME_VALUE;
+    Task task = {.expression = expression, .has_error = error_index != 0};
+    return make_room(expression, thread) && protect(thread, frame, plan, task) &&
+           attempt(expression, thread, frame, error_index) == OUTCOME_VALUE;
 }

@@ -4,6 +4,7 @@
 
 bool activation_open(Activation *activation, Frame frame) {
     activation->frame = frame;
+    activation->depth = 0;
     activation->suspended = lua_status(frame.thread) == LUA_YIELD;
     return frame.level >= 0 && lua_getstack(frame.thread, frame.level, &activation->record) &&
            lua_getinfo(frame.thread, "Sl", &activation->record);
@@ -12,7 +13,9 @@ bool activation_open(Activation *activation, Frame frame) {
 /* Gives the frame's coroutine, with a valid record and room for one value. */
 static lua_State *enter(Activation *activation, lua_State *thread) {
     lua_State *owner = activation->frame.thread;
-    if (activation->suspended && !lua_getstack(owner, activation->frame.level, &activation->record))
+    int growth = activation->depth ? engine_depth(owner) - activation->depth : 0;
+    if ((activation->suspended || activation->depth) &&
+        !lua_getstack(owner, activation->frame.level + growth, &activation->record))
         luaL_error(thread, "the frame has ended");
     if (!lua_checkstack(owner, 1))
         luaL_error(thread, "the frame's stack is full");

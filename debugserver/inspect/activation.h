@@ -11,6 +11,7 @@
 typedef struct Activation {
     Frame frame;
     bool suspended;   /* Then evaluated code can resume the coroutine, and free the frame. */
+    int depth;        /* The coroutine's when the frame was opened, if it may grow; else 0. */
     lua_Debug record; /* Filled with "Sl". */
 } Activation;
 

@@ -91,6 +91,7 @@ end)
 
 test("the upvalues of a named function need no stop", function(t)
     local program = t:launch([[
+        if jit then jit.off() end
         local running = true
         function is_running() return running end
         io.stderr:write("ready\n")

@@ -131,13 +131,14 @@ end)
 
 test("questions about the running coroutine get the program's answer", function(t)
     local session = t:debug([[
-        task = coroutine.create(function()
-            print() -- @stop
+        local task = coroutine.create(function(own, where)
+            print(where) -- @stop
         end)
-        coroutine.resume(task)
+        coroutine.resume(task, task)
     ]], "stop")
-    check.equal(session:evaluate("coroutine.running() == task"), true)
-    check.contains(session:evaluate("debug.traceback()"), "main.lua:" .. t:line("stop"))
+    check.equal(session:evaluate("coroutine.running() == own"), true)
+    session:evaluate("where = debug.traceback()")
+    check.contains(session:evaluate("where"), "main.lua:" .. t:line("stop"))
 end)
 
 test("a hover has no side effects", function(t)
@@ -243,6 +244,7 @@ end)
 
 test("globals can be evaluated while the program runs", function(t)
     local program = t:launch([[
+        if jit then jit.off() end
         running = true
         while running do os.time() end
         print("ended")

@@ -86,6 +86,7 @@ end)
 
 test("a breakpoint stops a flood of output", function(t)
     local program = t:launch([[
+        if jit then jit.off() end
         io.stderr:write("flooding\n")
         while true do
             print(("x"):rep(200)) -- @flood
