@@ -27,23 +27,25 @@ static void write_string(lua_State *thread, FILE *stream, int index) {
 
 /* ---- print ---- */
 
-/* The __tostring of a relay. Its upvalues are an object, and the text that follows the object. */
+/* The __tostring of a relay. Its upvalues are an object, and the text after and before it. */
 static int relay_tostring(lua_State *thread) {
     if (!luaL_callmeta(thread, lua_upvalueindex(1), "__tostring"))
         compat_push_printed(thread, lua_upvalueindex(1));
     lua_pushvalue(thread, -1);
+    write_string(thread, stdout, lua_upvalueindex(3));
     write_string(thread, stdout, -1);
     write_string(thread, stdout, lua_upvalueindex(2));
     lua_pop(thread, 1);
     return 1;
 }
 
-/* Pops that text, and replaces an argument by a relay. Its __tostring then runs once, when print
- * wants it, and both print and the client get the result. */
+/* Pops the text after an argument, and replaces the argument by a relay. Its __tostring then runs
+ * once, when print wants it, and both print and the client get the result. */
 static void insert_relay(lua_State *thread, int index) {
     lua_pushvalue(thread, index);
     lua_insert(thread, -2);
-    lua_pushcclosure(thread, relay_tostring, 2);
+    lua_pushstring(thread, index > 1 ? "\t" : "");
+    lua_pushcclosure(thread, relay_tostring, 3);
     lua_createtable(thread, 0, 1);
     lua_insert(thread, -2);
     lua_setfield(thread, -2, "__tostring");
@@ -76,11 +78,9 @@ static int push_plain_run(lua_State *thread, int first, int count) {
     luaL_Buffer text;
     luaL_buffinit(thread, &text);
     int index = first;
-    for (; index <= count; index++) {
+    for (; index <= count && !needs_relay(thread, index); index++) {
         if (index > 1)
             luaL_addchar(&text, '\t');
-        if (needs_relay(thread, index))
-            break;
         compat_push_printed(thread, index);
         luaL_addvalue(&text);
     }
