@@ -115,9 +115,16 @@ lua_State *compat_main_thread(lua_State *thread) {
     lua_pop(thread, 1);
     return main_thread;
 #else
-    bool is_main = lua_pushthread(thread);
-    lua_pop(thread, 1);
-    return is_main ? thread : NULL;
+    /* It can be recognised only from inside, so it is remembered. */
+    static const char main_thread_key;
+    if (lua_pushthread(thread)) {
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &main_thread_key);
+        return thread;
+    }
+    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &main_thread_key);
+    lua_State *main_thread = lua_tothread(thread, -1);
+    lua_pop(thread, 2);
+    return main_thread;
 #endif
 }
 

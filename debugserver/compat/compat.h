@@ -135,7 +135,7 @@ size_t compat_source_length(const lua_Debug *frame);
 /* Adds what debug.getinfo gives for one of those letters to the table on top of the stack. */
 void compat_add_info(lua_State *thread, const lua_Debug *info, char letter);
 
-/* The state's main thread, or NULL where the API cannot find it. Needs one free slot. */
+/* The state's main thread, or NULL on Lua 5.1 and LuaJIT until it has been passed here itself. */
 lua_State *compat_main_thread(lua_State *thread);
 
 /* Why `...` cannot be read in a frame, or NULL if it can. */

@@ -100,6 +100,10 @@ static void watch(lua_State *thread, lua_Debug *event) {
     }
 }
 
+bool budget_owns_hook(lua_Hook hook) {
+    return hook == watch;
+}
+
 int budget_call(lua_State *thread, int argument_count, Budget *budget) {
     lua_Hook hook = lua_gethook(thread);
     int mask = lua_gethookmask(thread);

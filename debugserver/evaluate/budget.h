@@ -28,6 +28,9 @@ typedef struct Budget {
 /* lua_pcall for all results. `thread` is a spare coroutine, since hooks do not nest in one. */
 int budget_call(lua_State *thread, int argument_count, Budget *budget);
 
+/* Whether a hook is the one that watches budgets. A coroutine made under a budget inherits it. */
+bool budget_owns_hook(lua_Hook hook);
+
 /* The state's spare coroutine for code that runs outside a request, or NULL when memory is short.
  * Does not raise, and needs two free slots. */
 lua_State *budget_spare_thread(lua_State *thread);

@@ -3,6 +3,7 @@
 #include "compat/hooks.h"
 #include "engine/hook/events.h"
 #include "engine/hook/tracker.h"
+#include "evaluate/budget.h"
 #include "session/target.h"
 
 /* A coroutine's hook function says which state it is in. */
@@ -15,14 +16,20 @@ static ProgramHook program_hook_of(const Coroutine *coroutine) {
                                             : coroutine->engine->inherited_hook;
 }
 
+bool hooks_must_cancel(const Engine *engine) {
+    return engine->is_muted && !engine->luajit && engine->target->current &&
+           target_is_cancelled(engine->target);
+}
+
 /* Setting a hook restarts its count, so one that is shared is set once and never narrowed. */
 void hooks_wake(Coroutine *coroutine) {
     lua_State *thread = coroutine->thread;
     lua_Hook current = lua_gethook(thread);
-    if (current == hook_shared) {
+    bool is_budget = budget_owns_hook(current);
+    if (current == hook_shared || (is_budget && hooks_must_cancel(coroutine->engine))) {
         return;
     }
-    if (!current || current == hook_woken || current == hook_settled) {
+    if (!current || is_budget || current == hook_woken || current == hook_settled) {
         lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
         return;
     }
@@ -101,6 +108,8 @@ static void hook_woken(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
     if (!engine || (thread == engine->target->spare_thread && !engine->luajit)) {
         lua_sethook(thread, NULL, 0, 0);
+    } else if (hooks_must_cancel(engine)) {
+        luaL_error(thread, "cancelled");
     } else if (is_muted(engine)) {
         return;
     } else if (!is_needed(engine)) {

@@ -19,4 +19,8 @@ void hooks_wake_thread(Engine *engine, lua_State *thread);
  * It can raise. */
 void hooks_install_stand_ins(lua_State *thread);
 
+/* Whether the request being served has been cancelled. Its code may have resumed a coroutine of the
+ * program, which its budget does not watch. On LuaJIT, one hook watches them all. */
+bool hooks_must_cancel(const Engine *engine);
+
 #endif

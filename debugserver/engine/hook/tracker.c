@@ -84,6 +84,9 @@ static void remember(Engine *engine, lua_State *thread) {
         coroutine->next->link = &coroutine->next;
     }
     engine->coroutines = coroutine;
+    if (engine->is_muted) {
+        engine->change = CHANGE_EVERYWHERE; /* Evaluated code has none of our hooks to pass on. */
+    }
 }
 
 void tracker_add_coroutine(lua_State *thread) {
@@ -128,7 +131,7 @@ void tracker_wake_all(Engine *engine) {
 
 /* A muted engine looks for an interrupt by itself when its work is done. */
 static void wake_if_interrupted(Engine *engine) {
-    if (engine->is_interrupted && !engine->is_muted) {
+    if (engine->is_interrupted && (!engine->is_muted || hooks_must_cancel(engine))) {
         engine->is_woken = true;
         wake_all(engine);
     }

@@ -129,6 +129,19 @@ test("a function made in the console outlives its frame", function(t)
     check.equal(program:finish(), "keptfunction\ttrue\tran\n")
 end)
 
+test("a coroutine made in the console hits breakpoints", function(t)
+    local session = t:debug([[
+        function work()
+            for _ = 1, 5000 do tostring(1) end
+            return 1 -- @inside
+        end
+        print() -- @stop
+        task()
+    ]], "stop", "inside")
+    session:evaluate("task = coroutine.wrap(work)")
+    session:continue():stopped_at("inside")
+end)
+
 test("questions about the running coroutine get the program's answer", function(t)
     local session = t:debug([[
         local task = coroutine.create(function(own, where)

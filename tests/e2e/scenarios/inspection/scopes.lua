@@ -188,7 +188,7 @@ test("suspended coroutines are browsed without becoming threads", function(t)
             coroutine.resume(all[number], number)
         end
         local fresh, failed = coroutine.create(work), coroutine.create(work)
-        local done = coroutine.create(print)
+        local done = coroutine.create(function(word) print(word) end)
         coroutine.resume(done, "done")
         local function run()
             print(select(2, coroutine.resume(all[7]))) -- @stop
