@@ -1,6 +1,7 @@
 subdir('unit')
 subdir('api')
 subdir('lua')
+subdir('embedding')
 subdir('e2e')
 subdir('generator')
 subdir('hosts')

@@ -1,0 +1,259 @@
+-- The debugger inside a C host, whose part is played by tests/embedding/host.c.
+local harness = require("harness")
+local test, check = harness.test, harness.check
+
+local function launch_host(t, options)
+    local flavour = t.runtime.stock and t.runtime.version or "moonstep"
+    local prelude = ("local host = assert(package.loadlib(%q, 'luaopen_host'))() "):format(
+        ("%s/tests/embedding/host-%s.so"):format(t.build, flavour)
+    )
+    options.source = prelude .. 'io.stdout:setvbuf("line") ' .. options.source
+    return t:launch(options)
+end
+
+local WORKER = [[
+    require("moonstep")
+    local own = {}
+    own.name = tostring(own) -- @work
+    own.done = true -- @done
+]]
+
+test("states on several OS threads stop at once, each as a thread of its own", function(t)
+    local program = launch_host(t, {
+        source = 'host.run_states("worker.lua", 4) print("joined")',
+        files = { ["worker.lua"] = WORKER },
+    })
+    local session = program:attach()
+    session:break_at("work")
+    local stops, seen = {}, {}
+    for index = 1, 4 do
+        stops[index] = session:stopped_at("work", "breakpoint")
+    end
+    check.equal(#session:threads(), 5)
+    for _, stop in ipairs(stops) do
+        local address = session:evaluate("tostring(own)", stop.frame)
+        check.equal({ seen[address], seen[stop.frame.id] }, {})
+        seen[address], seen[stop.frame.id] = true, true
+    end
+    for _, stop in ipairs(stops) do
+        session:request("next", { threadId = stop.threadId })
+        check.equal(session:stopped_at("done", "step").threadId, stop.threadId)
+        session:request("continue", { threadId = stop.threadId })
+        session:event("thread", function(event)
+            return event.reason == "exited" and event.threadId == stop.threadId
+        end)
+    end
+    check.equal(program:finish(), "joined\n")
+end)
+
+test("breakpoints bind in each new state, after the one that listened has closed", function(t)
+    local program = launch_host(t, {
+        listen = false,
+        source = 'for _ = 1, 3 do host.run_states("worker.lua", 1) end print("closed")',
+        files = { ["worker.lua"] = 'require("moonstep").listen({ wait = true })\n' .. WORKER },
+    })
+    program:await_port()
+    local session = program:attach()
+    session:break_at("work", { condition = "own ~= nil" })
+    local last_thread = 0
+    for _ = 1, 3 do
+        local thread = session:stopped_at("work").threadId
+        check.equal(thread > last_thread, true)
+        last_thread = thread
+        session:continue()
+    end
+    check.equal(program:finish(), "closed\n")
+end)
+
+test("a state that has moved to another OS thread can be paused there", function(t)
+    local program = launch_host(t, {
+        source = [[
+            if jit then jit.off() end
+            host.on_another_thread(function()
+                print("moved", {})
+                while not finished do end -- @spin
+            end)
+            print("back")
+        ]],
+    })
+    local session = program:attach():start()
+    program.stdout:expect("moved")
+    while session:pause().line ~= t:line("spin") do
+        session:continue()
+    end
+    session:evaluate("finished = true")
+    session:continue()
+    check.contains(program:finish(), "back")
+end)
+
+test("a host that wakes briefly misses no breakpoint, and poll is never interrupted", function(t)
+    local program = launch_host(t, {
+        source = [[
+            local count = 0
+            local function tick()
+                count = count + 1 -- @tick
+                print("tick")
+            end
+            print(host.each_byte(tick))
+        ]],
+    })
+    for round = 0, 4 do
+        local session = program:attach():start()
+        program:write(".")
+        program.stdout:expect("tick\n")
+        session:break_at("tick")
+        program:write(".")
+        session:stopped_at("tick", "breakpoint")
+        check.equal(session:evaluate("count"), 2 * round + 1)
+        session:detach()
+        program.stdout:expect("tick\n")
+    end
+    check.matches(program:finish(), "tick\n0\n$")
+end)
+
+test("a step out of a host's callback ends in the next one", function(t)
+    local program = launch_host(t, {
+        source = [[
+            local function tick()
+                local first = 1 -- @first
+                return first -- @last
+            end
+            host.each_byte(tick)
+        ]],
+    })
+    local session = program:attach()
+    session:break_at("last")
+    program:write("..")
+    session:wait()
+    check.equal(session:next().line, t:line("first"))
+end)
+
+test("a host's own coroutine stops, steps and yields", function(t)
+    local program = launch_host(t, {
+        source = [[
+            print(host.schedule(function()
+                coroutine.yield() -- @yield
+                coroutine.yield() -- @again
+            end))
+        ]],
+    })
+    local session = program:attach()
+    session:break_at("yield")
+    session:stopped_at("yield")
+    check.equal(session:stack()[#session:stack()].name, "main chunk")
+    check.equal(session:next().line, t:line("again"))
+    session:continue()
+    check.equal(program:finish(), "2\n")
+end)
+
+test("an error under the host's lua_pcall or lua_resume is uncaught", {
+    skip = { stock = "a stock Lua shows an error only to a message handler" },
+}, function(t)
+    local program = launch_host(t, {
+        source = [[
+            local function fail()
+                local settings
+                return settings.depth -- @index
+            end
+            print(host.protect(fail), host.schedule(fail))
+        ]],
+    })
+    local session = program:attach()
+    for _ = 1, 2 do
+        session:stopped_at("index", "exception")
+        check.equal(session:exception().exceptionId, "uncaught")
+        session:continue()
+    end
+    check.equal(program:finish(), "false\t0\n")
+end)
+
+test("each forked worker listens on a port of its own, and the parent keeps its client", function(t)
+    local program = launch_host(t, {
+        source = [[
+            for worker = 1, 2 do
+                if host.fork() == 0 then
+                    print(require("moonstep").listen({ wait = true }))
+                    print("worker " .. worker) -- @child
+                    os.exit(0)
+                end
+                print("status " .. host.wait())
+            end
+            print("done") -- @done
+        ]],
+    })
+    local parent_port = program.port
+    local parent = program:attach()
+    parent:break_at("child")
+    parent:break_at("done")
+    parent:start()
+    for worker = 1, 2 do
+        check.equal(program:await_port() ~= parent_port, true)
+        local child = program:attach()
+        child:break_at("child")
+        child:stopped_at("child")
+        check.equal(child:evaluate("worker"), worker)
+        child:continue()
+        check.equal(child:event("exited").exitCode, 0)
+    end
+    parent:stopped_at("done")
+end)
+
+test("a host's allocator keeps its data, and gets every byte back", function(t)
+    local program = launch_host(t, {
+        source = 'print(host.with_own_allocator("worker.lua"))',
+        files = { ["worker.lua"] = WORKER .. "coroutine.wrap(coroutine.yield)()" },
+    })
+    local session = program:attach()
+    session:break_at("work")
+    session:stopped_at("work")
+    session:variables(session:scope("Locals"))
+    session:continue()
+    check.equal(program:finish(), "true\t0\n")
+end)
+
+test("a host that watches moonstep_fd can be inspected while idle", { only = "moonstep" }, function(t)
+    local program = launch_host(t, { source = 'answer = 42 print("idle") print(host.idle() < 50)' })
+    local session = program:attach():start()
+    program.stdout:expect("idle\n")
+    check.equal(session:evaluate("answer"), 42)
+    check.equal(session:pause().reason, "pause")
+    session:continue()
+    check.equal(session:evaluate("answer + 1"), 43)
+    check.equal(program:finish(), "idle\ntrue\n")
+end)
+
+test("a module for another version of Lua refuses, with the reason", function(t)
+    if not t.runtime.stock then
+        t:skip("our VM has the module built in")
+    end
+    local other = t.runtime.version == "5.4" and "5.1" or "5.4"
+    local path = t.runtime.module:gsub("5%.%d%.so$", other .. ".so")
+    local program = t:launch({
+        listen = false,
+        source = ("print(pcall(assert(package.loadlib(%q, 'luaopen_moonstep'))))"):format(path),
+    })
+    local expected = "false\tthis moonstep module is for Lua %s, but the host is Lua %s\n"
+    check.equal(program:finish(), expected:format(other, t.runtime.version))
+end)
+
+test("the module exports one symbol", function(t)
+    if not t.runtime.stock then
+        t:skip("our VM has the module built in")
+    end
+    local listing = t:spawn({ "nm", "--dynamic", "--defined-only", t.runtime.module }):finish()
+    local names = {}
+    for name in listing:gmatch(" (%a[%w_]*)\n") do
+        names[#names + 1] = name
+    end
+    check.equal(names, { "luaopen_moonstep" })
+end)
+
+test("a host can link the static library instead", { only = "lua5.4" }, function(t)
+    local script = t:write("main.lua", "moonstep.listen({ wait = true })\nprint('ran') -- @print")
+    local program = t:spawn({ t.build .. "/tests/embedding/static-host", script.path })
+    local session = t:attach({ port = tonumber(program.stderr:expect("listening on %S+:(%d+)\n")) })
+    session:break_at("print")
+    session:stopped_at("print")
+    session:continue()
+    check.equal(program:finish(), "ran\n")
+end)

@@ -1,0 +1,192 @@
+/* A module that does what C hosts do: more states, OS threads, forks and blocking calls. It is built
+ * for each Lua, and the scenarios in e2e/scenarios/control/embedding.lua drive it. */
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <lauxlib.h>
+#include <lualib.h>
+
+#ifdef HOST_ON_MOONSTEP
+#include "moonstep.h"
+#endif
+
+enum {
+    STATE_LIMIT = 8,
+};
+
+static void call_or_abort(lua_State *state) {
+    if (lua_pcall(state, 0, 0, 0) != 0) {
+        fprintf(stderr, "%s\n", lua_tostring(state, -1));
+        abort();
+    }
+}
+
+static void *run_file_in_new_state(void *path) {
+    lua_State *state = luaL_newstate();
+    luaL_openlibs(state);
+    luaL_loadfile(state, path);
+    call_or_abort(state);
+    lua_close(state);
+    return NULL;
+}
+
+/* run_states(path, count): runs the file in that many new states at once, each on an OS thread. */
+static int run_states(lua_State *state) {
+    pthread_t threads[STATE_LIMIT];
+    void *path = (void *)luaL_checkstring(state, 1);
+    int count = (int)luaL_checkinteger(state, 2);
+    luaL_argcheck(state, count <= STATE_LIMIT, 2, "too many");
+    for (int index = 0; index < count; index++) {
+        pthread_create(&threads[index], NULL, run_file_in_new_state, path);
+    }
+    for (int index = 0; index < count; index++) {
+        pthread_join(threads[index], NULL);
+    }
+    return 0;
+}
+
+static void *call_top(void *state) {
+    call_or_abort(state);
+    return NULL;
+}
+
+/* on_another_thread(function): moves this state to a new OS thread for one call. */
+static int on_another_thread(lua_State *state) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, call_top, state);
+    pthread_join(thread, NULL);
+    return 0;
+}
+
+/* protect(function): the host's own lua_pcall. Gives whether it succeeded. */
+static int protect(lua_State *state) {
+    lua_pushboolean(state, lua_pcall(state, 0, 0, 0) == 0);
+    return 1;
+}
+
+static int resume_once(lua_State *coroutine, lua_State *from) {
+#if LUA_VERSION_NUM >= 504
+    int result_count;
+    return lua_resume(coroutine, from, 0, &result_count);
+#elif LUA_VERSION_NUM >= 502
+    return lua_resume(coroutine, from, 0);
+#else
+    (void)from;
+    return lua_resume(coroutine, 0);
+#endif
+}
+
+/* schedule(function): runs it as the host's own coroutine. Gives how often it yielded. */
+static int schedule(lua_State *state) {
+    lua_State *coroutine = lua_newthread(state);
+    lua_pushvalue(state, 1);
+    lua_xmove(state, coroutine, 1);
+    int yield_count = 0;
+    while (resume_once(coroutine, state) == LUA_YIELD) {
+        yield_count++;
+    }
+    lua_pushinteger(state, yield_count);
+    return 1;
+}
+
+/* each_byte(function): an event loop that calls it for each byte of input, and allocates nothing.
+ * Gives how often poll was interrupted. */
+static int each_byte(lua_State *state) {
+    int interruption_count = 0;
+    for (char byte;;) {
+        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1) < 0) {
+            interruption_count += errno == EINTR;
+        } else if (read(STDIN_FILENO, &byte, 1) == 1) {
+            lua_pushvalue(state, 1);
+            lua_pcall(state, 0, 0, 0);
+        } else {
+            lua_pushinteger(state, interruption_count);
+            return 1;
+        }
+    }
+}
+
+static int fork_process(lua_State *state) {
+    fflush(NULL);
+    lua_pushinteger(state, fork());
+    return 1;
+}
+
+static int wait_for_child(lua_State *state) {
+    int status = -1;
+    wait(&status);
+    lua_pushinteger(state, status);
+    return 1;
+}
+
+static void *allocate(void *data, void *block, size_t old_size, size_t new_size) {
+    *(size_t *)data += new_size - (block ? old_size : 0);
+    if (new_size > 0) {
+        return realloc(block, new_size);
+    }
+    free(block);
+    return NULL;
+}
+
+/* with_own_allocator(path): runs the file in a state whose `ud` counts its bytes. Gives whether the
+ * state still had that `ud` afterwards, and the bytes that were left once it had closed. */
+static int with_own_allocator(lua_State *state) {
+    size_t byte_count = 0;
+#if LUA_VERSION_NUM >= 505
+    lua_State *other = lua_newstate(allocate, &byte_count, 0);
+#else
+    lua_State *other = lua_newstate(allocate, &byte_count);
+#endif
+    luaL_openlibs(other);
+    luaL_loadfile(other, luaL_checkstring(state, 1));
+    call_or_abort(other);
+    void *data;
+    lua_getallocf(other, &data);
+    lua_close(other);
+    lua_pushboolean(state, data == &byte_count);
+    lua_pushinteger(state, (lua_Integer)byte_count);
+    return 2;
+}
+
+#ifdef HOST_ON_MOONSTEP
+/* idle(): an event loop that runs no Lua, until there is input. */
+static int idle(lua_State *state) {
+    struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {moonstep_fd(state), POLLIN, 0}};
+    int round_count = 0;
+    for (; poll(watched, 2, -1) > 0 && !watched[0].revents; round_count++) {
+        moonstep_poll(state);
+    }
+    lua_pushinteger(state, round_count);
+    return 1;
+}
+#endif
+
+int luaopen_host(lua_State *state);
+
+int luaopen_host(lua_State *state) {
+    static const luaL_Reg functions[] = {
+        {"run_states", run_states},
+        {"on_another_thread", on_another_thread},
+        {"protect", protect},
+        {"schedule", schedule},
+        {"each_byte", each_byte},
+        {"fork", fork_process},
+        {"wait", wait_for_child},
+        {"with_own_allocator", with_own_allocator},
+#ifdef HOST_ON_MOONSTEP
+        {"idle", idle},
+#endif
+        {NULL, NULL},
+    };
+    lua_newtable(state);
+    for (const luaL_Reg *function = functions; function->name; function++) {
+        lua_pushcfunction(state, function->func);
+        lua_setfield(state, -2, function->name);
+    }
+    return 1;
+}
