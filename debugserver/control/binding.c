@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "control/exception.h"
 #include "control/placement.h"
 #include "control/trap.h"
 #include "session/client.h"
@@ -122,13 +123,13 @@ void bindings_update(Target *target, const BreakpointList *wanted, bool rebindin
     Bindings *bindings = &target->bindings;
     size_t first_new = drop_unwanted(target, wanted);
     size_t first_unplaced = rebinding ? 0 : bindings->all.count;
-    bindings->has_filters = false;
+    bindings->filters = 0;
     for (size_t index = 0; index < wanted->count; index++) {
         Breakpoint *breakpoint = wanted->items[index];
         if (breakpoint->refusal) {
             continue;
         }
-        bindings->has_filters |= breakpoint->setting.kind == BREAKPOINT_EXCEPTION;
+        bindings->filters |= exception_filter_bit(&breakpoint->setting);
         if (index >= first_new) {
             add_binding(bindings, breakpoint);
         }

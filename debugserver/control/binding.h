@@ -21,7 +21,7 @@ typedef struct Binding {
 typedef struct Bindings {
     ARRAY(Binding *) all;  /* By rising breakpoint id. */
     ARRAY(Code *) trapped; /* The code that has traps. */
-    bool has_filters;      /* Some are exception filters. */
+    unsigned filters;      /* The exception_filter_bit of each that is an exception filter. */
 } Bindings;
 
 /* Arms those of `wanted` that are new, or all if `rebinding`, and disarms those that have gone. */

@@ -13,6 +13,8 @@ enum {
     REVIEW_DELAY_MILLISECONDS = 100,
 };
 
+static atomic_bool review_is_posted;
+
 /* ---- Hit conditions ---- */
 
 static const char *skip_spaces(const char *text) {
@@ -119,6 +121,7 @@ BreakpointList breakpoints_retain_all(void) {
 }
 
 void breakpoints_clear(void) {
+    review_is_posted = false; /* A forked child has lost the task. */
     for (size_t index = 0; index < session.breakpoints.count; index++) {
         session.breakpoints.items[index]->is_announced = false;
     }
@@ -316,8 +319,6 @@ void breakpoint_report_problem(Breakpoint *breakpoint, const char *problem) {
     }
     session_unlock();
 }
-
-static atomic_bool review_is_posted;
 
 static void review(void *unused) {
     (void)unused;

@@ -186,9 +186,9 @@ static void consider(Search *search, const Chunk *chunk, SourcePosition generate
     }
 }
 
-static void search_code(Search *search, const Code *code) {
+static void search_code(Search *search, Code *code) {
     const Chunk *chunk = code->unit->chunk;
-    for (int line = engine_next_line(code, 1); line; line = engine_next_line(code, line + 1)) {
+    for (int line = code_next_line(code, 1); line; line = code_next_line(code, line + 1)) {
         consider(search, chunk, (SourcePosition){line, 0});
     }
     for (int position = 0; position < engine_instruction_count(code); position++) {

@@ -73,6 +73,12 @@ const char *exception_check_filter(const char *name) {
                : "A stock Lua does not report caught errors: run the program on moonstep.";
 }
 
+unsigned exception_filter_bit(const BreakpointSetting *setting) {
+    const Filter *filter =
+        setting->kind == BREAKPOINT_EXCEPTION ? find_filter(setting->name) : NULL;
+    return filter ? 1U << (filter - filters) : 0;
+}
+
 void exception_add_default_filters(void) {
     BreakpointSetting settings[COUNT_OF(filters)];
     size_t count = 0;
@@ -145,13 +151,10 @@ static const Filter *find_firing_filter(Target *target, FilterId narrowest, cons
     const Filter *firing = NULL;
     for (size_t index = 0; index < target->bindings.all.count; index++) {
         Binding *binding = target->bindings.all.items[index];
-        const BreakpointSetting *setting = &binding->breakpoint->setting;
-        const Filter *filter =
-            setting->kind == BREAKPOINT_EXCEPTION ? find_filter(setting->name) : NULL;
-        bool improves =
-            filter == &filters[narrowest] || (filter == &filters[FILTER_ALL] && !firing);
+        unsigned bit = exception_filter_bit(&binding->breakpoint->setting);
+        bool improves = bit == 1U << narrowest || (bit == 1U << FILTER_ALL && !firing);
         if (improves && binding_fires(target, binding, stop->top, &record, stop->error_index)) {
-            firing = filter;
+            firing = find_filter(binding->breakpoint->setting.name);
         }
     }
     return firing;
@@ -170,12 +173,16 @@ static bool is_repeat(Target *target, const Event *event) {
 }
 
 void exception_check(Target *target, const Event *event) {
-    Stop stop = {.error_index = lua_gettop(event->thread)};
-    if (is_repeat(target, event) || !stop_find_program_frame(event->thread, 0, &stop.top)) {
+    if (is_repeat(target, event)) {
         return;
     }
     bool is_raised = event->kinds & EVENT_ERROR;
     FilterId narrowest = is_raised ? classify(target->engine, event->thread) : FILTER_UNCAUGHT;
+    Stop stop = {.error_index = lua_gettop(event->thread)};
+    if (!(target->bindings.filters & (1U << narrowest | 1U << FILTER_ALL)) ||
+        !stop_find_program_frame(event->thread, 0, &stop.top)) {
+        return;
+    }
     const Filter *filter = find_firing_filter(target, narrowest, &stop);
     if (!filter) {
         return;

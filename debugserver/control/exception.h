@@ -10,6 +10,9 @@ void exception_describe_filters(cJSON *filters);
 /* Why a filter cannot be set, or NULL. */
 const char *exception_check_filter(const char *name);
 
+/* A bit that stands for the filter, or 0 for any other kind of breakpoint. */
+unsigned exception_filter_bit(const BreakpointSetting *setting);
+
 /* Under the session's lock, for a client that has not chosen any yet. */
 void exception_add_default_filters(void);
 

@@ -28,11 +28,11 @@ static const Code *find_scope(const Unit *unit, int line) {
 static int find_line(const Unit *unit, const Code *scope, int line) {
     int found = 0;
     for (size_t index = 0; index < unit->codes.count; index++) {
-        const Code *code = unit->codes.items[index];
+        Code *code = unit->codes.items[index];
         if (code->last_line < line || (scope ? !is_inside(code, scope) : code->first_line > line)) {
             continue;
         }
-        int next = engine_next_line(code, line);
+        int next = code_next_line(code, line);
         if (next != 0 && (found == 0 || next < found)) {
             found = next;
         }
@@ -64,7 +64,7 @@ static int find_column(const Unit *unit, SourcePosition wanted) {
 
 static bool trap_position(Target *target, Binding *binding, Code *code, SourcePosition at) {
     if (at.column == 0) {
-        return engine_next_line(code, at.line) == at.line &&
+        return code_next_line(code, at.line) == at.line &&
                trap_add(target, code, binding, TRAP_LINE, at.line);
     }
     for (int position = 0; position < engine_instruction_count(code); position++) {
@@ -130,7 +130,7 @@ static void place_source(Target *target, Binding *binding, const Unit *unit) {
 /* ---- Functions and instructions ---- */
 
 static void place_entry(Target *target, Binding *binding, Code *code) {
-    int line = code ? engine_next_line(code, 1) : 0;
+    int line = code ? code_next_line(code, 1) : 0;
     if (line > 0 && trap_add(target, code, binding, TRAP_ENTRY, 0)) {
         breakpoint_report_bound(binding->breakpoint, code->unit->chunk, (SourcePosition){line, 0});
     }

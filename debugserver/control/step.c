@@ -23,7 +23,7 @@ static unsigned followed_events(const Step *step) {
 
 void step_choose_events(Target *target) {
     const Step *step = &target->step;
-    unsigned selected = target->bindings.has_filters ? EVENT_ERROR : 0;
+    unsigned selected = target->bindings.filters ? EVENT_ERROR : 0;
     if (step->kind == STEP_IN) {
         selected |= unit_event(step) | (step->has_left_coroutine ? EVENT_RETURN : 0);
     }

@@ -13,7 +13,7 @@ static void set_armed(Engine *engine, Code *code, const Trap *trap, bool armed) 
     case TRAP_ENTRY:
         /* The first line to run need not be the lowest, and a loop may come back to it. */
         engine_arm_entry(engine, code, armed);
-        for (int line = engine_next_line(code, 1); line; line = engine_next_line(code, line + 1)) {
+        for (int line = code_next_line(code, 1); line; line = code_next_line(code, line + 1)) {
             engine_arm_line(engine, code, line, armed);
         }
         break;

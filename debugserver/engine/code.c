@@ -1,5 +1,7 @@
 #include "engine/code.h"
 
+#include <string.h>
+
 #include "session/session.h"
 
 Unit *unit_create(Target *target, const ChunkDescription *description) {
@@ -57,9 +59,42 @@ void code_destroy(Target *target, Code *code) {
     Code *last = unit->codes.items[--unit->codes.count];
     last->slot = code->slot;
     unit->codes.items[code->slot] = last;
+    ARRAY_FREE(&code->lines);
     free(code->name);
     free(code);
     unit_destroy_if_empty(target, unit);
+}
+
+/* The index of the first line from `line` on. */
+static size_t search_lines(const Code *code, int line) {
+    size_t low = 0;
+    for (size_t high = code->lines.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (code->lines.items[middle] < line) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+void code_add_line(Code *code, int line) {
+    size_t index = search_lines(code, line);
+    size_t later = code->lines.count - index;
+    bool is_new = line > 0 && (later == 0 || code->lines.items[index] != line);
+    if (is_new && ARRAY_PUSH(&code->lines, line)) {
+        memmove(&code->lines.items[index + 1], &code->lines.items[index], later * sizeof line);
+        code->lines.items[index] = line;
+    }
+}
+
+int code_next_line(Code *code, int line) {
+    if (code->lines.count == 0) {
+        engine_list_lines(code);
+    }
+    size_t index = search_lines(code, line);
+    return index < code->lines.count ? code->lines.items[index] : 0;
 }
 
 Code *code_find(const CodeIndex *index, uint32_t serial) {

@@ -25,6 +25,7 @@ typedef struct Code {
     uint32_t serial;    /* Names it in instruction addresses. */
     int first_line;     /* 0 for a main chunk, */
     int last_line;      /* and then INT_MAX. */
+    ARRAY(int) lines;   /* Those with code, in order. Read them with code_next_line. */
     char *name;         /* For function_name.c. */
     void *body;         /* The engine's own. */
     struct Trap *traps; /* The breakpoints that are armed here. */
@@ -53,6 +54,11 @@ bool unit_destroy_if_empty(Target *target, Unit *unit);
 static inline bool code_spans(const Code *code, int line) {
     return code->first_line <= line && line <= code->last_line;
 }
+
+void code_add_line(Code *code, int line);
+
+/* The first line from `line` on at which this function itself has code, or 0. */
+int code_next_line(Code *code, int line);
 
 Code *code_find(const CodeIndex *index, uint32_t serial);
 

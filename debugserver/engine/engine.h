@@ -106,8 +106,8 @@ void engine_arm_entry(Engine *engine, Code *code, bool armed);
 
 /* ---- Code ---- */
 
-/* The first line from `line` on at which this function itself has code, or 0. */
-int engine_next_line(const Code *code, int line);
+/* Gives code_add_line each line of the function, unless that was done as it was created. */
+void engine_list_lines(Code *code);
 
 /* The code of the value at `index`. NULL for anything but a Lua function. */
 Code *engine_function_code(Engine *engine, lua_State *thread, int index);

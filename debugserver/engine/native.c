@@ -147,15 +147,10 @@ void engine_disassemble(const Code *code, int position, char *text, size_t capac
     probe_disassemble(code->body, position, text, capacity);
 }
 
-int engine_next_line(const Code *code, int line) {
-    int found = 0;
-    for (int position = engine_instruction_count(code); position-- > 0 && found != line;) {
-        int candidate = probe_instruction(code->body, position).line;
-        if (candidate >= line && (found == 0 || candidate < found)) {
-            found = candidate;
-        }
+void engine_list_lines(Code *code) {
+    for (int position = 0; position < engine_instruction_count(code); position++) {
+        code_add_line(code, probe_instruction(code->body, position).line);
     }
-    return found;
 }
 
 void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {

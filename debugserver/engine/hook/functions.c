@@ -11,20 +11,15 @@ enum {
     /* Chunks without a breakpoint are forgotten once this many have been added. A program that
      * loads strings all day must not grow. */
     UNIT_GROWTH_LIMIT = 8192,
+    /* Stands for a function's entry among its armed lines. */
+    ENTRY = 0,
 };
-
-typedef struct Line {
-    int number;
-    bool is_armed;
-} Line;
 
 /* A Code's body. */
 typedef struct Function {
     uint64_t name_hash;
     uint64_t dump_hash; /* Of a main chunk: shows that a file has come back changed. */
-    ARRAY(Line) lines;  /* In order. */
-    bool is_entry_armed;
-    unsigned armed_count;
+    ARRAY(int) armed;   /* Lines, and ENTRY. */
 } Function;
 
 /* A word at a time: a chunk's name can be its whole text, and this runs in the call hook. */
@@ -55,84 +50,53 @@ static Code *find_code(const Engine *engine, const lua_Debug *frame) {
                         function_key(hash_name(frame), frame->linedefined, frame->lastlinedefined));
 }
 
-/* ---- Lines and arming ---- */
+/* ---- Arming ---- */
 
-/* The index of the first line from `number` on. */
-static size_t search_lines(const Function *function, int number) {
-    size_t low = 0;
-    for (size_t high = function->lines.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (function->lines.items[middle].number < number) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
-static void add_line(Function *function, int number) {
-    size_t index = search_lines(function, number);
-    size_t later = function->lines.count - index;
-    bool is_new = number > 0 && (later == 0 || function->lines.items[index].number != number);
-    if (is_new && ARRAY_PUSH(&function->lines, (Line){0})) {
-        Line *line = &function->lines.items[index];
-        memmove(line + 1, line, later * sizeof *line);
-        *line = (Line){number, false};
-    }
-}
-
-int engine_next_line(const Code *code, int line) {
-    const Function *function = code->body;
-    size_t index = search_lines(function, line);
-    return index < function->lines.count ? function->lines.items[index].number : 0;
-}
-
-static void set_armed(Engine *engine, Code *code, bool *flag, unsigned *count, bool armed) {
-    if (*flag == armed) {
-        return;
-    }
-    unsigned change = armed ? 1 : (unsigned)-1;
-    *flag = armed;
-    *count += change;
-    ((Function *)code->body)->armed_count += change;
-    engine->armed_ranges[functions_range_slot(code->first_line, code->last_line)] += change;
-    engine->change = CHANGE_EVERYWHERE;
+void engine_list_lines(Code *code) {
+    (void)code;
 }
 
 void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
     Function *function = code->body;
-    if (engine_next_line(code, line) == line) {
-        set_armed(engine, code, &function->lines.items[search_lines(function, line)].is_armed,
-                  &engine->armed_lines[line % FILTER_SIZE], armed);
+    size_t index = function->armed.count;
+    while (index > 0 && function->armed.items[index - 1] != line) {
+        index--;
     }
+    if ((index > 0) == armed || (armed && !ARRAY_PUSH(&function->armed, line))) {
+        return;
+    }
+    if (!armed) {
+        ARRAY_REMOVE(&function->armed, index - 1);
+    }
+    int change = armed ? 1 : -1;
+    *(line == ENTRY ? &engine->armed_entries : &engine->armed_lines[line % FILTER_SIZE]) += change;
+    engine->armed_ranges[functions_range_slot(code->first_line, code->last_line)] += change;
+    engine->change = CHANGE_EVERYWHERE;
 }
 
 void engine_arm_entry(Engine *engine, Code *code, bool armed) {
-    Function *function = code->body;
-    set_armed(engine, code, &function->is_entry_armed, &engine->armed_entries, armed);
+    engine_arm_line(engine, code, ENTRY, armed);
 }
 
 bool functions_is_armed_exactly(const Engine *engine, const lua_Debug *frame) {
     const Code *code = find_code(engine, frame);
-    return code && ((const Function *)code->body)->armed_count > 0;
+    return code && ((const Function *)code->body)->armed.count > 0;
 }
 
 /* ---- Forgetting ---- */
 
 static void forget_code(Engine *engine, Code *code) {
     Function *function = code->body;
-    for (size_t index = 0; function->armed_count > 0 && index < function->lines.count; index++) {
-        engine_arm_line(engine, code, function->lines.items[index].number, false);
+    while (function->armed.count > 0) {
+        engine_arm_line(engine, code, function->armed.items[function->armed.count - 1], false);
     }
-    engine_arm_entry(engine, code, false);
     word_map_remove(&engine->functions,
                     function_key(function->name_hash, code->first_line, code->last_line));
     if (code->unit->codes.count == 1) {
         word_map_remove(&engine->functions, function->name_hash);
     }
     code_destroy(engine->target, code);
-    ARRAY_FREE(&function->lines);
+    ARRAY_FREE(&function->armed);
     free(function);
 }
 
@@ -211,7 +175,7 @@ static void learn_outline(void *context, const Outline *outline) {
     Function *function = code->body;
     function->dump_hash = lesson->dump_hash;
     for (size_t index = 0; index < outline->line_count; index++) {
-        add_line(function, outline->lines[index]);
+        code_add_line(code, outline->lines[index]);
     }
 }
 

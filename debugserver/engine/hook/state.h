@@ -66,9 +66,9 @@ struct Engine {
     bool is_surveyed;
     WordMap functions; /* Code by chunk name and range of lines, and Unit by name. */
     size_t kept_units; /* How many were left by the last pruning or survey. */
-    unsigned armed_entries;
-    unsigned armed_lines[FILTER_SIZE];  /* How many places are armed, by line, */
-    unsigned armed_ranges[FILTER_SIZE]; /* and by their function's range. */
+    int armed_entries;
+    int armed_lines[FILTER_SIZE];  /* How many places are armed, by line, */
+    int armed_ranges[FILTER_SIZE]; /* and by their function's range. */
     const char *seen_names[FILTER_SIZE / 16];
 
     /* tracker.c, under its lock */

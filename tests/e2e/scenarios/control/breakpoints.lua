@@ -383,6 +383,37 @@ test("breakpointLocations lists the lines that have code", function(t)
     check.equal(found.breakpoints, {})
 end)
 
+test("the lines that have code are those that the debug library names", function(t)
+    local path = t.root .. "/clients/script/channel.lua"
+    local program = t:launch(([[
+        local chunk = assert(loadfile(%q))
+        local lines = {}
+        for line in pairs(debug.getinfo(chunk, "L").activelines) do lines[#lines + 1] = line end
+        io.stdout:setvbuf("line")
+        print(table.concat(lines, " "))
+        require("moonstep").breakpoint()
+    ]]):format(path))
+    local session = program:attach()
+    session:wait()
+    local listed = {}
+    local range = { source = { path = path }, line = 1, endLine = 10000 }
+    for _, location in ipairs(session:request("breakpointLocations", range).breakpoints) do
+        listed[location.line] = true
+    end
+    for line in program.stdout:line():gmatch("%d+") do
+        check.equal(listed[tonumber(line)], true, "line " .. line)
+    end
+    local number = 0
+    for text in io.lines(path) do
+        number = number + 1
+        if text:find("^%s*%-%-") or text == "" then
+            check.equal(listed[number], nil, "line " .. number)
+        elseif text:find("^%s*return .*%)$") then
+            check.equal(listed[number], true, "line " .. number)
+        end
+    end
+end)
+
 test("an inline breakpoint stops at its own statement", NATIVE, function(t)
     local program = t:launch('local x\nx = "é"; x = 2; x = 3\n')
     local session = program:attach()

@@ -27,7 +27,7 @@ test("states on several OS threads stop at once, each as a thread of its own", f
     session:break_at("work")
     local stops, seen = {}, {}
     for index = 1, 4 do
-        stops[index] = session:stopped_at("work", "breakpoint")
+        stops[index] = session:wait()
     end
     check.equal(#session:threads(), 5)
     for _, stop in ipairs(stops) do
@@ -37,7 +37,7 @@ test("states on several OS threads stop at once, each as a thread of its own", f
     end
     for _, stop in ipairs(stops) do
         session:request("next", { threadId = stop.threadId })
-        check.equal(session:stopped_at("done", "step").threadId, stop.threadId)
+        check.like(session:wait(), { threadId = stop.threadId, line = t:line("done") })
         session:request("continue", { threadId = stop.threadId })
         session:event("thread", function(event)
             return event.reason == "exited" and event.threadId == stop.threadId
@@ -201,7 +201,7 @@ end)
 test("a host's allocator keeps its data, and gets every byte back", function(t)
     local program = launch_host(t, {
         source = 'print(host.with_own_allocator("worker.lua"))',
-        files = { ["worker.lua"] = WORKER .. "coroutine.wrap(coroutine.yield)()" },
+        files = { ["worker.lua"] = WORKER .. "coroutine.wrap(function() coroutine.yield() end)()" },
     })
     local session = program:attach()
     session:break_at("work")
