@@ -18,6 +18,15 @@ function hosts.preloaded(wait)
     }
 end
 
+-- The folder that holds the web servers' packages.
+function hosts.servers(t)
+    local folder = t.root .. "/build/servers"
+    if not uv.fs_stat(folder) then
+        t:skip("tests/hosts/unpack-servers has not been run")
+    end
+    return folder
+end
+
 -- Attaches to the next server that the process announces.
 function hosts.attach(t, process)
     return t:attach({ port = tonumber(process.stderr:expect("listening on %S+:(%d+)\n")) })

@@ -1,6 +1,5 @@
 -- Debian's nginx with its Lua module and two workers.
 
-local uv = require("luv")
 local harness = require("harness")
 local hosts = require("harness.hosts")
 local test, check = harness.test, harness.check
@@ -29,10 +28,7 @@ local CONFIGURATION = [[
 ]]
 
 local function start(t, master, worker)
-    local unpacked = t.root .. "/build/nginx"
-    if not uv.fs_stat(unpacked) then
-        t:skip("tests/hosts/unpack-nginx has not been run")
-    end
+    local unpacked = hosts.servers(t)
     t:write("handler.lua", [[
         return { respond = function()
             local greeting = "hello " .. ngx.var.args
@@ -45,7 +41,8 @@ local function start(t, master, worker)
     local environment = t:lua_environment()
     local search = t:spawn({ "find", unpacked, "-name", "libluajit-5.1.so.2", "-printf", "%h" })
     environment.LD_LIBRARY_PATH = search:finish()
-    local command = { "/usr/sbin/nginx", "-p", t.folder, "-c", "nginx.conf", "-e", "stderr" }
+    local nginx = unpacked .. "/usr/sbin/nginx"
+    local command = { nginx, "-p", t.folder, "-c", "nginx.conf", "-e", "stderr" }
     return t:spawn(command, { env = environment })
 end
 

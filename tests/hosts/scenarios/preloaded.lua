@@ -43,7 +43,10 @@ test("lighttpd stops in a mod_magnet request", { only = "moonstep" }, function(t
         server.bind = "%s"
         magnet.attract-raw-url-to = ("%s")
     ]]):format(t.folder, socket, handler.path))
-    local command = { "/usr/sbin/lighttpd", "-D", "-f", "lighttpd.conf" }
+    local usr = hosts.servers(t) .. "/usr"
+    local command = {
+        usr .. "/sbin/lighttpd", "-D", "-m", usr .. "/lib/lighttpd", "-f", "lighttpd.conf",
+    }
     local lighttpd = t:spawn(command, { env = hosts.preloaded(false) })
     lighttpd.stderr:expect("server started")
     check.matches(hosts.get(t, socket, "/?first"):all(), "hello first$")
