@@ -232,6 +232,14 @@ void chunk_note_load(Chunk *chunk) {
     chunk->load_was_seen = true;
 }
 
+static bool differs_from_file(const Chunk *chunk, const char *path) {
+    Text code = {0};
+    bool differs =
+        disk_read(path, &code) && hash_bytes(code.bytes, code.length) != chunk->content_hash;
+    text_free(&code);
+    return differs;
+}
+
 Freshness chunk_check_freshness(Chunk *chunk, const Location *location) {
     FileStamp stamp;
     if (!location->real_path || !disk_stamp(location->path, &stamp))
@@ -244,14 +252,22 @@ Freshness chunk_check_freshness(Chunk *chunk, const Location *location) {
     if (file_stamp_is_same(&stamp, &chunk->stamp))
         return chunk->freshness;
     chunk->stamp = stamp;
-    Text code = {0};
-    if (disk_read(location->path, &code) &&
-        hash_bytes(code.bytes, code.length) != chunk->content_hash)
+    if (differs_from_file(chunk, location->path))
         chunk->freshness = CHUNK_STALE;
     else if (chunk->freshness == CHUNK_STALE)
         chunk->freshness = CHUNK_FRESH;
-    text_free(&code);
     return chunk->freshness;
+}
+
+bool chunk_differs_from_copy(Chunk *chunk, const char *path) {
+    FileStamp stamp;
+    if (!chunk_location(chunk)->real_path || path[0] != '/' || !disk_stamp(path, &stamp) ||
+        file_stamp_is_same(&stamp, &chunk->stamp) || file_stamp_is_same(&stamp, &chunk->copy_stamp))
+        return false;
+    if (differs_from_file(chunk, path))
+        return true;
+    chunk->copy_stamp = stamp;
+    return false;
 }
 
 bool origin_read(const Origin *origin, const char *path, Text *text) {

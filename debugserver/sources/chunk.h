@@ -54,7 +54,8 @@ struct Chunk {
 
     int64_t loaded_after; /* The time of its latest load, or the earliest that it can be. */
     bool load_was_seen;
-    FileStamp stamp; /* Of the file when it was last compared. */
+    FileStamp stamp;      /* Of the file when it was last compared. */
+    FileStamp copy_stamp; /* Of the editor's own copy, when that was last found equal. */
     uint64_t content_hash;
     Freshness freshness;
 
@@ -88,6 +89,10 @@ void chunk_note_load(Chunk *chunk);
 
 /* Compares the file that one of its origins is taken to be with what was loaded. */
 Freshness chunk_check_freshness(Chunk *chunk, const Location *location);
+
+/* Whether there is a file at `path` that is not the chunk's own file, nor a copy of what it held.
+ */
+bool chunk_differs_from_copy(Chunk *chunk, const char *path);
 
 /* Gives the text of the file at `path`, which may be NULL, or else the one that the origin holds.
  */

@@ -58,27 +58,40 @@ void report_loaded(Sources *sources, Chunk *chunk, const char *reason) {
     }
 }
 
+/* With a mapping on one machine, the editor's file can be compared as well. */
+static bool editor_has_other_text(Chunk *chunk, const Origin *origin) {
+    const char *spelling = origin == chunk->origins.items ? origin->binding.editor_path : NULL;
+    char *path = spelling ? path_from_editor(spelling) : NULL;
+    bool differs = path && chunk_differs_from_copy(chunk, path);
+    free(path);
+    return differs;
+}
+
+static const char *find_difference(Sources *sources, Chunk *chunk, Origin *origin) {
+    switch (chunk_check_freshness(chunk, binding_location(sources, origin))) {
+    case CHUNK_STALE:
+        return "has changed on disk since it was loaded";
+    case CHUNK_DOUBTFUL:
+        return "has changed on disk since the program started, perhaps after it was loaded";
+    default:
+        return editor_has_other_text(chunk, origin) ? "differs from the copy that was loaded"
+                                                    : NULL;
+    }
+}
+
 void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
     if (!sources->notify || origin->warned_client == sources->client)
         return;
-    Freshness freshness = chunk_check_freshness(chunk, binding_location(sources, origin));
-    if (freshness == CHUNK_FRESH && !chunk->map_problem)
+    const char *difference = find_difference(sources, chunk, origin);
+    if (!difference && !chunk->map_problem)
         return;
     origin->warned_client = sources->client;
 
-    const char *path = origin->binding.editor_path;
-    const char *name = path ? path : origin->label;
+    const char *name = origin->binding.editor_path ? origin->binding.editor_path : origin->label;
     Text warning = {0};
-    if (freshness == CHUNK_STALE)
-        text_format(&warning,
-                    "Warning: %s has changed on disk since it was loaded. "
-                    "Its lines may not match the running code.\n",
-                    name);
-    if (freshness == CHUNK_DOUBTFUL)
-        text_format(&warning,
-                    "Warning: %s has changed on disk since the program started. If it "
-                    "was loaded before that, its lines may not match the running code.\n",
-                    name);
+    if (difference)
+        text_format(&warning, "Warning: %s %s. Its lines may not match the running code.\n", name,
+                    difference);
     if (chunk->map_problem)
         text_format(&warning, "Warning: the source map of %s is ignored: %s.\n", name,
                     chunk->map_problem);

@@ -85,6 +85,25 @@ TEST(code_that_was_found_late_is_doubted_only_if_its_file_is_new) {
                        "since the program started");
 }
 
+TEST(a_checkout_that_differs_from_the_installed_copy_is_warned_of) {
+    write_file("installed/a.lua", "return 1");
+    write_file("checkout/a.lua", "return 1");
+    attach("{'pathMappings':[{'localRoot':'$/checkout','remoteRoot':'$/installed'}]}");
+    Chunk *chunk = load("@installed/a.lua");
+    ck_assert_str_eq(events_of_showing(chunk), "");
+    write_file("checkout/a.lua", "return 2");
+    ck_assert_contains(events_of_showing(chunk), "$/checkout/a.lua differs from the copy");
+}
+
+TEST(a_one_word_name_is_not_taken_for_a_file_with_other_code) {
+    write_old_file("lib/config.lua", "return 1");
+    ChunkDescription other = {.text = "return 2", .just_loaded = true};
+    ChunkDescription wrapped = {.text = "local _ENV = ...; return 1", .just_loaded = true};
+    ck_assert_str_eq(shown_source(load_as("=config", other)),
+                     "{'name':'config','sourceReference':1}");
+    ck_assert(binds(load_as("=config", wrapped), "$/lib/config.lua"));
+}
+
 TEST(the_file_of_a_module_is_watched_by_its_date) {
     write_file("Game/A.lua", "");
     Chunk *chunk = load("Game.A");

@@ -61,9 +61,13 @@ void write_file(const char *path, const char *text) {
     write_dated(path, text, now);
 }
 
+void write_old_file(const char *path, const char *text) {
+    write_dated(path, text, (struct timespec){.tv_sec = 1});
+}
+
 void make_files(const char *const paths[]) {
     for (; *paths; paths++)
-        write_dated(*paths, "", (struct timespec){.tv_sec = 1});
+        write_old_file(*paths, "");
 }
 
 void make_link(const char *target, const char *path) {

@@ -20,7 +20,8 @@ const char *formatted(const char *format, ...) __attribute__((format(printf, 1, 
 /* Makes the folders too. Each write is dated later than anything before it. */
 void write_file(const char *path, const char *text);
 
-/* Makes empty files, dated before the program's start. */
+/* These date their files before the program's start. MAKE_FILES makes empty ones. */
+void write_old_file(const char *path, const char *text);
 #define MAKE_FILES(...) make_files((const char *[]){__VA_ARGS__, NULL})
 void make_files(const char *const paths[]);
 void make_link(const char *target, const char *path);
