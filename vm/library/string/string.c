@@ -143,7 +143,12 @@ static int string_dump(lua_State *state) {
     luaL_checktype(state, 1, LUA_TFUNCTION);
     lua_settop(state, 1);
     luaL_Buffer chunk = {.L = NULL};
-    if (lua_dump(state, add_dumped, &chunk, strips) != 0) {
+    int status = lua_dump(state, add_dumped, &chunk, strips);
+    if (status == LUA_ERRMEM) {
+        lua_pushliteral(state, "not enough memory");
+        return lua_error(state);
+    }
+    if (status != LUA_OK) {
         return luaL_error(state, "unable to dump given function");
     }
     luaL_pushresult(&chunk);
