@@ -39,6 +39,7 @@ endif
 cli_program = executable('moonstep-cli',
   'main.c',
   'adapter/adapter.c',
+  'adapter/console.c',
   'adapter/relay.c',
   'adapter/run.c',
   'adapter/supervisor.c',

@@ -88,6 +88,7 @@ static void proceed(Adapter *adapter) {
     adapter->waiting = NULL;
     if (!adapter->editor) {
         cJSON_Delete(request);
+        console_close(&adapter->console);
         uv_close((uv_handle_t *)&adapter->grace, NULL);
         for (size_t index = 0; index < COUNT_OF(adapter->signals); index++)
             uv_close((uv_handle_t *)&adapter->signals[index], NULL);
@@ -212,6 +213,10 @@ static void on_editor_closed(void *context, const char *reason) {
     end_run_and_proceed(adapter);
 }
 
+static void on_console_event(void *context, cJSON *event) {
+    adapter_send(context, event);
+}
+
 static void on_signal(uv_signal_t *handle, int number) {
     (void)number;
     Adapter *adapter = handle->data;
@@ -245,6 +250,7 @@ int adapter_main(Text *error) {
     }
     signal(SIGPIPE, SIG_IGN);
     catch_signals(&adapter);
+    console_open(&adapter.console, &adapter.loop, on_console_event, &adapter);
     uv_timer_init(&adapter.loop, &adapter.grace);
     adapter.grace.data = &adapter;
     uv_run(&adapter.loop, UV_RUN_DEFAULT);

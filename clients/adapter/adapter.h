@@ -3,6 +3,7 @@
 #ifndef MOONSTEP_ADAPTER_ADAPTER_H
 #define MOONSTEP_ADAPTER_ADAPTER_H
 
+#include "adapter/console.h"
 #include "adapter/relay.h"
 #include "adapter/supervisor.h"
 #include "launch/program.h"
@@ -16,6 +17,8 @@ typedef struct Run {
     cJSON *opening;         /* The request that began the run, until a server takes it over. */
     Program *program;       /* One in the debug console, */
     Supervisor *supervisor; /* or one in a terminal. */
+    bool is_piped;
+    bool has_logged; /* The server has sent a logpoint's message or a warning. */
     bool has_exit_code;
     int exit_code;
     bool awaits_banner; /* The server's "listening on" line, which is of no use in a console. */
@@ -29,6 +32,7 @@ typedef struct Adapter {
     cJSON *greeting;    /* The arguments of `initialize`. */
     cJSON *waiting;     /* A restart or disconnect that waits for the run to end. */
     Relay relay;
+    Console console;
     Run run;
     Text *error; /* Why the connection to the editor broke. */
 } Adapter;

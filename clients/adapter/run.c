@@ -11,15 +11,15 @@ enum {
     GRACE_PERIOD = 3 * 1000,
 };
 
-static void send_output(Adapter *adapter, const char *category, const char *bytes, size_t length) {
-    cJSON *body = cJSON_CreateObject();
-    cJSON_AddStringToObject(body, "category", category);
-    json_add_bytes(body, "output", bytes, length);
-    adapter_send(adapter, message_event("output", body));
+static void flush_output(Adapter *adapter) {
+    if (adapter->run.program)
+        program_flush_output(adapter->run.program);
+    console_flush(&adapter->console);
 }
 
 /* Tells why the run fails: in the response that it still owes, or else in the console. */
 static void report(Adapter *adapter, const char *reason) {
+    flush_output(adapter);
     if (adapter->run.opening) {
         adapter_refuse(adapter, adapter->run.opening, reason);
         adapter->run.opening = NULL;
@@ -27,7 +27,7 @@ static void report(Adapter *adapter, const char *reason) {
     }
     Text line = {0};
     text_format(&line, "%s\n", reason);
-    send_output(adapter, "console", text_string(&line), line.length);
+    adapter_send(adapter, console_event("console", text_string(&line), line.length));
     text_free(&line);
 }
 
@@ -35,6 +35,7 @@ static void end_if_idle(Adapter *adapter) {
     Run *run = &adapter->run;
     if (!run->is_active || run->program || run->supervisor || adapter->relay.connection)
         return;
+    flush_output(adapter);
     run->is_active = false;
     uv_timer_stop(&adapter->grace);
     adapter_run_ended(adapter);
@@ -89,6 +90,23 @@ static void on_greeted(void *context, cJSON *capabilities) {
     adapter_send(context, message_event("capabilities", body));
 }
 
+/* The console loses nothing when mirrored output is dropped, so a report of that would mislead,
+ * unless the server has other output to drop. */
+static void take_server_output(Adapter *adapter, cJSON *event) {
+    Run *run = &adapter->run;
+    if (console_label(&adapter->console, event))
+        return;
+    const cJSON *data = json_member(json_member(event, "body"), "data");
+    if (json_member(data, "droppedBytes") && !run->has_logged) {
+        cJSON_Delete(event);
+        return;
+    }
+    run->has_logged = true;
+    if (run->program)
+        program_flush_output(run->program);
+    adapter_send(adapter, event);
+}
+
 /* The end is told once, after the program's last output. */
 static void on_server_message(void *context, cJSON *message) {
     Adapter *adapter = context;
@@ -102,9 +120,11 @@ static void on_server_message(void *context, cJSON *message) {
     } else if (message_is(message, "event", "terminated")) {
         relay_leave(&adapter->relay);
         cJSON_Delete(message);
+    } else if (run->is_piped && message_is(message, "event", "output")) {
+        take_server_output(adapter, message);
     } else {
-        if (run->program && message_is(message, "event", NULL))
-            program_flush_output(run->program);
+        if (message_is(message, "event", "stopped"))
+            flush_output(adapter);
         adapter_send(adapter, message);
     }
 }
@@ -130,10 +150,10 @@ static void connect_to(Adapter *adapter, const Address *address, const char *tok
     }
     cJSON *arguments = cJSON_Duplicate(run->configuration, true);
     if (run->is_launch) {
-        /* The user sees the program's own streams, and should see each write at once. */
+        /* A terminal needs neither of these. */
         cJSON_DeleteItemFromObjectCaseSensitive(arguments, "mirrorOutput");
-        cJSON_AddFalseToObject(arguments, "mirrorOutput");
-        cJSON_AddBoolToObject(arguments, "unbuffered", run->program != NULL);
+        cJSON_AddBoolToObject(arguments, "mirrorOutput", run->is_piped);
+        cJSON_AddBoolToObject(arguments, "unbuffered", run->is_piped);
     }
     cJSON *request = run->opening;
     run->opening = NULL;
@@ -188,8 +208,7 @@ static void on_started(void *context, pid_t pid) {
         process_choose_token(&server, &token, &error)) {
         connect_to(adapter, &server.address, token);
     } else {
-        if (run->program)
-            program_flush_output(run->program);
+        text_append_string(&error, "; its output may say why");
         fail(adapter, text_string(&error));
     }
     text_free(&error);
@@ -205,8 +224,7 @@ static void on_output(void *context, const char *stream, const char *bytes, size
         if (end && strncmp(bytes, BANNER, strlen(BANNER)) == 0)
             skipped = (size_t)(end - bytes) + 1;
     }
-    if (length > skipped)
-        send_output(adapter, stream, bytes + skipped, length - skipped);
+    console_write(&adapter->console, stream, bytes + skipped, length - skipped);
 }
 
 static void on_ended(void *context, int code, const char *reason) {
@@ -230,7 +248,7 @@ static void launch_in_console(Adapter *adapter, cJSON *plan, Text *error) {
     Run *run = &adapter->run;
     run->program = program_start(&adapter->loop, plan, PROGRAM_PIPED, &handlers, adapter, error);
     cJSON_Delete(plan);
-    run->awaits_banner = true;
+    run->is_piped = run->awaits_banner = true;
     if (run->program)
         on_started(adapter, program_pid(run->program));
 }
@@ -276,7 +294,7 @@ static void launch(Adapter *adapter, Arguments arguments) {
 void run_begin(Adapter *adapter, cJSON *request) {
     Run *run = &adapter->run;
     run->is_active = true;
-    run->has_exit_code = false;
+    run->is_piped = run->has_logged = run->has_exit_code = false;
     run->opening = request;
     Text error = {0};
     Arguments arguments = {run->configuration, &error};

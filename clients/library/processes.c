@@ -170,7 +170,7 @@ static bool await_record(Finder *find, pid_t pid, int process, int64_t timeout,
         if (watched[1].revents)
             text_format(error, "process %d ended before it listened", pid);
         else if (remaining <= 0)
-            text_format(error, "process %d has not started listening: it is not running Lua now",
+            text_format(error, "process %d has not started listening: it may not be running Lua",
                         pid);
         else if (poll(watched, COUNT_OF(watched),
                       (int)(remaining < INT_MAX ? remaining : INT_MAX)) > 0)

@@ -64,6 +64,31 @@ test("lines typed in the console while the program runs are its input", function
     check.equal(adapter.finish(session), 0)
 end)
 
+test("the console shows all output once, and print with its line", function(t)
+    local session = adapter.launch(t, [[
+        for line in io.lines() do
+            os.execute("echo child")
+            print(line) -- @print
+        end
+    ]]):start()
+    -- A line that the server reports too late is left out, which a loaded machine can cause.
+    local expected, shown = "", {}
+    for attempt = 1, 20 do
+        session:request("evaluate", { expression = "try " .. attempt, context = "repl" })
+        expected = expected .. "child\ntry " .. attempt .. "\n"
+        shown = session:event("output", function(body)
+            return body.output:find("try")
+        end)
+        if shown.line then
+            break
+        end
+    end
+    check.like(shown, { line = t:line("print"), source = { path = t:mark("print").path } })
+    session:request("evaluate", { expression = "^D", context = "repl" })
+    adapter.finish(session)
+    check.equal(adapter.output(session), expected)
+end)
+
 test("much output arrives whole, with no character split", ONCE, function(t)
     local session = adapter.launch(t, [[io.write("x", ("é€"):rep(600000), "\255\0")]])
     check.equal(adapter.finish(session), 0)
