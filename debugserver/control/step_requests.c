@@ -65,8 +65,9 @@ bool handle_step_in(Request *request) {
 
 static void describe_target(cJSON *description, const Code *code, int position) {
     Instruction call = engine_instruction(code, position);
+    const char *callee = engine_callee(code, position);
     cJSON_AddNumberToObject(description, "id", position + 1);
-    cJSON_AddStringToObject(description, "label", call.callee ? call.callee : "function");
+    cJSON_AddStringToObject(description, "label", callee ? callee : "function");
     SourcePosition generated = {call.line, call.column};
     client_add_position(description,
                         sources_place(session.sources, code->unit->chunk, generated).position);

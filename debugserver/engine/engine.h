@@ -150,11 +150,11 @@ typedef struct Instruction {
     int column; /* In bytes from 1; 0 when unknown. */
     bool starts_statement;
     bool is_call;
-    const char *callee; /* May be NULL. */
 } Instruction;
 
 int engine_instruction_count(const Code *code);
 Instruction engine_instruction(const Code *code, int position);
+const char *engine_callee(const Code *code, int position); /* Of a call. May be NULL. */
 void engine_disassemble(const Code *code, int position, char *text, size_t capacity);
 void engine_arm_position(Code *code, int position, bool armed);
 

@@ -140,7 +140,11 @@ int engine_instruction_count(const Code *code) {
 Instruction engine_instruction(const Code *code, int position) {
     ProbeInstruction instruction = probe_instruction(code->body, position);
     return (Instruction){instruction.line, instruction.column, instruction.starts_statement,
-                         instruction.is_call, instruction.callee};
+                         instruction.is_call};
+}
+
+const char *engine_callee(const Code *code, int position) {
+    return probe_callee(code->body, position);
 }
 
 void engine_disassemble(const Code *code, int position, char *text, size_t capacity) {

@@ -36,8 +36,11 @@ ProbeInstruction probe_instruction(const ProbeCode *code, int position) {
         .column = (int)(mark & MARK_COLUMN),
         .starts_statement = mark & MARK_STARTS_STATEMENT,
         .is_call = is_call,
-        .callee = is_call ? name_of_called(code, position).text : NULL,
     };
+}
+
+const char *probe_callee(const ProbeCode *code, int position) {
+    return name_of_called(code, position).text;
 }
 
 static bool describe_constant(const void *context, int index, ImageConstant *constant,

@@ -131,10 +131,12 @@ typedef struct ProbeInstruction {
     int column; /* In bytes from 1; 0 when unknown. */
     bool starts_statement;
     bool is_call;
-    const char *callee; /* For a call, the name that an error message would use, or NULL. */
 } ProbeInstruction;
 
 ProbeInstruction probe_instruction(const ProbeCode *code, int position);
+
+/* For a call, the name that an error message would use, or NULL. It reads the code before it. */
+const char *probe_callee(const ProbeCode *code, int position);
 
 /* Writes one instruction as text, with its constants and names. */
 void probe_disassemble(const ProbeCode *code, int position, char *text, size_t capacity);

@@ -18,6 +18,12 @@ Instruction engine_instruction(const Code *code, int position) {
     return (Instruction){0};
 }
 
+const char *engine_callee(const Code *code, int position) {
+    (void)code;
+    (void)position;
+    return NULL;
+}
+
 void engine_disassemble(const Code *code, int position, char *text, size_t capacity) {
     (void)code;
     (void)position;
