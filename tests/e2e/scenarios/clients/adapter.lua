@@ -45,7 +45,7 @@ end)
 
 test("stops on entry in the program, and at an uncaught error where it is raised", function(t)
     local session = adapter.launch(t, [[
-        local box = nil -- @entry
+        local box = false -- @entry
         local function open(lid) return box[lid] end -- @raise
         open("top")
     ]], { stopOnEntry = true })
