@@ -63,6 +63,29 @@ TEST(opening_the_libraries_survives_each_refusal) {
     refuse_each_request(open_libraries, "libraries");
 }
 
+/* Refuses a request and its retry, and then has memory again for a wrong message. */
+static void *refuse_briefly(void *context, void *block, size_t old_size, size_t new_size) {
+    Ledger *ledger = context;
+    if (ledger->refusals == 2)
+        ledger->refuse_from = 0;
+    return ledger_allocate(ledger, block, old_size, new_size);
+}
+
+TEST(library_functions_report_a_refusal_as_such) {
+    bool was_refused = true;
+    for (size_t request = 1; was_refused; request++) {
+        Ledger ledger = {0};
+        lua_State *thread = lua_newstate(refuse_briefly, &ledger);
+        luaL_openlibs(thread);
+        luaL_loadstring(thread, "string.dump(function() end):rep(100):gsub('%a', '%0%0')");
+        ledger.refuse_from = ledger.requests + request;
+        int status = lua_pcall(thread, 0, 0, 0);
+        ck_assert_msg(status == LUA_OK || status == LUA_ERRMEM, "%s", lua_tostring(thread, -1));
+        was_refused = ledger.refusals > 0;
+        lua_close(thread);
+    }
+}
+
 static int build_values(lua_State *thread) {
     luaL_checkstack(thread, 300, NULL);
     lua_createtable(thread, 4, 4);
