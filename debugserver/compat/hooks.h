@@ -64,6 +64,18 @@ static inline unsigned compat_frame_slot(const lua_Debug *frame) {
 #endif
 }
 
+/* Lua 5.2 and 5.3 crash in lua_sethook while a new coroutine has yet to get its first frame.
+ * lua_getstack gives that frame's address without following it. */
+static inline bool compat_can_set_hook(lua_State *thread) {
+#if LUA_VERSION_NUM == 502 || LUA_VERSION_NUM == 503
+    lua_Debug frame;
+    return !lua_getstack(thread, 0, &frame) || frame.i_ci;
+#else
+    (void)thread;
+    return true;
+#endif
+}
+
 /* Whether a block of a coroutine's size is one, asked during the allocation after its own. Lua 5.2
  * and later say so in the block's `old_size`. Lua 5.1 does not, but by then it has tagged the block
  * and is asking for the coroutine's frames. */

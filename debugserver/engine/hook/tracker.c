@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "compat/hooks.h"
 #include "engine/hook/allocator.h"
 #include "engine/hook/hooks.h"
 #include "network/network.h"
@@ -117,10 +118,17 @@ Coroutine *tracker_find(Engine *engine, const lua_State *thread) {
 
 /* ---- Waking ---- */
 
-static void wake_all(Engine *engine) {
+/* Returns false if it had to pass over a coroutine that Lua is still making. */
+static bool wake_all(Engine *engine) {
+    bool is_complete = true;
     for (Coroutine *coroutine = engine->coroutines; coroutine; coroutine = coroutine->next) {
-        hooks_wake(coroutine);
+        if (compat_can_set_hook(coroutine->thread)) {
+            hooks_wake(coroutine);
+        } else {
+            is_complete = false;
+        }
     }
+    return is_complete;
 }
 
 void tracker_wake_all(Engine *engine) {
@@ -132,8 +140,7 @@ void tracker_wake_all(Engine *engine) {
 /* A muted engine looks for an interrupt by itself when its work is done. */
 static void wake_if_interrupted(Engine *engine) {
     if (engine->is_interrupted && (!engine->is_muted || hooks_must_cancel(engine))) {
-        engine->is_woken = true;
-        wake_all(engine);
+        engine->is_woken = wake_all(engine);
     }
 }
 
