@@ -1,5 +1,6 @@
 foreach part : [
-  'compat', 'control', 'engine', 'evaluate', 'inspect', 'network', 'output', 'session', 'sources',
+  'compat', 'control', 'engine', 'evaluate', 'inspect', 'network', 'output', 'rewind',
+  'session', 'sources',
 ]
   subdir(part)
 endforeach
@@ -27,7 +28,8 @@ stay_loaded = '-Wl,-z,nodelete'
 
 # ---- On our VM: the program and the library ----
 
-native_server = static_library('server', server_sources, native_engine_sources, 'entry/library.c',
+native_server = static_library('server', server_sources, native_engine_sources,
+  rewind_native_sources, 'entry/library.c',
   dependencies: [protocol_dependency, vm_dependency],
   pic: true,
   kwargs: server_settings,
@@ -80,7 +82,7 @@ stock_libraries = {}
 foreach version, headers : stock_luas
   stock_library = static_library('moonstep-lua' + version,
     server_sources, compat_stock_sources, hook_engine_sources, output_stock_sources,
-    'entry/stock_module.c',
+    rewind_stock_sources, 'entry/stock_module.c',
     objects: [
       server_base.extract_all_objects(recursive: false),
       protocol_library.extract_all_objects(recursive: false),

@@ -5,10 +5,12 @@
 #include "control/exception.h"
 #include "control/placement.h"
 #include "control/trap.h"
+#include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/session.h"
 
 static void binding_destroy(Binding *binding, lua_State *thread) {
+    watch_remove(binding, thread);
     condition_destroy(binding->condition, thread);
     condition_destroy(binding->log_message, thread);
     breakpoint_release(binding->breakpoint);
@@ -23,7 +25,9 @@ static Binding *binding_create(Breakpoint *breakpoint) {
     }
     binding->breakpoint = breakpoint_retain(breakpoint);
     bool is_conditional = setting->condition[strspn(setting->condition, " \t\r\n")] != '\0';
-    if ((is_conditional && !(binding->condition = condition_create(setting->condition))) ||
+    if ((is_conditional &&
+         !(binding->condition = condition_create(
+               setting->condition, setting->kind == BREAKPOINT_DATA ? "new" : "error"))) ||
         (setting->log_message[0] &&
          !(binding->log_message = condition_create_message(setting->log_message)))) {
         binding_destroy(binding, NULL);
@@ -98,10 +102,10 @@ static size_t drop_unwanted(Target *target, const BreakpointList *wanted) {
     size_t kept = 0;
     for (size_t index = 0; index < bindings->all.count; index++) {
         Binding *binding = bindings->all.items[index];
-        if (binding->is_leaving) {
-            binding_destroy(binding, target->spare_thread);
-        } else {
+        if (!binding->is_leaving) {
             bindings->all.items[kept++] = binding;
+        } else if (!ARRAY_PUSH(&bindings->leaving, binding)) {
+            binding_destroy(binding, target->spare_thread);
         }
     }
     bindings->all.count = kept;
@@ -138,6 +142,10 @@ void bindings_update(Target *target, const BreakpointList *wanted, bool rebindin
         traps_remove_everywhere(target, is_any_trap);
     }
     place_bindings(target, first_unplaced);
+    for (size_t index = 0; index < bindings->leaving.count; index++) {
+        binding_destroy(bindings->leaving.items[index], target->spare_thread);
+    }
+    ARRAY_FREE(&bindings->leaving);
 }
 
 void bindings_destroy(Target *target) {
@@ -208,18 +216,20 @@ static void write_log(Target *target, Binding *binding, Frame frame, lua_Debug *
 }
 
 bool binding_fires(Target *target, Binding *binding, Frame frame, lua_Debug *record,
-                   int error_index) {
+                   int subject_index) {
     if (binding->condition) {
         ConditionResult result =
-            error_index
-                ? condition_test_error(binding->condition, frame.thread, record, error_index)
-                : condition_test(binding->condition, frame.thread, record);
+            condition_test(binding->condition, frame.thread, record, subject_index);
         if (result == CONDITION_FAILED) {
             report_failure(binding);
         }
         if (result != CONDITION_TRUE) {
             return false;
         }
+    }
+    /* A hit in the history has been counted and logged already, if it was set by then. */
+    if (target->is_travelling) {
+        return !binding->log_message;
     }
     if (!breakpoint_count_hit(binding->breakpoint)) {
         return false;

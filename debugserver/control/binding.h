@@ -14,14 +14,16 @@ typedef struct Binding {
     Breakpoint *breakpoint;
     Condition *condition;
     Condition *log_message;
-    bool has_failed; /* Its condition has raised an error, which the client was told once. */
+    struct Watch *watch; /* Of a data breakpoint, in the state that has its place. */
+    bool has_failed;     /* Its condition has raised an error, which the client was told once. */
     bool is_leaving;
 } Binding;
 
 typedef struct Bindings {
-    ARRAY(Binding *) all;  /* By rising breakpoint id. */
-    ARRAY(Code *) trapped; /* The code that has traps. */
-    unsigned filters;      /* The exception_filter_bit of each that is an exception filter. */
+    ARRAY(Binding *) all;     /* By rising breakpoint id. */
+    ARRAY(Code *) trapped;    /* The code that has traps. */
+    unsigned filters;         /* The exception_filter_bit of each that is an exception filter. */
+    ARRAY(Binding *) leaving; /* During an update. */
 } Bindings;
 
 /* Arms those of `wanted` that are new, or all if `rebinding`, and disarms those that have gone. */
@@ -34,8 +36,9 @@ void bindings_destroy(Target *target);
 CodeIndex bindings_find_units(const Target *target, DocumentId document);
 
 /* Whether a binding that was reached fires: its condition holds, its hit counts, and it does not
- * just log. `error_index` is that of the error for an exception filter, and otherwise 0. */
+ * just log. `subject_index` is that of the error for an exception filter, that of the new value for
+ * a data breakpoint, and otherwise 0. */
 bool binding_fires(Target *target, Binding *binding, Frame frame, lua_Debug *record,
-                   int error_index);
+                   int subject_index);
 
 #endif

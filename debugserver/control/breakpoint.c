@@ -222,6 +222,9 @@ static char *explain(const Breakpoint *breakpoint) {
     if (breakpoint->setting.kind == BREAKPOINT_SOURCE) {
         return sources_explain_unbound(session.sources, breakpoint->setting.document);
     }
+    if (breakpoint->setting.kind == BREAKPOINT_DATA) {
+        return strdup("This dataId is not from this session.");
+    }
     return strdup(breakpoint->setting.kind == BREAKPOINT_FUNCTION
                       ? "No Lua function of this name is loaded yet."
                       : "No loaded function has an instruction at this address.");
@@ -318,6 +321,13 @@ void breakpoint_report_problem(Breakpoint *breakpoint, const char *problem) {
         announce_change(breakpoint);
     }
     session_unlock();
+}
+
+void breakpoint_report_ended(Breakpoint *breakpoint, const char *problem) {
+    session_lock();
+    breakpoint->is_verified = false;
+    session_unlock();
+    breakpoint_report_problem(breakpoint, problem);
 }
 
 static void review(void *unused) {

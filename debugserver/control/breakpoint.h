@@ -17,6 +17,7 @@ typedef enum BreakpointKind {
     BREAKPOINT_FUNCTION,
     BREAKPOINT_INSTRUCTION,
     BREAKPOINT_EXCEPTION,
+    BREAKPOINT_DATA,
 } BreakpointKind;
 
 /* The hits that count: every `stride`-th one from `first` to `last`. */
@@ -31,7 +32,7 @@ typedef struct BreakpointSetting {
     DocumentId document;
     SourcePosition position;
     uint64_t address;
-    const char *name; /* Of the function or the exception filter. Strings are empty, never NULL. */
+    const char *name; /* Of the function, filter or data. Strings are empty, never NULL. */
     const char *condition;
     const char *hit_condition;
     const char *log_message;
@@ -82,6 +83,9 @@ void breakpoint_report_bound(Breakpoint *breakpoint, Chunk *chunk, SourcePositio
 
 /* A state cannot arm it. `problem` must last. */
 void breakpoint_report_problem(Breakpoint *breakpoint, const char *problem);
+
+/* The same for one that was armed, and can never fire again. */
+void breakpoint_report_ended(Breakpoint *breakpoint, const char *problem);
 
 /* ---- Under the lock ---- */
 

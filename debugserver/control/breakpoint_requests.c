@@ -1,5 +1,7 @@
 #include "control/breakpoint_requests.h"
 
+#include <string.h>
+
 #include "session/client.h"
 #include "session/session.h"
 
@@ -60,7 +62,7 @@ static bool replace(Request *request, BreakpointKind kind, DocumentId document,
     return succeeded;
 }
 
-static DocumentId open_source(Request *request) {
+DocumentId request_document(Request *request) {
     Arguments arguments = request_arguments(request);
     argument_require(arguments, "source");
     Arguments source = argument_object(arguments, "source");
@@ -81,7 +83,7 @@ static int count_from_one(int number, int offset) {
     return number > highest ? highest : number < 1 + offset ? 1 : number - offset;
 }
 
-static int read_line(Arguments arguments, const char *name) {
+int request_line(Arguments arguments, const char *name) {
     return count_from_one(argument_required_integer(arguments, name), client_line_offset());
 }
 
@@ -92,7 +94,8 @@ static int read_column(Arguments arguments, const char *name, int fallback) {
 }
 
 static void read_position(Arguments item, BreakpointSetting *setting) {
-    setting->position = (SourcePosition){read_line(item, "line"), read_column(item, "column", 0)};
+    setting->position =
+        (SourcePosition){request_line(item, "line"), read_column(item, "column", 0)};
 }
 
 /* `lines` is the protocol's older form. */
@@ -110,7 +113,7 @@ static void read_bare_lines(Request *request, DocumentId document, Settings *set
 }
 
 bool handle_set_breakpoints(Request *request) {
-    DocumentId document = open_source(request);
+    DocumentId document = request_document(request);
     Settings settings = {0};
     if (argument_is_present(request_arguments(request), "breakpoints")) {
         read_settings(request, "breakpoints", BREAKPOINT_SOURCE, document, read_position,
@@ -140,6 +143,20 @@ bool handle_set_instruction_breakpoints(Request *request) {
     Settings settings = {0};
     read_settings(request, "breakpoints", BREAKPOINT_INSTRUCTION, 0, read_address, &settings);
     return replace(request, BREAKPOINT_INSTRUCTION, 0, &settings);
+}
+
+static void read_data(Arguments item, BreakpointSetting *setting) {
+    setting->name = argument_required_string(item, "dataId");
+    if (strcmp(argument_string(item, "accessType", "write"), "write") != 0 &&
+        !arguments_failed(item)) {
+        text_append_string(item.error, "a data breakpoint can watch only for writes");
+    }
+}
+
+bool handle_set_data_breakpoints(Request *request) {
+    Settings settings = {0};
+    read_settings(request, "breakpoints", BREAKPOINT_DATA, 0, read_data, &settings);
+    return replace(request, BREAKPOINT_DATA, 0, &settings);
 }
 
 static void read_filter(Arguments item, BreakpointSetting *setting) {
@@ -219,10 +236,10 @@ static void add_locations(cJSON *locations, Search *search) {
 bool handle_breakpoint_locations(Request *request) {
     Arguments arguments = request_arguments(request);
     Search search = {
-        .document = open_source(request),
-        .first = {read_line(arguments, "line"), read_column(arguments, "column", 0)},
-        .last = {read_line(arguments,
-                           argument_is_present(arguments, "endLine") ? "endLine" : "line"),
+        .document = request_document(request),
+        .first = {request_line(arguments, "line"), read_column(arguments, "column", 0)},
+        .last = {request_line(arguments,
+                              argument_is_present(arguments, "endLine") ? "endLine" : "line"),
                  read_column(arguments, "endColumn", INT_MAX / 2)},
     };
     if (arguments_failed(arguments)) {

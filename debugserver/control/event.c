@@ -1,6 +1,7 @@
 /* Decides whether an event stops the program. Every engine ends up here. */
 #include "control/exception.h"
 #include "control/trap.h"
+#include "rewind/rewind.h"
 #include "session/session.h"
 
 enum {
@@ -42,6 +43,18 @@ static bool check_pause(Target *target, const Event *event) {
     return false;
 }
 
+/* A write by a C function shows in its caller. */
+static void check_rewind(Target *target, const Event *event) {
+    Stop stop = {.top = {event->thread, 0}};
+    stop_find_program_frame(event->thread, 0, &stop.top);
+    const char *reason = target->step.reason ? target->step.reason : "goto";
+    cJSON *body =
+        event->kinds & EVENT_WATCH ? watches_check(target, stop.top) : stop_reason(reason);
+    if (body) {
+        stop_run(target, stop, body);
+    }
+}
+
 void event_deliver(Target *target, const Event *event) {
     unsigned kinds = event->kinds;
     if (kinds & SAFE_POINT_EVENTS) {
@@ -49,6 +62,10 @@ void event_deliver(Target *target, const Event *event) {
         target_serve(target, kinds & EVENT_WAIT ? is_wait_over : NULL);
     }
     if (target->client == 0) {
+        return;
+    }
+    if (kinds & (EVENT_WATCH | EVENT_REDIRECTED)) {
+        check_rewind(target, event);
         return;
     }
     cJSON *hit = kinds & TRAP_EVENTS ? traps_check(target, event) : NULL;

@@ -3,6 +3,7 @@
 #include "control/function_name.h"
 #include "control/instructions.h"
 #include "control/trap.h"
+#include "rewind/rewind.h"
 #include "session/session.h"
 
 /* ---- Lines and columns ---- */
@@ -165,6 +166,8 @@ void placement_in_state(Target *target, Binding *binding) {
     const BreakpointSetting *setting = &binding->breakpoint->setting;
     if (setting->kind == BREAKPOINT_INSTRUCTION) {
         place_instruction(target, binding);
+    } else if (setting->kind == BREAKPOINT_DATA) {
+        watch_place(target, binding);
     } else if (setting->kind == BREAKPOINT_FUNCTION) {
         place_entry(target, binding, function_name_look_up(target, setting->name));
         for (size_t index = 0; index < target->units.count; index++) {

@@ -65,7 +65,7 @@ static void change_course(Target *target, StepKind kind, lua_State *thread, int 
     step_choose_events(target);
 }
 
-static bool can_end_in(Target *target, Frame frame) {
+bool step_can_end_in(Target *target, Frame frame) {
     if (!stop_is_program_frame(frame.thread, frame.level)) {
         return false;
     }
@@ -94,7 +94,7 @@ static bool is_still_on_mapped_line(Target *target, lua_State *thread) {
 /* Control has come back to `caller`, which is `depth` deep, from the step's frame or above it. */
 static bool check_return(Target *target, Frame caller, int depth) {
     const Step *step = &target->step;
-    if (!step->by_instruction && can_end_in(target, caller)) {
+    if (!step->by_instruction && step_can_end_in(target, caller)) {
         return true;
     }
     if (!step->thread) {
@@ -103,7 +103,7 @@ static bool check_return(Target *target, Frame caller, int depth) {
     Frame below;
     if (!stop_find_program_frame(caller.thread, caller.level, &below)) {
         change_course(target, STEP_IN, NULL, 0);
-    } else if (step->kind == STEP_OUT && !can_end_in(target, caller)) {
+    } else if (step->kind == STEP_OUT && !step_can_end_in(target, caller)) {
         change_course(target, STEP_OUT, step->thread, depth);
     } else {
         /* C or skipped code may call back into the program before it returns. */
@@ -125,7 +125,8 @@ static bool check_progress(Target *target, const Event *event) {
         change_course(target, STEP_IN, step->thread, step->depth);
         return false;
     }
-    return (event->kinds & unit_event(step)) && can_end_in(target, (Frame){event->thread, 0}) &&
+    return (event->kinds & unit_event(step)) &&
+           step_can_end_in(target, (Frame){event->thread, 0}) &&
            !is_still_on_mapped_line(target, event->thread);
 }
 

@@ -21,6 +21,7 @@ typedef enum StepKind {
 typedef struct Step {
     StepKind kind;
     bool by_instruction;
+    bool is_backward;  /* Through the history; with STEP_NONE, as far as a breakpoint. */
     lua_State *thread; /* NULL once there is no frame to keep to. */
     int depth;
     bool has_left_coroutine; /* Then a return into the program ends it, in any coroutine. */
@@ -40,6 +41,9 @@ void step_to_next_line(Target *target, const char *reason);
 
 /* Tells the engine which events the step and the exception filters need now. */
 void step_choose_events(Target *target);
+
+/* Whether the frame is the program's, has lines, and is not skipped. */
+bool step_can_end_in(Target *target, Frame frame);
 
 /* Whether the step ends at this event, and if so where. */
 bool step_check(Target *target, const Event *event, Stop *stop);

@@ -106,11 +106,12 @@ static bool is_reached(Trap *trap, unsigned kinds, CodePlace place) {
     return false;
 }
 
-static cJSON *add_hit(cJSON *body, const Breakpoint *breakpoint) {
+cJSON *traps_add_hit(cJSON *body, const Breakpoint *breakpoint) {
     static const char *const reasons[] = {
         [BREAKPOINT_SOURCE] = "breakpoint",
         [BREAKPOINT_FUNCTION] = "function breakpoint",
         [BREAKPOINT_INSTRUCTION] = "instruction breakpoint",
+        [BREAKPOINT_DATA] = "data breakpoint",
     };
     if (!body) {
         body = stop_reason(reasons[breakpoint->setting.kind]);
@@ -129,7 +130,7 @@ cJSON *traps_check(Target *target, const Event *event) {
     for (Trap *trap = place.code ? place.code->traps : NULL; trap; trap = trap->next) {
         if (is_reached(trap, event->kinds, place) &&
             binding_fires(target, trap->binding, (Frame){event->thread, 0}, event->frame, 0)) {
-            body = add_hit(body, trap->binding->breakpoint);
+            body = traps_add_hit(body, trap->binding->breakpoint);
         }
     }
     return body;

@@ -30,6 +30,9 @@ void traps_remove_everywhere(Target *target, bool (*is_chosen)(const Trap *trap)
 /* For code that is going: frees its traps, and leaves the engine alone. */
 void traps_forget(Target *target, Code *code);
 
+/* Adds a breakpoint to the body of a `stopped` event, which it starts if that is NULL. */
+cJSON *traps_add_hit(cJSON *body, const Breakpoint *breakpoint);
+
 /* Runs the bindings that the event reaches. Gives the body of a `stopped` event if any fires. */
 cJSON *traps_check(Target *target, const Event *event);
 

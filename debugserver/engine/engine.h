@@ -20,6 +20,7 @@ typedef enum EngineFeature {
     FEATURE_ERRORS = 1 << 0,       /* It sees every error as it is raised. */
     FEATURE_INSTRUCTIONS = 1 << 1, /* It can show, arm and step single instructions. */
     FEATURE_FREE_LOADS = 1 << 2,   /* Watching for new code does not slow the program. */
+    FEATURE_REWIND = 1 << 3,       /* All that rewind/rewind.h offers. */
 } EngineFeature;
 
 /* Any OS thread may ask. */
@@ -47,6 +48,10 @@ enum {
     EVENT_POLL = 1 << 13,      /* It offers a safe point. */
     EVENT_BREAK = 1 << 14,     /* It asks to stop. */
     EVENT_UNHANDLED = 1 << 15, /* A message handler has passed on the error on top of the stack. */
+
+    /* With FEATURE_REWIND. */
+    EVENT_WATCH = 1 << 20,      /* A watched value has changed, or gone. */
+    EVENT_REDIRECTED = 1 << 21, /* A restart or a jump has arrived. */
 
     /* At these the debugger serves its queue and applies new settings. */
     SAFE_POINT_EVENTS =

@@ -3,6 +3,7 @@
 
 #include "engine/engine.h"
 #include "moonstep_probe.h"
+#include "moonstep_rewind.h"
 #include "output/output.h"
 #include "session/target.h"
 
@@ -12,6 +13,7 @@ struct Engine {
     bool missed_interrupt; /* One came meanwhile. */
     bool is_watching;
     unsigned selected;
+    unsigned injected;
     lua_State *followed;
     int followed_depth;
 };
@@ -192,7 +194,8 @@ static unsigned from_probe(unsigned events) {
            convert(events, PROBE_ARMED_LINE, EVENT_ARMED_LINE) |
            convert(events, PROBE_ARMED_POSITION, EVENT_ARMED_POSITION) |
            convert(events, PROBE_INTERRUPT, EVENT_INTERRUPT) |
-           convert(events, PROBE_ERROR, EVENT_ERROR);
+           convert(events, PROBE_ERROR, EVENT_ERROR) | convert(events, PROBE_WATCH, EVENT_WATCH) |
+           convert(events, PROBE_REDIRECTED, EVENT_REDIRECTED);
 }
 
 void engine_select(Engine *engine, unsigned kinds) {
@@ -221,7 +224,8 @@ static void deliver(Engine *engine, const Event *event) {
 
 void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
     if (!engine->is_muted) {
-        deliver(engine, &(Event){kinds, thread, NULL});
+        engine->injected = kinds;
+        probe_inject(thread, kinds & EVENT_BREAK);
     }
 }
 
@@ -246,8 +250,8 @@ static void on_event(void *context, lua_State *thread, unsigned events) {
         on_load(engine, thread);
         return;
     }
-    if (engine->is_muted) {
-        engine->missed_interrupt |= (events & PROBE_INTERRUPT) != 0;
+    if (events & PROBE_INJECTED) {
+        deliver(engine, &(Event){engine->injected, thread, NULL});
         return;
     }
     unsigned kinds = from_probe(events);
@@ -293,6 +297,9 @@ Engine *engine_open(Target *target, lua_State *thread) {
     Engine *engine = calloc(1, sizeof *engine);
     if (engine) {
         engine->target = target;
+        compat_push_thread(thread, target->spare_thread);
+        probe_exempt(thread, -1);
+        lua_pop(thread, 1);
         probe_install(thread, &(Probe){
                                   .event = on_event,
                                   .nested_interrupt = on_nested_interrupt,

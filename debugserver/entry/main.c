@@ -5,6 +5,7 @@
 
 #include "entry/module.h"
 #include "moonstep_command.h"
+#include "rewind/rewind.h"
 #include "script/module.h"
 #include "session/session.h"
 #include "transport/token.h"
@@ -28,6 +29,28 @@ static const char *apply_wait(void *context, const char *value) {
     (void)value;
     Options *options = context;
     options->listens = options->waits = true;
+    return NULL;
+}
+
+static const char *apply_record_limit(void *context, const char *value) {
+    (void)context;
+    char *end;
+    long megabytes = strtol(value, &end, 10);
+    if (*end != '\0' || megabytes < 1 || megabytes > MOST_HISTORY_MEGABYTES) {
+        return "the limit is a whole number of megabytes, from 1 to 1048576";
+    }
+    session.history_megabytes = session.own_history_megabytes = (int)megabytes;
+    session_settings_changed();
+    return NULL;
+}
+
+static const char *apply_record(void *context, const char *value) {
+    (void)context;
+    (void)value;
+    if (session.history_megabytes == 0) {
+        session.history_megabytes = session.own_history_megabytes = DEFAULT_HISTORY_MEGABYTES;
+        session_settings_changed();
+    }
     return NULL;
 }
 
@@ -70,6 +93,9 @@ int main(int argc, char **argv) {
         {"--listen", "[HOST:]PORT", "serve the Debug Adapter Protocol; port 0 picks a free one",
          apply_listen},
         {"--wait", NULL, "run no Lua until a client has attached", apply_wait},
+        {"--record", NULL, "keep history, for stepping back", apply_record},
+        {"--record-limit", "MEGABYTES", "the same, with another limit than 256",
+         apply_record_limit},
         {0},
     };
     token_from_environment();

@@ -29,9 +29,10 @@ struct Condition {
     Text text; /* The last failure, or the last message filled in. */
 };
 
-Condition *condition_create(const char *expression) {
+Condition *condition_create(const char *expression, const char *subject) {
     Condition *condition = calloc(1, sizeof *condition);
-    if (condition && (condition->expression = expression_create(expression, strlen(expression))))
+    if (condition &&
+        (condition->expression = expression_create(expression, strlen(expression), subject)))
         return condition;
     free(condition);
     return NULL;
@@ -67,7 +68,8 @@ static bool split_message(Condition *condition) {
                 return false;
             start = ++cursor;
         } else if (close) {
-            Expression *expression = expression_create(cursor + 1, (size_t)(close - cursor - 1));
+            Expression *expression =
+                expression_create(cursor + 1, (size_t)(close - cursor - 1), NULL);
             if (!expression || !add_part(condition, start, cursor, expression))
                 return false;
             cursor = close;
@@ -138,11 +140,11 @@ static void describe(Text *text, lua_State *thread, bool is_error) {
     text_append_string(text, "not enough memory");
 }
 
-static inline ConditionResult test(Condition *condition, lua_State *thread, lua_Debug *frame,
-                                   int error_index) {
+ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame,
+                               int subject_index) {
     int top = lua_gettop(thread);
     ConditionResult result = CONDITION_FAILED;
-    if (expression_run(condition->expression, thread, frame, error_index)) {
+    if (expression_run(condition->expression, thread, frame, subject_index)) {
         result = lua_toboolean(thread, -1) ? CONDITION_TRUE : CONDITION_FALSE;
     } else {
         text_free(&condition->text);
@@ -150,15 +152,6 @@ static inline ConditionResult test(Condition *condition, lua_State *thread, lua_
     }
     lua_settop(thread, top);
     return result;
-}
-
-ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame) {
-    return test(condition, thread, frame, 0);
-}
-
-ConditionResult condition_test_error(Condition *condition, lua_State *thread, lua_Debug *frame,
-                                     int error_index) {
-    return test(condition, thread, frame, compat_absolute_index(thread, error_index));
 }
 
 const char *condition_format(Condition *condition, lua_State *thread, lua_Debug *frame) {

@@ -19,17 +19,15 @@ typedef enum ConditionResult {
 
 /* From a Lua expression, or from a log message with expressions in braces. Both copy the text, need
  * no state, and give NULL when memory is short. */
-Condition *condition_create(const char *expression);
+Condition *condition_create(const char *expression, const char *subject);
 Condition *condition_create_message(const char *message);
 
 /* `thread` is any coroutine of the state, or NULL once the state is closing. Accepts NULL. */
 void condition_destroy(Condition *condition, lua_State *thread);
 
-ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame);
-
-/* The same for an exception filter: the name `error` means the value at `error_index`. */
-ConditionResult condition_test_error(Condition *condition, lua_State *thread, lua_Debug *frame,
-                                     int error_index);
+/* Unless `subject_index` is 0, the name given as `subject` means the value there. */
+ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame,
+                               int subject_index);
 
 /* Fills in a log message, without a final newline. A part that fails shows its error in place. */
 const char *condition_format(Condition *condition, lua_State *thread, lua_Debug *frame);

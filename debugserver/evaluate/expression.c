@@ -21,7 +21,7 @@ typedef enum Origin {
     ORIGIN_LOCAL,
     ORIGIN_UPVALUE,
     ORIGIN_OUTER, /* In an enclosing function's frame, which each run must search for. */
-    ORIGIN_ERROR,
+    ORIGIN_SUBJECT,
 } Origin;
 
 typedef struct Name {
@@ -40,6 +40,7 @@ typedef struct Landmarks {
 
 struct Expression {
     char *text;
+    const char *subject;
     ARRAY(Name) names; /* With _ENV last, where there is one. */
     bool needs_budget; /* It makes calls, and can make them on the spare coroutine. */
     bool has_varargs;
@@ -63,7 +64,7 @@ typedef enum Outcome {
 typedef struct Task {
     Activation activation;
     Expression *expression;
-    bool has_error;
+    bool has_subject;
     const char *name;
 } Task;
 
@@ -100,8 +101,10 @@ static bool read_names(Expression *expression) {
     return !COMPAT_HAS_ENV_VARIABLE || add_name(expression, "_ENV", strlen("_ENV"));
 }
 
-Expression *expression_create(const char *text, size_t length) {
+Expression *expression_create(const char *text, size_t length, const char *subject) {
     Expression *expression = calloc(1, sizeof *expression);
+    if (expression)
+        expression->subject = subject;
     if (expression && (expression->text = strndup(text, length)) && read_names(expression))
         return expression;
     expression_destroy(expression, NULL);
@@ -129,8 +132,8 @@ void expression_destroy(Expression *expression, lua_State *thread) {
 
 static Origin locate(Task *task, lua_State *thread, Name *name) {
     Expression *expression = task->expression;
-    if (task->has_error && strcmp(name->spelling, "error") == 0)
-        return ORIGIN_ERROR;
+    if (task->has_subject && strcmp(name->spelling, task->expression->subject) == 0)
+        return ORIGIN_SUBJECT;
     bool is_environment = COMPAT_HAS_ENV_VARIABLE && strcmp(name->spelling, "_ENV") == 0;
     if (is_environment && !expression->has_globals && !tokens_contain(expression->text, "_ENV"))
         return ORIGIN_GLOBAL;
@@ -274,7 +277,7 @@ static bool is_same_scope(const Expression *expression, lua_State *thread, lua_D
 
 /* `function` is the stack slot of the frame's function. */
 static Outcome push_parameters(const Expression *expression, lua_State *thread, lua_Debug *frame,
-                               int function, int error_index) {
+                               int function, int subject_index) {
     for (size_t index = 0; index < expression->names.count; index++) {
         const Name *name = &expression->names.items[index];
         if (name->origin == ORIGIN_LOCAL || name->origin == ORIGIN_UPVALUE) {
@@ -283,8 +286,8 @@ static Outcome push_parameters(const Expression *expression, lua_State *thread, 
                                     : lua_getupvalue(thread, function, name->index);
             if (!found || strcmp(found, name->spelling) != 0)
                 return OUTCOME_REPLAN;
-        } else if (name->origin == ORIGIN_ERROR) {
-            lua_pushvalue(thread, error_index);
+        } else if (name->origin == ORIGIN_SUBJECT) {
+            lua_pushvalue(thread, subject_index);
         } else if (name->origin == ORIGIN_OUTER &&
                    !protect(thread, frame, fetch_outer, (Task){.name = name->spelling})) {
             return OUTCOME_ERROR;
@@ -314,7 +317,7 @@ static bool call(const Expression *expression, lua_State *thread, int argument_c
 }
 
 static Outcome attempt(const Expression *expression, lua_State *thread, lua_Debug *frame,
-                       int error_index) {
+                       int subject_index) {
     if (!is_same_scope(expression, thread, frame))
         return OUTCOME_REPLAN;
     /* On Lua 5.1 the compiled function borrows the frame's environment for the call. */
@@ -328,7 +331,7 @@ static Outcome attempt(const Expression *expression, lua_State *thread, lua_Debu
         return OUTCOME_ERROR;
     if (borrows)
         lua_pushvalue(thread, -1);
-    Outcome outcome = push_parameters(expression, thread, frame, function, error_index);
+    Outcome outcome = push_parameters(expression, thread, frame, function, subject_index);
     if (outcome != OUTCOME_VALUE)
         return outcome;
     int vararg_count = expression->has_varargs ? push_varargs(thread, frame) : 0;
@@ -352,14 +355,15 @@ static bool make_room(const Expression *expression, lua_State *thread) {
     return false;
 }
 
-bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame, int error_index) {
+bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame,
+                    int subject_index) {
     if (expression->names.count > FREE_ARGUMENT_SLOTS && !make_room(expression, thread))
         return false;
     Outcome outcome =
-        expression->is_planned ? attempt(expression, thread, frame, error_index) : OUTCOME_REPLAN;
+        expression->is_planned ? attempt(expression, thread, frame, subject_index) : OUTCOME_REPLAN;
     if (outcome != OUTCOME_REPLAN)
         return outcome == OUTCOME_VALUE;
-    Task task = {.expression = expression, .has_error = error_index != 0};
+    Task task = {.expression = expression, .has_subject = subject_index != 0};
     return make_room(expression, thread) && protect(thread, frame, plan, task) &&
-           attempt(expression, thread, frame, error_index) == OUTCOME_VALUE;
+           attempt(expression, thread, frame, subject_index) == OUTCOME_VALUE;
 }

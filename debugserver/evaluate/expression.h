@@ -12,14 +12,14 @@
 typedef struct Expression Expression;
 
 /* Gives NULL when memory is short. */
-Expression *expression_create(const char *text, size_t length);
+Expression *expression_create(const char *text, size_t length, const char *subject);
 
 /* `thread` is NULL once the state is closing. Accepts NULL. */
 void expression_destroy(Expression *expression, lua_State *thread);
 
-/* Leaves the value, or the error when it gives false, on top of some other new slots. The name
- * `error` means the value at `error_index`, unless that is 0. Does not raise, and needs
- * LUA_MINSTACK free slots. */
-bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame, int error_index);
+/* Leaves the value, or the error when it gives false, on top of some other new slots. Its
+ * `subject`, a name that must last, means the value at `subject_index`, unless that is 0. Does not
+ * raise, and needs LUA_MINSTACK free slots. */
+bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame, int subject_index);
 
 #endif

@@ -1,4 +1,5 @@
 #include "inspect/activation.h"
+#include "rewind/rewind.h"
 
 #include <string.h>
 
@@ -40,6 +41,8 @@ const char *activation_local_name(Activation *activation, lua_State *thread, int
 }
 
 const char *activation_set_local(Activation *activation, lua_State *thread, int index) {
+    if (rewind_is_past(thread))
+        luaL_error(thread, "the past cannot be changed");
     /* Versions differ in whether a failed lua_setlocal pops. */
     if (!activation_local_name(activation, thread, index)) {
         lua_pop(thread, 1);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "control/exception.h"
+#include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
 #include "session/session.h"
@@ -69,12 +70,17 @@ static void start_debugging(Request *request) {
 static bool attach(Request *request) {
     Arguments arguments = request_arguments(request);
     argument_boolean(arguments, "stopOnEntry", false);
+    bool records = argument_boolean(arguments, "record", false);
+    int history_megabytes = rewind_read_limit(arguments);
     bool is_unbuffered = argument_boolean(arguments, "unbuffered", false);
     if (arguments_failed(arguments)) {
         return false;
     }
     if (session.attached) {
         return request_fail(request, "this client is already attached");
+    }
+    if (records && !engine_has(FEATURE_REWIND)) {
+        return request_fail(request, "a stock Lua cannot record: run the program on moonstep");
     }
     cJSON *settings = cJSON_Duplicate(request->arguments, true);
     cJSON_AddStringToObject(settings, "pathFormat",
@@ -90,6 +96,10 @@ static bool attach(Request *request) {
     session_lock();
     session.attach_arguments = settings;
     session.attached = true;
+    if (records &&
+        (session.history_megabytes == 0 || argument_is_present(arguments, "recordLimit"))) {
+        session.history_megabytes = history_megabytes;
+    }
     exception_add_default_filters();
     session_settings_changed();
     session.rebind_at = session.settings;

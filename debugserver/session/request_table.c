@@ -4,6 +4,7 @@
 #include "control/step_requests.h"
 #include "evaluate/requests.h"
 #include "inspect/requests.h"
+#include "rewind/rewind.h"
 #include "session/lifecycle.h"
 #include "session/request.h"
 #include "session/stack.h"
@@ -34,6 +35,15 @@ const RequestRow request_table[] = {
     {"stepIn", handle_step_in, REQUEST_RESUMING, FEATURE_NONE, NULL},
     {"stepOut", handle_step_out, REQUEST_RESUMING, FEATURE_NONE, NULL},
     {"stepInTargets", handle_step_in_targets, REQUEST_WHILE_STOPPED, FEATURE_INSTRUCTIONS, "supportsStepInTargetsRequest"},
+
+    {"dataBreakpointInfo", handle_data_breakpoint_info, REQUEST_AT_SAFE_POINT, FEATURE_REWIND, NULL},
+    {"setDataBreakpoints", handle_set_data_breakpoints, REQUEST_AT_ONCE, FEATURE_REWIND, "supportsDataBreakpoints"},
+    {"moonstep/record", handle_record, REQUEST_AT_SAFE_POINT, FEATURE_REWIND, NULL},
+    {"stepBack", handle_step_back, REQUEST_RESUMING, FEATURE_REWIND, "supportsStepBack"},
+    {"reverseContinue", handle_reverse_continue, REQUEST_RESUMING, FEATURE_REWIND, NULL},
+    {"restartFrame", handle_restart_frame, REQUEST_RESUMING, FEATURE_REWIND, "supportsRestartFrame"},
+    {"gotoTargets", handle_goto_targets, REQUEST_WHILE_STOPPED, FEATURE_REWIND, "supportsGotoTargetsRequest"},
+    {"goto", handle_goto, REQUEST_RESUMING, FEATURE_REWIND, NULL},
 
     {"stackTrace", handle_stack_trace, REQUEST_WHILE_STOPPED, FEATURE_NONE, "supportsDelayedStackTraceLoading"},
     {"exceptionInfo", handle_exception_info, REQUEST_WHILE_STOPPED, FEATURE_NONE, "supportsExceptionInfoRequest"},

@@ -47,6 +47,7 @@ static void forget_client(void) {
     session.initialize_arguments = session.attach_arguments = NULL;
     dispatch_abandon_all();
     breakpoints_clear();
+    session.history_megabytes = session.own_history_megabytes;
     sources_detach(session.sources);
     for (size_t index = 0; index < session.targets.count; index++) {
         session.targets.items[index]->pause_wanted = false;

@@ -39,6 +39,8 @@ typedef struct Session {
 
     /* What every state applies. */
     bool listening;
+    int history_megabytes;      /* 0 when not recording. */
+    int own_history_megabytes;  /* What the program asked for, which holds again after a client. */
     BreakpointList breakpoints; /* By rising id. */
     uint64_t settings;          /* Rises with each change. */
     uint64_t rebind_at;         /* The change at which the rules for matching sources were set. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compat/hooks.h"
+#include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
 #include "session/session.h"
@@ -21,12 +22,15 @@ static bool is_over(const Target *target) {
     return !target_is_stopped_for(target, session.client);
 }
 
-void stop_run(Target *target, Stop stop, cJSON *body) {
+static void serve_stop(Target *target, Stop stop, cJSON *body) {
     target->stop = stop;
     target->stop.client = target->client;
     target->step = (Step){0};
     cJSON_AddNumberToObject(body, "threadId", target->id);
     cJSON_AddBoolToObject(body, "allThreadsStopped", false);
+    if (rewind_is_past(target->spare_thread) && !cJSON_HasObjectItem(body, "description")) {
+        cJSON_AddStringToObject(body, "description", "Paused in the past");
+    }
 
     session_lock();
     target->stop_number = ++session.last_stop;
@@ -44,6 +48,17 @@ void stop_run(Target *target, Stop stop, cJSON *body) {
     }
     ARRAY_FREE(&target->stop.frame_ids);
     target->stop = (Stop){0};
+}
+
+/* While the client travels through the history, the program stays in its present stop. */
+void stop_run(Target *target, Stop stop, cJSON *body) {
+    const Stop present = stop;
+    cJSON *present_body = cJSON_Duplicate(body, true);
+    do {
+        serve_stop(target, stop, body);
+        body = rewind_next_stop(target, &present, present_body, &stop);
+    } while (body);
+    cJSON_Delete(present_body);
     step_choose_events(target);
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "inspect/inspector.h"
+#include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
 #include "session/session.h"
@@ -101,6 +102,7 @@ void event_state_closing(Target *target, lua_State *thread) {
     atomic_compare_exchange_strong(&session.attachable, &(Target *){target}, NULL);
     leave_session(target);
     bindings_destroy(target);
+    rewind_apply_settings(target, 0, false);
     inspector_destroy(target->inspector);
     if (target->wake_descriptor >= 0) {
         close(target->wake_descriptor);
@@ -158,6 +160,8 @@ static void apply_settings(Target *target) {
     bool rebinding = session.rebind_at > target->settings_applied;
     bool watching = session.listening && engine_has(FEATURE_FREE_LOADS);
     bool surveying = session.survey_at > target->settings_applied;
+    int history_megabytes = session.history_megabytes;
+    bool is_attached = session.attached;
     BreakpointList wanted = breakpoints_retain_all();
     session_unlock();
 
@@ -170,6 +174,7 @@ static void apply_settings(Target *target) {
         engine_survey_code(target->engine);
     }
     bindings_update(target, &wanted, rebinding);
+    rewind_apply_settings(target, history_megabytes, is_attached);
     step_choose_events(target);
     breakpoints_release_all(&wanted);
 

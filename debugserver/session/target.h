@@ -34,6 +34,8 @@ struct Target {
     Bindings bindings;
     Step step;
     Stop stop;
+    bool is_travelling; /* From one stop to the next, through the history. */
+    struct DataPlace *data_places;
     lua_State *rethrower; /* The coroutine in which coroutine.wrap will repeat the last error. */
     bool error_shown;     /* The last error has had its stop. */
     uint64_t releases_before_wait; /* Session.releases when it last began to listen. */

@@ -2,6 +2,8 @@
 #include "api/index.h"
 #include "execute/call.h"
 #include "execute/protect.h"
+#include "history/journal.h"
+#include "history/travel.h"
 
 /* A hook has no C frame to hold a continuation, and a thread that is not being resumed has nothing
  * to yield to. */
@@ -48,7 +50,9 @@ int lua_pcallk(lua_State *state, int argument_count, int result_count, int handl
     }
     uint8_t flags = state->frame->kind.flags;
     state->frame->kind.flags |= FRAME_GUARDED;
-    int status = protect_and_unwind(state, make_call, &call, call.function, handler_slot);
+    bool is_past = journal_freezes(state->global, &state->header) && !state->rewind.is_lent;
+    int status = (is_past ? travel_protect : protect_and_unwind)(state, make_call, &call,
+                                                                 call.function, handler_slot);
     state->frame->kind.flags = flags;
     return status;
 }

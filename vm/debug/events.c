@@ -70,7 +70,9 @@ static void deliver_outermost(lua_State *thread, unsigned events) {
     probe->busy = true;
     probe->event_thread = thread;
     probe->events = events;
-    probe->can_redirect = !(events & PROBE_ERROR) || protect_can_recover(thread);
+    if (events != PROBE_INJECTED) {
+        probe->can_redirect = !(events & PROBE_ERROR) || protect_can_recover(thread);
+    }
     global->new_marks |= MARK_PRIVATE;
     deliver(thread, events);
     if (UNLIKELY(global->journal.past_thread || global->watches)) {

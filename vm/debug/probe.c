@@ -32,6 +32,11 @@ void probe_interrupt(lua_State *main_thread) {
     global_call_attention(main_thread->global);
 }
 
+void probe_inject(lua_State *thread, bool returns_next) {
+    thread->global->probe.can_redirect = returns_next;
+    events_call_probe(thread, PROBE_INJECTED);
+}
+
 void probe_select(lua_State *thread, unsigned events) {
     thread->global->probe.selected = events;
     global_call_attention(thread->global);

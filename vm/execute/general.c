@@ -286,6 +286,7 @@ Operation *general_complete(lua_State *thread) {
     case OP_SELF:
     case OP_UNM ... OP_LEN:
         if (record_focus(thread)) {
+            record_writer(thread, frame);
             record_slot(thread, a);
         }
         value_copy(a, thread->top - 1);

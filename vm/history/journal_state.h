@@ -7,7 +7,7 @@
 /* An entry holds what a place held before a change. Travel swaps the two, in either direction, so
  * going back and forward again restores the present exactly. */
 typedef enum EntryKind {
-    ENTRY_MOMENT,  /* A line event. place: the depth. content: the operation. */
+    ENTRY_MOMENT,  /* place: the depth. tag: a MomentKind. content: the operation. */
     ENTRY_DEPTH,   /* place: the depth. tag: whether the coroutine was about to start. */
     ENTRY_FRAME,   /* A frame ended. place: its depth and base. tag: its flags. content: the
                       operation of its caller. */
@@ -21,6 +21,12 @@ typedef enum EntryKind {
     ENTRY_BLOCK,   /* place: a block that only the past uses. content: its size. */
 } EntryKind;
 
+typedef enum MomentKind {
+    MOMENT_LINE,
+    MOMENT_HIDDEN, /* A line of code that a debugger ran. */
+    MOMENT_WRITE,  /* A line goes on after a call, and writes. Only a watch stops here. */
+} MomentKind;
+
 typedef struct Entry {
     uint64_t head; /* From the low bits up: the kind and a tag, 8 bits each, and a place. */
     Payload content;
@@ -33,6 +39,7 @@ typedef struct Chunk {
     size_t kept_bytes; /* Garbage that became so while it was the newest. */
     bool has_blocks;
     uint8_t era;
+    Entry fence; /* Of no frame's end, so that the entry before the cursor can always be read. */
     Entry entries[];
 } Chunk;
 

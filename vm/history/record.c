@@ -9,7 +9,7 @@
 
 bool record_change_focus(lua_State *thread) {
     Global *global = thread->global;
-    if (!journal_admits(thread, &thread->header)) {
+    if (thread->rewind.is_lent || !journal_admits(thread, &thread->header)) {
         return false;
     }
     journal_append(global, entry_head(ENTRY_FOCUS, 0, (uintptr_t)global->journal.focus),

@@ -49,11 +49,25 @@ ALWAYS_INLINE void record_frame_end(lua_State *thread, const Frame *frame, int l
                    (Payload){.pointer = frame[-1].pc});
 }
 
-ALWAYS_INLINE void record_moment(lua_State *thread, const Frame *frame, Operation *pc) {
-    /* The tag marks a moment in code that a debugger ran, where travel does not stop. */
-    uint64_t depth = (uint64_t)(frame - thread->frames);
-    journal_append(thread->global, entry_head(ENTRY_MOMENT, thread->global->probe.busy, depth),
+ALWAYS_INLINE void record_moment(lua_State *thread, const Frame *frame, Operation *pc,
+                                 MomentKind kind) {
+    kind = thread->global->probe.busy ? MOMENT_HIDDEN : kind;
+    journal_append(thread->global,
+                   entry_head(ENTRY_MOMENT, kind, (uint64_t)(frame - thread->frames)),
                    (Payload){.pointer = pc});
+}
+
+/* Without a moment here, the last one before `t.x = f()` writes would be inside `f`. */
+ALWAYS_INLINE void record_writer(lua_State *thread, const Frame *frame) {
+    const Journal *journal = &thread->global->journal;
+    if (UNLIKELY((uint8_t)journal->cursor[-1].head == ENTRY_FRAME) && journal->focus == thread) {
+        while (frame > thread->frames && !frame_is_lua(frame)) {
+            frame--;
+        }
+        if (frame_is_lua(frame) && frame->pc) {
+            record_moment(thread, frame, frame->pc, MOMENT_WRITE);
+        }
+    }
 }
 
 /* Does what the plan says for the operation. `frame->pc` is one that ran earlier on the same line,
@@ -68,12 +82,13 @@ ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *
         const Operation *first = prototype->operations;
         if (LIKELY(!(note.flags & NOTE_AMBIGUOUS)) || !frame->pc ||
             flow_starts_line(prototype, (int)(frame->pc - first), (int)(pc - first))) {
-            record_moment(thread, frame, pc);
+            record_moment(thread, frame, pc, MOMENT_LINE);
         }
     }
     frame->pc = pc;
     if (note.flags & NOTE_WRITE) {
         int first = (int)(pc->a / sizeof(Value));
+        record_writer(thread, frame);
         record_registers(thread, frame, first,
                          first + 1 + (pc->plain == HANDLER_load_nils ? pc->b : 0));
     }

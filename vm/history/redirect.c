@@ -25,7 +25,7 @@ static ProbeRefusal check_frame(const lua_State *thread, const Frame *target) {
     if (!target || !frame_is_lua(target)) {
         return PROBE_REFUSED_NOT_LUA;
     }
-    bool is_leaving = probe->events & (PROBE_ERROR | PROBE_RETURN | PROBE_WATCH);
+    bool is_leaving = probe->events & (PROBE_ERROR | PROBE_RETURN | PROBE_WATCH | PROBE_INJECTED);
     if (thread != probe->event_thread || !probe->can_redirect ||
         ((probe->events & PROBE_RETURN) && target == thread->frame)) {
         return PROBE_REFUSED_C_FRAME;
@@ -53,7 +53,7 @@ ProbeRefusal probe_restart_frame(lua_State *thread, int level) {
     return request(thread, check_frame(thread, frame_at_level(thread, level)), level, RESTART);
 }
 
-ProbeRefusal probe_check_jump(lua_State *thread, int level, int position, const char **local) {
+static ProbeRefusal check_jump(lua_State *thread, int level, int position, const char **local) {
     const Frame *frame = frame_at_level(thread, level);
     ProbeRefusal refusal = check_frame(thread, frame);
     if (refusal != PROBE_ACCEPTED) {
@@ -74,9 +74,8 @@ ProbeRefusal probe_check_jump(lua_State *thread, int level, int position, const 
     return PROBE_ACCEPTED;
 }
 
-ProbeRefusal probe_jump(lua_State *thread, int level, int position) {
-    const char *local;
-    return request(thread, probe_check_jump(thread, level, position, &local), level, position);
+ProbeRefusal probe_jump(lua_State *thread, int level, int position, const char **local) {
+    return request(thread, check_jump(thread, level, position, local), level, position);
 }
 
 /* Puts the function and its arguments back where its caller had them, and calls it again. */

@@ -1,4 +1,7 @@
 /* Moves a state through its history, by swapping entries with the places that they describe. */
+#include "history/travel.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 #include "history/record.h"
@@ -174,7 +177,7 @@ ALWAYS_INLINE void swap_entry(const Journey *journey, Entry *entry, bool forward
 }
 
 ALWAYS_INLINE bool is_moment(const Entry *entry) {
-    return (uint16_t)entry->head == ENTRY_MOMENT;
+    return entry_kind(entry) == ENTRY_MOMENT && entry_tag(entry) != MOMENT_HIDDEN;
 }
 
 /* The entry to redo next, or NULL in the present. */
@@ -222,7 +225,7 @@ static bool step_back(const Journey *journey) {
 static Entry *find_first_moment(const Journal *journal) {
     for (Chunk *chunk = journal->oldest; chunk; chunk = chunk->newer) {
         for (Entry *entry = chunk->entries; entry < chunk->end; entry++) {
-            if (is_moment(entry)) {
+            if (is_moment(entry) && entry_tag(entry) == MOMENT_LINE) {
                 return entry;
             }
         }
@@ -271,9 +274,9 @@ ALWAYS_INLINE unsigned reasons_to_stop(const Journey *journey) {
     bool is_asked = travel->depth >= 0 &&
                     (!travel->coroutine ||
                      (thread == travel->coroutine && thread_depth(thread) <= travel->depth));
-    return (is_asked ? PROBE_LINE : 0) |
-           (prototype->traps[frame->pc - prototype->operations] & TRAP_LINE ? PROBE_ARMED_LINE
-                                                                            : 0) |
+    unsigned traps = prototype->traps[frame->pc - prototype->operations];
+    return (is_asked ? PROBE_LINE : 0) | (traps & TRAP_LINE ? PROBE_ARMED_LINE : 0) |
+           (traps & TRAP_POSITION ? PROBE_ARMED_POSITION : 0) |
            (prototype->entry_armed && frame->pc == prototype->entry ? PROBE_CALL : 0);
 }
 
@@ -291,7 +294,7 @@ unsigned probe_travel(lua_State *thread, ProbeTravel *travel) {
         if (!(travel->forward ? step_forward(&journey) : step_back(&journey))) {
             events = PROBE_HISTORY_END;
         } else {
-            events = reasons_to_stop(&journey);
+            events = entry_tag(journal->position) == MOMENT_LINE ? reasons_to_stop(&journey) : 0;
             journal->moments_back += travel->forward ? -1 : 1;
         }
         journal->past_thread = journal->focus;
@@ -304,6 +307,30 @@ unsigned probe_travel(lua_State *thread, ProbeTravel *travel) {
         }
     }
     return events;
+}
+
+int travel_protect(lua_State *thread, ProtectedWork *work, void *context, Value *level,
+                   int handler_slot) {
+    int first = thread_depth(thread) + 1;
+    size_t count =
+        thread->rewind.deepest >= first ? (size_t)(thread->rewind.deepest - first) + 1 : 0;
+    Frame *later = malloc(count * sizeof *later + 1);
+    if (!later) {
+        value_set_object(level, thread->global->memory_message);
+        thread->top = level + 1;
+        return LUA_ERRMEM;
+    }
+    memcpy(later, thread->frames + first, count * sizeof *later);
+    uintptr_t stack = (uintptr_t)thread->stack;
+    thread->rewind.is_lent = true;
+    int status = protect_and_unwind(thread, work, context, level, handler_slot);
+    thread->rewind.is_lent = false;
+    for (size_t index = 0; index < count; index++) {
+        later[index].base = thread->stack + ((uintptr_t)later[index].base - stack) / sizeof(Value);
+    }
+    memcpy(thread->frames + first, later, count * sizeof *later);
+    free(later);
+    return status;
 }
 
 lua_State *probe_past_thread(lua_State *thread) {

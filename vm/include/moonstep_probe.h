@@ -33,9 +33,10 @@ enum {
     PROBE_LOAD = 1 << 9,           /* lua_load has left a new chunk on top of the stack. */
     PROBE_RESUME = 1 << 10,        /* This coroutine is about to start or continue. */
     PROBE_SUSPEND = 1 << 11,       /* This coroutine has yielded, returned or failed. */
-    PROBE_WATCH = 1 << 12,         /* This and the next two belong to moonstep_rewind.h. */
-    PROBE_REDIRECTED = 1 << 13,
-    PROBE_HISTORY_END = 1 << 14,
+    PROBE_INJECTED = 1 << 12,      /* From probe_inject. */
+    PROBE_WATCH = 1 << 13,         /* This and the next two belong to moonstep_rewind.h. */
+    PROBE_REDIRECTED = 1 << 14,
+    PROBE_HISTORY_END = 1 << 15,
 };
 
 typedef struct Probe {
@@ -68,6 +69,10 @@ void probe_install(lua_State *thread, const Probe *probe);
 /* Asks for PROBE_INTERRUPT in whichever coroutine is running. Safe from any OS thread and from a
  * signal handler, for as long as the state is open. */
 void probe_interrupt(lua_State *main_thread);
+
+/* Runs the event handler now, for a debugger that C code has called. `returns_next` says that the C
+ * function at level 0 will then return at once. */
+void probe_inject(lua_State *thread, bool returns_next);
 
 /* Chooses the events that every coroutine of the state reports. Armed places and interrupts are
  * always reported. PROBE_ERROR, PROBE_LOAD, PROBE_RESUME and PROBE_SUSPEND do not slow it down. */

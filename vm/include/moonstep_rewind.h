@@ -56,11 +56,12 @@ typedef struct ProbeTravel {
 } ProbeTravel;
 
 /* Only during an event. Moves the whole state to the next moment that the journey asks for, that is
- * on an armed line or entry, or that has another value under a watch. Says which, as PROBE_LINE,
- * PROBE_ARMED_LINE, PROBE_CALL, PROBE_WATCH, and PROBE_HISTORY_END if it can go no further.
+ * at an armed place, or that has another value under a watch. Says which, as PROBE_LINE,
+ * PROBE_ARMED_LINE, PROBE_ARMED_POSITION, PROBE_CALL, PROBE_WATCH, and PROBE_HISTORY_END if it can
+ * go no further.
  *
- * In the past, a store to anything recorded raises an error, recorded coroutines can be read but
- * not run, and temporaries are nil. The handler's return brings back the present. */
+ * In the past, a store to anything recorded raises an error, recorded coroutines cannot be
+ * resumed, and temporaries are nil. The handler's return brings back the present. */
 unsigned probe_travel(lua_State *thread, ProbeTravel *travel);
 
 /* The coroutine that is running at the moment shown, or NULL in the present. */
@@ -83,8 +84,7 @@ typedef enum ProbeRefusal {
 ProbeRefusal probe_restart_frame(lua_State *thread, int level);
 
 /* For PROBE_REFUSED_ENTERS_SCOPE, `*local` is the name of the local. */
-ProbeRefusal probe_check_jump(lua_State *thread, int level, int position, const char **local);
-ProbeRefusal probe_jump(lua_State *thread, int level, int position);
+ProbeRefusal probe_jump(lua_State *thread, int level, int position, const char **local);
 
 /* Makes functions keep their arguments before they first assign to a parameter. */
 void probe_keep_arguments(lua_State *thread, bool keeps);

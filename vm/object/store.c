@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "history/journal.h"
+#include "history/record.h"
 #include "history/watch.h"
 #include "memory/collector.h"
 
@@ -10,6 +10,7 @@ void store_with_care(lua_State *thread, Object *owner, Value *slot, Payload valu
     Value whole = {value, .tag = tag};
     Global *global = thread->global;
     if (journal_admits(thread, owner)) {
+        record_writer(thread, thread->frame);
         if (owner->tag == TAG_UPVALUE) { /* Its slot may be in a stack, which moves. */
             journal_append(global, entry_head(ENTRY_UPVALUE, slot->tag, (uintptr_t)owner),
                            slot->as);

@@ -2,7 +2,7 @@
 
 #include "debug/message.h"
 #include "execute/error.h"
-#include "history/journal.h"
+#include "history/record.h"
 
 enum {
     LARGEST_ARRAY_LOG = 31,
@@ -236,6 +236,9 @@ static bool is_append(const Table *table, const Value *key) {
 
 Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
     Global *recorder = journal_admits(thread, &table->header) ? thread->global : NULL;
+    if (UNLIKELY(recorder)) {
+        record_writer(thread, thread->frame);
+    }
     if (is_append(table, key)) {
         size_t size = table->array_size;
         size_t grown = node_count_for(size + 1);

@@ -5,5 +5,6 @@ test('history',
     dependencies: [unit_main, vm_dependency],
   ),
   protocol: 'tap',
+  suite: 'unit',
   timeout: 300,
 )
