@@ -15,7 +15,7 @@ typedef struct Load {
     const char *chunk_name;
     const char *mode;
     Arena arena;
-    bool keeps_text; /* For a debugger, when there is no file to read it from. */
+    bool keeps_text; /* For a debugger, in case no file has it. */
     char *text;
     size_t text_length;
     size_t text_capacity;
@@ -118,7 +118,7 @@ int lua_load(lua_State *state, lua_Reader reader, void *context, const char *chu
     Global *global = state->global;
     Load load = {
         state, reader, context, chunk_name ? chunk_name : "?", mode, .arena = arena_for(state)};
-    load.keeps_text = (global->probe.selected & PROBE_LOAD) && load.chunk_name[0] != '@';
+    load.keeps_text = global->probe.selected & PROBE_LOAD;
     int holds = global->collector.holds;
     uint8_t flags = state->frame->kind.flags;
     state->frame->kind.flags |= FRAME_GUARDED;

@@ -101,7 +101,7 @@ typedef enum ProbeCatcher {
 /* What the function at `level` would do with an error from above it. */
 ProbeCatcher probe_catcher(lua_State *thread, int level);
 
-/* During PROBE_LOAD: the text of a chunk that is not named "@file", or else NULL. */
+/* During PROBE_LOAD: the text of the chunk, or NULL if it was binary. */
 const char *probe_loaded_text(lua_State *thread, size_t *length);
 
 /* For the libraries: passes what they write to the probe's `output`. */

@@ -152,6 +152,18 @@ test("a loaded string is served by reference, and takes breakpoints", function(t
     check.like(session:continue():wait(), { reason = "breakpoint", line = RETURN_LINE })
 end)
 
+for _, name in ipairs({ "=plugin", "@archive/plugin.lua" }) do
+    test("code named " .. name .. " is served without a file", {
+        skip = { stock = "it does not keep the text" },
+    }, function(t)
+        local program = ("local chunk = load(%q, %q)\nchunk() -- @call"):format(CODE, name)
+        local session = t:debug(program, "call")
+        local source = session:step_in().frame.source
+        check.equal({ source.name, source.path }, { name:sub(2) })
+        check.equal(session:request("source", source).content, CODE)
+    end)
+end
+
 test("the code of -e is served by reference", function(t)
     local code = "local moonstep = require('moonstep')\n"
         .. "moonstep.listen({ port = 0, wait = true })\n\n"
