@@ -109,7 +109,7 @@ Node *tree_not(Tree *tree, Node *operand, Location at) {
 
 Node *tree_logical(Tree *tree, NodeKind kind, Node *left, Node *right, Location at) {
     if (node_is_always(left, kind == NODE_AND)) {
-        right->is_grouped = true;
+        right->is_grouped = right->is_chosen = true;
         return right;
     }
     Node *list = left->kind == kind ? left : tree_pair(tree, kind, left, left, at);

@@ -48,6 +48,7 @@ typedef struct Node {
     bool is_taken;
     bool is_negated; /* Of a comparison. */
     bool is_implied; /* Of a `not` that was moved here from around an `and` or an `or`. */
+    bool is_chosen;  /* All that is left of an `and` or an `or` with a constant on its left. */
     int variable;    /* The variable that it names, or 0. */
     Location at;     /* For the instruction that computes it. */
     Location taken;  /* For the instructions that load, move or test it. */

@@ -64,6 +64,9 @@ static void generate_unary(Function *function, Opcode opcode, Node *node, int ta
 static void generate_step(Function *function, Node *node, int target) {
     switch (node->kind) {
     case NODE_CONSTANT:
+        if (node->is_chosen) {
+            code_label(function); /* Lua does not merge this nil with one before it. */
+        }
         emit_constant(function, target, node->constant, node->taken);
         break;
     case NODE_LOCAL:

@@ -23,6 +23,7 @@ static const struct {
      "TEST 0 0 | JMP 4 ; to 7 | TEST 1 0 | JMP -4 ; to 1 | LOADI 0 1 | JMP -6 ; to 1"},
     {"while true do if a then break end end", "TEST 0 1 | JMP 1 ; to 4 | JMP -3 ; to 1"},
     {"local c local d, e", "LOADNIL 2 2"},
+    {"local c, d = nil, false or nil", "LOADNIL 2 0 | LOADNIL 3 0"},
     {"a[b], b = 1, 2", "MOVE 2 1 | LOADI 3 1 | LOADI 1 2 | SETTABLE 0 2 3"},
     {"x = { 1, y = 2, z = 3, w = 4 }",
      "NEWTABLE 2 3 1 | EXTRAARG 0 | LOADI 3 1 | SETFIELD 2 1 2k ; \"y\" 2"},
