@@ -28,6 +28,7 @@ static const char USAGE[] =
     "Options:\n"
     "  --runtime LUA       For run: a stock interpreter, such as luajit, in place of moonstep\n"
     "  --record            Keep history, for stepping backwards\n"
+    "  --record-limit MB   Keep this many megabytes of it at most\n"
     "  --skip GLOB         Never step into these files\n"
     "  --map LOCAL=REMOTE  The folder LOCAL here is REMOTE for the program\n"
     "  -h, --help          Show this help\n"
@@ -132,7 +133,7 @@ typedef struct Subcommand {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"run", "lrsm", true, run},      {"attach", "prsm", true, attach},
+    {"run", "lrbsm", true, run},     {"attach", "prbsm", true, attach},
     {"list", "j", false, list},      {"token", "", false, token},
     {"adapter", "", false, adapter}, {"supervise", "", true, supervise},
 };
@@ -146,6 +147,7 @@ static const struct option options[] = {
     {"skip", required_argument, NULL, 's'},
     {"map", required_argument, NULL, 'm'},
     {"json", no_argument, NULL, 'j'},
+    {"record-limit", required_argument, NULL, 'b'},
     {0},
 };
 
@@ -169,13 +171,13 @@ static void add_mapping(Invocation *invocation, char *mapping) {
     text_free(&local);
 }
 
-static void add_pid(Invocation *invocation, const char *word) {
+static void add_number(Invocation *invocation, const char *name, const char *complaint) {
     char *end = NULL;
-    long pid = strtol(word, &end, 10);
-    if (*end != '\0' || pid <= 0 || pid > INT_MAX)
-        misuse(invocation, "--pid takes the number of a process");
+    long number = strtol(optarg, &end, 10);
+    if (*end != '\0' || number <= 0 || number > INT_MAX)
+        misuse(invocation, complaint);
     else
-        cJSON_AddNumberToObject(invocation->options, "pid", (double)pid);
+        cJSON_AddNumberToObject(invocation->options, name, (double)number);
 }
 
 static void add_option(Invocation *invocation, int code) {
@@ -187,7 +189,9 @@ static void add_option(Invocation *invocation, int code) {
     else if (code == 'm')
         add_mapping(invocation, optarg);
     else if (code == 'p')
-        add_pid(invocation, optarg);
+        add_number(invocation, "pid", "--pid takes the number of a process");
+    else if (code == 'b')
+        add_number(invocation, "recordLimit", "--record-limit takes a number of megabytes");
     else
         cJSON_AddTrueToObject(chosen, code == 'r' ? "record" : "json");
 }

@@ -6,6 +6,9 @@ local values = (...).values
 ---@class moonstep.Session
 local Session = (...).session
 
+-- Asked for all at once, a server gives a large table as ranges.
+local PAGE_LENGTH = 5000
+
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 
 ---A level (1 is the function that stopped), a frame from `stack`, a function from the program, an
@@ -96,12 +99,16 @@ end
 ---@param object moonstep.Remote
 ---@return table
 function Session:fields(object)
-    local fields = {}
-    for _, variable in ipairs(self:variables(object, { exact = true })) do
-        if variable.exactKey then
-            fields[values.decode(variable.exactKey)] = values.decode(variable.exactValue)
+    local fields, start = {}, 0
+    repeat
+        local page = self:variables(object, { exact = true, start = start, count = PAGE_LENGTH })
+        for _, variable in ipairs(page) do
+            if variable.exactKey then
+                fields[values.decode(variable.exactKey)] = values.decode(variable.exactValue)
+            end
         end
-    end
+        start = start + #page
+    until #page < PAGE_LENGTH
     return fields
 end
 

@@ -165,6 +165,17 @@ for method, command in pairs({
     end
 end
 
+---Starts to keep history for stepping back, or with `false` drops it.
+---@param enabled? boolean
+---@param megabytes? integer
+function Session:record(enabled, megabytes)
+    self:start():request("moonstep/record", {
+        threadId = self:thread(),
+        enabled = enabled ~= false,
+        recordLimit = megabytes,
+    })
+end
+
 ---Runs a function of the stack again from its start.
 ---@param level? integer
 ---@return moonstep.Stop

@@ -36,6 +36,7 @@ const Command commands[] = {
     {"next", "n", "[COUNT]", "Run to the next line, over calls", command_next, STOP | REPEATS},
     {"step", "s", "[COUNT]", "Run to the next line, into calls", command_step, STOP | REPEATS},
     {"finish", "stepout", "", "Run until this function returns", command_finish, STOP | REPEATS},
+    {"record", NULL, "[stop]", "Keep history from here on, or drop it", command_record, STOP},
     {"back", NULL, "[COUNT]", "Step backwards in a recorded run", command_back, STOP | REPEATS},
     {"reverse-continue", "rc", "", "Run backwards until a breakpoint or watch",
      command_reverse_continue, STOP | REPEATS},

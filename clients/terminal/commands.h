@@ -52,8 +52,8 @@ void breakpoints_free(Terminal *terminal);
 
 /* running.c */
 CommandFunction command_continue, command_pause, command_next, command_step, command_finish,
-    command_back, command_reverse_continue, command_restart_frame, command_jump, command_reload,
-    command_thread;
+    command_record, command_back, command_reverse_continue, command_restart_frame, command_jump,
+    command_reload, command_thread;
 
 /* events.c */
 void stop_show(Terminal *terminal, const cJSON *stop);

@@ -1,4 +1,6 @@
 /* The commands that run the program, forwards and backwards, or change what it will run. */
+#include <string.h>
+
 #include "terminal/commands.h"
 
 void command_continue(Terminal *terminal, char *argument) {
@@ -36,6 +38,20 @@ void command_next(Terminal *terminal, char *argument) {
 
 void command_step(Terminal *terminal, char *argument) {
     step_by(terminal, "stepIn", argument);
+}
+
+void command_record(Terminal *terminal, char *argument) {
+    bool records = !argument[0];
+    if (!records && strcmp(argument, "stop") != 0) {
+        say(STYLE_ERROR, "Usage: record [stop]\n");
+        return;
+    }
+    cJSON *arguments = terminal_thread_arguments(terminal);
+    cJSON_AddBoolToObject(arguments, "enabled", records);
+    cJSON *body = terminal_request(terminal, "moonstep/record", arguments);
+    if (body)
+        say(STYLE_PLAIN, records ? "Recording.\n" : "Not recording.\n");
+    cJSON_Delete(body);
 }
 
 void command_back(Terminal *terminal, char *argument) {

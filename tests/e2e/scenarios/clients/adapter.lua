@@ -95,6 +95,15 @@ test("much output arrives whole, with no character split", ONCE, function(t)
     check.equal(adapter.output(session) == "x" .. ("é€"):rep(600000) .. "\\255\\000", true)
 end)
 
+test("the runtime can be a script that starts the interpreter", { only = "lua5.4" }, function(t)
+    local wrapper = t:write("wrapper", '#!/bin/sh\nlua5.4 "$@"\nexit 5\n').path
+    uv.fs_chmod(wrapper, tonumber("755", 8))
+    local session = adapter.launch(t, "print(1) -- @print", { runtime = wrapper })
+    session:break_at("print")
+    session:stopped_at("print")
+    check.equal(adapter.finish(session:continue()), 5)
+end)
+
 test("runs a program without the debugger when asked to", function(t)
     local session = adapter.start(t)
     session:request("initialize", { adapterID = "moonstep" })

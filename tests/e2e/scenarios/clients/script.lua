@@ -44,6 +44,16 @@ test("values cross both ways without loss, from a client on this runtime", funct
     check.equal(program:finish(), "2\n")
 end)
 
+test("a large table is copied whole", ONCE, function(t)
+    local session = t:debug([[
+        local large = { [false] = "key" }
+        for index = 1, 10001 do large[index] = index end
+        print(#large) -- @full
+    ]], "full")
+    local copy = session:fields(session:evaluate("large"))
+    check.equal({ #copy, copy[10001], copy[false] }, { 10001, 10001, "key" })
+end)
+
 test("errors name their cause", ONCE, function(t)
     local program = t:launch({ fixture = "counter.lua" })
     local session = program:attach()

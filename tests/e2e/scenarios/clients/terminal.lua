@@ -1,4 +1,5 @@
 local harness = require("harness")
+local terminal = require("harness.terminal")
 local test, check = harness.test, harness.check
 
 local ONCE = { only = "moonstep" }
@@ -17,32 +18,8 @@ end
 print("total " .. total) -- @print
 ]]
 
--- Runs commands, in which @name stands for a mark's line. Gives the output and the errors.
-local function run(t, source, commands, code)
-    t:write("main.lua", source)
-    local command = { t.cli, "run", "main.lua" }
-    if t.runtime.stock then
-        command = { t.cli, "run", "--runtime", t.runtime.program, "main.lua" }
-    end
-    local input = commands:gsub("@(%w+)", function(mark)
-        return t:line(mark)
-    end)
-    return t:spawn(command, { input = input, env = t:lua_environment() }):finish(code)
-end
-
--- Requires these pieces in this order.
-local function check_transcript(t, transcript, pieces)
-    for _, piece in ipairs(pieces) do
-        piece = piece:gsub(":@(%w+)", function(mark)
-            return ":" .. t:line(mark)
-        end)
-        check.contains(transcript, piece)
-        transcript = transcript:sub(select(2, transcript:find(piece, 1, true)) + 1)
-    end
-end
-
 test("a session from the first line to the exit", function(t)
-    local output = run(t, SHOP, [[
+    local output = terminal.run(t, SHOP, [[
         break @cost if item.weight == 2
         continue
         backtrace
@@ -58,7 +35,7 @@ test("a session from the first line to the exit", function(t)
         delete 1
         continue
     ]])
-    check_transcript(t, output, {
+    terminal.check(t, output, {
         "main.lua:1\n =>    1  local rate = 2\n",
         "Breakpoint 1 at main.lua:@cost if item.weight == 2\n",
         "Breakpoint 1, price at main.lua:@cost\n",
@@ -78,7 +55,7 @@ test("a session from the first line to the exit", function(t)
 end)
 
 test("temporary and function breakpoints, logpoints and displays", ONCE, function(t)
-    local output, errors = run(t, SHOP, [[
+    local output, errors = terminal.run(t, SHOP, [[
         tbreak price
         logpoint main.lua:@sum adding {cost} if any
         b @print
@@ -91,7 +68,7 @@ test("temporary and function breakpoints, logpoints and displays", ONCE, functio
         condition 3 total > 1
         breakpoints
     ]])
-    check_transcript(t, output, {
+    terminal.check(t, output, {
         "Temporary breakpoint 1 on price\nLogpoint 2 at main.lua:@sum: adding {cost} if any\n",
         "Breakpoint 1, price at main.lua:@cost\n",
         'Returned 2, "box"\n',
@@ -107,8 +84,9 @@ test("list pages through a file as it was saved", ONCE, function(t)
     for number = 1, 14 do
         lines[number] = "local _ = " .. number
     end
-    local output, errors = run(t, "\xEF\xBB\xBF" .. table.concat(lines, "\r\n"), "l\nl\nl\nl 14\n")
-    check_transcript(t, output, {
+    local saved = "\xEF\xBB\xBF" .. table.concat(lines, "\r\n")
+    local output, errors = terminal.run(t, saved, "l\nl\nl\nl 14\n")
+    terminal.check(t, output, {
         " =>    1  local _ = 1\n",
         " =>    1  local _ = 1\n",
         "10  local _ = 10\n      11  local _ = 11\n",
@@ -118,18 +96,18 @@ test("list pages through a file as it was saved", ONCE, function(t)
 end)
 
 test("coroutines are listed, with their frames and locals", ONCE, function(t)
-    local output = run(t, [[
+    local output = terminal.run(t, [[
         local worker = coroutine.create(function(job) coroutine.yield() end)
         coroutine.resume(worker, "sweep")
         print(worker) -- @stop
     ]], "break @stop\ncontinue\ncoroutines\ncoroutines 1\ncoroutines 2\n")
-    check_transcript(t, output, { "\n1   ", "suspended", 'job = "sweep"' })
+    terminal.check(t, output, { "\n1   ", "suspended", 'job = "sweep"' })
 end)
 
 test("an uncaught error stops the program, and then gives its exit code", function(t)
-    local output = run(t, "local _ = 1\nerror('broken') -- @raise", "c\nc\n", 1)
-    check_transcript(t, output, { "broken\n", "main.lua:@raise\n", "exited with code 1" })
-    check.lacks(run(t, "error('broken')", "catch none\nc\n", 1), "broken\n")
+    local output = terminal.run(t, "local _ = 1\nerror('broken') -- @raise", "c\nc\n", 1)
+    terminal.check(t, output, { "broken\n", "main.lua:@raise\n", "exited with code 1" })
+    check.lacks(terminal.run(t, "error('broken')", "catch none\nc\n", 1), "broken\n")
 end)
 
 test("control sequences in values, source and output are shown as text", ONCE, function(t)
@@ -147,7 +125,7 @@ test("control sequences in values, source and output are shown as text", ONCE, f
 end)
 
 test("mistakes are explained, and the session goes on", ONCE, function(t)
-    local output, errors = run(t, SHOP, [[
+    local output, errors = terminal.run(t, SHOP, [[
         fly
         print
         continue 3
@@ -162,7 +140,7 @@ test("mistakes are explained, and the session goes on", ONCE, function(t)
         help print
         p 6 * 7
     ]])
-    check_transcript(t, errors, {
+    terminal.check(t, errors, {
         '"fly" is no command',
         "Usage: print EXPRESSION",
         "Usage: continue",
@@ -191,6 +169,37 @@ test("Ctrl-C pauses, or cancels an evaluation, and quit leaves the program runni
     check.contains(debugger:write("break " .. t:line("spin") .. "\nquit\n"):finish(), "Detached")
     t:write("go", "")
     check.equal(program:finish(), "1\n2\n3\n")
+end)
+
+test("states on several threads are listed and selected", { only = "lua5.4" }, function(t)
+    t:write("worker.lua", "local role = 'worker'\nprint(role) -- @work")
+    local program = t:launch([[
+        local role = "main"
+        local worker = require("luv").new_thread(function()
+            require("moonstep").listen({ port = 0 })
+            dofile("worker.lua")
+        end)
+        worker:join() -- @join
+    ]])
+    local debugger = t:spawn({ t.cli, "attach", program.port })
+    debugger:write(("break worker.lua:2\nbreak main.lua:%d\nc\n"):format(t:line("join")))
+    debugger.stdout:expect("Breakpoint %d, ")
+    local deadline = os.time() + require("harness.loop").TIMEOUT
+    repeat
+        assert(os.time() < deadline, "both states should stop")
+        local listed = debugger:write("thread\nhelp quit\n").stdout:expect("(.-)quit, q")
+    until listed:find("%(stopped%).*%(stopped%)")
+    local output = debugger:write("thread 1\np role\nthread 2\np role\nc\nc\n"):finish()
+    terminal.check(t, output, { '"main"\n', '"worker"\n', "exited with code 0" })
+    check.equal(program:finish(), "worker\n")
+end)
+
+test("attach maps a folder here to the program's", ONCE, function(t)
+    t:write("checkout/job.lua", "print('remote') -- @job")
+    local program = t:launch([[load("print('remote')", "@/srv/app/job.lua")()]])
+    local command = { t.cli, "attach", program.port, "--map", "checkout=/srv/app" }
+    local output = t:spawn(command, { input = "break checkout/job.lua:1\ncontinue\n" }):finish()
+    terminal.check(t, output, { "Breakpoint 1, ", "checkout/job.lua:1\n", "-- @job" })
 end)
 
 test("on a terminal there are colours, completion, history and repetition", ONCE, function(t)
