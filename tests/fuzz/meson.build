@@ -1,13 +1,22 @@
 # `./dev fuzz` instruments the whole of a build for these.
 debugserver_headers = declare_dependency(
-  include_directories: include_directories('../../debugserver'),
+  include_directories: server_include,
   dependencies: protocol_dependency,
+)
+
+live_server = declare_dependency(
+  sources: files('requests.c'),
+  compile_args: '-DPROGRAM_PATH="@0@"'.format(meson.current_source_dir() / 'fixtures/program.lua'),
+  link_whole: [vm_library, native_server],
+  link_with: server_base,
+  dependencies: [debugserver_headers, vm_dependency, client_dependency],
 )
 
 fuzz_targets = {
   'compiler': compiler_dependency,
+  'dispatcher': live_server,
   'framing': protocol_dependency,
-  'source_map': declare_dependency(sources: sources_sources, dependencies: debugserver_headers),
+  'source_map': declare_dependency(link_with: server_base, dependencies: debugserver_headers),
 }
 
 fuzzers = []

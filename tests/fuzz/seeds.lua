@@ -30,6 +30,15 @@ function seeds.source_map()
     }
 end
 
+-- A request is the number of its row, and then how many of its arguments to change.
+function seeds.dispatcher()
+    local inputs = {}
+    for row = 0, 49 do
+        table.insert(inputs, string.char(row, 0, row, 1, row, 2, row))
+    end
+    return inputs
+end
+
 function seeds.compiler()
     local texts = {}
     for _, name in ipairs({ "closures", "coroutines", "errors", "metamethods", "strings" }) do

@@ -205,7 +205,7 @@ function Context:launch(options)
     local script = { options.script or source and source.path }
     local words = joined(options.options or {}, script, options.args or {})
     local listening = listening_options(self.runtime, options)
-    local command = joined({ self.runtime.program }, listening, words)
+    local command = joined(options.wrapper or {}, { self.runtime.program }, listening, words)
     local environment = merged(self:lua_environment(), options.env or {})
     local program = self:spawn(command, merged(options, { env = environment }))
     setmetatable(program, Program).test = self
