@@ -87,7 +87,7 @@ foreach version, headers : stock_luas
       server_base.extract_all_objects(recursive: false),
       protocol_library.extract_all_objects(recursive: false),
     ],
-    c_args: ['-DMOONSTEP_WEAK_API', without_lto],
+    c_args: ['-DMOONSTEP_WEAK_API', '-fno-plt', without_lto],
     dependencies: [
       protocol_dependency.partial_dependency(compile_args: true, includes: true), headers,
     ],

@@ -10,6 +10,8 @@ enum {
     ORIGINAL_LIMIT = 4,
     /* Lua allocates a coroutine, and then at most two blocks for it. */
     SAMPLE_COUNT = 3,
+    /* A power of two below the size of a coroutine. Nearly all blocks are smaller. */
+    SMALL_SIZE = 128,
 };
 
 typedef struct Original {
@@ -19,24 +21,32 @@ typedef struct Original {
 
 static Original originals[ORIGINAL_LIMIT];
 
-/* How Lua allocates a coroutine. LuaJIT's are not tracked, and leave the size impossible. */
+/* How Lua allocates a coroutine. */
 static struct {
     _Atomic size_t size;
     size_t offset; /* Of the lua_State in its block. */
     size_t next_size;
 } layout = {.size = SIZE_MAX};
 
+/* Blocks below this size pass with one comparison. Whoever needs to see them all lowers it. */
+static _Atomic ptrdiff_t unwatched_size = SMALL_SIZE;
+
 static atomic_uint notice_number;
 
 static _Thread_local struct {
-    const void *data; /* Of the last allocation, or NULL to make the next one look closer. */
+    const void *data; /* Of the last allocation that was looked at. */
     unsigned notice_number;
     char *newborn; /* The last block, if it had a coroutine's size. */
     size_t newborn_kind;
 } local;
 
-void allocator_ask_for_notice(void) {
+void allocator_begin_notice(void) {
     notice_number++;
+    unwatched_size -= SMALL_SIZE;
+}
+
+void allocator_end_notice(void) {
+    unwatched_size += SMALL_SIZE;
 }
 
 static void *call_original(const Original *original, void *data, void *block, size_t old_size,
@@ -54,25 +64,27 @@ __attribute__((noinline)) static void *allocate_closely(void *data, void *block,
     if (block && new_size == 0 && old_size == layout.size) {
         tracker_remove_coroutine((lua_State *)((char *)block + layout.offset));
     }
-    if (local.notice_number != notice_number || (local.data != data && !local.newborn)) {
+    if (local.notice_number != notice_number || local.data != data) {
         local.notice_number = notice_number;
+        local.data = data;
         tracker_notice_allocation(data);
     }
     void *result = call_original(original, data, block, old_size, new_size);
-    local.newborn = !block && new_size == layout.size ? result : NULL;
+    char *newborn = !block && new_size == layout.size ? result : NULL;
+    if (!newborn != !local.newborn) {
+        unwatched_size += newborn ? -SMALL_SIZE : SMALL_SIZE;
+    }
+    local.newborn = newborn;
     local.newborn_kind = old_size;
-    local.data = local.newborn ? NULL : data;
     return result;
 }
 
 static inline void *allocate(void *data, void *block, size_t old_size, size_t new_size,
                              const Original *original) {
-    size_t size = atomic_load_explicit(&layout.size, memory_order_relaxed);
-    if (new_size == size || old_size == size || local.data != data ||
-        local.notice_number != atomic_load_explicit(&notice_number, memory_order_relaxed)) {
-        return allocate_closely(data, block, old_size, new_size, original);
+    if ((ptrdiff_t)(old_size | new_size) < unwatched_size) {
+        return call_original(original, data, block, old_size, new_size);
     }
-    return call_original(original, data, block, old_size, new_size);
+    return allocate_closely(data, block, old_size, new_size, original);
 }
 
 /* With the `ud` passed through, only the function itself can say which original it stands for. */
@@ -167,7 +179,7 @@ static lua_Alloc find_watcher(Original wanted) {
 }
 
 void *allocator_watch(lua_State *thread) {
-    if (layout.size == SIZE_MAX && !compat_is_luajit(thread)) {
+    if (layout.size == SIZE_MAX) {
         learn_layout(thread);
     }
     allocator_unwatch(thread);

@@ -16,7 +16,9 @@ void *allocator_watch(lua_State *thread);
 /* Gives the state its own allocator back, unless another has been put in front since. */
 void allocator_unwatch(lua_State *thread);
 
-/* Makes every OS thread call tracker_notice_allocation at its next allocation. For any thread. */
-void allocator_ask_for_notice(void);
+/* From the first until the second, every OS thread calls tracker_notice_allocation at its next
+ * allocation. They nest, and any thread may call them. */
+void allocator_begin_notice(void);
+void allocator_end_notice(void);
 
 #endif

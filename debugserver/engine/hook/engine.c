@@ -18,7 +18,9 @@ bool engine_has(EngineFeature feature) {
 /* A new state can get the addresses of one that has closed. */
 static atomic_uint closed_count;
 
-Engine *engine_of(lua_State *thread) {
+Engine *_Atomic engine_alone;
+
+Engine *engine_look_up(lua_State *thread) {
     static _Thread_local struct {
         const void *registry;
         unsigned closed_count;
@@ -46,6 +48,7 @@ static int close_engine(lua_State *thread) {
         return 0;
     }
     *sentinel = NULL;
+    engine_alone = NULL;
     closed_count++;
     engine_mute(engine);
     functions_destroy(engine);
@@ -94,9 +97,11 @@ Engine *engine_open(Target *target, lua_State *thread) {
     anchor(thread, &running_key, thread);
     hooks_install_stand_ins(thread);
     output_install_stand_ins(thread);
-    void *allocator_data = allocator_watch(thread);
-    Engine *engine = allocator_data ? calloc(1, sizeof *engine) : NULL;
-    if (!engine || (compat_is_luajit(thread) && !(engine->luajit = luajit_create()))) {
+    /* LuaJIT has one hook for all coroutines, and setting it reads none of their frames. */
+    bool is_luajit = compat_is_luajit(thread);
+    void *allocator_data = is_luajit ? NULL : allocator_watch(thread);
+    Engine *engine = is_luajit || allocator_data ? calloc(1, sizeof *engine) : NULL;
+    if (!engine || (is_luajit && !(engine->luajit = luajit_create()))) {
         allocator_unwatch(thread);
         free(engine);
         return NULL;
@@ -109,6 +114,11 @@ Engine *engine_open(Target *target, lua_State *thread) {
         lua_pop(target->spare_thread, 1);
     }
     anchor(thread, &running_key, NULL);
+
+    static atomic_uint opened_count;
+    tracker_lock();
+    engine_alone = ++opened_count == 1 ? engine : NULL;
+    tracker_unlock();
     return *sentinel = engine;
 }
 

@@ -5,6 +5,8 @@
 #include "session/target.h"
 
 enum {
+    MASK_WITHOUT_LINES = LUA_MASKCALL | LUA_MASKRET,
+    LINES_PER_REVIEW = 256,
     /* Return events are needed only while an armed function may be on the stack. Looking is slow,
      * so it is done once in this many returns, and only on stacks up to this deep. */
     RETURNS_PER_REVIEW = 4096,
@@ -139,25 +141,44 @@ void events_report(Engine *engine, lua_State *thread, lua_Debug *frame) {
     }
 }
 
+/* With lines on, returns are needed only for a step. Lines then stay on in the caller until a
+ * review finds them of no use, which also spares a hot leaf function two changes of mask a call. */
+static int mask_with_lines(const Engine *engine) {
+    return engine->followed ? MASK_EVERYTHING : LUA_MASKCALL | LUA_MASKLINE;
+}
+
+static int narrow_at_line(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    report_line(engine, thread, frame);
+    if (engine->lines_until_review > 0) {
+        return 0;
+    }
+    engine->lines_until_review = LINES_PER_REVIEW;
+    return needs_lines(engine, thread, 0) ? 0 : MASK_WITHOUT_LINES;
+}
+
+static int narrow_at_return(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    report_return(engine, thread, frame);
+    if (needs_lines(engine, thread, 1)) {
+        return mask_with_lines(engine);
+    }
+    return may_return_into_armed(engine, thread) ? MASK_WITHOUT_LINES : LUA_MASKCALL;
+}
+
 int events_report_and_narrow(Engine *engine, lua_State *thread, lua_Debug *frame) {
     if (frame->event == LUA_HOOKLINE) {
-        report_line(engine, thread, frame);
-        return MASK_EVERYTHING;
+        return narrow_at_line(engine, thread, frame);
     }
     if (compat_is_return_event(frame->event)) {
-        report_return(engine, thread, frame);
-        if (needs_lines(engine, thread, 1)) {
-            return MASK_EVERYTHING;
-        }
-        return LUA_MASKCALL | (may_return_into_armed(engine, thread) ? LUA_MASKRET : 0);
+        return narrow_at_return(engine, thread, frame);
     }
     if (report_call(engine, thread, frame) || is_followed(engine, thread, 0)) {
-        return MASK_EVERYTHING;
+        return mask_with_lines(engine);
     }
     /* A C function has no lines, so they can stay on for its caller. */
-    return lua_gethookmask(thread) & (frame->what[0] == 'C' ? MASK_EVERYTHING : ~LUA_MASKLINE);
+    return frame->what[0] != 'C' && (lua_gethookmask(thread) & LUA_MASKLINE) ? MASK_WITHOUT_LINES
+                                                                             : 0;
 }
 
 int events_first_mask(Engine *engine, lua_State *thread) {
-    return needs_lines(engine, thread, 0) ? MASK_EVERYTHING : LUA_MASKCALL | LUA_MASKRET;
+    return needs_lines(engine, thread, 0) ? mask_with_lines(engine) : MASK_WITHOUT_LINES;
 }

@@ -11,9 +11,15 @@ enum {
 /* Delivers whatever the debugger has asked for. */
 void events_report(Engine *engine, lua_State *thread, lua_Debug *frame);
 
-/* The same, for a coroutine whose mask may be narrowed. Gives the mask that it needs from now on.
- */
+/* The same, for a coroutine whose mask may be narrowed. Gives a new mask, or 0 to keep it. */
 int events_report_and_narrow(Engine *engine, lua_State *thread, lua_Debug *frame);
+
+/* Whether that would do nothing, as for nearly every line of a function with a breakpoint. */
+static inline bool events_is_plain_line(Engine *engine, const lua_Debug *frame) {
+    return frame->event == LUA_HOOKLINE && !engine->followed &&
+           !engine->armed_lines[(unsigned)frame->currentline % FILTER_SIZE] &&
+           --engine->lines_until_review > 0;
+}
 
 /* The mask that a coroutine needs when nothing is known of its stack. */
 int events_first_mask(Engine *engine, lua_State *thread);

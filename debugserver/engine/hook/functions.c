@@ -68,6 +68,7 @@ void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
     if (!armed) {
         ARRAY_REMOVE(&function->armed, index - 1);
     }
+    engine->last_armed_name = NULL;
     int change = armed ? 1 : -1;
     *(line == ENTRY ? &engine->armed_entries : &engine->armed_lines[line % FILTER_SIZE]) += change;
     engine->armed_ranges[functions_range_slot(code->first_line, code->last_line)] += change;
@@ -78,9 +79,14 @@ void engine_arm_entry(Engine *engine, Code *code, bool armed) {
     engine_arm_line(engine, code, ENTRY, armed);
 }
 
-bool functions_is_armed_exactly(const Engine *engine, const lua_Debug *frame) {
+bool functions_is_armed_exactly(Engine *engine, const lua_Debug *frame) {
     const Code *code = find_code(engine, frame);
-    return code && ((const Function *)code->body)->armed.count > 0;
+    if (!code || ((const Function *)code->body)->armed.count == 0) {
+        return false;
+    }
+    engine->last_armed_name = frame->source;
+    engine->last_armed_line = frame->linedefined;
+    return true;
 }
 
 /* ---- Forgetting ---- */

@@ -14,10 +14,15 @@ static inline size_t functions_range_slot(int first_line, int last_line) {
     return first_line == 0 ? 0 : ((unsigned)first_line * 31 + (unsigned)last_line) % FILTER_SIZE;
 }
 
-bool functions_is_armed_exactly(const Engine *engine, const lua_Debug *frame);
+bool functions_is_armed_exactly(Engine *engine, const lua_Debug *frame);
 
-static inline bool functions_is_armed(const Engine *engine, const lua_Debug *frame) {
-    return engine->armed_ranges[functions_range_slot(frame->linedefined, frame->lastlinedefined)] &&
+/* It may be wrong in saying yes, which costs only time. */
+static inline bool functions_is_armed(Engine *engine, const lua_Debug *frame) {
+    if (!engine->armed_ranges[functions_range_slot(frame->linedefined, frame->lastlinedefined)]) {
+        return false;
+    }
+    return (frame->source == engine->last_armed_name &&
+            frame->linedefined == engine->last_armed_line) ||
            functions_is_armed_exactly(engine, frame);
 }
 

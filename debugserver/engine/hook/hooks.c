@@ -78,8 +78,8 @@ static void settle(Engine *engine, lua_State *thread, int mask) {
     }
 }
 
-static void hook_settled(lua_State *thread, lua_Debug *frame) {
-    Engine *engine = engine_of(thread);
+__attribute__((noinline)) static void report_settled(Engine *engine, lua_State *thread,
+                                                     lua_Debug *frame) {
     if (!engine || !engine_is_armed(engine) || is_muted(engine)) {
         /* What runs unseen may leave the coroutine anywhere. */
         lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
@@ -87,8 +87,15 @@ static void hook_settled(lua_State *thread, lua_Debug *frame) {
         return;
     }
     int mask = events_report_and_narrow(engine, thread, frame);
-    if (mask != lua_gethookmask(thread) && lua_gethook(thread) == hook_settled) {
+    if (mask && mask != lua_gethookmask(thread) && lua_gethook(thread) == hook_settled) {
         settle(engine, thread, mask);
+    }
+}
+
+static void hook_settled(lua_State *thread, lua_Debug *frame) {
+    Engine *engine = engine_of(thread);
+    if (!engine || !events_is_plain_line(engine, frame)) {
+        report_settled(engine, thread, frame);
     }
 }
 

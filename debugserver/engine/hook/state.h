@@ -58,6 +58,7 @@ struct Engine {
     lua_State *followed;
     unsigned followed_kinds;
     int followed_depth;
+    int lines_until_review;
     int returns_until_review;
     unsigned calls_since_interrupt;
 
@@ -69,6 +70,8 @@ struct Engine {
     int armed_entries;
     int armed_lines[FILTER_SIZE];  /* How many places are armed, by line, */
     int armed_ranges[FILTER_SIZE]; /* and by their function's range. */
+    const char *last_armed_name;   /* With its first line: the last function found armed. */
+    int last_armed_line;
     const char *seen_names[FILTER_SIZE / 16];
 
     /* tracker.c, under its lock */
@@ -80,6 +83,7 @@ struct Engine {
     OsThread owner;             /* The last one that was seen running the state. */
     Alarm alarm;
     bool is_woken;
+    bool wants_notice; /* It has called allocator_begin_notice. */
 };
 
 /* Whether any hook is needed, apart from an interrupt. */
@@ -87,8 +91,16 @@ static inline bool engine_is_armed(const Engine *engine) {
     return engine->is_watching || engine->selected || engine->followed;
 }
 
-/* The engine of a coroutine's state, or NULL. It needs one free slot. */
-Engine *engine_of(lua_State *thread);
+/* The only engine that the process has ever had, if there is one such. */
+extern Engine *_Atomic engine_alone __attribute__((visibility("hidden")));
+
+Engine *engine_look_up(lua_State *thread);
+
+/* The engine of a state that has had one, or NULL once it is closing. It needs one free slot. */
+static inline Engine *engine_of(lua_State *thread) {
+    Engine *engine = atomic_load_explicit(&engine_alone, memory_order_relaxed);
+    return engine ? engine : engine_look_up(thread);
+}
 
 /* Bracket the debugger's own work. The second puts what was changed into effect. */
 static inline void engine_mute(Engine *engine) {

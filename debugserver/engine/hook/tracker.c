@@ -49,6 +49,13 @@ void tracker_add_engine(Engine *engine, lua_State *thread, void *allocator_data)
     tracker_unlock();
 }
 
+static void set_notice(Engine *engine, bool wanted) {
+    if (engine->wants_notice != wanted) {
+        engine->wants_notice = wanted;
+        (wanted ? allocator_begin_notice : allocator_end_notice)();
+    }
+}
+
 static void forget(Coroutine *coroutine) {
     word_map_remove(&coroutines, (uintptr_t)coroutine->thread);
     *coroutine->link = coroutine->next;
@@ -70,6 +77,7 @@ void tracker_remove_engine(Engine *engine) {
         forget(engine->coroutines);
     }
     alarm_clear(&engine->alarm);
+    set_notice(engine, false);
     tracker_unlock();
 }
 
@@ -141,6 +149,7 @@ void tracker_wake_all(Engine *engine) {
 static void wake_if_interrupted(Engine *engine) {
     if (engine->is_interrupted && (!engine->is_muted || hooks_must_cancel(engine))) {
         engine->is_woken = wake_all(engine);
+        set_notice(engine, !engine->is_woken);
     }
 }
 
@@ -192,13 +201,17 @@ void tracker_notice_allocation(const void *allocator_data) {
  * moment, its next call of the allocator waits for the lock, so that nothing is freed under us.
  * Returns whether the interrupt is on its way. */
 static bool reach_owner(Engine *engine) {
-    if (!engine->is_interrupted || engine->is_woken || engine->is_muted) {
+    if (!engine->is_interrupted || engine->is_woken) {
         return true;
     }
-    allocator_ask_for_notice();
+    if (engine->is_muted) {
+        alarm_set(&engine->alarm, engine->owner, on_alarm); /* In case it is to cancel. */
+        return true;
+    }
+    set_notice(engine, true);
     if (os_thread_is_asleep(engine->owner)) {
         wake_if_interrupted(engine);
-        return true;
+        return engine->is_woken;
     }
     alarm_set(&engine->alarm, engine->owner, on_alarm);
     return false;
@@ -233,6 +246,7 @@ void tracker_acknowledge(Engine *engine) {
     engine->owner = caller;
     engine->is_interrupted = engine->is_woken = false;
     alarm_clear(&engine->alarm);
+    set_notice(engine, false);
     tracker_unlock();
 }
 
