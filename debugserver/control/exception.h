@@ -5,7 +5,7 @@
 #include "session/request.h"
 
 /* Appends those that the engine can serve, for `initialize`. */
-void exception_describe_filters(cJSON *filters);
+void exception_describe_filters(cJSON *described);
 
 /* Why a filter cannot be set, or NULL. */
 const char *exception_check_filter(const char *name);

@@ -1,5 +1,5 @@
-/* A module that does what C hosts do: more states, OS threads, forks and blocking calls. It is built
- * for each Lua, and the scenarios in e2e/scenarios/control/embedding.lua drive it. */
+/* A module that does what C hosts do: more states, OS threads, forks and blocking calls. It is
+ * built for each Lua, and the scenarios in e2e/scenarios/control/embedding.lua drive it. */
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>

@@ -45,7 +45,7 @@ test("a line is hit once each time, whatever it calls", function(t)
 end)
 
 test("a loop on one line is hit in each round", function(t)
-    for _, call in ipairs({ "tostring(round)", "io.write()", "lua_function()", "math.abs(round)" }) do
+    for _, call in ipairs({ "tostring(round)", "io.write()", "lua_function()", "math.abs(1)" }) do
         local session = t:launch(([[
             local function lua_function() end
             round = 0

@@ -211,7 +211,7 @@ test("a host's allocator keeps its data, and gets every byte back", function(t)
     check.equal(program:finish(), "true\t0\n")
 end)
 
-test("a host that watches moonstep_fd can be inspected while idle", { only = "moonstep" }, function(t)
+test("with moonstep_fd, an idle host can be inspected", { only = "moonstep" }, function(t)
     local program = launch_host(t, { source = 'answer = 42 print("idle") print(host.idle() < 50)' })
     local session = program:attach():start()
     program.stdout:expect("idle\n")

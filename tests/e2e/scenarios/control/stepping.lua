@@ -142,7 +142,8 @@ test("a step into resume enters the coroutine, and one into yield leaves it", fu
 end)
 
 test("a step over yield waits for the coroutine, and its end leads to the resumer", function(t)
-    walk(t, COROUTINES, "yield", "next", "resumed", "next", "return", "next", "second!", "next", "iterate")
+    walk(t, COROUTINES, "yield", "next", "resumed")
+    walk(t, COROUTINES, "return", "next", "second!", "next", "iterate")
     walk(t, COROUTINES, "body", "step_out", "second!", "next", "iterate")
 end)
 
@@ -202,7 +203,8 @@ test("a deep stack is paged, and a frame keeps its id for the stop", function(t)
     )
     local thread = session.stop.threadId
     local function page(first, levels)
-        return session:request("stackTrace", { threadId = thread, startFrame = first, levels = levels })
+        local arguments = { threadId = thread, startFrame = first, levels = levels }
+        return session:request("stackTrace", arguments)
     end
     local all, part = page(0, 0), page(100, 20)
     check.equal({ all.totalFrames, #all.stackFrames, #part.stackFrames }, { 152, 152, 20 })

@@ -23,7 +23,8 @@ end
 test("responses come before the events that they cause, and attach comes last", function(t)
     local session = t:debug(LINES, "first")
     session:next()
-    local order = "initialize initialized setBreakpoints configurationDone attach stopped next stopped"
+    local order = "initialize initialized setBreakpoints configurationDone attach "
+        .. "stopped next stopped"
     check.equal(names_in_order(session, order), order)
 end)
 
@@ -93,7 +94,8 @@ end)
 
 test("lines and columns can count from 0", ONCE, function(t)
     local program = t:launch(LINES)
-    local session = program:attach({ initialize = { linesStartAt1 = false, columnsStartAt1 = false } })
+    local from_zero = { linesStartAt1 = false, columnsStartAt1 = false }
+    local session = program:attach({ initialize = from_zero })
     session:breakpoint(program.path, t:line("second") - 1)
     check.like(session:wait().frame, { line = t:line("second") - 1, column = 4 })
     check.equal(session:evaluate("box[1]"), 2)
