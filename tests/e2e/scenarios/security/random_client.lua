@@ -167,7 +167,8 @@ local function visit(program, known, requests, count, successes)
             has_stopped = false
         end
         table.insert(unanswered, session:send(request[1], request[3]()))
-        while #unanswered > pick(0, 0, 0, 8) do
+        local depth = random(5) == 1 and 0 or 16
+        while #unanswered > depth do
             local response = session:response(table.remove(unanswered, 1))
             known:learn(response.body or {})
             local before = successes[response.command] or 0
