@@ -1,8 +1,8 @@
 #include "evaluate/budget.h"
 
-#include <string.h>
 #include <uv.h>
 
+#include "evaluate/harmless.h"
 #include "evaluate/tokens.h"
 #include "text/array.h"
 
@@ -17,47 +17,12 @@ static _Thread_local Budget *current_budget;
 
 static const char spare_thread_key;
 
-/* Any metamethod that one of these reaches is a call of its own, and is judged apart. */
-static const struct {
-    const char *library;
-    const char *names;
-} harmless_functions[] = {
-    {"_G", "getmetatable next rawequal rawget rawlen select tonumber tostring type unpack"},
-    {"string", "byte char find format len lower match reverse sub upper"},
-    {"math", "abs ceil cos exp floor fmod log max min sin sqrt tan tointeger type"},
-    {"table", "concat pack unpack"},
-    {"utf8", "char codepoint len offset"},
-};
-
-static bool is_among(lua_State *thread, const char *library, const char *names) {
-    Tokens tokens = tokens_open(names, strlen(names));
-    bool found = false;
-    while (!found && tokens_next(&tokens)) {
-        lua_pushlstring(thread, tokens.start, tokens.length);
-        compat_push_library_field(thread, library, lua_tostring(thread, -1));
-        found = lua_rawequal(thread, -1, -3);
-        lua_pop(thread, 2);
-    }
-    return found;
-}
-
-/* The function is on top of the stack. */
-static bool is_harmless(lua_State *thread, const Budget *budget) {
-    if (!lua_iscfunction(thread, -1))
-        return false;
-    for (size_t index = 0; index < COUNT_OF(harmless_functions); index++) {
-        if (lua_tocfunction(thread, -1) == budget->only_callee ||
-            is_among(thread, harmless_functions[index].library, harmless_functions[index].names))
-            return true;
-    }
-    return false;
-}
-
 static const char *judge_call(lua_State *thread, lua_Debug *event, Budget *budget) {
     bool is_first = !budget->entered;
     budget->entered = true;
     lua_getinfo(thread, "f", event);
-    bool is_allowed = is_first || is_harmless(thread, budget);
+    bool is_allowed = is_first || lua_tocfunction(thread, -1) == budget->only_callee ||
+                      harmless_is_function(thread);
     lua_pop(thread, 1);
     return is_allowed ? NULL
                       : "not evaluated, since it calls a function that could change the program";

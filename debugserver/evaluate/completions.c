@@ -171,8 +171,7 @@ static void offer_members(Completion *completion, Frame *scope, const char *line
 static void add_targets(const Completion *completion, int start) {
     lua_State *thread = completion->thread;
     cJSON *targets = cJSON_AddArrayToObject(completion->request->body, "targets");
-    int count = keys_count(thread, completion->found, INT_MAX);
-    keys_push_sorted(thread, completion->found, count, KEYS_PLAIN);
+    int count = keys_push_sorted(thread, completion->found, INT_MAX, KEYS_PLAIN);
     for (int position = 1; position <= count && position <= COMPLETION_LIMIT; position++) {
         cJSON *target = json_append_object(targets);
         lua_rawgeti(thread, -1, position);

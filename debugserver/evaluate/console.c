@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <string.h>
 
 #include "evaluate/evaluate.h"
@@ -79,6 +80,7 @@ static EvaluationMode apply_context(Preview *preview, const char *context) {
         return EVALUATE_EXPRESSION;
     bool is_copy = strcmp(context, "clipboard") == 0 || strcmp(context, "variables") == 0;
     preview->string_limit = is_copy ? WHOLE_STRING_LIMIT : CONSOLE_STRING_LIMIT;
+    preview->keys_left = INT_MAX / 2;
     return is_copy ? EVALUATE_EXPRESSION : EVALUATE_COMMAND;
 }
 

@@ -4,6 +4,7 @@
 
 #include "evaluate/budget.h"
 #include "evaluate/evaluate.h"
+#include "evaluate/harmless.h"
 #include "evaluate/tokens.h"
 #include "evaluate/variable.h"
 #include "text/array.h"
@@ -42,7 +43,7 @@ struct Expression {
     char *text;
     const char *subject;
     ARRAY(Name) names; /* With _ENV last, where there is one. */
-    bool needs_budget; /* It makes calls, and can make them on the spare coroutine. */
+    bool needs_budget; /* It calls the program, and can do so on the spare coroutine. */
     bool has_varargs;
 
     /* The plan, whose function is in the registry under the expression's address. */
@@ -81,23 +82,16 @@ static bool add_name(Expression *expression, const char *bytes, size_t length) {
     return false;
 }
 
-static bool is_call(const Tokens *previous, const Tokens *token) {
-    bool after_prefix = previous->kind == TOKEN_VARIABLE || previous->kind == TOKEN_FIELD ||
-                        tokens_at(previous, ")") || tokens_at(previous, "]");
-    return after_prefix &&
-           (token->kind == TOKEN_STRING || tokens_at(token, "(") || tokens_at(token, "{"));
-}
-
 static bool read_names(Expression *expression) {
     Tokens tokens = tokens_open(expression->text, strlen(expression->text));
-    for (Tokens previous = tokens; tokens_next(&tokens); previous = tokens) {
-        expression->needs_budget |= is_call(&previous, &tokens);
+    while (tokens_next(&tokens)) {
         expression->has_varargs |= tokens_at(&tokens, "...");
         if (tokens.kind == TOKEN_VARIABLE && !tokens_at(&tokens, "_ENV") &&
             !add_name(expression, tokens.start, tokens.length))
             return false;
     }
-    expression->needs_budget &= !budget_needs_own_thread(expression->text);
+    expression->needs_budget =
+        harmless_has_other_calls(expression->text) && !budget_needs_own_thread(expression->text);
     return !COMPAT_HAS_ENV_VARIABLE || add_name(expression, "_ENV", strlen("_ENV"));
 }
 
@@ -275,6 +269,15 @@ static bool is_same_scope(const Expression *expression, lua_State *thread, lua_D
             lua_getlocal(thread, frame, landmarks->local_count) == landmarks->last_local);
 }
 
+/* Names are so short that calling strcmp would take a tenth of a run. */
+static bool is_same_name(const char *left, const char *right) {
+    while (*left && *left == *right) {
+        left++;
+        right++;
+    }
+    return *left == *right;
+}
+
 /* `function` is the stack slot of the frame's function. */
 static Outcome push_parameters(const Expression *expression, lua_State *thread, lua_Debug *frame,
                                int function, int subject_index) {
@@ -284,7 +287,7 @@ static Outcome push_parameters(const Expression *expression, lua_State *thread, 
             const char *found = name->origin == ORIGIN_LOCAL
                                     ? lua_getlocal(thread, frame, name->index)
                                     : lua_getupvalue(thread, function, name->index);
-            if (!found || strcmp(found, name->spelling) != 0)
+            if (!found || !is_same_name(found, name->spelling))
                 return OUTCOME_REPLAN;
         } else if (name->origin == ORIGIN_SUBJECT) {
             lua_pushvalue(thread, subject_index);

@@ -6,6 +6,7 @@ evaluate_sources = files(
   'declarations.c',
   'evaluate.c',
   'expression.c',
+  'harmless.c',
   'tokens.c',
   'variable.c',
 )

@@ -110,8 +110,8 @@ static void add_active_lines(lua_State *thread, cJSON *info, lua_Debug *record, 
             cJSON_AddItemToArray(lines, cJSON_CreateNumber(line));
         lua_pop(thread, 1);
     }
-    keys_push_sorted(thread, table, keys_count(thread, table, INT_MAX), KEYS_PLAIN);
-    for (int position = 1; position <= (int)compat_raw_length(thread, -1); position++) {
+    int count = keys_push_sorted(thread, table, INT_MAX, KEYS_PLAIN);
+    for (int position = 1; position <= count; position++) {
         lua_rawgeti(thread, -1, position);
         cJSON_AddItemToArray(lines, cJSON_CreateNumber(lua_tonumber(thread, -1)));
         lua_pop(thread, 1);

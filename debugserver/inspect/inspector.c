@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sources/hash.h"
+
 enum {
     CACHE_SLOT = 0
 };
@@ -80,6 +82,9 @@ static void push_identity(Request *request, const Handle *handle, int index) {
     text_truncate(identity, 0);
     text_append(identity, parts, sizeof parts);
     text_append_string(identity, handle->path);
+    /* Lua before 5.4 hashes only some bytes of a long string, and the last ones among them. */
+    uint64_t hash = hash_bytes(text_string(identity), identity->length);
+    text_append(identity, &hash, sizeof hash);
     if (identity->failed)
         luaL_error(thread, "not enough memory");
     lua_pushlstring(thread, identity->bytes, identity->length);

@@ -9,6 +9,7 @@
 enum {
     /* A few scattered keys can make the length operator give any size at all. */
     SEQUENCE_LIMIT = 1 << 30,
+    PRESIZED_KEY_LIMIT = 64,
 };
 
 typedef enum Rank {
@@ -124,27 +125,41 @@ static int compare(const void *left_key, const void *right_key) {
     return order ? order : (left->tail > right->tail) - (left->tail < right->tail);
 }
 
-void keys_push_sorted(lua_State *thread, int table, int count, KeyOrder order) {
-    table = compat_absolute_index(thread, table);
-    lua_createtable(thread, count, 0);
-    int sorted = lua_gettop(thread);
-    lua_createtable(thread, count, 0);
+/* Pushes an array of named keys in the order of `next`, and gives their number. */
+static int push_unsorted(lua_State *thread, int table, int limit) {
+    lua_createtable(thread, limit < PRESIZED_KEY_LIMIT ? limit : PRESIZED_KEY_LIMIT, 0);
     int unsorted = lua_gettop(thread);
-    SortKey *keys = lua_newuserdata(thread, (size_t)count * sizeof *keys);
-
-    /* Those allocations may have let the collector clear a weak table. */
     int length = keys_sequence_length(thread, table);
-    int found = 0;
-    for (lua_pushnil(thread); found < count && next_named(thread, table, length); found++) {
-        keys[found] = sort_key(thread, order);
-        keys[found].slot = found + 1;
+    int count = 0;
+    for (lua_pushnil(thread); count < limit && next_named(thread, table, length);) {
         lua_pushvalue(thread, -1);
-        lua_rawseti(thread, unsorted, found + 1);
+        lua_rawseti(thread, unsorted, ++count);
     }
-    qsort(keys, (size_t)found, sizeof *keys, compare);
-    for (int index = 0; index < found; index++) {
+    lua_settop(thread, unsorted);
+    return count;
+}
+
+int keys_push_sorted(lua_State *thread, int table, int limit, KeyOrder order) {
+    int count = push_unsorted(thread, compat_absolute_index(thread, table), limit);
+    int unsorted = lua_gettop(thread);
+    lua_createtable(thread, count, 0);
+
+    /* Outside Lua's heap, where so much garbage would start a collection. Nothing below raises. */
+    SortKey *keys = malloc(((size_t)count + 1) * sizeof *keys);
+    if (!keys)
+        return luaL_error(thread, "not enough memory");
+    for (int index = 0; index < count; index++) {
+        lua_rawgeti(thread, unsorted, index + 1);
+        keys[index] = sort_key(thread, order);
+        keys[index].slot = index + 1;
+        lua_pop(thread, 1);
+    }
+    qsort(keys, (size_t)count, sizeof *keys, compare);
+    for (int index = 0; index < count; index++) {
         lua_rawgeti(thread, unsorted, keys[index].slot);
-        lua_rawseti(thread, sorted, index + 1);
+        lua_rawseti(thread, -2, index + 1);
     }
-    lua_settop(thread, sorted);
+    free(keys);
+    lua_replace(thread, unsorted);
+    return count;
 }

@@ -18,7 +18,8 @@ int keys_sequence_length(lua_State *thread, int table);
 /* The number of named keys, or `limit` if there are more. */
 int keys_count(lua_State *thread, int table, int limit);
 
-/* Pushes a sorted array of the first `count` named keys that `next` gives. */
-void keys_push_sorted(lua_State *thread, int table, int count, KeyOrder order);
+/* Pushes a sorted array of the named keys, or of the first `limit` that `next` gives. Gives their
+ * number. */
+int keys_push_sorted(lua_State *thread, int table, int limit, KeyOrder order);
 
 #endif

@@ -17,7 +17,7 @@ static void push_keys(Listing *listing) {
     lua_rawgeti(thread, -1, listing->handle->whole);
     if (lua_isnil(thread, -1)) {
         lua_pop(thread, 1);
-        keys_push_sorted(thread, listing->table, keys_count(thread, listing->table, INT_MAX / 2),
+        keys_push_sorted(thread, listing->table, INT_MAX,
                          listing->handle->kind == HANDLE_GLOBALS ? KEYS_LIBRARY_LAST : KEYS_PLAIN);
         lua_pushvalue(thread, -1);
         lua_rawseti(thread, -3, listing->handle->whole);

@@ -4,7 +4,6 @@
 #include "inspect/views.h"
 #include "session/client.h"
 #include "session/session.h"
-#include "text/encoding.h"
 
 Presenter presenter_create(Request *request, Arguments arguments) {
     Presenter presenter = {request, preview_create(request->target),
@@ -50,11 +49,14 @@ static bool has_memory(lua_State *thread, int index) {
     return length > PREVIEW_STRING_LIMIT || !exact_is_text(bytes, length);
 }
 
-/* VS Code asks for named children only if some are announced, so an unknown number counts as 1. */
+/* A client that is told no number asks for all children, and gets range nodes. Once a sequence is
+ * announced, VS Code asks for named children only if some are too, so there it is at least 1. */
 static void add_counts(const Presenter *presenter, cJSON *object, int table) {
     lua_State *thread = presenter->request->thread;
     const Preview *preview = &presenter->preview;
     if (!preview->raw && views_has_metamethod(thread, table, VIEW_METAFIELD))
+        return;
+    if (preview->shape.indexed == 0 && !preview->shape.is_complete)
         return;
     int named = preview->shape.named + listing_count_table_rows(thread, table, preview->raw);
     present_integer(object, "indexedVariables", preview->shape.indexed);

@@ -21,8 +21,8 @@ enum {
     SAMPLED_KEY_LIMIT = 64,
     /* Named keys come after the sequence, so counting them means walking all of it. */
     COUNTED_SEQUENCE_LIMIT = 10 * 1000,
-    /* Keys counted for one response: some tens of milliseconds. */
-    COUNTED_KEY_LIMIT = 2 * 1000 * 1000,
+    /* Keys counted for one response, which every step repeats: a few milliseconds. */
+    COUNTED_KEY_LIMIT = 50 * 1000,
     /* For one __tostring, and for all of those in one response. */
     FORMATTER_INSTRUCTIONS = 100 * 1000,
     FORMATTER_MILLISECONDS = 250,
@@ -190,9 +190,8 @@ static int append_entries(const Preview *preview, Text *text, lua_State *thread,
     if (shape.named == 0 || text->length >= end)
         return shown;
 
-    keys_push_sorted(thread, table,
-                     shape.named < SAMPLED_KEY_LIMIT ? shape.named : SAMPLED_KEY_LIMIT, KEYS_PLAIN);
-    int count = (int)compat_raw_length(thread, -1);
+    int limit = shape.named < SAMPLED_KEY_LIMIT ? shape.named : SAMPLED_KEY_LIMIT;
+    int count = keys_push_sorted(thread, table, limit, KEYS_PLAIN);
     for (int position = 1; position <= count && text->length < end; position++, shown++) {
         text_append_string(text, shown ? ", " : "");
         lua_rawgeti(thread, -1, position);

@@ -106,6 +106,7 @@ end)
 test("a false condition allocates nothing", function(t)
     local _, output = logged(t, [[
         local limit, box = -1, { size = 1 }
+        function never() return false end
         local function f(i)
             return i + limit + box.size -- @here
         end
@@ -114,6 +115,6 @@ test("a false condition allocates nothing", function(t)
         local before = collectgarbage("count")
         for i = 1, 5000 do f(i) end
         print(collectgarbage("count") - before < 20)
-    ]], { condition = "i == limit or box.size > math.huge or type(i) == 'string'" })
+    ]], { condition = "i == limit or box.size > math.huge or type(i) == 'string' or never(i)" })
     check.equal(output, "true\n")
 end)

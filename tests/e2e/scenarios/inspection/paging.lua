@@ -19,9 +19,13 @@ test("any page of an array or a hash can be fetched", function(t)
     local session = t:debug(LARGE_TABLES, "stop")
     local array, hash = tables_of(session)
     check.like(array, { indexedVariables = 120000, namedVariables = 1 })
-    check.like(hash, { indexedVariables = 0, namedVariables = 120000 })
+    check.equal({ hash.indexedVariables, hash.namedVariables }, {})
     check.contains(array.value, "(length 120000)")
-    check.contains(hash.value, "(120000 entries)")
+    check.matches(hash.value, "%(at least %d+ entries%)")
+    check.like(
+        session:request("evaluate", { expression = "hash", frameId = session:frame().id }),
+        { indexedVariables = 0, namedVariables = 120000 }
+    )
 
     local page = session:variables(array, { filter = "indexed", start = 119950, count = 100 })
     check.like({ #page, page[1] }, { 50, { name = "[119951]", value = "119951" } })
