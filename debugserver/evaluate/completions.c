@@ -185,13 +185,13 @@ static void add_targets(const Completion *completion, int start) {
 }
 
 bool handle_completions(Request *request) {
-    Arguments arguments = inspector_arguments(request);
+    Arguments arguments = request_arguments(request);
     const char *text = argument_required_string(arguments, "text");
     argument_require(arguments, "column");
     int first_column = 1 + client_column_offset();
     int column = argument_count(arguments, "column", 0) - first_column;
     int line_number = argument_count(arguments, "line", 0);
-    inspector_check_arguments(request, arguments);
+    inspector_check(request);
     Frame frame;
     bool has_frame = evaluate_scope(request, &frame);
 

@@ -85,12 +85,12 @@ static EvaluationMode apply_context(Preview *preview, const char *context) {
 }
 
 bool handle_evaluate(Request *request) {
-    Arguments arguments = inspector_arguments(request);
+    Arguments arguments = request_arguments(request);
     const char *expression = argument_required_string(arguments, "expression");
     Presenter presenter = presenter_create(request, arguments);
     EvaluationMode mode =
         apply_context(&presenter.preview, argument_string(arguments, "context", "repl"));
-    inspector_check_arguments(request, arguments);
+    inspector_check(request);
 
     Frame frame;
     const Frame *scope = evaluate_scope(request, &frame);
@@ -107,11 +107,11 @@ bool handle_evaluate(Request *request) {
 }
 
 bool handle_set_expression(Request *request) {
-    Arguments arguments = inspector_arguments(request);
+    Arguments arguments = request_arguments(request);
     const char *expression = argument_required_string(arguments, "expression");
     const char *value = argument_required_string(arguments, "value");
     Presenter presenter = presenter_create(request, arguments);
-    inspector_check_arguments(request, arguments);
+    inspector_check(request);
 
     /* Each side is evaluated once. The newlines end any comment in them. */
     const char *assignment = lua_pushfstring(

@@ -260,10 +260,10 @@ static int raise_message(Request *request, const Evaluation *evaluation) {
 }
 
 const Frame *evaluate_scope(Request *request, Frame *frame) {
-    if (!argument_is_present((Arguments){request->arguments, NULL}, "frameId"))
+    if (!argument_is_present(request_arguments(request), "frameId"))
         return NULL;
     if (!request_frame(request, frame))
-        luaL_error(request->thread, "%s", request->error);
+        inspector_check(request);
     return frame;
 }
 

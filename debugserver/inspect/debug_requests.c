@@ -21,7 +21,7 @@ static void find_frame(Subject *subject) {
     Request *request = subject->request;
     int level = argument_count(subject->arguments, "level", 1);
     int coroutine = argument_integer(subject->arguments, "coroutine", 0);
-    inspector_check_arguments(request, subject->arguments);
+    inspector_check(request);
     if (!target_is_stopped(request->target))
         luaL_error(subject->thread, "a frame can be used only while the program is stopped");
 
@@ -34,7 +34,7 @@ static void find_frame(Subject *subject) {
         return;
     }
     if (!request_frame(request, &subject->frame))
-        luaL_error(subject->thread, "%s", request->error);
+        inspector_check(request);
     if (level == 0)
         luaL_error(subject->thread, "levels count from 1, the function that stopped");
     if (!argument_is_present(subject->arguments, "frameId"))
@@ -46,16 +46,16 @@ static const Frame *scope_of(const Subject *subject) {
 }
 
 static Subject find_frame_subject(Request *request) {
-    Subject subject = {request, request->thread, inspector_arguments(request), false, false, {0}};
+    Subject subject = {request, request->thread, request_arguments(request), false, false, {0}};
     find_frame(&subject);
     return subject;
 }
 
 static Subject find_subject(Request *request) {
-    Subject subject = {request, request->thread, inspector_arguments(request), true, false, {0}};
+    Subject subject = {request, request->thread, request_arguments(request), true, false, {0}};
     int reference = argument_integer(subject.arguments, "reference", 0);
     const char *expression = argument_string(subject.arguments, "expression", NULL);
-    inspector_check_arguments(request, subject.arguments);
+    inspector_check(request);
     if (!reference && !expression)
         return find_frame_subject(request);
 
@@ -80,7 +80,7 @@ static Activation open_frame(const Subject *subject) {
 
 static Presenter create_presenter(const Subject *subject) {
     Presenter presenter = presenter_create(subject->request, subject->arguments);
-    inspector_check_arguments(subject->request, subject->arguments);
+    inspector_check(subject->request);
     return presenter;
 }
 
@@ -170,7 +170,7 @@ static Selector read_selector(const Subject *subject) {
     Selector selector = {0, argument_string(subject->arguments, "name", NULL)};
     if (!selector.name)
         selector.index = argument_required_integer(subject->arguments, "index");
-    inspector_check_arguments(subject->request, subject->arguments);
+    inspector_check(subject->request);
     /* No frame has that many slots, and Lua's arithmetic on such an index could overflow. */
     if (selector.index < INT_MIN / 2 || selector.index > INT_MAX / 2)
         selector.index = 0;

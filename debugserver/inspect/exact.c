@@ -92,7 +92,7 @@ static void decode_base64(Request *request, const char *base64) {
 
 static const char *required_string(Request *request, Arguments value, const char *name) {
     const char *string = argument_required_string(value, name);
-    inspector_check_arguments(request, value);
+    inspector_check(request);
     return string;
 }
 
@@ -119,12 +119,12 @@ static void decode_plain(Request *request, Arguments value) {
 void exact_decode(Request *request, Arguments value, const Frame *frame) {
     int reference = argument_integer(value, "reference", 0);
     const char *expression = argument_string(value, "expression", NULL);
-    inspector_check_arguments(request, value);
+    inspector_check(request);
     if (reference)
         inspector_find(request, reference);
     else if (expression)
         evaluate_value(request, frame, expression);
     else
         decode_plain(request, value);
-    inspector_check_arguments(request, value);
+    inspector_check(request);
 }

@@ -169,11 +169,10 @@ Text *inspector_scratch(Request *request, Scratch which) {
     return text;
 }
 
-Arguments inspector_arguments(Request *request) {
-    return (Arguments){request->arguments, inspector_scratch(request, SCRATCH_ARGUMENT_ERROR)};
-}
-
-void inspector_check_arguments(Request *request, Arguments arguments) {
-    if (arguments_failed(arguments))
-        luaL_error(request->thread, "%s", text_string(arguments.error));
+void inspector_check(Request *request) {
+    if (!arguments_failed(request_arguments(request)))
+        return;
+    lua_pushstring(request->thread, text_string(&request->error));
+    text_free(&request->error);
+    lua_error(request->thread);
 }

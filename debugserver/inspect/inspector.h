@@ -77,15 +77,13 @@ typedef enum Scratch {
     SCRATCH_PATH,
     SCRATCH_VALUE,
     SCRATCH_RANGE,
-    SCRATCH_ARGUMENT_ERROR,
     SCRATCH_COUNT,
 } Scratch;
 
 /* Gives that text, emptied. */
 Text *inspector_scratch(Request *request, Scratch which);
 
-/* Read the arguments, and then check them, which raises the first mistake. */
-Arguments inspector_arguments(Request *request);
-void inspector_check_arguments(Request *request, Arguments arguments);
+/* Raises the failure that the request has recorded, such as a wrong argument, if there is one. */
+void inspector_check(Request *request);
 
 #endif

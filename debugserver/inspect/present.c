@@ -137,10 +137,6 @@ void present_location(cJSON *object, const lua_Debug *record, int line) {
     Chunk *chunk = sources_register(session.sources, &description);
     if (!chunk)
         return;
-    SourcePlace place = sources_place(session.sources, chunk, (SourcePosition){line, 0});
-    cJSON *source = sources_describe(session.sources, chunk, place.original);
+    client_add_location(object, "source", chunk, (SourcePosition){line, 0});
     sources_release(session.sources, chunk);
-    if (!cJSON_AddItemToObject(object, "source", source))
-        cJSON_Delete(source);
-    present_integer(object, "line", place.position.line + client_line_offset());
 }

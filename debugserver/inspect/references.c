@@ -18,12 +18,12 @@ static int parse_reference(Request *request, const char *reference) {
 /* Only the bytes of the value itself can be read, whatever the offset. */
 bool handle_read_memory(Request *request) {
     lua_State *thread = request->thread;
-    Arguments arguments = inspector_arguments(request);
+    Arguments arguments = request_arguments(request);
     const char *reference = argument_required_string(arguments, "memoryReference");
     int64_t offset = argument_wide_integer(arguments, "offset", 0);
     argument_require(arguments, "count");
     int64_t count = argument_count(arguments, "count", 0);
-    inspector_check_arguments(request, arguments);
+    inspector_check(request);
 
     inspector_find(request, parse_reference(request, reference));
     int type = lua_type(thread, -1);
@@ -55,9 +55,9 @@ bool handle_read_memory(Request *request) {
 
 bool handle_locations(Request *request) {
     lua_State *thread = request->thread;
-    Arguments arguments = inspector_arguments(request);
+    Arguments arguments = request_arguments(request);
     int id = argument_required_integer(arguments, "locationReference");
-    inspector_check_arguments(request, arguments);
+    inspector_check(request);
 
     const Handle *handle = inspector_find(request, id);
     Activation activation;

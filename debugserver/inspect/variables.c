@@ -153,11 +153,11 @@ static int run_limit(Arguments arguments, Window window, const Listing *listing)
 }
 
 bool handle_variables(Request *request) {
-    Arguments arguments = inspector_arguments(request);
+    Arguments arguments = request_arguments(request);
     int id = argument_required_integer(arguments, "variablesReference");
     Window window = read_window(request, arguments);
     Presenter presenter = presenter_create(request, arguments);
-    inspector_check_arguments(request, arguments);
+    inspector_check(request);
 
     Listing listing;
     listing_open(&listing, request, id, window.filter);
@@ -175,12 +175,12 @@ bool handle_variables(Request *request) {
 
 bool handle_set_variable(Request *request) {
     lua_State *thread = request->thread;
-    Arguments arguments = inspector_arguments(request);
+    Arguments arguments = request_arguments(request);
     int id = argument_required_integer(arguments, "variablesReference");
     const char *name = argument_required_string(arguments, "name");
     const char *value = argument_required_string(arguments, "value");
     Presenter presenter = presenter_create(request, arguments);
-    inspector_check_arguments(request, arguments);
+    inspector_check(request);
 
     Listing listing;
     listing_open(&listing, request, id, CHILDREN_ALL);

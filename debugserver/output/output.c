@@ -6,7 +6,6 @@
 #include "inspect/activation.h"
 #include "inspect/present.h"
 #include "session/client.h"
-#include "session/session.h"
 #include "text/encoding.h"
 
 enum {
@@ -43,7 +42,7 @@ static void add_caller(cJSON *body, lua_State *thread) {
 }
 
 static void send_pending(lua_State *thread, size_t length) {
-    if (length > 0 && network_admit_output(session.client, length)) {
+    if (length > 0 && client_admits_output(length)) {
         cJSON *body = cJSON_CreateObject();
         cJSON_AddStringToObject(body, "category", pending.stream == stderr ? "stderr" : "stdout");
         json_add_bytes(body, "output", pending.bytes, length);
