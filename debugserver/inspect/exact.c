@@ -34,7 +34,8 @@ static void encode_string(lua_State *thread, cJSON *object, Text *text, int inde
 
 static void encode_object(Presenter *presenter, cJSON *object, Text *text, int index) {
     lua_State *thread = presenter->request->thread;
-    present_integer(object, "reference", inspector_add(presenter->request, (Handle){0}, index));
+    Handle handle = {.kind = HANDLE_RAW};
+    present_integer(object, "reference", inspector_add(presenter->request, handle, index));
     preview_value(&presenter->preview, text, thread, index);
     add_text(thread, object, "display", text);
     text_truncate(text, 0);

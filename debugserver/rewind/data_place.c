@@ -159,10 +159,10 @@ static Place find_place(Request *request, int container, const char *name) {
 }
 
 bool handle_data_breakpoint_info(Request *request) {
-    Arguments arguments = inspector_arguments(request);
+    Arguments arguments = request_arguments(request);
     int container = argument_integer(arguments, "variablesReference", 0);
     const char *name = argument_required_string(arguments, "name");
-    inspector_check_arguments(request, arguments);
+    inspector_check(request);
 
     Place place = find_place(request, container, name);
     if (place.kind == PLACE_NONE || (place.kind == PLACE_LOCAL && place.number < 0)) {
