@@ -4,6 +4,7 @@
 #include "debug/events.h"
 #include "debug/frame_info.h"
 #include "execute/protect.h"
+#include "history/forward.h"
 #include "memory/collector.h"
 #include "object/format.h"
 #include "object/table.h"
@@ -160,7 +161,7 @@ int lua_dump(lua_State *state, lua_Writer writer, void *context, int strip) {
         return 1;
     }
     Arena arena = arena_for(state);
-    const FunctionImage *image = prototype_to_image(&arena, function->as.lua_closure->prototype);
+    const FunctionImage *image = prototype_to_image(&arena, forward_code(function->as.lua_closure));
     Dump dump = {state, writer, context, image, strip != 0, .answer = LUA_ERRMEM};
     state->yield_blocks++;
     int status = image ? protect(state, write_image, &dump) : LUA_OK;

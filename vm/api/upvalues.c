@@ -1,6 +1,6 @@
 /* The C API: the upvalues of functions. */
 #include "api/index.h"
-#include "object/prototype.h"
+#include "history/forward.h"
 #include "object/store.h"
 #include "object/string.h"
 
@@ -19,9 +19,12 @@ static Found find_upvalue(const lua_State *state, int index, int number) {
         }
     } else if (function->tag == TAG_LUA_CLOSURE) {
         const LuaClosure *closure = function->as.lua_closure;
-        if (number >= 1 && number <= closure->upvalue_count) {
-            const String *name = closure->prototype->upvalues[number - 1].name;
-            Upvalue *upvalue = closure->upvalues[number - 1];
+        const Prototype *code = closure->prototype;
+        code = UNLIKELY(code->successor) ? forward_shown_code(state->global, closure) : code;
+        if (number >= 1 && number <= code->upvalue_count) {
+            const String *name = code->upvalues[number - 1].name;
+            Upvalue *upvalue = code == closure->prototype ? closure->upvalues[number - 1]
+                                                          : forward_upvalue(closure, number - 1);
             return (Found){name ? name->bytes : "(no name)", &upvalue->header, upvalue->location};
         }
     }
@@ -52,6 +55,11 @@ void *lua_upvalueid(lua_State *state, int index, int number) {
 
 void lua_upvaluejoin(lua_State *state, int index, int number, int source_index, int source_number) {
     LuaClosure *closure = index_value(state, index)->as.lua_closure;
+    if (forward_shown_code(state->global, closure) != closure->prototype) {
+        stack_push(state, index_value(state, index));
+        forward_closure(state, state->top - 1);
+        closure = (--state->top)->as.lua_closure;
+    }
     store_reference(state, &closure->header, &closure->upvalues[number - 1],
                     find_upvalue(state, source_index, source_number).owner);
 }

@@ -4,6 +4,7 @@
 
 #include "debug/names.h"
 #include "execute/stack.h"
+#include "history/forward.h"
 #include "history/record.h"
 #include "object/table_size.h"
 
@@ -69,7 +70,7 @@ const char *lua_getlocal(lua_State *thread, const lua_Debug *record, int number)
     if (!record) {
         const Value *function = thread->top - 1;
         return function->tag == TAG_LUA_CLOSURE && number > 0
-                   ? prototype_local_name(function->as.lua_closure->prototype, number - 1, 0)
+                   ? prototype_local_name(forward_code(function->as.lua_closure), number - 1, 0)
                    : NULL;
     }
     Value *slot;
@@ -130,11 +131,18 @@ static void describe_name(const Frame *frame, lua_Debug *record) {
     record->name = name.text;
 }
 
-/* `frame` is NULL for a function that is not running, and `prototype` for a C function. */
+/* NULL for a C function. A frame keeps its code through a reload. */
+static const Prototype *described_code(const Value *function, const Frame *frame) {
+    if (function->tag != TAG_LUA_CLOSURE) {
+        return NULL;
+    }
+    return frame ? function->as.lua_closure->prototype : forward_code(function->as.lua_closure);
+}
+
+/* `frame` is NULL for a function that is not running. */
 static bool describe(const lua_State *thread, char option, const Value *function,
                      const Frame *frame, lua_Debug *record) {
-    const Prototype *prototype =
-        function->tag == TAG_LUA_CLOSURE ? function->as.lua_closure->prototype : NULL;
+    const Prototype *prototype = described_code(function, frame);
     switch (option) {
     case 'S':
         describe_source(prototype, record);
@@ -164,13 +172,13 @@ static bool describe(const lua_State *thread, char option, const Value *function
 }
 
 /* Replaces the function on top with the set of its lines. */
-static void list_lines(lua_State *thread) {
+static void list_lines(lua_State *thread, const Frame *frame) {
     Value *slot = thread->top - 1;
     if (slot->tag != TAG_LUA_CLOSURE) {
         value_set_nil(slot);
         return;
     }
-    const Prototype *prototype = slot->as.lua_closure->prototype;
+    const Prototype *prototype = described_code(slot, frame);
     stack_push(thread, slot);
     Table *lines = table_new(thread, slot, 0, 0);
     for (int position = prototype->is_vararg;
@@ -193,7 +201,7 @@ int lua_getinfo(lua_State *thread, const char *options, lua_Debug *record) {
     }
     if (strchr(options, 'L')) {
         stack_push(thread, &function);
-        list_lines(thread);
+        list_lines(thread, frame);
     }
     return is_valid;
 }

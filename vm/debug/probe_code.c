@@ -4,10 +4,11 @@
 #include "debug/names.h"
 #include "execute/flow.h"
 #include "execute/lower.h"
+#include "history/forward.h"
 
 ProbeCode *probe_function_code(lua_State *thread, int index) {
     const Value *value = index_value(thread, index);
-    return value->tag == TAG_LUA_CLOSURE ? value->as.lua_closure->prototype : NULL;
+    return value->tag == TAG_LUA_CLOSURE ? forward_code(value->as.lua_closure) : NULL;
 }
 
 ProbeCodeInfo probe_code_info(const ProbeCode *code) {

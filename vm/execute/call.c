@@ -7,6 +7,7 @@
 #include "execute/interpreter.h"
 #include "execute/lower.h"
 #include "execute/stack.h"
+#include "history/forward.h"
 #include "history/record.h"
 #include "object/metatable.h"
 
@@ -39,10 +40,22 @@ static NEVER_INLINE Value *make_callable(lua_State *thread, Value *function) {
     return function;
 }
 
+/* For code that has not been lowered, or has been reloaded. */
+static NEVER_INLINE Prototype *prepare_code(lua_State *thread, Value *function) {
+    if (function->as.lua_closure->prototype->successor) {
+        forward_closure(thread, function);
+    }
+    Prototype *prototype = function->as.lua_closure->prototype;
+    if (!prototype->operations) {
+        lower_prototype(thread, prototype);
+    }
+    return prototype;
+}
+
 ALWAYS_INLINE Value *prepare_lua_function(lua_State *thread, Value *function) {
     Prototype *prototype = function->as.lua_closure->prototype;
-    if (UNLIKELY(!prototype->operations)) {
-        lower_prototype(thread, prototype);
+    if (UNLIKELY(prototype->stack_bytes == UINT32_MAX)) {
+        prototype = prepare_code(thread, function);
     }
     return make_room(thread, function, call_room(prototype));
 }

@@ -304,8 +304,9 @@ void lower_apply_traps(Prototype *prototype) {
     for (int position = 0; position < prototype->instruction_count; position++) {
         prototype->operations[position].handler = choose_handler(prototype, position);
     }
+    bool takes_general_path = prototype->entry_armed || prototype->successor;
     prototype->stack_bytes =
-        prototype->entry_armed ? UINT32_MAX : register_offset(prototype->frame_size);
+        takes_general_path ? UINT32_MAX : register_offset(prototype->frame_size);
 }
 
 static size_t block_size(const Prototype *prototype) {

@@ -1,5 +1,6 @@
 history_sources = files(
   'arguments.c',
+  'forward.c',
   'journal.c',
   'record.c',
   'redirect.c',

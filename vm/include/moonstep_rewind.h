@@ -1,5 +1,5 @@
-/* What the probe can do beyond looking: watch a value, go back in time, and move the point of
- * execution. The rules of moonstep_probe.h apply.
+/* What the probe can do beyond looking: watch a value, go back in time, move the point of
+ * execution, and replace code. The rules of moonstep_probe.h apply.
  */
 #ifndef MOONSTEP_REWIND_H
 #define MOONSTEP_REWIND_H
@@ -91,5 +91,23 @@ void probe_keep_arguments(lua_State *thread, bool keeps);
 
 /* True if the frame may have assigned to a parameter before that was asked for. */
 bool probe_arguments_are_lost(lua_State *thread, int level);
+
+/* Forwarding. Frames that are running keep their code, and so does the past. */
+
+/* Pushes a closure of the code whose upvalues are new and nil. It raises when memory is short. */
+void probe_push_closure(lua_State *thread, ProbeCode *code);
+
+/* From now on every closure of `code`, which must have no successor yet, behaves as a closure of
+ * the model's code. It keeps each upvalue whose name that code uses, and shares the others with the
+ * model. The VM keeps its notes in the table at `substitutes_index`, which must be exempt from the
+ * history and have weak keys. */
+void probe_forward(lua_State *thread, ProbeCode *code, int model_index, int substitutes_index);
+
+/* The newest code that it is forwarded to, or NULL. */
+ProbeCode *probe_successor(const ProbeCode *code);
+
+/* If its successor has the same instructions, gives it that one's lines and columns, for the sake
+ * of running frames. No line of it may be armed. */
+bool probe_adopt_lines(lua_State *thread, ProbeCode *code);
 
 #endif

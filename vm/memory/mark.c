@@ -77,6 +77,8 @@ static size_t scan_lua_closure(Collector *collector, LuaClosure *closure) {
 
 static size_t scan_prototype(Collector *collector, Prototype *prototype) {
     mark_object(collector, prototype->source);
+    mark_object(collector, prototype->successor);
+    mark_object(collector, prototype->substitutes);
     for (int index = 0; index < prototype->child_count; index++) {
         mark_object(collector, prototype->children[index]);
     }

@@ -86,6 +86,10 @@ struct Prototype {
     int last_line;
     unsigned long chunk;
     void *label;
+
+    /* NULL unless it has been reloaded; see history/forward.h. */
+    LuaClosure *successor;
+    Table *substitutes;
 };
 
 /* The collector must be held, since nothing refers to the result. `strings` has a NULL for each
