@@ -137,7 +137,7 @@ static Place place_of_expression(Request *request, const Frame *frame, const cha
                                  lua_pushlstring(request->thread, last.start, last.length));
     }
     if (!split || (last.kind != TOKEN_FIELD && !tokens_at(&last, "]"))) {
-        return (Place){PLACE_NONE};
+        return (Place){.kind = PLACE_NONE};
     }
     push_part(request, frame, text, split);
     if (last.kind == TOKEN_FIELD) {
