@@ -1,11 +1,19 @@
 #include "network/log.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "text/encoding.h"
 #include "transport/sigpipe.h"
+
+/* If it was closed from the start, whatever has that number now is one of the program's files. */
+static bool has_standard_error;
+
+__attribute__((constructor)) static void look_for_standard_error(void) {
+    has_standard_error = fcntl(STDERR_FILENO, F_GETFD) >= 0;
+}
 
 /* Not through stdio: the program may hold the stream's lock, or have made it buffered. */
 static bool write_if_ready(const Text *line) {
@@ -28,7 +36,9 @@ void log_line(const char *format, ...) {
     text_append_string(&line, "moonstep: ");
     text_append_printable(&line, text_string(&raw), raw.length);
     text_append_string(&line, "\n");
-    write_if_ready(&line);
+    if (has_standard_error) {
+        write_if_ready(&line);
+    }
     text_free(&line);
     text_free(&raw);
 }

@@ -46,7 +46,11 @@ end
 function security.descriptors(process)
     local folder, found, count = ("/proc/%d/fd/"):format(process.pid), {}, 0
     for name in uv.fs_scandir_next, assert(uv.fs_scandir(folder)) do
-        found[tonumber(name)], count = uv.fs_readlink(folder .. name), count + 1
+        -- The engine for stock Lua looks into /proc for a moment, at times of its own.
+        local file = uv.fs_readlink(folder .. name)
+        if file and not file:find("^/proc/") then
+            found[tonumber(name)], count = file, count + 1
+        end
     end
     return found, count
 end

@@ -54,6 +54,26 @@ test("closed standard descriptors stay closed", function(t)
     program:finish()
 end)
 
+test("nothing is logged into a file that took the place of standard error", function(t)
+    local program = t:launch({
+        source = [[
+            local moonstep = require("moonstep")
+            local data = io.open("data.txt", "w")
+            print(moonstep.listen({ port = 0 }))
+            io.stdout:flush()
+            io.read()
+            data:write("only this")
+            data:close()
+        ]],
+        wrapper = in_shell("2>&-"),
+        listen = false,
+    })
+    program.port = tonumber(program.stdout:line())
+    security.refusal(program:socket():write("GET / HTTP/1.1\r\n"))
+    program:finish()
+    check.equal(t:read("data.txt"), "only this")
+end)
+
 for name, ending in pairs({
     ["os.exit"] = "os.exit(3)",
     ["os.exit that closes the state"] = "os.exit(3, true)",
