@@ -200,9 +200,10 @@ static unsigned from_probe(unsigned events) {
 
 void engine_select(Engine *engine, unsigned kinds) {
     engine->selected = kinds;
-    probe_select(engine->target->main_thread, to_probe(kinds) |
-                                                  (engine->is_watching ? PROBE_LOAD : 0) |
-                                                  (engine->followed ? PROBE_SUSPEND : 0));
+    lua_State *main_thread = engine->target->main_thread;
+    bool can_finish = engine->followed && engine->followed != main_thread;
+    probe_select(main_thread, to_probe(kinds) | (engine->is_watching ? PROBE_LOAD : 0) |
+                                  (can_finish ? PROBE_SUSPEND : 0));
 }
 
 void engine_follow(Engine *engine, lua_State *thread, unsigned kinds, int depth) {

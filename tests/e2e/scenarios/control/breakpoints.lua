@@ -291,7 +291,11 @@ test("stripped code can be stepped through, and says why it has no breakpoints",
     local session = program:attach()
     session:wait()
     check.equal(#session:stack(), 2)
-    session:breakpoint(module.path, 3)
+    local refused = session:breakpoint(module.path, 3)
+    if t.runtime.version ~= "5.1" and t.runtime.version ~= "5.2" or t.runtime.name == "luajit" then
+        check.equal(refused.verified, false)
+        check.contains(refused.message, "debug information")
+    end
     session:clear(module.path)
     session:next()
     session:detach()

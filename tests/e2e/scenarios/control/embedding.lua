@@ -169,6 +169,8 @@ end)
 
 test("each forked worker listens on a port of its own, and the parent keeps its client", function(t)
     local program = launch_host(t, {
+        -- A child cannot free what the parent's network thread was holding.
+        env = { LSAN_OPTIONS = "detect_leaks=0" },
         source = [[
             for worker = 1, 2 do
                 if host.fork() == 0 then

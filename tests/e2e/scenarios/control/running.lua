@@ -273,3 +273,55 @@ test("the exit code is reported, after all output", function(t)
     session:event("terminated")
     check.equal(program:finish(3), "last words!")
 end)
+
+test("coroutines that come and go by the thousand do not hide a spinning one", function(t)
+    local program = launch_running(t, INTERPRETED .. [[
+        local kept = {}
+        for index = 1, 20000 do
+            kept[index % 500] = coroutine.wrap(function() coroutine.yield() end)
+            kept[index % 500]()
+        end
+        coroutine.wrap(function()
+    ]] .. READY .. [[
+            while true do end -- @spin
+        end)()
+    ]])
+    local session = program:attach()
+    session:break_at("spin")
+    session:stopped_at("spin", "breakpoint")
+end)
+
+test("a file still binds after more loads than the index keeps", function(t)
+    local session = t:launch({
+        source = [[
+            local module = require("module")
+            for index = 1, 8500 do assert((loadstring or load)("return " .. index))() end
+            module.early()
+            module.late()
+        ]],
+        files = {
+            ["module.lua"] = [[
+                return {
+                    early = function()
+                        return 1 -- @early
+                    end,
+                    late = require("other"),
+                }
+            ]],
+            ["other.lua"] = "return function()\nreturn 2 -- @late\nend",
+        },
+    }):attach()
+    session:on("loadedSource", function() end)
+    session:break_at("early")
+    session:stopped_at("early")
+    check.equal(session:break_at("late").verified, true)
+    session:continue():stopped_at("late")
+end)
+
+test("a module that the console loads takes breakpoints", function(t)
+    local module = t:write("module.lua", "return function()\nreturn 1 -- @inside\nend")
+    local session = t:debug('local first = 1 -- @start\nrequire("module")()', "start")
+    session:evaluate('require("module")')
+    session:breakpoint(module.path, t:line("inside"))
+    session:continue():stopped_at("inside")
+end)

@@ -213,6 +213,24 @@ test("a deep stack is paged, and a frame keeps its id for the stop", function(t)
     check.equal(page(500, 20).stackFrames, {})
 end)
 
+test("one response holds at most 10,000 frames", { only = "moonstep" }, function(t)
+    local session = t:debug(
+        [[
+        local function descend(depth)
+            if depth == 0 then
+                return 0 -- @bottom
+            end
+            return 1 + descend(depth - 1)
+        end
+        descend(100000)
+    ]],
+        "bottom"
+    )
+    local last = session:request("stackTrace", { threadId = 1, startFrame = 100000 })
+    check.equal({ last.totalFrames, last.stackFrames[2].name }, { 100002, "main chunk" })
+    check.equal(#session:stack(), 10000)
+end)
+
 test("a breakpoint ends a step, for good", function(t)
     local session, program = t:debug(TAIL_CALLS, "call")
     session:break_at("last")
