@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* Stand-ins for those standard descriptors that are closed. Reads and writes fail on them just the
- * same. Hold them around anything that opens a descriptor. */
+ * same. Any thread may hold them around anything that opens a descriptor. */
 typedef struct StandIns {
     int descriptors[STDERR_FILENO + 1];
     int count;

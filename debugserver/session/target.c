@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "inspect/inspector.h"
+#include "network/descriptors.h"
 #include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
@@ -131,7 +132,10 @@ void target_wake(Target *target) {
 
 /* It starts readable, for whatever came before it. */
 static int create_descriptor(void) {
-    return eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+    StandIns stand_ins = stand_ins_open();
+    int descriptor = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+    stand_ins_close(&stand_ins);
+    return descriptor;
 }
 
 int target_descriptor(Target *target) {

@@ -1,5 +1,6 @@
 #include "text/array.h"
 
+#include <stdint.h>
 #include <string.h>
 
 enum {
@@ -17,7 +18,7 @@ bool array_reserve(void *items_address, size_t *capacity, size_t wanted, size_t 
     /* The pointer is copied as bytes, since its own type is not `void *`. */
     void *items = NULL;
     memcpy(&items, items_address, sizeof items);
-    items = reallocarray(items, grown, item_size);
+    items = grown <= PTRDIFF_MAX / item_size ? realloc(items, grown * item_size) : NULL;
     if (!items) {
         return false;
     }
