@@ -5,6 +5,7 @@ subdir('embedding')
 subdir('e2e')
 subdir('generator')
 subdir('hosts')
+subdir('bench')
 
 if get_option('fuzz')
   subdir('fuzz')

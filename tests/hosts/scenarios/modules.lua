@@ -6,11 +6,9 @@ local check = harness.check
 local function module_test(name, source)
     harness.test(name, { only = "moonstep" }, function(t)
         local script = t:write("main.lua", source).path
-        -- What these modules leak is not ours to report.
-        local options = { env = { LSAN_OPTIONS = "detect_leaks=0" } }
         local expected = t:spawn({ "lua5.4", script }):finish()
         check.matches(expected, "%S")
-        check.equal(t:spawn({ t.runtime.program, script }, options):finish(), expected)
+        check.equal(t:spawn({ t.runtime.program, script }):finish(), expected)
     end)
 end
 

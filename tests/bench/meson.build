@@ -1,0 +1,11 @@
+# A tiny run judges no figure. It shows that the outputs agree, and that each case arms what it says.
+if get_option('b_sanitize') == 'none'
+  test('bench', find_program('lua5.4'),
+    args: [
+      files('run.lua'), meson.project_build_root(), '--scale', '0.01', '--repeats', '1',
+      'tuned', 'untuned', 'debugger', 'stock', 'history',
+    ],
+    suite: 'bench',
+    timeout: 120,
+  )
+endif
