@@ -5,6 +5,7 @@ local uv = require("luv")
 local measure = require("runner.measure")
 
 local PAGE, FRAMES = 100, 20
+local PIPE_BYTES, HELP_BYTES = 65536, 200
 
 local function attach(context, options, mark)
     local session = measure.attach(context, options)
@@ -80,12 +81,19 @@ end
 
 -- A pipe gets no prompt, so a line of help that needs no request marks the end of each answer.
 local function open_terminal(context, program, mark)
-    local terminal = context:spawn({ context.cli, "attach", tostring(program.port) })
+    local command_line = { context.cli, "attach", tostring(program.port) }
+    local terminal = context:spawn(command_line, { raw = true })
     local function ask(command)
-        terminal:write(command .. "\nhelp quit\n")
+        assert(uv.fs_write(terminal.to, command .. "\nhelp quit\n"))
     end
     local function await(pattern)
-        local answer = terminal.stdout:expect("(.-)quit, q [^\n]*\n")
+        local pieces, tail = {}, ""
+        repeat
+            local piece = assert(uv.fs_read(terminal.from, PIPE_BYTES))
+            assert(piece ~= "", "the terminal has ended")
+            pieces[#pieces + 1], tail = piece, (tail .. piece):sub(-HELP_BYTES)
+        until tail:find("quit, q [^\n]*\n$")
+        local answer = table.concat(pieces)
         assert(answer:find(pattern), answer)
     end
     local function run(command, pattern)
@@ -108,7 +116,7 @@ local function open_terminal(context, program, mark)
         end,
         stack = function() run("backtrace " .. FRAMES, "descend") end,
         locals = function() run("locals", "turns") end,
-        evaluate = function(expression) run("print " .. expression, "%S") end,
+        evaluate = function(expression) run("print " .. expression, "^[%d\"]") end,
         breakpoint = function(path, line) run(("break %s:%d"):format(path, line), "Breakpoint") end,
     }
 end

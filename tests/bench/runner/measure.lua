@@ -10,6 +10,8 @@ local measure = {
     PATIENCE = 300,
 }
 
+local FEWEST_SAMPLES, ENOUGH_MILLISECONDS = 5, 1000
+
 local function stock(name, version)
     local module = ("%s/debugserver/moonstep-%s.so"):format(Context.build, version)
     return { name = name, program = name, version = version, module = module, stock = true }
@@ -42,12 +44,6 @@ function measure.attach(context, options)
     return session
 end
 
-function measure.capabilities(runtime)
-    return measure.within(runtime, function(context)
-        return context:launch(""):attach().capabilities
-    end)
-end
-
 -- The time by the wall clock that one call takes.
 function measure.milliseconds(action, ...)
     local started = uv.hrtime()
@@ -55,14 +51,16 @@ function measure.milliseconds(action, ...)
     return (uv.hrtime() - started) / 1e6
 end
 
--- Calls `sample` with 1 to `count`, and gives the median of what it returns.
+-- Calls `sample` with 1 to `count`, and gives the median of the milliseconds that it returns.
+-- A slow operation gets fewer calls.
 function measure.median(count, sample)
-    local samples = {}
-    for index = 1, count do
-        samples[index] = sample(index)
-    end
+    local samples, total = {}, 0
+    repeat
+        samples[#samples + 1] = sample(#samples + 1)
+        total = total + samples[#samples]
+    until #samples == count or #samples >= FEWEST_SAMPLES and total > ENOUGH_MILLISECONDS
     table.sort(samples)
-    return samples[(count + 1) // 2]
+    return samples[(#samples + 1) // 2]
 end
 
 function measure.geometric_mean(numbers)

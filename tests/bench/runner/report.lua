@@ -44,10 +44,6 @@ function report.row(label, figures, units, target)
     line(label, cells, missed and note .. "  MISSED" or note)
 end
 
-function report.absent(label, reason)
-    line(label, {}, "not measured: " .. reason)
-end
-
 function report.conclude()
     print(("\n%d of %d targets met"):format(targets - #misses, targets))
     for _, miss in ipairs(misses) do

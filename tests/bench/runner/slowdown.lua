@@ -66,13 +66,12 @@ function STEP_OVER.drive(context, session)
 end
 
 local WATCH = { name = "A data breakpoint that does not fire", proves = true }
-WATCH.needs = "supportsDataBreakpoints"
 function WATCH.drive(context, session)
     run_to(context, session, "ready")
     assert(session:watch("watched.value").verified)
 end
 
-local RECORD = { name = "Recording", needs = "supportsStepBack", record = true }
+local RECORD = { name = "Recording", record = true }
 function RECORD.drive(context, session)
     run_to(context, session, "done")
     assert(session:step_back().line < context:line("done"))
@@ -122,16 +121,12 @@ end
 
 -- Each row is a case and its greatest slow-down. `loop` is a stricter one for that kind of code.
 local function slowdowns(runtime, rows, options)
-    local capabilities, cases, offered = measure.capabilities(runtime), {}, {}
-    for _, row in ipairs(rows) do
-        if row[1].needs and not capabilities[row[1].needs] then
-            report.absent(row[1].name, "the server lacks " .. row[1].needs)
-        else
-            cases[#cases + 1], offered[#offered + 1] = row[1], row
-        end
+    local cases = {}
+    for index, row in ipairs(rows) do
+        cases[index] = row[1]
     end
     local costs = compare(runtime, cases, options, 1)
-    for index, row in ipairs(offered) do
+    for index, row in ipairs(rows) do
         local ratios = {}
         for column, kind in ipairs(KINDS) do
             ratios[column] = costs[index + 1][kind] / costs[1][kind]
