@@ -7,9 +7,11 @@
 #include "memory/mark.h"
 #include "object/table.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `watch` is the name to declare. */
 #define EACH_LIVE_WATCH(watch, global)                                 \
     for (Watch *watch = (global)->watches; watch; watch = watch->next) \
         if (watch->state != PROBE_WATCH_ENDED)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Stricter than `==`: 1 and 1.0 differ, and NaN is the same as itself. */
 static bool are_identical(const Value *left, const Value *right) {

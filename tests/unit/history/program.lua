@@ -59,17 +59,20 @@ local statements = {
     "for key in pairs({ a, b }) do a = a + key end",
     "do local left = 2\nwhile left > 0 do\nleft = left - 1\nBODY\nend end",
     "do local left = 2\nrepeat local done = left == 1\nleft = left - 1\nuntil done end",
-    "do local own = a\nt.bump = function()\nown = own + 1\nb = b + own\nend\nt.bump()\nown = 0\nend",
+    "do local own = a\nt.bump = function()\nown = own + 1\nb = b + own\nend\n"
+        .. "t.bump()\nown = 0\nend",
     "if rawget(t, 'bump') then t.bump() end",
     "a = CALL(a, N, nil, b)",
     "b = CALL(\nCALL(b),\nN)",
     "pcall(function(x)\nlocal guard <close> = closer(t)\nBODY\nerror('no')\nend, a)",
-    "xpcall(function()\nlocal missing\nreturn missing.K\nend, function(message)\nb = #message\nend)",
+    "xpcall(function()\nlocal missing\nreturn missing.K\nend, "
+        .. "function(message)\nb = #message\nend)",
     "table.sort({ a, N, b }, function(left, right)\ncount = count + 1\nreturn left < right\nend)",
     "coroutine.resume(worker, a, N)",
     "coroutine.close(worker)",
     "worker = coroutine.create(producer)",
-    "for value in coroutine.wrap(function()\ncoroutine.yield(a)\nb = b + 1\nend) do\na = value + 1\nend",
+    "for value in coroutine.wrap(function()\ncoroutine.yield(a)\nb = b + 1\nend) do\n"
+        .. "a = value + 1\nend",
 }
 
 return function(seed, size)
@@ -78,7 +81,8 @@ return function(seed, size)
         local lines = {}
         while #lines < length do
             local text = statements[math.random(#statements)]
-            if (level < 2 or not text:find("BODY")) and (functions > 0 or not text:find("CALL")) then
+            if (level < 2 or not text:find("BODY"))
+                and (functions > 0 or not text:find("CALL")) then
                 lines[#lines + 1] = text:gsub("%f[%u]%u+%f[%A]", function(hole)
                     return hole == "N" and math.random(9)
                         or hole == "K" and ("pqrstuv"):sub(math.random(7)):sub(1, 1)
@@ -91,7 +95,8 @@ return function(seed, size)
     end
     local parts = { prelude }
     for index = 1, 3 do
-        parts[#parts + 1] = ("local function step%d(a, b%s)\nlocal t = {}\nb = b or 0\n%s\nreturn %s\nend")
+        local form = "local function step%d(a, b%s)\nlocal t = {}\nb = b or 0\n%s\nreturn %s\nend"
+        parts[#parts + 1] = form
             :format(index, index == 2 and ", ..." or "", block(1, index - 1, 3),
                 index == 3 and "step2(a, b, 7)" or "a % 89")
     end

@@ -44,7 +44,11 @@ return function(...)
         end
     end
 
-    local contents = { table = describe_table, thread = describe_thread, ["function"] = describe_function }
+    local contents = {
+        table = describe_table,
+        thread = describe_thread,
+        ["function"] = describe_function,
+    }
 
     function describe(name, value)
         local open = contents[type(value)]

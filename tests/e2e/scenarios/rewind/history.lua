@@ -53,7 +53,10 @@ test("breakpoints and their conditions hold in both directions", native, functio
     session:reverse_continue()
     check.equal(session:evaluate("round", 2), 2)
     local start = session:reverse_continue()
-    check.like(start, { line = t:line("open"), description = "Reached the start of the recorded history." })
+    check.like(start, {
+        line = t:line("open"),
+        description = "Reached the start of the recorded history.",
+    })
     check.equal(session:step_back().line, t:line("open"))
     session:continue():stopped_at("return", "breakpoint")
     session:continue():stopped_at("return", "breakpoint")
@@ -129,11 +132,13 @@ test("the past can be evaluated, and not written", native, function(t)
     end
     check.equal(session:evaluate("('%d'):format(account.balance * fee()):match('%d$')"), "2")
     check.contains(session:evaluate("debug.traceback()"), "main chunk")
-    for _, code in ipairs({ "account.balance = 0", "round = 1", "fresh = 1", "table.insert(account, 1)" }) do
+    for _, code in ipairs({
+        "account.balance = 0", "round = 1", "fresh = 1", "table.insert(account, 1)",
+    }) do
         check.raises("the past cannot be changed", session.evaluate, session, code)
     end
-    check.raises("the past cannot be changed", session.set_variable, session, session:scope("Locals"),
-        "round", "9")
+    check.raises("the past cannot be changed", session.set_variable, session,
+        session:scope("Locals"), "round", "9")
     check.raises("in the past", session.restart_frame, session)
     check.raises("in the past", session.request, session, "moonstep/record", { enabled = false })
     session:close()
@@ -195,7 +200,7 @@ local function snapshot(session)
 end
 
 for seed = 1, 2 do
-    test("every line shows the same going back and forward again, seed " .. seed, native, function(t)
+    test("every line is the same going back and forward again, seed " .. seed, native, function(t)
         local source = dofile(t.root .. "/tests/unit/history/program.lua")(seed, 8)
         local session = t:debug({ source = source, attach = { record = true, stopOnEntry = true } })
         session:break_on_errors({})

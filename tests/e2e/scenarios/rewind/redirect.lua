@@ -5,7 +5,7 @@ local test, check = harness.test, harness.check
 
 local native = { only = "moonstep" }
 
-test("a restart closes the frame's variables and passes its own arguments again", native, function(t)
+test("a restart closes the frame's variables and passes its arguments again", native, function(t)
     local session, program = t:debug([[
         local function guard(name)
             return setmetatable({}, { __close = function() io.write("close ", name, "\n") end })
@@ -30,8 +30,14 @@ test("a restart closes the frame's variables and passes its own arguments again"
     check.equal(program:finish(), "close inner\nclose ww\nclose inner\nclose ww\nWW\t3\n")
 end)
 
-for how, failure in pairs({ ["an operator"] = "return 1 // divisor", error = "assert(divisor ~= 0)" }) do
-    for place, call in pairs({ ["the main thread"] = "divide()", ["a coroutine"] = "coroutine.wrap(divide)()" }) do
+for how, failure in pairs({
+    ["an operator"] = "return 1 // divisor",
+    error = "assert(divisor ~= 0)",
+}) do
+    for place, call in pairs({
+        ["the main thread"] = "divide()",
+        ["a coroutine"] = "coroutine.wrap(divide)()",
+    }) do
         test(("a restart cancels an error of %s in %s"):format(how, place), native, function(t)
             local program = t:launch(([[
                 local divisor = 0
@@ -134,7 +140,8 @@ test("goto does not enter a scope or leave the function", native, function(t)
     }) do
         check.raises(reason, session.jump, session, t:line(mark))
     end
-    check.raises("not a target", session.request, session, "goto", { threadId = 1, targetId = 9999 })
+    check.raises("not a target", session.request, session, "goto",
+        { threadId = 1, targetId = 9999 })
     session:continue()
     check.equal(program:finish(), "inside closed skipped 1 2 1 ")
 end)

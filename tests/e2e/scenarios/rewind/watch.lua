@@ -147,7 +147,9 @@ end
 
 test("a watch keeps nothing alive, and ends with its table", native, function(t)
     local session, program = t:debug([[
-        local function mortal() return setmetatable({}, { __gc = function() io.write("gone ") end }) end
+        local function mortal()
+            return setmetatable({}, { __gc = function() io.write("gone ") end })
+        end
         local holder = mortal()
         holder.value = mortal()
         holder = nil -- @start
@@ -208,13 +210,17 @@ test("what cannot be watched says why", native, function(t)
         { breakpoints = { { dataId = "stale", accessType = "read" } } })
 end)
 
-test("a stock Lua refuses each of these features", { skip = { moonstep = "it has them" } }, function(t)
+test("a stock Lua refuses each of these features", {
+    skip = { moonstep = "it has them" },
+}, function(t)
     local session, program = t:debug("local number = 1\nprint(number) -- @start", "start")
     for _, command in ipairs({ "dataBreakpointInfo", "setDataBreakpoints", "stepBack",
         "reverseContinue", "restartFrame", "gotoTargets", "goto", "moonstep/record" }) do
         check.raises("a stock Lua cannot", session.request, session, command, { threadId = 1 })
     end
-    for _, capability in ipairs({ "DataBreakpoints", "StepBack", "RestartFrame", "GotoTargetsRequest" }) do
+    for _, capability in ipairs({
+        "DataBreakpoints", "StepBack", "RestartFrame", "GotoTargetsRequest",
+    }) do
         check.equal(session.capabilities["supports" .. capability], nil, capability)
     end
     session:continue()
