@@ -44,8 +44,10 @@ size_t utf8_character_length(const char *bytes, size_t length) {
 
 size_t utf8_valid_length(const char *bytes, size_t length) {
     size_t offset = 0;
-    size_t step = 0;
-    while ((step = utf8_character_length(bytes + offset, length - offset)) > 0) {
+    size_t step = 1;
+    while (offset < length && step > 0) {
+        bool is_ascii = (unsigned char)bytes[offset] < 0x80;
+        step = is_ascii ? 1 : utf8_character_length(bytes + offset, length - offset);
         offset += step;
     }
     return offset;

@@ -10,6 +10,7 @@
 #include "dap/framing.h"
 #include "network/network.h"
 #include "test.h"
+#include "transport/connection.h"
 #include "transport/records.h"
 
 static _Atomic ClientId current;
@@ -154,6 +155,23 @@ TEST_EACH(pending_requests_are_limited_by_count_and_size, 2) {
     ck_assert_contains(json_string(refusal, "message", ""), "too many pending requests");
     send_request("cancel", 0);
     ck_assert(json_is_true(receive(), "success"));
+}
+
+TEST(a_response_past_the_limit_becomes_an_error) {
+    static char piece[1 << 20];
+    memset(piece, 'x', sizeof piece - 1);
+    cJSON *body = cJSON_CreateArray();
+    for (size_t size = 0; size < RESPONSE_SIZE_LIMIT; size += sizeof piece) {
+        cJSON *item = cJSON_CreateStringReference(piece);
+        item->type = cJSON_Raw | cJSON_IsReference;
+        cJSON_AddItemToArray(body, item);
+    }
+    cJSON *request = cJSON_Parse("{\"seq\":7,\"command\":\"source\"}");
+    network_send(current, message_response(request, body));
+    cJSON_Delete(request);
+    const cJSON *response = receive();
+    ck_assert_int_eq(json_integer(response, "request_seq", 0), 7);
+    ck_assert_contains(json_string(response, "message", ""), "too large");
 }
 
 TEST(every_write_of_output_is_sent_or_counted) {

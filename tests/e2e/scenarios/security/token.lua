@@ -32,6 +32,26 @@ test("a client with a token does not fall back to a server without one", functio
     security.expect_unharmed(program)
 end)
 
+test("another TLS client connects as the manual says", { only = "moonstep" }, function(t)
+    local program = t:launch({ fixture = security.ECHO, env = WITH_TOKEN })
+    local key = t:spawn({ "sha256sum" }, { input = TOKEN }):finish():match("%x+")
+    local command = "exec openssl s_client -quiet -connect 127.0.0.1:%d -psk_identity moonstep "
+        .. "-ciphersuites TLS_AES_128_GCM_SHA256 -psk %s"
+    local client = t:spawn({ "sh", "-c", command:format(program.port, key) })
+    client:write(security.frames("initialize")).stdout:expect('"success":true')
+end)
+
+test("a server with a certificate and no token is sent nothing", { only = "moonstep" }, function(t)
+    local impostor = t:spawn({ "sh", "-ec", [[
+        openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost -keyout key -out certificate
+        exec openssl s_server -accept 127.0.0.1:0 -naccept 1 -key key -cert certificate
+    ]] })
+    local port = tonumber(impostor.stdout:expect("ACCEPT 127.0.0.1:(%d+)\n"))
+    local options = { host = "127.0.0.1", port = port, token = TOKEN }
+    check.raises("did not prove that it holds the token", t.attach, t, options)
+    check.lacks(impostor:wait().stdout, "initialize")
+end)
+
 test("unfinished handshakes lock nobody out", function(t)
     local program = t:launch({ fixture = security.ECHO, env = WITH_TOKEN })
     for index = 1, 80 do
