@@ -176,6 +176,7 @@ local function visit(program, known, requests, count, successes)
         end
     end
     session[pick("detach", "close")](session)
+    table.move({}, 1, #session.messages, 1, session.messages) -- A long run would keep them all.
 end
 
 test("random requests change nothing", function(t)
