@@ -22,8 +22,17 @@ static int finish_pcall(lua_State *thread, int status, lua_KContext context) {
 }
 
 Operation *control_complete(lua_State *thread) {
-    protect_continue_c_frame(thread);
-    return general_complete(thread);
+    const Frame *frame = thread->frame;
+    protect_frame_end(thread);
+    int count = finish_pcall(thread, LUA_YIELD, 0);
+    if (UNLIKELY(frame->kind.exit >= EXIT_GENERAL || events_are_wanted(thread) ||
+                 thread->global->journal.recording)) {
+        call_finish(thread, count);
+    } else {
+        thread->top = results_move(frame->base - 1, thread->top - count, count, frame->kind.wanted);
+        thread->frame--;
+    }
+    return thread->frame->pc + 1;
 }
 
 /* The frame holds the `own_count` arguments of pcall itself, a slot for the verdict, and the call.

@@ -143,9 +143,10 @@ static Operation *leave_frame(lua_State *thread, Value *first) {
     }
     bool was_entry = frame->kind.flags & FRAME_ENTRY;
     call_finish(thread, count);
-    if (was_entry) {
-        return NULL;
-    }
+    return was_entry ? NULL : general_resume(thread);
+}
+
+Operation *general_resume(lua_State *thread) {
     return frame_is_lua(thread->frame) ? general_complete(thread) : control_complete(thread);
 }
 
@@ -154,18 +155,23 @@ static Operation *do_return(lua_State *thread, Value *first, int count) {
     return leave_frame(thread, first);
 }
 
+Operation *general_call(lua_State *thread, Value *function) {
+    const Operation *pc = thread->frame->pc;
+    Operation *next;
+    if (control_try(thread, function, pc->kind, &next)) {
+        return next;
+    }
+    next = pc->plain == HANDLER_tail_call ? call_begin_tail(thread, function)
+                                          : call_begin(thread, function, pc->kind);
+    return next ? next : thread->frame->pc + 1;
+}
+
 /* `count` is B of a call instruction: the arguments and the function, or 0 for up to the top. */
-static Operation *call(lua_State *thread, Value *function, int count, bool is_tail) {
+static Operation *call(lua_State *thread, Value *function, int count) {
     if (count > 0) {
         thread->top = function + count;
     }
-    FrameKind kind = thread->frame->pc->kind;
-    Operation *next;
-    if (control_try(thread, function, kind, &next)) {
-        return next;
-    }
-    next = is_tail ? call_begin_tail(thread, function) : call_begin(thread, function, kind);
-    return next ? next : thread->frame->pc + 1;
+    return general_call(thread, function);
 }
 
 Operation *general_execute(lua_State *thread) {
@@ -238,10 +244,10 @@ Operation *general_execute(lua_State *thread) {
     case OP_EQI ... OP_GEI:
         return compare_with_immediate(thread, instruction, a);
     case OP_CALL:
-        return call(thread, a, b, false);
+        return call(thread, a, b);
     case OP_TAILCALL:
         upvalues_close(thread, base);
-        return call(thread, a, b, true);
+        return call(thread, a, b);
     case OP_RETURN:
         /* After a tail call to C, a return hook sees the line of the call. */
         frame->pc -= b == 0 && instruction_opcode(place[-1]) == OP_TAILCALL;
@@ -258,7 +264,7 @@ Operation *general_execute(lua_State *thread) {
         return frame->pc + 1 + instruction_bx(instruction);
     case OP_TFORCALL:
         iteration_forget_position(a);
-        return call(thread, iteration_push_call(a), 3, false);
+        return call(thread, iteration_push_call(a), 3);
     case OP_SETLIST:
         set_list(thread, place, a);
         return next_operation(thread, instruction);

@@ -26,6 +26,9 @@ void interpreter_loop(lua_State *thread, Operation *pc) {
         [HANDLER_general] = &&general,
         [HANDLER_trap] = &&trap,
         [HANDLER_note] = &&note,
+        [HANDLER_control] = &&control,
+        [HANDLER_complete] = &&complete,
+        [HANDLER_leave] = &&leave,
 #define X(name) [HANDLER_##name] = &&handle_##name,
         PLAIN_HANDLERS(X)
 #undef X
@@ -38,6 +41,9 @@ void interpreter_loop(lua_State *thread, Operation *pc) {
     Machine machine = {.thread = thread, .global = thread->global, .tracing = tracing};
 
 proceed:
+    if (!pc) {
+        return;
+    }
     machine_load(&machine, pc);
     machine.dispatch = UNLIKELY(events_are_wanted(thread)) ? tracing : handlers;
     goto *machine.dispatch[machine.pc->handler];
@@ -62,10 +68,18 @@ general:
     machine.frame->pc = machine.pc;
     thread->frame = machine.frame;
     pc = general_execute(thread);
-    if (!pc) {
-        return;
-    }
     goto proceed;
+
+control:
+    pc = general_call(thread, register_at(&machine, machine.frame->pc->a));
+    goto proceed;
+
+complete:
+    pc = general_resume(thread);
+    goto proceed;
+
+leave:
+    return;
 
 note:
     notes_follow(thread, machine.frame, machine.pc);

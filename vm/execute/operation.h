@@ -67,18 +67,42 @@ struct Operation {
 #define CALLING_HANDLERS(X) \
     X(call) X(call_open) X(tail_call) X(iterate) X(return_none) X(return_one) X(return_many)
 
-/* Pairs that run with one dispatch. The first of a pair always goes on to the second. */
+/* Pairs that run with one dispatch: the commonest in the benchmark's tuned programs. The first of
+ * a pair always goes on to the second. */
 #define FUSED_HANDLERS(X) \
-    X(move, move) X(move, call) X(move, load) X(load, call) X(load, load) \
+    X(move, move) X(move, call) X(move, tail_call) X(move, load) X(move, get_upvalue) \
+    X(move, add_integer) X(move, for_loop) X(move, get_field) \
+    X(load, call) X(load, load) X(load, move) X(load, for_prepare) X(load, return_one) \
+    X(load, get_upvalue) \
     X(get_upvalue, move) X(get_upvalue, get_field) X(get_upvalue, get_table) \
-    X(get_global, get_field) X(get_global, move) X(get_field, get_field) \
-    X(get_method, call) X(get_method, move) X(add_integer, call) X(add, for_loop) \
-    X(set_table, for_loop)
+    X(get_upvalue, get_upvalue) X(get_upvalue, add_integer) X(get_upvalue, length) \
+    X(get_upvalue, load) X(get_upvalue, call) \
+    X(get_global, get_field) X(get_global, move) X(get_global, call) \
+    X(get_field, get_field) X(get_field, get_table) X(get_field, move) X(get_field, call) \
+    X(get_field, multiply) X(get_field, subtract) X(get_field, add) X(get_field, add_integer) \
+    X(get_field, if_truthy) X(get_field, unless_truthy) X(get_field, unless_less) \
+    X(get_field, unless_equal_name) \
+    X(get_table, get_table) X(get_table, get_field) X(get_table, add) X(get_table, multiply) \
+    X(get_table, move) X(get_table, call) X(get_table, if_truthy) X(get_table, unless_truthy) \
+    X(get_method, call) X(get_method, move) \
+    X(set_field, set_field) X(set_field, get_field) X(set_field, return_none) \
+    X(set_table, for_loop) \
+    X(set_upvalue, get_upvalue) \
+    X(length, add_integer) X(length, call) \
+    X(add, for_loop) X(add, return_one) X(add, add) X(add, set_field) X(add, get_field) \
+    X(add_integer, call) X(add_integer, return_one) X(add_integer, get_table) \
+    X(add_integer, set_table) X(add_integer, set_field) X(add_integer, set_upvalue) \
+    X(add_integer, jump_back) \
+    X(subtract, get_field) X(subtract, multiply) \
+    X(multiply, add) X(multiply, subtract) X(multiply, get_field)
 
 typedef enum Handler {
     HANDLER_general,
     HANDLER_trap,
     HANDLER_note,
+    HANDLER_control, /* These three are for the detours of machine.h. */
+    HANDLER_complete,
+    HANDLER_leave,
 #define X(name) HANDLER_##name,
     PLAIN_HANDLERS(X)
 #undef X

@@ -51,7 +51,7 @@ ALWAYS_INLINE Value node_key(const Node *node) {
 }
 
 ALWAYS_INLINE bool node_has_name(const Node *node, const String *name) {
-    return node->key.string == name && node->value.key_tag == TAG_SHORT_STRING;
+    return LIKELY(node->key.string == name) && LIKELY(node->value.key_tag == TAG_SHORT_STRING);
 }
 
 /* The table_find functions give a key's slot, which may hold nil, or NULL. A "name" is a short

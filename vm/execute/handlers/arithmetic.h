@@ -11,8 +11,8 @@
  * operator steps over the MMBIN that follows it. */
 ALWAYS_INLINE bool calculate(Machine *machine, Arithmetic operation, const Value *left,
                              const Value *right) {
-    if (arithmetic_keeps_integers(operation) &&
-        LIKELY(left->tag == TAG_INTEGER && right->tag == TAG_INTEGER)) {
+    if (arithmetic_keeps_integers(operation) && left->tag == TAG_INTEGER &&
+        LIKELY(right->tag == TAG_INTEGER)) {
         if (UNLIKELY(integer_divides_by_zero(operation, right->as.integer))) {
             return false;
         }
@@ -20,10 +20,13 @@ ALWAYS_INLINE bool calculate(Machine *machine, Arithmetic operation, const Value
         value_set_integer(register_a(machine), result);
         return advance(machine, 2);
     }
-    double x;
-    double y;
-    if (arithmetic_is_bitwise(operation) ||
-        UNLIKELY(!value_as_float(left, &x) || !value_as_float(right, &y))) {
+    if (arithmetic_is_bitwise(operation)) {
+        return false;
+    }
+    double x = left->as.number;
+    double y = right->as.number;
+    if (UNLIKELY(left->tag != TAG_FLOAT || right->tag != TAG_FLOAT) &&
+        (!value_as_float(left, &x) || !value_as_float(right, &y))) {
         return false;
     }
     value_set_float(register_a(machine), float_apply(operation, x, y));

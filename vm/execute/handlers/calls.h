@@ -85,10 +85,10 @@ ALWAYS_INLINE bool call_other(Machine *machine, Value *function, int count) {
     }
     const Shortcut *shortcut = &shortcuts[operation->shortcut];
     if (shortcut->function == code) {
-        if (!shortcut->run) {
-            return false;
-        }
         machine_publish(machine, function + 1 + count);
+        if (!shortcut->run) {
+            return function == register_a(machine) && detour(machine, HANDLER_control);
+        }
         int results = shortcut->run(machine->thread, function, count);
         if (LIKELY(results != SHORTCUT_DECLINED)) {
             if (UNLIKELY(results != operation->kind.wanted)) {
@@ -190,10 +190,14 @@ ALWAYS_INLINE bool resume_caller(Machine *machine) {
 
 ALWAYS_INLINE bool return_values(Machine *machine, Value *origin, const Value *first, int count) {
     FrameKind kind = machine->frame->kind;
-    if (UNLIKELY(kind.exit >= EXIT_GENERAL)) {
+    if (UNLIKELY(kind.exit == EXIT_TRACED)) {
         return false;
     }
     machine->thread->top = results_move(origin, first, count, kind.wanted);
+    if (kind.exit == EXIT_GENERAL) {
+        machine->thread->frame = machine->frame - 1;
+        return detour(machine, kind.flags & FRAME_ENTRY ? HANDLER_leave : HANDLER_complete);
+    }
     return resume_caller(machine);
 }
 

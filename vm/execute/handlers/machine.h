@@ -51,6 +51,14 @@ ALWAYS_INLINE bool jump_by(Machine *machine, ptrdiff_t bytes) {
     return true;
 }
 
+/* Goes on at a part of the interpreter that belongs to no instruction. */
+ALWAYS_INLINE bool detour(Machine *machine, Handler handler) {
+    static const Operation detours[] = {
+        {.handler = HANDLER_control}, {.handler = HANDLER_complete}, {.handler = HANDLER_leave}};
+    machine->pc = (Operation *)&detours[handler - HANDLER_control];
+    return true;
+}
+
 /* Before calling anything that may allocate or raise an error. `top` ends the live slots. */
 ALWAYS_INLINE void machine_publish(Machine *machine, Value *top) {
     machine->frame->pc = machine->pc;

@@ -17,7 +17,7 @@ ALWAYS_INLINE Node *predicted_node(const Table *table, const Operation *operatio
 }
 
 ALWAYS_INLINE bool prediction_holds(const Node *node, const Operation *operation) {
-    return node_has_name(node, operation->constant.string) && !value_is_nil(&node->value);
+    return node_has_name(node, operation->constant.string) && LIKELY(!value_is_nil(&node->value));
 }
 
 /* `found` is NULL when a function must be called, or an error raised. */
@@ -72,7 +72,7 @@ HANDLER(get_method) {
 ALWAYS_INLINE bool get_element(Machine *machine, const Value *object, const Value *key) {
     if (LIKELY(object->tag == TAG_TABLE)) {
         const Table *table = object->as.table;
-        if (LIKELY(key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer))) {
+        if (LIKELY(key->tag == TAG_INTEGER) && LIKELY(table_array_holds(table, key->as.integer))) {
             const Value *slot = &table->array[key->as.integer - 1];
             if (LIKELY(!value_is_nil(slot))) {
                 value_copy(register_a(machine), slot);
