@@ -160,13 +160,16 @@ void events_resume_tracing(lua_State *thread, Frame *frame) {
 
 void events_settle(lua_State *thread, bool insist) {
     Global *global = thread->global;
-    if (insist || events_for_hook(thread) || (events_for_probe(thread) & TRACED_EVENTS)) {
+    if (insist || (events_for_probe(thread) & TRACED_EVENTS)) {
         atomic_store_explicit(&global->attention, 1, memory_order_relaxed);
         return;
     }
-    /* Another OS thread, or a signal handler, may have asked just before this store. */
+    if (!global_wants_attention(global)) {
+        return;
+    }
+    /* Another OS thread may have asked just before this store. A hook is looked for after it. */
     atomic_store(&global->attention, 0);
-    if (global->probe.interrupted || events_for_hook(thread)) {
+    if (global->probe.interrupted) {
         global_call_attention(global);
     }
 }

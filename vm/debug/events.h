@@ -14,21 +14,26 @@ enum {
     TRACED_EVENTS = PROBE_CALL | PROBE_TAIL_CALL | PROBE_RETURN | PROBE_LINE | PROBE_INSTRUCTION,
 };
 
-/* May be true in vain, but is never false while the current frame has events to report. */
-ALWAYS_INLINE bool events_are_wanted(const lua_State *thread) {
-    return (thread->hook_mask | global_wants_attention(thread->global)) ||
-           (thread->followed_depth >= 0 && thread_depth(thread) <= thread->followed_depth);
-}
-
 /* What each slot wants of the current frame. */
 ALWAYS_INLINE int events_for_hook(const lua_State *thread) {
-    return thread->hooks_allowed ? thread->hook_mask : 0;
+    return UNLIKELY(thread->hook_mask) && thread->hooks_allowed ? thread->hook_mask : 0;
 }
 
 ALWAYS_INLINE unsigned events_for_probe(const lua_State *thread) {
     const ProbeState *probe = &thread->global->probe;
     unsigned followed = thread_depth(thread) <= thread->followed_depth ? probe->followed_events : 0;
     return probe->busy ? 0 : probe->selected | followed;
+}
+
+/* These may be true in vain, but are never false while the current frame has events to report. */
+ALWAYS_INLINE bool events_concern_probe(const lua_State *thread) {
+    return UNLIKELY(global_wants_attention(thread->global)) ||
+           (UNLIKELY(thread->followed_depth >= 0) &&
+            thread_depth(thread) <= thread->followed_depth);
+}
+
+ALWAYS_INLINE bool events_are_wanted(const lua_State *thread) {
+    return events_for_hook(thread) || events_concern_probe(thread);
 }
 
 void events_call_hook(lua_State *thread, int event, int line);
@@ -57,7 +62,7 @@ void events_report_return(lua_State *thread, int count);
 /* Control is coming back to `frame`, which was being traced when it made a call. */
 void events_resume_tracing(lua_State *thread, Frame *frame);
 
-/* Turns the tracer off unless the current frame has events to report, or `insist` is set. */
+/* Clears `attention`, unless the probe wants events of the current frame or `insist` is set. */
 void events_settle(lua_State *thread, bool insist);
 
 #endif

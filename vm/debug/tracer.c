@@ -44,9 +44,11 @@ static void run_hooks(lua_State *thread, int mask, int line, bool is_new_line) {
     if ((mask & LUA_MASKLINE) && is_new_line) {
         events_call_hook(thread, LUA_HOOKLINE, line);
     }
-    /* Lua counts an MMBIN that runs, and here it runs as part of its operator. */
-    if ((mask & LUA_MASKCOUNT) && thread->status != LUA_YIELD && falls_back(thread->frame)) {
+    /* Lua counts an MMBIN that runs. The general path does so too, but cannot call the hook. */
+    if ((mask & LUA_MASKCOUNT) && thread->hook_countdown == 1 && thread->status != LUA_YIELD &&
+        falls_back(thread->frame)) {
         count_instruction(thread);
+        thread->hook_countdown++;
     }
     if (UNLIKELY(thread->status == LUA_YIELD)) {
         thread->frame->kind.flags |= FRAME_HOOK_YIELDED;
@@ -111,7 +113,7 @@ static void visit(lua_State *thread, Operation *pc) {
     int position = (int)(pc - prototype->operations);
     int previous = last ? (int)(last - prototype->operations) : -1;
     if (flow_enters_iteration(prototype, previous) || flow_is_second_half(prototype, position)) {
-        events_settle(thread, true);
+        events_settle(thread, !events_for_hook(thread) || events_concern_probe(thread));
         return;
     }
     if (!instruction_reads_top(prototype->instructions[position])) {

@@ -84,7 +84,7 @@ ALWAYS_INLINE Operation *begin(lua_State *thread, Value *function, FrameKind kin
         function = make_callable(thread, function);
     }
     bool traced = events_are_wanted(thread);
-    if (UNLIKELY(traced)) {
+    if (events_concern_probe(thread)) {
         kind.exit = EXIT_TRACED;
     }
     if (function->tag == TAG_LUA_CLOSURE) {

@@ -1,5 +1,6 @@
 #include "execute/general.h"
 
+#include "debug/events.h"
 #include "execute/call.h"
 #include "execute/closing.h"
 #include "execute/control.h"
@@ -17,15 +18,18 @@ static Operation *next_operation(const lua_State *thread, Instruction instructio
     return thread->frame->pc + flow_width(instruction);
 }
 
-static Operation *call_metamethod(lua_State *thread, Value *function, int wanted) {
-    FrameKind kind = {.exit = EXIT_GENERAL, .wanted = (int16_t)wanted};
+static Operation *call_metamethod(lua_State *thread, Value *function, FrameExit exit, int wanted) {
+    FrameKind kind = {.exit = exit, .wanted = (int16_t)wanted};
     Operation *entry = call_begin(thread, function, kind);
     return entry ? entry : general_complete(thread);
 }
 
 /* `call` is what an operator gave. */
 static Operation *after_operator(lua_State *thread, Value *call, int wanted) {
-    return call ? call_metamethod(thread, call, wanted) : thread->frame->pc + 1;
+    FrameExit exit = wanted == 0                         ? EXIT_NO_RESULT
+                     : thread->global->journal.recording ? EXIT_GENERAL
+                                                         : EXIT_TO_REGISTER;
+    return call ? call_metamethod(thread, call, exit, wanted) : thread->frame->pc + 1;
 }
 
 static Operation *branch(const lua_State *thread, Instruction instruction, bool outcome) {
@@ -44,7 +48,7 @@ static Operation *compare(lua_State *thread, Instruction instruction, const Valu
         return branch(thread, instruction, result);
     }
     thread->frame->negates_result = result;
-    return call_metamethod(thread, call, 1);
+    return call_metamethod(thread, call, EXIT_GENERAL, 1);
 }
 
 static Operation *compare_with_immediate(lua_State *thread, Instruction instruction,
@@ -72,6 +76,8 @@ static Operation *do_arithmetic(lua_State *thread, const Instruction *instructio
     }
     bool swapped = instruction_k(fallback);
     frame->pc++;
+    thread->hook_countdown -=
+        (events_for_hook(thread) & LUA_MASKCOUNT) && thread->hook_countdown > 1;
     Value *call = operator_arithmetic(thread, instruction_c(fallback) - FALLBACK_FIRST_EVENT,
                                       swapped ? second : first, swapped ? first : second, result);
     return after_operator(thread, call, 1);
@@ -86,7 +92,8 @@ static Operation *collect_after(lua_State *thread, Instruction instruction) {
 
 static Operation *concatenate(lua_State *thread, Instruction instruction) {
     Value *call = operator_concatenate(thread, thread->frame->base + instruction_a(instruction));
-    return call ? call_metamethod(thread, call, 1) : collect_after(thread, instruction);
+    return call ? call_metamethod(thread, call, EXIT_GENERAL, 1)
+                : collect_after(thread, instruction);
 }
 
 static Operation *new_table(lua_State *thread, const Instruction *instruction, Value *result) {
@@ -127,8 +134,10 @@ static void copy_varargs(lua_State *thread, Instruction instruction) {
 
 static Operation *close_variables(lua_State *thread, const Value *level) {
     upvalues_close(thread, level);
-    return after_operator(
-        thread, closing_is_due(thread, level) ? closing_push_call(thread, LUA_OK) : NULL, 0);
+    if (!closing_is_due(thread, level)) {
+        return thread->frame->pc + 1;
+    }
+    return call_metamethod(thread, closing_push_call(thread, LUA_OK), EXIT_GENERAL, 0);
 }
 
 /* `frame->pending_results` values start at `first`. */
@@ -139,7 +148,7 @@ static Operation *leave_frame(lua_State *thread, Value *first) {
     thread->top = first + count;
     if (UNLIKELY(closing_is_due(thread, frame->base))) {
         thread->top = thread->top > frame_end(frame) ? thread->top : frame_end(frame);
-        return call_metamethod(thread, closing_push_call(thread, LUA_OK), 0);
+        return call_metamethod(thread, closing_push_call(thread, LUA_OK), EXIT_GENERAL, 0);
     }
     bool was_entry = frame->kind.flags & FRAME_ENTRY;
     call_finish(thread, count);
@@ -281,13 +290,14 @@ Operation *general_execute(lua_State *thread) {
 
 Operation *general_complete(lua_State *thread) {
     Frame *frame = thread->frame;
+    if (frame->pc->plain >= FIRST_CALLING_HANDLER && frame->pc->plain <= HANDLER_iterate) {
+        return frame->pc + 1;
+    }
     const Prototype *prototype = frame_prototype(frame);
     const Instruction *place = prototype->instructions + (frame->pc - prototype->operations);
-    Value *a = frame->base + instruction_a(*place);
+    Value *a = frame->base + frame->pc->a / sizeof(Value);
     switch (instruction_opcode(*place)) {
     case OP_MMBIN ... OP_MMBINK:
-        a = frame->base + instruction_a(place[-1]);
-        __attribute__((fallthrough));
     case OP_GETTABUP ... OP_GETFIELD:
     case OP_SELF:
     case OP_UNM ... OP_LEN:

@@ -36,7 +36,12 @@ void interpreter_loop(lua_State *thread, Operation *pc) {
         FUSED_HANDLERS(X)
 #undef X
     };
-    static const void *const tracing[HANDLER_COUNT] = {[0 ... HANDLER_COUNT - 1] = &&trace};
+    static const void *const tracing[HANDLER_COUNT] = {
+        [HANDLER_control] = &&control,
+        [HANDLER_complete] = &&complete,
+        [HANDLER_leave] = &&leave,
+        [HANDLER_general ... HANDLER_COUNT - 1] = &&trace,
+    };
 
     Machine machine = {.thread = thread, .global = thread->global, .tracing = tracing};
 
@@ -91,13 +96,18 @@ trap:
     machine.frame->pc = NULL;
 
 trace:
-    thread->frame = machine.frame;
-    machine_load(&machine, tracer_visit(thread, machine.pc));
-    if (!global_wants_attention(machine.global)) {
-        machine.dispatch = handlers;
-        goto *handlers[machine.pc->plain];
+    if (!tracer_pass(thread, machine.frame, machine.pc)) {
+        thread->frame = machine.frame;
+        machine_load(&machine, tracer_visit(thread, machine.pc));
+        if (!global_wants_attention(machine.global) && !events_for_hook(thread)) {
+            machine.dispatch = handlers;
+            goto *handlers[machine.pc->plain];
+        }
+        machine.dispatch = tracing;
     }
-    machine.dispatch = tracing;
-    goto *handlers[machine.pc->plain < FIRST_CALLING_HANDLER ? machine.pc->plain : HANDLER_general];
+    if (machine.pc->plain >= FIRST_CALLING_HANDLER && tracer_wants_calls(thread)) {
+        goto general;
+    }
+    goto *handlers[machine.pc->plain];
 }
 /* clang-format on */

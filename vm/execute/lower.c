@@ -101,6 +101,8 @@ static Handler lower_constant_test(const Lowering *lowering) {
         return lower_test(lowering, HANDLER_if_equal_name);
     case TAG_INTEGER:
         return lower_test(lowering, HANDLER_if_equal_integer);
+    case TAG_FLOAT:
+        return lower_test(lowering, HANDLER_if_equal_float);
     default:
         return value->tag <= TAG_TRUE ? lower_test(lowering, HANDLER_if_equal_tag)
                                       : HANDLER_general;
@@ -201,6 +203,9 @@ static Handler lower_instruction(const Lowering *lowering) {
         return HANDLER_shift_constant;
     case OP_ADD ... OP_SHR:
         return HANDLER_add + (opcode - OP_ADD) * OPERAND_FORM_COUNT;
+    case OP_MMBIN ... OP_MMBINK:
+        operation->a = operation[-1].a;
+        return HANDLER_general;
     case OP_UNM:
         return HANDLER_negate;
     case OP_BNOT:
@@ -271,12 +276,12 @@ static Handler lower_instruction(const Lowering *lowering) {
     }
 }
 
-/* The handler that must come before the instruction's own, or the general one for none. */
+/* The handler that must come before the instruction's own, or 0 for none. */
 static Handler forerunner(const Prototype *prototype, int position) {
     if (prototype->traps[position] & ~TRAP_AMBIGUOUS) {
         return HANDLER_trap;
     }
-    return prototype->notes[position].flags ? HANDLER_note : HANDLER_general;
+    return prototype->notes[position].flags ? HANDLER_note : 0;
 }
 
 static Handler choose_handler(const Prototype *prototype, int position) {

@@ -56,6 +56,7 @@ struct Operation {
     OPERAND_FORMS(X, bit_xor) OPERAND_FORMS(X, shift_left) OPERAND_FORMS(X, shift_right) \
     X(shift_constant) X(negate) X(bit_not) X(logical_not) \
     SENSES(X, equal) SENSES(X, equal_tag) SENSES(X, equal_name) SENSES(X, equal_integer) \
+    SENSES(X, equal_float) \
     SENSES(X, less) SENSES(X, at_most) SENSES(X, less_integer) SENSES(X, at_most_integer) \
     SENSES(X, greater_integer) SENSES(X, at_least_integer) SENSES(X, truthy) \
     SENSES(X, truthy_keep) \
@@ -63,7 +64,7 @@ struct Operation {
     X(closure) X(close) X(varargs) \
     CALLING_HANDLERS(X)
 
-/* These enter or leave a frame and report no event, so they do not run under the tracer. */
+/* These enter or leave a frame and report no event, so they do not run while calls are traced. */
 #define CALLING_HANDLERS(X) \
     X(call) X(call_open) X(tail_call) X(iterate) X(return_none) X(return_one) X(return_many)
 
@@ -97,12 +98,12 @@ struct Operation {
     X(multiply, add) X(multiply, subtract) X(multiply, get_field)
 
 typedef enum Handler {
-    HANDLER_general,
-    HANDLER_trap,
-    HANDLER_note,
     HANDLER_control, /* These three are for the detours of machine.h. */
     HANDLER_complete,
     HANDLER_leave,
+    HANDLER_general,
+    HANDLER_trap,
+    HANDLER_note,
 #define X(name) HANDLER_##name,
     PLAIN_HANDLERS(X)
 #undef X
@@ -110,11 +111,18 @@ typedef enum Handler {
     FUSED_HANDLERS(X)
 #undef X
     HANDLER_COUNT,
+    FIRST_PLAIN_HANDLER = HANDLER_move,
     FIRST_CALLING_HANDLER = HANDLER_call,
     PLAIN_HANDLER_COUNT = HANDLER_return_many + 1,
 } Handler;
 
 /* clang-format on */
+
+/* Whether its instruction may be the second half of another, which a count hook does not count. */
+ALWAYS_INLINE bool handler_may_be_uncounted(Handler handler) {
+    return handler == HANDLER_jump || handler == HANDLER_jump_back || handler == HANDLER_iterate ||
+           handler == HANDLER_iterate_loop || handler == HANDLER_return_many;
+}
 
 static_assert(HANDLER_COUNT <= UINT8_MAX + 1, "a handler is one byte");
 

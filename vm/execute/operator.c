@@ -105,11 +105,6 @@ Value *operator_arithmetic(lua_State *thread, Arithmetic operation, const Value 
     return push_call(thread, method, left, right);
 }
 
-bool values_equal_mixed(const Value *left, const Value *right) {
-    return left->tag == TAG_INTEGER ? integer_equals_float(left->as.integer, right->as.number)
-                                    : integer_equals_float(right->as.integer, left->as.number);
-}
-
 Value *operator_equal(lua_State *thread, const Value *left, const Value *right, bool *result) {
     *result = values_raw_equal(left, right);
     if (*result || left->tag != right->tag ||

@@ -39,11 +39,13 @@ void values_join(lua_State *thread, Value *first, int count);
 /* Orders two numbers or two strings, and says whether they were such. */
 bool values_order(const Value *left, const Value *right, bool or_equal, bool *result);
 
-bool values_equal_mixed(const Value *left, const Value *right);
-
 ALWAYS_INLINE bool values_raw_equal(const Value *left, const Value *right) {
     if (left->tag != right->tag) {
-        return value_is_number(left) && value_is_number(right) && values_equal_mixed(left, right);
+        return left->tag == TAG_INTEGER
+                   ? right->tag == TAG_FLOAT &&
+                         integer_equals_float(left->as.integer, right->as.number)
+                   : left->tag == TAG_FLOAT && right->tag == TAG_INTEGER &&
+                         integer_equals_float(right->as.integer, left->as.number);
     }
     if (left->tag == TAG_FLOAT) {
         return left->as.number == right->as.number;

@@ -58,6 +58,9 @@ static void adapt_object(void *context, Object *object) {
         const lua_State *thread = (lua_State *)object;
         for (Frame *frame = thread->frames; frame <= thread->frame; frame++) {
             record_expect_end(frame);
+            if (frame->kind.exit == EXIT_TO_REGISTER) {
+                frame->kind.exit = EXIT_GENERAL; /* Only that path records the write. */
+            }
         }
     } else {
         watch_update_mark(global, object);

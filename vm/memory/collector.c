@@ -70,6 +70,10 @@ static void begin_marking(Global *global) {
 static void begin_sweeping(lua_State *thread, bool whole_heap) {
     Global *global = thread->global;
     mark_finish(global, thread);
+    /* With the dead still in it, the set is as full as the next cycle is likely to make it. */
+    if (!global->collector.in_emergency) {
+        string_shrink_set(global);
+    }
     sweep_begin(global, whole_heap);
     global->collector.phase = PHASE_SWEEPING;
 }
@@ -115,9 +119,7 @@ static void collect_at_once(lua_State *thread, bool whole_heap) {
     }
     bool keeps_marks = collector->generational && !collector->in_emergency;
     collector->phase = keeps_marks ? PHASE_MARKING : PHASE_IDLE;
-    if (!collector->in_emergency) {
-        string_shrink_set(global);
-    }
+
     wait_for_next_cycle(global);
 }
 
@@ -154,7 +156,6 @@ static bool advance(lua_State *thread, size_t budget) {
         if (!sweep_some(global, budget)) {
             return false;
         }
-        string_shrink_set(global);
         collector->phase = PHASE_FINALIZING;
         __attribute__((fallthrough));
     default:
@@ -212,6 +213,7 @@ bool collector_step_by(lua_State *thread, size_t bytes) {
 
 void collector_run_fully(lua_State *thread) {
     collect_at_once(thread, true);
+    string_shrink_set(thread->global);
     run_finalizers(thread, SIZE_MAX);
 }
 

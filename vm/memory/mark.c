@@ -246,7 +246,7 @@ void mark_finish(Global *global, lua_State *running) {
     mark_kept_arguments(global);
     close_orphaned_upvalues(collector);
     watch_forget_dead(global);
-    string_clear_name_cache(global);
+    string_clear_cache(global);
     collector->finishing_marks = false;
     global->new_marks ^= MARK_WHITE;
 }

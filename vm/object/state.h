@@ -12,13 +12,14 @@
 #include "object/metamethod.h"
 #include "object/value.h"
 
-/* How a frame hands back its results. The interpreter does the first three itself. */
+/* How a frame hands back its results. The interpreter needs no help with the first four. */
 typedef enum FrameExit {
     EXIT_NO_RESULT,
     EXIT_ONE_RESULT,
     EXIT_ANY_RESULTS,
-    EXIT_GENERAL, /* Something other than a call instruction is waiting. */
-    EXIT_TRACED,  /* The same, and the tracer must look at the caller's next instruction. */
+    EXIT_TO_REGISTER, /* A metamethod's result goes to register A of the caller's operation. */
+    EXIT_GENERAL,     /* Something other than a call instruction is waiting. */
+    EXIT_TRACED,      /* The same, and the tracer must look at the caller's next instruction. */
 } FrameExit;
 
 enum {
@@ -155,7 +156,8 @@ typedef struct ProbeState {
 } ProbeState;
 
 enum {
-    NAME_CACHE_SIZE = 64
+    NAME_CACHE_SIZE = 64,
+    STRING_CACHE_SIZE = NAME_CACHE_SIZE + UINT8_MAX + 1,
 };
 
 struct Global {
@@ -177,7 +179,8 @@ struct Global {
     String *type_names[LUA_NUMTYPES];
     String *memory_message;
     String *handler_message;
-    String *name_cache[NAME_CACHE_SIZE]; /* Recent C strings, by address. */
+    /* Recent C strings by address, and then strings of one byte. The collector clears dead ones. */
+    String *string_cache[STRING_CACHE_SIZE];
 
     lua_CFunction panic;
     lua_WarnFunction warn;

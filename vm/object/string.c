@@ -99,11 +99,13 @@ void string_free_set(Global *global) {
 void string_shrink_set(Global *global) {
     const StringSet *set = &global->short_strings;
     size_t capacity = set->mask + (size_t)1;
-    if (capacity > SMALLEST_SET && set->count < capacity / 32) {
-        void *block = heap_try_new_block(&global->heap, capacity / 2 * SET_ENTRY_SIZE);
-        if (block) {
-            set_move_to(global, block, capacity / 2);
-        }
+    while (capacity > SMALLEST_SET && set->count < capacity / 16) {
+        capacity /= 2;
+    }
+    void *block =
+        capacity <= set->mask ? heap_try_new_block(&global->heap, capacity * SET_ENTRY_SIZE) : NULL;
+    if (block) {
+        set_move_to(global, block, capacity);
     }
 }
 
@@ -139,7 +141,7 @@ ALWAYS_INLINE String *string_allocate(lua_State *thread, Tag tag, size_t length,
 static NEVER_INLINE String *intern_new(lua_State *thread, const char *bytes, size_t length,
                                        uint32_t hash) {
     StringSet *set = &thread->global->short_strings;
-    if (UNLIKELY(set->count > set->mask / 8 * 5)) {
+    if (UNLIKELY(set->count > set->mask / 2)) {
         set_grow(thread, 2 * (set->mask + (size_t)1));
     }
     String *string = string_allocate(thread, TAG_SHORT_STRING, length, hash);
@@ -178,6 +180,10 @@ String *string_new_long(lua_State *thread, size_t length) {
 }
 
 String *string_new(lua_State *thread, const char *bytes, size_t length) {
+    if (length == 1) {
+        String **cached = &thread->global->string_cache[NAME_CACHE_SIZE + (uint8_t)*bytes];
+        return LIKELY(*cached) ? *cached : (*cached = intern(thread, bytes, 1));
+    }
     if (length <= SHORT_STRING_LIMIT) {
         return intern(thread, bytes, length);
     }
@@ -188,17 +194,17 @@ String *string_new(lua_State *thread, const char *bytes, size_t length) {
 
 String *string_from_name(lua_State *thread, const char *text) {
     uintptr_t address = (uintptr_t)text;
-    String **cached = &thread->global->name_cache[(address ^ address >> 6) % NAME_CACHE_SIZE];
+    String **cached = &thread->global->string_cache[(address ^ address >> 6) % NAME_CACHE_SIZE];
     if (!*cached || strcmp((*cached)->bytes, text) != 0) {
         *cached = string_new(thread, text, strlen(text));
     }
     return *cached;
 }
 
-void string_clear_name_cache(Global *global) {
-    for (int index = 0; index < NAME_CACHE_SIZE; index++) {
-        if (global->name_cache[index] && object_is_white(&global->name_cache[index]->header)) {
-            global->name_cache[index] = NULL;
+void string_clear_cache(Global *global) {
+    for (int index = 0; index < STRING_CACHE_SIZE; index++) {
+        if (global->string_cache[index] && object_is_white(&global->string_cache[index]->header)) {
+            global->string_cache[index] = NULL;
         }
     }
 }

@@ -44,6 +44,6 @@ void string_create_set(lua_State *thread);
 void string_free_set(Global *global);
 void string_shrink_set(Global *global);
 void string_forget(Global *global, String *string);
-void string_clear_name_cache(Global *global);
+void string_clear_cache(Global *global);
 
 #endif

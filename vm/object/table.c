@@ -22,6 +22,8 @@ static Node *main_position(const Table *table, const Value *key) {
     case TAG_FALSE:
     case TAG_TRUE:
         return &table->nodes[key->tag & table->node_mask];
+    case TAG_TABLE ... TAG_THREAD: /* Objects made together lie together, and so do their nodes. */
+        return table_integer_position(table, key->as.integer / 32);
     default:
         return &table->nodes[hash_word((uint64_t)key->as.integer) & table->node_mask];
     }

@@ -21,7 +21,15 @@ ALWAYS_INLINE bool calculate(Machine *machine, Arithmetic operation, const Value
         return advance(machine, 2);
     }
     if (arithmetic_is_bitwise(operation)) {
-        return false;
+        int64_t first;
+        int64_t second;
+        if (!value_is_number(left) || !value_is_number(right) ||
+            !number_to_integer(value_number(left), &first) ||
+            !number_to_integer(value_number(right), &second)) {
+            return false;
+        }
+        value_set_integer(register_a(machine), integer_apply(operation, first, second));
+        return advance(machine, 2);
     }
     double x = left->as.number;
     double y = right->as.number;

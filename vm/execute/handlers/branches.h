@@ -36,7 +36,7 @@ TEST(equal) {
     const Value *left = register_a(machine);
     const Value *right = register_b(machine);
     if (left->tag != right->tag) {
-        return !(value_is_number(left) && value_is_number(right)) && branch(machine, !sense);
+        return branch(machine, values_raw_equal(left, right) == sense);
     }
     if (LIKELY(left->tag == TAG_INTEGER || left->tag == TAG_SHORT_STRING)) {
         return branch(machine, (left->as.integer == right->as.integer) == sense);
@@ -70,6 +70,11 @@ TEST(equal_integer) {
     }
     return branch(machine, (value->tag == TAG_FLOAT &&
                             integer_equals_float(constant, value->as.number)) == sense);
+}
+
+TEST(equal_float) {
+    Value constant = {machine->pc->constant, .tag = TAG_FLOAT};
+    return branch(machine, values_raw_equal(register_a(machine), &constant) == sense);
 }
 
 ALWAYS_INLINE bool order(Machine *machine, const Value *left, const Value *right, bool or_equal,

@@ -24,6 +24,7 @@ ALWAYS_INLINE bool start(Machine *machine, Value *base, int count, const Prototy
         base = arguments_arrange(machine->frame, base, count, prototype);
     }
     machine->frame->base = base;
+    machine->frame->pc = NULL;
     machine->base = base;
     machine->pc = prototype->entry;
     machine_poll(machine, NULL);
@@ -192,6 +193,11 @@ ALWAYS_INLINE bool return_values(Machine *machine, Value *origin, const Value *f
     FrameKind kind = machine->frame->kind;
     if (UNLIKELY(kind.exit == EXIT_TRACED)) {
         return false;
+    }
+    if (kind.exit == EXIT_TO_REGISTER) {
+        resume_caller(machine);
+        results_move(register_at(machine, machine->frame->pc->a), first, count, 1);
+        return true;
     }
     machine->thread->top = results_move(origin, first, count, kind.wanted);
     if (kind.exit == EXIT_GENERAL) {
