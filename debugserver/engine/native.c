@@ -200,17 +200,15 @@ static unsigned from_probe(unsigned events) {
 
 void engine_select(Engine *engine, unsigned kinds) {
     engine->selected = kinds;
-    lua_State *main_thread = engine->target->main_thread;
-    bool can_finish = engine->followed && engine->followed != main_thread;
-    probe_select(main_thread, to_probe(kinds) | (engine->is_watching ? PROBE_LOAD : 0) |
-                                  (can_finish ? PROBE_SUSPEND : 0));
+    probe_select(engine->target->main_thread,
+                 to_probe(kinds) | (engine->is_watching ? PROBE_LOAD : 0));
 }
 
 void engine_follow(Engine *engine, lua_State *thread, unsigned kinds, int depth) {
     engine->followed = kinds ? thread : NULL;
     engine->followed_depth = depth;
-    probe_follow(kinds ? thread : engine->target->main_thread, to_probe(kinds), depth);
-    engine_select(engine, engine->selected);
+    probe_follow(kinds ? thread : engine->target->main_thread,
+                 kinds ? to_probe(kinds) | PROBE_SUSPEND : 0, depth);
 }
 
 static void deliver(Engine *engine, const Event *event) {

@@ -41,7 +41,9 @@ void events_call_probe(lua_State *thread, unsigned events);
 
 /* For the events that do not need the tracer. */
 ALWAYS_INLINE void events_notify_probe(lua_State *thread, unsigned event) {
-    if (UNLIKELY(thread->global->probe.selected & event)) {
+    const ProbeState *probe = &thread->global->probe;
+    if (UNLIKELY((probe->selected | (thread == probe->followed ? probe->followed_events : 0)) &
+                 event)) {
         events_call_probe(thread, event);
     }
 }

@@ -112,7 +112,9 @@ static void visit(lua_State *thread, Operation *pc) {
     Operation *last = frame->pc;
     int position = (int)(pc - prototype->operations);
     int previous = last ? (int)(last - prototype->operations) : -1;
-    if (flow_enters_iteration(prototype, previous) || flow_is_second_half(prototype, position)) {
+    bool enters_iteration = flow_enters_iteration(prototype, previous);
+    if (enters_iteration || flow_is_second_half(prototype, position)) {
+        frame->pc = enters_iteration ? pc : last;
         events_settle(thread, !events_for_hook(thread) || events_concern_probe(thread));
         return;
     }

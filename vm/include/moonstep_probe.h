@@ -79,8 +79,8 @@ void probe_inject(lua_State *thread, bool returns_next);
 void probe_select(lua_State *thread, unsigned events);
 
 /* Adds call, return, line or instruction events for the frames of one coroutine that are at most
- * `depth` deep. Deeper frames run at full speed. A state follows one coroutine at a time, and keeps
- * it alive; no events ends that. */
+ * `depth` deep. Deeper frames run at full speed. It may also add that coroutine's PROBE_SUSPEND. A
+ * state follows one coroutine at a time, and keeps it alive; no events ends that. */
 void probe_follow(lua_State *thread, unsigned events, int depth);
 
 /* The number of frames on the coroutine's stack, in constant time, as lua_getstack is. */
