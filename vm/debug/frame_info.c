@@ -167,7 +167,7 @@ static bool describe(const lua_State *thread, char option, const Value *function
         return true;
     }
     default:
-        return option == 'f' || option == 'L';
+        return false;
     }
 }
 
@@ -191,15 +191,21 @@ static void list_lines(lua_State *thread, const Frame *frame) {
 
 int lua_getinfo(lua_State *thread, const char *options, lua_Debug *record) {
     const Frame *frame = *options == '>' ? NULL : &thread->frames[record->private_frame];
-    Value function = frame ? frame->base[-1] : *--thread->top;
+    Value function;
+    value_copy(&function, frame ? frame->base - 1 : --thread->top);
     bool is_valid = true;
+    bool wants_function = false;
+    bool wants_lines = false;
     for (const char *option = frame ? options : options + 1; *option; option++) {
-        is_valid &= describe(thread, *option, &function, frame, record);
+        wants_function |= *option == 'f';
+        wants_lines |= *option == 'L';
+        is_valid &=
+            *option == 'f' || *option == 'L' || describe(thread, *option, &function, frame, record);
     }
-    if (strchr(options, 'f')) {
+    if (wants_function) {
         stack_push(thread, &function);
     }
-    if (strchr(options, 'L')) {
+    if (wants_lines) {
         stack_push(thread, &function);
         list_lines(thread, frame);
     }

@@ -29,6 +29,9 @@ void interpreter_loop(lua_State *thread, Operation *pc) {
         [HANDLER_control] = &&control,
         [HANDLER_complete] = &&complete,
         [HANDLER_leave] = &&leave,
+#define X(name, flags) [HANDLER_##name] = &&handle_##name,
+        NOTE_HANDLERS(X)
+#undef X
 #define X(name) [HANDLER_##name] = &&handle_##name,
         PLAIN_HANDLERS(X)
 #undef X
@@ -85,6 +88,14 @@ complete:
 
 leave:
     return;
+
+#define X(name, flags)                                                \
+    handle_##name:                                                    \
+    if (LIKELY(record_focus(thread)))                                 \
+        record_operation(thread, machine.frame, machine.pc, (Note){flags, 0, 0}); \
+    goto *handlers[machine.pc->plain];
+    NOTE_HANDLERS(X)
+#undef X
 
 note:
     notes_follow(thread, machine.frame, machine.pc);

@@ -281,7 +281,17 @@ static Handler forerunner(const Prototype *prototype, int position) {
     if (prototype->traps[position] & ~TRAP_AMBIGUOUS) {
         return HANDLER_trap;
     }
-    return prototype->notes[position].flags ? HANDLER_note : 0;
+    switch (prototype->notes[position].flags) {
+#define X(name, flags) \
+    case flags:        \
+        return HANDLER_##name;
+        NOTE_HANDLERS(X)
+#undef X
+    case 0:
+        return 0;
+    default:
+        return HANDLER_note;
+    }
 }
 
 static Handler choose_handler(const Prototype *prototype, int position) {

@@ -19,7 +19,7 @@ ALWAYS_INLINE void notes_follow(lua_State *thread, Frame *frame, Operation *pc) 
         arguments_keep(thread, frame);
     }
     if (record_focus(thread)) {
-        record_operation(thread, frame, pc, prototype, note);
+        record_operation(thread, frame, pc, note);
     }
 }
 

@@ -97,6 +97,10 @@ struct Operation {
     X(subtract, get_field) X(subtract, multiply) \
     X(multiply, add) X(multiply, subtract) X(multiply, get_field)
 
+/* The commonest notes have handlers that need not look them up. */
+#define NOTE_HANDLERS(X) \
+    X(note_line, NOTE_LINE) X(note_write, NOTE_WRITE) X(note_line_and_write, NOTE_LINE | NOTE_WRITE)
+
 typedef enum Handler {
     HANDLER_control, /* These three are for the detours of machine.h. */
     HANDLER_complete,
@@ -104,6 +108,9 @@ typedef enum Handler {
     HANDLER_general,
     HANDLER_trap,
     HANDLER_note,
+#define X(name, flags) HANDLER_##name,
+    NOTE_HANDLERS(X)
+#undef X
 #define X(name) HANDLER_##name,
     PLAIN_HANDLERS(X)
 #undef X

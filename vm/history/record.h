@@ -19,8 +19,8 @@ bool record_change_focus(lua_State *thread);
 /* Makes this thread the one that entries are about, and says whether it is recorded at all. */
 ALWAYS_INLINE bool record_focus(lua_State *thread) {
     const Journal *journal = &thread->global->journal;
-    return UNLIKELY(journal->recording) &&
-           (LIKELY(journal->focus == thread && !journal->past_thread) ||
+    return journal->recording &&
+           ((LIKELY(journal->focus == thread) && LIKELY(!journal->past_thread)) ||
             record_change_focus(thread));
 }
 
@@ -72,8 +72,8 @@ ALWAYS_INLINE void record_writer(lua_State *thread, const Frame *frame) {
 
 /* Does what the plan says for the operation. `frame->pc` is one that ran earlier on the same line,
  * or else the last that was noted. */
-ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *pc,
-                                    const Prototype *prototype, Note note) {
+ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *pc, Note note) {
+    const Prototype *prototype = frame_prototype(frame);
     if (note.flags & NOTE_SCOPE_END) {
         record_registers(thread, frame, note.local_count, note.dying_end);
     }
@@ -88,9 +88,13 @@ ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *
     frame->pc = pc;
     if (note.flags & NOTE_WRITE) {
         int first = (int)(pc->a / sizeof(Value));
-        record_writer(thread, frame);
-        record_registers(thread, frame, first,
-                         first + 1 + (pc->plain == HANDLER_load_nils ? pc->b : 0));
+        if (!(note.flags & NOTE_LINE) || (note.flags & NOTE_AMBIGUOUS)) {
+            record_writer(thread, frame);
+        }
+        record_slot(thread, frame->base + first);
+        if (UNLIKELY(pc->plain == HANDLER_load_nils)) {
+            record_registers(thread, frame, first + 1, first + 1 + pc->b);
+        }
     }
     if (note.flags & NOTE_LEAVE) {
         if (UNLIKELY(prototype->is_vararg)) {
