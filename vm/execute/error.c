@@ -30,7 +30,7 @@ void error_throw(lua_State *thread, int status) {
         throw_unprotected(thread, status);
     }
     thread->catch_point->status = status;
-    _longjmp(thread->catch_point->jump, 1);
+    longjmp(thread->catch_point->jump, 1);
 }
 
 void error_raise(lua_State *thread) {
