@@ -175,14 +175,15 @@ static void expire_held(uintptr_t ticket) {
     }
     for (size_t index = 0; request && index < session.targets.count; index++) {
         Target *target = session.targets.items[index];
-        target->idle |= target->settings_applied < request->settings;
+        bool is_coming = target->is_waiting && !target->current;
+        target->idle |= target->settings_applied < request->settings && !is_coming;
     }
     dispatch_answer_due();
 }
 
 static void expire_queued(Target *target, uintptr_t ticket) {
     /* A state that is serving will come to it. */
-    if (target->stop_number != 0 || target->current) {
+    if (target->is_waiting || target->current) {
         return;
     }
     for (Request **link = &target->queue; *link; link = &(*link)->next) {

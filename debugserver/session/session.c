@@ -103,6 +103,7 @@ static void after_fork_in_child(void) {
     for (size_t index = 0; index < session.targets.count; index++) {
         Target *target = session.targets.items[index];
         pthread_cond_init(&target->woken, NULL);
+        target->is_waiting = false; /* Its thread may not have come along. */
         target_renew_descriptor(target);
     }
     if (session.listening) {

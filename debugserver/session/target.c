@@ -211,6 +211,7 @@ static void serve_request(Target *target) {
 
 void target_serve(Target *target, bool (*is_done)(const Target *target)) {
     session_lock();
+    target->is_waiting = is_done != NULL;
     for (;;) {
         if (target->settings_applied != session.settings) {
             apply_settings(target);
@@ -222,6 +223,7 @@ void target_serve(Target *target, bool (*is_done)(const Target *target)) {
             break;
         }
     }
+    target->is_waiting = false;
     if (target->wake_descriptor >= 0 && !target->pause_wanted) {
         eventfd_read(target->wake_descriptor, &(eventfd_t){0});
     }

@@ -49,6 +49,7 @@ struct Target {
     uint64_t settings_applied; /* The last Session.settings that it has acted on. */
     uint64_t stop_number;      /* Rises with each stop in the process; 0 while it runs. */
     bool idle;                 /* It has let a change of settings wait too long. */
+    bool is_waiting; /* It is stopped, or waits for a client: it does nothing but serve. */
     bool pause_wanted;
     bool entry_wanted;
 };
