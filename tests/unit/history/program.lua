@@ -61,6 +61,9 @@ local statements = {
     "do local left = 2\nrepeat local done = left == 1\nleft = left - 1\nuntil done end",
     "do local own = a\nt.bump = function()\nown = own + 1\nb = b + own\nend\n"
         .. "t.bump()\nown = 0\nend",
+    "do local left = 0 while left < 2 do left = left + 1 end end for _ = 1, 2 do a = a + 1 end",
+    "a = (a > 3 and\nb or\nN) + (b > 3 and 1 or\n2)",
+    "do local left = 0\n::again:: left = left + 1\nif left < 3 then goto again end end",
     "if rawget(t, 'bump') then t.bump() end",
     "a = CALL(a, N, nil, b)",
     "b = CALL(\nCALL(b),\nN)",

@@ -190,6 +190,24 @@ TEST(recording_delays_no_finalizer_and_keeps_no_weak_value) {
         0);
 }
 
+static void count_moments(lua_State *thread) {
+    while (probe_travel(thread, &(ProbeTravel){.forward = false}) & PROBE_LINE) {
+        moments_seen++;
+    }
+}
+
+TEST(history_begins_again_after_a_stack_overflow) {
+    at_last_line = count_moments;
+    probe_record(state, LARGE_HISTORY);
+    run("local function dive() return 1 + dive() end\n"
+        "local _, first = pcall(dive)\n"
+        "local _, second = pcall(dive)\n"
+        "assert(first:find('stack overflow') and second == first)\n"
+        "return\n",
+        0);
+    ck_assert_int_eq(moments_seen, 1);
+}
+
 static void try_every_change(lua_State *thread) {
     static const char *const changes[] = {
         "data.old = 2",
