@@ -20,6 +20,8 @@ typedef struct Caller {
 struct LuaJit {
     bool is_interpreting;
     bool was_compiling;
+    const void *on_function;
+    const void *off_function;
     int instructions_to_count;
     Caller callers[CALLER_CAPACITY];
 };
@@ -36,12 +38,19 @@ static bool call_jit(lua_State *thread, const char *name) {
     return lua_toboolean(thread, -1);
 }
 
+static const void *find_jit(lua_State *thread, const char *name) {
+    compat_push_library_field(thread, "jit", name);
+    return lua_topointer(thread, -1);
+}
+
 static int switch_compiler(lua_State *thread) {
     LuaJit *luajit = lua_touserdata(thread, 1);
     if (luajit->is_interpreting) {
         luajit->was_compiling = call_jit(thread, "status");
         call_jit(thread, "off");
         call_jit(thread, "flush");
+        luajit->on_function = find_jit(thread, "on");
+        luajit->off_function = find_jit(thread, "off");
     } else if (luajit->was_compiling) {
         call_jit(thread, "on");
     }
@@ -77,11 +86,26 @@ static int take_line(LuaJit *luajit, const lua_State *thread, const lua_Debug *f
     return caller->line;
 }
 
+/* The program may switch the compiler itself meanwhile, and then that is how it must be left. With
+ * a first argument, these are about one function. */
+static void notice_switch(LuaJit *luajit, lua_State *thread, lua_Debug *frame) {
+    int top = lua_gettop(thread);
+    lua_getinfo(thread, "f", frame);
+    const void *callee = lua_topointer(thread, -1);
+    bool is_switch = callee == luajit->on_function || callee == luajit->off_function;
+    lua_pop(thread, 1);
+    if (is_switch && (!lua_getlocal(thread, frame, 1) || lua_isnil(thread, -1))) {
+        luajit->was_compiling = callee == luajit->on_function;
+    }
+    lua_settop(thread, top);
+}
+
 void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call) {
     luajit->instructions_to_count = 2;
     lua_Debug frame;
     if (is_call && lua_getstack(thread, 0, &frame)) {
         take_line(luajit, thread, &frame); /* An error may have ended the frame that was here. */
+        notice_switch(luajit, thread, &frame);
     }
     if (lua_getstack(thread, 1, &frame) && lua_getinfo(thread, "l", &frame)) {
         unsigned slot = compat_frame_slot(&frame);

@@ -78,6 +78,19 @@ test("LuaJIT compiles while nothing is armed, and misses no breakpoint", functio
     check.equal(program.stdout:line(), "true\ttrue")
 end)
 
+test("LuaJIT's compiler is left as the program last set it", { only = "luajit" }, function(t)
+    for switch, expected in pairs({
+        ["jit.off()"] = "false\n",
+        ["jit.off(true)"] = "true\n",
+        ["jit.off() jit.on()"] = "true\n",
+    }) do
+        local source = switch .. "\nlocal armed = true -- @armed\nprint((jit.status()))"
+        local session, program = t:debug(source, "armed")
+        session:detach()
+        check.equal(program:finish(), expected, switch)
+    end
+end)
+
 test("an idle host answers, and stops as soon as it runs Lua", function(t)
     local program = launch_running(t, READY .. [[
         while io.read() do
