@@ -33,3 +33,5 @@ configure_file(
   output: 'runtimes.lua',
   configuration: {'ROWS': '\n    '.join(rows)},
 )
+
+shared_module('races-longjmp', 'races_longjmp.c', override_options: ['b_sanitize=none'])
