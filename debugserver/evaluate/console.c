@@ -5,6 +5,7 @@
 #include "evaluate/requests.h"
 #include "evaluate/tokens.h"
 #include "inspect/exact.h"
+#include "inspect/requests.h"
 
 enum {
     /* Bytes of a string that the console shows. The clipboard gets all of it. */
@@ -124,5 +125,6 @@ bool handle_set_expression(Request *request) {
         return request_fail(request, "'%s' cannot be assigned to", expression);
     present_value(&presenter, request->body, "value",
                   handle_in(scope, path_of(request, expression)), -1);
+    request->after_response = variables_invalidate;
     return true;
 }

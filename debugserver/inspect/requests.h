@@ -9,6 +9,9 @@ bool handle_scopes(Request *request);
 bool handle_variables(Request *request);
 bool handle_set_variable(Request *request);
 
+/* Follows a change of a value, which the previews of its tables and its aliases show too. */
+void variables_invalidate(Request *request);
+
 /* references.c */
 bool handle_read_memory(Request *request);
 bool handle_locations(Request *request);

@@ -173,6 +173,12 @@ bool handle_variables(Request *request) {
     return true;
 }
 
+void variables_invalidate(Request *request) {
+    (void)request;
+    if (client_flag("supportsInvalidatedEvent", false))
+        client_send_event("invalidated", cJSON_Parse("{\"areas\": [\"variables\"]}"));
+}
+
 bool handle_set_variable(Request *request) {
     lua_State *thread = request->thread;
     Arguments arguments = request_arguments(request);
@@ -192,5 +198,6 @@ bool handle_set_variable(Request *request) {
     lua_pushvalue(thread, -1);
     place_set(&child.place, thread);
     present_value(&presenter, request->body, "value", child.handle, -1);
+    request->after_response = variables_invalidate;
     return true;
 }

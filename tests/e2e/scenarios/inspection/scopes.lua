@@ -237,3 +237,14 @@ test("a frame that evaluation has ended is refused", function(t)
     check.raises("has ended", session.set_variable, session, frame, "word", value)
     check.raises("has ended", session.variables, session, frame)
 end)
+
+test("a change of a value tells an editor to fetch the previews again", function(t)
+    local session = t:debug({
+        source = "local point = { x = 1 }\nprint(point.x) -- @stop",
+        attach = { initialize = { supportsInvalidatedEvent = true } },
+    }, "stop")
+    session:set_variable(session:variables(session:scope("Locals"))[1], "x", "2")
+    check.equal(session:event("invalidated"), { areas = { "variables" } })
+    session:request("setExpression", { expression = "global", value = "3" })
+    check.equal(session:event("invalidated"), { areas = { "variables" } })
+end)
