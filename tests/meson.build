@@ -6,6 +6,7 @@ subdir('e2e')
 subdir('generator')
 subdir('hosts')
 subdir('bench')
+subdir('editors')
 
 if get_option('fuzz')
   subdir('fuzz')
