@@ -1,6 +1,6 @@
 foreach part : [
-  'compat', 'control', 'engine', 'evaluate', 'inspect', 'network', 'output', 'rewind',
-  'session', 'sources',
+  'compat', 'control', 'engine', 'evaluate', 'inspect', 'network', 'output', 'reload',
+  'rewind', 'session', 'sources',
 ]
   subdir(part)
 endforeach
@@ -20,7 +20,7 @@ server_base = static_library('server_base', network_sources, sources_sources,
 )
 server_sources = [
   compat_sources, control_sources, engine_sources, evaluate_sources, inspect_sources,
-  output_sources, session_sources, files('entry/module.c'),
+  output_sources, reload_sources, session_sources, files('entry/module.c'),
 ]
 
 # The server's thread, signal handler and allocator outlive any dlclose.
@@ -29,7 +29,7 @@ stay_loaded = '-Wl,-z,nodelete'
 # ---- On our VM: the program and the library ----
 
 native_server = static_library('server', server_sources, native_engine_sources,
-  rewind_native_sources, 'entry/library.c',
+  reload_native_sources, rewind_native_sources, 'entry/library.c',
   dependencies: [protocol_dependency, vm_dependency],
   pic: true,
   kwargs: server_settings,
@@ -81,8 +81,8 @@ stock_modules = {}
 stock_libraries = {}
 foreach version, headers : stock_luas
   stock_library = static_library('moonstep-lua' + version,
-    server_sources, compat_stock_sources, hook_engine_sources, output_stock_sources,
-    rewind_stock_sources, 'entry/stock_module.c',
+    server_sources, hook_engine_sources, output_stock_sources,
+    reload_stock_sources, rewind_stock_sources, 'entry/stock_module.c',
     objects: [
       server_base.extract_all_objects(recursive: false),
       protocol_library.extract_all_objects(recursive: false),

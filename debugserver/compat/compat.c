@@ -86,6 +86,32 @@ bool compat_push_user_value(lua_State *thread, int index, int number) {
 #endif
 }
 
+void compat_set_user_value(lua_State *thread, int index, int number) {
+#if LUA_VERSION_NUM >= 504
+    lua_setiuservalue(thread, index, number);
+#elif LUA_VERSION_NUM == 503
+    (void)number;
+    lua_setuservalue(thread, index);
+#else
+    (void)index;
+    (void)number;
+    lua_pop(thread, 1);
+#endif
+}
+
+bool compat_can_join_upvalues(lua_State *thread) {
+    return LUA_VERSION_NUM >= 502 || compat_is_luajit(thread);
+}
+
+#if LUA_VERSION_NUM == 501
+/* LuaJIT's. */
+extern void lua_upvaluejoin(lua_State *, int, int, int, int) __attribute__((weak));
+#endif
+
+void compat_join_upvalue(lua_State *thread, int index, int number, int source, int source_number) {
+    lua_upvaluejoin(thread, index, number, source, source_number);
+}
+
 bool compat_is_lost_frame(const lua_Debug *frame) {
     return LUA_VERSION_NUM == 501 && strcmp(frame->what, "tail") == 0;
 }

@@ -118,6 +118,13 @@ void compat_push_default_environment(lua_State *thread, int index);
 /* Pushes a userdata's user value, counted from 1. False, with nothing pushed, past the last. */
 bool compat_push_user_value(lua_State *thread, int index, int number);
 
+/* Pops a function into a user value that holds one, as only Lua 5.3 and later allow. */
+void compat_set_user_value(lua_State *thread, int index, int number);
+
+/* lua_upvaluejoin, which PUC Lua 5.1 lacks. */
+bool compat_can_join_upvalues(lua_State *thread);
+void compat_join_upvalue(lua_State *thread, int index, int number, int source, int source_number);
+
 /* Whether the record from lua_getstack stands for frames lost to tail calls, and has no function.
  * Only PUC Lua 5.1 has such levels. The record must have been filled with "S". */
 bool compat_is_lost_frame(const lua_Debug *frame);

@@ -1,2 +1,1 @@
-compat_sources = files('compat.c', 'debug_library.c')
-compat_stock_sources = files('outline.c')
+compat_sources = files('compat.c', 'debug_library.c', 'outline.c')

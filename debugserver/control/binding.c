@@ -82,6 +82,15 @@ static bool is_any_trap(const Trap *trap) {
     return true;
 }
 
+void bindings_lift(Target *target) {
+    traps_remove_everywhere(target, is_any_trap);
+}
+
+void bindings_place(Target *target) {
+    place_bindings(target, 0);
+    breakpoints_review_later();
+}
+
 /* Both lists are in order of id, and ids only rise: what follows the last kept binding is new.
  * Returns where that starts in `wanted`. */
 static size_t drop_unwanted(Target *target, const BreakpointList *wanted) {
@@ -139,7 +148,7 @@ void bindings_update(Target *target, const BreakpointList *wanted, bool rebindin
         }
     }
     if (rebinding) {
-        traps_remove_everywhere(target, is_any_trap);
+        bindings_lift(target);
     }
     place_bindings(target, first_unplaced);
     for (size_t index = 0; index < bindings->leaving.count; index++) {

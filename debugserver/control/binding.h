@@ -29,6 +29,10 @@ typedef struct Bindings {
 /* Arms those of `wanted` that are new, or all if `rebinding`, and disarms those that have gone. */
 void bindings_update(Target *target, const BreakpointList *wanted, bool rebinding);
 
+/* Take every trap away while the code changes, and place them all again. */
+void bindings_lift(Target *target);
+void bindings_place(Target *target);
+
 /* As the state closes, after its code has gone. */
 void bindings_destroy(Target *target);
 

@@ -248,8 +248,9 @@ bool handle_breakpoint_locations(Request *request) {
     engine_survey_code(request->target->engine);
     CodeIndex units = bindings_find_units(request->target, search.document);
     for (size_t index = 0; index < units.count; index++) {
-        for (size_t member = 0; member < units.items[index]->codes.count; member++) {
-            search_code(&search, units.items[index]->codes.items[member]);
+        const Unit *unit = units.items[index];
+        for (size_t member = 0; !unit->is_replaced && member < unit->codes.count; member++) {
+            search_code(&search, unit->codes.items[member]);
         }
     }
     add_locations(cJSON_AddArrayToObject(request->body, "breakpoints"), &search);

@@ -108,12 +108,23 @@ static const char *explain_no_place(const Unit *unit, int line) {
                                     "breakpoint will be set if the file is loaded again.";
 }
 
+/* For frames that were running at a reload. The new code says where the breakpoint is. */
+static void place_in_old_code(Target *target, Binding *binding, const Unit *unit, int line) {
+    for (size_t index = 0; line > 0 && index < unit->codes.count; index++) {
+        trap_position(target, binding, unit->codes.items[index], (SourcePosition){line, 0});
+    }
+}
+
 static void place_source(Target *target, Binding *binding, const Unit *unit) {
     Breakpoint *breakpoint = binding->breakpoint;
     SourcePosition wanted = breakpoint->setting.position;
     SourcePosition generated[SOURCES_MAX_GENERATED];
     size_t count = sources_generated(session.sources, unit->chunk, breakpoint->setting.document,
                                      wanted, generated);
+    if (unit->is_replaced) {
+        place_in_old_code(target, binding, unit, count > 0 ? generated->line : 0);
+        return;
+    }
     bool is_placed = false;
     for (size_t index = 0; index < count; index++) {
         SourcePosition at = {generated[index].line, wanted.column ? generated[index].column : 0};

@@ -53,12 +53,42 @@ Code *code_create(Unit *unit, int first_line, int last_line, void *body) {
     return code;
 }
 
-void code_destroy(Target *target, Code *code) {
-    event_code_leaving(target, code);
+static void leave_unit(const Code *code) {
     Unit *unit = code->unit;
     Code *last = unit->codes.items[--unit->codes.count];
     last->slot = code->slot;
     unit->codes.items[code->slot] = last;
+}
+
+void code_move(Code *code, Unit *unit, int first_line, int last_line) {
+    if (ARRAY_PUSH(&unit->codes, code)) {
+        leave_unit(code);
+        code->unit = unit;
+        code->slot = unit->codes.count - 1;
+    }
+    code->first_line = first_line;
+    code->last_line = first_line == 0 ? INT_MAX : last_line;
+    code->lines.count = 0;
+    code->is_listed = false;
+}
+
+void code_keep_lines(Code *code, Code *other) {
+    engine_list_lines(code);
+    size_t kept = 0;
+    for (size_t index = 0; other && index < code->lines.count; index++) {
+        int line = code->lines.items[index];
+        if (code_next_line(other, line) == line) {
+            code->lines.items[kept++] = line;
+        }
+    }
+    code->lines.count = kept;
+    code->is_listed = true;
+}
+
+void code_destroy(Target *target, Code *code) {
+    event_code_leaving(target, code);
+    Unit *unit = code->unit;
+    leave_unit(code);
     ARRAY_FREE(&code->lines);
     free(code->name);
     free(code);
@@ -90,7 +120,7 @@ void code_add_line(Code *code, int line) {
 }
 
 int code_next_line(Code *code, int line) {
-    if (code->lines.count == 0) {
+    if (code->lines.count == 0 && !code->is_listed) {
         engine_list_lines(code);
     }
     size_t index = search_lines(code, line);

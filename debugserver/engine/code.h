@@ -26,6 +26,7 @@ typedef struct Code {
     int first_line;     /* 0 for a main chunk, */
     int last_line;      /* and then INT_MAX. */
     ARRAY(int) lines;   /* Those with code, in order. Read them with code_next_line. */
+    bool is_listed;     /* `lines` is complete even if it is empty. */
     char *name;         /* For function_name.c. */
     void *body;         /* The engine's own. */
     struct Trap *traps; /* The breakpoints that are armed here. */
@@ -36,6 +37,7 @@ struct Unit {
     Chunk *chunk;
     size_t slot; /* Its index in the CodeIndex. */
     bool has_lines;
+    bool is_replaced; /* By a reload: its lines are no longer those of the file. */
     ARRAY(Code *) codes;
 };
 
@@ -47,6 +49,12 @@ Code *code_create(Unit *unit, int first_line, int last_line, void *body);
 
 /* Takes the unit with it when it was the last. */
 void code_destroy(Target *target, Code *code);
+
+/* Gives it another unit and other lines. Its old unit may be left empty. */
+void code_move(Code *code, Unit *unit, int first_line, int last_line);
+
+/* Leaves it only the lines that `other` has too, and none if that is NULL. */
+void code_keep_lines(Code *code, Code *other);
 
 /* Destroys a unit that has no code, and leaves any other alone. Returns whether it is gone. */
 bool unit_destroy_if_empty(Target *target, Unit *unit);

@@ -117,6 +117,13 @@ void engine_list_lines(Code *code);
 /* The code of the value at `index`. NULL for anything but a Lua function. */
 Code *engine_function_code(Engine *engine, lua_State *thread, int index);
 
+/* compat_load_text for code that may be thrown away: it does not enter the index. */
+int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
+                       const char *chunk_name);
+
+/* Enters such a chunk, which is on top of the stack. NULL when memory is short. */
+Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescription *description);
+
 typedef struct CodePlace {
     Code *code;   /* NULL in a C function, and where there is no such level. */
     int line;     /* 0 when unknown. */

@@ -1,4 +1,4 @@
-engine_sources = files('code.c')
+engine_sources = files('code.c', 'heap.c', 'word_map.c')
 native_engine_sources = files('native.c')
 hook_engine_sources = files(
   'hook/alarm.c',
@@ -7,10 +7,8 @@ hook_engine_sources = files(
   'hook/engine.c',
   'hook/events.c',
   'hook/functions.c',
-  'hook/heap.c',
   'hook/hooks.c',
   'hook/luajit.c',
   'hook/tracker.c',
   'hook/unsupported.c',
-  'hook/word_map.c',
 )

@@ -12,6 +12,7 @@ struct Engine {
     bool is_muted;         /* The debugger is at work, and its events are not the program's. */
     bool missed_interrupt; /* One came meanwhile. */
     bool is_watching;
+    bool ignores_loads;
     unsigned selected;
     unsigned injected;
     lua_State *followed;
@@ -70,7 +71,8 @@ static Code *find_or_learn(Engine *engine, ProbeCode *body) {
 /* What the debugger loads for its own use is not the program's, unless it is a file. */
 static void on_load(Engine *engine, lua_State *thread) {
     ProbeCode *body = probe_function_code(thread, -1);
-    if (body && (!engine->is_muted || probe_code_info(body).source[0] == '@')) {
+    if (body && !engine->ignores_loads &&
+        (!engine->is_muted || probe_code_info(body).source[0] == '@')) {
         learn(engine, &body, 1, true);
     }
 }
@@ -123,6 +125,22 @@ void engine_watch_code(Engine *engine, bool watching) {
 
 Code *engine_function_code(Engine *engine, lua_State *thread, int index) {
     return find_or_learn(engine, probe_function_code(thread, index));
+}
+
+int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
+                       const char *chunk_name) {
+    engine->ignores_loads = true;
+    int status = compat_load_text(thread, text, length, chunk_name);
+    engine->ignores_loads = false;
+    return status;
+}
+
+Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescription *description) {
+    Unit *unit = unit_create(engine->target, description);
+    if (unit) {
+        label_tree(unit, probe_function_code(thread, -1));
+    }
+    return unit && !unit_destroy_if_empty(engine->target, unit) ? unit : NULL;
 }
 
 CodePlace engine_place(Engine *engine, lua_State *thread, int level) {

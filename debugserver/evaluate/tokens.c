@@ -134,6 +134,10 @@ static TokenKind scan(const char *start, const char *end, const char **after) {
     return TOKEN_SYMBOL;
 }
 
+static bool ends_line(const char *cursor, const char *end) {
+    return *cursor == '\n' || (*cursor == '\r' && !starts_with(cursor, end, "\r\n"));
+}
+
 Tokens tokens_open(const char *text, size_t length) {
     return (Tokens){.start = text, .line = 1, .end_of_text = text + length};
 }
@@ -142,7 +146,7 @@ bool tokens_next(Tokens *tokens) {
     bool after_dot = tokens_at(tokens, ".") || tokens_at(tokens, ":");
     const char *start = skip_blanks(tokens->start + tokens->length, tokens->end_of_text);
     for (; tokens->start < start; tokens->start++)
-        tokens->line += *tokens->start == '\n';
+        tokens->line += ends_line(tokens->start, tokens->end_of_text);
 
     const char *after;
     tokens->kind = scan(start, tokens->end_of_text, &after);

@@ -91,6 +91,21 @@ static Target *find_last_stopped(void) {
     return found;
 }
 
+/* Targets are in the order of their ids. */
+static Target *find_after(int id) {
+    for (size_t index = 0; index < session.targets.count; index++) {
+        if (session.targets.items[index]->id > id) {
+            return session.targets.items[index];
+        }
+    }
+    return NULL;
+}
+
+static bool visits_each_state(const Request *request) {
+    return request->row->place == REQUEST_IN_EACH_STATE &&
+           json_integer(request->arguments, "threadId", 0) == 0;
+}
+
 /* The id in a request that one state has issued, or 0. */
 static uint64_t read_issued_id(Arguments arguments) {
     static const char *const names[] = {"variablesReference", "frameId", "locationReference",
@@ -111,9 +126,10 @@ static Target *route(Request *request) {
     if (arguments_failed(arguments)) {
         return NULL;
     }
-    Target *target = id          ? find_issuer(id)
-                     : thread_id ? dispatch_find_thread(thread_id)
-                                 : find_last_stopped();
+    Target *target = id                           ? find_issuer(id)
+                     : thread_id                  ? dispatch_find_thread(thread_id)
+                     : visits_each_state(request) ? find_after(0)
+                                                  : find_last_stopped();
     if (target) {
         return target;
     }
@@ -181,6 +197,13 @@ static void expire_held(uintptr_t ticket) {
     dispatch_answer_due();
 }
 
+static void fail_in_state(Request *request, const char *reason) {
+    bool succeeded = request_fail(request, "%s", reason);
+    if (!dispatch_pass_on(request, &succeeded)) {
+        dispatch_answer(request, succeeded);
+    }
+}
+
 static void expire_queued(Target *target, uintptr_t ticket) {
     /* A state that is serving will come to it. */
     if (target->is_waiting || target->current) {
@@ -188,8 +211,7 @@ static void expire_queued(Target *target, uintptr_t ticket) {
     }
     for (Request **link = &target->queue; *link; link = &(*link)->next) {
         if ((*link)->ticket == ticket) {
-            Request *request = unlink_request(link);
-            dispatch_answer(request, request_fail(request, "host idle"));
+            fail_in_state(unlink_request(link), "host idle");
             return;
         }
     }
@@ -225,7 +247,49 @@ static void hold(Request *request) {
 static bool is_allowed_now(Request *request) {
     return target_is_stopped_for(request->target, request->client) ||
            request->row->place == REQUEST_AT_SAFE_POINT ||
+           request->row->place == REQUEST_IN_EACH_STATE ||
            request_fail(request, "the program is running: pause it first");
+}
+
+static void queue_for_target(Request *request) {
+    if (!target_is_stopped_for(request->target, request->client)) {
+        set_deadline(request, SAFE_POINT_WAIT_MILLISECONDS);
+    }
+    request->next = NULL;
+    append(&request->target->queue, request);
+    target_wake(request->target);
+}
+
+static void list_failure(Request *request) {
+    cJSON *failures = cJSON_GetObjectItemCaseSensitive(request->body, "failures");
+    cJSON *failure =
+        json_append_object(failures ? failures : cJSON_AddArrayToObject(request->body, "failures"));
+    cJSON_AddNumberToObject(failure, "threadId", request->target->id);
+    cJSON_AddStringToObject(failure, "message", text_string(&request->error));
+}
+
+bool dispatch_pass_on(Request *request, bool *succeeded) {
+    if (!visits_each_state(request)) {
+        return false;
+    }
+    if (!*succeeded && !request->is_irrelevant) {
+        list_failure(request);
+    }
+    request->has_succeeded |= *succeeded;
+    request->is_irrelevant = false;
+    Target *next = find_after(request->target->id);
+    if (next && !request->cancelled && request->client == session.client) {
+        text_free(&request->error);
+        request->target = next;
+        queue_for_target(request);
+        return true;
+    }
+    const cJSON *first = cJSON_GetArrayItem(json_member(request->body, "failures"), 0);
+    if (first) {
+        request_fail(request, "%s", json_string(first, "message", ""));
+    }
+    *succeeded = request->has_succeeded;
+    return false;
 }
 
 static bool enqueue(Request *request) {
@@ -233,11 +297,7 @@ static bool enqueue(Request *request) {
     Target *target = request->target = route(request);
     bool accepted = target && is_allowed_now(request);
     if (accepted) {
-        if (!target_is_stopped_for(target, request->client)) {
-            set_deadline(request, SAFE_POINT_WAIT_MILLISECONDS);
-        }
-        append(&target->queue, request);
-        target_wake(target);
+        queue_for_target(request);
     }
     session_unlock();
     return accepted;
@@ -245,8 +305,7 @@ static bool enqueue(Request *request) {
 
 void dispatch_fail_queue(Target *target, const char *reason) {
     while (target->queue) {
-        Request *request = unlink_request(&target->queue);
-        dispatch_answer(request, request_fail(request, "%s", reason));
+        fail_in_state(unlink_request(&target->queue), reason);
     }
 }
 

@@ -26,6 +26,10 @@ void dispatch_answer(Request *request, bool succeeded);
 /* The state that `threadId` names, or NULL. */
 Target *dispatch_find_thread(int id);
 
+/* A state is through with a request. True if that goes on to another state; otherwise `succeeded`
+ * becomes the outcome of the whole. */
+bool dispatch_pass_on(Request *request, bool *succeeded);
+
 /* Answers the held requests that are due. */
 void dispatch_answer_due(void);
 

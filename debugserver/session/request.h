@@ -26,6 +26,7 @@ typedef enum RequestPlace {
     REQUEST_WHILE_STOPPED, /* On the state's OS thread. Refused while it runs. */
     REQUEST_RESUMING,      /* The same, and it ends the stop. */
     REQUEST_AT_SAFE_POINT, /* The same, but a running state is interrupted. Fails if it is idle. */
+    REQUEST_IN_EACH_STATE, /* The same, in one state after another unless threadId names one. */
 } RequestPlace;
 
 typedef struct RequestRow {
@@ -63,7 +64,12 @@ struct Request {
     RequestHold hold;
     void (*complete)(Request *request);
 
+    /* For REQUEST_IN_EACH_STATE, which succeeds if it does in any state, and lists the others'
+     * errors as `failures`. A handler sets this when it fails for having nothing to do. */
+    bool is_irrelevant;
+
     /* The rest belongs to the dispatcher. */
+    bool has_succeeded;
     const RequestRow *row;
     cJSON *message;
     uint64_t client;

@@ -4,6 +4,7 @@
 #include "control/step_requests.h"
 #include "evaluate/requests.h"
 #include "inspect/requests.h"
+#include "reload/reload.h"
 #include "rewind/rewind.h"
 #include "session/lifecycle.h"
 #include "session/request.h"
@@ -63,6 +64,7 @@ const RequestRow request_table[] = {
     {"moonstep/getupvalue", handle_getupvalue, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
     {"moonstep/setupvalue", handle_setupvalue, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
     {"moonstep/traceback", handle_traceback, REQUEST_WHILE_STOPPED, FEATURE_NONE, NULL},
+    {"moonstep/reload", handle_reload, REQUEST_IN_EACH_STATE, FEATURE_NONE, NULL},
 
     {0},
 };

@@ -203,6 +203,9 @@ static void serve_request(Target *target) {
     }
     session_lock();
     target->current = NULL;
+    if (dispatch_pass_on(request, &succeeded)) {
+        return;
+    }
     session_unlock();
 
     dispatch_answer(request, succeeded);

@@ -119,6 +119,23 @@ static bool study_code(Chunk *chunk, const Text *code) {
     return read_source_map(chunk, code);
 }
 
+static void show_own_text(Chunk *chunk, const Text *code) {
+    chunk->origins.items[0].text = code->bytes;
+    chunk->origins.items[0].text_length = code->length;
+}
+
+/* The file may be behind the text. It counts as the same until it changes to something else. */
+static bool study_reloaded(Chunk *chunk, const ChunkDescription *description) {
+    const char *path = chunk_location(chunk)->real_path;
+    if (path)
+        disk_stamp(path, &chunk->stamp);
+    text_append(&chunk->text, description->text, description->text_length);
+    chunk->content_hash = hash_bytes(description->text, description->text_length);
+    chunk->origins.items[0].is_reloaded = true;
+    show_own_text(chunk, &chunk->text);
+    return !chunk->text.failed && study_code(chunk, &chunk->text);
+}
+
 static bool study_file(Chunk *chunk, bool just_loaded) {
     const char *path = chunk_location(chunk)->real_path;
     Text code = {0};
@@ -138,8 +155,7 @@ static bool study_text(Chunk *chunk, const ChunkDescription *description) {
     else if (strcmp(chunk->name.bytes, "=(command line)") == 0)
         command_line_code(&chunk->text);
     const Text *code = chunk->name_is_code ? &chunk->name : &chunk->text;
-    chunk->origins.items[0].text = code->bytes;
-    chunk->origins.items[0].text_length = code->length;
+    show_own_text(chunk, code);
     return !code->failed && study_code(chunk, code);
 }
 
@@ -165,7 +181,9 @@ Chunk *chunk_create(const ChunkDescription *description) {
     bool created = chunk->name.bytes &&
                    ARRAY_PUSH(&chunk->origins, own_origin(chunk, description->just_loaded)) &&
                    chunk->origins.items[0].label;
-    if (created && chunk_location(chunk)->real_path)
+    if (created && description->is_reloaded)
+        created = study_reloaded(chunk, description);
+    else if (created && chunk_location(chunk)->real_path)
         created = study_file(chunk, description->just_loaded);
     else if (created)
         created = study_text(chunk, description);
@@ -212,6 +230,9 @@ bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *descripti
     if (chunk->name_is_code || (!description->just_loaded && !description->text))
         return true;
     const Origin *origin = &chunk->origins.items[0];
+    if (origin->is_reloaded || description->is_reloaded)
+        return origin->is_reloaded && description->text && chunk->freshness == CHUNK_FRESH &&
+               text_equals(&chunk->text, description->text, description->text_length);
     FileStamp stamp;
     bool may_be_file = origin->location.real_path || chunk->name.bytes[0] == '@';
     if (may_be_file && disk_stamp(origin->label, &stamp))
@@ -271,7 +292,7 @@ bool chunk_differs_from_copy(Chunk *chunk, const char *path) {
 }
 
 bool origin_read(const Origin *origin, const char *path, Text *text) {
-    if (!(path && disk_read(path, text))) {
+    if (origin->is_reloaded || !(path && disk_read(path, text))) {
         if (!origin->text)
             return false;
         text_truncate(text, 0);

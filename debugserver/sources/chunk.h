@@ -28,7 +28,8 @@ typedef struct Origin {
     uint64_t loose_key;
     const char *text; /* The code, where no file has it. */
     size_t text_length;
-    int reference; /* The sourceReference, once it has needed one. */
+    bool is_reloaded; /* Then `text` is the code even if there is a file. */
+    int reference;    /* The sourceReference, once it has needed one. */
     Binding binding;
     unsigned long warned_client;
 } Origin;

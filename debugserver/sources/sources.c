@@ -96,6 +96,11 @@ void sources_release(Sources *sources, Chunk *chunk) {
     unlock(sources);
 }
 
+const char *sources_chunk_name(const Chunk *chunk, size_t *length) {
+    *length = chunk->name.length;
+    return chunk->name.bytes;
+}
+
 DocumentId sources_open(Sources *sources, const cJSON *source, const char **error) {
     lock(sources);
     DocumentId document = editor_open(&sources->editor, source, error);
@@ -154,6 +159,28 @@ size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
         report_problems(sources, chunk, &chunk->origins.items[origin]);
     unlock(sources);
     return count;
+}
+
+static const char *read_again(Sources *sources, Chunk *chunk, DocumentId document, const char *text,
+                              Text *code) {
+    if (chunk->name_is_code)
+        return "this code was loaded from a string with no name, and cannot be reloaded";
+    if (text && find_origin(sources, chunk, document) > 0)
+        return "this source is not Lua: compile it, and reload it without 'text'";
+    const char *path = binding_location(sources, &chunk->origins.items[0])->real_path;
+    if (text)
+        text_append_string(code, text);
+    else if (!path || !disk_read(path, code))
+        return "the program cannot read the file: send its contents as 'text'";
+    return code->failed ? "not enough memory" : NULL;
+}
+
+const char *sources_read_again(Sources *sources, Chunk *chunk, DocumentId document,
+                               const char *text, Text *code) {
+    lock(sources);
+    const char *problem = read_again(sources, chunk, document, text, code);
+    unlock(sources);
+    return problem;
 }
 
 char *sources_explain_unbound(Sources *sources, DocumentId document) {

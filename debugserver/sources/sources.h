@@ -12,6 +12,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "text/text.h"
+
 typedef struct Sources Sources;
 typedef struct Chunk Chunk;
 
@@ -53,6 +55,7 @@ typedef struct ChunkDescription {
     size_t text_length;
     bool just_loaded; /* False for code that was found later, whose file may have changed since. */
     bool stripped;
+    bool is_reloaded; /* Then `text` is the code, whatever the file holds. */
 } ChunkDescription;
 
 /* Gives a reference to the chunk, or NULL without memory. The same code gives the same chunk, in
@@ -62,6 +65,9 @@ typedef struct ChunkDescription {
 Chunk *sources_register(Sources *sources, const ChunkDescription *description);
 Chunk *sources_retain(Sources *sources, Chunk *chunk);
 void sources_release(Sources *sources, Chunk *chunk);
+
+/* It lasts as long as the chunk. */
+const char *sources_chunk_name(const Chunk *chunk, size_t *length);
 
 /* ---- From the editor to the code ---- */
 
@@ -100,6 +106,11 @@ size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
 /* The way back, for a breakpoint that has moved. Line 0 if the place is not from the document. */
 SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, DocumentId document,
                                    SourcePosition generated);
+
+/* Gives the chunk's next code: the document's `text`, or if that is NULL what the chunk's file
+ * holds now. Returns NULL, or why it cannot. */
+const char *sources_read_again(Sources *sources, Chunk *chunk, DocumentId document,
+                               const char *text, Text *code);
 
 /* Why no chunk matches the document, with the nearest chunk names. The caller frees it. */
 char *sources_explain_unbound(Sources *sources, DocumentId document);

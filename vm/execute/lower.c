@@ -319,7 +319,7 @@ void lower_apply_traps(Prototype *prototype) {
     for (int position = 0; position < prototype->instruction_count; position++) {
         prototype->operations[position].handler = choose_handler(prototype, position);
     }
-    bool takes_general_path = prototype->entry_armed || prototype->successor;
+    bool takes_general_path = prototype->entry_armed || prototype->substitutes;
     prototype->stack_bytes =
         takes_general_path ? UINT32_MAX : register_offset(prototype->frame_size);
 }

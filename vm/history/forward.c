@@ -5,6 +5,7 @@
 #include "api/index.h"
 #include "execute/lower.h"
 #include "execute/notes.h"
+#include "memory/collector.h"
 #include "moonstep_rewind.h"
 #include "object/store.h"
 #include "object/string.h"
@@ -84,9 +85,11 @@ void probe_push_closure(lua_State *thread, ProbeCode *code) {
 }
 
 void probe_forward(lua_State *thread, ProbeCode *code, int model_index, int substitutes_index) {
-    Table *substitutes = index_value(thread, substitutes_index)->as.table;
+    code->substitutes = index_value(thread, substitutes_index)->as.table;
+    if (code->header.marks & MARK_BLACK) {
+        collector_rescan(thread->global, &code->header);
+    }
     code->header.marks &= ~MARK_PRIVATE;
-    store_reference(thread, &code->header, &code->substitutes, substitutes);
     store_reference(thread, &code->header, &code->successor,
                     index_value(thread, model_index)->as.lua_closure);
     lower_apply_traps(code);

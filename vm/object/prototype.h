@@ -87,7 +87,7 @@ struct Prototype {
     unsigned long chunk;
     void *label;
 
-    /* NULL unless it has been reloaded; see history/forward.h. */
+    /* NULL unless it has been reloaded; see history/forward.h. The past undoes only the first. */
     LuaClosure *successor;
     Table *substitutes;
 };

@@ -1,5 +1,5 @@
 /* The depth and the resumer of a coroutine, and the list of all, on a stock Lua. */
-#include "engine/hook/heap.h"
+#include "engine/heap.h"
 #include "engine/hook/state.h"
 #include "session/target.h"
 

@@ -1,6 +1,6 @@
+#include "engine/heap.h"
 #include "engine/hook/allocator.h"
 #include "engine/hook/functions.h"
-#include "engine/hook/heap.h"
 #include "engine/hook/hooks.h"
 #include "engine/hook/tracker.h"
 #include "output/output.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compat/outline.h"
-#include "engine/hook/heap.h"
+#include "engine/heap.h"
 #include "evaluate/evaluate.h"
 #include "session/target.h"
 
@@ -265,6 +265,29 @@ Code *engine_function_code(Engine *engine, lua_State *thread, int index) {
     }
     lua_pop(thread, 1);
     return find_code(engine, &frame);
+}
+
+int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
+                       const char *chunk_name) {
+    (void)engine;
+    return compat_load_text(thread, text, length, chunk_name);
+}
+
+/* It replaces what was known under its name. */
+Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescription *description) {
+    Lesson lesson = {engine, *description,
+                     .name_hash = hash_words(description->name, description->name_length)};
+    Unit *known = word_map_get(&engine->functions, lesson.name_hash);
+    if (known) {
+        forget_unit(engine, known);
+    }
+    Text dump = {0};
+    if (outline_dump(thread, &dump)) {
+        lesson.dump_hash = hash_words(dump.bytes, dump.length);
+        outline_read(&dump, learn_outline, &lesson);
+    }
+    text_free(&dump);
+    return lesson.unit && !unit_destroy_if_empty(engine->target, lesson.unit) ? lesson.unit : NULL;
 }
 
 static bool is_debuggers_own(const lua_Debug *function) {

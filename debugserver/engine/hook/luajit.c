@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "compat/hooks.h"
-#include "engine/hook/word_map.h"
+#include "engine/word_map.h"
 
 enum {
     /* Frames that are remembered as waiting for a call. One that is pushed out is noted again when

@@ -18,7 +18,7 @@
 #include "engine/engine.h"
 #include "engine/hook/alarm.h"
 #include "engine/hook/luajit.h"
-#include "engine/hook/word_map.h"
+#include "engine/word_map.h"
 
 enum {
     /* Slots in the filters below. A collision costs a closer look, and nothing else. */

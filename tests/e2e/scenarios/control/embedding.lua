@@ -46,6 +46,44 @@ test("states on several OS threads stop at once, each as a thread of its own", f
     check.equal(program:finish(), "joined\n")
 end)
 
+test("a reload goes to each state, or to the one that it names", function(t)
+    local worker = [[
+        require("moonstep")
+        local function word() return "old " end
+        io.write(word()) -- @work
+    ]]
+    local program = launch_host(t, {
+        source = 'host.run_states("worker.lua", 2)',
+        files = { ["worker.lua"] = worker },
+    })
+    local session = program:attach()
+    session:break_at("work")
+    local ids = { session:wait().threadId, session:wait().threadId }
+    table.sort(ids)
+    local function reload(word, thread)
+        return session:request("moonstep/reload", {
+            source = { path = t:path("worker.lua") },
+            text = worker:gsub("old", word),
+            threadId = thread,
+        })
+    end
+    -- The first state is waiting for the others, which takes the whole deadline to find out.
+    if t.runtime.name == "moonstep" or t.runtime.name == "lua5.4" then
+        local response = reload("all")
+        check.equal({ response.threadIds, response.replaced }, { ids, { "word" } })
+        check.like(response.failures, { { message = "host idle" } })
+    end
+    check.equal(reload("one", ids[1]).threadIds, { ids[1] })
+    local other = (t.runtime.name == "moonstep" or t.runtime.name == "lua5.4") and "all " or "old "
+    for _, id in ipairs(ids) do
+        session:request("continue", { threadId = id })
+        session:event("thread", function(event)
+            return event.reason == "exited" and event.threadId == id
+        end)
+    end
+    check.equal(program:finish(), "one " .. other)
+end)
+
 test("breakpoints bind in each new state, after the one that listened has closed", function(t)
     local program = launch_host(t, {
         listen = false,

@@ -1,4 +1,4 @@
-#include "engine/hook/word_map.h"
+#include "engine/word_map.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-#include "engine/hook/heap.h"
+#include "engine/heap.h"
 
-#include "engine/hook/word_map.h"
+#include "engine/word_map.h"
 
 /* Objects wait in a table, so that no depth of nesting can overflow a stack. */
 typedef struct Walk {
@@ -14,9 +14,23 @@ typedef struct Walk {
 /* The walk's own stack. */
 enum {
     WALK_INDEX = 1,
+    ROOT_INDEX,
     WAITING_INDEX,
     FOUND_INDEX,
 };
+
+static const char hidden_key;
+
+void heap_hide(lua_State *thread) {
+    lua_pushboolean(thread, true);
+    compat_raw_set_pointer(thread, -2, &hidden_key);
+}
+
+static bool is_hidden(lua_State *thread, int index) {
+    bool has_mark = compat_raw_get_pointer(thread, index, &hidden_key) != LUA_TNIL;
+    lua_pop(thread, 1);
+    return has_mark;
+}
 
 /* Pops a value, to be explored later if it is an object that has not been seen. */
 static void reach(Walk *walk) {
@@ -91,7 +105,10 @@ static void explore(Walk *walk) {
     lua_State *thread = walk->thread;
     int index = lua_gettop(thread);
     int type = lua_type(thread, index);
-    if (type == walk->type) {
+    if (type == LUA_TTABLE && is_hidden(thread, index)) {
+        return;
+    }
+    if (type == walk->type || walk->type == LUA_TNONE) {
         lua_pushvalue(thread, index);
         lua_rawseti(thread, FOUND_INDEX, ++walk->found_count);
     }
@@ -115,6 +132,8 @@ static int walk_protected(lua_State *thread) {
     Walk *walk = lua_touserdata(thread, WALK_INDEX);
     lua_newtable(thread);
     lua_newtable(thread);
+    lua_pushvalue(thread, ROOT_INDEX);
+    reach(walk);
     lua_pushvalue(thread, LUA_REGISTRYINDEX);
     reach(walk);
     compat_push_globals(thread);
@@ -127,13 +146,24 @@ static int walk_protected(lua_State *thread) {
     return 1;
 }
 
-void heap_push_all(lua_State *thread, int type) {
+static void replace_root_with_all(lua_State *thread, int type) {
     Walk walk = {.thread = thread, .type = type};
     lua_pushcfunction(thread, walk_protected);
     lua_pushlightuserdata(thread, &walk);
-    int status = lua_pcall(thread, 1, 1, 0);
+    lua_pushvalue(thread, -3);
+    int status = lua_pcall(thread, 2, 1, 0);
+    lua_remove(thread, -2);
     word_map_free(&walk.seen);
     if (status != LUA_OK) {
         lua_error(thread);
     }
+}
+
+void heap_push_all(lua_State *thread, int type) {
+    lua_pushnil(thread);
+    replace_root_with_all(thread, type);
+}
+
+void heap_push_all_with_root(lua_State *thread) {
+    replace_root_with_all(thread, LUA_TNONE);
 }

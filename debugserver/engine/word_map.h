@@ -1,6 +1,6 @@
 /* A hash table from words other than 0 to pointers. Start one as `WordMap map = {0}`. */
-#ifndef MOONSTEP_ENGINE_HOOK_WORD_MAP_H
-#define MOONSTEP_ENGINE_HOOK_WORD_MAP_H
+#ifndef MOONSTEP_ENGINE_WORD_MAP_H
+#define MOONSTEP_ENGINE_WORD_MAP_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,0 +1,347 @@
+/* What a reload adds: the fields and globals that the new text defines and the state lacks, and the
+ * variables of the top level that new code needs. Only their own definitions are evaluated. */
+#include "evaluate/budget.h"
+#include "reload/cell.h"
+#include "reload/swap.h"
+#include "sources/hash.h"
+
+enum {
+    /* A definition may require a module, and so take a while. */
+    DEFINITION_MILLISECONDS = 5000,
+    /* How many new variables may wait for one another. Each takes some C stack. */
+    DEFINITION_DEPTH_LIMIT = 100,
+};
+
+static void provide_variable(Plan *plan, int variable);
+
+/* A function that has a closure already keeps that one. */
+static void push_function(Plan *plan, int function) {
+    lua_State *thread = plan->thread;
+    const Shape *origin = plan->origins[function];
+    if (origin && origin->closure_count > 0) {
+        survey_push_closure(plan, origin->first_closure);
+        return;
+    }
+    lua_rawgeti(thread, ADDED_SLOT, function);
+    if (lua_isnil(thread, -1)) {
+        lua_pop(thread, 1);
+        plan_check_memory(plan, ARRAY_PUSH(&plan->added, function));
+        swap_push_function(plan, function);
+        lua_pushvalue(thread, -1);
+        lua_rawseti(thread, ADDED_SLOT, function);
+    }
+}
+
+/* ---- Evaluating ---- */
+
+/* Pushes the expression's locals and functions in a table, by their tokens. */
+static void push_operands(Plan *plan, Span value) {
+    lua_newtable(plan->thread);
+    for (int index = value.first; index < value.end; index = syntax_skip(&plan->syntax, index)) {
+        const Token *token = syntax_token(&plan->syntax, index);
+        if (token->function != NONE) {
+            push_function(plan, token->function);
+        } else if (token->variable != NONE) {
+            provide_variable(plan, token->variable);
+            variables_push_path(plan, &(Path){.variable = token->variable}, 0);
+        } else {
+            continue;
+        }
+        lua_rawseti(plan->thread, -2, index);
+    }
+}
+
+static void write_expression(const Plan *plan, Span value, Text *text) {
+    text_truncate(text, 0);
+    text_append_string(text, "local _OPERANDS = ... return ");
+    for (int index = value.first; index < value.end; index = syntax_skip(&plan->syntax, index)) {
+        const Token *token = syntax_token(&plan->syntax, index);
+        if (token->function != NONE || token->variable != NONE) {
+            text_format(text, " _OPERANDS[%d] ", index);
+        } else {
+            text_append(text, token->text.start, (size_t)(token[1].text.start - token->text.start));
+        }
+    }
+}
+
+static void push_value(Plan *plan, const Definition *definition) {
+    lua_State *thread = plan->thread;
+    luaL_checkstack(thread, LUA_MINSTACK, NULL);
+    push_operands(plan, definition->value);
+    int result = lua_gettop(thread);
+    write_expression(plan, definition->value, &plan->scratch);
+    int status = compat_load_text(thread, plan->scratch.bytes, plan->scratch.length, "=moonstep");
+    if (status == LUA_OK) {
+        lua_pushvalue(thread, GLOBALS_SLOT);
+        compat_set_chunk_environment(thread, result + 1);
+        lua_insert(thread, result);
+        Budget budget = {.milliseconds = DEFINITION_MILLISECONDS, .target = plan->target};
+        status = budget_call(thread, 1, &budget);
+    }
+    if (status != LUA_OK) {
+        const char *error = lua_type(thread, -1) == LUA_TSTRING ? lua_tostring(thread, -1) : "?";
+        plan_refuse(plan, "the definition of '%s' at line %d failed: %s",
+                    plan_push_path_name(plan, &definition->path),
+                    syntax_token(&plan->syntax, definition->value.first)->text.line, error);
+    }
+    lua_settop(thread, result);
+}
+
+static bool is_harmless(const Plan *plan, const Definition *definition) {
+    Span value = definition->value;
+    return value.first < value.end && syntax_find_effect(&plan->syntax, value) == NONE;
+}
+
+/* ---- Fields ---- */
+
+/* Pops a value into the field, which has been nil. */
+static void add_field(Plan *plan, const Path *path) {
+    lua_State *thread = plan->thread;
+    int count = (int)compat_raw_length(thread, UNDO_SLOT);
+    variables_push_path(plan, path, path->length - 1);
+    variables_push_key(plan, path->keys[path->length - 1]);
+    for (int part = 1; part <= 2; part++) {
+        lua_pushvalue(thread, part - 3);
+        lua_rawseti(thread, UNDO_SLOT, count + part);
+    }
+    lua_pushvalue(thread, -3);
+    lua_rawset(thread, -3);
+    lua_pop(thread, 2);
+}
+
+void additions_undo(lua_State *thread) {
+    for (int count = (int)compat_raw_length(thread, UNDO_SLOT) / 2; count > 0; count--) {
+        lua_rawgeti(thread, UNDO_SLOT, 2 * count - 1);
+        lua_rawgeti(thread, UNDO_SLOT, 2 * count);
+        lua_pushnil(thread);
+        lua_rawset(thread, -3);
+        lua_pop(thread, 1);
+    }
+}
+
+static int type_at(Plan *plan, const Path *path, int length) {
+    variables_push_path(plan, path, length);
+    int type = lua_type(plan->thread, -1);
+    lua_pop(plan->thread, 1);
+    return type;
+}
+
+/* ---- Variables ---- */
+
+static void refuse_variable(Plan *plan, int variable, const char *reason) {
+    plan_refuse(plan, "the new code needs the local '%s', %s", plan_variable(plan, variable)->name,
+                reason);
+}
+
+/* A statement that is not run again might have filled a table, or have changed the variable. */
+static void check_other_uses(Plan *plan, int variable, bool is_table) {
+    const Syntax *syntax = &plan->syntax;
+    const Function *inner = NULL;
+    for (int index = 0; index < (int)syntax->tokens.count; index++) {
+        index = inner && index == inner->parameters ? inner->span.end : index;
+        const Token *token = syntax_token(syntax, index);
+        inner = token->function == NONE ? inner : plan_function(plan, token->function);
+        if (token->variable == variable && !token->in_definition &&
+            (is_table || token->is_assigned)) {
+            plan_refuse(plan,
+                        "the new code needs the local '%s', which depends on line %d: the top "
+                        "level does not run again",
+                        plan_variable(plan, variable)->name, token->text.line);
+        }
+    }
+}
+
+static void apply_definition(Plan *plan, const Definition *definition) {
+    const Path *path = &definition->path;
+    if (!is_harmless(plan, definition)) {
+        refuse_variable(plan, path->variable,
+                        "whose value comes from a call: the top level does not run again");
+    }
+    if (path->length == 0) {
+        push_value(plan, definition);
+        lua_rawgeti(plan->thread, CELLS_SLOT, path->variable);
+        cell_write(plan->thread);
+        if (tokens_at(&syntax_token(&plan->syntax, definition->value.end - 1)->text, "}") ||
+            tokens_at(&syntax_token(&plan->syntax, definition->value.first)->text,
+                      "setmetatable")) {
+            check_other_uses(plan, path->variable, true);
+        }
+    } else if (type_at(plan, path, path->length - 1) == LUA_TTABLE &&
+               type_at(plan, path, path->length) == LUA_TNIL) {
+        push_value(plan, definition);
+        add_field(plan, path);
+    }
+}
+
+/* For one that has not been found. */
+static bool has_existed(Plan *plan, int variable) {
+    return variable == plan->syntax.result || plan->has_rivals[variable] ||
+           variables_was_declared(plan, variable);
+}
+
+static void create_variable(Plan *plan, int variable) {
+    if (has_existed(plan, variable)) {
+        refuse_variable(plan, variable, "which no function holds and which is not in scope");
+    }
+    if (++plan->depth > DEFINITION_DEPTH_LIMIT) {
+        refuse_variable(plan, variable, "at the end of too long a chain of new locals");
+    }
+    check_other_uses(plan, variable, false);
+    lua_pushnil(plan->thread);
+    cell_create(plan->thread);
+    lua_rawseti(plan->thread, CELLS_SLOT, variable);
+    plan->findings[variable] = FOUND_VARIABLE;
+    for (size_t index = 0; index < plan->syntax.definitions.count; index++) {
+        if (plan->syntax.definitions.items[index].path.variable == variable) {
+            apply_definition(plan, &plan->syntax.definitions.items[index]);
+        }
+    }
+    plan->depth--;
+    variables_push_path(plan, &(Path){.variable = variable}, 0);
+    if (survey_find_closure(plan, -1) == NONE) {
+        lua_pushstring(plan->thread, plan_variable(plan, variable)->name);
+        plan_report(plan, "added");
+    }
+    lua_pop(plan->thread, 1);
+}
+
+/* Sees to it that the variable has a cell that a closure can share. */
+static void provide_variable(Plan *plan, int variable) {
+    const Variable *declared = plan_variable(plan, variable);
+    if (!declared->is_single) {
+        refuse_variable(plan, variable, "which the closures that exist have not captured");
+    }
+    if (plan->has_instances && variable != ENVIRONMENT_VARIABLE) {
+        refuse_variable(plan, variable,
+                        "but the file has run more than once, and each has its own");
+    }
+    if (plan->findings[variable] == FOUND_NOTHING) {
+        create_variable(plan, variable);
+    } else if (plan->findings[variable] == FOUND_VALUE && declared->is_changed &&
+               plan->top_levels.count > 0) {
+        refuse_variable(plan, variable,
+                        "which changes, and which the running top level shares with no function");
+    }
+    plan->findings[variable] = FOUND_VARIABLE;
+}
+
+/* For a closure of `function` that has what the one at `index` has, or nothing if that is 0. */
+static void provide_upvalues(Plan *plan, int function, int index, const Shape *old) {
+    const Function *new = plan_function(plan, function);
+    for (size_t capture = 0; capture < new->captures.count; capture++) {
+        int variable = new->captures.items[capture];
+        const Variable *declared = plan_variable(plan, variable);
+        if (!plan_is_upvalue(plan, function, variable) ||
+            (old && shape_has_word(old, declared->name_hash, WORD_UPVALUE))) {
+            continue;
+        }
+        if (index && swap_push_upvalue(plan, index, declared->name)) {
+            lua_pop(plan->thread, 1);
+        } else {
+            provide_variable(plan, variable);
+        }
+    }
+}
+
+/* ---- Definitions on what exists ---- */
+
+static bool is_literal(const Plan *plan, Span value) {
+    for (int index = value.first; index < value.end; index++) {
+        const Tokens *text = &syntax_token(&plan->syntax, index)->text;
+        if (text->kind == TOKEN_VARIABLE || tokens_at(text, "{") || tokens_at(text, "function")) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* An edited setting would otherwise seem to have been taken. */
+static void compare_literal(Plan *plan, const Definition *definition) {
+    const Path *path = &definition->path;
+    if (!is_harmless(plan, definition) || !is_literal(plan, definition->value) ||
+        plan->has_instances || syntax_is_reassigned(&plan->syntax, path) ||
+        (path->length == 0 && plan_variable(plan, path->variable)->is_constant)) {
+        return;
+    }
+    push_value(plan, definition);
+    variables_push_path(plan, path, path->length);
+    if (!lua_rawequal(plan->thread, -1, -2)) {
+        plan_push_path_name(plan, path);
+        plan_leave_out(plan, "it keeps its value, since the top level does not run again");
+    }
+    lua_pop(plan->thread, 2);
+}
+
+/* A field that old code knows, and that the file assigns elsewhere, may be nil on purpose. */
+static bool may_have_been_cleared(const Plan *plan, const Path *path) {
+    const Tokens *key = &syntax_token(&plan->syntax, path->keys[path->length - 1])->text;
+    uint64_t hash = hash_bytes(key->start, key->length);
+    for (size_t index = 0; index < plan->closures.count; index++) {
+        if (shape_has_word(plan->closures.items[index], hash, WORD_OTHER)) {
+            return syntax_is_reassigned(&plan->syntax, path);
+        }
+    }
+    return false;
+}
+
+static void add_if_new(Plan *plan, const Definition *definition) {
+    const Path *path = &definition->path;
+    int function = syntax_function_of(&plan->syntax, definition->value);
+    if (type_at(plan, path, path->length - 1) != LUA_TTABLE || may_have_been_cleared(plan, path) ||
+        (function != NONE && plan->origins[function] &&
+         survey_is_ahead(plan, plan->origins[function]))) {
+        return;
+    }
+    plan_push_path_name(plan, path);
+    if (!is_harmless(plan, definition)) {
+        plan_leave_out(plan, "its value comes from a call, and the top level does not run again");
+        return;
+    }
+    push_value(plan, definition);
+    if (lua_isnil(plan->thread, -1)) {
+        lua_pop(plan->thread, 2);
+    } else {
+        add_field(plan, path);
+        plan_report(plan, "added");
+    }
+}
+
+static void consider_definition(Plan *plan, const Definition *definition) {
+    const Path *path = &definition->path;
+    int function = syntax_function_of(&plan->syntax, definition->value);
+    if (plan->findings[path->variable] == FOUND_NOTHING) {
+        if (function != NONE && !plan->origins[function] && path->length > 0 &&
+            has_existed(plan, path->variable)) {
+            plan_push_path_name(plan, path);
+            plan_leave_out(plan, "the table that it belongs in cannot be found");
+        }
+    } else if (type_at(plan, path, path->length) != LUA_TNIL) {
+        compare_literal(plan, definition);
+    } else if (path->length > 0) {
+        add_if_new(plan, definition);
+    }
+}
+
+void additions_make(Plan *plan) {
+    for (size_t index = 0; index < plan->syntax.definitions.count; index++) {
+        consider_definition(plan, &plan->syntax.definitions.items[index]);
+    }
+    for (size_t closure = 0; closure < plan->closures.count; closure++) {
+        const Shape *shape = plan->closures.items[closure];
+        survey_push_closure(plan, (int)closure);
+        if (shape->match != NONE) {
+            provide_upvalues(plan, shape->match, lua_gettop(plan->thread), shape);
+        }
+        lua_pop(plan->thread, 1);
+    }
+    for (size_t index = 0; swap_reaches_future_closures && index < plan->old_shapes.all.count;
+         index++) {
+        const Shape *shape = plan->old_shapes.all.items[index];
+        if (shape->match != NONE && survey_is_ahead(plan, shape)) {
+            provide_upvalues(plan, shape->match, 0, shape);
+        }
+    }
+    for (size_t index = 0; index < plan->added.count; index++) {
+        provide_upvalues(plan, plan->added.items[index], 0, NULL);
+    }
+}

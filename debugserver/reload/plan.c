@@ -1,0 +1,91 @@
+#include "reload/plan.h"
+
+#include "dap/json.h"
+#include "engine/heap.h"
+
+void plan_refuse(Plan *plan, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_truncate(&plan->scratch, 0);
+    text_format_list(&plan->scratch, format, arguments);
+    va_end(arguments);
+    lua_pushstring(plan->thread, text_string(&plan->scratch));
+    lua_error(plan->thread);
+    abort();
+}
+
+void plan_check_memory(Plan *plan, bool has_succeeded) {
+    if (!has_succeeded) {
+        plan_refuse(plan, "not enough memory");
+    }
+}
+
+const char *plan_push_path_name(Plan *plan, const Path *path) {
+    text_truncate(&plan->scratch, 0);
+    syntax_format_path(&plan->syntax, path, &plan->scratch);
+    lua_pushstring(plan->thread, text_string(&plan->scratch));
+    return lua_tostring(plan->thread, -1);
+}
+
+const char *plan_push_function_name(Plan *plan, int function) {
+    int definition = plan_function(plan, function)->definition;
+    const Path *path = definition == NONE ? NULL : &plan->syntax.definitions.items[definition].path;
+    if (path && (path->variable != RESULT_VARIABLE || path->length > 0)) {
+        return plan_push_path_name(plan, path);
+    }
+    return lua_pushfstring(plan->thread, "the function at line %d",
+                           plan->shapes.items[function]->first_line);
+}
+
+/* Several closures, and several states, may have the same to say. */
+static void add_once(Plan *plan, const char *list, cJSON *item) {
+    cJSON *items = cJSON_GetObjectItemCaseSensitive(plan->report, list);
+    const cJSON *other;
+    cJSON_ArrayForEach(other, items) {
+        if (cJSON_Compare(other, item, true)) {
+            break;
+        }
+    }
+    if (other || !cJSON_AddItemToArray(items, item)) {
+        cJSON_Delete(item);
+    }
+    lua_pop(plan->thread, 1);
+}
+
+void plan_report(Plan *plan, const char *list) {
+    add_once(plan, list, cJSON_CreateString(lua_tostring(plan->thread, -1)));
+}
+
+void plan_leave_out(Plan *plan, const char *reason) {
+    cJSON *item = cJSON_CreateObject();
+    cJSON_AddStringToObject(item, "name", lua_tostring(plan->thread, -1));
+    cJSON_AddStringToObject(item, "reason", reason);
+    add_once(plan, "leftOut", item);
+}
+
+void plan_push_table(Plan *plan, const void *key) {
+    if (compat_raw_get_pointer(plan->thread, LUA_REGISTRYINDEX, key) != LUA_TTABLE) {
+        lua_pop(plan->thread, 1);
+        lua_newtable(plan->thread);
+        lua_pushvalue(plan->thread, -1);
+        compat_raw_set_pointer(plan->thread, LUA_REGISTRYINDEX, key);
+    }
+}
+
+void plan_push_weak_table(Plan *plan, const void *key, const char *mode) {
+    plan_push_table(plan, key);
+    heap_hide(plan->thread);
+    lua_newtable(plan->thread);
+    lua_pushstring(plan->thread, mode);
+    lua_setfield(plan->thread, -2, "__mode");
+    lua_setmetatable(plan->thread, -2);
+}
+
+bool plan_has_unit(const Plan *plan, const Unit *unit) {
+    for (size_t index = 0; index < plan->chunks.count; index++) {
+        if (plan->chunks.chunks[index] == unit->chunk) {
+            return true;
+        }
+    }
+    return false;
+}

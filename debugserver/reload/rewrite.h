@@ -1,0 +1,18 @@
+/* Rewrites the references that a stock Lua's API shows: in tables, upvalues, user values and
+ * frames. Only the OS thread that is running the state may call these.
+ *
+ * `objects` is the index of a list of what to rewrite, and `successors` that of a table which maps
+ * old functions to new ones.
+ */
+#ifndef MOONSTEP_RELOAD_REWRITE_H
+#define MOONSTEP_RELOAD_REWRITE_H
+
+#include "compat/compat.h"
+
+/* Whether a `for` loop is in the middle of a table whose keys would change, which would upset it.
+ */
+bool rewrite_disturbs_loop(lua_State *thread, int objects, int successors);
+
+void rewrite_all(lua_State *thread, int objects, int successors);
+
+#endif

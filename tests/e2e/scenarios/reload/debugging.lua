@@ -1,0 +1,196 @@
+-- Reloading among the debugger's other work: a running script, breakpoints, history and clients.
+
+local harness = require("harness")
+local reloading = require("harness.reloading")
+local terminal = require("harness.terminal")
+local test, check = harness.test, harness.check
+local edit = reloading.edit
+
+local native = { only = "moonstep" }
+
+local SCRIPT = [[
+local total, unit = 0, "kg"
+local function add(amount)
+    total = total + amount -- @add
+    return total
+end
+for round = 1, 3 do
+    print(add(round)) -- @print
+end
+local function finish()
+    return "old end"
+end
+print(finish())
+]]
+
+local function warnings(session)
+    local found = {}
+    for _, event in ipairs(session:events("output")) do
+        found[#found + 1] = event.output:match("^Warning.*")
+    end
+    return found
+end
+
+test("a script whose top level is running takes new functions and locals", function(t)
+    local session, program = t:debug(SCRIPT, "print")
+    session:continue():stopped_at("print")
+    session:clear(program.path)
+    local response = session:reload(program.path, edit(SCRIPT,
+        "local function add", "local function show(value) return value .. unit end\nlocal function add",
+        "return total", "return show(total)", "old end", "new end"))
+    session:continue()
+    check.equal(program:finish(), "1\n3kg\n6kg\n" .. (t.runtime.stock and "old" or "new") .. " end\n")
+    reloading.check(response, {
+        replaced = { "add", not t.runtime.stock and "finish" or nil },
+        added = { "show" },
+        leftOut = { t.runtime.stock and "finish" or nil },
+    })
+end)
+
+test("new code cannot share a changing local that no function has captured", function(t)
+    local session, program = t:debug(SCRIPT .. "unit = 'g'", "print")
+    local new = edit(SCRIPT, "return total", "return total .. unit") .. "unit = 'g'"
+    check.raises("'unit', which changes", session.reload, session, program.path, new)
+end)
+
+test("a program reloads while it runs, with no breakpoint set", function(t)
+    local script = [[
+        local function is_done() return os.clock() < 0 end
+        io.write("started\n") io.flush()
+        repeat io.flush() until is_done()
+        print("done")
+    ]]
+    local program = t:launch(script)
+    local session = program:attach():start()
+    program.stdout:expect("started")
+    t:write("main.lua", edit(script, "<", ">"))
+    reloading.check(session:reload(program.path), { replaced = { "is_done" } })
+    check.equal(program:finish(), "started\ndone\n")
+end)
+
+local MODULE = [[
+local M = {}
+function M.double(value)
+    local result = value * 2
+    return result -- @return
+end
+return M
+]]
+
+local MOVED = edit(MODULE, "function M.double(value)", "\n\nfunction M.double(value)\n    value = value + 1")
+
+local DOUBLE = "local subject = require('subject') pause() print(subject.double(1))"
+
+for how, is_saved in pairs({ ["a saved file"] = true, ["text that is not saved"] = false }) do
+    test("breakpoints bind to the lines of " .. how, function(t)
+        local session, program, path = reloading.start(t, MODULE, DOUBLE)
+        session:breakpoint(path, t:line("return"))
+        local moved = t:write(is_saved and "subject.lua" or "elsewhere.lua", MOVED)
+        session:reload(path, not is_saved and MOVED or nil)
+        local line = moved.marks["return"].line
+        check.like(session:set_breakpoints(path, { line })[1], { verified = true, line = line })
+        check.like(session:continue():wait(), { line = line, path = path })
+        check.contains(session.stop.name, "double")
+        check.equal(session:evaluate("result"), 4)
+        check.equal(session:request("source", { source = { path = path }, sourceReference = 0 }).content, MOVED)
+        check.equal(warnings(session), {})
+        session:continue()
+        check.equal(program:finish(), "4\n")
+    end)
+end
+
+test("a breakpoint that was set before the reload moves to the new code", function(t)
+    local session, _, path = reloading.start(t, MODULE, DOUBLE)
+    local line = t:write("elsewhere.lua", MOVED).marks["return"].line
+    check.equal(session:breakpoint(path, line).verified, false)
+    session:break_on_functions({ "subject.double" })
+    session:reload(path, MOVED)
+    check.equal(session:continue():wait().reason, "function breakpoint")
+    check.like(session:continue():wait(), { reason = "breakpoint", line = line })
+end)
+
+test("a running frame that has only moved follows its lines", native, function(t)
+    local session, program = t:debug(SCRIPT, "print")
+    local marks = t:write("main.lua", edit(SCRIPT, "    return total", "\n\n    return -total")).marks
+    session:reload(program.path)
+    check.equal(session:stack()[1].line, marks.print.line)
+    session:set_breakpoints(program.path, { marks.print.line })
+    check.equal(session:continue():wait().line, marks.print.line)
+    check.equal(session:evaluate("round"), 2)
+    check.equal(warnings(session), {})
+end)
+
+test("a frame on the old code shows its own upvalues, and a restart runs the new", native, function(t)
+    local session, program = t:debug(SCRIPT, "add")
+    session:clear(program.path)
+    session:reload(program.path, edit(SCRIPT, "total = total + amount", "amount = amount .. unit",
+        "return total", "return amount"))
+    check.equal(session:upvalues(1), { total = 0 })
+    session:restart_frame()
+    check.equal(session:upvalues(1), { unit = "kg" })
+    session:continue()
+    check.equal(program:finish(), "1kg\n2kg\n3kg\nold end\n")
+end)
+
+test("the debug library and string.dump see the new code", native, function(t)
+    local old = "local a, b = 1, 2 return { function() return a end, function() return b end }"
+    local new = "\n" .. edit(old, "function() return a", "function(extra) return b + a")
+    check.equal(reloading.run(t, { old, new }, [[
+        local sum, get = table.unpack((require("subject")))
+        local address = tostring(sum)
+        pause()
+        local info = debug.getinfo(sum)
+        print(address == tostring(sum), info.linedefined, info.nups, debug.getlocal(sum, 1))
+        print(debug.setupvalue(sum, 1, 20), get(), sum(), debug.getupvalue(sum, 2))
+        local copy, other = load(string.dump(sum)), 300
+        debug.upvaluejoin(sum, 2, function() return other end, 1)
+        for index = 1, 2 do debug.upvaluejoin(copy, index, sum, index) end
+        collectgarbage()
+        print(sum(), copy())
+    ]]), "true\t2\t2\textra\nb\t20\t21\ta\t1\n320\t320\n")
+end)
+
+test("a reloaded closure can still be collected", function(t)
+    local old = "return function(held) return function() return held end end"
+    check.equal(reloading.run(t, { old, edit(old, "return held", "return held, 1") }, [[
+        local weak = setmetatable({ {} }, { __mode = "v" })
+        local get = require("subject")(weak[1])
+        pause()
+        get()
+        get = nil
+        for _ = 1, 3 do collectgarbage() end
+        print(weak[1])
+    ]]), "nil\n")
+end)
+
+test("the past shows the old code, and cannot be reloaded", native, function(t)
+    local session, program = t:debug({ source = SCRIPT, attach = { record = true } }, "print")
+    local new = edit(SCRIPT, "return total", "return total .. unit")
+    session:continue():stopped_at("print")
+    session:reload(program.path, new)
+    session:continue():stopped_at("print")
+    session:evaluate("collectgarbage()")
+    session:break_at("add")
+    session:reverse_continue()
+    check.equal(session:upvalues(1), { total = 1, unit = "kg" })
+    check.raises("the past", session.reload, session, program.path, SCRIPT)
+    session:clear(program.path, t:line("print"))
+    session:reverse_continue()
+    check.equal(session:upvalues(1), { total = 0 })
+    check.equal(session:upvalues("add"), { total = 0 })
+    session:clear(program.path)
+    session:continue()
+    check.equal(program:finish(), "1\n3kg\n6kg\nold end\n")
+end)
+
+test("the terminal reloads a file", function(t)
+    local script = ([[
+        local function greet() return "old" end
+        local file = assert(io.open("main.lua", "w"))
+        file:write(%q)
+        file:close()
+        print("said " .. greet()) -- @print
+    ]]):format('local function greet() return "new" end')
+    local output = terminal.run(t, script, "break @print\ncontinue\nreload\ncontinue\n")
+    terminal.check(t, output, { "Reloaded main.lua", "said new" })
+end)
