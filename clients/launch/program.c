@@ -1,7 +1,9 @@
 #include "launch/program.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "text/array.h"
@@ -212,7 +214,18 @@ static int prepare_streams(Program *program, uv_stdio_container_t *child) {
     return status;
 }
 
+static void die_with_parent(void) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+/* A fork handler is the only code of ours that libuv runs in a child. */
+static void tether_children(void) {
+    pthread_atfork(NULL, NULL, die_with_parent);
+}
+
 static void spawn(Program *program, uv_loop_t *loop, const cJSON *plan, Text *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, tether_children);
     cJSON *environment = make_environment(json_member(plan, "env"));
     uv_stdio_container_t child[STREAM_COUNT] = {0};
     uv_process_options_t options = {

@@ -29,7 +29,8 @@ typedef struct ProgramHandlers {
     void (*exited)(void *context, int code);
 } ProgramHandlers;
 
-/* Starts a plan (launch/plan.h). The program is freed once it has exited. */
+/* Starts a plan (launch/plan.h). The program is freed once it has exited, and is killed if this
+ * process ends first, however that happens. */
 Program *program_start(uv_loop_t *loop, const cJSON *plan, ProgramStreams streams,
                        const ProgramHandlers *handlers, void *context, Text *error);
 

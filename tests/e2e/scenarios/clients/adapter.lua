@@ -188,6 +188,18 @@ for name, leave in pairs({
     end)
 end
 
+test("a program does not outlive an adapter that is killed", ONCE, function(t)
+    -- The pipe's other end sees the program go, whoever its parent is by then.
+    t:spawn({ "mkfifo", "lifeline" }):finish()
+    local watcher = t:spawn({ "cat", "lifeline" })
+    local source = "local held <close> = io.open('lifeline', 'w')\nprint(held) -- @held"
+    local session, process = adapter.launch(t, source .. "\nwhile true do end")
+    session:break_at("held")
+    session:stopped_at("held")
+    process:signal("sigkill")
+    watcher:finish()
+end)
+
 for _, way in ipairs({ "port", "pid" }) do
     test("attaches by " .. way .. ", and never ends that program", function(t)
         local program = t:launch({ fixture = "counter.lua" })
