@@ -9,6 +9,6 @@ void __longjmp_chk(jmp_buf place, int value) {
     longjmp(place, value);
 }
 
-void _longjmp(jmp_buf place, int value) {
-    longjmp(place, value);
+void _longjmp(jmp_buf env, int val) {
+    longjmp(env, val);
 }
