@@ -95,3 +95,39 @@ test("run passes on its options for history and for skipping files", NATIVE, fun
     terminal.check(t, output, { "main.lua:2\n", "main.lua:3\n", "main.lua:2\n" })
     check.lacks(output, "helper.lua:")
 end)
+
+local GREETER = [[
+local count, greeter = 0, {}
+function greeter.greet()
+    count = count + 1
+    return "hello " .. count
+end
+return greeter
+]]
+
+local GREETS = [[
+local greeter = require("greeter")
+print(greeter.greet())
+print(greeter.greet()) -- @again
+]]
+
+test("the terminal reloads a file, and says why it cannot", function(t)
+    t:write("greeter.lua", GREETER)
+    local program = t:launch(GREETS)
+    local debugger = t:spawn({ t.cli, "attach", program.port })
+    debugger:write(("break main.lua:%d\ncontinue\n"):format(t:line("again")))
+    debugger.stdout:expect("Breakpoint 1, ")
+    t:write("greeter.lua", GREETER .. "end")
+    debugger:write("reload greeter.lua\n").stderr:expect("near 'end'")
+    t:write("greeter.lua", (GREETER:gsub("hello", "goodbye")))
+    check.contains(debugger:write("reload greeter.lua\n"):finish(), "Reloaded greeter.lua.")
+    check.equal(program:finish(), "hello 1\ngoodbye 2\n")
+end)
+
+test("a script reloads a file from text", function(t)
+    t:write("greeter.lua", GREETER)
+    local session, program = t:debug(GREETS, "again")
+    session:reload(t:path("greeter.lua"), (GREETER:gsub("hello", "goodbye")))
+    session:detach()
+    check.equal(program:finish(), "hello 1\ngoodbye 2\n")
+end)
