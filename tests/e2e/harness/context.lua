@@ -259,6 +259,13 @@ end
 
 -- The end of a test
 
+-- Debian's Lua packages, such as luv and busted, end at 5.4.
+function Context:require_debian_modules()
+    if self.runtime.version == "5.5" then
+        self:skip("Debian has no modules for this Lua")
+    end
+end
+
 function Context.skip(_, reason)
     error({ skip = reason })
 end

@@ -2,6 +2,7 @@ local harness = require("harness")
 local check = harness.check
 
 harness.test("a spec stops at a breakpoint, and passes once its local is mended", function(t)
+    t:require_debian_modules()
     t:write("sum_spec.lua", [[
         describe("a sum", function()
             it("adds", function()

@@ -77,6 +77,7 @@ test("another user gets nothing run", function(t)
 end)
 
 test("a program that has dropped root admits its new user and root", function(t)
+    t:require_debian_modules()
     security.require_root(t, "changing user")
     local program = t:launch({
         source = [[

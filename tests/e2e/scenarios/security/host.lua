@@ -98,7 +98,11 @@ test("os.exit in the console ends the program cleanly", function(t)
     program:finish(4)
 end)
 
+-- luv's loop is still open at os.exit, and the leak checker cannot see into LuaJIT's heap.
+local WITH_LUV = { LSAN_OPTIONS = "detect_leaks=0" }
+
 test("children inherit no descriptor, and leave the session alone", function(t)
+    t:require_debian_modules()
     local source = [[
         local list = "echo /proc/self/fd/*"
         os.execute(list)
@@ -108,8 +112,8 @@ test("children inherit no descriptor, and leave the session alone", function(t)
         uv.run()
         os.exit(0) -- @after
     ]]
-    local expected = t:launch({ source = source, listen = false }):finish()
-    local session, program = t:debug(source, "after")
+    local expected = t:launch({ source = source, listen = false, env = WITH_LUV }):finish()
+    local session, program = t:debug({ source = source, env = WITH_LUV }, "after")
     session:stopped_at("after")
     session:continue()
     local output, log = program:finish()
@@ -150,6 +154,7 @@ test("the program's own SIGPIPE still ends it", function(t)
 end)
 
 test("the host's signal handlers and mask stay as they were", function(t)
+    t:require_debian_modules()
     local source = [[
         local uv = require("luv")
         for _, name in ipairs({ "sigusr1", "sigurg", "sigprof", "sigvtalrm", "sigchld" }) do
@@ -165,7 +170,7 @@ test("the host's signal handlers and mask stay as they were", function(t)
         end
         os.exit(0)
     ]]
-    local program = t:launch({ source = source, listen = false })
+    local program = t:launch({ source = source, listen = false, env = WITH_LUV })
     -- The C library takes two real-time signals for itself when a thread starts.
     local function dispositions()
         local found = {}

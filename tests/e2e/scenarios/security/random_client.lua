@@ -180,6 +180,7 @@ local function visit(program, known, requests, count, successes)
 end
 
 test("random requests change nothing", function(t)
+    t:require_debian_modules()
     math.randomseed(SEED)
     local source = t:fixture(FIXTURE)
     local options = { fixture = FIXTURE, args = { source.path } }

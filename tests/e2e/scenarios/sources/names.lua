@@ -166,9 +166,8 @@ test("wrong mappings are refused, and the next client attaches", function(t)
     check.equal(program:finish(), "2\n")
 end)
 
-test("a program that changed its folder before it listened still binds", {
-    skip = { ["lua5.5"] = "Debian has no lfs for it" },
-}, function(t)
+test("a program that changed its folder before it listened still binds", function(t)
+    t:require_debian_modules()
     t:write("elsewhere/unrelated.txt", "")
     local program = t:launch({
         listen = false,

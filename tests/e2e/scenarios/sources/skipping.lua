@@ -54,9 +54,8 @@ test("a breakpoint in a skipped file still stops", function(t)
     debug_skipping(t, "library"):stopped_at("library", "breakpoint")
 end)
 
-test("stepping through a busted spec stays in the spec", {
-    skip = { ["lua5.5"] = "Debian has no busted for it" },
-}, function(t)
+test("stepping through a busted spec stays in the spec", function(t)
+    t:require_debian_modules()
     local spec = t:write("sum_spec.lua", [[
         it("adds", function()
             local sum = 1 + 1 -- @first
