@@ -77,7 +77,12 @@ async function startEditor(build, cleanUps) {
   );
   const server = spawn(node, words, { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
   const exited = once(server, "exit");
-  cleanUps.push(() => process.kill(-server.pid, "SIGKILL") && exited);
+  const killServer = () => process.kill(-server.pid, "SIGKILL");
+  cleanUps.push(() => killServer() && exited);
+  // The server has a process group of its own, which an interruption of this one does not reach.
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.once(signal, () => killServer() && process.exit(1));
+  }
   const listening = awaitLine(server.stdout, /HTTP server listening on (\S+)/);
 
   const browser = await chromium.launch({

@@ -15,6 +15,7 @@ const { Workbench } = require("./workbench");
 
 /** A program that is blocked on its input has taken a breakpoint once it shows so. */
 const UNVERIFIED = ".debug-breakpoints .codicon-debug-breakpoint-unverified";
+const PICKER = ".quick-input-box input[placeholder='The process to debug']";
 
 const cleanUps = [];
 let editor, env;
@@ -68,6 +69,12 @@ async function configure(configuration) {
   writeProjectFile("launch.json", { configurations: [{ type: "moonstep", ...configuration }] });
   await editor.command("View: Show Run and Debug");
   await editor.sees(".start-debug-action-item", configuration.name);
+}
+
+async function pickProcess({ pid }) {
+  await editor.sees(PICKER);
+  await editor.pick(`process ${pid},`, `process ${pid},`);
+  await editor.sees(UNVERIFIED);
 }
 
 scenario("F5 with no launch.json: stop, look, edit and step", "shop.lua", async () => {
@@ -144,15 +151,26 @@ scenario("Restart Frame and Jump to Cursor", "shop.lua", async () => {
   await editor.printed("cash: 112");
 });
 
+scenario("saving reloads a file, unless it has a mistake", "tariff.lua", async () => {
+  await editor.breakAt("after");
+  await editor.press("F5");
+  await editor.stoppedAt("after");
+  await editor.printed("before: 8");
+  await editor.moveTo("price");
+  await editor.typeAndSave("quantity = ");
+  await editor.sees(".notification-toast", /tariff.lua was not reloaded.*near 'return'/);
+  await editor.typeAndSave("10 ");
+  await editor.sees(".statusbar", "Reloaded tariff.lua");
+  await editor.press("F5");
+  await editor.printed("after: 40");
+});
+
 scenario("attach to a picked process, which outlives the session", "greeter.lua", async () => {
   const program = startGreeter(["--listen", "0"]);
   await awaitLine(program.stderr, /listening on (\S+)/);
   await editor.breakAt("greeting");
   await editor.command("Moonstep: Attach to Process");
-  await editor.sees(".quick-input-box input[placeholder='The process to debug']");
-  await editor.screenshot("picker");
-  await editor.pick(`process ${program.pid},`, `process ${program.pid},`);
-  await editor.sees(UNVERIFIED);
+  await pickProcess(program);
   program.stdin.write("Ada\n");
   await editor.stoppedAt("greeting");
   await editor.expand("Upvalues", "visits");
@@ -160,6 +178,10 @@ scenario("attach to a picked process, which outlives the session", "greeter.lua"
   await editor.click("Disconnect");
   await editor.ended();
   assert.equal(await greeting(program), "hello Ada #41");
+
+  await configure({ request: "attach", name: "Picked", pid: "${command:pickProcess}" });
+  await editor.startUntil(PICKER);
+  await pickProcess(program);
   program.stdin.end();
   assert.deepEqual(await once(program, "exit"), [0, null]);
 });
@@ -171,8 +193,7 @@ scenario("attach with a token, which is asked for once", "greeter.lua", async ()
   const port = Number(await awaitLine(program.stderr, /listening on \S+:(\d+)/));
   await configure({ request: "attach", name: "Guarded", port });
   await editor.breakAt("count");
-  await editor.press("F5");
-  await editor.sees(".quick-input-widget", `Token for localhost:${port}`);
+  await editor.startUntil(".quick-input-widget", `Token for localhost:${port}`);
   await editor.enter(newToken());
   await editor.sees(".quick-input-widget", "That token was wrong");
   await editor.screenshot("token");

@@ -51,6 +51,13 @@ class Workbench {
     await this.press("Enter");
   }
 
+  async typeAndSave(text) {
+    await this.page.keyboard.insertText(text);
+    await this.sees(".tab.active.dirty");
+    await this.press("Control+s");
+    await this.seesNo(".tab.active.dirty");
+  }
+
   /** Opens the quick input on `query`, and chooses the row that shows `text`. */
   async quickOpen(query, text) {
     await this.press("F1");
