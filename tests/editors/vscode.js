@@ -37,6 +37,9 @@ function scenario(name, file, body) {
     try {
       await editor.open(file);
       await body();
+    } catch (error) {
+      error.message = error.message.trim(); // meson cannot read a report with a blank line.
+      throw error;
     } finally {
       await editor.screenshot(name);
       await editor.press("Escape");
@@ -103,6 +106,9 @@ scenario("F5 with no launch.json: stop, look, edit and step", "shop.lua", async 
 });
 
 scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
+  // A quick step can collapse the tree.
+  const tillHas = (name, value) =>
+    editor.repeatUntil(editor.row(name, value), () => editor.expand("Upvalues", "shop", "till"));
   await editor.breakAt("cost");
   await editor.press("F5");
   await editor.stoppedAt("cost");
@@ -118,19 +124,19 @@ scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
   for (const cash of ["108", "117"]) {
     await editor.press("F5");
     await editor.printed(`to ${cash}`);
-    await editor.row("cash", cash).waitFor();
+    await tillHas("cash", cash);
   }
   for (const mark of ["sales", "print"]) {
     await editor.press("F10");
     await editor.stoppedAt(mark);
   }
-  await editor.row("sales", "2").waitFor();
+  await tillHas("sales", "2");
   await editor.click("Step Back");
   await editor.stoppedAt("sales");
-  await editor.row("sales", "1").waitFor();
+  await tillHas("sales", "1");
   for (const cash of ["108", "100"]) {
     await editor.click("Reverse");
-    await editor.row("cash", cash).waitFor();
+    await tillHas("cash", cash);
     await editor.stoppedAt("cash");
   }
 });
@@ -158,7 +164,7 @@ scenario("saving reloads a file, unless it has a mistake", "tariff.lua", async (
   await editor.printed("before: 8");
   await editor.moveTo("price");
   await editor.typeAndSave("quantity = ");
-  await editor.sees(".notification-toast", /tariff.lua was not reloaded.*near 'return'/);
+  await editor.sees(".notification-toast", /not reloaded: line \d+: .* near 'return'/);
   await editor.typeAndSave("10 ");
   await editor.sees(".statusbar", "Reloaded tariff.lua");
   await editor.press("F5");

@@ -31,8 +31,8 @@ async function reload(session: vscode.DebugSession, document: vscode.TextDocumen
       void vscode.window.showWarningMessage(`Part of ${file} was not reloaded. ${reasons}`);
     }
   } catch (error) {
+    const message = (error as Error).message.replace(/^.*?:(\d+): /, "line $1: ");
     // Saving a file that the program does not use is no mistake.
-    const { message } = error as Error;
     if (!message.includes("is not loaded")) {
       void vscode.window.showWarningMessage(`${file} was not reloaded: ${message}`);
     }
