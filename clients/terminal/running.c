@@ -93,6 +93,32 @@ void command_jump(Terminal *terminal, char *argument) {
     cJSON_Delete(body);
 }
 
+static void show_names(const cJSON *report, const char *list) {
+    const cJSON *names = json_member(report, list);
+    const cJSON *name = NULL;
+    cJSON_ArrayForEach(name, names) {
+        if (name == names->child)
+            say(STYLE_FAINT, "  %s: ", list);
+        say(STYLE_NAME, "%s", cJSON_IsString(name) ? name->valuestring : "?");
+        say(STYLE_PLAIN, name->next ? ", " : "\n");
+    }
+}
+
+static void show_reload(const cJSON *source, const cJSON *report) {
+    say(STYLE_PLAIN, "Reloaded %s.\n", source_title(source));
+    show_names(report, "replaced");
+    show_names(report, "added");
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach(item, json_member(report, "leftOut")) {
+        say(STYLE_PLAIN, "  left out %s: %s\n", json_string(item, "name", "?"),
+            json_string(item, "reason", ""));
+    }
+    cJSON_ArrayForEach(item, json_member(report, "failures")) {
+        say(STYLE_PLAIN, "  not in thread %d: %s\n", (int)json_integer(item, "threadId", 0),
+            json_string(item, "message", ""));
+    }
+}
+
 void command_reload(Terminal *terminal, char *argument) {
     cJSON *source = source_named(terminal, argument);
     if (!source)
@@ -102,7 +128,7 @@ void command_reload(Terminal *terminal, char *argument) {
     cJSON_AddItemToObject(arguments, "source", cJSON_Duplicate(source, true));
     cJSON *body = terminal_request(terminal, "moonstep/reload", arguments);
     if (body)
-        say(STYLE_PLAIN, "Reloaded %s.\n", source_title(source));
+        show_reload(source, body);
     cJSON_Delete(body);
     cJSON_Delete(source);
 }

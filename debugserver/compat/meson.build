@@ -1,1 +1,1 @@
-compat_sources = files('compat.c', 'debug_library.c', 'outline.c')
+compat_sources = files('compat.c', 'debug_library.c', 'outline.c', 'outline_luajit.c', 'outline_puc.c')

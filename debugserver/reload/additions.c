@@ -205,6 +205,14 @@ static void create_variable(Plan *plan, int variable) {
     lua_pop(plan->thread, 1);
 }
 
+/* One that is only declared ahead of its function changes once, from nil. */
+static bool may_yet_change(Plan *plan, int variable) {
+    const Variable *declared = plan_variable(plan, variable);
+    return plan->top_levels.count > 0 &&
+           (declared->is_changed ||
+            (declared->is_assigned && type_at(plan, &(Path){.variable = variable}, 0) == LUA_TNIL));
+}
+
 /* Sees to it that the variable has a cell that a closure can share. */
 static void provide_variable(Plan *plan, int variable) {
     const Variable *declared = plan_variable(plan, variable);
@@ -217,8 +225,7 @@ static void provide_variable(Plan *plan, int variable) {
     }
     if (plan->findings[variable] == FOUND_NOTHING) {
         create_variable(plan, variable);
-    } else if (plan->findings[variable] == FOUND_VALUE && declared->is_changed &&
-               plan->top_levels.count > 0) {
+    } else if (plan->findings[variable] == FOUND_VALUE && may_yet_change(plan, variable)) {
         refuse_variable(plan, variable,
                         "which changes, and which the running top level shares with no function");
     }

@@ -1,6 +1,7 @@
 reload_sources = files(
   'additions.c',
   'cell.c',
+  'family.c',
   'holders.c',
   'match.c',
   'parse_expressions.c',

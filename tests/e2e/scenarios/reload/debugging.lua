@@ -36,10 +36,12 @@ test("a script whose top level is running takes new functions and locals", funct
     session:continue():stopped_at("print")
     session:clear(program.path)
     local response = session:reload(program.path, edit(SCRIPT,
-        "local function add", "local function show(value) return value .. unit end\nlocal function add",
+        "local function add",
+        "local function show(value) return value .. unit end\nlocal function add",
         "return total", "return show(total)", "old end", "new end"))
     session:continue()
-    check.equal(program:finish(), "1\n3kg\n6kg\n" .. (t.runtime.stock and "old" or "new") .. " end\n")
+    local last = t.runtime.stock and "old end\n" or "new end\n"
+    check.equal(program:finish(), "1\n3kg\n6kg\n" .. last)
     reloading.check(response, {
         replaced = { "add", not t.runtime.stock and "finish" or nil },
         added = { "show" },
@@ -51,6 +53,14 @@ test("new code cannot share a changing local that no function has captured", fun
     local session, program = t:debug(SCRIPT .. "unit = 'g'", "print")
     local new = edit(SCRIPT, "return total", "return total .. unit") .. "unit = 'g'"
     check.raises("'unit', which changes", session.reload, session, program.path, new)
+end)
+
+test("nor one whose function the top level has yet to define", function(t)
+    local old = edit(SCRIPT, "local total", "local later, total", "= 0", "= nil, 0")
+        .. "function later() end"
+    local session, program = t:debug(old, "print")
+    local new = edit(old, "return total", "return later")
+    check.raises("'later', which changes", session.reload, session, program.path, new)
 end)
 
 test("a program reloads while it runs, with no breakpoint set", function(t)
@@ -77,7 +87,7 @@ end
 return M
 ]]
 
-local MOVED = edit(MODULE, "function M.double(value)", "\n\nfunction M.double(value)\n    value = value + 1")
+local MOVED = edit(MODULE, "function", "\n\nfunction", "(value)", "(value)\n    value = value + 1")
 
 local DOUBLE = "local subject = require('subject') pause() print(subject.double(1))"
 
@@ -92,7 +102,8 @@ for how, is_saved in pairs({ ["a saved file"] = true, ["text that is not saved"]
         check.like(session:continue():wait(), { line = line, path = path })
         check.contains(session.stop.name, "double")
         check.equal(session:evaluate("result"), 4)
-        check.equal(session:request("source", { source = { path = path }, sourceReference = 0 }).content, MOVED)
+        local served = session:request("source", { source = { path = path }, sourceReference = 0 })
+        check.equal(served.content, MOVED)
         check.equal(warnings(session), {})
         session:continue()
         check.equal(program:finish(), "4\n")
@@ -111,7 +122,7 @@ end)
 
 test("a running frame that has only moved follows its lines", native, function(t)
     local session, program = t:debug(SCRIPT, "print")
-    local marks = t:write("main.lua", edit(SCRIPT, "    return total", "\n\n    return -total")).marks
+    local marks = t:write("main.lua", edit(SCRIPT, "return total", "\n\nreturn -total")).marks
     session:reload(program.path)
     check.equal(session:stack()[1].line, marks.print.line)
     session:set_breakpoints(program.path, { marks.print.line })
@@ -120,7 +131,7 @@ test("a running frame that has only moved follows its lines", native, function(t
     check.equal(warnings(session), {})
 end)
 
-test("a frame on the old code shows its own upvalues, and a restart runs the new", native, function(t)
+test("an old frame shows its own upvalues, and a restart runs the new code", native, function(t)
     local session, program = t:debug(SCRIPT, "add")
     session:clear(program.path)
     session:reload(program.path, edit(SCRIPT, "total = total + amount", "amount = amount .. unit",
@@ -163,6 +174,28 @@ test("a reloaded closure can still be collected", function(t)
     ]]), "nil\n")
 end)
 
+for _, mode in ipairs({ "incremental", "generational" }) do
+    test("reloaded closures outlive " .. mode .. " collections", native, function(t)
+        local old = "return function(own) return function() return own[1] end end"
+        local new = "local extra = { 1 } " .. edit(old, "own[1]", "own[1] + extra[1]")
+        check.equal(reloading.run(t, { old, new, edit(new, "+", "+ 2 *") }, ([[
+            collectgarbage("%s")
+            local all = {}
+            for index = 1, 500 do all[index] = require("subject")({ index }) end
+            for _ = 1, 2 do
+                collectgarbage()
+                pause()
+                local sum = 0
+                for round = 1, 2000 do
+                    sum = sum + all[round %% 500 + 1]()
+                    if round %% 7 == 0 then collectgarbage("step") end
+                end
+                io.write(sum, " ")
+            end
+        ]]):format(mode)), "503000 505000 ")
+    end)
+end
+
 test("the past shows the old code, and cannot be reloaded", native, function(t)
     local session, program = t:debug({ source = SCRIPT, attach = { record = true } }, "print")
     local new = edit(SCRIPT, "return total", "return total .. unit")
@@ -186,11 +219,18 @@ end)
 test("the terminal reloads a file", function(t)
     local script = ([[
         local function greet() return "old" end
+        local function spare(only) return only end
         local file = assert(io.open("main.lua", "w"))
         file:write(%q)
         file:close()
         print("said " .. greet()) -- @print
-    ]]):format('local function greet() return "new" end')
+    ]]):format('local function greet() return word end word = "new"')
     local output = terminal.run(t, script, "break @print\ncontinue\nreload\ncontinue\n")
-    terminal.check(t, output, { "Reloaded main.lua", "said new" })
+    terminal.check(t, output, {
+        "Reloaded main.lua",
+        "replaced: greet",
+        "added: word",
+        "left out the function that was at line 2",
+        "said new",
+    })
 end)

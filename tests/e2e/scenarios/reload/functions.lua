@@ -70,8 +70,10 @@ test("closures take it wherever they are held", function(t)
 end)
 
 test("methods of one name go to their own classes, in any order", function(t)
-    local cat = "local Cat = {}\nCat.__index = Cat\nfunction Cat:speak(end_) return self.name .. ' 1' .. end_ end\n"
-    local dog = "local Dog = {}\nDog.__index = Dog\nfunction Dog:speak() return self.name .. ' 2' end\n"
+    local cat = "local Cat = {}\nCat.__index = Cat\n"
+        .. "function Cat:speak(mark) return self.name .. ' 1' .. mark end\n"
+    local dog = "local Dog = {}\nDog.__index = Dog\n"
+        .. "function Dog:speak() return self.name .. ' 2' end\n"
     local result = "return { Cat = Cat, Dog = Dog }"
     local output, response = run(t, {
         cat .. dog .. result,
@@ -99,7 +101,7 @@ return M
 
 test("closures of inner functions keep their own upvalues, through several reloads", function(t)
     local second = edit(FACTORY, "total + step", "total + 10 * step")
-    local third = edit(second, "local M", "\n\nlocal M", "get() return total", "get() return -total")
+    local third = edit(second, "local M", "\n\nlocal M", "get() return ", "get() return -")
     local output, response = run(t, { FACTORY, second, third, FACTORY }, [[
         local subject = require("subject")
         local one, get_one = subject.counter(1)
@@ -133,6 +135,33 @@ test("a closure whose maker has been collected takes it too", function(t)
         pause()
         print(subject.next())
     ]]), "new 2\n")
+end)
+
+test("an inner function that uses nothing of its collected maker does not become that", function(t)
+    local old = "local function make() return function() return 'old', 'text', 'here' end end "
+        .. "return { make() }"
+    check.equal(run(t, { old, "\n" .. old, edit(old, "old", "new") }, [[
+        local get = require("subject")[1]
+        collectgarbage()
+        pause()
+        print((get()))
+        pause()
+        print((get()))
+    ]]), "old\nnew\n")
+end)
+
+test("a callback whose body is wrapped in a function becomes the wrapper", function(t)
+    check.equal(run(t, {
+        "on(function() return 'body' end)",
+        "on(function() return pcall(function() return 'body' end) end)",
+    }, [[
+        local handler
+        function on(given) handler = given end
+        require("subject")
+        collectgarbage()
+        pause()
+        print(handler())
+    ]]), "true\tbody\n")
 end)
 
 local HANDLERS = [[

@@ -61,7 +61,9 @@ test("new functions appear, with the new locals that they need", function(t)
         local marks = { open = "<", close = function() return ">" end }
         local calls = 0
         local wrap
-        local function repeated(text, count) return count == 0 and "" or text .. repeated(text, count - 1) end
+        local function repeated(text, count)
+            return count == 0 and "" or text .. repeated(text, count - 1)
+        end
         function wrap(text) return marks.open .. text .. repeated(marks.close(), 2) end
         M.version = 2
         function M.extra()
@@ -75,16 +77,18 @@ test("new functions appear, with the new locals that they need", function(t)
     check.equal(output, "2 of 3\t<a-==b>>212!\n<a-==b>>222?2\n")
     reloading.check(first, {
         added = {
-            "M.extra", "M.version", "SEPARATOR", "calls", "concat", "marks", "repeated", "shout", "wrap",
+            "M.extra", "M.version", "SEPARATOR", "calls", "concat", "marks",
+            "repeated", "shout", "wrap",
         },
     })
     check.equal(second.added, {})
 end)
 
 test("a module that returns a constructor, or was never required, gains functions", function(t)
-    local old = "local function one() return 1 end\nreturn { one = one, two = function() return 2 end }"
+    local old = "local function one() return 1 end\n"
+        .. "return { one = one, two = function() return 2 end }"
     local new = "local function three() return 3 end\n"
-        .. edit(old, "one = one", "one = one, three = three, ['four'] = function() return one() + 3 end")
+        .. edit(old, "one,", "one, three = three, ['four'] = function() return one() + 3 end,")
     check.equal(run(t, { old, new }, [[
         local subject = dofile("subject.lua")
         pause()
@@ -94,7 +98,8 @@ end)
 
 test("a function that used no global gets those of its file", function(t)
     local old = "function one() return 1 end function two() return name end"
-    check.equal(run(t, { old, edit(old, "return 1", "return name") .. " function three() return name end" }, [[
+    local new = edit(old, "return 1", "return name") .. " function three() return name end"
+    check.equal(run(t, { old, new }, [[
         local sandbox = { name = "sandbox" }
         local chunk = loadfile("subject.lua", "t", sandbox)
         ;(setfenv and setfenv(chunk, sandbox) or chunk)()
@@ -112,7 +117,7 @@ test("locals of one name in different blocks stay apart", function(t)
         end
         return M
     ]]
-    local new = edit(old, "count end\n        end", "count end function M.peek() return count end end")
+    local new = edit(old, "end\n        end", "end function M.peek() return count end end")
     check.equal(run(t, { old, new }, [[
         local subject = require("subject")
         subject.up() subject.down()
@@ -122,7 +127,8 @@ test("locals of one name in different blocks stay apart", function(t)
 end)
 
 test("an edited value is kept and reported, and a cleared field stays nil", function(t)
-    local old = edit(STORE, "return M", "M.pending = {}\nfunction M.flush() M.pending = nil end\nreturn M")
+    local old = edit(STORE, "return M",
+        "M.pending = {}\nfunction M.flush() M.pending = nil end\nreturn M")
     local output, response = run(t, { old, edit(old, "= 3", "= 4", "added = 0", "added = 7") },
         "require('subject').flush()" .. REPORT .. "print(subject.pending)")
     check.equal(output, "2 of 3\tnil\nnil\n")
@@ -133,7 +139,7 @@ test("a <const> is part of the code, and takes its new value", function(t)
     if t.runtime.version < "5.4" then
         t:skip("it has no <const>")
     end
-    local old = edit(STORE, "local LIMIT = 3", "local BASE <const> = 1\nlocal LIMIT <const> = BASE + 2")
+    local old = edit(STORE, "LIMIT = 3", "BASE <const> = 1\nlocal LIMIT <const> = BASE + 2")
     local output, response = run(t, { old, edit(old, "= 1", "= 5") }, REPORT)
     check.equal(output, "2 of 7\tnil\n")
     reloading.check(response, { replaced = { "M.report" } })
@@ -166,9 +172,11 @@ end
 test("new locals may wait for one another 100 deep", function(t)
     local function chain(length)
         local locals = "local link = 1 " .. ("local link = link + 1 "):rep(length - 1)
-        return edit(STORE, "function M.report", locals .. "function M.report", "#items ..", "link ..")
+        return edit(STORE, "function M.report", locals .. "function M.report", "#items ..",
+            "link ..")
     end
-    local output, message = run(t, { STORE, chain(101), chain(100) }, "require('subject') pause()" .. REPORT)
+    local output, message = run(t, { STORE, chain(101), chain(100) },
+        "require('subject') pause()" .. REPORT)
     check.contains(message, "too long a chain")
     check.equal(output, "100 of 3\tnil\n")
 end)
