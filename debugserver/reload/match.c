@@ -123,12 +123,15 @@ static int compare_lines(const void *first, const void *second) {
 }
 
 /* On Lua 5.1 a reloaded closure differs from the code that its parent holds. */
-static const Shape *find_container(const Plan *plan, const Shape *shape) {
+static const Shape *find_original(const Plan *plan, const Shape *shape) {
+    if (compat_can_join_upvalues(plan->thread)) {
+        return NULL;
+    }
     const Shape *found = NULL;
     for (size_t index = 0; index < plan->old_shapes.all.count; index++) {
         const Shape *other = plan->old_shapes.all.items[index];
         if (other->parent && !shape_is_main(other->parent) && compare_lines(&other, &shape) == 0 &&
-            shape_likeness(other, shape) == 1) {
+            other->children.count == shape->children.count && shape_likeness(other, shape) == 1) {
             found = other;
         }
     }
@@ -144,7 +147,7 @@ static void gather_outermost(Family *family, bool is_for_inner) {
         if (shape->closure_count > 0 && shape_is_outermost(shape) &&
             (is_for_inner ? is_open && !shape->parent
                           : !is_open || shape->parent ||
-                                !(has_inner_upvalue(plan, shape) || find_container(plan, shape)))) {
+                                !(has_inner_upvalue(plan, shape) || find_original(plan, shape)))) {
             family->old[family->old_count++] = shape;
         }
     }
@@ -155,7 +158,7 @@ static void match_inside_all(Family family) {
     for (size_t index = 0; index < family.plan->old_shapes.all.count; index++) {
         Shape *shape = family.plan->old_shapes.all.items[index];
         const Shape *original =
-            shape->match == NONE && !shape->parent ? find_container(family.plan, shape) : NULL;
+            shape->match == NONE && !shape->parent ? find_original(family.plan, shape) : NULL;
         shape->match = original ? original->match : shape->match;
         if (!shape->parent) {
             family_match_descendants(&family, shape);

@@ -119,6 +119,16 @@ test("closures of inner functions keep their own upvalues, through several reloa
     reloading.check(response, { replaced = { "M.counter", "the function at line 5" } })
 end)
 
+test("a function is not taken for the one inside it, on the same line", function(t)
+    local old = "return function(own) return function() return own end end"
+    check.equal(run(t, { old, edit(old, "return own", "return -own") }, [[
+        local get = require("subject")(1)
+        collectgarbage()
+        pause()
+        print(get(), require("subject")(2)())
+    ]]), "-1\t-2\n")
+end)
+
 test("a closure whose maker has been collected takes it too", function(t)
     local old = [[
         local function make()
