@@ -70,6 +70,7 @@ static void deliver_outermost(lua_State *thread, unsigned events) {
     probe->busy = true;
     probe->event_thread = thread;
     probe->events = events;
+    probe->event_number += probe->event_number == UINT32_MAX ? 2 : 1;
     if (events != PROBE_INJECTED) {
         probe->can_redirect = !(events & PROBE_ERROR) || protect_can_recover(thread);
     }

@@ -203,6 +203,9 @@ int lua_getinfo(lua_State *thread, const char *options, lua_Debug *record) {
             *option == 'f' || *option == 'L' || describe(thread, *option, &function, frame, record);
     }
     if (wants_function) {
+        if (thread->global->probe.busy && frame && frame_is_lua(frame)) {
+            function.as.lua_closure->shown_in_event = thread->global->probe.event_number;
+        }
         stack_push(thread, &function);
     }
     if (wants_lines) {

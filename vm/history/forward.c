@@ -60,22 +60,10 @@ void forward_closure(lua_State *thread, Value *function) {
     value_set_object(function, substitute);
 }
 
-static bool is_running(const lua_State *thread, const LuaClosure *closure) {
-    for (; thread; thread = thread->resumer) {
-        for (const Frame *frame = thread->frame; frame > thread->frames; frame--) {
-            if (frame_is_lua(frame) && frame->base[-1].as.lua_closure == closure) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 /* A debugger reaches a frame's upvalues through its function, and must see those of the frame. */
 const Prototype *forward_shown_code(const Global *global, const LuaClosure *closure) {
-    const lua_State *past = global->journal.past_thread;
-    bool is_shown_frame = closure->prototype->successor && global->probe.busy &&
-                          is_running(past ? past : global->probe.event_thread, closure);
+    bool is_shown_frame =
+        global->probe.busy && closure->shown_in_event == global->probe.event_number;
     return is_shown_frame ? closure->prototype : forward_code(closure);
 }
 

@@ -10,6 +10,7 @@ ALWAYS_INLINE LuaClosure *allocate_closure(lua_State *thread, Value *result, Pro
     LuaClosure *closure =
         heap_new_object(thread, TAG_LUA_CLOSURE, sizeof *closure + count * sizeof(Upvalue *));
     closure->upvalue_count = 0; /* It counts up, so that the collector sees none that is unset. */
+    closure->shown_in_event = 0;
     closure->prototype = prototype;
     value_set_object(result, closure);
     return closure;

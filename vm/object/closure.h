@@ -18,6 +18,7 @@ struct Upvalue {
 struct LuaClosure {
     Object header;
     uint8_t upvalue_count;
+    uint32_t shown_in_event; /* The last probe event that took it from a frame; 0 for none. */
     Object *gray_link;
     Prototype *prototype;
     Upvalue *upvalues[];

@@ -145,6 +145,7 @@ typedef struct ProbeState {
 
     lua_State *event_thread; /* While busy: the event in progress. */
     unsigned events;
+    uint32_t event_number;
 
     bool keeps_arguments;
     unsigned long arguments_kept_since; /* The chunks that were loaded by then. */

@@ -143,6 +143,22 @@ test("an old frame shows its own upvalues, and a restart runs the new code", nat
     check.equal(program:finish(), "1kg\n2kg\n3kg\nold end\n")
 end)
 
+test("an old frame of a suspended coroutine shows its own upvalues", native, function(t)
+    local source = [[
+        local first, second = 1, 2
+        local function work()
+            coroutine.yield(first)
+        end
+        local worker = coroutine.create(work)
+        coroutine.resume(worker)
+        print(worker, work, second) -- @stop
+    ]]
+    local session, program = t:debug(source, "stop")
+    session:reload(program.path, edit(source, "yield(first)", "yield(second)"))
+    local upvalues = session:upvalues({ coroutine = session:evaluate("worker"), level = 1 })
+    check.equal({ upvalues.first, upvalues.second }, { 1 })
+end)
+
 test("the debug library and string.dump see the new code", native, function(t)
     local old = "local a, b = 1, 2 return { function() return a end, function() return b end }"
     local new = "\n" .. edit(old, "function() return a", "function(extra) return b + a")
