@@ -9,6 +9,7 @@ hook_engine_sources = files(
   'hook/functions.c',
   'hook/hooks.c',
   'hook/luajit.c',
+  'hook/spare_blocks.c',
   'hook/tracker.c',
   'hook/unsupported.c',
 )

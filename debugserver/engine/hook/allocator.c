@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compat/hooks.h"
+#include "engine/hook/spare_blocks.h"
 #include "engine/hook/tracker.h"
 
 enum {
@@ -16,7 +17,8 @@ enum {
 
 typedef struct Original {
     lua_Alloc function;
-    bool has_data; /* If not, the `ud` is only a number that we gave the state. */
+    lua_Alloc called; /* The same, or a faster stand-in. */
+    bool has_data;    /* If not, the `ud` is only a number that we gave the state. */
 } Original;
 
 static Original originals[ORIGINAL_LIMIT];
@@ -51,7 +53,7 @@ void allocator_end_notice(void) {
 
 static void *call_original(const Original *original, void *data, void *block, size_t old_size,
                            size_t new_size) {
-    return original->function(original->has_data ? data : NULL, block, old_size, new_size);
+    return original->called(original->has_data ? data : NULL, block, old_size, new_size);
 }
 
 /* A coroutine is tracked from the allocation after its own, when Lua has initialised it. */
@@ -186,9 +188,10 @@ void *allocator_watch(lua_State *thread) {
     void *data;
     lua_Alloc function = lua_getallocf(thread, &data);
 
+    lua_Alloc called = data ? function : spare_blocks_in_front_of(function);
     static uintptr_t last_number;
     tracker_lock();
-    lua_Alloc watcher = find_watcher((Original){function, data != NULL});
+    lua_Alloc watcher = find_watcher((Original){function, called, data != NULL});
     data = data ? data : (void *)++last_number;
     tracker_unlock();
     if (!watcher) {
