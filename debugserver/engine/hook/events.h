@@ -2,7 +2,7 @@
 #ifndef MOONSTEP_ENGINE_HOOK_EVENTS_H
 #define MOONSTEP_ENGINE_HOOK_EVENTS_H
 
-#include "engine/hook/state.h"
+#include "engine/hook/functions.h"
 
 enum {
     MASK_EVERYTHING = LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE,
@@ -19,6 +19,15 @@ static inline bool events_is_plain_line(Engine *engine, const lua_Debug *frame) 
     return frame->event == LUA_HOOKLINE && !engine->followed &&
            !engine->armed_lines[(unsigned)frame->currentline % FILTER_SIZE] &&
            --engine->lines_until_review > 0;
+}
+
+/* The same for a call, as for nearly every one while the breakpoints are in other functions. */
+static inline bool events_is_plain_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    return frame->event == LUA_HOOKCALL && engine->is_watching && !engine->followed &&
+           !atomic_load_explicit(&engine->is_muted, memory_order_relaxed) &&
+           !(lua_gethookmask(thread) & LUA_MASKLINE) && lua_getinfo(thread, "S", frame) &&
+           (frame->linedefined < 0 ||
+            (!functions_may_be_new(engine, frame) && !functions_is_armed(engine, frame)));
 }
 
 /* The mask that a coroutine needs when nothing is known of its stack. */

@@ -28,12 +28,19 @@ static inline bool functions_is_armed(Engine *engine, const lua_Debug *frame) {
 
 void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame);
 
+static inline const char **functions_seen_name(Engine *engine, const lua_Debug *frame) {
+    return &engine->seen_names[word_mix((uintptr_t)frame->source) % COUNT_OF(engine->seen_names)];
+}
+
 /* New code shows as a call of its main chunk. A function that was dumped alone has none, and shows
  * as a chunk name that was not seen lately. */
+static inline bool functions_may_be_new(Engine *engine, const lua_Debug *frame) {
+    return frame->linedefined == 0 || *functions_seen_name(engine, frame) != frame->source;
+}
+
 static inline void functions_notice_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
-    size_t slot = word_mix((uintptr_t)frame->source) % COUNT_OF(engine->seen_names);
-    if (frame->linedefined == 0 || engine->seen_names[slot] != frame->source) {
-        engine->seen_names[slot] = frame->source;
+    if (functions_may_be_new(engine, frame)) {
+        *functions_seen_name(engine, frame) = frame->source;
         functions_learn_call(engine, thread, frame);
     }
 }

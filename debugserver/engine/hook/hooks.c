@@ -94,7 +94,8 @@ __attribute__((noinline)) static void report_settled(Engine *engine, lua_State *
 
 static void hook_settled(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
-    if (!engine || !events_is_plain_line(engine, frame)) {
+    if (!engine ||
+        !(events_is_plain_line(engine, frame) || events_is_plain_call(engine, thread, frame))) {
         report_settled(engine, thread, frame);
     }
 }
