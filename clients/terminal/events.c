@@ -9,10 +9,12 @@ static void show_reason(Terminal *terminal, const cJSON *stop) {
     const char *text = json_string(stop, "text", NULL);
     const char *description = json_string(stop, "description", NULL);
     int number = breakpoints_note_hit(terminal, json_member(stop, "hitBreakpointIds"));
+    /* The server also tells the console of a changed value, and of the start of the history. */
+    bool is_told = strcmp(reason, "data breakpoint") == 0 || strcmp(reason, "entry") == 0;
     if (strcmp(reason, "exception") == 0)
         say(STYLE_STRONG, "%s: %s\n", description ? description : "Error", text ? text : "");
-    else if (text || (description && strcmp(reason, "step") != 0 && strcmp(reason, "pause") != 0))
-        say(STYLE_STRONG, "%s\n", text ? text : description);
+    else if (description && !is_told)
+        say(STYLE_STRONG, "%s\n", description);
     if (number != 0)
         say(STYLE_STRONG, "Breakpoint %d, ", number);
     else if (strcmp(reason, "pause") == 0)

@@ -44,6 +44,8 @@ test("the terminal finds who wrote a value, backwards", NATIVE, function(t)
         continue
     ]])
     terminal.check(t, output, { "main.lua:@left\n", "charge at main.lua:", "\n20\n", "left -13" })
+    check.contains(output, "in the past")
+    check.equal(select(2, output:gsub("changed from", "")), 1, "each change is told once")
 end)
 
 test("the terminal restarts a frame, and jumps", NATIVE, function(t)
