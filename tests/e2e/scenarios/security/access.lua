@@ -128,6 +128,8 @@ end)
 test("idle and half-spoken connections lock nobody out, and few stay open", function(t)
     local program = t:launch({ fixture = security.ECHO })
     local session = program:attach():start()
+    -- The script's own file is open until it has loaded.
+    check.equal(program:write("loaded\n").stdout:line(), "loaded")
     local _, before = security.descriptors(program)
     local sockets = {}
     for index = 1, 100 do

@@ -75,6 +75,7 @@ test("a thousand attachments leak no memory and no descriptors", function(t)
             socket:reset()
         end
         local session = program:attach():start()
+        session:threads() -- The server may be reading a source until its next request.
         local _, descriptors = security.descriptors(program)
         session:close()
         return descriptors
