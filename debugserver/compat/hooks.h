@@ -76,6 +76,15 @@ static inline bool compat_can_set_hook(lua_State *thread) {
 #endif
 }
 
+/* NULL when memory is short. */
+static inline lua_State *compat_new_state(lua_Alloc allocate, void *data) {
+#if LUA_VERSION_NUM >= 505
+    return lua_newstate(allocate, data, 0);
+#else
+    return lua_newstate(allocate, data);
+#endif
+}
+
 /* Whether a block of a coroutine's size is one, asked during the allocation after its own. Lua 5.2
  * and later say so in the block's `old_size`. Lua 5.1 does not, but by then it has tagged the block
  * and is asking for the coroutine's frames. */

@@ -11,5 +11,6 @@ hook_engine_sources = files(
   'hook/luajit.c',
   'hook/spare_blocks.c',
   'hook/tracker.c',
+  'hook/tripwire.c',
   'hook/unsupported.c',
 )

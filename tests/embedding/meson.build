@@ -1,4 +1,4 @@
-# What e2e/scenarios/control/embedding.lua needs in C.
+# What the scenarios in e2e/scenarios/control need in C.
 shared_module('host-moonstep', 'host.c',
   name_prefix: '',
   c_args: '-DHOST_ON_MOONSTEP',
@@ -8,9 +8,13 @@ foreach version, headers : stock_luas
   shared_module('host-' + version, 'host.c', name_prefix: '', dependencies: [headers, threads])
 endforeach
 
-if '5.4' in stock_libraries
-  executable('static-host', 'static_host.c',
-    link_with: stock_libraries['5.4'],
-    dependencies: [dependency('lua5.4', 'lua-5.4'), protocol_dependency, libdl, libm],
-  )
-endif
+foreach name, version : {'lua5.4': '5.4', 'luajit': '5.1'}
+  lua = dependency(name, required: false)
+  if lua.found() and version in stock_libraries
+    executable('static-host-' + name, 'static_host.c',
+      link_with: stock_libraries[version],
+      link_args: '-Wl,--wrap=lua_sethook',
+      dependencies: [lua, protocol_dependency, libdl, libm],
+    )
+  endif
+endforeach

@@ -1,38 +1,18 @@
 #include "engine/hook/alarm.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 enum {
     /* The kernel rounds it up to its tick. */
     INTERVAL_NANOSECONDS = 1000 * 1000,
-    /* Enough for "ID (NAME) STATE", where the name has at most 15 bytes. */
-    STATUS_PREFIX_CAPACITY = 64,
 };
 
 OsThread os_thread_self(void) {
     OsThread self = {.id = gettid()};
     pthread_getcpuclockid(pthread_self(), &self.clock);
     return self;
-}
-
-bool os_thread_is_asleep(OsThread thread) {
-    char text[STATUS_PREFIX_CAPACITY];
-    snprintf(text, sizeof text, "/proc/self/task/%d/stat", (int)thread.id);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0) {
-        return tgkill(getpid(), thread.id, 0) != 0 && errno == ESRCH;
-    }
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    text[length > 0 ? length : 0] = '\0';
-    const char *name_end = strrchr(text, ')');
-    return name_end && strncmp(name_end, ") S", 3) == 0;
 }
 
 /* It looks each time, since a host may reset its signals. Gives 0 if all are taken. */

@@ -22,9 +22,6 @@ typedef struct Alarm {
 
 OsThread os_thread_self(void);
 
-/* Whether the kernel says that it is blocked in a call, or has ended. */
-bool os_thread_is_asleep(OsThread thread);
-
 /* Repeats until it is cleared. Every call must give the same handler, which takes the highest
  * real-time signal that the host does not use. Callers take turns. */
 void alarm_set(Alarm *alarm, OsThread thread, void (*handler)(int signal));

@@ -30,25 +30,22 @@ static struct {
     size_t next_size;
 } layout = {.size = SIZE_MAX};
 
-/* Blocks below this size pass with one comparison. Whoever needs to see them all lowers it. */
-static _Atomic ptrdiff_t unwatched_size = SMALL_SIZE;
-
 static atomic_uint notice_number;
 
 static _Thread_local struct {
-    const void *data; /* Of the last allocation that was looked at. */
+    const void *data; /* Of the last allocation. */
     unsigned notice_number;
     char *newborn; /* The last block, if it had a coroutine's size. */
     size_t newborn_kind;
 } local;
 
-void allocator_begin_notice(void) {
+void allocator_ask_notice(void) {
     notice_number++;
-    unwatched_size -= SMALL_SIZE;
 }
 
-void allocator_end_notice(void) {
-    unwatched_size += SMALL_SIZE;
+static inline bool is_noticed(const void *data) {
+    return local.data == data &&
+           local.notice_number == atomic_load_explicit(&notice_number, memory_order_relaxed);
 }
 
 static void *call_original(const Original *original, void *data, void *block, size_t old_size,
@@ -66,24 +63,20 @@ __attribute__((noinline)) static void *allocate_closely(void *data, void *block,
     if (block && new_size == 0 && old_size == layout.size) {
         tracker_remove_coroutine((lua_State *)((char *)block + layout.offset));
     }
-    if (local.notice_number != notice_number || local.data != data) {
+    if (!is_noticed(data)) {
         local.notice_number = notice_number;
         local.data = data;
         tracker_notice_allocation(data);
     }
     void *result = call_original(original, data, block, old_size, new_size);
-    char *newborn = !block && new_size == layout.size ? result : NULL;
-    if (!newborn != !local.newborn) {
-        unwatched_size += newborn ? -SMALL_SIZE : SMALL_SIZE;
-    }
-    local.newborn = newborn;
+    local.newborn = !block && new_size == layout.size ? result : NULL;
     local.newborn_kind = old_size;
     return result;
 }
 
 static inline void *allocate(void *data, void *block, size_t old_size, size_t new_size,
                              const Original *original) {
-    if ((ptrdiff_t)(old_size | new_size) < unwatched_size) {
+    if ((old_size | new_size) < SMALL_SIZE && is_noticed(data) && !local.newborn) {
         return call_original(original, data, block, old_size, new_size);
     }
     return allocate_closely(data, block, old_size, new_size, original);

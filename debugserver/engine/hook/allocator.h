@@ -16,9 +16,8 @@ void *allocator_watch(lua_State *thread);
 /* Gives the state its own allocator back, unless another has been put in front since. */
 void allocator_unwatch(lua_State *thread);
 
-/* From the first until the second, every OS thread calls tracker_notice_allocation at its next
- * allocation. They nest, and any thread may call them. */
-void allocator_begin_notice(void);
-void allocator_end_notice(void);
+/* Has every OS thread call tracker_notice_allocation at its next allocation, as each does anyway
+ * when it turns to another state. Any thread may call it. */
+void allocator_ask_notice(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "engine/hook/functions.h"
 #include "engine/hook/hooks.h"
 #include "engine/hook/tracker.h"
+#include "engine/hook/tripwire.h"
 #include "output/output.h"
 #include "session/target.h"
 
@@ -97,6 +98,7 @@ Engine *engine_open(Target *target, lua_State *thread) {
     anchor(thread, &running_key, thread);
     hooks_install_stand_ins(thread);
     output_install_stand_ins(thread);
+    bool has_tripwires = tripwire_prepare(thread);
     /* LuaJIT has one hook for all coroutines, and setting it reads none of their frames. */
     bool is_luajit = compat_is_luajit(thread);
     void *allocator_data = is_luajit ? NULL : allocator_watch(thread);
@@ -107,6 +109,7 @@ Engine *engine_open(Target *target, lua_State *thread) {
         return NULL;
     }
     engine->target = target;
+    engine->has_tripwires = has_tripwires;
     tracker_add_engine(engine, thread, allocator_data);
     if (engine->luajit) {
         tracker_add_coroutine(target->spare_thread);

@@ -3,13 +3,32 @@
 #include "compat/hooks.h"
 #include "engine/hook/events.h"
 #include "engine/hook/tracker.h"
+#include "engine/hook/tripwire.h"
 #include "evaluate/budget.h"
 #include "session/target.h"
+
+enum {
+    /* Lua ignores it. It keeps a tripwire from taking the program's mask for a settled one. */
+    MASK_SETTLED = 1 << 7,
+    MASK_EVENTS = MASK_EVERYTHING | LUA_MASKCOUNT,
+};
 
 /* A coroutine's hook function says which state it is in. */
 static void hook_woken(lua_State *thread, lua_Debug *frame);   /* Every event, for now. */
 static void hook_settled(lua_State *thread, lua_Debug *frame); /* Only those that it needs. */
 static void hook_shared(lua_State *thread, lua_Debug *frame);  /* Every event, and the program's. */
+
+/* Tripwires: the first stands for none or ours, and the second for the program's own. */
+static void hook_tripped(lua_State *thread, lua_Debug *frame);
+static void hook_tripped_shared(lua_State *thread, lua_Debug *frame);
+
+static bool is_ours_alone(lua_Hook hook) {
+    return hook == hook_woken || hook == hook_settled || hook == hook_tripped;
+}
+
+static bool is_ours(lua_Hook hook) {
+    return is_ours_alone(hook) || hook == hook_shared || hook == hook_tripped_shared;
+}
 
 static ProgramHook program_hook_of(const Coroutine *coroutine) {
     return coroutine->program_hook.function ? coroutine->program_hook
@@ -29,33 +48,60 @@ void hooks_wake(Coroutine *coroutine) {
     if (current == hook_shared || (is_budget && hooks_must_cancel(coroutine->engine))) {
         return;
     }
-    if (!current || is_budget || current == hook_woken || current == hook_settled) {
+    if (!current || is_budget || is_ours_alone(current)) {
         lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
         return;
+    }
+    if (current == hook_tripped_shared) {
+        current = program_hook_of(coroutine).function;
     }
     ProgramHook program = {current, lua_gethookmask(thread)};
     coroutine->program_hook = coroutine->engine->inherited_hook = program;
     lua_sethook(thread, hook_shared, program.mask | MASK_EVERYTHING, lua_gethookcount(thread));
 }
 
+/* The program's mask is left alone, since it may be changing it at this moment. */
+bool hooks_lay_tripwire(Coroutine *coroutine) {
+    lua_State *thread = coroutine->thread;
+    int mask = tripwire_mask(thread);
+    lua_Hook current = tripwire_hook(thread);
+    if (!current || current == hook_settled || current == hook_tripped) {
+        if (tripwire_replace_hook(thread, current, hook_tripped) &&
+            (!(mask & MASK_EVENTS) || (mask & MASK_SETTLED))) {
+            tripwire_add_events(thread, mask);
+        }
+        return true;
+    }
+    if (!is_ours(current) && !budget_owns_hook(current)) {
+        coroutine->program_hook = coroutine->engine->inherited_hook = (ProgramHook){current, mask};
+        tripwire_replace_hook(thread, current, hook_tripped_shared);
+    }
+    return current == hook_woken || current == hook_shared;
+}
+
 void hooks_withdraw(Coroutine *coroutine) {
     lua_State *thread = coroutine->thread;
+    if (lua_gethook(thread) == hook_tripped || lua_gethook(thread) == hook_tripped_shared) {
+        hooks_wake(coroutine);
+    }
     lua_Hook current = lua_gethook(thread);
     if (current == hook_shared) {
         ProgramHook program = program_hook_of(coroutine);
         lua_sethook(thread, program.function, program.mask, lua_gethookcount(thread));
-    } else if (current == hook_woken || current == hook_settled) {
+    } else if (is_ours_alone(current)) {
         lua_sethook(thread, NULL, 0, 0);
     }
 }
 
-static void change_hook(Engine *engine, lua_State *thread, void (*change)(Coroutine *coroutine)) {
+/* Gives whether the coroutine is known. */
+static bool change_hook(Engine *engine, lua_State *thread, void (*change)(Coroutine *coroutine)) {
     tracker_lock();
     Coroutine *coroutine = tracker_find(engine, thread);
     if (coroutine) {
         change(coroutine);
     }
     tracker_unlock();
+    return coroutine != NULL;
 }
 
 void hooks_wake_thread(Engine *engine, lua_State *thread) {
@@ -70,9 +116,9 @@ static bool is_needed(const Engine *engine) {
     return engine_is_armed(engine) || engine->is_interrupted;
 }
 
-/* An alarm may have woken the coroutine since its mask was chosen. */
+/* An interrupt may have changed the hook since this mask was chosen. */
 static void settle(Engine *engine, lua_State *thread, int mask) {
-    lua_sethook(thread, mask ? hook_settled : NULL, mask, 0);
+    lua_sethook(thread, mask ? hook_settled : NULL, mask ? mask | MASK_SETTLED : 0, 0);
     if (engine->is_interrupted) {
         lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
     }
@@ -87,7 +133,8 @@ __attribute__((noinline)) static void report_settled(Engine *engine, lua_State *
         return;
     }
     int mask = events_report_and_narrow(engine, thread, frame);
-    if (mask && mask != lua_gethookmask(thread) && lua_gethook(thread) == hook_settled) {
+    if (mask && (mask | MASK_SETTLED) != lua_gethookmask(thread) &&
+        lua_gethook(thread) == hook_settled) {
         settle(engine, thread, mask);
     }
 }
@@ -114,6 +161,9 @@ static void report_on_luajit(Engine *engine, lua_State *thread, lua_Debug *frame
 
 static void hook_woken(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
+    if (engine && engine->is_interrupted) {
+        tracker_claim(engine);
+    }
     if (!engine || (thread == engine->target->spare_thread && !engine->luajit)) {
         lua_sethook(thread, NULL, 0, 0);
     } else if (hooks_must_cancel(engine)) {
@@ -145,7 +195,8 @@ static void hook_shared(lua_State *thread, lua_Debug *frame) {
     tracker_lock();
     Coroutine *coroutine = tracker_find(engine, thread);
     ProgramHook program = coroutine ? program_hook_of(coroutine) : engine->inherited_hook;
-    if (coroutine && !is_needed(engine)) {
+    /* After any other event, Lua may deliver one more that it has already decided on. */
+    if (coroutine && frame->event == LUA_HOOKLINE && !is_needed(engine)) {
         hooks_withdraw(coroutine);
     }
     tracker_unlock();
@@ -159,28 +210,61 @@ static void hook_shared(lua_State *thread, lua_Debug *frame) {
     }
 }
 
+static void wake_tripped(lua_State *thread) {
+    Engine *engine = engine_of(thread);
+    if (engine) {
+        hooks_wake_thread(engine, thread);
+    }
+}
+
+static void hook_tripped(lua_State *thread, lua_Debug *frame) {
+    wake_tripped(thread);
+    hook_woken(thread, frame);
+}
+
+static void hook_tripped_shared(lua_State *thread, lua_Debug *frame) {
+    wake_tripped(thread);
+    hook_shared(thread, frame);
+}
+
 /* ---- The debug library's view ---- */
 
+static lua_State *subject_of(lua_State *thread) {
+    return lua_isthread(thread, 1) ? lua_tothread(thread, 1) : thread;
+}
+
 /* The original runs in the stand-in's own frame, so its errors and events are the usual ones. */
-static int call_original(lua_State *thread, bool hides_our_hook) {
-    Engine *engine = engine_of(thread);
-    lua_State *subject = lua_isthread(thread, 1) ? lua_tothread(thread, 1) : thread;
-    if (engine && hides_our_hook) {
-        change_hook(engine, subject, hooks_withdraw);
-    }
-    int result_count = lua_tocfunction(thread, lua_upvalueindex(1))(thread);
+static int call_original(lua_State *thread) {
+    return lua_tocfunction(thread, lua_upvalueindex(1))(thread);
+}
+
+static void come_back(Engine *engine, lua_State *subject) {
     if (engine && is_needed(engine)) {
         hooks_wake_thread(engine, subject);
     }
-    return result_count;
 }
 
 static int stand_in_for_sethook(lua_State *thread) {
-    return call_original(thread, false);
+    lua_State *subject = subject_of(thread);
+    int result_count = call_original(thread);
+    come_back(engine_of(thread), subject);
+    return result_count;
 }
 
+/* It asks again if an interrupt has put our hook back in the meantime. */
 static int stand_in_for_gethook(lua_State *thread) {
-    return call_original(thread, true);
+    Engine *engine = engine_of(thread);
+    lua_State *subject = subject_of(thread);
+    int argument_count = lua_gettop(thread);
+    int result_count;
+    bool is_hidden;
+    do {
+        lua_settop(thread, argument_count);
+        is_hidden = engine && change_hook(engine, subject, hooks_withdraw);
+        result_count = call_original(thread);
+    } while (is_hidden && is_ours(lua_gethook(subject)));
+    come_back(engine, subject);
+    return result_count;
 }
 
 /* Anything but a plain C function is the program's own replacement, and is left alone. */

@@ -12,7 +12,12 @@
 void hooks_wake(Coroutine *coroutine);
 void hooks_withdraw(Coroutine *coroutine);
 
-/* The first of those, without the lock. */
+/* Makes the coroutine wake itself at its next call or return, or on LuaJIT at its next line. Gives
+ * false if it has another's hook, and will wake only at that one's next event. For any OS thread,
+ * under the lock. */
+bool hooks_lay_tripwire(Coroutine *coroutine);
+
+/* hooks_wake, without the lock. */
 void hooks_wake_thread(Engine *engine, lua_State *thread);
 
 /* Replaces debug.sethook and debug.gethook with stand-ins that leave our hook in place and hide it.

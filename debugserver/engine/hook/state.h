@@ -1,14 +1,14 @@
-/* The hook engine: the debugger's events on a stock Lua, through the public API alone.
+/* The hook engine: the debugger's events on a stock Lua.
  *
  * While nothing is armed there is no hook. With breakpoints there is a call hook, which turns line
  * events on only inside a function that holds one (hooks.c, functions.c).
  *
- * Hooks belong to each coroutine, and only the OS thread that runs a state may set them. So the
- * engine learns of every coroutine from the allocator (tracker.c), and has that thread "wake" them
- * all, by giving each a hook for every event: at its next allocation, or from a timer that counts
- * its CPU time and so never interrupts a blocking call (alarm.c). While the kernel says that the
- * thread is asleep, the caller does it instead. A woken coroutine settles on the cheapest hook that
- * will do when it next runs.
+ * Hooks belong to each coroutine, and only the OS thread that runs a state may call lua_sethook. So
+ * the engine learns of every coroutine from the allocator (tracker.c). An interrupt lays a tripwire
+ * in each (tripwire.c), on which that thread "wakes" the coroutine, by giving it a hook for every
+ * event. A loop that trips nothing is woken at its next allocation, or from a timer that counts its
+ * CPU time and so never interrupts a blocking call (alarm.c). A woken coroutine settles on the
+ * cheapest hook that will do when it next runs.
  */
 #ifndef MOONSTEP_ENGINE_HOOK_STATE_H
 #define MOONSTEP_ENGINE_HOOK_STATE_H
@@ -49,6 +49,7 @@ typedef enum Change {
 struct Engine {
     Target *target;
     LuaJit *luajit; /* NULL on PUC Lua. */
+    bool has_tripwires;
 
     atomic_bool is_interrupted;
     atomic_bool is_muted; /* The debugger is at work, and its events are not the program's. */
@@ -78,12 +79,12 @@ struct Engine {
     Engine *next;
     const void *registry; /* Its address tells this state's coroutines from another's. */
     void *allocator_data;
+    bool shares_allocator_data;
     Coroutine *coroutines;
     ProgramHook inherited_hook; /* For a coroutine that was born with the shared hook. */
     OsThread owner;             /* The last one that was seen running the state. */
     Alarm alarm;
     bool is_woken;
-    bool wants_notice; /* It has called allocator_begin_notice. */
 };
 
 /* Whether any hook is needed, apart from an interrupt. */

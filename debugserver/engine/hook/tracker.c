@@ -7,15 +7,11 @@
 #include "compat/hooks.h"
 #include "engine/hook/allocator.h"
 #include "engine/hook/hooks.h"
-#include "network/network.h"
-
-enum {
-    /* A thread that was running when it was interrupted may have gone to sleep since. */
-    SECOND_LOOK_MILLISECONDS = 5,
-};
 
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static Engine *engines;
+static WordMap engines_by_registry;
+static WordMap engines_by_allocator_data; /* One of those that have it. */
 static WordMap coroutines;
 
 void tracker_lock(void) {
@@ -39,20 +35,34 @@ static OsThread self(void) {
 
 /* ---- Engines and coroutines ---- */
 
+/* When memory is too short to file it, its coroutines or its moves go unseen. */
 void tracker_add_engine(Engine *engine, lua_State *thread, void *allocator_data) {
     tracker_lock();
     engine->registry = lua_topointer(thread, LUA_REGISTRYINDEX);
+    word_map_set(&engines_by_registry, (uintptr_t)engine->registry, engine);
     engine->allocator_data = allocator_data;
+    if (allocator_data) {
+        Engine *other = word_map_get(&engines_by_allocator_data, (uintptr_t)allocator_data);
+        if (other) {
+            other->shares_allocator_data = engine->shares_allocator_data = true;
+        }
+        word_map_set(&engines_by_allocator_data, (uintptr_t)allocator_data, engine);
+    }
     engine->owner = self();
     engine->next = engines;
     engines = engine;
     tracker_unlock();
 }
 
-static void set_notice(Engine *engine, bool wanted) {
-    if (engine->wants_notice != wanted) {
-        engine->wants_notice = wanted;
-        (wanted ? allocator_begin_notice : allocator_end_notice)();
+/* Another state with the same `ud` takes its place. */
+static void unfile_allocator_data(const Engine *engine) {
+    uintptr_t key = (uintptr_t)engine->allocator_data;
+    word_map_remove(&engines_by_allocator_data, key);
+    for (Engine *other = engines; other && engine->shares_allocator_data; other = other->next) {
+        if (other->allocator_data == engine->allocator_data) {
+            word_map_set(&engines_by_allocator_data, key, other);
+            return;
+        }
     }
 }
 
@@ -77,7 +87,10 @@ void tracker_remove_engine(Engine *engine) {
         forget(engine->coroutines);
     }
     alarm_clear(&engine->alarm);
-    set_notice(engine, false);
+    word_map_remove(&engines_by_registry, (uintptr_t)engine->registry);
+    if (engine->allocator_data) {
+        unfile_allocator_data(engine);
+    }
     tracker_unlock();
 }
 
@@ -101,10 +114,7 @@ static void remember(Engine *engine, lua_State *thread) {
 void tracker_add_coroutine(lua_State *thread) {
     const void *registry = lua_topointer(thread, LUA_REGISTRYINDEX);
     tracker_lock();
-    Engine *engine = engines;
-    while (engine && engine->registry != registry) {
-        engine = engine->next;
-    }
+    Engine *engine = word_map_get(&engines_by_registry, (uintptr_t)registry);
     if (engine && !word_map_get(&coroutines, (uintptr_t)thread)) {
         remember(engine, thread);
     }
@@ -149,8 +159,19 @@ void tracker_wake_all(Engine *engine) {
 static void wake_if_interrupted(Engine *engine) {
     if (engine->is_interrupted && (!engine->is_muted || hooks_must_cancel(engine))) {
         engine->is_woken = wake_all(engine);
-        set_notice(engine, !engine->is_woken);
     }
+}
+
+/* Returns whether every coroutine has one of full strength. */
+static bool lay_tripwires(Engine *engine) {
+    if (!engine->has_tripwires || !engine->is_interrupted || engine->is_muted) {
+        return false;
+    }
+    bool is_complete = true;
+    for (Coroutine *coroutine = engine->coroutines; coroutine; coroutine = coroutine->next) {
+        is_complete &= hooks_lay_tripwire(coroutine);
+    }
+    return is_complete;
 }
 
 /* It repeats, so it may give up when the lock is taken, or lose a race with a hook's own change. */
@@ -162,7 +183,8 @@ static void on_alarm(int signal) {
     int saved_errno = errno;
     pid_t id = gettid();
     for (Engine *engine = engines; engine; engine = engine->next) {
-        if (engine->owner.id == id) {
+        /* On LuaJIT a tripwire does all that waking would, and is safe if the state has moved. */
+        if (engine->owner.id == id && !(engine->luajit && lay_tripwires(engine))) {
             wake_if_interrupted(engine);
         }
     }
@@ -170,83 +192,48 @@ static void on_alarm(int signal) {
     tracker_unlock();
 }
 
-static size_t count_users(const void *allocator_data) {
-    size_t count = 0;
-    for (const Engine *engine = engines; engine; engine = engine->next) {
-        count += engine->allocator_data == allocator_data;
+/* The thread that it has left must look again, in case the state comes back. */
+static void claim(Engine *engine) {
+    OsThread caller = self();
+    if (engine->owner.id != caller.id) {
+        engine->owner = caller;
+        allocator_ask_notice();
     }
-    return count;
+}
+
+void tracker_claim(Engine *engine) {
+    tracker_lock();
+    claim(engine);
+    tracker_unlock();
 }
 
 /* A `ud` that only one state has shows who runs that state, which follows it between threads. */
 void tracker_notice_allocation(const void *allocator_data) {
-    OsThread caller = self();
     tracker_lock();
-    for (Engine *engine = engines; engine; engine = engine->next) {
-        if (engine->allocator_data != allocator_data) {
-            continue;
-        }
-        if (engine->owner.id != caller.id && count_users(allocator_data) == 1) {
-            engine->owner = caller;
-        }
-        if (engine->owner.id == caller.id && !engine->is_woken) {
+    Engine *engine = word_map_get(&engines_by_allocator_data, (uintptr_t)allocator_data);
+    if (engine && !engine->shares_allocator_data) {
+        claim(engine);
+        if (!engine->is_woken) {
             wake_if_interrupted(engine);
         }
     }
     tracker_unlock();
 }
 
-/* A thread that is asleep may later run a few lines and sleep again, with no allocation and no tick
- * of its clock. It is not using the state, so its hooks are set from here. Should it rise at that
- * moment, its next call of the allocator waits for the lock, so that nothing is freed under us.
- * Returns whether the interrupt is on its way. */
-static bool reach_owner(Engine *engine) {
-    if (!engine->is_interrupted || engine->is_woken) {
-        return true;
-    }
-    if (engine->is_muted) {
-        alarm_set(&engine->alarm, engine->owner, on_alarm); /* In case it is to cancel. */
-        return true;
-    }
-    set_notice(engine, true);
-    if (os_thread_is_asleep(engine->owner)) {
-        wake_if_interrupted(engine);
-        return engine->is_woken;
-    }
-    alarm_set(&engine->alarm, engine->owner, on_alarm);
-    return false;
-}
-
-static void look_again(void *unused) {
-    (void)unused;
-    bool all_reached = true;
-    tracker_lock();
-    for (Engine *engine = engines; engine; engine = engine->next) {
-        all_reached &= reach_owner(engine);
-    }
-    tracker_unlock();
-    if (!all_reached) {
-        network_post(SECOND_LOOK_MILLISECONDS, look_again, NULL);
-    }
-}
-
 void engine_interrupt(Engine *engine) {
     tracker_lock();
-    bool is_new = !atomic_exchange(&engine->is_interrupted, true);
-    bool is_reached = reach_owner(engine);
+    engine->is_interrupted = true;
+    lay_tripwires(engine);
+    allocator_ask_notice();
+    alarm_set(&engine->alarm, engine->owner, on_alarm);
     tracker_unlock();
-    if (is_new && !is_reached) {
-        network_post(SECOND_LOOK_MILLISECONDS, look_again, NULL);
-    }
 }
 
 void tracker_acknowledge(Engine *engine) {
-    OsThread caller = self();
     tracker_lock();
-    engine->owner = caller;
+    claim(engine);
     engine->is_interrupted = engine->is_woken = false;
     alarm_clear(&engine->alarm);
-    set_notice(engine, false);
     tracker_unlock();
 }
 

@@ -23,6 +23,9 @@ void tracker_remove_coroutine(const lua_State *thread);
 /* The calling OS thread is allocating for the state with this `ud`. */
 void tracker_notice_allocation(const void *allocator_data);
 
+/* The calling OS thread is running the state. It waits until any that ran it before has let go. */
+void tracker_claim(Engine *engine);
+
 /* The state is at a safe point, which meets any interrupt. */
 void tracker_acknowledge(Engine *engine);
 

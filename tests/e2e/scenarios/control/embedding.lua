@@ -288,12 +288,28 @@ test("the module exports one symbol", function(t)
     check.equal(names, { "luaopen_moonstep" })
 end)
 
-test("a host can link the static library instead", { only = "lua5.4" }, function(t)
-    local script = t:write("main.lua", "moonstep.listen({ wait = true })\nprint('ran') -- @print")
-    local program = t:spawn({ t.build .. "/tests/embedding/static-host", script.path })
-    local session = t:attach({ port = tonumber(program.stderr:expect("listening on %S+:(%d+)\n")) })
-    session:break_at("print")
-    session:stopped_at("print")
-    session:continue()
-    check.equal(program:finish(), "ran\n")
-end)
+for _, name in ipairs({ "lua5.4", "luajit" }) do
+    -- The host aborts if any thread but its own calls lua_sethook.
+    test("a host can link the static library, and is woken by itself", { only = name }, function(t)
+        local script = t:write("main.lua", [[
+            moonstep.listen()
+            io.stdout:setvbuf("line")
+            while io.read(0) do
+                io.read() -- @read
+                print("idle")
+            end
+        ]])
+        local program = t:spawn({ t.build .. "/tests/embedding/static-host-" .. name, script.path })
+        local port = tonumber(program.stderr:expect("listening on %S+:(%d+)\n"))
+        for _ = 1, 20 do
+            program:write("\n").stdout:expect("idle\n")
+            local session = t:attach({ port = port }):start()
+            session:break_at("read")
+            program:write("\n")
+            session:stopped_at("read")
+            session:detach()
+            program.stdout:expect("idle\n")
+        end
+        program:finish()
+    end)
+end

@@ -257,6 +257,46 @@ test("the program's own hook works beside breakpoints, and outlasts them", funct
     check.equal(program:finish(), "true\tl\t97\n2\ttrue\n")
 end)
 
+test("a storm of interrupts changes no hook that the program sets", function(t)
+    local program = launch_running(t, INTERPRETED .. [[
+        local names = { c = "call", r = "return", l = "line", [""] = "count" }
+        local function add(number)
+            return number + 1 -- @add
+        end
+        local function check(mask)
+            local strays, events = 0, 0
+            local function hook(event)
+                events, strays = events + 1, strays + (event == names[mask] and 0 or 1)
+            end
+            debug.sethook(hook, mask, mask == "" and 1 or 0)
+            add(1)
+            local current, current_mask = debug.gethook()
+            debug.sethook()
+            assert(strays == 0 and events > 0, ("%q: %d of %d"):format(mask, strays, events))
+            assert(current == hook and current_mask == mask, current_mask)
+            assert(not debug.gethook())
+        end
+    ]] .. READY .. [[
+        local finished = false
+        while not finished do
+            for mask in pairs(names) do
+                coroutine.wrap(check)(mask)
+            end
+            add(2) -- @lap
+        end
+    ]])
+    local session = program:attach():start()
+    for _ = 1, 1000 do
+        session:break_at("add", { condition = "number == 0" })
+        session:clear(program.path)
+    end
+    session:break_at("lap")
+    session:stopped_at("lap")
+    session:evaluate("finished = true")
+    session:detach()
+    program:finish()
+end)
+
 test("a hook that is older than the server keeps working", function(t)
     local program = t:launch({
         listen = false,
