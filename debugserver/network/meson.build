@@ -7,5 +7,6 @@ network_sources = files(
   'network.c',
   'outbox.c',
   'pending.c',
+  'rest.c',
   'tasks.c',
 )

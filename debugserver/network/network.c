@@ -11,6 +11,7 @@
 #include "network/listener.h"
 #include "network/log.h"
 #include "network/outbox.h"
+#include "network/rest.h"
 #include "network/tasks.h"
 #include "transport/records.h"
 #include "transport/tls.h"
@@ -102,23 +103,37 @@ static void stop_at_exit(void) {
     pthread_mutex_unlock(&lifetime_lock);
 }
 
+/* Forking */
+
+static void before_fork(void) {
+    rest_begin();
+    network.handlers->before_fork();
+    descriptors_lock();
+}
+
+static void after_fork_in_parent(void) {
+    descriptors_unlock();
+    network.handlers->after_fork(false);
+    rest_end();
+}
+
 /* The parent's threads may have been halfway through anything, so its memory is left as it is. */
-static void forget_in_child(void) {
+static void after_fork_in_child(void) {
     descriptors_unlock();
     lifetime_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     descriptors_close_inherited();
     record_forget();
     outbox_forget();
     tasks_forget();
-    if (atomic_exchange(&network.port, 0) != 0 && network.handlers->forked) {
-        network.handlers->forked();
-    }
+    rest_forget();
+    network.port = 0;
+    network.handlers->after_fork(true);
 }
 
 /* Starting */
 
 static void register_with_process(void) {
-    pthread_atfork(descriptors_lock, descriptors_unlock, forget_in_child);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     (void)atexit(stop_at_exit);
 }
 
@@ -213,9 +228,9 @@ static bool start(const Address *address, const NetworkHandlers *handlers, Text 
     if (!choose_token(error) || !listener_bind(address, network.token != NULL, &bound, error)) {
         return false;
     }
-    pthread_once(&once, register_with_process);
     network.address = *address;
     network.handlers = handlers;
+    pthread_once(&once, register_with_process);
     network.port = bound.port;
     int status = start_loop();
     if (status != 0) {

@@ -38,10 +38,12 @@ typedef struct NetworkHandlers {
     /* Exactly once for each `connected`, before the next one, and before network_stop returns. */
     void (*gone)(ClientId client);
 
-    /* Optional. Runs in a forked child, inside fork, on its only thread. The network is stopped
-     * there: the inherited descriptors are closed, tasks are forgotten, and `gone` is not called.
-     * Most children go on to exec, so leave network_restart for when Lua next runs. */
-    void (*forked)(void);
+    /* These run inside every fork from the first network_start on, on the thread that forks, while
+     * the network thread rests. The network is stopped in the child: the inherited descriptors are
+     * closed, tasks are forgotten, and `gone` is not called. Most children go on to exec, so leave
+     * network_restart for when Lua next runs. */
+    void (*before_fork)(void);
+    void (*after_fork)(bool is_child);
 } NetworkHandlers;
 
 /* Listens, with MOONSTEP_TOKEN if it is set, leaves a record, and prints the "listening" line.

@@ -63,12 +63,6 @@ static void client_gone(ClientId client) {
     session_unlock();
 }
 
-static const NetworkHandlers network_handlers = {
-    .connected = client_connected,
-    .request = dispatch_request,
-    .gone = client_gone,
-};
-
 static void announce_exit(int status, void *unused) {
     (void)unused;
     if (!session.client) {
@@ -89,16 +83,8 @@ static void before_fork(void) {
     engine_before_fork();
 }
 
-static void after_fork_in_parent(void) {
-    engine_after_fork(false);
-    sources_after_fork(session.sources);
-    session_unlock();
-}
-
 /* Most children go on to exec, so this one listens only if it runs Lua again. */
-static void after_fork_in_child(void) {
-    engine_after_fork(true);
-    sources_after_fork(session.sources);
+static void start_afresh_in_child(void) {
     pthread_mutex_init(&listen_lock, NULL);
     for (size_t index = 0; index < session.targets.count; index++) {
         Target *target = session.targets.items[index];
@@ -111,8 +97,24 @@ static void after_fork_in_child(void) {
         listen_wish = WISH_AS_PARENT;
         forget_client();
     }
+}
+
+static void after_fork(bool is_child) {
+    engine_after_fork(is_child);
+    sources_after_fork(session.sources);
+    if (is_child) {
+        start_afresh_in_child();
+    }
     session_unlock();
 }
+
+static const NetworkHandlers network_handlers = {
+    .connected = client_connected,
+    .request = dispatch_request,
+    .gone = client_gone,
+    .before_fork = before_fork,
+    .after_fork = after_fork,
+};
 
 static void create_sources(void) {
     session.sources = sources_create();
@@ -124,17 +126,15 @@ bool session_prepare(void) {
     return session.sources != NULL;
 }
 
-/* These come after the network's own, so that its lock is taken last before a fork, and so that it
- * flushes last at exit. */
-static void add_process_handlers(void) {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+/* This comes after the network's own, which must flush last. */
+static void add_exit_handler(void) {
     on_exit(announce_exit, NULL);
 }
 
 static void set_listening(bool listening) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (listening) {
-        pthread_once(&once, add_process_handlers);
+        pthread_once(&once, add_exit_handler);
     }
     session_lock();
     session.listening = listening;

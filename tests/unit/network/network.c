@@ -37,11 +37,15 @@ static void on_gone(ClientId client) {
     sem_post(&happened);
 }
 
-static void on_forked(void) {
-    fork_count++;
+static void before_fork(void) {
 }
 
-static const NetworkHandlers handlers = {on_connected, on_request, on_gone, on_forked};
+static void after_fork(bool is_child) {
+    fork_count += is_child;
+}
+
+static const NetworkHandlers handlers = {on_connected, on_request, on_gone, before_fork,
+                                         after_fork};
 
 static int peer = -1;
 static Framer framer = {.body_limit = SIZE_MAX};
@@ -241,6 +245,28 @@ TEST(stopping_delivers_and_releases_everything) {
     ck_assert_contains(error.bytes, "already listening");
     network_stop();
     ck_assert_int_eq(count_descriptors(), count);
+}
+
+/* It stands for a lock inside a library or an allocator. */
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void keep_using_library(void *unused) {
+    pthread_mutex_lock(&library_lock);
+    sched_yield();
+    network_post(0, keep_using_library, unused);
+    pthread_mutex_unlock(&library_lock);
+}
+
+TEST(a_forked_child_inherits_no_lock_that_the_thread_takes) {
+    ck_assert(network_post(0, keep_using_library, NULL));
+    for (int round = 0; round < 50; round++) {
+        pid_t child = fork();
+        if (child == 0) {
+            _exit(pthread_mutex_trylock(&library_lock));
+        }
+        int status = -1;
+        ck_assert(waitpid(child, &status, 0) == child && status == 0);
+    }
 }
 
 TEST(a_forked_child_keeps_nothing_and_gets_its_own_port) {
