@@ -2,7 +2,8 @@
 
 local uv = require("luv")
 local loop = require("harness.loop")
-local Stream = require("harness.stream")
+
+local BACKLOG = 16
 
 local hosts = {}
 
@@ -45,20 +46,23 @@ function hosts.next_to_stop(sessions)
     error("no session stopped")
 end
 
--- Sends a request to a web server, and gives the stream of its response. The servers listen on
--- socket files, since neither can be told to pick a free port.
-function hosts.get(t, socket_path, target)
-    local pipe, outcome = uv.new_pipe(), nil
-    pipe:connect(socket_path, function(problem)
-        outcome = problem or "connected"
-    end)
-    assert(loop.await("a connection", function() return outcome end) == "connected", outcome)
-    pipe:write(("GET %s HTTP/1.0\r\n\r\n"):format(target))
-    local response = Stream.new(pipe, "the response")
-    t:defer(function()
-        response:close()
-    end)
-    return response
+-- Starts a web server on a free port of loopback. Neither can be told to pick one, so each inherits
+-- the socket as its standard input. `configure` is given the port first.
+function hosts.serve(t, command, environment, configure)
+    local socket = uv.new_tcp()
+    assert(socket:bind("127.0.0.1", 0))
+    assert(socket:listen(BACKLOG, function() end))
+    local port = socket:getsockname().port
+    configure(port)
+    local server = t:spawn(command, { env = environment, stdin = socket:fileno() })
+    socket:close()
+    server.port = port
+    return server
+end
+
+-- Sends a request to a web server, and gives the stream of its response.
+function hosts.get(t, server, target)
+    return t:socket(server.port):write(("GET %s HTTP/1.0\r\n\r\n"):format(target))
 end
 
 return hosts

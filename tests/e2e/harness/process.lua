@@ -19,6 +19,7 @@ local function open_pipe(descriptor)
 end
 
 -- With `options.raw`, standard input and output are left as the descriptors `to` and `from`.
+-- `options.stdin` is a descriptor to take the place of the pipe.
 function Process.spawn(command, options)
     local environment = {}
     for name, value in pairs(options.env) do
@@ -32,7 +33,7 @@ function Process.spawn(command, options)
         env = environment,
         uid = options.uid,
         gid = options.gid,
-        stdio = { input.read, output.write, errors.write },
+        stdio = { options.stdin or input.read, output.write, errors.write },
         detached = true,
     }, function(code, signal)
         process.ending = signal == 0 and { code = code } or { signal = signal }

@@ -21,7 +21,7 @@ local CONFIGURATION = [[
         init_by_lua_block { $MASTER }
         init_worker_by_lua_block { $WORKER }
         server {
-            listen unix:$FOLDER/socket;
+            listen 127.0.0.1:$PORT;
             location / { content_by_lua_block { require("handler").respond() } }
         }
     }
@@ -37,24 +37,28 @@ local function start(t, master, worker)
         end }
     ]])
     local blanks = { UNPACKED = unpacked, FOLDER = t.folder, MASTER = master, WORKER = worker }
-    t:write("nginx.conf", (CONFIGURATION:gsub("%$(%u+)", blanks)))
     local environment = t:lua_environment()
+    environment.NGINX = "0;" -- The descriptors that it inherits.
     local search = t:spawn({ "find", unpacked, "-name", "libluajit-5.1.so.2", "-printf", "%h" })
     environment.LD_LIBRARY_PATH = search:finish()
     local nginx = unpacked .. "/usr/sbin/nginx"
     local command = { nginx, "-p", t.folder, "-c", "nginx.conf", "-e", "stderr" }
-    return t:spawn(command, { env = environment })
+    return hosts.serve(t, command, environment, function(port)
+        blanks.PORT = port
+        t:write("nginx.conf", (CONFIGURATION:gsub("%$(%u+)", blanks)))
+    end)
 end
 
 -- A stopped worker accepts nothing, so the second request must go to the other one.
-local function stop_both_workers(t, sessions)
+local function stop_both_workers(t, nginx)
+    local sessions = { hosts.attach(t, nginx), hosts.attach(t, nginx) }
     for _, session in ipairs(sessions) do
         session:break_at("sleep")
         session:start()
     end
     local stopped, responses = {}, {}
     for number, name in ipairs({ "first", "second" }) do
-        responses[number] = hosts.get(t, t:path("socket"), "/?" .. name)
+        responses[number] = hosts.get(t, nginx, "/?" .. name)
         stopped[number] = hosts.next_to_stop(sessions)
         stopped[number]:stopped_at("sleep", "breakpoint")
         check.equal(stopped[number]:evaluate("greeting"), "hello " .. name)
@@ -67,17 +71,17 @@ local function stop_both_workers(t, sessions)
         session:detach()
         check.matches(responses[number]:all(), "^HTTP/1.1 200.*changed " .. number .. "$")
     end
-    check.matches(hosts.get(t, t:path("socket"), "/?third"):all(), "hello third$")
+    check.matches(hosts.get(t, nginx, "/?third"):all(), "hello third$")
 end
 
 test("each worker listens, and stops in a request", { only = "luajit" }, function(t)
     local nginx = start(t, "", LISTEN)
-    stop_both_workers(t, { hosts.attach(t, nginx), hosts.attach(t, nginx) })
+    stop_both_workers(t, nginx)
 end)
 
 test("workers forked from a listening master get ports", { only = "luajit" }, function(t)
     -- A forked child starts its server when it first runs Lua.
     local nginx = start(t, LISTEN, "require('handler')")
     nginx.stderr:expect("listening on %S+\n")
-    stop_both_workers(t, { hosts.attach(t, nginx), hosts.attach(t, nginx) })
+    stop_both_workers(t, nginx)
 end)

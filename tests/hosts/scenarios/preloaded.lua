@@ -36,30 +36,30 @@ test("lighttpd stops in a mod_magnet request", { only = "moonstep" }, function(t
         request.resp_body:set({ greeting }) -- @respond
         return 200
     ]])
-    local socket = t:path("socket")
-    t:write("lighttpd.conf", ([[
-        server.modules = ("mod_magnet")
-        server.document-root = "%s"
-        server.bind = "%s"
-        magnet.attract-raw-url-to = ("%s")
-    ]]):format(t.folder, socket, handler.path))
     local usr = hosts.servers(t) .. "/usr"
     local command = {
         usr .. "/sbin/lighttpd", "-D", "-m", usr .. "/lib/lighttpd", "-f", "lighttpd.conf",
     }
-    local lighttpd = t:spawn(command, { env = hosts.preloaded(false) })
+    local lighttpd = hosts.serve(t, command, hosts.preloaded(false), function()
+        t:write("lighttpd.conf", ([[
+            server.modules = ("mod_magnet")
+            server.document-root = "%s"
+            server.bind = "/dev/stdin"
+            magnet.attract-raw-url-to = ("%s")
+        ]]):format(t.folder, handler.path))
+    end)
     lighttpd.stderr:expect("server started")
-    check.matches(hosts.get(t, socket, "/?first"):all(), "hello first$")
+    check.matches(hosts.get(t, lighttpd, "/?first"):all(), "hello first$")
 
     local session = t:attach({ port = tonumber(lighttpd.stderr:text():match("on %S+:(%d+)\n")) })
     session:break_at("respond")
     session:start()
-    local response = hosts.get(t, socket, "/?second")
+    local response = hosts.get(t, lighttpd, "/?second")
     session:stopped_at("respond", "breakpoint")
     check.equal(session:evaluate("greeting"), "hello second")
     session:setlocal(1, "greeting", "changed")
     session:continue()
     check.matches(response:all(), "^HTTP/1.0 200.*changed$")
     session:detach()
-    check.matches(hosts.get(t, socket, "/?third"):all(), "hello third$")
+    check.matches(hosts.get(t, lighttpd, "/?third"):all(), "hello third$")
 end)
