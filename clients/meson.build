@@ -26,7 +26,7 @@ subdir('script')
 
 # The launcher stands beside the program in the build tree, which is how the program knows that it
 # runs there. Once installed, it finds the other parts from its own place, wherever that is.
-configure_file(input: 'launch/launcher.lua', output: 'launcher.lua', copy: true)
+import('fs').copyfile('launch/launcher.lua')
 install_data('launch/launcher.lua', install_dir: get_option('libdir') / 'moonstep')
 prefix_from_bindir = '.'
 foreach folder : get_option('bindir').split('/')

@@ -10,4 +10,13 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }] },
   },
+  {
+    // For when it is run from the project's root.
+    files: ["tests/**/*.js"],
+    extends: [javascript.configs.recommended],
+    languageOptions: {
+      sourceType: "commonjs",
+      globals: { __dirname: "readonly", console: "readonly", process: "readonly" },
+    },
+  },
 );

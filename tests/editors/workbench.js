@@ -1,4 +1,5 @@
 // What a user does and sees in VS Code. Each method waits until its effect shows.
+/* global document */
 "use strict";
 
 const fs = require("node:fs");

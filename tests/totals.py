@@ -1,0 +1,34 @@
+"""Adds up the cases in a report of meson's, which counts each case of a TAP program.
+
+Each failure gets one line, with the first that its program said about it.
+"""
+
+import re
+import sys
+from xml.etree import ElementTree
+
+REASON_LIMIT = 300
+
+
+def first_words(suite: ElementTree.Element, name: str) -> str:
+    said = suite.findtext("system-err", "")
+    _, _, rest = said.partition(f"not ok {name}")
+    return re.sub(r"[#\s]+", " ", rest or said).strip()[:REASON_LIMIT]
+
+
+def main(report: str) -> None:
+    passed = failed = skipped = 0
+    for suite in ElementTree.parse(report).iter("testsuite"):
+        for case in suite.iter("testcase"):
+            if case.find("failure") is not None or case.find("error") is not None:
+                failed += 1
+                name = case.get("name", "")
+                print(f"Failed: {suite.get('name')}: {name}: {first_words(suite, name)}")
+            elif case.find("skipped") is not None:
+                skipped += 1
+            else:
+                passed += 1
+    print(f"{passed} passed, {failed} failed, {skipped} skipped")
+
+
+main(sys.argv[1])
