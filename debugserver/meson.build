@@ -42,9 +42,12 @@ native_settings = server_settings + {
   'install': true,
 }
 
+# Packed relocations are an eighth of the size, and every process reads them all.
+packed_relocations = compiler.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+
 moonstep_program = executable('moonstep', 'entry/main.c',
   dependencies: [protocol_dependency, vm_command_dependency, client_module_dependency],
-  link_args: '-Wl,--version-script=' + exports,
+  link_args: ['-Wl,--version-script=' + exports, packed_relocations],
   export_dynamic: true,
   kwargs: native_settings,
 )

@@ -37,10 +37,18 @@ vm_stress_library = static_library('vm_stress', vm_sources,
   kwargs: vm_settings,
 )
 
+# libedit is loaded at run time, by the name that linking would record: see command/editor.h.
+libedit_headers = run_command(
+  find_program('objdump'), '-p', libedit.get_variable('libdir') / 'libedit.so',
+  check: true,
+)
+libedit_name = libedit_headers.stdout().split('SONAME')[1].split()[0]
+
 vm_command_dependency = declare_dependency(
   link_with: static_library('command', command_sources,
+    c_args: '-DLIBEDIT_NAME="@0@"'.format(libedit_name),
     include_directories: vm_private_include,
-    dependencies: libedit,
+    dependencies: libedit.partial_dependency(compile_args: true),
   ),
-  dependencies: [vm_dependency, libedit],
+  dependencies: vm_dependency,
 )

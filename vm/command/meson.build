@@ -1,5 +1,6 @@
 command_sources = files(
   'command.c',
+  'editor.c',
   'options.c',
   'repl.c',
   'run.c',

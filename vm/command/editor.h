@@ -1,0 +1,23 @@
+/* Reads lines from a terminal, with editing and history.
+ *
+ * libedit is loaded when an editor starts. With the libraries that it needs, it would add a sixth
+ * to the memory of every small script.
+ */
+#ifndef MOONSTEP_COMMAND_EDITOR_H
+#define MOONSTEP_COMMAND_EDITOR_H
+
+#include <stdbool.h>
+
+#include "lua.h"
+
+typedef struct Editor Editor;
+
+/* Pushes a value that ends the editor when its slot is closed, by an error too. It can raise. */
+Editor *editor_push(lua_State *state);
+
+/* Pushes the next line, or "" and returns false at the end of the input. */
+bool editor_push_line(lua_State *state, Editor *editor, const char *prompt);
+
+void editor_remember(Editor *editor, const char *entry);
+
+#endif
