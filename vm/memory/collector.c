@@ -8,7 +8,7 @@
 
 enum {
     /* Every cycle pays for the roots and libraries, so a tiny heap waits for at least this much. */
-    SMALLEST_ALLOWANCE = 128 * 1024,
+    SMALLEST_ALLOWANCE = 64 * 1024,
     /* How soon a collector that may not run looks again. */
     POSTPONEMENT = 16 * 1024,
     /* A finalizer counts as this many bytes of work. */
@@ -127,13 +127,14 @@ static void step_generationally(lua_State *thread) {
     Collector *collector = &thread->global->collector;
     const Journal *journal = &thread->global->journal;
     size_t base = collector->bytes_after_major;
+    size_t growth = percent_of(base, collector->major_multiplier) + SMALLEST_ALLOWANCE;
     /* A major collection sweeps every ghost, so it waits until it can free a good share. */
     bool frees_ghosts = journal->recording ? journal->expired_bytes > journal->byte_limit / 8
                                            : collector->ghost_bytes > 0;
     bool is_overdue = ++collector->minor_count >
                       MOST_MINOR_COLLECTIONS + (int)(collector->ghost_bytes / SMALLEST_ALLOWANCE);
     bool is_major = collector->phase != PHASE_MARKING || is_overdue || frees_ghosts ||
-                    collector->live_bytes > base + percent_of(base, collector->major_multiplier);
+                    collector_bytes(thread->global) > base + growth;
     collect_at_once(thread, is_major);
     run_finalizers(thread, SIZE_MAX);
 }

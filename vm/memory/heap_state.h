@@ -5,7 +5,7 @@
 #include "object/value.h"
 
 enum {
-    PAGE_SIZE = 8192, /* Also its alignment, so that a cell's address gives its page. */
+    PAGE_SIZE = 4096, /* Also its alignment, so that a cell's address gives its page. */
     SIZE_CLASS_COUNT = 27,
 #ifdef MOONSTEP_STRESS
     SMALL_LIMIT = 0, /* Every block meets the allocator, which a test can make fail. */
