@@ -9,7 +9,6 @@
 enum {
     /* A few scattered keys can make the length operator give any size at all. */
     SEQUENCE_LIMIT = 1 << 30,
-    PRESIZED_KEY_LIMIT = 64,
 };
 
 typedef enum Rank {
@@ -81,10 +80,26 @@ static SortKey string_key(lua_State *thread, KeyOrder order) {
     size_t length;
     const char *bytes = lua_tolstring(thread, -1, &length);
     bool is_last = order == KEYS_LIBRARY_LAST && is_library_name(bytes);
-    SortKey key = {is_last ? RANK_LIBRARY_NAME : RANK_STRING, 0, 0, bytes, (int64_t)length};
-    for (size_t index = 0; index < sizeof key.lead; index++)
-        key.lead = key.lead << 8 | (index < length ? (unsigned char)bytes[index] : 0);
-    return key;
+    return (SortKey){is_last ? RANK_LIBRARY_NAME : RANK_STRING, 0, 0, bytes, (int64_t)length};
+}
+
+/* The keys of a large table tend to begin alike, so a lead starts after what all strings share. */
+static void set_string_leads(SortKey *keys, int count) {
+    const char *first = NULL;
+    int64_t shared = INT64_MAX;
+    for (SortKey *key = keys; key < keys + count && shared > 0; key++) {
+        if (!key->bytes)
+            continue;
+        first = first ? first : key->bytes;
+        shared = key->tail < shared ? key->tail : shared;
+        for (int64_t index = 0; index < shared; index++)
+            shared = first[index] == key->bytes[index] ? shared : index;
+    }
+    for (SortKey *key = keys; key < keys + count; key++) {
+        for (int64_t index = shared; key->bytes && index - shared < (int64_t)sizeof key->lead;
+             index++)
+            key->lead = key->lead << 8 | (index < key->tail ? (unsigned char)key->bytes[index] : 0);
+    }
 }
 
 /* The bits of a double rise with its magnitude, so negative ones are inverted. */
@@ -125,41 +140,33 @@ static int compare(const void *left_key, const void *right_key) {
     return order ? order : (left->tail > right->tail) - (left->tail < right->tail);
 }
 
-/* Pushes an array of named keys in the order of `next`, and gives their number. */
-static int push_unsorted(lua_State *thread, int table, int limit) {
-    lua_createtable(thread, limit < PRESIZED_KEY_LIMIT ? limit : PRESIZED_KEY_LIMIT, 0);
-    int unsorted = lua_gettop(thread);
-    int length = keys_sequence_length(thread, table);
-    int count = 0;
-    for (lua_pushnil(thread); count < limit && next_named(thread, table, length);) {
-        lua_pushvalue(thread, -1);
-        lua_rawseti(thread, unsorted, ++count);
-    }
-    lua_settop(thread, unsorted);
-    return count;
-}
-
 int keys_push_sorted(lua_State *thread, int table, int limit, KeyOrder order) {
-    int count = push_unsorted(thread, compat_absolute_index(thread, table), limit);
+    table = compat_absolute_index(thread, table);
+    int capacity = keys_count(thread, table, limit);
+    lua_createtable(thread, capacity, 0);
+    lua_createtable(thread, capacity, 0);
     int unsorted = lua_gettop(thread);
-    lua_createtable(thread, count, 0);
 
     /* Outside Lua's heap, where so much garbage would start a collection. Nothing below raises. */
-    SortKey *keys = malloc(((size_t)count + 1) * sizeof *keys);
+    SortKey *keys = malloc(((size_t)capacity + 1) * sizeof *keys);
     if (!keys)
         return luaL_error(thread, "not enough memory");
-    for (int index = 0; index < count; index++) {
-        lua_rawgeti(thread, unsorted, index + 1);
-        keys[index] = sort_key(thread, order);
-        keys[index].slot = index + 1;
-        lua_pop(thread, 1);
+    int length = keys_sequence_length(thread, table);
+    int count = 0;
+    for (lua_pushnil(thread); count < capacity && next_named(thread, table, length); count++) {
+        keys[count] = sort_key(thread, order);
+        keys[count].slot = count + 1;
+        lua_pushvalue(thread, -1);
+        lua_rawseti(thread, unsorted, count + 1);
     }
+    lua_settop(thread, unsorted);
+    set_string_leads(keys, count);
     qsort(keys, (size_t)count, sizeof *keys, compare);
     for (int index = 0; index < count; index++) {
         lua_rawgeti(thread, unsorted, keys[index].slot);
-        lua_rawseti(thread, -2, index + 1);
+        lua_rawseti(thread, unsorted - 1, index + 1);
     }
     free(keys);
-    lua_replace(thread, unsorted);
+    lua_pop(thread, 1);
     return count;
 }

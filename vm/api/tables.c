@@ -82,11 +82,12 @@ int lua_rawgetp(lua_State *state, int index, const void *key) {
 
 int lua_next(lua_State *state, int index) {
     const Table *table = table_at(state, index);
-    size_t position;
-    if (UNLIKELY(!table_position_after(table, state->top - 1, &position))) {
+    size_t *position = &state->global->traversal;
+    if (UNLIKELY(!table_resume_after(table, state->top - 1, position))) {
         message_raise(state, "invalid key to 'next'");
     }
-    bool found = table_next(table, position, state->top - 1) != 0;
+    *position = table_next(table, *position, state->top - 1);
+    bool found = *position != 0;
     state->top += found ? 1 : -1;
     return found;
 }

@@ -132,12 +132,13 @@ SHORTCUT(ipairs) {
 }
 
 SHORTCUT(next) {
-    size_t position;
+    size_t *position = &thread->global->traversal;
     if (count < 1 || call[1].tag != TAG_TABLE ||
-        !table_position_after(call[1].as.table, count >= 2 ? &call[2] : &table_absent, &position)) {
+        !table_resume_after(call[1].as.table, count >= 2 ? &call[2] : &table_absent, position)) {
         return SHORTCUT_DECLINED;
     }
-    return table_next(call[1].as.table, position, call) ? 2 : give(call, &table_absent);
+    *position = table_next(call[1].as.table, *position, call);
+    return *position ? 2 : give(call, &table_absent);
 }
 
 ALWAYS_INLINE int round_with(bool (*convert)(double, int64_t *), Value *call, int count) {

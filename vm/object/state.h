@@ -169,6 +169,7 @@ struct Global {
     Collector collector;
     StringSet short_strings;
     uint64_t hash_seed;
+    size_t traversal; /* A guess for table_resume_after. */
 
     Value registry;
     Value none; /* What an API index without a value refers to. */

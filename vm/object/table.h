@@ -180,6 +180,16 @@ ALWAYS_INLINE size_t table_next(const Table *table, size_t position, Value *entr
 /* Where a traversal goes on after `key`, or says that the key was never in the table. */
 bool table_position_after(const Table *table, const Value *key, size_t *position);
 
+/* The same, first trying `*position`, where the last traversal of any table stopped. That spares a
+ * visit to the key and to its chain, both of which miss the cache in a large table. */
+ALWAYS_INLINE bool table_resume_after(const Table *table, const Value *key, size_t *position) {
+    size_t index = *position - table->array_size - 1;
+    return (index <= table->node_mask && value_is_collectable(key) &&
+            table->nodes[index].value.key_tag == key->tag &&
+            table->nodes[index].key.object == key->as.object) ||
+           table_position_after(table, key, position);
+}
+
 /* Gives a new key a node with a nil value, or NULL when no node is free. `recorder` is NULL unless
  * the change goes in its journal. */
 Node *table_claim_node(Table *table, const Value *key, Global *recorder);

@@ -23,3 +23,21 @@ for key, value in pairs(mixed) do
     end
 end
 results(total, next(mixed)).are(3 * 500500, nil)
+
+-- Traversals by `next` do not disturb each other, whatever keys and places their tables share.
+local tables, keys, seen = { {}, { 1, 2, 3 }, {} }, {}, { 0, 0, 0 }
+for number, each in ipairs(tables) do
+    for index = 1, 20 * number do
+        each["key" .. index] = index
+    end
+end
+for _ = 1, 70 do
+    for number, each in ipairs(tables) do
+        if keys[number] ~= false then
+            keys[number] = next(each, keys[number]) or false
+            seen[number] = seen[number] + (each[keys[number]] or 0)
+        end
+    end
+end
+results(table.unpack(seen)).are(210, 826, 1830)
+raises("invalid key to 'next'", next, tables[1], (next({ absent = true })))

@@ -35,6 +35,25 @@ test("numbers read back exactly, and in hex on request", function(t)
     check.equal(show(session, "{ 255, 0.5 }", { format = { hex = true } }).result, "{0xff, 0x1p-1}")
 end)
 
+test("keys that begin alike are in the order of their bytes", function(t)
+    local session = t:debug([[
+        local endings = { "", "\0", "\0\0", "a", "abcdefgh", "abcdefgh1", "abcdefgh2", "b", "\255" }
+        local alike, mixed = {}, { [""] = 0 }
+        for place, ending in ipairs(endings) do
+            alike["a/long/shared/beginning" .. ending] = place
+            mixed["start" .. ending] = place
+        end
+        print() -- @stop
+    ]], "stop")
+    for name, expected in pairs({ alike = "123456789", mixed = "0123456789" }) do
+        local places = ""
+        for _, child in ipairs(session:variables(locals_of(session)[name])) do
+            places = places .. child.value
+        end
+        check.equal(places, expected)
+    end
+end)
+
 test("a table has a preview and a stable order", function(t)
     local session = t:debug([[
         local mixed = { "a", "b", z = 1, [true] = 2, a = {}, [-1] = 3, [10] = 4, ["end"] = 5 }
