@@ -152,6 +152,10 @@ scenario("Restart Frame and Jump to Cursor", "shop.lua", async () => {
   await editor.moveTo("print");
   await editor.command("Debug: Jump to Cursor");
   await editor.stoppedAt("print");
+  await editor.command("Moonstep: Start Recording");
+  await editor.sees(".statusbar", "Recording from here on");
+  await editor.command("Moonstep: Stop Recording");
+  await editor.sees(".statusbar", "Recording stopped");
   await editor.command("Remove All Breakpoints");
   await editor.press("F5");
   await editor.printed("cash: 112");
@@ -218,6 +222,10 @@ scenario("attach with a token, which is asked for once", "greeter.lua", async ()
   assert.equal(await greeting(program), "hello ADA #7");
 
   await editor.startUntil(UNVERIFIED);
+  await editor.click("Disconnect");
+  await editor.ended();
+  await editor.command("Moonstep: Forget Tokens");
+  await editor.startUntil(".quick-input-widget", `Token for localhost:${port}`);
 });
 
 scenario("a refused connection and a missing moonstep-cli are named", "shop.lua", async () => {
