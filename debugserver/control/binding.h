@@ -41,7 +41,7 @@ CodeIndex bindings_find_units(const Target *target, DocumentId document);
 
 /* Whether a binding that was reached fires: its condition holds, its hit counts, and it does not
  * just log. `subject_index` is that of the error for an exception filter, that of the new value for
- * a data breakpoint, and otherwise 0. */
+ * a data breakpoint, and otherwise 0. `record` is as evaluate/condition.h wants it. */
 bool binding_fires(Target *target, Binding *binding, Frame frame, lua_Debug *record,
                    int subject_index);
 

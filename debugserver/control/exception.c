@@ -145,7 +145,8 @@ static void append_plain_error(Text *text, lua_State *thread, int index) {
 
 static const Filter *find_firing_filter(Target *target, FilterId narrowest, const Stop *stop) {
     lua_Debug record;
-    if (!lua_getstack(stop->top.thread, stop->top.level, &record)) {
+    if (!lua_getstack(stop->top.thread, stop->top.level, &record) ||
+        !lua_getinfo(stop->top.thread, "S", &record)) {
         return NULL;
     }
     const Filter *firing = NULL;

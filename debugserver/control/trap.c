@@ -126,8 +126,14 @@ cJSON *traps_add_hit(cJSON *body, const Breakpoint *breakpoint) {
 
 cJSON *traps_check(Target *target, const Event *event) {
     CodePlace place = engine_place(target->engine, event->thread, 0);
+    if (!place.code) {
+        return NULL;
+    }
+    /* Asking Lua for these would be a tenth of the cost of a condition. */
+    event->frame->linedefined = place.code->first_line;
+    event->frame->lastlinedefined = place.code->last_line;
     cJSON *body = NULL;
-    for (Trap *trap = place.code ? place.code->traps : NULL; trap; trap = trap->next) {
+    for (Trap *trap = place.code->traps; trap; trap = trap->next) {
         if (is_reached(trap, event->kinds, place) &&
             binding_fires(target, trap->binding, (Frame){event->thread, 0}, event->frame, 0)) {
             body = traps_add_hit(body, trap->binding->breakpoint);

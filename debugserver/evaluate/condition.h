@@ -1,8 +1,9 @@
 /* Breakpoint conditions and log messages: compiled on the first hit, and cheap on every later one.
  *
  * A Condition belongs to one state, and only the OS thread that is running that state may use it.
- * `frame` is a hook's own record or one from lua_getstack, and needs no field filled. `thread`
- * needs LUA_MINSTACK free slots. Nothing here raises, or leaves anything on the stack.
+ * `frame` is a hook's own record or one from lua_getstack, with `linedefined` and
+ * `lastlinedefined` filled. `thread` needs LUA_MINSTACK free slots. Nothing here raises, or leaves
+ * anything on the stack.
  */
 #ifndef MOONSTEP_EVALUATE_CONDITION_H
 #define MOONSTEP_EVALUATE_CONDITION_H

@@ -35,8 +35,6 @@ typedef struct Name {
 typedef struct Landmarks {
     int local_count;
     const char *last_local; /* Compared, and never read. */
-    int first_line;
-    int last_line;
 } Landmarks;
 
 struct Expression {
@@ -53,6 +51,8 @@ struct Expression {
     bool has_outer;
     int parameter_count;
     Landmarks landmarks;
+    int first_line; /* Of the function that it was made in. */
+    int last_line;
 };
 
 typedef enum Outcome {
@@ -186,8 +186,7 @@ static void push_compiled(const Expression *expression, lua_State *thread) {
 }
 
 static Landmarks find_landmarks(Activation *activation, lua_State *thread) {
-    Landmarks landmarks = {0, NULL, activation->record.linedefined,
-                           activation->record.lastlinedefined};
+    Landmarks landmarks = {0};
     for (;;) {
         const char *name = activation_local_name(activation, thread, landmarks.local_count + 1);
         if (!name || activation_is_temporary(name))
@@ -262,9 +261,8 @@ static bool is_same_scope(const Expression *expression, lua_State *thread, lua_D
         return false;
     if (!expression->has_globals && !expression->has_outer)
         return true;
-    lua_getinfo(thread, "S", frame);
-    return frame->linedefined == landmarks->first_line &&
-           frame->lastlinedefined == landmarks->last_line &&
+    return frame->linedefined == expression->first_line &&
+           frame->lastlinedefined == expression->last_line &&
            (landmarks->local_count == 0 ||
             lua_getlocal(thread, frame, landmarks->local_count) == landmarks->last_local);
 }
@@ -366,7 +364,11 @@ bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame,
         expression->is_planned ? attempt(expression, thread, frame, subject_index) : OUTCOME_REPLAN;
     if (outcome != OUTCOME_REPLAN)
         return outcome == OUTCOME_VALUE;
+
     Task task = {.expression = expression, .has_subject = subject_index != 0};
-    return make_room(expression, thread) && protect(thread, frame, plan, task) &&
-           attempt(expression, thread, frame, subject_index) == OUTCOME_VALUE;
+    if (!make_room(expression, thread) || !protect(thread, frame, plan, task))
+        return false;
+    expression->first_line = frame->linedefined;
+    expression->last_line = frame->lastlinedefined;
+    return attempt(expression, thread, frame, subject_index) == OUTCOME_VALUE;
 }

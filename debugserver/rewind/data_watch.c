@@ -81,6 +81,7 @@ static int describe_change(lua_State *thread) {
 static bool fires(Target *target, Binding *binding, Frame frame) {
     lua_Debug record;
     if (!lua_getstack(frame.thread, frame.level, &record) ||
+        !lua_getinfo(frame.thread, "S", &record) ||
         !lua_checkstack(frame.thread, 2 + LUA_MINSTACK)) {
         return false;
     }

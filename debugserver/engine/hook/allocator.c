@@ -17,8 +17,8 @@ enum {
 
 typedef struct Original {
     lua_Alloc function;
-    lua_Alloc called; /* The same, or a faster stand-in. */
-    bool has_data;    /* If not, the `ud` is only a number that we gave the state. */
+    bool has_spares;
+    bool has_data; /* If not, the `ud` is only a number that we gave the state. */
 } Original;
 
 static Original originals[ORIGINAL_LIMIT];
@@ -37,6 +37,7 @@ static _Thread_local struct {
     unsigned notice_number;
     char *newborn; /* The last block, if it had a coroutine's size. */
     size_t newborn_kind;
+    SpareBlocks *spares; /* Here, since each look-up of a thread's variables is a call. */
 } local;
 
 void allocator_ask_notice(void) {
@@ -48,9 +49,12 @@ static inline bool is_noticed(const void *data) {
            local.notice_number == atomic_load_explicit(&notice_number, memory_order_relaxed);
 }
 
-static void *call_original(const Original *original, void *data, void *block, size_t old_size,
-                           size_t new_size) {
-    return original->called(original->has_data ? data : NULL, block, old_size, new_size);
+static inline void *call_original(const Original *original, void *data, void *block,
+                                  size_t old_size, size_t new_size) {
+    if (original->has_spares) {
+        return spare_blocks_allocate(&local.spares, original->function, block, old_size, new_size);
+    }
+    return original->function(original->has_data ? data : NULL, block, old_size, new_size);
 }
 
 /* A coroutine is tracked from the allocation after its own, when Lua has initialised it. */
@@ -181,10 +185,10 @@ void *allocator_watch(lua_State *thread) {
     void *data;
     lua_Alloc function = lua_getallocf(thread, &data);
 
-    lua_Alloc called = data ? function : spare_blocks_in_front_of(function);
+    bool has_spares = !data && spare_blocks_suit(function);
     static uintptr_t last_number;
     tracker_lock();
-    lua_Alloc watcher = find_watcher((Original){function, called, data != NULL});
+    lua_Alloc watcher = find_watcher((Original){function, has_spares, data != NULL});
     data = data ? data : (void *)++last_number;
     tracker_unlock();
     if (!watcher) {

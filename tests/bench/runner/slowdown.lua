@@ -78,10 +78,13 @@ function RECORD.drive(context, session)
     session:detach()
 end
 
-local FALSE_CONDITION = { name = "A false condition, for each hit" }
-function FALSE_CONDITION.drive(context, session)
-    break_at(context, session, { "hot" }, "index < 0")
-end
+local FALSE_CONDITIONS = {
+    { name = "on a local", kind = "loop", mark = "hot", text = "index < 0" },
+    { name = "on a field", kind = "methods", mark = "hot_method", text = "self.x < 0" },
+    { name = "on an upvalue", kind = "methods", mark = "hot_method", text = "Point == nil" },
+    { name = "on a global", kind = "methods", mark = "hot_method", text = "missing == 1" },
+    { name = "with a call", kind = "methods", mark = "hot_method", text = "math.abs(step) < 0" },
+}
 
 local function debug_program(context, program, case)
     local session = measure.attach(context, { port = program.port, record = case.record })
@@ -139,11 +142,16 @@ local function slowdowns(runtime, rows, options)
     end
 end
 
-local function false_condition(runtime, limit, options)
-    local costs = compare(runtime, { FALSE_CONDITION }, options, 0.05, "loop")
-    local plain, debugged = costs[1], costs[2]
-    report.row(FALSE_CONDITION.name, { false, (debugged.loop - plain.loop) / plain.count * 1e9 },
-        report.NANOSECONDS, { at_most = limit })
+local function false_conditions(runtime, limit, options)
+    for _, condition in ipairs(FALSE_CONDITIONS) do
+        local case, kind = { name = "A false condition " .. condition.name }, condition.kind
+        function case.drive(context, session)
+            break_at(context, session, { condition.mark }, condition.text)
+        end
+        local plain, debugged = table.unpack(compare(runtime, { case }, options, 0.25, kind))
+        local each_hit = (debugged[kind] - plain[kind]) / plain.count * 1e9
+        report.row(case.name .. ", each hit", { each_hit }, report.NANOSECONDS, { at_most = limit })
+    end
 end
 
 local sections = {}
@@ -158,7 +166,7 @@ function sections.debugger(options)
         { WATCH, 1.2 },
         { RECORD, 3 },
     }, options)
-    false_condition(measure.MOONSTEP, 100, options)
+    false_conditions(measure.MOONSTEP, 100, options)
 end
 
 function sections.stock(options)
@@ -169,7 +177,7 @@ function sections.stock(options)
         { COLD_FUNCTION, 2.5, loop = 1.05 },
         { COLD_BRANCH, 7 },
     }, options)
-    false_condition(measure.LUA, 400, options)
+    false_conditions(measure.LUA, 400, options)
     report.heading("stock luajit: processor time against its plain run, compiler on", KINDS)
     slowdowns(measure.LUAJIT, { { ATTACHED, 1.02 }, { REMOVED, 1.02 } }, options)
 end
