@@ -1,5 +1,6 @@
 #include "engine/heap.h"
 
+#include "compat/frames.h"
 #include "engine/word_map.h"
 
 /* Objects wait in a table, so that no depth of nesting can overflow a stack. */
@@ -75,7 +76,7 @@ static void explore_frame(Walk *walk, lua_State *coroutine, lua_Debug *frame) {
     if (compat_is_lost_frame(frame)) {
         return;
     }
-    for (int number = 1; lua_getlocal(coroutine, frame, number); number++) {
+    for (int number = 1; compat_get_local(coroutine, frame, number); number++) {
         reach_from(walk, coroutine);
     }
     if (frame->what[0] != 'C' && !compat_varargs_obstacle(coroutine, frame)) {
@@ -91,7 +92,7 @@ static void explore_coroutine(Walk *walk, lua_State *coroutine) {
     }
     lua_Debug frame;
     int level = 0;
-    for (; lua_getstack(coroutine, level, &frame); level++) {
+    for (; compat_next_frame(coroutine, level, &frame); level++) {
         explore_frame(walk, coroutine, &frame);
     }
     /* Without frames, it holds a body that has not started, or what a host has put there. */

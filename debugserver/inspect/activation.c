@@ -1,4 +1,5 @@
 #include "inspect/activation.h"
+#include "compat/frames.h"
 #include "rewind/rewind.h"
 
 #include <string.h>
@@ -11,14 +12,14 @@ bool activation_open(Activation *activation, Frame frame) {
            lua_getinfo(frame.thread, "Sl", &activation->record);
 }
 
-/* Gives the frame's coroutine, with a valid record and room for one value. */
+/* Gives the frame's coroutine, with a valid record and room for two values. */
 static lua_State *enter(Activation *activation, lua_State *thread) {
     lua_State *owner = activation->frame.thread;
     int growth = activation->depth ? engine_depth(owner) - activation->depth : 0;
     if ((activation->suspended || activation->depth) &&
         !lua_getstack(owner, activation->frame.level + growth, &activation->record))
         luaL_error(thread, "the frame has ended");
-    if (!lua_checkstack(owner, 1))
+    if (!lua_checkstack(owner, 2))
         luaL_error(thread, "the frame's stack is full");
     return owner;
 }
@@ -27,7 +28,7 @@ const char *activation_push_local(Activation *activation, lua_State *thread, int
     if (compat_is_lost_frame(&activation->record))
         return NULL;
     lua_State *owner = enter(activation, thread);
-    const char *name = lua_getlocal(owner, &activation->record, index);
+    const char *name = compat_get_local(owner, &activation->record, index);
     if (name)
         lua_xmove(owner, thread, 1);
     return name;

@@ -378,3 +378,69 @@ test("a module that the console loads takes breakpoints", function(t)
     session:breakpoint(module.path, t:line("inside"))
     session:continue():stopped_at("inside")
 end)
+
+-- Both make a stock Lua's heap be walked, which finds the code and the coroutines.
+local function break_and_browse(session, mark)
+    session:break_at(mark)
+    session:variables(session:scope("Coroutines"))
+end
+
+test("a stop inside a chunk's reader touches nothing that is half loaded", function(t)
+    for _, chunk in ipairs({
+        '"return function() return 1 end"',
+        "string.dump(function() return function() return 1 end end)",
+        'string.dump((loadstring or load)("return function() return 1 end"))',
+    }) do
+        local program = t:launch(([[
+            local chunk, position = %s, 0
+            local loaded = load(function()
+                position = position + 1
+                if position == #chunk - 9 then
+                    require("moonstep").breakpoint()
+                end
+                return chunk:sub(position, position)
+            end)
+            print(loaded()()) -- @print
+        ]]):format(chunk))
+        local session = program:attach()
+        session:wait()
+        break_and_browse(session, "print")
+        for _, frame in ipairs(session:stack()) do
+            for _, variable in ipairs(session:variables(session:scope("Locals", frame))) do
+                if variable.variablesReference ~= 0 then
+                    session:variables(variable)
+                end
+            end
+        end
+        for index = 1, 8 do
+            session:try("moonstep/getlocal", { frameId = session:stack()[2].id, index = index })
+        end
+        session:continue():stopped_at("print")
+        session:continue()
+        check.equal(program:finish(), "1\n")
+    end
+end)
+
+test("code and coroutines are found all through a stack that is nearly full", function(t)
+    local program = t:launch({
+        files = { ["middle.lua"] = "return function()\n return 1 -- @middle\n end" },
+        source = [[
+            local limit = _VERSION == "Lua 5.1" and 5000 or 180000
+            local function descend(depth)
+                local kept = depth == limit / 2 and coroutine.create(dofile("middle.lua"))
+                if depth == limit then
+                    require("moonstep").breakpoint()
+                    return 0
+                end
+                return descend(depth + 1) + (kept and select(2, coroutine.resume(kept)) or 0)
+            end
+            print(descend(1))
+        ]],
+    })
+    local session = program:attach()
+    session:wait()
+    break_and_browse(session, "middle")
+    session:continue():stopped_at("middle")
+    session:continue()
+    check.equal(program:finish(), "1\n")
+end)
