@@ -145,11 +145,9 @@ Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescriptio
 
 CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
     CodePlace place = {.position = -1};
-    place.code = find_or_learn(engine, probe_frame_code(thread, level, &place.position));
-    lua_Debug frame;
-    if (place.code && lua_getstack(thread, level, &frame) && lua_getinfo(thread, "l", &frame)) {
-        place.line = frame.currentline > 0 ? frame.currentline : 0;
-    }
+    place.code =
+        find_or_learn(engine, probe_frame_code(thread, level, &place.position, &place.line));
+    place.line = place.code && place.line > 0 ? place.line : 0;
     return place;
 }
 

@@ -131,13 +131,12 @@ void probe_each_code(lua_State *thread, void (*visit)(void *, ProbeCode *), void
                      &(Census){thread->global, .visit_code = visit, .context = context});
 }
 
-ProbeCode *probe_frame_code(lua_State *thread, int level, int *position) {
+ProbeCode *probe_frame_code(lua_State *thread, int level, int *position, int *line) {
     const Frame *frame = frame_at_level(thread, level);
     if (!frame || !frame_is_lua(frame)) {
         return NULL;
     }
-    if (position) {
-        *position = frame_position(frame);
-    }
+    *position = frame_position(frame);
+    *line = prototype_line(frame_prototype(frame), *position);
     return frame_prototype(frame);
 }

@@ -113,9 +113,9 @@ void probe_each_thread(lua_State *thread, void (*visit)(void *, lua_State *), vo
 void probe_each_code(lua_State *thread, void (*visit)(void *, ProbeCode *), void *context);
 
 /* The code of the value at `index`, or of the frame at `level` with its current position. NULL for
- * anything but a Lua function. */
+ * anything but a Lua function. The line is -1 when stripped. */
 ProbeCode *probe_function_code(lua_State *thread, int index);
-ProbeCode *probe_frame_code(lua_State *thread, int level, int *position);
+ProbeCode *probe_frame_code(lua_State *thread, int level, int *position, int *line);
 
 typedef struct ProbeCodeInfo {
     const char *source; /* The chunk name, as lua_getinfo gives it. */
