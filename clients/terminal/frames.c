@@ -160,6 +160,7 @@ bool frame_select(Terminal *terminal, int level) {
     cJSON *frame = level < 0 ? NULL : cJSON_DetachItemFromArray(frames, 0);
     if (body && !frame)
         say(STYLE_ERROR, "There is no frame %s.\n", level < 0 ? "below this one" : "that far up");
+    terminal->depth = (int)json_integer(body, "totalFrames", terminal->depth);
     cJSON_Delete(body);
     if (!frame)
         return false;

@@ -58,9 +58,12 @@ void command_back(Terminal *terminal, char *argument) {
     step_by(terminal, "stepBack", argument);
 }
 
+/* One step can leave several frames: those of C functions, and those that an error unwinds. */
 void command_finish(Terminal *terminal, char *argument) {
     (void)argument;
-    for (int count = terminal->level + 1; count > 0 && step_once(terminal, "stepOut");)
+    int callers = terminal->depth - terminal->level - 1;
+    int count = terminal->level + 1;
+    while (count > 0 && step_once(terminal, "stepOut") && terminal->depth > callers)
         count--;
 }
 

@@ -43,6 +43,7 @@ typedef struct Terminal {
     int thread;   /* The selected state. */
     cJSON *stops; /* The last `stopped` body of each other state that is stopped. */
     int level;    /* The selected frame, from 0. */
+    int depth;    /* How many frames there are. */
     cJSON *frame;
     cJSON *listed_source; /* Where `list` goes on. */
     int listed_line;

@@ -79,6 +79,32 @@ test("temporary and function breakpoints, logpoints and displays", ONCE, functio
     check.matches(errors, "^moonstep: listening on %S+\n$")
 end)
 
+test("finish ends in the selected frame's caller, whatever lies between", function(t)
+    for _, case in ipairs({
+        { up = 1, call = "inner()" },
+        { up = 2, call = "pcall(inner)" },
+        { up = 3, call = "pcall(pcall, inner)" },
+        { up = 2, call = "coroutine.wrap(inner)()" },
+        { up = 3, call = "pcall(function() inner(true) end)" },
+    }) do
+        local output = terminal.run(t, ([[
+            local function inner(fails)
+                assert(not fails) -- @inner
+            end
+            local function chosen()
+                %s
+                return 1
+            end
+            local function caller()
+                local result = chosen()
+                return result
+            end
+            print(caller())
+        ]]):format(case.call), ("break @inner\nc\nup %d\nfinish\nbt\n"):format(case.up))
+        terminal.check(t, output, { ("#%d  chosen"):format(case.up), "*#0  caller" })
+    end
+end)
+
 test("list pages through a file as it was saved", ONCE, function(t)
     local lines = {}
     for number = 1, 14 do
