@@ -1,6 +1,8 @@
 /* The user's numbered breakpoints. The protocol sets them a group at a time: the lines of one file,
  * all functions, or all watches. */
+#include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "terminal/commands.h"
 
@@ -109,30 +111,62 @@ void breakpoints_remove_all(Terminal *terminal) {
         remove_at(terminal, terminal->breakpoints.count - 1);
 }
 
+char *find_condition(char *text) {
+    for (char *keyword = strstr(text, "if"); keyword; keyword = strstr(keyword + 1, "if")) {
+        char next = keyword[strlen("if")];
+        if ((keyword == text || isblank((unsigned char)keyword[-1])) &&
+            (next == '(' || isblank((unsigned char)next)))
+            return keyword;
+    }
+    return NULL;
+}
+
 /* Cuts "if CONDITION" off the text, and gives a request that has it. */
 static cJSON *request_with_condition(char *text) {
     cJSON *request = cJSON_CreateObject();
-    char *keyword = strncmp(text, "if ", strlen("if ")) == 0 ? text : strstr(text, " if ");
+    char *keyword = find_condition(text);
     if (keyword) {
-        cJSON_AddStringToObject(request, "condition", split_word(keyword + (keyword != text)));
-        while (keyword > text && keyword[-1] == ' ')
+        const char *condition = keyword + strlen("if");
+        cJSON_AddStringToObject(request, "condition", condition + strspn(condition, " \t"));
+        while (keyword > text && isblank((unsigned char)keyword[-1]))
             keyword--;
         *keyword = '\0';
     }
     return request;
 }
 
-static void add_at_place(Terminal *terminal, char *place, Breakpoint breakpoint) {
+/* As a function's name, a mistyped line or a file without one would be pending for ever. */
+static bool may_name_function(const char *place) {
+    char *head = strndup(place, strcspn(place, ":"));
+    bool is_file = head && strchr(head, '.') && access(head, F_OK) == 0;
+    free(head);
+    /* A key in brackets can hold anything. */
+    bool has_stray = strcspn(place, " \t/") < strcspn(place, "[(");
+    return !is_file && !has_stray && !isdigit((unsigned char)place[0]);
+}
+
+/* Fills in the source and line, or the function's name. */
+static bool read_place(Terminal *terminal, char *place, Breakpoint *breakpoint) {
     int line = (int)json_integer(terminal->frame, "line", 0);
-    if (place[0] && !split_location(place, &line)) {
-        breakpoint.kind = BREAKPOINT_FUNCTION;
-        cJSON_AddStringToObject(breakpoint.request, "name", place);
-        add(terminal, breakpoint);
-        return;
+    if (!place[0]) {
+        breakpoint->source = cJSON_Duplicate(json_member(terminal->frame, "source"), true);
+        if (!breakpoint->source)
+            say(STYLE_ERROR, "There is no current line: name a place.\n");
+    } else if (split_location(place, &line)) {
+        breakpoint->source = source_named(terminal, place);
+    } else if (may_name_function(place)) {
+        breakpoint->kind = BREAKPOINT_FUNCTION;
+        cJSON_AddStringToObject(breakpoint->request, "name", place);
+        return true;
+    } else {
+        say(STYLE_ERROR, "\"%s\" is not LINE, FILE:LINE or the name of a function.\n", place);
     }
-    cJSON_AddNumberToObject(breakpoint.request, "line", line);
-    breakpoint.source = source_named(terminal, place);
-    if (breakpoint.source)
+    cJSON_AddNumberToObject(breakpoint->request, "line", line);
+    return breakpoint->source != NULL;
+}
+
+static void add_at_place(Terminal *terminal, char *place, Breakpoint breakpoint) {
+    if (read_place(terminal, place, &breakpoint))
         add(terminal, breakpoint);
     else
         breakpoint_free(&breakpoint);

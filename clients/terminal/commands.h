@@ -43,6 +43,9 @@ bool parse_number(const char *word, int fallback, int *number);
 CommandFunction command_break, command_tbreak, command_logpoint, command_watch, command_condition,
     command_delete, command_breakpoints, command_catch;
 
+/* The `if` that starts a condition, or NULL. */
+char *find_condition(char *text);
+
 /* Gives the number of the breakpoint that was hit, or 0, and removes temporary ones. */
 int breakpoints_note_hit(Terminal *terminal, const cJSON *identifiers);
 void breakpoints_note_change(Terminal *terminal, const cJSON *event);

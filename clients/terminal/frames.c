@@ -65,8 +65,11 @@ static char *read_source(Terminal *terminal, const cJSON *source) {
         char block[BUFSIZ];
         while (!feof(file) && !ferror(file))
             text_append(&text, block, fread(block, 1, sizeof block, file));
+        bool is_whole = !ferror(file);
         fclose(file);
-        return text_take(&text);
+        if (is_whole)
+            return text_take(&text);
+        text_free(&text);
     }
     cJSON *arguments = cJSON_CreateObject();
     cJSON_AddItemToObject(arguments, "source", cJSON_Duplicate(source, true));
@@ -78,8 +81,8 @@ static char *read_source(Terminal *terminal, const cJSON *source) {
     return copy;
 }
 
-static void show_line(const Terminal *terminal, int number, const char *text, size_t length) {
-    const cJSON *source = terminal->listed_source;
+static void show_line(const Terminal *terminal, const cJSON *source, int number, const char *text,
+                      size_t length) {
     bool is_current = number == json_integer(terminal->frame, "line", 0) &&
                       source_is_same(source, json_member(terminal->frame, "source"));
     say(STYLE_STRONG, "%c%s", breakpoints_has_line(terminal, source, number) ? '*' : ' ',
@@ -96,10 +99,10 @@ static const char *after_line_end(const char *end) {
     return end + ((end[1] == '\r' || end[1] == '\n') && end[1] != end[0] ? 2 : 1);
 }
 
-/* Shows lines of the listed source. Gives how many, or -1 if it has no text. */
-static int show_lines(Terminal *terminal, int first, int last) {
+/* Gives how many it has shown, or -1 if the source has no text. */
+static int show_lines(Terminal *terminal, const cJSON *source, int first, int last) {
     static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
-    char *text = read_source(terminal, terminal->listed_source);
+    char *text = read_source(terminal, source);
     if (!text)
         return -1;
     const char *line = text;
@@ -109,7 +112,7 @@ static int show_lines(Terminal *terminal, int first, int last) {
     for (int number = 1; number <= last && line[0]; number++) {
         size_t length = strcspn(line, "\r\n");
         if (number >= first) {
-            show_line(terminal, number, line, length);
+            show_line(terminal, source, number, line, length);
             count++;
         }
         line = after_line_end(line + length);
@@ -118,33 +121,40 @@ static int show_lines(Terminal *terminal, int first, int last) {
     return count;
 }
 
-/* Takes over `source`. */
-static void list_around(Terminal *terminal, cJSON *source, int line) {
-    cJSON_Delete(terminal->listed_source);
-    terminal->listed_source = source;
-    terminal->listed_line = line > LISTED_LINES / 2 ? line - LISTED_LINES / 2 : 1;
+static int first_line_around(int line) {
+    return line > LISTED_LINES / 2 ? line - LISTED_LINES / 2 : 1;
 }
 
+static void select_source(Terminal *terminal, const cJSON *source, int next_line) {
+    cJSON *copy = cJSON_Duplicate(source, true);
+    cJSON_Delete(terminal->listed_source);
+    terminal->listed_source = copy;
+    terminal->listed_line = next_line;
+}
+
+/* A later `break LINE` is in the selected file, so only a listing that works selects one. */
 void command_list(Terminal *terminal, char *argument) {
+    if (!argument[0] && !terminal->listed_source && !terminal_require_stop(terminal))
+        return;
+    int first = terminal->listed_line;
     if (argument[0]) {
         int line = 1;
         split_location(argument, &line);
-        cJSON *source = source_named(terminal, argument);
-        if (!source)
-            return;
-        list_around(terminal, source, line);
-    } else if (!terminal->listed_source && !terminal_require_stop(terminal)) {
-        return;
+        first = first_line_around(line);
     }
-    int first = terminal->listed_line;
-    int count = show_lines(terminal, first, first + LISTED_LINES - 1);
+    cJSON *source = source_named(terminal, argument);
+    if (!source)
+        return;
+    int count = show_lines(terminal, source, first, first + LISTED_LINES - 1);
     if (count > 0)
-        terminal->listed_line += count;
+        select_source(terminal, source, first + count);
     else if (count == 0)
-        say(STYLE_ERROR, "%s has no line %d.\n", source_title(terminal->listed_source), first);
+        say(STYLE_ERROR, "%s has no line %d.\n", source_title(source), first);
+    else if (argument[0])
+        say(STYLE_ERROR, "Cannot read a file named %s. Usage: list [[FILE:]LINE]\n", argument);
     else
-        say(STYLE_ERROR, "The text of %s is not available.\n",
-            source_title(terminal->listed_source));
+        say(STYLE_ERROR, "The text of %s is not available.\n", source_title(source));
+    cJSON_Delete(source);
 }
 
 static cJSON *request_frames(Terminal *terminal, int first, int count) {
@@ -167,8 +177,8 @@ bool frame_select(Terminal *terminal, int level) {
     cJSON_Delete(terminal->frame);
     terminal->frame = frame;
     terminal->level = level;
-    list_around(terminal, cJSON_Duplicate(json_member(frame, "source"), true),
-                (int)json_integer(frame, "line", 1));
+    select_source(terminal, json_member(frame, "source"),
+                  first_line_around((int)json_integer(frame, "line", 1)));
     return true;
 }
 
@@ -186,7 +196,7 @@ void frame_show(Terminal *terminal) {
     int line = (int)json_integer(terminal->frame, "line", 0);
     describe_frame(terminal->frame);
     if (terminal->listed_source && line > 0)
-        show_lines(terminal, line - CONTEXT_LINES, line + CONTEXT_LINES);
+        show_lines(terminal, terminal->listed_source, line - CONTEXT_LINES, line + CONTEXT_LINES);
 }
 
 void command_backtrace(Terminal *terminal, char *argument) {

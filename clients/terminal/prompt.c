@@ -63,7 +63,9 @@ static char **complete(const char *word, int start, int end) {
     (void)end;
     const Command *command = start > 0 ? command_find(rl_line_buffer) : NULL;
     rl_completion_append_character = command ? '\0' : ' ';
-    if (command && (command->flags & COMMAND_TAKES_PATH))
+    const char *condition = find_condition(rl_line_buffer);
+    bool is_in_condition = condition && condition < rl_line_buffer + start;
+    if (command && (command->flags & COMMAND_TAKES_PATH) && !is_in_condition)
         return NULL;
     rl_attempted_completion_over = true;
     prompt.candidates = cJSON_CreateArray();

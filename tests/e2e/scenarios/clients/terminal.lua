@@ -121,6 +121,34 @@ test("list pages through a file as it was saved", ONCE, function(t)
     check.contains(errors, "main.lua has no line 15.")
 end)
 
+test("a place means the file that it seems to, or is refused", ONCE, function(t)
+    t:write("other.lua", "local _ = 1\nlocal _ = 2\n")
+    local output, errors = terminal.run(t, SHOP, [[
+        list price
+        list .
+        list other.lua:90
+        break 3  if(rate > 1)
+        list other.lua
+        break
+        break 2
+        break other.lua
+        break other.lua:price
+        break other.lua: 2
+        break lib/missing.lua
+        break 3 if
+        break price if
+        break routes["/a b"]
+    ]])
+    terminal.check(t, output, {
+        "Breakpoint 1 at main.lua:3 if (rate > 1)\n",
+        "Breakpoint 2 at main.lua:1\n",
+        "Breakpoint 3 at other.lua:2 ",
+        'Breakpoint 4 on routes["/a b"]',
+    })
+    terminal.check(t, errors, { "a file named price", "a file named .", "other.lua has no line" })
+    check.equal(select(2, errors:gsub("is not LINE, FILE:LINE or the name of a function", "")), 6)
+end)
+
 test("coroutines are listed, with their frames and locals", ONCE, function(t)
     local output = terminal.run(t, [[
         local worker = coroutine.create(function(job) coroutine.yield() end)
@@ -241,6 +269,7 @@ test("on a terminal there are colours, completion, history and repetition", ONCE
     enter("\r", "main.lua:6")
     enter("print math.hu\t\r", "inf\r\n")
     enter("\27[A\r", "inf\r\n")
+    enter("break mai\t:3 if math.hu\t\r", "main.lua:3.* if math.huge\r\n")
     enter("quit\r", "\n")
     screen:finish()
     check.contains(t:read(".moonstep_history"), "math.huge")
