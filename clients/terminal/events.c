@@ -61,8 +61,7 @@ static void take_message(Terminal *terminal, cJSON *message) {
         say(STYLE_PLAIN, "The program has ended.\n");
         terminal->phase = PHASE_ENDED;
     } else if (message_is(message, "response", "attach") && !json_is_true(message, "success")) {
-        say(STYLE_ERROR, "Cannot attach: %s\n", json_string(message, "message", "refused"));
-        terminal->phase = PHASE_ENDED;
+        terminal_fail(terminal, json_string(message, "message", "refused"));
     }
     cJSON_Delete(message);
 }

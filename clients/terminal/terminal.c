@@ -81,15 +81,21 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
     return is_greeted;
 }
 
+void terminal_fail(Terminal *terminal, const char *reason) {
+    text_format(terminal->error, "cannot attach: %s", reason);
+    terminal->phase = PHASE_ENDED;
+}
+
 void terminal_start(Terminal *terminal) {
     if (terminal->phase != PHASE_CONFIGURING)
         return;
     Text error = {0};
     client_send(terminal->client, message_request("configurationDone", NULL));
     cJSON *body = client_result(terminal->client, terminal->attach_request, ANSWER_LIMIT, &error);
-    if (!body)
-        say(STYLE_ERROR, "Cannot attach: %s\n", text_string(&error));
-    terminal->phase = body ? PHASE_RUNNING : PHASE_ENDED;
+    if (body)
+        terminal->phase = PHASE_RUNNING;
+    else
+        terminal_fail(terminal, text_string(&error));
     cJSON_Delete(body);
     text_free(&error);
 }
@@ -108,6 +114,7 @@ static void read_commands(Terminal *terminal) {
 /* Serves the user until they quit or the program ends. Takes over `arguments`. */
 static void debug(Terminal *terminal, cJSON *arguments, Text *error) {
     bool stops_on_entry = json_is_true(arguments, "stopOnEntry");
+    terminal->error = error;
     terminal->stops = cJSON_CreateArray();
     terminal->displays = cJSON_CreateObject();
     uv_signal_init(client_loop(terminal->client), &terminal->interrupt);
@@ -115,10 +122,15 @@ static void debug(Terminal *terminal, cJSON *arguments, Text *error) {
     uv_signal_start(&terminal->interrupt, on_interrupt, SIGINT);
     if (!begin(terminal, arguments, error))
         return;
-    if (stops_on_entry)
+    if (stops_on_entry) {
         terminal_await_stop(terminal);
-    else
-        say(STYLE_PLAIN, "Attached. The program is not stopped. Type help for the commands.\n");
+    } else {
+        /* Only a refusal of the attach comes at once, and so before this answer. */
+        cJSON_Delete(terminal_try(terminal, "threads", NULL));
+        terminal_catch_up(terminal);
+        if (terminal->phase != PHASE_ENDED)
+            say(STYLE_PLAIN, "Attached. The program is not stopped. Type help for the commands.\n");
+    }
     read_commands(terminal);
 }
 
@@ -183,7 +195,7 @@ static bool debug_child(pid_t pid, const cJSON *launch, Text *error) {
     cJSON_AddFalseToObject(arguments, "mirrorOutput");
     cJSON_AddTrueToObject(arguments, "unbuffered");
     debug(&terminal, arguments, error);
-    bool has_ended = terminal.phase == PHASE_ENDED;
+    bool has_ended = terminal.phase == PHASE_ENDED && error->length == 0;
     if (!has_ended)
         kill(-pid, SIGKILL); /* Before the connection closes, which would resume it. */
     terminal_free(&terminal);

@@ -36,6 +36,7 @@ typedef struct Terminal {
     Client *client;
     Phase phase;
     int64_t attach_request;
+    Text *error; /* Why the server refused to attach. */
     uv_signal_t interrupt;
     bool is_interrupted; /* Ctrl-C was pressed during this command. */
     bool has_stepped;    /* The last stop was the end of a step. */
@@ -67,6 +68,9 @@ cJSON *terminal_try(Terminal *terminal, const char *command, cJSON *arguments);
 /* Arguments that name the selected state, or the selected frame. */
 cJSON *terminal_thread_arguments(const Terminal *terminal);
 cJSON *terminal_frame_arguments(const Terminal *terminal);
+
+/* Ends a session that the server has refused. */
+void terminal_fail(Terminal *terminal, const char *reason);
 
 /* Ends the configuration, if it has not ended. */
 void terminal_start(Terminal *terminal);

@@ -225,6 +225,18 @@ test("Ctrl-C pauses, or cancels an evaluation, and quit leaves the program runni
     check.equal(program:finish(), "1\n2\n3\n")
 end)
 
+test("a refused attach ends run and attach with the reason", { only = "lua5.4" }, function(t)
+    local program = t:launch("print('ran')")
+    for _, command in ipairs({
+        { t.cli, "run", "--record", "--runtime", t.runtime.program, "main.lua" },
+        { t.cli, "attach", "--record", program.port },
+    }) do
+        local output, errors = t:spawn(command, { env = t:lua_environment() }):finish(1)
+        check.equal(output, "")
+        check.contains(errors, "cannot attach: a stock Lua cannot record")
+    end
+end)
+
 test("states on several threads are listed and selected", { only = "lua5.4" }, function(t)
     t:write("worker.lua", "local role = 'worker'\nprint(role) -- @work")
     local program = t:launch([[
