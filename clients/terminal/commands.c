@@ -170,7 +170,7 @@ bool command_execute(Terminal *terminal, char *line) {
     line += strspn(line, SPACES);
     if (line[0] == '\0' || line[0] == '#')
         return true;
-    terminal->is_interrupted = false;
+    terminal->interruptions = 0;
     char *argument = split_word(line);
     const Command *command = find_or_complain(line);
     if (!command)

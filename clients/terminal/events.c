@@ -98,18 +98,18 @@ static void request_pause(Terminal *terminal) {
         terminal->thread = (int)json_integer(first, "id", 0);
         cJSON_Delete(body);
     }
-    cJSON_Delete(terminal_request(terminal, "pause", terminal_thread_arguments(terminal)));
+    cJSON_Delete(terminal_insist(terminal, "pause", terminal_thread_arguments(terminal)));
 }
 
 /* A host that runs no Lua does not stop, so a second Ctrl-C gives the prompt back. */
 static void await_stop(Terminal *terminal, bool is_pausing) {
     terminal_start(terminal);
-    while (terminal->phase == PHASE_RUNNING) {
-        if (!terminal->is_interrupted) {
+    for (int heeded = 0; terminal->phase == PHASE_RUNNING;) {
+        if (heeded == terminal->interruptions) {
             take_next(terminal, CLIENT_WAIT_FOREVER);
             continue;
         }
-        terminal->is_interrupted = false;
+        heeded = terminal->interruptions;
         say(STYLE_PLAIN, "\n");
         if (is_pausing) {
             say(STYLE_PLAIN, "The program is not running Lua now. It will stop when it does.\n");
@@ -133,7 +133,7 @@ bool terminal_require_stop(Terminal *terminal) {
 }
 
 void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments) {
-    cJSON *body = terminal_request(terminal, command, arguments);
+    cJSON *body = terminal_insist(terminal, command, arguments);
     if (!body)
         return;
     terminal->phase = PHASE_RUNNING;

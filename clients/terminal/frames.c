@@ -161,7 +161,7 @@ static cJSON *request_frames(Terminal *terminal, int first, int count) {
     cJSON *arguments = terminal_thread_arguments(terminal);
     cJSON_AddNumberToObject(arguments, "startFrame", first);
     cJSON_AddNumberToObject(arguments, "levels", count);
-    return terminal_request(terminal, "stackTrace", arguments);
+    return terminal_insist(terminal, "stackTrace", arguments);
 }
 
 bool frame_select(Terminal *terminal, int level) {

@@ -21,7 +21,7 @@ void command_pause(Terminal *terminal, char *argument) {
 static bool step_once(Terminal *terminal, const char *command) {
     terminal->has_stepped = false;
     terminal_resume(terminal, command, terminal_thread_arguments(terminal));
-    return terminal->has_stepped;
+    return terminal->has_stepped && terminal->interruptions == 0;
 }
 
 static void step_by(Terminal *terminal, const char *command, const char *argument) {

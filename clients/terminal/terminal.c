@@ -14,35 +14,44 @@ enum {
     ANSWER_LIMIT = 10 * 1000,
 };
 
-static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, Text *error) {
-    Client *client = terminal->client;
-    fflush(stdout);
-    int64_t sequence = client_send(client, message_request(command, arguments));
-    terminal->is_interrupted = false;
-    cJSON *body = client_result(client, sequence, CLIENT_WAIT_FOREVER, error);
-    if (body || !terminal->is_interrupted)
-        return body;
-    cJSON *cancel = cJSON_CreateObject();
-    cJSON_AddNumberToObject(cancel, "requestId", (double)sequence);
-    client_send(client, message_request("cancel", cancel));
-    text_truncate(error, 0);
-    return client_result(client, sequence, ANSWER_LIMIT, error);
-}
+typedef enum Manner {
+    MANNER_PLAIN,
+    MANNER_QUIET,
+    MANNER_INSISTENT,
+} Manner;
 
-cJSON *terminal_request(Terminal *terminal, const char *command, cJSON *arguments) {
+static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, Manner manner) {
+    Client *client = terminal->client;
     Text error = {0};
-    cJSON *body = ask(terminal, command, arguments, &error);
-    if (!body)
+    fflush(stdout);
+    int interruptions = terminal->interruptions;
+    int64_t sequence = client_send(client, message_request(command, arguments));
+    cJSON *body = client_result(client, sequence, CLIENT_WAIT_FOREVER, &error);
+    if (!body && terminal->interruptions != interruptions) {
+        if (manner != MANNER_INSISTENT) {
+            cJSON *cancel = cJSON_CreateObject();
+            cJSON_AddNumberToObject(cancel, "requestId", (double)sequence);
+            client_send(client, message_request("cancel", cancel));
+        }
+        text_truncate(&error, 0);
+        body = client_result(client, sequence, ANSWER_LIMIT, &error);
+    }
+    if (!body && manner != MANNER_QUIET)
         say(STYLE_ERROR, "%s\n", text_string(&error));
     text_free(&error);
     return body;
 }
 
+cJSON *terminal_request(Terminal *terminal, const char *command, cJSON *arguments) {
+    return ask(terminal, command, arguments, MANNER_PLAIN);
+}
+
 cJSON *terminal_try(Terminal *terminal, const char *command, cJSON *arguments) {
-    Text error = {0};
-    cJSON *body = ask(terminal, command, arguments, &error);
-    text_free(&error);
-    return body;
+    return ask(terminal, command, arguments, MANNER_QUIET);
+}
+
+cJSON *terminal_insist(Terminal *terminal, const char *command, cJSON *arguments) {
+    return ask(terminal, command, arguments, MANNER_INSISTENT);
 }
 
 cJSON *terminal_thread_arguments(const Terminal *terminal) {
@@ -62,7 +71,7 @@ cJSON *terminal_frame_arguments(const Terminal *terminal) {
 static void on_interrupt(uv_signal_t *handle, int number) {
     (void)number;
     Terminal *terminal = handle->data;
-    terminal->is_interrupted = true;
+    terminal->interruptions++;
     client_interrupt(terminal->client);
 }
 

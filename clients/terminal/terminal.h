@@ -38,8 +38,8 @@ typedef struct Terminal {
     int64_t attach_request;
     Text *error; /* Why the server refused to attach. */
     uv_signal_t interrupt;
-    bool is_interrupted; /* Ctrl-C was pressed during this command. */
-    bool has_stepped;    /* The last stop was the end of a step. */
+    int interruptions; /* How often Ctrl-C was pressed during this command. */
+    bool has_stepped;  /* The last stop was the end of a step. */
 
     int thread;   /* The selected state. */
     cJSON *stops; /* The last `stopped` body of each other state that is stopped. */
@@ -64,6 +64,9 @@ cJSON *terminal_request(Terminal *terminal, const char *command, cJSON *argument
 
 /* The same, when a failure is not worth telling. */
 cJSON *terminal_try(Terminal *terminal, const char *command, cJSON *arguments);
+
+/* Like terminal_request, for what the session cannot do without: Ctrl-C does not cancel it. */
+cJSON *terminal_insist(Terminal *terminal, const char *command, cJSON *arguments);
 
 /* Arguments that name the selected state, or the selected frame. */
 cJSON *terminal_thread_arguments(const Terminal *terminal);

@@ -10,13 +10,17 @@ enum {
     NUMBER_CAPACITY = 16,
 };
 
-static cJSON *request_children(Terminal *terminal, const cJSON *parent, int first, int count) {
+static cJSON *children_arguments(const cJSON *parent, int first, int count) {
     cJSON *arguments = cJSON_CreateObject();
     cJSON_AddNumberToObject(arguments, "variablesReference",
                             (double)json_integer(parent, "variablesReference", 0));
     cJSON_AddNumberToObject(arguments, "start", first);
     cJSON_AddNumberToObject(arguments, "count", count);
-    return terminal_request(terminal, "variables", arguments);
+    return arguments;
+}
+
+static cJSON *request_children(Terminal *terminal, const cJSON *parent, int first, int count) {
+    return terminal_request(terminal, "variables", children_arguments(parent, first, count));
 }
 
 static void show_variable(const char *indent, const cJSON *variable) {
@@ -115,7 +119,8 @@ void command_coroutines(Terminal *terminal, char *argument) {
 void values_show_returned(Terminal *terminal) {
     static const char NAME[] = "[return value";
     cJSON *scope = terminal->has_stepped ? find_scope(terminal, "Locals") : NULL;
-    cJSON *body = scope ? request_children(terminal, scope, 0, 0) : NULL;
+    cJSON *body =
+        scope ? terminal_try(terminal, "variables", children_arguments(scope, 0, 0)) : NULL;
     int count = 0;
     const cJSON *variable = NULL;
     cJSON_ArrayForEach(variable, json_member(body, "variables")) {

@@ -225,6 +225,19 @@ test("Ctrl-C pauses, or cancels an evaluation, and quit leaves the program runni
     check.equal(program:finish(), "1\n2\n3\n")
 end)
 
+test("one Ctrl-C ends a count of steps, whenever it comes", ONCE, function(t)
+    local program = t:launch("local count = 0\nwhile true do\n    count = count + 1\nend")
+    local debugger = t:spawn({ t.cli, "attach", program.port })
+    for round = 1, 20 do
+        debugger:write("next 1000000000\n").stdout:expect("=>.-=>.-=>")
+        debugger:signal("sigint"):write(("print 'round ' .. %d\n"):format(round))
+        debugger.stdout:expect('"round ' .. round .. '"')
+    end
+    local output, errors = debugger:write("print count > 0\n"):finish()
+    check.contains(output, "true\nDetached")
+    check.equal(errors, "")
+end)
+
 test("a refused attach ends run and attach with the reason", { only = "lua5.4" }, function(t)
     local program = t:launch("print('ran')")
     for _, command in ipairs({
