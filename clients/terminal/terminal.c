@@ -7,6 +7,7 @@
 #include "launch/plan.h"
 #include "library/processes.h"
 #include "terminal/commands.h"
+#include "terminal/job.h"
 #include "terminal/prompt.h"
 
 enum {
@@ -112,7 +113,9 @@ void terminal_start(Terminal *terminal) {
 static void read_commands(Terminal *terminal) {
     prompt_open(terminal);
     for (bool goes_on = true; goes_on && terminal->phase != PHASE_ENDED;) {
+        job_hold(terminal->phase == PHASE_RUNNING);
         char *line = prompt_read();
+        job_hold(false);
         terminal_catch_up(terminal);
         goes_on = line && (terminal->phase == PHASE_ENDED || command_execute(terminal, line));
         free(line);
@@ -181,16 +184,6 @@ static void on_child_exited(void *context, int code) {
     child->code = code;
 }
 
-/* The program is in a session of its own, so it would outlive a closed terminal. */
-static volatile sig_atomic_t child_pid;
-
-static void end_with_child(int number) {
-    if (child_pid != 0)
-        kill(-child_pid, SIGKILL);
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
 /* Gives whether the program has ended by itself. */
 static bool debug_child(pid_t pid, const cJSON *launch, Text *error) {
     ServerRecord server;
@@ -225,18 +218,15 @@ int terminal_run(const cJSON *launch, Text *error) {
     cJSON_Delete(plan);
     bool has_ended = false;
     if (child.program) {
-        child_pid = program_pid(child.program);
-        signal(SIGHUP, end_with_child);
-        signal(SIGTERM, end_with_child);
-        signal(SIGPIPE, end_with_child);
-        has_ended = debug_child(child_pid, launch, error);
-        signal(SIGINT, end_with_child);
+        job_begin(program_pid(child.program));
+        has_ended = debug_child(program_pid(child.program), launch, error);
+        job_end_on_interrupt();
         if (!has_ended)
             program_signal(child.program, SIGKILL);
     }
     fflush(stdout);
     uv_run(&child.loop, UV_RUN_DEFAULT);
-    child_pid = 0;
+    job_end();
     uv_loop_close(&child.loop);
     if (error->length > 0)
         return EXIT_FAILURE;

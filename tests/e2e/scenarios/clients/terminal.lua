@@ -1,4 +1,6 @@
+local uv = require("luv")
 local harness = require("harness")
+local loop = require("harness.loop")
 local terminal = require("harness.terminal")
 local test, check = harness.test, harness.check
 
@@ -263,7 +265,7 @@ test("states on several threads are listed and selected", { only = "lua5.4" }, f
     local debugger = t:spawn({ t.cli, "attach", program.port })
     debugger:write(("break worker.lua:2\nbreak main.lua:%d\nc\n"):format(t:line("join")))
     debugger.stdout:expect("Breakpoint %d, ")
-    local deadline = os.time() + require("harness.loop").TIMEOUT
+    local deadline = os.time() + loop.TIMEOUT
     repeat
         assert(os.time() < deadline, "both states should stop")
         local listed = debugger:write("thread\nhelp quit\n").stdout:expect("(.-)quit, q")
@@ -298,4 +300,55 @@ test("on a terminal there are colours, completion, history and repetition", ONCE
     enter("quit\r", "\n")
     screen:finish()
     check.contains(t:read(".moonstep_history"), "math.huge")
+end)
+
+local READER = [[
+    print("pid " .. io.open("/proc/self/stat"):read("n") .. ".")
+    print("read " .. io.read() .. ".")
+]]
+
+-- Nothing tells of a change in the state of a process that is not our child.
+local function await_state(pid, state)
+    local ticker = uv.new_timer()
+    ticker:start(10, 10, function() end)
+    local is_reached = loop.run_until(function()
+        local status <close> = assert(io.open(("/proc/%d/status"):format(pid)))
+        return status:read("a"):find("State:%s+" .. state)
+    end, loop.TIMEOUT)
+    ticker:close()
+    assert(is_reached, "the program should be in the state " .. state)
+end
+
+test("a program that waits for input takes no keys of the shell", ONCE, function(t)
+    t:write("main.lua", READER)
+    local screen = t:spawn({ "script", "-qec", "exec bash --norc -i", "/dev/null" }, {
+        env = { TERM = "dumb", HOME = t.folder, CLI = t.cli, SHELL = "/bin/sh" },
+    })
+    local function enter(keys, expected)
+        return screen:write(keys).stdout:expect(expected)
+    end
+    enter('"$CLI" run main.lua\n', "%(moonstep%) ")
+    local pid = enter("continue\n", "pid (%d+)%.")
+    enter("\26", "Stopped")
+    await_state(pid, "T")
+    enter("echo shell $((6 * 7))\n", "shell 42")
+    enter("fg\n", "run main.lua")
+    enter("moon\n", "read moon%.")
+    screen.stdout:expect("exited with code 0")
+    screen:write("exit\n"):finish()
+end)
+
+test("a program that waits for input takes no keys of the prompt", ONCE, function(t)
+    t:write("main.lua", READER)
+    local screen = t:spawn({ "script", "-qec", 'exec "$CLI" run main.lua', "/dev/null" }, {
+        env = { TERM = "dumb", HOME = t.folder, CLI = t.cli, SHELL = "/bin/sh" },
+    })
+    screen.stdout:expect("%(moonstep%) ")
+    local pid = screen:write("continue\n").stdout:expect("pid (%d+)%.")
+    await_state(pid, "S")
+    screen:write("\3").stdout:expect("The pause is pending")
+    screen:write("\3").stdout:expect("%(moonstep%) ")
+    await_state(pid, "T")
+    screen:write("breakpoints\n").stdout:expect("No breakpoints.-%(moonstep%) ")
+    screen:write("quit\n"):finish()
 end)
