@@ -196,6 +196,21 @@ static void add_option(Invocation *invocation, int code) {
         cJSON_AddTrueToObject(chosen, code == 'r' ? "record" : "json");
 }
 
+/* The word before `optind` may be the option's value, or precede a group such as -xy. */
+static void refuse_option(Invocation *invocation, int code, const char *word) {
+    const struct option *known = options;
+    while (known->name && known->val != code)
+        known++;
+    Text *error = &invocation->error;
+    if (known->name)
+        text_format(error, "--%s", known->name);
+    else if (optopt != 0 && strncmp(word, "--", strlen("--")) != 0)
+        text_format(error, "-%c", optopt);
+    else
+        text_append_string(error, word);
+    misuse(invocation, code == ':' ? " needs a value" : " is not an option here");
+}
+
 static int dispatch(Invocation *invocation, int count, char **words) {
     const Subcommand *subcommand = NULL;
     for (size_t index = 0; index < COUNT_OF(subcommands) && count > 1; index++) {
@@ -214,8 +229,7 @@ static int dispatch(Invocation *invocation, int count, char **words) {
         if (subcommand && strchr(subcommand->options, code))
             add_option(invocation, code);
         else
-            text_format(&invocation->error, "%s %s; try --help", words[optind - 1],
-                        code == ':' ? "needs a value" : "is not an option here");
+            refuse_option(invocation, code, words[optind - 1]);
         if (invocation->error.length > 0)
             return EXIT_USAGE;
     }

@@ -28,6 +28,8 @@ test("help, the version and misuse", ONCE, function(t)
         { "'more' is not expected here", "token", "more" },
         { "--fast is not an option here", "run", "--fast" },
         { "--json is not an option here", "run", "--json" },
+        { "--runtime is not an option here", "attach", "--runtime", "luajit", "1" },
+        { "-x is not an option here", "run", "-xy", "main.lua" },
         { "--pid needs a value", "attach", "--pid" },
         { "--pid takes the number", "attach", "--pid", "-1" },
         { "--map takes LOCAL=REMOTE", "attach", "--map", "here", "1" },
