@@ -63,9 +63,15 @@ static void rank(Survey *survey, Neighbour neighbour) {
     }
 }
 
+/* Parts of LuaJIT's own library are stripped bytecode, under bare names such as "rad". */
+static bool may_be_stripped_file(const Chunk *chunk) {
+    const char *name = text_string(&chunk->name);
+    return chunk->stripped && name[strspn(name, "abcdefghijklmnopqrstuvwxyz")] != '\0';
+}
+
 static void survey_chunk(Sources *sources, Survey *survey, const Chunk *chunk) {
     const Document *document = survey->document;
-    survey->has_stripped |= chunk->stripped;
+    survey->has_stripped |= may_be_stripped_file(chunk);
     if (chunk->map_problem)
         survey->with_bad_map = chunk;
     for (size_t index = 0; index < chunk->origins.count && !chunk->superseded; index++) {

@@ -181,6 +181,14 @@ local function compile(t, name, strip)
     t:spawn({ t.runtime.program, "-e", dump:format(name, name, strip) }):finish()
 end
 
+test("a file that is not loaded is not blamed on the interpreter's own bytecode", function(t)
+    t:write("later.lua", "return 1 -- @later")
+    local session = t:debug("print(1) -- @stop", "stop")
+    local message = session:break_at("later").message
+    check.contains(message, "not loaded yet")
+    check.lacks(message, "stripped")
+end)
+
 local NO_STRIP = "its string.dump cannot strip"
 
 test("stripped code has frames, and its breakpoints say what is missing", {
