@@ -3,6 +3,7 @@
 
 #include "adapter/adapter.h"
 #include "launch/plan.h"
+#include "library/client.h"
 #include "library/processes.h"
 #include "transport/token.h"
 
@@ -258,7 +259,13 @@ static void launch_in_terminal(Adapter *adapter, cJSON *plan, const char *kind, 
     cJSON *arguments = cJSON_CreateObject();
     cJSON_AddStringToObject(arguments, "kind", kind);
     cJSON_AddStringToObject(arguments, "title", "Moonstep");
-    cJSON_AddStringToObject(arguments, "cwd", json_string(plan, "cwd", ""));
+    /* The terminal may start anywhere, so the folder must not be relative to ours. */
+    Text folder = {0};
+    client_source_path(&folder, json_string(plan, "cwd", "."));
+    cJSON_DeleteItemFromObjectCaseSensitive(plan, "cwd");
+    cJSON_AddStringToObject(plan, "cwd", text_string(&folder));
+    cJSON_AddStringToObject(arguments, "cwd", text_string(&folder));
+    text_free(&folder);
     cJSON *command = cJSON_AddArrayToObject(arguments, "args");
     adapter->run.supervisor =
         supervisor_open(&adapter->loop, plan, command, &handlers, adapter, error);

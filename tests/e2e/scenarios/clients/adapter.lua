@@ -112,16 +112,22 @@ test("runs a program without the debugger when asked to", function(t)
     check.equal(adapter.output(session), "1\n")
 end)
 
-local function launch_in_terminal(t, source, more)
-    local session = adapter.start(t)
-    more.console = "integratedTerminal"
-    session:request("initialize", { adapterID = "moonstep", supportsRunInTerminalRequest = true })
-    session.pending = session:send("launch", adapter.configuration(t, source, more))
+-- Gives the terminal's process, with the `kind` that was asked for.
+local function open_terminal(t, session)
     local terminal
     session:serve("runInTerminal", function(arguments)
-        terminal = t:spawn(arguments.args)
+        terminal = t:spawn(arguments.args, { cwd = arguments.cwd ~= "" and arguments.cwd or "/" })
+        terminal.kind = arguments.kind
     end)
-    return session, terminal
+    return terminal
+end
+
+local function launch_in_terminal(t, source, more)
+    local session = adapter.start(t)
+    more.console = more.console or "integratedTerminal"
+    session:request("initialize", { adapterID = "moonstep", supportsRunInTerminalRequest = true })
+    session.pending = session:send("launch", adapter.configuration(t, source, more))
+    return session, open_terminal(t, session)
 end
 
 test("runs a program in the editor's terminal", function(t)
@@ -138,6 +144,33 @@ test("runs a program in the editor's terminal", function(t)
     check.equal(adapter.finish(session:continue()), 3)
     check.equal(terminal:finish(3), "moon\tkept\n")
     check.equal(adapter.output(session), "")
+end)
+
+test("relative paths mean the same in a terminal as in the console", ONCE, function(t)
+    t:write("where.lua", "print('top')")
+    t:write("sub/where.lua", "print('sub')")
+    for folder, more in pairs({ top = {}, sub = { cwd = "sub" } }) do
+        more.program = "where.lua"
+        local session, terminal = launch_in_terminal(t, "", more)
+        session:event("initialized")
+        check.equal(adapter.finish(session), 0)
+        check.equal(terminal:finish(), folder .. "\n")
+    end
+end)
+
+test("a program in an external terminal is restarted in a new one", function(t)
+    local source = "print('ran') -- @print"
+    local session, first = launch_in_terminal(t, source, { console = "externalTerminal" })
+    session:event("initialized")
+    session:break_at("print")
+    session:stopped_at("print")
+    session.pending, session.stop = session:send("restart"), nil
+    local second = open_terminal(t, session)
+    check.equal({ first.kind, second.kind }, { "external", "external" })
+    check.equal(first:finish(128 + uv.constants.SIGTERM), "")
+    session:event("initialized")
+    check.equal(adapter.finish(session), 0)
+    check.equal(second:finish(), "ran\n")
 end)
 
 test("a program in a terminal is terminated, or says why it cannot start", ONCE, function(t)
