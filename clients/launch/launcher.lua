@@ -17,14 +17,22 @@ end
 
 local template, script = ...
 local interpreter = arg[-1]
+local is_plain_5_1 = _VERSION == "Lua 5.1" and not rawget(_G, "jit")
+
+-- The program may replace or remove any of these.
+local stderr, write, exit, tostring, error = io.stderr, io.stderr.write, os.exit, tostring, error
 
 ---@param succeeded any
 ---@param problem any
 ---@return any succeeded
 local function require_success(succeeded, problem)
     if not succeeded then
-        io.stderr:write(interpreter, ": ", tostring(problem), "\n")
-        os.exit(1, true)
+        write(stderr, interpreter, ": ", tostring(problem), "\n")
+        if is_plain_5_1 then
+            -- Its os.exit runs no finalizers, and its interpreter prints nothing for this error.
+            error(nil)
+        end
+        exit(1, true)
     end
     return succeeded
 end
@@ -39,7 +47,7 @@ rawset(_G, "arg", { [-1] = interpreter, [0] = script, select(3, ...) })
 
 require_success(moonstep.listen({ port = 0, wait = true }))
 local chunk = require_success(loadfile(script))
-if _VERSION == "Lua 5.1" and not rawget(_G, "jit") then
+if is_plain_5_1 then
     -- This xpcall passes no arguments on.
     require_success(xpcall(function()
         chunk(unpack(arguments))

@@ -56,6 +56,24 @@ test("stops on entry in the program, and at an uncaught error where it is raised
     check.matches(adapter.output(session, "stderr"), "attempt to index.*stack traceback")
 end)
 
+test("an uncaught error ends the program as usual, whatever it did to the library", function(t)
+    local session = adapter.launch(t, [[
+        local print = print
+        local function finalize() print("finalized") end
+        kept = newproxy and newproxy(true) or setmetatable({}, { __gc = finalize })
+        getmetatable(kept).__gc = finalize
+        os.exit, io, tostring = print, nil, function(text) return text end
+        error("broken")
+    ]])
+    session:break_on_errors({})
+    check.equal(adapter.finish(session), 1)
+    check.equal(adapter.output(session), "finalized\n")
+    check.contains(adapter.output(session, "stderr"), "main.lua:6: broken\n")
+    for _, body in ipairs(session:events("output")) do
+        check.lacks(body.source and body.source.name or "", "launcher")
+    end
+end)
+
 test("lines typed in the console while the program runs are its input", function(t)
     local session = adapter.launch(t, "for line in io.lines() do print(line:upper()) end"):start()
     session:request("evaluate", { expression = "first", context = "repl" })
