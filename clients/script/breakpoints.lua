@@ -33,6 +33,9 @@ end
 ---@param source string|table a path or a DAP source
 ---@return table source
 function Session.source(source)
+    if type(source) ~= "string" and type(source) ~= "table" then
+        error(("expected a path or a DAP source, not %s"):format(tostring(source)), 0)
+    end
     return type(source) == "string" and { path = native.source_path(source) } or source
 end
 
@@ -42,16 +45,28 @@ local function source_key(source)
     return source.path or tostring(source.sourceReference)
 end
 
+---From Lua 5.3 `ipairs` takes a string for an empty list, which would remove all of a kind.
+---@param entries any[]
+---@param field string where an entry goes that is not a table yet
+---@return table[]
+local function list_of(entries, field)
+    if type(entries) ~= "table" then
+        error(("expected a list, not %s"):format(tostring(entries)), 0)
+    end
+    local list = {}
+    for index, entry in ipairs(entries) do
+        list[index] = type(entry) == "table" and entry or { [field] = entry }
+    end
+    return list
+end
+
 ---Replaces the breakpoints of a file.
 ---@param source string|table a path or a DAP source
 ---@param places (integer|table)[] lines or DAP source breakpoints
 ---@return table[] breakpoints
 function Session:set_breakpoints(source, places)
     source = self.source(source)
-    local list = {}
-    for index, place in ipairs(places) do
-        list[index] = type(place) == "number" and { line = place } or place
-    end
+    local list = list_of(places, "line")
     local body = self:request("setBreakpoints", { source = source, breakpoints = list })
     self.places[source_key(source)] = list
     return body.breakpoints
@@ -63,18 +78,24 @@ end
 ---@param options? moonstep.BreakpointOptions
 ---@return table breakpoint
 function Session:breakpoint(source, line, options)
+    if type(line) ~= "number" then
+        error(("a breakpoint needs the number of a line, not a %s"):format(type(line)), 0)
+    end
     local known = self.places[source_key(self.source(source))] or {}
     local places = appended(known, extend({ line = line }, options))
     return self:set_breakpoints(source, places)[#places]
 end
 
----Removes the breakpoints of a line, or of the whole file.
+---Removes the breakpoints that were set on a line or have moved to it, or those of the whole file.
 ---@param source string|table
 ---@param line? integer
 function Session:clear(source, line)
+    local places = line and self.places[source_key(self.source(source))] or {}
     local kept = {}
-    for _, place in ipairs(self.places[source_key(self.source(source))] or {}) do
-        if line and place.line ~= line then
+    -- Setting them again is how to learn where they stand now.
+    local current = places[1] and self:set_breakpoints(source, places)
+    for index, place in ipairs(places) do
+        if place.line ~= line and current[index].line ~= line then
             kept[#kept + 1] = place
         end
     end
@@ -85,10 +106,7 @@ end
 ---@param functions (string|table)[] names or DAP function breakpoints
 ---@return table[] breakpoints
 function Session:break_on_functions(functions)
-    local list = {}
-    for index, entry in ipairs(functions) do
-        list[index] = type(entry) == "string" and { name = entry } or entry
-    end
+    local list = list_of(functions, "name")
     return self:request("setFunctionBreakpoints", { breakpoints = list }).breakpoints
 end
 
@@ -101,12 +119,10 @@ end
 
 ---Chooses the errors that stop the program.
 ---@param filters (string|table)[] "uncaught", "coroutine", "all", or `{filterId=, condition=}`
+---@return table[] breakpoints
 function Session:break_on_errors(filters)
-    local list = {}
-    for index, filter in ipairs(filters) do
-        list[index] = type(filter) == "string" and { filterId = filter } or filter
-    end
-    self:request("setExceptionBreakpoints", { filters = {}, filterOptions = list })
+    local arguments = { filters = {}, filterOptions = list_of(filters, "filterId") }
+    return self:request("setExceptionBreakpoints", arguments).breakpoints
 end
 
 ---Stops the program when a variable or field changes.

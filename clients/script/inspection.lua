@@ -99,6 +99,9 @@ end
 ---@param object moonstep.Remote
 ---@return table
 function Session:fields(object)
+    if type(object) ~= "table" then
+        error(("expected a table of the program, not %s"):format(tostring(object)), 0)
+    end
     local fields, start = {}, 0
     repeat
         local page = self:variables(object, { exact = true, start = start, count = PAGE_LENGTH })

@@ -148,6 +148,9 @@ end
 ---@param thread? integer
 ---@return moonstep.Stop
 function Session:pause(thread)
+    if self.stop and self.stop.threadId == (thread or self.stop.threadId) then
+        return self.stop
+    end
     self:start():request("pause", { threadId = thread or self:thread() })
     return self:wait()
 end

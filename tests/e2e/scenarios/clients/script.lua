@@ -54,6 +54,22 @@ test("a large table is copied whole", ONCE, function(t)
     check.equal({ #copy, copy[10001], copy[false] }, { 10001, 10001, "key" })
 end)
 
+test("a stopped program can be paused, and a breakpoint cleared where it has moved to", function(t)
+    local program = t:launch([[
+        for round = 1, 2 do
+            -- @blank
+            print(round) -- @print
+        end
+    ]])
+    local session = program:attach()
+    session:breakpoint(program.path, t:line("blank"))
+    local stop = session:stopped_at("print")
+    check.equal(session:pause(), stop)
+    session:clear(program.path, stop.line)
+    check.equal(session:continue():wait_or_end(), nil)
+    check.equal(program:finish(), "1\n2\n")
+end)
+
 test("errors name their cause", ONCE, function(t)
     local program = t:launch({ fixture = "counter.lua" })
     local session = program:attach()
@@ -63,6 +79,15 @@ test("errors name their cause", ONCE, function(t)
         session:wait(0.01)
     end)
     check.raises("is not stopped", session.stack, session)
+    check.raises("expected a path", session.breakpoint, session, nil, 1)
+    check.raises("the number of a line", session.breakpoint, session, program.path)
+    check.raises("expected a list, not all", session.break_on_errors, session, "all")
+    check.raises("expected a list, not main", session.break_on_functions, session, "main")
+    check.raises("a table of the program, not 5", session.fields, session, 5)
+    check.like(session:break_on_errors({ "uncaught", "typo" }), {
+        { verified = true },
+        { verified = false },
+    })
     check.raises("nonsense: ", session.request, session, "nonsense")
     check.raises("holds itself", session.request, session, "threads", cycle)
     check.raises("zero byte", session.request, session, "evaluate", { expression = "\0" })
