@@ -267,21 +267,38 @@ void command_breakpoints(Terminal *terminal, char *argument) {
         describe(&terminal->breakpoints.items[index]);
 }
 
-void command_catch(Terminal *terminal, char *argument) {
+/* Gives whether the server has all of them. */
+static bool send_filters(Terminal *terminal, const cJSON *filters) {
     cJSON *arguments = cJSON_CreateObject();
-    cJSON *filters = cJSON_AddArrayToObject(arguments, "filters");
+    cJSON_AddItemToObject(arguments, "filters", cJSON_Duplicate(filters, true));
+    cJSON *body = terminal_request(terminal, "setExceptionBreakpoints", arguments);
+    bool has_all = body != NULL;
+    const cJSON *status = NULL;
+    cJSON_ArrayForEach(status, json_member(body, "breakpoints")) {
+        if (json_is_true(status, "verified"))
+            continue;
+        say(STYLE_ERROR, "%s\n", json_string(status, "message", "There is no such filter."));
+        has_all = false;
+    }
+    cJSON_Delete(body);
+    return has_all;
+}
+
+/* The request replaces all filters even if it refuses one, so a mistake has to be undone. */
+void command_catch(Terminal *terminal, char *argument) {
+    cJSON *filters = cJSON_CreateArray();
     for (char *rest = NULL; argument[0]; argument = rest) {
         rest = split_word(argument);
         if (strcmp(argument, "none") != 0)
             cJSON_AddItemToArray(filters, cJSON_CreateString(argument));
     }
-    cJSON *body = terminal_request(terminal, "setExceptionBreakpoints", arguments);
-    const cJSON *status = NULL;
-    cJSON_ArrayForEach(status, json_member(body, "breakpoints")) {
-        if (!json_is_true(status, "verified"))
-            say(STYLE_ERROR, "%s\n", json_string(status, "message", "There is no such filter."));
+    if (send_filters(terminal, filters)) {
+        cJSON_Delete(terminal->filters);
+        terminal->filters = filters;
+    } else {
+        send_filters(terminal, terminal->filters);
+        cJSON_Delete(filters);
     }
-    cJSON_Delete(body);
 }
 
 static bool has_identifier(const Breakpoint *breakpoint, const cJSON *identifier) {

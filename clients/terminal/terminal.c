@@ -86,6 +86,12 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
     int64_t sequence = client_send(client, message_request("initialize", greeting));
     cJSON *capabilities = client_result(client, sequence, ANSWER_LIMIT, error);
     terminal->attach_request = client_send(client, message_request("attach", arguments));
+    const cJSON *filter = NULL;
+    cJSON_ArrayForEach(filter, json_member(capabilities, "exceptionBreakpointFilters")) {
+        if (json_is_true(filter, "default"))
+            cJSON_AddItemToArray(terminal->filters,
+                                 cJSON_Duplicate(json_member(filter, "filter"), false));
+    }
     bool is_greeted = capabilities != NULL;
     cJSON_Delete(capabilities);
     return is_greeted;
@@ -128,6 +134,7 @@ static void debug(Terminal *terminal, cJSON *arguments, Text *error) {
     bool stops_on_entry = json_is_true(arguments, "stopOnEntry");
     terminal->error = error;
     terminal->stops = cJSON_CreateArray();
+    terminal->filters = cJSON_CreateArray();
     terminal->displays = cJSON_CreateObject();
     uv_signal_init(client_loop(terminal->client), &terminal->interrupt);
     terminal->interrupt.data = terminal;
@@ -153,6 +160,7 @@ static void terminal_free(Terminal *terminal) {
     cJSON_Delete(terminal->stops);
     cJSON_Delete(terminal->frame);
     cJSON_Delete(terminal->listed_source);
+    cJSON_Delete(terminal->filters);
     cJSON_Delete(terminal->displays);
 }
 

@@ -166,6 +166,13 @@ test("an uncaught error stops the program, and then gives its exit code", functi
     check.lacks(terminal.run(t, "error('broken')", "catch none\nc\n", 1), "broken\n")
 end)
 
+test("a catch that is refused leaves the filters as they were", function(t)
+    local output, errors = terminal.run(t, "error('broken')", "catch uncaugth\nc\nc\n", 1)
+    check.contains(errors, "The exception filters are")
+    check.contains(output, "broken\n")
+    check.lacks(terminal.run(t, "error('broken')", "catch none\ncatch all any\nc\n", 1), "broken\n")
+end)
+
 test("control sequences in values, source and output are shown as text", ONCE, function(t)
     local program = t:launch(table.concat({
         "local text = '\\27[2J\\155' -- \27]0;title\7",
