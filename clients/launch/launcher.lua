@@ -1,57 +1,57 @@
--- Runs a script on a stock Lua as its own interpreter would, but listening, and under the
--- debugger's message handler: only so can an uncaught error stop at the line that raised it.
+-- Prepares a stock Lua's own interpreter to run its script listening, and under the debugger's
+-- message handler: only so can an uncaught error stop at the line that raised it. The script runs
+-- with the stack, the arguments and the error report that it would have had anyway.
 --
---     lua launcher.lua MODULE SCRIPT [ARGUMENT]...
+--     lua -e 'return assert(loadfile(LAUNCHER))(MODULE)' SCRIPT [ARGUMENT]...
 --
 -- MODULE is the path of moonstep.so, with ? for the version of Lua.
 
--- The debugger hides the frame of the chunk with this name, and all below it.
+-- The debugger never stops in the chunk with this name.
 local HIDDEN = "=moonstep launcher"
 
-if debug.getinfo(1, "S").source ~= HIDDEN then
-    local file = assert(io.open(arg[0]))
+local own_name = debug.getinfo(1, "S").source
+if own_name ~= HIDDEN then
+    local file = assert(io.open(own_name:sub(2)))
     local code = file:read("*a")
     file:close()
     return assert((loadstring or load)(code, HIDDEN))(...)
 end
 
-local template, script = ...
-local interpreter = arg[-1]
-local is_plain_5_1 = _VERSION == "Lua 5.1" and not rawget(_G, "jit")
-
--- The program may replace or remove any of these.
-local stderr, write, exit, tostring, error = io.stderr, io.stderr.write, os.exit, tostring, error
-
----@param succeeded any
----@param problem any
----@return any succeeded
-local function require_success(succeeded, problem)
-    if not succeeded then
-        write(stderr, interpreter, ": ", tostring(problem), "\n")
-        if is_plain_5_1 then
-            -- Its os.exit runs no finalizers, and its interpreter prints nothing for this error.
-            error(nil)
-        end
-        exit(1, true)
-    end
-    return succeeded
-end
-
-local module = template:gsub("%?([^?]*)$", _VERSION:match("%d+%.%d+") .. "%1")
-local open = require_success(package.loadlib(module, "luaopen_moonstep"))
+local module = (...):gsub("%?([^?]*)$", _VERSION:match("%d+%.%d+") .. "%1")
+local open = assert(package.loadlib(module, "luaopen_moonstep"))
 local moonstep = package.loaded.moonstep or open("moonstep", module)
 package.loaded.moonstep = moonstep
 
-local arguments = { select(3, ...) }
-rawset(_G, "arg", { [-1] = interpreter, [0] = script, select(3, ...) })
+local earlier_hook, earlier_mask, earlier_count = debug.gethook()
 
-require_success(moonstep.listen({ port = 0, wait = true }))
-local chunk = require_success(loadfile(script))
-if is_plain_5_1 then
-    -- This xpcall passes no arguments on.
-    require_success(xpcall(function()
-        chunk(unpack(arguments))
-    end, moonstep.on_error))
-else
-    require_success(xpcall(chunk, moonstep.on_error, select(3, ...)))
+-- It is the two words after the interpreter.
+local function remove_own_option()
+    local lowest = -1
+    while arg[lowest - 1] do
+        lowest = lowest - 1
+    end
+    arg[lowest], arg[lowest + 1], arg[lowest + 2] = nil, nil, arg[lowest]
 end
+
+-- A call hook. The interpreter's message handler is the last C function on its own stack.
+local function at_script_start()
+    if debug.getinfo(2, "S").what ~= "main" then
+        return
+    end
+    debug.sethook(earlier_hook, earlier_mask, earlier_count)
+    remove_own_option()
+    local count = 0
+    while debug.getlocal(3, count + 1) do
+        count = count + 1
+    end
+    for slot = count, 1, -1 do
+        local _, handler = debug.getlocal(3, slot)
+        if type(handler) == "function" and debug.getinfo(handler, "S").what == "C" then
+            debug.setlocal(3, slot, moonstep.guard(handler))
+            return
+        end
+    end
+end
+
+assert(moonstep.listen({ port = 0, wait = true }))
+debug.sethook(at_script_start, "c")

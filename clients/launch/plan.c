@@ -60,6 +60,28 @@ static void add_part(cJSON *command, const char *part) {
     text_free(&path);
 }
 
+/* As a string of Lua's, in any version. */
+static void append_quoted_part(Text *code, const char *part) {
+    Text path = locate(part);
+    text_append_string(code, "'");
+    for (const char *byte = text_string(&path); *byte; byte++)
+        text_format(code, strchr("'\\\r\n", *byte) ? "\\%03d" : "%c", *byte);
+    text_append_string(code, "'");
+    text_free(&path);
+}
+
+static void add_launcher(cJSON *command, const Layout *layout) {
+    Text code = {0};
+    text_append_string(&code, "return assert(loadfile(");
+    append_quoted_part(&code, layout->launcher);
+    text_append_string(&code, "))(");
+    append_quoted_part(&code, layout->module);
+    text_append_string(&code, ")");
+    add_word(command, "-e");
+    add_word(command, text_string(&code));
+    text_free(&code);
+}
+
 static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
     const Layout *layout = find_layout();
     bool is_named = runtime[0] != '\0' && strcmp(runtime, "moonstep") != 0;
@@ -68,16 +90,12 @@ static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
     else
         add_part(command, layout->interpreter);
 
-    if (!debugs) {
-        add_word(command, "--");
-    } else if (!is_named || strcmp(basename(runtime), "moonstep") == 0) {
+    if (debugs && (!is_named || strcmp(basename(runtime), "moonstep") == 0)) {
         add_word(command, "--listen");
         add_word(command, "0");
         add_word(command, "--wait");
-        add_word(command, "--");
-    } else {
-        add_part(command, layout->launcher);
-        add_part(command, layout->module);
+    } else if (debugs) {
+        add_launcher(command, layout);
     }
 }
 
@@ -120,6 +138,8 @@ cJSON *plan_make(Arguments arguments) {
     cJSON *plan = cJSON_CreateObject();
     cJSON *command = cJSON_AddArrayToObject(plan, "args");
     add_interpreter(command, runtime, debugs);
+    if (program[0] == '-')
+        add_word(command, "--");
     add_word(command, program);
     const cJSON *word = NULL;
     cJSON_ArrayForEach(word, words)

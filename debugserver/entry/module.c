@@ -112,10 +112,31 @@ static int handle_error(lua_State *thread) {
     return 1;
 }
 
+/* A plain C function runs in this one's frame, so that its traceback is the usual one. */
+static int run_guarded_handler(lua_State *thread) {
+    lua_settop(thread, 1);
+    module_inject(thread, EVENT_UNHANDLED);
+    lua_CFunction plain = lua_tocfunction(thread, lua_upvalueindex(1));
+    if (plain && !lua_getupvalue(thread, lua_upvalueindex(1), 1)) {
+        return plain(thread);
+    }
+    lua_pushvalue(thread, lua_upvalueindex(1));
+    lua_pushvalue(thread, 1);
+    lua_call(thread, 1, 1);
+    return 1;
+}
+
+static int guard_handler(lua_State *thread) {
+    luaL_checktype(thread, 1, LUA_TFUNCTION);
+    lua_settop(thread, 1);
+    lua_pushcclosure(thread, run_guarded_handler, 1);
+    return 1;
+}
+
 int module_open(lua_State *thread) {
     static const luaL_Reg functions[] = {
         {"listen", listen_from_lua}, {"stop", stop_from_lua},    {"breakpoint", break_from_lua},
-        {"poll", poll_from_lua},     {"on_error", handle_error},
+        {"poll", poll_from_lua},     {"on_error", handle_error}, {"guard", guard_handler},
     };
     token_from_environment();
     compat_prepare(thread); /* on_error needs it even with no server. */

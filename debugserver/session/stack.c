@@ -10,7 +10,7 @@ enum {
     /* Frames in one response; `totalFrames` tells a client to ask for more. A stock Lua takes time
      * in proportion to the level to find each one. */
     FRAME_PAGE_LIMIT = 10000,
-    /* The interpreter and the launcher have at most this many frames between them. */
+    /* A host has at most this many frames of its own under the program. */
     START_DEPTH_LIMIT = 6,
 };
 
@@ -21,23 +21,18 @@ typedef struct Segment {
     int count;
 } Segment;
 
-/* What started the program is no part of it: the interpreter's own C function, and the adapter's
- * launcher with the xpcall that it makes. */
+/* What started the program is no part of it: the interpreter's own C functions. */
 static int depth_without_start(lua_State *thread) {
     int depth = engine_depth(thread);
-    int shown = depth;
-    bool is_launched = false;
     lua_Debug frame;
-    for (int level = depth - 1; level > 0 && level >= depth - START_DEPTH_LIMIT; level--) {
-        lua_getstack(thread, level, &frame);
+    for (int hidden = 0; hidden < START_DEPTH_LIMIT && depth > 1; hidden++, depth--) {
+        lua_getstack(thread, depth - 1, &frame);
         lua_getinfo(thread, "Sn", &frame);
-        is_launched |= stop_is_launcher(&frame);
-        bool is_next_to_start = frame.what[0] == 'C' && level == shown - 1;
-        if (stop_is_launcher(&frame) || (is_next_to_start && (is_launched || !frame.name))) {
-            shown = level;
+        if (frame.what[0] != 'C' || frame.name) {
+            break;
         }
     }
-    return shown;
+    return depth;
 }
 
 static Segment segment_from(Frame top) {

@@ -110,6 +110,15 @@ static void parse_short_option(Parser *parser, const char *word) {
     options->ignores_environment |= letter == 'E';
 }
 
+/* Long options are not lua5.4's, and a script that reads `arg` must find what a plain run gives. */
+static void remove_words_from(Parser *parser, int first) {
+    Options *options = &parser->options;
+    memmove((void *)(options->words + first), (void *)(options->words + parser->next),
+            (size_t)(options->word_count - parser->next) * sizeof *options->words);
+    options->word_count -= parser->next - first;
+    parser->next = first;
+}
+
 Options options_parse(int argc, char **argv, const CommandExtension *extension) {
     Parser parser = {.extension = extension, .next = 1};
     Options *options = &parser.options;
@@ -121,7 +130,7 @@ Options options_parse(int argc, char **argv, const CommandExtension *extension) 
         perror(options->program);
         exit(EXIT_FAILURE);
     }
-    while (parser.next < argc && argv[parser.next][0] == '-') {
+    while (parser.next < options->word_count && argv[parser.next][0] == '-') {
         const char *word = argv[parser.next];
         options->script_is_stdin = word[1] == '\0';
         if (options->script_is_stdin) {
@@ -131,8 +140,14 @@ Options options_parse(int argc, char **argv, const CommandExtension *extension) 
         if (strcmp(word, "--") == 0) {
             break;
         }
-        (word[1] == '-' ? parse_long_option : parse_short_option)(&parser, word);
+        int first = parser.next - 1;
+        if (word[1] == '-') {
+            parse_long_option(&parser, word);
+            remove_words_from(&parser, first);
+        } else {
+            parse_short_option(&parser, word);
+        }
     }
-    options->script = parser.next < argc ? parser.next : 0;
+    options->script = parser.next < options->word_count ? parser.next : 0;
     return *options;
 }

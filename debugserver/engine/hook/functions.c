@@ -188,6 +188,10 @@ static void learn_outline(void *context, const Outline *outline) {
 /* Adds the Lua function on top of the stack, and those inside it. A main chunk that has just been
  * loaded replaces what was known under its name, unless it is the same. */
 static void learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bool just_loaded) {
+    /* LuaJIT has a few library functions that are written in Lua, with no lines. */
+    if (stop_is_launcher(frame) || frame->linedefined < 0) {
+        return;
+    }
     Text dump = {0};
     bool is_dumped = outline_dump(thread, &dump);
     Lesson lesson = {
@@ -292,7 +296,7 @@ Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescriptio
 
 static bool is_debuggers_own(const lua_Debug *function) {
     return strcmp(function->source, "=" EVALUATE_CHUNK_NAME) == 0 ||
-           strcmp(function->source, "=moonstep") == 0 || stop_is_launcher(function);
+           strcmp(function->source, "=moonstep") == 0;
 }
 
 static int survey(lua_State *thread) {

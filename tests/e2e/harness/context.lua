@@ -170,7 +170,7 @@ local function listening_options(runtime, options)
     elseif not runtime.stock then
         return { "--listen", "0", wait and "--wait" or nil }
     elseif options.guarded then
-        return { LAUNCHER, runtime.module }
+        return { "-e", ("return assert(loadfile(%q))(%q)"):format(LAUNCHER, runtime.module) }
     end
     return { "-e", ("assert(require('moonstep').listen({port = 0, wait = %s}))"):format(wait) }
 end

@@ -56,6 +56,36 @@ test("stops on entry in the program, and at an uncaught error where it is raised
     check.matches(adapter.output(session, "stderr"), "attempt to index.*stack traceback")
 end)
 
+-- Without addresses, and without the interpreter's folder.
+local function comparable(output)
+    return (output:gsub("0x%x+", ""):gsub("^/[^:]*/", ""))
+end
+
+test("a launched script finds the stack, arguments and errors of a plain run", function(t)
+    local launching = t:write("it's \\ odd/-script.lua", [[
+        print(pcall(debug.getlocal, 4, 1), debug.traceback("here"), debug.gethook())
+        print(arg[-1]:match("[^/]*$"), arg[-2], arg[0], #arg, ...)
+        local function fail() error(arg[1] == "table" and {} or arg[1]) end
+        fail()
+    ]])
+    for _, kind in ipairs({ "text", "table" }) do
+        local plain = t:spawn({ t.runtime.program, launching.path, kind, "-e" }):wait()
+        local session = adapter.launch(t, "", { program = launching.path, args = { kind, "-e" } })
+        session:break_on_errors({})
+        check.equal(adapter.finish(session), plain.code)
+        check.equal(comparable(adapter.output(session)), comparable(plain.stdout))
+        check.equal(comparable(adapter.output(session, "stderr")), comparable(plain.stderr))
+    end
+end)
+
+test("only the program's own sources are listed", function(t)
+    local session = adapter.launch(t, "local angle = math.rad(1)\nprint(angle) -- @stop")
+    session:break_at("stop")
+    session:wait()
+    local sources = session:request("loadedSources").sources
+    check.equal({ #sources, sources[1].name }, { 1, "main.lua" })
+end)
+
 test("an uncaught error ends the program as usual, whatever it did to the library", function(t)
     local session = adapter.launch(t, [[
         local print = print

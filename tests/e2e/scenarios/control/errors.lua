@@ -138,3 +138,16 @@ test("a filter that cannot work is refused with the reason", function(t)
     check.equal({ set[1].verified, set[2].verified }, { true, not t.runtime.stock })
     check.contains(set[3].message, "uncaught, coroutine and all")
 end)
+
+test("a guarded handler stops at the error, and then has the last word", function(t)
+    local program = t:launch([[
+        local handler = require("moonstep").guard(function(problem) return problem.code end)
+        print(xpcall(function()
+            error({ code = 7 }) -- @raise
+        end, handler))
+    ]])
+    local session = program:attach()
+    session:stopped_at("raise", "exception")
+    session:continue()
+    check.equal(program:finish(), "false\t7\n")
+end)
