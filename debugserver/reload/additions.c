@@ -252,27 +252,18 @@ static void provide_upvalues(Plan *plan, int function, int index, const Shape *o
 
 /* ---- Definitions on what exists ---- */
 
-static bool is_literal(const Plan *plan, Span value) {
-    for (int index = value.first; index < value.end; index++) {
-        const Tokens *text = &syntax_token(&plan->syntax, index)->text;
-        if (text->kind == TOKEN_VARIABLE || tokens_at(text, "{") || tokens_at(text, "function")) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* An edited setting would otherwise seem to have been taken. */
 static void compare_literal(Plan *plan, const Definition *definition) {
     const Path *path = &definition->path;
-    if (!is_harmless(plan, definition) || !is_literal(plan, definition->value) ||
+    if (!is_harmless(plan, definition) || !syntax_is_literal(&plan->syntax, definition->value) ||
         plan->has_instances || syntax_is_reassigned(&plan->syntax, path) ||
         (path->length == 0 && plan_variable(plan, path->variable)->is_constant)) {
         return;
     }
     push_value(plan, definition);
     variables_push_path(plan, path, path->length);
-    if (!lua_rawequal(plan->thread, -1, -2)) {
+    if (!lua_rawequal(plan->thread, -1, -2) && !syntax_is_overwritten(&plan->syntax, definition) &&
+        !survey_will_define(plan, definition)) {
         plan_push_path_name(plan, path);
         plan_leave_out(plan, "it keeps its value, since the top level does not run again");
     }
@@ -284,24 +275,36 @@ static bool may_have_been_cleared(const Plan *plan, const Path *path) {
     const Tokens *key = &syntax_token(&plan->syntax, path->keys[path->length - 1])->text;
     uint64_t hash = hash_bytes(key->start, key->length);
     for (size_t index = 0; index < plan->closures.count; index++) {
-        if (shape_has_word(plan->closures.items[index], hash, WORD_OTHER)) {
+        if (shape_has_word(plan->closures.items[index], hash, WORD_OTHER | WORD_INNER)) {
             return syntax_is_reassigned(&plan->syntax, path);
         }
     }
     return false;
 }
 
+static bool is_ahead(const Plan *plan, const Definition *definition) {
+    int function = syntax_function_of(&plan->syntax, definition->value);
+    if (function == NONE) {
+        return survey_will_define(plan, definition);
+    }
+    return plan->origins[function] && survey_is_ahead(plan, plan->origins[function]);
+}
+
 static void add_if_new(Plan *plan, const Definition *definition) {
     const Path *path = &definition->path;
-    int function = syntax_function_of(&plan->syntax, definition->value);
     if (type_at(plan, path, path->length - 1) != LUA_TTABLE || may_have_been_cleared(plan, path) ||
-        (function != NONE && plan->origins[function] &&
-         survey_is_ahead(plan, plan->origins[function]))) {
+        is_ahead(plan, definition) || syntax_is_overwritten(&plan->syntax, definition)) {
         return;
     }
     plan_push_path_name(plan, path);
     if (!is_harmless(plan, definition)) {
         plan_leave_out(plan, "its value comes from a call, and the top level does not run again");
+        return;
+    }
+    if (syntax_function_of(&plan->syntax, definition->value) == NONE &&
+        syntax_may_remove(&plan->syntax, path)) {
+        plan_leave_out(plan,
+                       "it may be nil on purpose, since the file removes keys from its table");
         return;
     }
     push_value(plan, definition);

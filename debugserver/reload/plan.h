@@ -121,6 +121,9 @@ int survey_find_closure(const Plan *plan, int index);
 /* Whether the top level is running, and has yet to come to the old function. */
 bool survey_is_ahead(const Plan *plan, const Shape *shape);
 
+/* The same for a field that is no function: the old top level names it, and it is still to come. */
+bool survey_will_define(const Plan *plan, const Definition *definition);
+
 /* ---- variables.c ---- */
 
 /* Before the functions are matched, it finds what a name alone can tell. */

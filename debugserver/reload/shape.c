@@ -32,7 +32,7 @@ static bool add_words(Shape *shape, const Word *words, size_t count, bool are_ow
     }
     for (size_t index = 0; index < count; index++) {
         shape->words.items[shape->words.count++] =
-            (Word){words[index].hash, are_own ? words[index].kinds : WORD_OTHER};
+            (Word){words[index].hash, are_own ? words[index].kinds : WORD_INNER};
     }
     return true;
 }

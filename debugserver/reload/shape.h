@@ -7,6 +7,11 @@
 #include "engine/word_map.h"
 #include "text/array.h"
 
+/* The one kind of a word that comes from an inner function. */
+enum {
+    WORD_INNER = WORD_OTHER << 1
+};
+
 typedef struct Shape {
     uint64_t hash; /* Of its code and of that inside it, but not of their lines. */
     int first_line;

@@ -1,7 +1,10 @@
 /* Finds what is left of a file in a state: its closures, the tables that hold them, and the frames
  * in which its top level is still running. */
+#include <limits.h>
+
 #include "engine/heap.h"
 #include "reload/swap.h"
+#include "sources/hash.h"
 
 void survey_push_closure(const Plan *plan, int closure) {
     lua_rawgeti(plan->thread, CLOSURES_SLOT, closure + 1);
@@ -126,17 +129,60 @@ void survey_state(Plan *plan) {
     visit_each(plan, LUA_TTHREAD, visit_coroutine);
 }
 
-bool survey_is_ahead(const Plan *plan, const Shape *shape) {
-    if (shape->closure_count > 0 || !shape_is_outermost(shape)) {
-        return false;
-    }
+/* In the old text. */
+static int earliest_running_line(const Plan *plan) {
+    int line = INT_MAX;
     for (size_t index = 0; index < plan->top_levels.count; index++) {
         Frame top_level = plan->top_levels.items[index];
         lua_Debug frame;
         if (lua_getstack(top_level.thread, top_level.level, &frame) &&
-            lua_getinfo(top_level.thread, "l", &frame) && frame.currentline <= shape->last_line) {
+            lua_getinfo(top_level.thread, "l", &frame) && frame.currentline < line) {
+            line = frame.currentline;
+        }
+    }
+    return line;
+}
+
+bool survey_is_ahead(const Plan *plan, const Shape *shape) {
+    return shape->closure_count == 0 && shape_is_outermost(shape) &&
+           earliest_running_line(plan) <= shape->last_line;
+}
+
+/* An old line has moved as far as the end of the last function before it. */
+static int line_in_new_text(const Plan *plan, int line) {
+    const Shape *last = NULL;
+    for (size_t index = 0; index < plan->old_shapes.all.count; index++) {
+        const Shape *shape = plan->old_shapes.all.items[index];
+        if (shape_is_outermost(shape) && shape->match != NONE && shape->last_line <= line &&
+            (!last || shape->last_line > last->last_line)) {
+            last = shape;
+        }
+    }
+    return last ? line + plan->shapes.items[last->match]->last_line - last->last_line : line;
+}
+
+static bool old_top_level_has_key(const Plan *plan, int token) {
+    Tokens key = syntax_key(&plan->syntax, token);
+    uint64_t hash = hash_bytes(key.start, key.length);
+    for (size_t index = 0; index < plan->old_shapes.all.count; index++) {
+        const Shape *shape = plan->old_shapes.all.items[index];
+        if (shape_is_main(shape) && shape_has_word(shape, hash, WORD_OTHER)) {
             return true;
         }
     }
-    return false;
+    return key.kind == TOKEN_NUMBER; /* A shape has no numbers. */
+}
+
+bool survey_will_define(const Plan *plan, const Definition *definition) {
+    const Path *path = &definition->path;
+    if (plan->top_levels.count == 0 || path->length == 0) {
+        return false;
+    }
+    int key = path->keys[path->length - 1];
+    int last_token = definition->value.end > key ? definition->value.end - 1 : key;
+    /* A literal at the running line may have been put in above it, and does no harm if not. */
+    int line = syntax_token(&plan->syntax, last_token)->text.line -
+               syntax_is_literal(&plan->syntax, definition->value);
+    return line >= line_in_new_text(plan, earliest_running_line(plan)) &&
+           old_top_level_has_key(plan, key);
 }

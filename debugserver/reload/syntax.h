@@ -94,6 +94,9 @@ static inline const Token *syntax_token(const Syntax *syntax, int index) {
 /* The token after this one, or after the function that it starts. */
 int syntax_skip(const Syntax *syntax, int token);
 
+/* The text of a key, without the quotes of a string. */
+Tokens syntax_key(const Syntax *syntax, int token);
+
 /* The function that is the whole of an expression, or NONE. */
 int syntax_function_of(const Syntax *syntax, Span value);
 
@@ -105,6 +108,15 @@ int syntax_find_effect(const Syntax *syntax, Span span);
 
 /* Whether a statement other than a definition stores to the last name of the path. */
 bool syntax_is_reassigned(const Syntax *syntax, const Path *path);
+
+/* Whether an expression has no name, table or function in it. */
+bool syntax_is_literal(const Syntax *syntax, Span value);
+
+/* Whether a later definition gives its place, or a table on the way, a literal or a new table. */
+bool syntax_is_overwritten(const Syntax *syntax, const Definition *definition);
+
+/* Whether the text has `name[...] = nil`, where `name` is the table that holds the field. */
+bool syntax_may_remove(const Syntax *syntax, const Path *field);
 
 /* Whether any token is this name, or a string of it. */
 bool syntax_mentions(const Syntax *syntax, const char *name);

@@ -1,0 +1,93 @@
+-- Statements of the top level that are not new: a reload neither runs them early, nor again.
+
+local harness = require("harness")
+local reloading = require("harness.reloading")
+local test, check = harness.test, harness.check
+local run, edit = reloading.run, reloading.edit
+
+local SCRIPT = [[
+state = {}
+mode = "first"
+local function work()
+    state.items = { 1 } -- @work
+    return 1
+end
+local result = work()
+print(later, state.later, state[1], mode, work())
+]]
+
+for _, statement in ipairs({
+    "later = true",
+    "later = result + 1",
+    "later = work()",
+    "state.later = #state.items",
+    "state['later'] = {}",
+    "state[1] = 5",
+    "mode = 'second'",
+}) do
+    for how, change in pairs({
+        ["stays"] = { "return 1", "return 2" },
+        ["moves down"] = { "return 1", "\n\n\n\nreturn 2" },
+        ["moves up"] = { "{ 1 } -- @work\n    return 1\n", "{ 1 } return 2 " },
+    }) do
+        test(("a statement that is still to come %s: %s"):format(how, statement), function(t)
+            local old = SCRIPT .. statement
+            local session, program = t:debug(old, "work")
+            session:clear(program.path)
+            local response = session:reload(program.path, edit(old, table.unpack(change)))
+            session:continue()
+            check.equal(program:finish(), "nil\tnil\tnil\tfirst\t2\n")
+            reloading.check(response, { replaced = { "work" } })
+        end)
+    end
+end
+
+test("a global is added above the running line, or if only functions name it", function(t)
+    local old = [[
+        local function read()
+            return BELOW -- @read
+        end
+        print(read(), ABOVE)
+    ]]
+    local session, program = t:debug(old, "read")
+    session:clear(program.path)
+    local new = edit(old, "print(", "ABOVE = 2\nprint(") .. "BELOW = 1"
+    reloading.check(session:reload(program.path, new), { added = { "ABOVE", "BELOW" } })
+    session:continue()
+    check.equal(program:finish(), "1\t2\n")
+end)
+
+local MODULE = [[
+local M = { parts = {} }
+%s
+function M.get() return M.gone, M.parts.gone end
+return M
+]]
+
+local GET = "local subject = require('subject') pause() print(subject.get())"
+
+for _, statements in ipairs({
+    "M.gone = 1 M.gone = nil",
+    "function M.gone() end M['gone'] = nil",
+    "M.parts = { gone = 1 } M.parts = {}",
+}) do
+    test("what the top level itself removed stays away: " .. statements, function(t)
+        local module = MODULE:format(statements)
+        local output, response = run(t, { module, module }, GET)
+        check.equal(output, "nil\tnil\n")
+        reloading.check(response, {})
+    end)
+end
+
+for name, statements in pairs({
+    ["M.gone"] = "M.gone = 1 function M.drop(key) M[key] = nil end",
+    ["M.parts.gone"] = "M.parts = { gone = 1 } function M.drop(key) M.parts[key] = nil end",
+}) do
+    test("a key that a function removed stays away: " .. name, function(t)
+        local module = MODULE:format(statements)
+        local new = edit(module, "function M.get", "function M.extra() end function M.get")
+        local output, response = run(t, { module, new }, "require('subject').drop('gone')" .. GET)
+        check.equal(output, "nil\tnil\n")
+        reloading.check(response, { added = { "M.extra" }, leftOut = { name } })
+    end)
+end
