@@ -1,13 +1,10 @@
 /* What a reload adds: the fields and globals that the new text defines and the state lacks, and the
  * variables of the top level that new code needs. Only their own definitions are evaluated. */
-#include "evaluate/budget.h"
 #include "reload/cell.h"
 #include "reload/swap.h"
 #include "sources/hash.h"
 
 enum {
-    /* A definition may require a module, and so take a while. */
-    DEFINITION_MILLISECONDS = 5000,
     /* How many new variables may wait for one another. Each takes some C stack. */
     DEFINITION_DEPTH_LIMIT = 100,
 };
@@ -59,7 +56,7 @@ static void write_expression(const Plan *plan, Span value, Text *text) {
         if (token->function != NONE || token->variable != NONE) {
             text_format(text, " _OPERANDS[%d] ", index);
         } else {
-            text_append(text, token->text.start, (size_t)(token[1].text.start - token->text.start));
+            syntax_write_token(token, text);
         }
     }
 }
@@ -68,23 +65,13 @@ static void push_value(Plan *plan, const Definition *definition) {
     lua_State *thread = plan->thread;
     luaL_checkstack(thread, LUA_MINSTACK, NULL);
     push_operands(plan, definition->value);
-    int result = lua_gettop(thread);
     write_expression(plan, definition->value, &plan->scratch);
-    int status = compat_load_text(thread, plan->scratch.bytes, plan->scratch.length, "=moonstep");
-    if (status == LUA_OK) {
-        lua_pushvalue(thread, GLOBALS_SLOT);
-        compat_set_chunk_environment(thread, result + 1);
-        lua_insert(thread, result);
-        Budget budget = {.milliseconds = DEFINITION_MILLISECONDS, .target = plan->target};
-        status = budget_call(thread, 1, &budget);
-    }
-    if (status != LUA_OK) {
+    if (!plan_evaluate(plan)) {
         const char *error = lua_type(thread, -1) == LUA_TSTRING ? lua_tostring(thread, -1) : "?";
         plan_refuse(plan, "the definition of '%s' at line %d failed: %s",
                     plan_push_path_name(plan, &definition->path),
                     syntax_token(&plan->syntax, definition->value.first)->text.line, error);
     }
-    lua_settop(thread, result);
 }
 
 static bool is_harmless(const Plan *plan, const Definition *definition) {
@@ -252,24 +239,6 @@ static void provide_upvalues(Plan *plan, int function, int index, const Shape *o
 
 /* ---- Definitions on what exists ---- */
 
-/* An edited setting would otherwise seem to have been taken. */
-static void compare_literal(Plan *plan, const Definition *definition) {
-    const Path *path = &definition->path;
-    if (!is_harmless(plan, definition) || !syntax_is_literal(&plan->syntax, definition->value) ||
-        plan->has_instances || syntax_is_reassigned(&plan->syntax, path) ||
-        (path->length == 0 && plan_variable(plan, path->variable)->is_constant)) {
-        return;
-    }
-    push_value(plan, definition);
-    variables_push_path(plan, path, path->length);
-    if (!lua_rawequal(plan->thread, -1, -2) && !syntax_is_overwritten(&plan->syntax, definition) &&
-        !survey_will_define(plan, definition)) {
-        plan_push_path_name(plan, path);
-        plan_leave_out(plan, "it keeps its value, since the top level does not run again");
-    }
-    lua_pop(plan->thread, 2);
-}
-
 /* A field that old code knows, and that the file assigns elsewhere, may be nil on purpose. */
 static bool may_have_been_cleared(const Plan *plan, const Path *path) {
     const Tokens *key = &syntax_token(&plan->syntax, path->keys[path->length - 1])->text;
@@ -325,8 +294,9 @@ static void consider_definition(Plan *plan, const Definition *definition) {
             plan_push_path_name(plan, path);
             plan_leave_out(plan, "the table that it belongs in cannot be found");
         }
-    } else if (type_at(plan, path, path->length) != LUA_TNIL) {
-        compare_literal(plan, definition);
+    } else if (type_at(plan, path, path->length) != LUA_TNIL ||
+               (path->length == 0 && function == NONE)) {
+        kept_values_report(plan, definition);
     } else if (path->length > 0) {
         add_if_new(plan, definition);
     }

@@ -3,14 +3,20 @@
 #include "reload/cell.h"
 #include "reload/plan.h"
 
-/* As from `M.cache = cache`. */
+static bool is_fixed_by_text(const Plan *plan, int variable) {
+    const Variable *declared = plan_variable(plan, variable);
+    return !declared->is_assigned && syntax_is_literal(&plan->syntax, declared->value);
+}
+
+/* As from `M.cache = cache`. The field may have had another definition, so a literal is better
+ * evidence. */
 static void find_exported(Plan *plan) {
     for (size_t index = plan->syntax.definitions.count; index-- > 0;) {
         const Definition *definition = &plan->syntax.definitions.items[index];
         Span value = definition->value;
         int variable = syntax_token(&plan->syntax, value.first)->variable;
         if (value.end != value.first + 1 || variable == NONE ||
-            plan->findings[variable] != FOUND_NOTHING ||
+            plan->findings[variable] != FOUND_NOTHING || is_fixed_by_text(plan, variable) ||
             syntax_is_reassigned(&plan->syntax, &definition->path)) {
             continue;
         }

@@ -3,6 +3,7 @@ reload_sources = files(
   'cell.c',
   'family.c',
   'holders.c',
+  'kept_values.c',
   'match.c',
   'parse_expressions.c',
   'parse_statements.c',

@@ -4,7 +4,6 @@
 
 /* Calls that a new definition may make: doing them again changes nothing. */
 static const char *const harmless_functions[] = {"require", "setmetatable", "tonumber", "tostring"};
-static const char *const harmless_libraries[] = {"math", "string", "utf8"};
 
 static bool is_among(const Token *token, const char *const *spellings, size_t count) {
     for (size_t index = 0; index < count; index++) {
@@ -19,7 +18,7 @@ static bool is_harmless(const Token *callee, int length) {
     if (length == 1) {
         return is_among(callee, harmless_functions, COUNT_OF(harmless_functions));
     }
-    return length == 3 && is_among(callee, harmless_libraries, COUNT_OF(harmless_libraries)) &&
+    return length == 3 && syntax_is_pure_library(callee) &&
            strncmp(callee[2].text.start, "random", strlen("random")) != 0;
 }
 

@@ -2,6 +2,12 @@
 
 #include "dap/json.h"
 #include "engine/heap.h"
+#include "evaluate/budget.h"
+
+/* A definition may require a module, and so take a while. */
+enum {
+    DEFINITION_MILLISECONDS = 5000
+};
 
 void plan_refuse(Plan *plan, const char *format, ...) {
     va_list arguments;
@@ -18,6 +24,23 @@ void plan_check_memory(Plan *plan, bool has_succeeded) {
     if (!has_succeeded) {
         plan_refuse(plan, "not enough memory");
     }
+}
+
+bool plan_evaluate(Plan *plan) {
+    lua_State *thread = plan->thread;
+    int result = lua_gettop(thread);
+    int status = compat_load_text(thread, plan->scratch.bytes, plan->scratch.length, "=moonstep");
+    if (status == LUA_OK) {
+        lua_pushvalue(thread, GLOBALS_SLOT);
+        compat_set_chunk_environment(thread, result + 1);
+        lua_insert(thread, result);
+        Budget budget = {.milliseconds = DEFINITION_MILLISECONDS, .target = plan->target};
+        status = budget_call(thread, 1, &budget);
+    }
+    if (status == LUA_OK) {
+        lua_settop(thread, result);
+    }
+    return status == LUA_OK;
 }
 
 const char *plan_push_path_name(Plan *plan, const Path *path) {

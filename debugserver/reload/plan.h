@@ -71,6 +71,10 @@ __attribute__((noreturn, format(printf, 2, 3))) void plan_refuse(Plan *plan, con
 /* Refuses for want of memory unless `has_succeeded`. */
 void plan_check_memory(Plan *plan, bool has_succeeded);
 
+/* Runs the text in `scratch` among the file's globals, and replaces its argument, on top of the
+ * stack, with its result. If it fails, the error is on top. */
+bool plan_evaluate(Plan *plan);
+
 /* Each pushes a name for the user, and gives it. */
 const char *plan_push_function_name(Plan *plan, int function);
 const char *plan_push_path_name(Plan *plan, const Path *path);
@@ -149,6 +153,11 @@ void holders_find(Plan *plan);
 /* ---- match.c ---- */
 
 void match_functions(Plan *plan);
+
+/* ---- kept_values.c ---- */
+
+/* Reports a definition as left out if its place holds something else. */
+void kept_values_report(Plan *plan, const Definition *definition);
 
 /* ---- additions.c ---- */
 

@@ -67,6 +67,21 @@ static void compile(Plan *plan) {
 
 /* ---- The response ---- */
 
+/* On Lua 5.1 a reloaded closure differs from its text, but not from a successor of that text. */
+static bool is_edited(Plan *plan, const Shape *shape) {
+    lua_State *thread = plan->thread;
+    bool differs = shape->hash != plan->shapes.items[shape->match]->hash;
+    if (differs && shape->closure_count > 0 && !compat_can_join_upvalues(thread)) {
+        survey_push_closure(plan, shape->first_closure);
+        swap_push_outcome(plan, -1);
+        const Shape *successor = shapes_read(&plan->new_shapes, thread);
+        plan_check_memory(plan, successor);
+        differs = shape->hash != successor->hash;
+        lua_pop(thread, 2);
+    }
+    return differs;
+}
+
 static void report_shape(Plan *plan, const Shape *shape) {
     bool is_ahead = survey_is_ahead(plan, shape);
     if (shape_is_main(shape) || (shape->closure_count == 0 && !is_ahead)) {
@@ -79,7 +94,7 @@ static void report_shape(Plan *plan, const Shape *shape) {
             lua_pushfstring(plan->thread, "the function that was at line %d", shape->first_line);
         }
         plan_leave_out(plan, "it is no longer in the file, and keeps its old code");
-    } else if (shape->hash != plan->shapes.items[shape->match]->hash) {
+    } else if (is_edited(plan, shape)) {
         plan_push_function_name(plan, shape->match);
         if (is_ahead && !swap_reaches_future_closures) {
             plan_leave_out(plan, "the running top level will define it from the old text: "

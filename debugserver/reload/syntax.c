@@ -142,6 +142,37 @@ bool syntax_may_remove(const Syntax *syntax, const Path *field) {
     return false;
 }
 
+/* Whether the token ends the first argument of a function that changes a list. */
+static bool is_given_to_change(const Syntax *syntax, int token) {
+    while (token > 1 && syntax_token(syntax, token)->text.kind == TOKEN_FIELD) {
+        token -= 2;
+    }
+    if (token < 2 || !tokens_at(&syntax_token(syntax, token - 1)->text, "(")) {
+        return false;
+    }
+    const Tokens *callee = &syntax_token(syntax, token - 2)->text;
+    return tokens_at(callee, "insert") || tokens_at(callee, "remove") || tokens_at(callee, "sort");
+}
+
+bool syntax_may_change_items(const Syntax *syntax, const Path *table) {
+    for (int token = 0; token < (int)syntax->tokens.count - 1; token++) {
+        if (names_path(syntax, token, table, table->length) &&
+            (starts_store(syntax, token, NULL) || is_given_to_change(syntax, token))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool syntax_is_pure_library(const Token *token) {
+    return tokens_at(&token->text, "math") || tokens_at(&token->text, "string") ||
+           tokens_at(&token->text, "utf8");
+}
+
+void syntax_write_token(const Token *token, Text *text) {
+    text_append(text, token->text.start, (size_t)(token[1].text.start - token->text.start));
+}
+
 bool syntax_mentions(const Syntax *syntax, const char *name) {
     size_t length = strlen(name);
     for (size_t index = 0; index < syntax->tokens.count; index++) {

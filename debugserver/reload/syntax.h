@@ -118,6 +118,15 @@ bool syntax_is_overwritten(const Syntax *syntax, const Definition *definition);
 /* Whether the text has `name[...] = nil`, where `name` is the table that holds the field. */
 bool syntax_may_remove(const Syntax *syntax, const Path *field);
 
+/* Whether the text stores to a key of this table, or gives it to `insert`, `remove` or `sort`. */
+bool syntax_may_change_items(const Syntax *syntax, const Path *table);
+
+/* Whether the token names a standard library that only computes. */
+bool syntax_is_pure_library(const Token *token);
+
+/* Appends the token, and what lies between it and the next. */
+void syntax_write_token(const Token *token, Text *text);
+
 /* Whether any token is this name, or a string of it. */
 bool syntax_mentions(const Syntax *syntax, const char *name);
 

@@ -250,3 +250,28 @@ test("the terminal reloads a file", function(t)
         "said new",
     })
 end)
+
+for _, name in ipairs({ "src/foo.ts", "out/bundle.lua" }) do
+    test("compiled code is reloaded with its new source map, by way of " .. name, function(t)
+        local function copy(file, ...)
+            return t:write(file, edit(t:read(t:fixture("typescript/" .. file).path), ...))
+        end
+        for file in ("src/foo.ts src/bar.ts src/main.ts out/bundle.lua.map"):gmatch("%S+") do
+            copy(file)
+        end
+        local bundle = copy("out/bundle.lua")
+        local session, program = t:debug({ script = bundle.path }, "twice")
+        local original = copy("src/foo.ts", "export", "\n\nexport", "sum = 0", "sum = 5")
+        check.raises("is not Lua", session.reload, session, original.path, t:read("src/foo.ts"))
+        copy("out/bundle.lua", "sum = 0", "sum = 5")
+        -- The first mapping of foo.ts moves two lines down, and that of the next file moves back.
+        copy("out/bundle.lua.map", "ACAA,S,iB", "ACEA,S,iB", "aCAA", "aCFA")
+        session:reload(t:path(name))
+        local line = original.marks.result.line
+        session:breakpoint(original.path, line)
+        check.like(session:continue():wait(), { path = original.path, line = line })
+        check.equal(session:frame(2).line, t:line("call"))
+        session:continue()
+        check.equal(program:finish(), "8\n")
+    end)
+end

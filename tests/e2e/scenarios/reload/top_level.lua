@@ -1,4 +1,4 @@
--- Statements of the top level that are not new: a reload neither runs them early, nor again.
+-- Statements of the top level that are not new: a reload runs none, and tells of those edited.
 
 local harness = require("harness")
 local reloading = require("harness.reloading")
@@ -91,3 +91,68 @@ for name, statements in pairs({
         reloading.check(response, { added = { "M.extra" }, leftOut = { name } })
     end)
 end
+
+local SETTING = [[
+local M = {}
+local unit = 1024
+local setting = %s
+M.setting = %s
+function M.get() return setting end
+return M
+]]
+
+for _, edited in ipairs({
+    { "10", "20" },
+    { "nil", "true" },
+    { "10 * unit", "20 * unit" },
+    { "math.pi * 2", "math.rad(90)" },
+    { "math.floor", "math.ceil" },
+    { "0 / 0", "0" },
+    { "1", "{}" },
+    { "1", "function() end" },
+    { "{ 'a', 'b' }", "{ 'a', 'c' }" },
+    { "{ 'a', 'b' }", "{ 'a' }" },
+    { "{ function() end }", "{ function() end, function() return 1 end }" },
+    { "1", "1.0", since = "5.3" },
+}) do
+    local old, new = table.unpack(edited)
+    test(("a value that is kept is reported: %s to %s"):format(old, new), function(t)
+        if t.runtime.version < (edited.since or "") then
+            t:skip("it has no integers")
+        end
+        local first = SETTING:format(old, "0")
+        local _, same, changed = run(t, { first, first, SETTING:format(new, "unit") },
+            "require('subject') pause() pause()")
+        reloading.check(same, {})
+        reloading.check(changed, { leftOut = { "setting", "M.setting" } })
+    end)
+end
+
+test("a <const> that the compiler does not fold is kept, and reported", function(t)
+    if t.runtime.version < "5.4" then
+        t:skip("it has no <const>")
+    end
+    local old = edit(SETTING:format("'a' .. 'b'", "0"), "setting =", "setting <const> =")
+    local output, response = run(t, { old, edit(old, "'b'", "'c'") }, GET)
+    check.equal(output, "ab\n")
+    reloading.check(response, { leftOut = { "setting" } })
+end)
+
+test("a value that the program has changed is not taken for an edit", function(t)
+    local module = [[
+        local M = { queue = { 1 }, filled = {} }
+        local stack, sizes = { 0 }, {}
+        for index = 1, 3 do sizes[index] = index end
+        local count, started = #sizes, os.clock()
+        local broken = false and 1 + {}
+        function M.get()
+            stack[#stack + 1] = count
+            table.insert(M.queue, started)
+            return broken
+        end
+        return M
+    ]]
+    local _, response = run(t, { module, module },
+        "require('subject').get() require('subject').filled[1] = 1 " .. GET)
+    reloading.check(response, {})
+end)

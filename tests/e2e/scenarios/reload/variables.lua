@@ -249,3 +249,20 @@ test("a request that names nothing loaded, or is malformed, says so", function(t
     os.remove(path)
     check.raises("cannot read the file", session.reload, session, path)
 end)
+
+test("a literal local does not take the value of a field that is now defined by it", function(t)
+    local old = edit(STORE, "return M", "M.size = 1\nreturn M")
+    local new = edit(old, "M.size = 1",
+        "local SIZE = 2\nM.size = SIZE\nfunction M.extra() return SIZE end")
+    local output, response = run(t, { old, new }, REPORT)
+    check.equal(output, "2 of 3\t2\n")
+    reloading.check(response, { added = { "SIZE", "M.extra" }, leftOut = { "M.size" } })
+end)
+
+test("a later reload names only the functions that it changes", function(t)
+    local second = edit(STORE, '" of "', '" in "')
+    local _, _, same, changed = run(t, { STORE, second, second, edit(second, "d + 1", "d + 2") },
+        "require('subject') pause() pause() pause()")
+    reloading.check(same, {})
+    reloading.check(changed, { replaced = { "M.add" } })
+end)
