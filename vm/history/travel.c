@@ -107,17 +107,28 @@ static void swap_frame(const Journey *journey, Entry *entry, lua_State *thread) 
     }
 }
 
+/* A line event can come between the end of a local's scope and its closing, as after a `break`.
+ * Its slot has been used again since, so the upvalue lends its value and keeps the slot's. */
+static void swap_closed_value(Upvalue *upvalue) {
+    Value other;
+    value_copy(&other, upvalue->location);
+    value_copy(upvalue->location, &upvalue->closed);
+    value_copy(&upvalue->closed, &other);
+}
+
 /* The link that an open upvalue needs may be in use by the collector, so it waits in the entry. */
 static void swap_closing(Entry *entry, lua_State *thread, bool forward) {
     Upvalue *upvalue = entry_address(entry);
     if (forward) {
         int64_t number = upvalue->location - thread->stack;
+        swap_closed_value(upvalue);
         thread->open_upvalues = upvalue->next_open;
         upvalue->gray_link = entry->content.object;
         upvalue->location = &upvalue->closed;
         entry->content.integer = number;
     } else {
         upvalue->location = claim_slot(thread, (int)entry->content.integer);
+        swap_closed_value(upvalue);
         entry->content.object = upvalue->gray_link;
         upvalue->next_open = thread->open_upvalues;
         thread->open_upvalues = upvalue;

@@ -64,6 +64,11 @@ local statements = {
     "do local left = 0 while left < 2 do left = left + 1 end end for _ = 1, 2 do a = a + 1 end",
     "a = (a > 3 and\nb or\nN) + (b > 3 and 1 or\n2)",
     "do local left = 0\n::again:: left = left + 1\nif left < 3 then goto again end end",
+    "for index = 1, 3 do\nlocal own = a + index\nt.peek = function() return index, own end\n"
+        .. "if index == 1 then goto continue end\nif index == 2 then break end\n"
+        .. "::continue::\nend\nb = math.max(b, N, 0)",
+    "do local left = 2\nrepeat local own = left\nt.peek = function() return own end\n"
+        .. "left = left - 1\nuntil own == 1 end\nb = math.max(b, N, 0)",
     "if rawget(t, 'bump') then t.bump() end",
     "a = CALL(a, N, nil, b)",
     "b = CALL(\nCALL(b),\nN)",
