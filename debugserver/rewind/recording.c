@@ -13,9 +13,18 @@ void rewind_apply_settings(Target *target, int history_megabytes, bool is_attach
     if (!is_attached) {
         data_places_forget(target);
     }
-    /* A state that is showing its past needs its history until the stop is over. */
+    /* A state that is showing its past needs its history until rewind_catch_up. */
     if (!rewind_is_past(thread) || !is_attached) {
         probe_record(thread, (size_t)history_megabytes << 20);
+    }
+}
+
+void rewind_catch_up(Target *target) {
+    session_lock();
+    int history_megabytes = session.history_megabytes;
+    session_unlock();
+    if (!rewind_is_past(target->spare_thread)) {
+        probe_record(target->spare_thread, (size_t)history_megabytes << 20);
     }
 }
 
@@ -25,9 +34,6 @@ bool handle_record(Request *request) {
     int megabytes = rewind_read_limit(arguments);
     if (arguments_failed(arguments)) {
         return false;
-    }
-    if (rewind_is_past(request->thread)) {
-        return request_fail(request, "the program is in the past: go forward to the present first");
     }
     session_lock();
     session.history_megabytes = enabled ? megabytes : 0;

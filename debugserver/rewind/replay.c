@@ -115,12 +115,9 @@ static bool is_interrupted(const Target *target) {
     return interrupted;
 }
 
-cJSON *rewind_next_stop(Target *target, const Stop *present, const cJSON *present_body,
-                        Stop *stop) {
+static cJSON *travel_to_stop(Target *target, const Stop *present, const cJSON *present_body,
+                             Stop *stop) {
     lua_State *spare = target->spare_thread;
-    if (!target->step.is_backward && !rewind_is_past(spare)) {
-        return NULL;
-    }
     ProbeTravel travel = plan(&target->step);
     while (target->client == session.client) {
         unsigned events = probe_travel(spare, &travel);
@@ -146,4 +143,14 @@ cJSON *rewind_next_stop(Target *target, const Stop *present, const cJSON *presen
     probe_return_to_present(spare);
     target->step = (Step){0};
     return NULL;
+}
+
+cJSON *rewind_next_stop(Target *target, const Stop *present, const cJSON *present_body,
+                        Stop *stop) {
+    if (!target->step.is_backward && !rewind_is_past(target->spare_thread)) {
+        return NULL;
+    }
+    cJSON *body = travel_to_stop(target, present, present_body, stop);
+    rewind_catch_up(target);
+    return body;
 }

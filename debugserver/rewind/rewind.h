@@ -17,6 +17,9 @@ enum {
 /* Brings recording into line with the session's settings, and forgets a client that has gone. */
 void rewind_apply_settings(Target *target, int history_megabytes, bool is_attached);
 
+/* Once the state is back in the present, applies a change to recording that has waited for that. */
+void rewind_catch_up(Target *target);
+
 bool rewind_is_past(lua_State *thread);
 
 /* After the client has resumed `stop`: travels, if the step is backward or the state is in the

@@ -140,7 +140,6 @@ test("the past can be evaluated, and not written", native, function(t)
     check.raises("the past cannot be changed", session.set_variable, session,
         session:scope("Locals"), "round", "9")
     check.raises("in the past", session.restart_frame, session)
-    check.raises("in the past", session.request, session, "moonstep/record", { enabled = false })
     session:close()
     check.equal(program:finish(), "1\n2\n3\nleft\t1\n")
 end)
@@ -182,6 +181,23 @@ test("recording starts in mid-run, and its oldest part is dropped", native, func
     check.equal(locals.index > 150000, true, "only the end is kept")
     check.equal(locals.total, locals.index * (locals.index - 1) // 2)
 end)
+
+for change, arguments in pairs({ ["its end"] = { false }, ["a new limit"] = { true, 2 } }) do
+    test("in the past, recording waits for the present to take " .. change, native, function(t)
+        local session, program = recorded(t, LEDGER, "last")
+        session:step_back()
+        session:record(table.unpack(arguments))
+        check.equal(session:step_back().line, t:line("loop"))
+        session:continue():stopped_at("last")
+        if arguments[1] then
+            check.like(session:step_back(), { reason = "entry", line = t:line("last") })
+        else
+            check.raises("there is no history", session.step_back, session)
+        end
+        session:continue()
+        check.equal(program:finish(), "1\n2\n3\nleft\t1\n")
+    end)
+end
 
 -- What an editor would show: each frame's line, and its variables as text.
 local function snapshot(session)
