@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "compat/frames.h"
 #include "reload/cell.h"
 
 /* Replaces the value on top of the stack with its successor, or pops it if it has none. */
@@ -59,7 +60,7 @@ static void rewrite_table(lua_State *thread, int table, int successors) {
 /* `step` is 1 for the locals of a frame, and -1 for its extra arguments. */
 static void rewrite_locals(lua_State *thread, lua_State *coroutine, lua_Debug *frame, int step,
                            int successors) {
-    for (int number = step; lua_getlocal(coroutine, frame, number); number += step) {
+    for (int number = step; compat_get_local(coroutine, frame, number); number += step) {
         lua_xmove(coroutine, thread, 1);
         if (take_successor(thread, successors)) {
             lua_xmove(thread, coroutine, 1);
@@ -71,7 +72,7 @@ static void rewrite_locals(lua_State *thread, lua_State *coroutine, lua_Debug *f
 static void rewrite_coroutine(lua_State *thread, lua_State *coroutine, int successors) {
     lua_Debug frame;
     int level = 0;
-    for (; lua_getstack(coroutine, level, &frame); level++) {
+    for (; compat_next_frame(coroutine, level, &frame); level++) {
         lua_getinfo(coroutine, "S", &frame);
         if (compat_is_lost_frame(&frame)) {
             continue;
@@ -130,11 +131,11 @@ void rewrite_all(lua_State *thread, int objects, int successors) {
 static bool has_disturbed_loop(lua_State *thread, lua_State *coroutine, int successors) {
     int top = lua_gettop(thread);
     lua_Debug frame;
-    for (int level = 0; lua_getstack(coroutine, level, &frame); level++) {
+    for (int level = 0; compat_next_frame(coroutine, level, &frame); level++) {
         lua_getinfo(coroutine, "S", &frame);
         const char *name;
         for (int number = 1;
-             !compat_is_lost_frame(&frame) && (name = lua_getlocal(coroutine, &frame, number));
+             !compat_is_lost_frame(&frame) && (name = compat_get_local(coroutine, &frame, number));
              number++) {
             lua_xmove(coroutine, thread, 1);
             if (strcmp(name, "(for state)") == 0 && lua_istable(thread, -1) &&

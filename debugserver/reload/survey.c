@@ -2,6 +2,7 @@
  * in which its top level is still running. */
 #include <limits.h>
 
+#include "compat/frames.h"
 #include "engine/heap.h"
 #include "reload/swap.h"
 #include "sources/hash.h"
@@ -95,7 +96,7 @@ static void visit_outer_table(Plan *plan) {
 static void visit_coroutine(Plan *plan) {
     lua_State *coroutine = lua_tothread(plan->thread, -1);
     lua_Debug frame;
-    for (int level = 0; coroutine != plan->thread && lua_getstack(coroutine, level, &frame) &&
+    for (int level = 0; coroutine != plan->thread && compat_next_frame(coroutine, level, &frame) &&
                         lua_checkstack(coroutine, 1);
          level++) {
         lua_getinfo(coroutine, "Sf", &frame);
