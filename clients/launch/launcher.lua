@@ -30,6 +30,7 @@ local function remove_own_option()
     while arg[lowest - 1] do
         lowest = lowest - 1
     end
+    -- luacheck: globals arg
     arg[lowest], arg[lowest + 1], arg[lowest + 2] = nil, nil, arg[lowest]
 end
 

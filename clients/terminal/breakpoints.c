@@ -343,6 +343,9 @@ void breakpoints_note_change(Terminal *terminal, const cJSON *event) {
             breakpoint_free(breakpoint);
             ARRAY_REMOVE(&terminal->breakpoints, index);
         } else {
+            if (json_is_true(breakpoint->status, "verified") && !json_is_true(status, "verified"))
+                say(STYLE_FAINT, "[Breakpoint %d: %s]\n", breakpoint->number,
+                    json_string(status, "message", "no longer set"));
             cJSON_Delete(breakpoint->status);
             breakpoint->status = cJSON_Duplicate(status, true);
         }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "terminal/commands.h"
+#include "text/encoding.h"
 
 enum {
     /* Lines on each side of a stop, and in one listing. */
@@ -101,13 +102,10 @@ static const char *after_line_end(const char *end) {
 
 /* Gives how many it has shown, or -1 if the source has no text. */
 static int show_lines(Terminal *terminal, const cJSON *source, int first, int last) {
-    static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
     char *text = read_source(terminal, source);
     if (!text)
         return -1;
-    const char *line = text;
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
+    const char *line = text + byte_order_mark_length(text, strlen(text));
     int count = 0;
     for (int number = 1; number <= last && line[0]; number++) {
         size_t length = strcspn(line, "\r\n");

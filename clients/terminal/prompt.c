@@ -138,8 +138,9 @@ char *prompt_read(void) {
         return read_interactively();
     char *line = NULL;
     size_t capacity = 0;
-    if (getline(&line, &capacity, stdin) >= 0)
-        return line;
+    ssize_t length = getline(&line, &capacity, stdin);
+    if (length >= 0)
+        return memset(line, ' ', byte_order_mark_length(line, (size_t)length));
     free(line);
     return NULL;
 }

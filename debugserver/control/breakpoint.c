@@ -217,7 +217,7 @@ static char *explain(const Breakpoint *breakpoint) {
         return strdup(breakpoint->refusal ? breakpoint->refusal : breakpoint->problem);
     }
     if (!is_applied_everywhere()) {
-        return strdup("Pending: it will be set when the program next runs Lua.");
+        return strdup("It will be set when the program next runs Lua.");
     }
     if (breakpoint->setting.kind == BREAKPOINT_SOURCE) {
         return sources_explain_unbound(session.sources, breakpoint->setting.document);

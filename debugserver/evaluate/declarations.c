@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "evaluate/tokens.h"
+#include "text/encoding.h"
 #include "text/text.h"
 
 enum {
@@ -88,8 +89,7 @@ static void scan_keyword(Scan *scan) {
 }
 
 bool declarations_in_text(const char *text, size_t length, int line, const char *name) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    size_t start = length >= 3 && memcmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
+    size_t start = byte_order_mark_length(text, length);
     Scan scan = {tokens_open(text + start, length - start), name, 0, NOT_DECLARED, NOT_DECLARED};
     while (tokens_next(&scan.tokens) && scan.tokens.line < line) {
         if (scan.tokens.kind == TOKEN_KEYWORD)

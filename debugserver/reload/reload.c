@@ -8,6 +8,7 @@
 #include "session/client.h"
 #include "session/session.h"
 #include "sources/disk.h"
+#include "text/encoding.h"
 
 /* What a Plan's steps may push, apart from those that recurse. */
 enum {

@@ -37,11 +37,6 @@ typedef struct FileStamp {
 bool disk_stamp(const char *path, FileStamp *stamp);
 bool disk_read(const char *path, Text *contents);
 
-/* Editors on Windows start a file with this, and neither Lua nor an editor counts it. */
-static inline size_t byte_order_mark_length(const char *text, size_t length) {
-    return length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-}
-
 bool file_stamp_is_same(const FileStamp *first, const FileStamp *second);
 
 /* The working directory and the time when this code came into the process, which is the best

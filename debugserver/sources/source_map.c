@@ -6,6 +6,7 @@
 #include "dap/message.h"
 #include "sources/disk.h"
 #include "sources/path.h"
+#include "text/encoding.h"
 
 /* The fields of a segment, each stored as the difference from the one before. */
 enum {

@@ -5,6 +5,8 @@
 #ifndef MOONSTEP_TEXT_ENCODING_H
 #define MOONSTEP_TEXT_ENCODING_H
 
+#include <string.h>
+
 #include "text/text.h"
 
 /* The length of the valid UTF-8 character that `bytes` starts with, or 0. */
@@ -15,6 +17,11 @@ size_t utf8_valid_length(const char *bytes, size_t length);
 
 static inline bool utf8_is_valid(const char *bytes, size_t length) {
     return utf8_valid_length(bytes, length) == length;
+}
+
+/* Editors on Windows start a file with this, and neither Lua nor an editor counts it. */
+static inline size_t byte_order_mark_length(const char *text, size_t length) {
+    return length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
 }
 
 /* The longest prefix of at most `limit` bytes that does not end inside a character. */

@@ -31,6 +31,11 @@ test("the terminal watches a field", NATIVE, function(t)
     terminal.check(t, output, { "Watch 2 on account.balance if", "7", "-13", "\n20\n", "left -13" })
 end)
 
+test("the terminal says when a watch ends with its local", NATIVE, function(t)
+    local output = terminal.run(t, LEDGER, "tbreak @charged\ncontinue\nwatch fee\ncontinue\n")
+    terminal.check(t, output, { "Watch 2 on fee", "[Breakpoint 2: It has ended with the scope" })
+end)
+
 test("the terminal finds who wrote a value, backwards", NATIVE, function(t)
     local output = terminal.run(t, LEDGER, [[
         record

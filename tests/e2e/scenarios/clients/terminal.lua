@@ -359,3 +359,9 @@ test("a program that waits for input takes no keys of the prompt", ONCE, functio
     screen:write("breakpoints\n").stdout:expect("No breakpoints.-%(moonstep%) ")
     screen:write("quit\n"):finish()
 end)
+
+test("commands saved with a byte order mark and CRLF work as plain ones do", ONCE, function(t)
+    local commands = "break @cost\ncontinue\nprint rate\n"
+    local saved = "\u{FEFF}" .. commands:gsub("\n", "\r\n")
+    check.equal(terminal.run(t, SHOP, saved), (terminal.run(t, SHOP, commands)))
+end)
