@@ -179,7 +179,9 @@ function sections.stock(options)
     }, options)
     false_conditions(measure.LUA, 400, options)
     report.heading("stock luajit: processor time against its plain run, compiler on", KINDS)
-    slowdowns(measure.LUAJIT, { { ATTACHED, 1.02 }, { REMOVED, 1.02 } }, options)
+    -- It picks its traces of a recursion at random, so its best time takes more runs to find.
+    local patient = { scale = options.scale, repeats = 8 * (options.repeats or 5) }
+    slowdowns(measure.LUAJIT, { { ATTACHED, 1.02 }, { REMOVED, 1.02 } }, patient)
 end
 
 return sections
