@@ -7,13 +7,17 @@ import re
 import sys
 from xml.etree import ElementTree
 
-REASON_LIMIT = 300
+REASON_LIMIT = 600
 
 
 def first_words(suite: ElementTree.Element, name: str) -> str:
     said = suite.findtext("system-err", "")
-    _, _, rest = said.partition(f"not ok {name}")
-    return re.sub(r"[#\s]+", " ", rest or said).strip()[:REASON_LIMIT]
+    for output in (said, suite.findtext("system-out", "")):
+        _, found, rest = output.partition(f"not ok {name}")
+        if found:
+            said = rest
+            break
+    return re.sub(r"[#\s]+", " ", said).strip()[:REASON_LIMIT]
 
 
 def main(report: str) -> None:

@@ -145,6 +145,9 @@ scenario("Restart Frame and Jump to Cursor", "shop.lua", async () => {
   await editor.breakAt("cash");
   await editor.press("F5");
   await editor.stoppedAt("cash");
+  // The callers are drawn a moment after the top frame, and a click then can land on one of them.
+  await editor.sees(".debug-call-stack .stack-frame", "main chunk");
+  await editor.row("due", "8").waitFor();
   await editor.contextMenu(editor.find(".debug-call-stack .stack-frame", "sell"), "Restart Frame");
   await editor.stoppedAt("cost");
   await editor.press("F5");
