@@ -29,6 +29,7 @@ static const char USAGE[] =
     "  --runtime LUA       For run: a stock interpreter, such as luajit, in place of moonstep\n"
     "  --record            Keep history, for stepping backwards\n"
     "  --record-limit MB   Keep this many megabytes of it at most\n"
+    "  --stop-timeout S    Let no stop hold the program for more than S seconds\n"
     "  --skip GLOB         Never step into these files\n"
     "  --map LOCAL=REMOTE  The folder LOCAL here is REMOTE for the program\n"
     "  -h, --help          Show this help\n"
@@ -133,7 +134,7 @@ typedef struct Subcommand {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"run", "lrbsm", true, run},     {"attach", "prbsm", true, attach},
+    {"run", "lrbsmt", true, run},    {"attach", "prbsmt", true, attach},
     {"list", "j", false, list},      {"token", "", false, token},
     {"adapter", "", false, adapter}, {"supervise", "", true, supervise},
 };
@@ -148,6 +149,7 @@ static const struct option options[] = {
     {"map", required_argument, NULL, 'm'},
     {"json", no_argument, NULL, 'j'},
     {"record-limit", required_argument, NULL, 'b'},
+    {"stop-timeout", required_argument, NULL, 't'},
     {0},
 };
 
@@ -180,6 +182,16 @@ static void add_number(Invocation *invocation, const char *name, const char *com
         cJSON_AddNumberToObject(invocation->options, name, (double)number);
 }
 
+static void add_stop_timeout(Invocation *invocation) {
+    char *end = NULL;
+    double seconds = strtod(optarg, &end);
+    if (*end == '\0' && seconds > 0 && seconds <= INT_MAX) {
+        cJSON_AddNumberToObject(invocation->options, "stopTimeout", seconds);
+    } else {
+        misuse(invocation, "--stop-timeout takes a number of seconds above 0");
+    }
+}
+
 static void add_option(Invocation *invocation, int code) {
     cJSON *chosen = invocation->options;
     if (code == 'l')
@@ -190,6 +202,8 @@ static void add_option(Invocation *invocation, int code) {
         add_mapping(invocation, optarg);
     else if (code == 'p')
         add_number(invocation, "pid", "--pid takes the number of a process");
+    else if (code == 't')
+        add_stop_timeout(invocation);
     else if (code == 'b')
         add_number(invocation, "recordLimit", "--record-limit takes a number of megabytes");
     else

@@ -24,8 +24,10 @@ static const char COMMON_CAPABILITIES[] =
     " \"exceptionBreakpointFilters\": ["
     "  {\"filter\": \"uncaught\", \"label\": \"Uncaught errors\","
     "   \"default\": true, \"supportsCondition\": true},"
-    "  {\"filter\": \"coroutine\", \"label\": \"Errors that end a coroutine\","
-    "   \"default\": true, \"supportsCondition\": true},"
+    "  {\"filter\": \"host\", \"label\": \"Errors that the host catches\","
+    "   \"supportsCondition\": true},"
+    "  {\"filter\": \"coroutine\", \"label\": \"Errors that coroutine.resume catches\","
+    "   \"supportsCondition\": true},"
     "  {\"filter\": \"all\", \"label\": \"All errors\", \"supportsCondition\": true}]}";
 
 void capabilities_add_own(cJSON *capabilities) {

@@ -151,6 +151,7 @@ static void connect_to(Adapter *adapter, const Address *address, const char *tok
     }
     cJSON *arguments = cJSON_Duplicate(run->configuration, true);
     if (run->is_launch) {
+        cJSON_AddTrueToObject(arguments, "launched");
         /* A terminal needs neither of these. */
         cJSON_DeleteItemFromObjectCaseSensitive(arguments, "mirrorOutput");
         cJSON_AddBoolToObject(arguments, "mirrorOutput", run->is_piped);

@@ -118,7 +118,8 @@ function Session:break_on_instructions(instructions)
 end
 
 ---Chooses the errors that stop the program.
----@param filters (string|table)[] "uncaught", "coroutine", "all", or `{filterId=, condition=}`
+---@param filters (string|table)[] "uncaught", "host", "coroutine", "all", or
+---`{filterId=, condition=}`
 ---@return table[] breakpoints
 function Session:break_on_errors(filters)
     local arguments = { filters = {}, filterOptions = list_of(filters, "filterId") }

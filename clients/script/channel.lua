@@ -19,6 +19,7 @@ local DEFAULT_TIMEOUT = 10
 
 ---@class moonstep.Channel
 ---@field timeout number
+---@field observe? fun(self: moonstep.Channel, message: table) sees each message first
 ---@field package connection userdata
 ---@field package options moonstep.ConnectOptions
 ---@field package commands table<integer, string> the unanswered requests, by sequence number
@@ -73,6 +74,9 @@ end
 ---@param channel moonstep.Channel
 ---@param message table
 local function deliver(channel, message)
+    if channel.observe then
+        channel:observe(message)
+    end
     if message.type == "response" then
         channel.responses[message.request_seq or 0] = message
     elseif channel.listeners[message.event] then

@@ -16,6 +16,7 @@ local Channel = (...).channel
 ---@field package pending? integer the attach or launch request, until `start`
 ---@field package places table<string, table[]> the line breakpoints of each file
 ---@field package watches table[]
+---@field package stop_events table<integer, table> the last `stopped` event of each state
 local Session = setmetatable({}, Channel)
 Session.__index = Session
 
@@ -34,8 +35,24 @@ local OWN_OPTIONS = {
 ---@return moonstep.Session
 function Session.connect(options)
     local session = setmetatable(Channel.open(options), Session) --[[@as moonstep.Session]]
-    session.places, session.watches = {}, {}
+    session.places, session.watches, session.stop_events = {}, {}, {}
     return session
+end
+
+---Keeps `stop` true when the server ends a stop by itself, under `stopTimeout`.
+---@param message table
+function Session:observe(message)
+    if message.event == "stopped" then
+        self.stop_events[message.body.threadId] = message
+    elseif message.event == "continued" then
+        local thread = message.body.threadId
+        if self.stop_events[thread] then
+            self.stop_events[thread].is_over = true
+        end
+        if self.stop and self.stop.threadId == thread then
+            self.stop = nil
+        end
+    end
 end
 
 ---Opens the session as editors do, and leaves it being configured.
@@ -101,14 +118,22 @@ end
 function Session:wait_or_end(timeout)
     self:start()
     local message = self:await("the program to stop", function()
-        return self:take("stopped") or self:take("terminated")
+        local stopped = self:take("stopped")
+        while stopped and stopped.is_over do
+            stopped = self:take("stopped")
+        end
+        return stopped or self:take("terminated")
     end, timeout)
     if message.event == "terminated" then
         return nil
     end
     local stop = message.body
     local top = { threadId = stop.threadId, levels = 1 }
-    local frame = self:request("stackTrace", top).stackFrames[1]
+    local trace, problem = self:try("stackTrace", top)
+    if message.is_over then
+        return self:wait_or_end(timeout)
+    end
+    local frame = (trace or error("stackTrace: " .. problem, 0)).stackFrames[1]
     if frame then
         stop.frame, stop.line, stop.name = frame, frame.line, frame.name
         stop.path = frame.source and frame.source.path

@@ -28,7 +28,7 @@ const Command commands[] = {
      ARGUMENT},
     {"delete", "d", "[NUMBER]...", "Remove these breakpoints, or all", command_delete, 0},
     {"breakpoints", NULL, "", "List the breakpoints", command_breakpoints, 0},
-    {"catch", NULL, "FILTER...", "Stop at these errors: uncaught, coroutine, all or none",
+    {"catch", NULL, "FILTER...", "Stop at these errors: uncaught, host, coroutine, all, none",
      command_catch, ARGUMENT},
     {"continue", "c", "", "Run until something stops the program, or Ctrl-C", command_continue,
      REPEATS},

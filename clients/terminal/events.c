@@ -36,6 +36,23 @@ void stop_show(Terminal *terminal, const cJSON *stop) {
     displays_show(terminal);
 }
 
+static void leave_stop(Terminal *terminal) {
+    terminal->phase = PHASE_RUNNING;
+    cJSON_Delete(terminal->frame);
+    terminal->frame = NULL;
+}
+
+/* Turns to another state that is stopped. Gives whether there is one. */
+static bool show_waiting_stop(Terminal *terminal) {
+    cJSON *waiting = cJSON_DetachItemFromArray(terminal->stops, 0);
+    if (!waiting) {
+        return false;
+    }
+    stop_show(terminal, waiting);
+    cJSON_Delete(waiting);
+    return true;
+}
+
 static void take_stop(Terminal *terminal, const cJSON *stop) {
     if (terminal->phase != PHASE_STOPPED) {
         stop_show(terminal, stop);
@@ -45,10 +62,25 @@ static void take_stop(Terminal *terminal, const cJSON *stop) {
     cJSON_AddItemToArray(terminal->stops, cJSON_Duplicate(stop, true));
 }
 
+/* The server has ended a stop by itself, and has said why. */
+static void take_continuation(Terminal *terminal, int thread) {
+    for (int index = cJSON_GetArraySize(terminal->stops); index-- > 0;) {
+        if (json_integer(cJSON_GetArrayItem(terminal->stops, index), "threadId", 0) == thread) {
+            cJSON_DeleteItemFromArray(terminal->stops, index);
+        }
+    }
+    if (thread == terminal->thread && terminal->phase == PHASE_STOPPED) {
+        leave_stop(terminal);
+        show_waiting_stop(terminal);
+    }
+}
+
 static void take_message(Terminal *terminal, cJSON *message) {
     const cJSON *body = json_member(message, "body");
     if (message_is(message, "event", "stopped")) {
         take_stop(terminal, body);
+    } else if (message_is(message, "event", "continued")) {
+        take_continuation(terminal, (int)json_integer(body, "threadId", 0));
     } else if (message_is(message, "event", "output")) {
         say(STYLE_PLAIN, "%s", json_string(body, "output", ""));
     } else if (message_is(message, "event", "breakpoint")) {
@@ -136,15 +168,9 @@ void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments) 
     cJSON *body = terminal_insist(terminal, command, arguments);
     if (!body)
         return;
-    terminal->phase = PHASE_RUNNING;
-    cJSON_Delete(terminal->frame);
-    terminal->frame = NULL;
+    leave_stop(terminal);
     cJSON_Delete(body);
-    if (strcmp(command, "continue") != 0 || !terminal->stops->child) {
+    if (strcmp(command, "continue") != 0 || !show_waiting_stop(terminal)) {
         terminal_await_stop(terminal);
-        return;
     }
-    cJSON *waiting = cJSON_DetachItemFromArray(terminal->stops, 0);
-    stop_show(terminal, waiting);
-    cJSON_Delete(waiting);
 }

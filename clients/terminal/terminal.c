@@ -201,6 +201,7 @@ static bool debug_child(pid_t pid, const cJSON *launch, Text *error) {
     if (!terminal.client)
         return false;
     cJSON *arguments = cJSON_Duplicate(launch, true);
+    cJSON_AddTrueToObject(arguments, "launched");
     cJSON_AddTrueToObject(arguments, "stopOnEntry");
     cJSON_AddFalseToObject(arguments, "mirrorOutput");
     cJSON_AddTrueToObject(arguments, "unbuffered");

@@ -208,20 +208,8 @@ static void report_failure(Binding *binding) {
 }
 
 static void write_log(Target *target, Binding *binding, Frame frame, lua_Debug *record) {
-    Text text = {0};
-    text_format(&text, "%s\n", condition_format(binding->log_message, frame.thread, record));
-    if (client_admits_output(text.length)) {
-        cJSON *body = cJSON_CreateObject();
-        cJSON_AddStringToObject(body, "category", "console");
-        cJSON_AddStringToObject(body, "output", text_string(&text));
-        CodePlace place = engine_place(target->engine, frame.thread, frame.level);
-        if (place.code && place.line > 0) {
-            client_add_location(body, "source", place.code->unit->chunk,
-                                (SourcePosition){place.line, 0});
-        }
-        client_send_event("output", body);
-    }
-    text_free(&text);
+    const char *line = condition_format(binding->log_message, frame.thread, record);
+    client_notify_at(engine_place(target->engine, frame.thread, frame.level), line);
 }
 
 bool binding_fires(Target *target, Binding *binding, Frame frame, lua_Debug *record,

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "control/error_log.h"
 #include "inspect/inspector.h"
 #include "inspect/preview.h"
+#include "session/client.h"
 #include "session/session.h"
 #include "text/encoding.h"
 
@@ -23,17 +25,23 @@ typedef struct Filter {
 
 typedef enum FilterId {
     FILTER_UNCAUGHT,
+    FILTER_HOST,
     FILTER_COROUTINE,
     FILTER_ALL,
 } FilterId;
 
 static const Filter filters[] = {
     [FILTER_UNCAUGHT] = {"uncaught", "Uncaught errors",
-                         "Errors that no pcall, xpcall or coroutine.resume will catch.",
+                         "Errors that end the program. If it was launched or waited for the "
+                         "debugger, also those that only its host catches.",
                          "unhandled", true, FEATURE_NONE},
-    [FILTER_COROUTINE] = {"coroutine", "Errors that end a coroutine",
-                          "Errors that coroutine.resume will catch.", "userUnhandled", true,
-                          FEATURE_ERRORS},
+    [FILTER_HOST] = {"host", "Errors that the host catches",
+                     "Errors that reach the host's own lua_pcall or lua_resume, moonstep.on_error "
+                     "or moonstep.guard.",
+                     "userUnhandled", false, FEATURE_NONE},
+    [FILTER_COROUTINE] = {"coroutine", "Errors that coroutine.resume catches",
+                          "Errors that end a coroutine, and are returned to its resumer.",
+                          "userUnhandled", false, FEATURE_ERRORS},
     [FILTER_ALL] = {"all", "All errors", "Every error, caught or not.", "always", false,
                     FEATURE_ERRORS},
 };
@@ -66,7 +74,7 @@ void exception_describe_filters(cJSON *described) {
 const char *exception_check_filter(const char *name) {
     const Filter *filter = find_filter(name);
     if (!filter) {
-        return "The exception filters are uncaught, coroutine and all.";
+        return "The exception filters are uncaught, host, coroutine and all.";
     }
     return engine_has(filter->needs)
                ? NULL
@@ -98,12 +106,12 @@ void exception_add_default_filters(void) {
 
 /* ---- Who will catch it ---- */
 
-/* What ends the error's way down one coroutine's own stack, or CATCHER_NONE. */
-static Catcher find_protection(lua_State *thread) {
+/* What ends the error's way down one coroutine's own stack, or CATCHER_NONE. Gives its level. */
+static Catcher find_protection(lua_State *thread, int *level) {
     int depth = engine_depth(thread);
-    for (int level = 0; level < depth; level++) {
-        Catcher catcher = engine_catcher(thread, level);
-        if (catcher == CATCHER_HOST || catcher == CATCHER_PCALL) {
+    for (*level = 0; *level < depth; ++*level) {
+        Catcher catcher = engine_catcher(thread, *level);
+        if (catcher == CATCHER_HOST || catcher == CATCHER_PCALL || catcher == CATCHER_FINALIZER) {
             return catcher;
         }
     }
@@ -114,20 +122,33 @@ static Catcher find_protection(lua_State *thread) {
 static lua_State *find_rethrower(Engine *engine, lua_State *thread) {
     lua_State *resumer = engine_resumer(engine, thread);
     bool is_wrapped = resumer && engine_catcher(resumer, 0) == CATCHER_WRAP;
-    return is_wrapped && find_protection(thread) == CATCHER_NONE ? resumer : NULL;
+    return is_wrapped && find_protection(thread, &(int){0}) == CATCHER_NONE ? resumer : NULL;
 }
 
-/* The narrowest filter that covers an error raised now. */
-static FilterId classify(Engine *engine, lua_State *thread) {
-    for (lua_State *next; (next = find_rethrower(engine, thread));) {
+/* The narrowest filter that covers an error raised now. Only an error that is known to end the
+ * program is uncaught: one that would panic, or that reaches the interpreter's own top level. */
+static FilterId classify(const Target *target, lua_State *thread) {
+    for (lua_State *next; (next = find_rethrower(target->engine, thread));) {
         thread = next;
     }
-    Catcher catcher = find_protection(thread);
-    lua_State *resumer = engine_resumer(engine, thread);
+    int level;
+    Catcher catcher = find_protection(thread, &level);
+    if (catcher == CATCHER_PCALL) {
+        return FILTER_ALL;
+    }
+    lua_State *resumer = engine_resumer(target->engine, thread);
     if (catcher == CATCHER_NONE && resumer && engine_catcher(resumer, 0) == CATCHER_RESUME) {
         return FILTER_COROUTINE;
     }
-    return catcher == CATCHER_PCALL ? FILTER_ALL : FILTER_UNCAUGHT;
+    bool reaches_top_level = target->is_running_script && thread == target->main_thread &&
+                             catcher == CATCHER_HOST && level == engine_depth(thread) - 1;
+    return reaches_top_level || !engine_is_protected(thread) ? FILTER_UNCAUGHT : FILTER_HOST;
+}
+
+/* The bits of the filters that cover such an error. */
+static unsigned covering_filters(FilterId narrowest) {
+    bool counts_as_uncaught = narrowest == FILTER_HOST && session.was_awaited;
+    return 1U << narrowest | 1U << FILTER_ALL | (counts_as_uncaught ? 1U << FILTER_UNCAUGHT : 0);
 }
 
 /* ---- Stopping ---- */
@@ -143,7 +164,8 @@ static void append_plain_error(Text *text, lua_State *thread, int index) {
     text_append_utf8(text, message, utf8_prefix_length(message, length, ERROR_TEXT_LIMIT));
 }
 
-static const Filter *find_firing_filter(Target *target, FilterId narrowest, const Stop *stop) {
+/* Of several filters that fire, the first in the table names the stop. */
+static const Filter *find_firing_filter(Target *target, unsigned covering, const Stop *stop) {
     lua_Debug record;
     if (!lua_getstack(stop->top.thread, stop->top.level, &record) ||
         !lua_getinfo(stop->top.thread, "S", &record)) {
@@ -152,13 +174,28 @@ static const Filter *find_firing_filter(Target *target, FilterId narrowest, cons
     const Filter *firing = NULL;
     for (size_t index = 0; index < target->bindings.all.count; index++) {
         Binding *binding = target->bindings.all.items[index];
-        unsigned bit = exception_filter_bit(&binding->breakpoint->setting);
-        bool improves = bit == 1U << narrowest || (bit == 1U << FILTER_ALL && !firing);
-        if (improves && binding_fires(target, binding, stop->top, &record, stop->error_index)) {
-            firing = find_filter(binding->breakpoint->setting.name);
+        if (!(exception_filter_bit(&binding->breakpoint->setting) & covering)) {
+            continue;
+        }
+        const Filter *filter = find_filter(binding->breakpoint->setting.name);
+        if ((!firing || filter < firing) &&
+            binding_fires(target, binding, stop->top, &record, stop->error_index)) {
+            firing = filter;
         }
     }
     return firing;
+}
+
+static void log_survived_error(Target *target, const Filter *filter, const Stop *stop) {
+    if (!error_log_admits()) {
+        return;
+    }
+    Text text = {0};
+    text_format(&text, "Not stopping for an error, since the filter '%s' is off: ", filter->name);
+    append_plain_error(&text, stop->top.thread, stop->error_index);
+    client_notify_at(engine_place(target->engine, stop->top.thread, stop->top.level),
+                     text_string(&text));
+    text_free(&text);
 }
 
 /* One error can be reported twice: again by coroutine.wrap, or by moonstep.on_error. */
@@ -177,14 +214,21 @@ void exception_check(Target *target, const Event *event) {
     if (is_repeat(target, event)) {
         return;
     }
+    /* A message handler runs only under a protected call, so the program may well survive. */
     bool is_raised = event->kinds & EVENT_ERROR;
-    FilterId narrowest = is_raised ? classify(target->engine, event->thread) : FILTER_UNCAUGHT;
+    FilterId narrowest = is_raised ? classify(target, event->thread) : FILTER_HOST;
+    unsigned covering = covering_filters(narrowest) & target->bindings.filters;
+    bool is_logged = narrowest != FILTER_ALL && (target->bindings.filters & 1U << FILTER_UNCAUGHT);
     Stop stop = {.error_index = lua_gettop(event->thread)};
-    if (!(target->bindings.filters & (1U << narrowest | 1U << FILTER_ALL)) ||
-        !stop_find_program_frame(event->thread, 0, &stop.top)) {
+    if ((!covering && !is_logged) || !stop_find_program_frame(event->thread, 0, &stop.top)) {
         return;
     }
-    const Filter *filter = find_firing_filter(target, narrowest, &stop);
+    if (!covering) {
+        target->error_shown = is_raised;
+        log_survived_error(target, &filters[narrowest], &stop);
+        return;
+    }
+    const Filter *filter = find_firing_filter(target, covering, &stop);
     if (!filter) {
         return;
     }

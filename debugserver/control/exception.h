@@ -1,4 +1,8 @@
-/* Exception filters: which errors stop the program, at the line that raised them. */
+/* Exception filters: which errors stop the program, at the line that raised them.
+ *
+ * By default a program that was already running is stopped only by an error that would end it. One
+ * that its host or coroutine.resume catches goes to the console.
+ */
 #ifndef MOONSTEP_CONTROL_EXCEPTION_H
 #define MOONSTEP_CONTROL_EXCEPTION_H
 

@@ -2,6 +2,7 @@ control_sources = files(
   'binding.c',
   'breakpoint.c',
   'breakpoint_requests.c',
+  'error_log.c',
   'event.c',
   'exception.c',
   'function_name.c',

@@ -147,13 +147,17 @@ void engine_push_coroutines(Engine *engine, lua_State *thread);
 
 typedef enum Catcher {
     CATCHER_NONE,
-    CATCHER_HOST,   /* A C function inside lua_pcall. */
-    CATCHER_PCALL,  /* pcall or xpcall. */
-    CATCHER_RESUME, /* coroutine.resume. */
-    CATCHER_WRAP,   /* A function made by coroutine.wrap, which raises the error again. */
+    CATCHER_HOST,      /* A C function inside lua_pcall. */
+    CATCHER_PCALL,     /* pcall or xpcall. */
+    CATCHER_RESUME,    /* coroutine.resume. */
+    CATCHER_WRAP,      /* A function made by coroutine.wrap, which raises the error again. */
+    CATCHER_FINALIZER, /* The collector, which turns the error into a warning. */
 } Catcher;
 
 Catcher engine_catcher(lua_State *thread, int level);
+
+/* False if an error raised now would go to the panic function. */
+bool engine_is_protected(lua_State *thread);
 
 /* ---- With FEATURE_INSTRUCTIONS; without it, code has no instructions ---- */
 

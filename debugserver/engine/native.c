@@ -349,9 +349,13 @@ Catcher engine_catcher(lua_State *thread, int level) {
     static const Catcher catchers[] = {
         [PROBE_NOT_CATCHING] = CATCHER_NONE, [PROBE_C_PCALL] = CATCHER_HOST,
         [PROBE_LUA_PCALL] = CATCHER_PCALL,   [PROBE_LUA_RESUME] = CATCHER_RESUME,
-        [PROBE_LUA_WRAP] = CATCHER_WRAP,
+        [PROBE_LUA_WRAP] = CATCHER_WRAP,     [PROBE_FINALIZING] = CATCHER_FINALIZER,
     };
     return catchers[probe_catcher(thread, level)];
+}
+
+bool engine_is_protected(lua_State *thread) {
+    return probe_is_protected(thread);
 }
 
 typedef struct Gathering {

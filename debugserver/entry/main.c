@@ -54,6 +54,17 @@ static const char *apply_record(void *context, const char *value) {
     return NULL;
 }
 
+static const char *apply_stop_timeout(void *context, const char *value) {
+    (void)context;
+    char *end;
+    double seconds = strtod(value, &end);
+    if (*end != '\0' || !stop_timeout_is_valid(seconds)) {
+        return "the limit is a number of seconds above 0";
+    }
+    session.own_stop_timeout = seconds;
+    return NULL;
+}
+
 static void on_attach_signal(int signal) {
     (void)signal;
     session_listen_soon();
@@ -72,6 +83,18 @@ static void become_attachable(lua_State *state) {
     }
 }
 
+static void set_running_script(lua_State *state, bool is_running) {
+    Target *target = target_of(state);
+    if (target) {
+        target->is_running_script = is_running;
+    }
+}
+
+static void interact(void *context, lua_State *state) {
+    (void)context;
+    set_running_script(state, false);
+}
+
 static void start(void *context, lua_State *state) {
     Options *options = context;
     luaL_getsubtable(state, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
@@ -80,6 +103,7 @@ static void start(void *context, lua_State *state) {
     lua_pop(state, 1);
 
     become_attachable(state);
+    set_running_script(state, true);
     if (options->listens &&
         module_listen(state, &options->address, options->waits, &options->error) < 0) {
         lua_pushstring(state, text_string(&options->error));
@@ -96,6 +120,8 @@ int main(int argc, char **argv) {
         {"--record", NULL, "keep history, for stepping back", apply_record},
         {"--record-limit", "MEGABYTES", "the same, with another limit than 256",
          apply_record_limit},
+        {"--stop-timeout", "SECONDS", "let no stop hold the program for longer",
+         apply_stop_timeout},
         {0},
     };
     token_from_environment();
@@ -104,6 +130,7 @@ int main(int argc, char **argv) {
                      .version = "Moonstep " MOONSTEP_VERSION,
                      .options = own_options,
                      .start = start,
+                     .interact = interact,
                      .context = &options,
                  });
 }

@@ -23,6 +23,12 @@ static bool can_join(lua_State *thread) {
     return target_of(thread) || compat_main_thread(thread) || compat_is_luajit(thread);
 }
 
+static void set_awaiting(Target *target, bool awaits_client) {
+    session_lock();
+    target->awaits_client = awaits_client;
+    session_unlock();
+}
+
 int module_listen(lua_State *thread, const Address *address, bool wait, Text *error) {
     if (!can_join(thread)) {
         text_append_string(error, "on Lua 5.1, the first listen must not be inside a coroutine");
@@ -34,10 +40,13 @@ int module_listen(lua_State *thread, const Address *address, bool wait, Text *er
         return -1;
     }
     target->releases_before_wait = session.releases;
+    /* A client may be done configuring before this thread has begun to wait. */
+    set_awaiting(target, wait);
     int port = session_listen(address, error);
     if (port > 0) {
         module_inject(thread, wait ? EVENT_WAIT : EVENT_JOIN);
     }
+    set_awaiting(target, false);
     return port;
 }
 

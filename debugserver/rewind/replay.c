@@ -119,7 +119,7 @@ static cJSON *travel_to_stop(Target *target, const Stop *present, const cJSON *p
                              Stop *stop) {
     lua_State *spare = target->spare_thread;
     ProbeTravel travel = plan(&target->step);
-    while (target->client == session.client) {
+    while (!target_is_cancelled(target)) {
         unsigned events = probe_travel(spare, &travel);
         lua_State *shown = probe_past_thread(spare);
         *stop = shown ? (Stop){.top = {shown, 0}} : *present;

@@ -38,19 +38,29 @@ bool client_admits_output(size_t length) {
     return network_admit_output(session.client, length);
 }
 
+void client_notify_at(CodePlace place, const char *line) {
+    Text text = {0};
+    text_format(&text, "%s\n", line);
+    if (client_admits_output(text.length)) {
+        cJSON *body = cJSON_CreateObject();
+        cJSON_AddStringToObject(body, "category", "console");
+        cJSON_AddStringToObject(body, "output", text_string(&text));
+        if (place.code && place.line > 0) {
+            client_add_location(body, "source", place.code->unit->chunk,
+                                (SourcePosition){place.line, 0});
+        }
+        client_send_event("output", body);
+    }
+    text_free(&text);
+}
+
 void client_notify(const char *format, ...) {
     Text text = {0};
     va_list arguments;
     va_start(arguments, format);
     text_format_list(&text, format, arguments);
     va_end(arguments);
-    text_append_string(&text, "\n");
-    if (client_admits_output(text.length)) {
-        cJSON *body = cJSON_CreateObject();
-        cJSON_AddStringToObject(body, "category", "console");
-        cJSON_AddStringToObject(body, "output", text_string(&text));
-        client_send_event("output", body);
-    }
+    client_notify_at((CodePlace){0}, text_string(&text));
     text_free(&text);
 }
 

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "engine/engine.h"
 #include "sources/sources.h"
 
 /* Whether a client has sent `attach` or `launch`, and has not gone. One atomic load. */
@@ -28,6 +29,9 @@ bool client_admits_output(size_t length);
 
 /* Writes one line of the debugger's own in the client's console. The arguments may be any bytes. */
 void client_notify(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, for a line that the editor can link to a place in the program. */
+void client_notify_at(CodePlace place, const char *line);
 
 /* Adds `line`, and `column` if it is known, counted as the client counts. */
 void client_add_position(cJSON *object, SourcePosition position);

@@ -318,6 +318,13 @@ static void cancel_current(Target *target) {
     engine_interrupt(target->engine);
 }
 
+void dispatch_withdraw(Target *target, const char *reason) {
+    dispatch_fail_queue(target, reason);
+    if (target->current) {
+        cancel_current(target);
+    }
+}
+
 void dispatch_cancel(int64_t sequence) {
     for (size_t index = 0; index < session.targets.count; index++) {
         Target *target = session.targets.items[index];

@@ -39,6 +39,9 @@ void dispatch_stop_waiting(void);
 /* Fails a state's waiting requests. */
 void dispatch_fail_queue(Target *target, const char *reason);
 
+/* The same, and cancels the one that it is running. */
+void dispatch_withdraw(Target *target, const char *reason);
+
 /* Cancels the request with this `seq`, if it is still waiting or running. */
 void dispatch_cancel(int64_t sequence);
 

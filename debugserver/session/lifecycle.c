@@ -67,12 +67,25 @@ static void start_debugging(Request *request) {
     session_settings_changed();
 }
 
+static double read_stop_timeout(Arguments arguments) {
+    if (!argument_is_present(arguments, "stopTimeout")) {
+        return 0;
+    }
+    double seconds = cJSON_GetNumberValue(json_member(arguments.object, "stopTimeout"));
+    if (!stop_timeout_is_valid(seconds) && !arguments_failed(arguments)) {
+        text_append_string(arguments.error, "'stopTimeout' must be a number of seconds above 0");
+    }
+    return seconds;
+}
+
 static bool attach(Request *request) {
     Arguments arguments = request_arguments(request);
     argument_boolean(arguments, "stopOnEntry", false);
     bool records = argument_boolean(arguments, "record", false);
     int history_megabytes = rewind_read_limit(arguments);
     bool is_unbuffered = argument_boolean(arguments, "unbuffered", false);
+    bool has_launched = argument_boolean(arguments, "launched", false);
+    double stop_timeout = read_stop_timeout(arguments);
     if (arguments_failed(arguments)) {
         return false;
     }
@@ -96,6 +109,8 @@ static bool attach(Request *request) {
     session_lock();
     session.attach_arguments = settings;
     session.attached = true;
+    session.has_launched = has_launched;
+    session.stop_timeout = stop_timeout;
     if (records &&
         (session.history_megabytes == 0 || argument_is_present(arguments, "recordLimit"))) {
         session.history_megabytes = history_megabytes;
@@ -122,6 +137,11 @@ static void finish_configuring(Request *request) {
     session_lock();
     session.configured = true;
     session.releases += !session.refused;
+    for (size_t index = 0; index < session.targets.count; index++) {
+        if (session.targets.items[index]->awaits_client) {
+            session.was_awaited = true;
+        }
+    }
     dispatch_answer_due();
     session_settings_changed();
     session_unlock();

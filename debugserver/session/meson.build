@@ -6,5 +6,6 @@ session_sources = files(
   'session.c',
   'stack.c',
   'stop.c',
+  'stop_timer.c',
   'target.c',
 )

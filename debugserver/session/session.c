@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "control/error_log.h"
 #include "session/client.h"
 #include "session/dispatch.h"
 
@@ -42,6 +43,9 @@ static void forget_client(void) {
     session.attached = false;
     session.line_offset = session.column_offset = 0;
     session.configured = session.refused = session.has_chosen_filters = false;
+    session.has_launched = session.was_awaited = false;
+    session.stop_timeout = 0;
+    session.stop_review_time = session.errors_in_period = 0;
     cJSON_Delete(session.initialize_arguments);
     cJSON_Delete(session.attach_arguments);
     session.initialize_arguments = session.attach_arguments = NULL;
@@ -70,6 +74,7 @@ static void announce_exit(int status, void *unused) {
     }
     session_lock();
     dispatch_stop_waiting();
+    error_log_flush();
     session_unlock();
     cJSON *body = cJSON_CreateObject();
     cJSON_AddNumberToObject(body, "exitCode", status & 0xff);
@@ -90,6 +95,7 @@ static void start_afresh_in_child(void) {
         Target *target = session.targets.items[index];
         pthread_cond_init(&target->woken, NULL);
         target->is_waiting = false; /* Its thread may not have come along. */
+        target->awaits_client = false;
         target_renew_descriptor(target);
     }
     if (session.listening) {

@@ -33,6 +33,12 @@ typedef struct Session {
     bool configured; /* It has sent configurationDone. */
     bool refused;    /* Its attach failed, so a waiting program waits on. */
     bool has_chosen_filters;
+    bool has_launched;         /* It started the program, and did not merely attach to it. */
+    atomic_bool was_awaited;   /* The program waited for it, so it is no running service. */
+    double stop_timeout;       /* In seconds, or 0 for none. */
+    double own_stop_timeout;   /* What the program asked for, which holds for every client. */
+    uint64_t stop_review_time; /* When the stop timers are next looked at, or 0. */
+    uint64_t errors_in_period; /* See control/error_log.h. */
     cJSON *initialize_arguments;
     cJSON *attach_arguments;
     Request *held; /* Handled, but not answered until something else has happened. */

@@ -15,7 +15,8 @@ cJSON *stop_reason(const char *reason) {
 }
 
 bool target_is_stopped_for(const Target *target, uint64_t client) {
-    return target->stop_number != 0 && target->stop.client == client;
+    return target->stop_number != 0 && target->stop.client == client &&
+           !target->stop_timer.has_expired;
 }
 
 static bool is_over(const Target *target) {
@@ -37,9 +38,12 @@ static void serve_stop(Target *target, Stop stop, cJSON *body) {
     if (!is_over(target)) {
         target->pause_wanted = target->entry_wanted = false;
         dispatch_stop_waiting();
+        /* Under the lock, so that the timer's `continued` event cannot overtake it. */
+        network_send(target->client, message_event("stopped", body));
+    } else {
+        cJSON_Delete(body);
     }
     session_unlock();
-    network_send(target->client, message_event("stopped", body));
 
     target_serve(target, is_over);
     if (target_is_stopped(target)) {
@@ -54,11 +58,15 @@ static void serve_stop(Target *target, Stop stop, cJSON *body) {
 void stop_run(Target *target, Stop stop, cJSON *body) {
     const Stop present = stop;
     cJSON *present_body = cJSON_Duplicate(body, true);
+    stop_timer_start(target);
     do {
         serve_stop(target, stop, body);
         body = rewind_next_stop(target, &present, present_body, &stop);
     } while (body);
     cJSON_Delete(present_body);
+    if (stop_timer_end(target)) {
+        target->step = (Step){0};
+    }
     step_choose_events(target);
 }
 

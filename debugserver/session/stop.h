@@ -26,7 +26,7 @@ typedef struct Stop {
 cJSON *stop_reason(const char *reason);
 
 /* Announces the stop with `body`, which it takes, and serves requests until the client resumes the
- * state or goes. */
+ * state or goes, or the time limit is reached. */
 void stop_run(Target *target, Stop stop, cJSON *body);
 
 /* Ends the stop once the current request has been answered. */

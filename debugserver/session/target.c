@@ -234,7 +234,8 @@ void target_serve(Target *target, bool (*is_done)(const Target *target)) {
 }
 
 bool target_is_cancelled(const Target *target) {
-    return target->current ? target->current->cancelled : target->client != session.client;
+    return target->stop_timer.has_expired ||
+           (target->current ? target->current->cancelled : target->client != session.client);
 }
 
 /* ---- Ids ---- */

@@ -13,6 +13,7 @@
 #include "control/step.h"
 #include "engine/engine.h"
 #include "session/stop.h"
+#include "session/stop_timer.h"
 
 typedef struct Request Request;
 
@@ -36,8 +37,9 @@ struct Target {
     Stop stop;
     bool is_travelling; /* From one stop to the next, through the history. */
     struct DataPlace *data_places;
-    lua_State *rethrower; /* The coroutine in which coroutine.wrap will repeat the last error. */
-    bool error_shown;     /* The last error has had its stop. */
+    lua_State *rethrower;   /* The coroutine in which coroutine.wrap will repeat the last error. */
+    bool error_shown;       /* The last error has had its stop, or its line in the console. */
+    bool is_running_script; /* The stand-alone interpreter ends if an error reaches it. */
     uint64_t releases_before_wait; /* Session.releases when it last began to listen. */
 
     /* The session's lock guards these, and any OS thread may use them under it. */
@@ -50,6 +52,8 @@ struct Target {
     uint64_t stop_number;      /* Rises with each stop in the process; 0 while it runs. */
     bool idle;                 /* It has let a change of settings wait too long. */
     bool is_waiting; /* It is stopped, or waits for a client: it does nothing but serve. */
+    bool awaits_client;
+    StopTimer stop_timer;
     bool pause_wanted;
     bool entry_wanted;
 };
@@ -81,13 +85,14 @@ int target_new_id(Target *target);
 /* Lets go of every id, and of the values that they stand for. */
 void target_release_ids(Target *target);
 
-/* For any OS thread, under the lock. A stop that a client has left is on its way out. */
+/* For any OS thread, under the lock. A stop that has lost its client, or its time, is ending. */
 bool target_is_stopped_for(const Target *target, uint64_t client);
 
 /* False while a request is served at a safe point. Ids then go stale as the request ends. */
 bool target_is_stopped(const Target *target);
 
-/* Whether the request that is being served has been cancelled, or its client has gone. */
+/* Whether the request that is being served has been cancelled, its client has gone, or its stop
+ * has run out of time. */
 bool target_is_cancelled(const Target *target);
 
 /* The innermost frame of the running coroutine. False when the host is idle and has none. */

@@ -69,6 +69,22 @@ static int protect(lua_State *state) {
     return 1;
 }
 
+static int exit_in_panic(lua_State *state) {
+    (void)state;
+    _exit(3);
+}
+
+/* run_unprotected(path): runs the file in a new state, where an error ends the process with 3. */
+static int run_unprotected(lua_State *state) {
+    lua_State *other = luaL_newstate();
+    lua_atpanic(other, exit_in_panic);
+    luaL_openlibs(other);
+    luaL_loadfile(other, luaL_checkstring(state, 1));
+    lua_call(other, 0, 0);
+    lua_close(other);
+    return 0;
+}
+
 static int resume_once(lua_State *coroutine, lua_State *from) {
 #if LUA_VERSION_NUM >= 504
     int result_count;
@@ -173,6 +189,7 @@ int luaopen_host(lua_State *state) {
         {"run_states", run_states},
         {"on_another_thread", on_another_thread},
         {"protect", protect},
+        {"run_unprotected", run_unprotected},
         {"schedule", schedule},
         {"each_byte", each_byte},
         {"fork", fork_process},

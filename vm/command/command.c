@@ -109,17 +109,25 @@ static bool run_script(lua_State *state, const Options *options) {
     return run_report(state, options->program, status);
 }
 
-static bool run_everything(lua_State *state, const Options *options) {
+static void interact(lua_State *state, const CommandExtension *extension) {
+    if (extension->interact != NULL) {
+        extension->interact(extension->context, state);
+    }
+    repl_run(state);
+}
+
+static bool run_everything(lua_State *state, const Command *command) {
+    const Options *options = &command->options;
     if (!(options->ignores_environment || run_init(state, options)) ||
         !run_actions(state, options) || (options->script != 0 && !run_script(state, options))) {
         return false;
     }
     if (options->is_interactive) {
-        repl_run(state);
+        interact(state, command->extension);
     } else if (options->script == 0 && !options->has_statement && !options->shows_version) {
         if (isatty(STDIN_FILENO)) {
             print_version();
-            repl_run(state);
+            interact(state, command->extension);
         } else {
             /* As with lua5.4, a failure here does not change the exit code. After `-`, it does. */
             run_loaded(state, options, luaL_loadfile(state, NULL));
@@ -154,7 +162,7 @@ static int protected_main(lua_State *state) {
     if (extension->finish != NULL) {
         on_exit(notify_exit, command);
     }
-    lua_pushboolean(state, run_everything(state, &command->options));
+    lua_pushboolean(state, run_everything(state, command));
     return 1;
 }
 

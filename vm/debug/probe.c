@@ -70,8 +70,12 @@ lua_State *probe_resumer(lua_State *thread) {
 
 ProbeCatcher probe_catcher(lua_State *thread, int level) {
     const Frame *frame = frame_at_level(thread, level);
+    if (frame && (frame->kind.flags & FRAME_FINALIZING)) {
+        return PROBE_FINALIZING;
+    }
     if (!frame || frame_is_lua(frame)) {
-        return PROBE_NOT_CATCHING;
+        /* A hook can call lua_pcall from a Lua frame. */
+        return frame && (frame->kind.flags & FRAME_GUARDED) ? PROBE_C_PCALL : PROBE_NOT_CATCHING;
     }
     lua_CFunction function = value_c_function(frame->base - 1);
     if (frame->kind.flags & (FRAME_PROTECTS | FRAME_GUARDED)) {
@@ -81,6 +85,10 @@ ProbeCatcher probe_catcher(lua_State *thread, int level) {
     return function == builtin_coroutine_resume    ? PROBE_LUA_RESUME
            : function == builtin_coroutine_wrapped ? PROBE_LUA_WRAP
                                                    : PROBE_NOT_CATCHING;
+}
+
+bool probe_is_protected(lua_State *thread) {
+    return thread->global->innermost_catch != NULL;
 }
 
 const char *probe_loaded_text(lua_State *thread, size_t *length) {

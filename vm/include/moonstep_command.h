@@ -29,6 +29,9 @@ typedef struct CommandExtension {
      * error that it raises is printed, and the program fails. */
     void (*start)(void *context, lua_State *state);
 
+    /* The REPL begins. From here on, an error no longer ends the program. */
+    void (*interact)(void *context, lua_State *state);
+
     /* The process is ending after `start`: the state has been closed, or os.exit was called. */
     void (*finish)(void *context, int exit_code);
 

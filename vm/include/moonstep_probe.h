@@ -96,10 +96,14 @@ typedef enum ProbeCatcher {
     PROBE_LUA_PCALL, /* pcall or xpcall. */
     PROBE_LUA_RESUME,
     PROBE_LUA_WRAP,
+    PROBE_FINALIZING, /* The collector has called a finalizer, whose error becomes a warning. */
 } ProbeCatcher;
 
 /* What the function at `level` would do with an error from above it. */
 ProbeCatcher probe_catcher(lua_State *thread, int level);
+
+/* False if an error raised now would go to the panic function. */
+bool probe_is_protected(lua_State *thread);
 
 /* During PROBE_LOAD: the text of the chunk, or NULL if it was binary. */
 const char *probe_loaded_text(lua_State *thread, size_t *length);

@@ -7,6 +7,11 @@ Catcher engine_catcher(lua_State *thread, int level) {
     return CATCHER_NONE;
 }
 
+bool engine_is_protected(lua_State *thread) {
+    (void)thread;
+    return true;
+}
+
 int engine_instruction_count(const Code *code) {
     (void)code;
     return 0;

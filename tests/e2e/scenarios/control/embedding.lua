@@ -184,7 +184,7 @@ test("a host's own coroutine stops, steps and yields", function(t)
     check.equal(program:finish(), "2\n")
 end)
 
-test("an error under the host's lua_pcall or lua_resume is uncaught", {
+test("an error under the host's lua_pcall or lua_resume stops a program that waited", {
     skip = { stock = "a stock Lua shows an error only to a message handler" },
 }, function(t)
     local program = launch_host(t, {
@@ -203,6 +203,53 @@ test("an error under the host's lua_pcall or lua_resume is uncaught", {
         session:continue()
     end
     check.equal(program:finish(), "false\t0\n")
+end)
+
+test("in a running host, such an error stops only under the filter host", {
+    skip = { stock = "a stock Lua shows an error only to a message handler" },
+}, function(t)
+    local program = launch_host(t, {
+        wait = false,
+        source = [[
+            local function fail()
+                error("broken") -- @raise
+            end
+            while io.read() do
+                print(host.protect(fail), host.schedule(fail))
+            end
+        ]],
+    })
+    local session = program:attach({ mirrorOutput = false }):start()
+    program:write("\n")
+    for _ = 1, 2 do
+        check.matches(session:event("output").output, "the filter 'host' is off: .*broken")
+    end
+    check.equal(program.stdout:line(), "false\t0")
+    session:break_on_errors({ "host" })
+    program:write("\n")
+    for _ = 1, 2 do
+        session:stopped_at("raise", "exception")
+        check.equal(session:exception().exceptionId, "host")
+        session:continue()
+    end
+    program:close_input()
+    program:finish()
+end)
+
+test("an error that nothing protects stops a running host", {
+    skip = { stock = "a stock Lua shows an error only to a message handler" },
+}, function(t)
+    local program = launch_host(t, {
+        wait = false,
+        source = 'io.read() host.run_unprotected("worker.lua")',
+        files = { ["worker.lua"] = 'error("broken") -- @raise' },
+    })
+    local session = program:attach():start()
+    program:write("\n")
+    session:stopped_at("raise", "exception")
+    check.equal(session:exception().exceptionId, "uncaught")
+    session:close()
+    program:finish(3)
 end)
 
 test("each forked worker listens on a port of its own, and the parent keeps its client", function(t)
