@@ -99,8 +99,9 @@ void engine_select(Engine *engine, unsigned kinds);
  * `depth` deep, and EVENT_FINISHED. It keeps the coroutine alive; no kinds ends that. */
 void engine_follow(Engine *engine, lua_State *thread, unsigned kinds, int depth);
 
-/* Brings the index of code up to date, which costs nothing while the engine is watching. */
-void engine_survey_code(Engine *engine);
+/* Brings the index of code up to date, which costs nothing while the engine is watching. False
+ * when memory is short. */
+bool engine_survey_code(Engine *engine);
 
 /* Turning this on makes a survey, and then keeps the index up to date. */
 void engine_watch_code(Engine *engine, bool watching);

@@ -97,9 +97,9 @@ static int compare_chunks(const void *first, const void *second) {
 }
 
 /* Once begun, watching never ends: it costs nothing, and the index cannot go out of date. */
-void engine_survey_code(Engine *engine) {
+bool engine_survey_code(Engine *engine) {
     if (engine->is_watching) {
-        return;
+        return true;
     }
     engine->is_watching = true;
     engine_select(engine, engine->selected);
@@ -115,6 +115,7 @@ void engine_survey_code(Engine *engine) {
         }
     }
     ARRAY_FREE(&bodies);
+    return true;
 }
 
 void engine_watch_code(Engine *engine, bool watching) {

@@ -2,6 +2,7 @@
  * variables of the top level that new code needs. Only their own definitions are evaluated. */
 #include "reload/cell.h"
 #include "reload/swap.h"
+#include "reload/undo.h"
 #include "sources/hash.h"
 
 enum {
@@ -83,27 +84,11 @@ static bool is_harmless(const Plan *plan, const Definition *definition) {
 
 /* Pops a value into the field, which has been nil. */
 static void add_field(Plan *plan, const Path *path) {
-    lua_State *thread = plan->thread;
-    int count = (int)compat_raw_length(thread, UNDO_SLOT);
     variables_push_path(plan, path, path->length - 1);
     variables_push_key(plan, path->keys[path->length - 1]);
-    for (int part = 1; part <= 2; part++) {
-        lua_pushvalue(thread, part - 3);
-        lua_rawseti(thread, UNDO_SLOT, count + part);
-    }
-    lua_pushvalue(thread, -3);
-    lua_rawset(thread, -3);
-    lua_pop(thread, 2);
-}
-
-void additions_undo(lua_State *thread) {
-    for (int count = (int)compat_raw_length(thread, UNDO_SLOT) / 2; count > 0; count--) {
-        lua_rawgeti(thread, UNDO_SLOT, 2 * count - 1);
-        lua_rawgeti(thread, UNDO_SLOT, 2 * count);
-        lua_pushnil(thread);
-        lua_rawset(thread, -3);
-        lua_pop(thread, 1);
-    }
+    lua_pushvalue(plan->thread, -3);
+    undo_add_field(plan->thread, UNDO_SLOT);
+    lua_pop(plan->thread, 1);
 }
 
 static int type_at(Plan *plan, const Path *path, int length) {

@@ -13,6 +13,7 @@ reload_sources = files(
   'shape.c',
   'survey.c',
   'syntax.c',
+  'undo.c',
   'variables.c',
 )
 reload_native_sources = files('swap_native.c')

@@ -95,13 +95,23 @@ void plan_push_table(Plan *plan, const void *key) {
     }
 }
 
+/* The metatable is set once, before the collector can see the table. Lua 5.2 and 5.3 visit a table
+ * with weak keys and values once in a cycle and have no barrier for it, so they would free a
+ * metatable that was set after that visit. */
 void plan_push_weak_table(Plan *plan, const void *key, const char *mode) {
-    plan_push_table(plan, key);
-    heap_hide(plan->thread);
-    lua_newtable(plan->thread);
-    lua_pushstring(plan->thread, mode);
-    lua_setfield(plan->thread, -2, "__mode");
-    lua_setmetatable(plan->thread, -2);
+    lua_State *thread = plan->thread;
+    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, key) == LUA_TTABLE) {
+        return;
+    }
+    lua_pop(thread, 1);
+    lua_newtable(thread);
+    heap_hide(thread);
+    lua_newtable(thread);
+    lua_pushstring(thread, mode);
+    lua_setfield(thread, -2, "__mode");
+    lua_setmetatable(thread, -2);
+    lua_pushvalue(thread, -1);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, key);
 }
 
 bool plan_has_unit(const Plan *plan, const Unit *unit) {

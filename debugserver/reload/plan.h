@@ -164,7 +164,4 @@ void kept_values_report(Plan *plan, const Definition *definition);
 /* Adds the new definitions, and the variables that the new code needs. */
 void additions_make(Plan *plan);
 
-/* Takes them away again. It needs only the first two slots. */
-void additions_undo(lua_State *thread);
-
 #endif

@@ -4,15 +4,18 @@
 
 #include "control/breakpoint_requests.h"
 #include "reload/swap.h"
+#include "reload/undo.h"
 #include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/session.h"
 #include "sources/disk.h"
 #include "text/encoding.h"
 
-/* What a Plan's steps may push, apart from those that recurse. */
 enum {
-    WORKING_SLOTS = 2 * LUA_MINSTACK
+    /* What a Plan's steps may push, apart from those that recurse. */
+    WORKING_SLOTS = 2 * LUA_MINSTACK,
+    /* The least memory that a reload leaves free, if collecting its garbage can free that much. */
+    SPARE_KILOBYTES = 64,
 };
 
 /* ---- The new text ---- */
@@ -171,7 +174,7 @@ static bool run_plan(Plan *plan, Request *request) {
     if (lua_pcall(thread, 2, 0, 0) != LUA_OK && !plan->is_done) {
         bool is_text = lua_type(thread, -1) == LUA_TSTRING;
         request_fail(request, "%s", is_text ? lua_tostring(thread, -1) : "the reload failed");
-        additions_undo(thread);
+        undo_all(thread, UNDO_SLOT);
         request->is_irrelevant = false;
     }
     return plan->is_done;
@@ -225,6 +228,25 @@ static cJSON *continue_report(const cJSON *body) {
     return report;
 }
 
+static int collect_garbage(lua_State *thread) {
+    lua_gc(thread, LUA_GCCOLLECT, 0);
+    return 0;
+}
+
+/* Lua 5.1 and LuaJIT do not collect when an allocation fails. Under a host's limit on memory, the
+ * garbage of a reload would make the program and the debugger fail. */
+static bool is_short_of_memory(lua_State *thread, int kilobytes_before) {
+    int growth = lua_gc(thread, LUA_GCCOUNT, 0) - kilobytes_before;
+    size_t size = (size_t)(SPARE_KILOBYTES + (growth > 0 ? growth : 0)) << 10;
+    void *data;
+    lua_Alloc allocate = lua_getallocf(thread, &data);
+    void *block = allocate(data, NULL, 0, size);
+    if (block) {
+        allocate(data, block, size, 0);
+    }
+    return !block;
+}
+
 bool handle_reload(Request *request) {
     Arguments arguments = request_arguments(request);
     const char *text = argument_string(arguments, "text", NULL);
@@ -233,17 +255,19 @@ bool handle_reload(Request *request) {
         return false;
     }
     Target *target = request->target;
-    lua_settop(request->thread, UNDO_SLOT - 1);
+    int kilobytes_before = lua_gc(request->thread, LUA_GCCOUNT, 0);
+    lua_pushcfunction(request->thread, collect_garbage);
     lua_newtable(request->thread);
     lua_pushcfunction(request->thread, carry_out);
-    engine_survey_code(target->engine);
+    bool is_surveyed = engine_survey_code(target->engine);
     Plan plan = {
         .target = target,
         .thread = request->thread,
         .report = continue_report(request->body),
         .chunks = sources_find(session.sources, document),
     };
-    bool is_done = reload_document(&plan, request, document, text);
+    bool is_done = is_surveyed ? reload_document(&plan, request, document, text)
+                               : request_fail(request, "not enough memory");
     if (is_done) {
         cJSON_AddItemToArray(cJSON_GetObjectItemCaseSensitive(plan.report, "threadIds"),
                              cJSON_CreateNumber(target->id));
@@ -253,5 +277,9 @@ bool handle_reload(Request *request) {
         announce(target);
     }
     plan_free(&plan);
+    lua_settop(request->thread, 1);
+    if (is_short_of_memory(request->thread, kilobytes_before)) {
+        lua_pcall(request->thread, 0, 0, 0);
+    }
     return is_done;
 }

@@ -4,6 +4,7 @@
 
 #include "compat/frames.h"
 #include "reload/cell.h"
+#include "reload/undo.h"
 
 /* Replaces the value on top of the stack with its successor, or pops it if it has none. */
 static bool take_successor(lua_State *thread, int successors) {
@@ -37,22 +38,39 @@ static int push_old_keys(lua_State *thread, int table, int successors) {
     return count;
 }
 
+static void add_keys(lua_State *thread, int table, int successors, int log) {
+    for (int count = push_old_keys(thread, table, successors); count > 0; count--) {
+        lua_pushvalue(thread, table);
+        lua_rawgeti(thread, table + 1, count);
+        lua_rawget(thread, successors);
+        lua_rawgeti(thread, table + 1, count);
+        lua_rawget(thread, table);
+        undo_add_field(thread, log);
+    }
+}
+
+void rewrite_add_keys(lua_State *thread, int objects, int successors, int log) {
+    int top = lua_gettop(thread);
+    for (int index = (int)compat_raw_length(thread, objects); index > 0; index--) {
+        lua_rawgeti(thread, objects, index);
+        if (lua_istable(thread, -1)) {
+            add_keys(thread, top + 1, successors, log);
+        }
+        lua_settop(thread, top);
+    }
+}
+
 static void rewrite_table(lua_State *thread, int table, int successors) {
     for (lua_pushnil(thread); lua_next(thread, table);) {
-        if (take_successor(thread, successors)) {
-            lua_pushvalue(thread, -2);
-            lua_insert(thread, -2);
-            lua_rawset(thread, table);
-        }
-    }
-    for (int count = push_old_keys(thread, table, successors); count > 0; count--) {
-        lua_rawgeti(thread, table + 1, count);
-        lua_pushvalue(thread, -1);
-        lua_rawget(thread, successors);
         lua_pushvalue(thread, -2);
-        lua_rawget(thread, table);
-        lua_rawset(thread, table);
-        lua_pushnil(thread);
+        if (take_successor(thread, successors)) {
+            lua_pop(thread, 2);
+            lua_pushnil(thread);
+        } else if (!take_successor(thread, successors)) {
+            continue;
+        }
+        lua_pushvalue(thread, -2);
+        lua_insert(thread, -2);
         lua_rawset(thread, table);
     }
 }

@@ -13,6 +13,10 @@
  */
 bool rewrite_disturbs_loop(lua_State *thread, int objects, int successors);
 
+/* Adds each successor as a key beside its old function, and logs that for undo.h. */
+void rewrite_add_keys(lua_State *thread, int objects, int successors, int log);
+
+/* Replaces the values and removes the old keys. It allocates nothing, so it cannot fail midway. */
 void rewrite_all(lua_State *thread, int objects, int successors);
 
 #endif

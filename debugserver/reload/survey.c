@@ -33,6 +33,7 @@ static bool is_of_file(Plan *plan) {
     bool has_name = lua_toboolean(thread, -1);
     lua_pop(thread, 1);
     const Code *code = has_name ? engine_function_code(plan->target->engine, thread, -1) : NULL;
+    plan_check_memory(plan, code || !has_name || lua_iscfunction(thread, -1));
     return code && plan_has_unit(plan, code->unit);
 }
 

@@ -26,7 +26,7 @@ void swap_push_function(Plan *plan, int function);
 /* Makes all that the swap needs, and may still refuse. */
 void swap_prepare(Plan *plan);
 
-/* Changes the code, and moves the breakpoints. */
+/* Changes the code, and moves the breakpoints. It does not raise. */
 void swap_commit(Plan *plan, const ChunkDescription *description);
 
 /* Pushes what the program will hold for the closure at `index` once that is done. */

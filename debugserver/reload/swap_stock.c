@@ -7,6 +7,7 @@
 #include "reload/rewrite.h"
 #include "reload/snippet.h"
 #include "reload/swap.h"
+#include "reload/undo.h"
 
 const bool swap_reaches_future_closures = false;
 
@@ -170,6 +171,17 @@ void swap_prepare(Plan *plan) {
         plan_refuse(plan, "a loop is going through a table that has the file's functions as keys, "
                           "which a stock Lua must replace: reload once the loop has ended");
     }
+    rewrite_add_keys(thread, OBJECTS_SLOT, SWAP_SLOT, UNDO_SLOT);
+    for (size_t closure = 0; closure < plan->closures.count; closure++) {
+        const Shape *shape = plan->closures.items[closure];
+        if (shape->match != NONE && !shape_is_main(shape)) {
+            lua_pushvalue(thread, LEFTOVERS_SLOT);
+            survey_push_closure(plan, (int)closure);
+            lua_pushboolean(thread, true);
+            undo_add_field(thread, UNDO_SLOT);
+        }
+    }
+    call_luajit(thread, "flush", 0);
 }
 
 void swap_push_outcome(Plan *plan, int index) {
@@ -182,15 +194,6 @@ void swap_push_outcome(Plan *plan, int index) {
 void swap_commit(Plan *plan, const ChunkDescription *description) {
     lua_State *thread = plan->thread;
     rewrite_all(thread, OBJECTS_SLOT, SWAP_SLOT);
-    call_luajit(thread, "flush", 0);
-    for (size_t closure = 0; closure < plan->closures.count; closure++) {
-        const Shape *shape = plan->closures.items[closure];
-        if (shape->match != NONE && !shape_is_main(shape)) {
-            survey_push_closure(plan, (int)closure);
-            lua_pushboolean(thread, true);
-            lua_rawset(thread, LEFTOVERS_SLOT);
-        }
-    }
     lua_pushvalue(thread, NEW_MAIN_SLOT);
     engine_adopt_code(plan->target->engine, thread, description);
     lua_pop(thread, 1);

@@ -169,6 +169,33 @@ static int with_own_allocator(lua_State *state) {
     return 2;
 }
 
+static struct {
+    lua_Alloc allocate;
+    void *data;
+    long spare;
+} ration;
+
+static void *allocate_from_ration(void *data, void *block, size_t old_size, size_t new_size) {
+    long growth = (long)new_size - (long)(block ? old_size : 0);
+    if (growth > 0 && growth > ration.spare) {
+        return NULL;
+    }
+    ration.spare -= growth;
+    return ration.allocate(data, block, old_size, new_size);
+}
+
+/* leave_spare([bytes]): lets this state grow by only so much. Without bytes, it lifts the limit. */
+static int leave_spare(lua_State *state) {
+    if (lua_isnone(state, 1)) {
+        lua_setallocf(state, ration.allocate, ration.data);
+        return 0;
+    }
+    ration.spare = (long)luaL_checkinteger(state, 1);
+    ration.allocate = lua_getallocf(state, &ration.data);
+    lua_setallocf(state, allocate_from_ration, ration.data);
+    return 0;
+}
+
 #ifdef HOST_ON_MOONSTEP
 /* idle(): an event loop that runs no Lua, until there is input. */
 static int idle(lua_State *state) {
@@ -192,6 +219,7 @@ int luaopen_host(lua_State *state) {
         {"run_unprotected", run_unprotected},
         {"schedule", schedule},
         {"each_byte", each_byte},
+        {"leave_spare", leave_spare},
         {"fork", fork_process},
         {"wait", wait_for_child},
         {"with_own_allocator", with_own_allocator},

@@ -315,18 +315,20 @@ static int survey(lua_State *thread) {
     return 0;
 }
 
-void engine_survey_code(Engine *engine) {
+bool engine_survey_code(Engine *engine) {
     if (engine->is_surveyed) {
-        return;
+        return true;
     }
     prune(engine);
     lua_State *spare = engine->target->spare_thread;
-    if (compat_protect(spare, survey, engine) == LUA_OK) {
+    bool is_complete = compat_protect(spare, survey, engine) == LUA_OK;
+    if (is_complete) {
         engine->is_surveyed = engine->is_watching;
     } else {
         lua_pop(spare, 1);
     }
     engine->kept_units = engine->target->units.count;
+    return is_complete;
 }
 
 void engine_watch_code(Engine *engine, bool watching) {
