@@ -1,5 +1,5 @@
 foreach part : [
-  'compat', 'control', 'engine', 'evaluate', 'inspect', 'network', 'output', 'reload',
+  'control', 'dap', 'engine', 'evaluate', 'inspect', 'network', 'reload',
   'rewind', 'session', 'sources',
 ]
   subdir(part)
@@ -7,7 +7,7 @@ endforeach
 
 server_include = include_directories('.')
 server_settings = {
-  'include_directories': [server_include, 'include'],
+  'include_directories': [server_include, 'include', 'engine'],
   'gnu_symbol_visibility': 'hidden',
 }
 
@@ -19,8 +19,8 @@ server_base = static_library('server_base', network_sources, sources_sources,
   kwargs: server_settings,
 )
 server_sources = [
-  compat_sources, control_sources, engine_sources, evaluate_sources, inspect_sources,
-  output_sources, reload_sources, session_sources, files('entry/module.c'),
+  control_sources, dap_sources, engine_sources, evaluate_sources, inspect_sources,
+  reload_sources, session_sources, files('entry/module.c'),
 ]
 
 # The server's thread, signal handler and allocator outlive any dlclose.
@@ -84,7 +84,7 @@ stock_modules = {}
 stock_libraries = {}
 foreach version, headers : stock_luas
   stock_library = static_library('moonstep-lua' + version,
-    server_sources, hook_engine_sources, output_stock_sources,
+    server_sources, stock_engine_sources,
     reload_stock_sources, rewind_stock_sources, 'entry/stock_module.c',
     objects: [
       server_base.extract_all_objects(recursive: false),

@@ -38,11 +38,12 @@ static Binding *binding_create(Breakpoint *breakpoint) {
 
 CodeIndex bindings_find_units(const Target *target, DocumentId document) {
     CodeIndex found = {0};
+    const CodeIndex *units = engine_units(target->engine);
     ChunkList list = sources_find(session.sources, document);
     for (size_t match = 0; match < list.count; match++) {
-        for (size_t index = 0; index < target->units.count; index++) {
-            if (target->units.items[index]->chunk == list.chunks[match]) {
-                (void)ARRAY_PUSH(&found, target->units.items[index]);
+        for (size_t index = 0; index < units->count; index++) {
+            if (units->items[index]->chunk == list.chunks[match]) {
+                (void)ARRAY_PUSH(&found, units->items[index]);
             }
         }
     }
@@ -170,7 +171,7 @@ static bool is_in_source(const Trap *trap) {
 }
 
 /* A unit can be announced again with more of its functions, which may offer a better line. */
-void event_code_added(Target *target, Unit *unit) {
+void bindings_place_in_unit(Target *target, Unit *unit) {
     for (size_t index = 0; index < unit->codes.count; index++) {
         traps_remove(target, unit->codes.items[index], is_in_source);
     }
@@ -190,10 +191,6 @@ void event_code_added(Target *target, Unit *unit) {
     if (compared != 0) {
         breakpoints_review_later();
     }
-}
-
-void event_code_leaving(Target *target, Code *code) {
-    traps_forget(target, code);
 }
 
 /* ---- Firing ---- */

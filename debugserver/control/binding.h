@@ -33,6 +33,9 @@ void bindings_update(Target *target, const BreakpointList *wanted, bool rebindin
 void bindings_lift(Target *target);
 void bindings_place(Target *target);
 
+/* Places the breakpoints that belong in code which has just come. */
+void bindings_place_in_unit(Target *target, Unit *unit);
+
 /* As the state closes, after its code has gone. */
 void bindings_destroy(Target *target);
 

@@ -6,6 +6,7 @@
 #ifndef MOONSTEP_CONTROL_BREAKPOINT_H
 #define MOONSTEP_CONTROL_BREAKPOINT_H
 
+#include <cJSON.h>
 #include <stdatomic.h>
 #include <stdint.h>
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "dap/sources.h"
 #include "session/client.h"
 #include "session/session.h"
 
@@ -70,7 +71,7 @@ DocumentId request_document(Request *request) {
         return 0;
     }
     const char *problem = "not enough memory";
-    DocumentId document = sources_open(session.sources, source.object, &problem);
+    DocumentId document = dap_sources_open(session.sources, source.object, &problem);
     if (document == 0) {
         request_fail(request, "%s", problem);
     }

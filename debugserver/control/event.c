@@ -1,4 +1,5 @@
-/* Decides whether an event stops the program. Every engine ends up here. */
+#include "control/event.h"
+
 #include "control/exception.h"
 #include "control/trap.h"
 #include "rewind/rewind.h"

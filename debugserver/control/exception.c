@@ -57,7 +57,7 @@ static const Filter *find_filter(const char *name) {
 
 void exception_describe_filters(cJSON *described) {
     for (const Filter *filter = filters; filter < filters + COUNT_OF(filters); filter++) {
-        if (!engine_has(filter->needs)) {
+        if (!engine_may_have(filter->needs)) {
             continue;
         }
         cJSON *description = json_append_object(described);
@@ -76,7 +76,7 @@ const char *exception_check_filter(const char *name) {
     if (!filter) {
         return "The exception filters are uncaught, host, coroutine and all.";
     }
-    return engine_has(filter->needs)
+    return engine_may_have(filter->needs)
                ? NULL
                : "A stock Lua does not report caught errors: run the program on moonstep.";
 }
@@ -91,7 +91,7 @@ void exception_add_default_filters(void) {
     BreakpointSetting settings[COUNT_OF(filters)];
     size_t count = 0;
     for (const Filter *filter = filters; filter < filters + COUNT_OF(filters); filter++) {
-        if (filter->is_default && engine_has(filter->needs)) {
+        if (filter->is_default && engine_may_have(filter->needs)) {
             settings[count++] = (BreakpointSetting){.kind = BREAKPOINT_EXCEPTION,
                                                     .name = filter->name,
                                                     .condition = "",

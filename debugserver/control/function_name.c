@@ -81,16 +81,17 @@ static bool ends_with_parts(const char *path, const char *tail) {
     return rest == path || is_separator(rest[-1]);
 }
 
+static void append_module_name(void *text, const SourceInfo *source) {
+    text_append(text, source->name, strcspn(source->name, "."));
+}
+
 /* `function M.parse` in json.lua is known to its users as json.parse. */
 static bool matches_as_module_member(const Code *code, const char *member, const char *wanted) {
-    cJSON *source = sources_describe(session.sources, code->unit->chunk, 0);
-    const char *file = json_string(source, "name", "");
     Text path = {0};
-    text_append(&path, file, strcspn(file, "."));
+    sources_describe(session.sources, code->unit->chunk, 0, append_module_name, &path);
     text_append_string(&path, member);
     bool matches = ends_with_parts(wanted, text_string(&path));
     text_free(&path);
-    cJSON_Delete(source);
     return matches;
 }
 

@@ -6,7 +6,7 @@
 #ifndef MOONSTEP_CONTROL_FUNCTION_NAME_H
 #define MOONSTEP_CONTROL_FUNCTION_NAME_H
 
-#include "engine/engine.h"
+#include "session/stop.h"
 
 /* As in `function Queue:push(` or `on_tick = function(`. Empty when there is none. */
 const char *function_name(Code *code);

@@ -44,7 +44,7 @@ CodePlace instruction_find(const Target *target, uint64_t address) {
     }
     uint32_t serial = (address >> POSITION_BITS) % (1U << CODE_SERIAL_BITS);
     return (CodePlace){
-        .code = code_find(&target->units, serial),
+        .code = code_find(engine_units(target->engine), serial),
         .position = (int)(address % (1U << POSITION_BITS)) - POSITION_BIAS,
     };
 }

@@ -181,8 +181,9 @@ void placement_in_state(Target *target, Binding *binding) {
         watch_place(target, binding);
     } else if (setting->kind == BREAKPOINT_FUNCTION) {
         place_entry(target, binding, function_name_look_up(target, setting->name));
-        for (size_t index = 0; index < target->units.count; index++) {
-            place_by_declared_name(target, binding, target->units.items[index]);
+        const CodeIndex *units = engine_units(target->engine);
+        for (size_t index = 0; index < units->count; index++) {
+            place_by_declared_name(target, binding, units->items[index]);
         }
     }
 }

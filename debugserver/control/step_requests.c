@@ -17,7 +17,7 @@ static bool begin(Request *request, Step step) {
     if (arguments_failed(arguments)) {
         return false;
     }
-    if (step.by_instruction && !engine_has(FEATURE_INSTRUCTIONS)) {
+    if (step.by_instruction && !engine_has(request->target->engine, FEATURE_INSTRUCTIONS)) {
         return request_fail(request, "a stock Lua cannot step by instruction: run the program on "
                                      "moonstep");
     }

@@ -1,35 +1,42 @@
 #include "engine/code.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
-#include "session/session.h"
+#include "engine/base.h"
 
-Unit *unit_create(Target *target, const ChunkDescription *description) {
+Unit *unit_create(EngineBase *owner, const ChunkDescription *description) {
     Unit *unit = calloc(1, sizeof *unit);
     if (!unit) {
         return NULL;
     }
+    unit->owner = owner;
     unit->has_lines = !description->stripped;
-    unit->slot = target->units.count;
-    unit->chunk = sources_register(session.sources, description);
-    if (unit->chunk && ARRAY_PUSH(&target->units, unit)) {
+    unit->slot = owner->units.count;
+    unit->chunk = owner->callbacks->acquire_chunk(owner->context, description);
+    if (unit->chunk && ARRAY_PUSH(&owner->units, unit)) {
         return unit;
     }
     if (unit->chunk) {
-        sources_release(session.sources, unit->chunk);
+        owner->callbacks->release_chunk(owner->context, unit->chunk);
     }
     free(unit);
     return NULL;
 }
 
-bool unit_destroy_if_empty(Target *target, Unit *unit) {
+void unit_announce(Unit *unit) {
+    unit->owner->callbacks->code_added(unit->owner->context, unit);
+}
+
+bool unit_destroy_if_empty(Unit *unit) {
     if (unit->codes.count > 0) {
         return false;
     }
-    Unit *last = target->units.items[--target->units.count];
+    EngineBase *owner = unit->owner;
+    Unit *last = owner->units.items[--owner->units.count];
     last->slot = unit->slot;
-    target->units.items[unit->slot] = last;
-    sources_release(session.sources, unit->chunk);
+    owner->units.items[unit->slot] = last;
+    owner->callbacks->release_chunk(owner->context, unit->chunk);
     ARRAY_FREE(&unit->codes);
     free(unit);
     return true;
@@ -85,14 +92,14 @@ void code_keep_lines(Code *code, Code *other) {
     code->is_listed = true;
 }
 
-void code_destroy(Target *target, Code *code) {
-    event_code_leaving(target, code);
+void code_destroy(Code *code) {
     Unit *unit = code->unit;
+    unit->owner->callbacks->code_leaving(unit->owner->context, code);
     leave_unit(code);
     ARRAY_FREE(&code->lines);
     free(code->name);
     free(code);
-    unit_destroy_if_empty(target, unit);
+    unit_destroy_if_empty(unit);
 }
 
 /* The index of the first line from `line` on. */

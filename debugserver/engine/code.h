@@ -8,10 +8,14 @@
 #include <limits.h>
 #include <stdint.h>
 
-#include "sources/sources.h"
+#include "engine/chunk_description.h"
 #include "text/array.h"
 
-typedef struct Target Target;
+/* The names of chunks that are the debugger's own, and not the program's. */
+#define EVALUATE_CHUNK_NAME "(debugger)"
+#define LAUNCHER_CHUNK_NAME "moonstep launcher"
+
+typedef struct EngineBase EngineBase;
 typedef struct Unit Unit;
 
 enum {
@@ -34,6 +38,7 @@ typedef struct Code {
 
 /* The functions of one loaded chunk. Those that were collected are missing: often the main one. */
 struct Unit {
+    EngineBase *owner;
     Chunk *chunk;
     size_t slot; /* Its index in the CodeIndex. */
     bool has_lines;
@@ -43,12 +48,14 @@ struct Unit {
 
 typedef ARRAY(Unit *) CodeIndex;
 
-/* Both give NULL when memory is short. Announce a filled unit with event_code_added. */
-Unit *unit_create(Target *target, const ChunkDescription *description);
+/* Both give NULL when memory is short. Announce a filled unit with unit_announce. */
+Unit *unit_create(EngineBase *owner, const ChunkDescription *description);
 Code *code_create(Unit *unit, int first_line, int last_line, void *body);
 
+void unit_announce(Unit *unit);
+
 /* Takes the unit with it when it was the last. */
-void code_destroy(Target *target, Code *code);
+void code_destroy(Code *code);
 
 /* Gives it another unit and other lines. Its old unit may be left empty. */
 void code_move(Code *code, Unit *unit, int first_line, int last_line);
@@ -57,7 +64,7 @@ void code_move(Code *code, Unit *unit, int first_line, int last_line);
 void code_keep_lines(Code *code, Code *other);
 
 /* Destroys a unit that has no code, and leaves any other alone. Returns whether it is gone. */
-bool unit_destroy_if_empty(Target *target, Unit *unit);
+bool unit_destroy_if_empty(Unit *unit);
 
 static inline bool code_spans(const Code *code, int line) {
     return code->first_line <= line && line <= code->last_line;

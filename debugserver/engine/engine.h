@@ -1,30 +1,34 @@
 /* The engine: how the debugger hears from one Lua state, beyond the public Lua API.
  *
- * An engine delivers events and holds no rule of debugging. A build links one of two: native.c for
- * our VM, or hook/ for a stock Lua. Only the OS thread that is running the state may call these,
+ * An engine delivers events and holds no rule of debugging. A build links one of two: native/ for
+ * our VM, or stock/ for a stock Lua. It knows the debugger only as callbacks and their context.
+ * Only the OS thread that is running the state may call these,
  * unless a comment says otherwise, and those that change what is armed only during an event.
  */
 #ifndef MOONSTEP_ENGINE_ENGINE_H
 #define MOONSTEP_ENGINE_ENGINE_H
 
 #include <stdbool.h>
+#include <stdio.h>
 
-#include "compat/compat.h"
 #include "engine/code.h"
+#include "engine/compat/compat.h"
 
 typedef struct Engine Engine;
-typedef struct Target Target;
 
 typedef enum EngineFeature {
     FEATURE_NONE = 0,
     FEATURE_ERRORS = 1 << 0,       /* It sees every error as it is raised. */
     FEATURE_INSTRUCTIONS = 1 << 1, /* It can show, arm and step single instructions. */
     FEATURE_FREE_LOADS = 1 << 2,   /* Watching for new code does not slow the program. */
-    FEATURE_REWIND = 1 << 3,       /* All that rewind/rewind.h offers. */
+    FEATURE_REWIND = 1 << 3,       /* It can watch values, record, travel and jump. */
 } EngineFeature;
 
-/* Any OS thread may ask. */
-bool engine_has(EngineFeature feature);
+/* What the engine can do in this state, as found when it was opened. Any OS thread may ask. */
+bool engine_has(const Engine *engine, EngineFeature feature);
+
+/* Whether any state of this process could have the feature, for questions that name no state. */
+bool engine_may_have(EngineFeature feature);
 
 /* ---- Events ---- */
 
@@ -64,23 +68,52 @@ typedef struct Event {
     lua_Debug *frame; /* Level 0, with no field filled. NULL for an injected event. */
 } Event;
 
-/* The engine calls these, and the debugger defines them. No event arrives during another. */
-void event_deliver(Target *target, const Event *event);
-void event_code_added(Target *target, Unit *unit);
-void event_code_leaving(Target *target, Code *code);
-void event_state_closing(Target *target, lua_State *thread);
-
 /* Delivers an event of the debugger's own, unless one is being delivered. */
 void engine_inject(Engine *engine, lua_State *thread, unsigned kinds);
 
 /* ---- Lifetime ---- */
 
-/* Gives NULL when memory is short, and can raise. The engine frees itself after
- * event_state_closing. */
-Engine *engine_open(Target *target, lua_State *thread);
+/* All run on the OS thread that is running the state. None may be NULL, and none may raise. */
+typedef struct EngineCallbacks {
+    /* No event arrives during another. */
+    void (*event)(void *context, const Event *event);
+
+    /* The state is closing and its code has gone. No callback follows. */
+    void (*closing)(void *context, lua_State *thread);
+
+    /* A unit holds its chunk from its creation to its end. NULL when memory is short. */
+    Chunk *(*acquire_chunk)(void *context, const ChunkDescription *description);
+    void (*release_chunk)(void *context, Chunk *chunk);
+
+    /* A unit is new, or has more functions than before; a function is about to be forgotten. */
+    void (*code_added)(void *context, Unit *unit);
+    void (*code_leaving)(void *context, Code *code);
+
+    /* The program has written to stdout or stderr. Level 0 of `thread` is the writing function. */
+    bool (*wants_output)(void *context);
+    void (*output)(void *context, lua_State *thread, FILE *stream, const char *bytes,
+                   size_t length);
+
+    /* Whether Lua code that the debugger is running must end. A signal handler may ask. */
+    bool (*must_cancel)(void *context);
+
+    /* Whether a hook is one that the debugger sets on such code. Any OS thread may ask. */
+    bool (*is_evaluation_hook)(lua_Hook hook);
+} EngineCallbacks;
+
+/* All that it points to must last until the state closes. */
+typedef struct EngineSetup {
+    const EngineCallbacks *callbacks;
+    void *context;
+    lua_State *main_thread;
+    lua_State *spare_thread; /* A coroutine for the debugger's own work, which gives no events. */
+} EngineSetup;
+
+/* Gives NULL when memory is short, and can raise. The engine frees itself as the state closes. */
+Engine *engine_open(const EngineSetup *setup, lua_State *thread);
 
 /* Asks for EVENT_INTERRUPT in whichever coroutine runs next. Any OS thread may call it until
- * event_state_closing returns. On our VM, so may a signal handler. */
+ * the `closing` callback returns. On our VM, so may a signal handler. */
 void engine_interrupt(Engine *engine);
 
 /* Why an interrupt may be slow to arrive though Lua is running, or NULL. For any OS thread. */
@@ -111,6 +144,9 @@ void engine_arm_line(Engine *engine, Code *code, int line, bool armed);
 void engine_arm_entry(Engine *engine, Code *code, bool armed);
 
 /* ---- Code ---- */
+
+/* The index of the state's code, as far as the engine knows it. */
+const CodeIndex *engine_units(const Engine *engine);
 
 /* Gives code_add_line each line of the function, unless that was done as it was created. */
 void engine_list_lines(Code *code);

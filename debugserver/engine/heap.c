@@ -1,6 +1,6 @@
 #include "engine/heap.h"
 
-#include "compat/frames.h"
+#include "engine/compat/frames.h"
 #include "engine/word_map.h"
 
 /* Objects wait in a table, so that no depth of nesting can overflow a stack. */

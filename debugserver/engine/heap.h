@@ -4,7 +4,7 @@
 #ifndef MOONSTEP_ENGINE_HEAP_H
 #define MOONSTEP_ENGINE_HEAP_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 /* Pushes an array of the reachable objects of one type, or of all for LUA_TNONE. It runs no
  * metamethod, and can raise. */

@@ -1,16 +1,29 @@
-engine_sources = files('code.c', 'heap.c', 'word_map.c')
-native_engine_sources = files('native.c')
-hook_engine_sources = files(
-  'hook/alarm.c',
-  'hook/allocator.c',
-  'hook/coroutines.c',
-  'hook/engine.c',
-  'hook/events.c',
-  'hook/functions.c',
-  'hook/hooks.c',
-  'hook/luajit.c',
-  'hook/spare_blocks.c',
-  'hook/tracker.c',
-  'hook/tripwire.c',
-  'hook/unsupported.c',
+engine_sources = files(
+  'code.c',
+  'compat/compat.c',
+  'compat/debug_library.c',
+  'compat/outline.c',
+  'compat/outline_luajit.c',
+  'compat/outline_puc.c',
+  'engine.c',
+  'heap.c',
+  'output.c',
+  'word_map.c',
+)
+native_engine_sources = files('native/engine.c', 'native/frames.c')
+stock_engine_sources = files(
+  'stock/alarm.c',
+  'stock/allocator.c',
+  'stock/coroutines.c',
+  'stock/engine.c',
+  'stock/events.c',
+  'stock/functions.c',
+  'stock/hooks.c',
+  'stock/layout/coroutine_block.c',
+  'stock/layout/frames.c',
+  'stock/layout/tripwire.c',
+  'stock/luajit.c',
+  'stock/output.c',
+  'stock/tracker.c',
+  'stock/unsupported.c',
 )

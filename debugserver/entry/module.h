@@ -2,7 +2,7 @@
 #ifndef MOONSTEP_ENTRY_MODULE_H
 #define MOONSTEP_ENTRY_MODULE_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 #include "transport/address.h"
 
 int module_open(lua_State *thread);

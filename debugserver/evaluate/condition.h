@@ -8,7 +8,7 @@
 #ifndef MOONSTEP_EVALUATE_CONDITION_H
 #define MOONSTEP_EVALUATE_CONDITION_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 typedef struct Condition Condition;
 

@@ -5,9 +5,6 @@
 #include "session/request.h"
 #include "text/text.h"
 
-/* The chunk name of all evaluated text, without its "=". */
-#define EVALUATE_CHUNK_NAME "(debugger)"
-
 typedef enum EvaluationMode {
     EVALUATE_COMMAND,    /* Expressions or statements, which run until they are cancelled. */
     EVALUATE_EXPRESSION, /* Expressions, under a time limit. */

@@ -7,7 +7,7 @@
 #ifndef MOONSTEP_EVALUATE_EXPRESSION_H
 #define MOONSTEP_EVALUATE_EXPRESSION_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 typedef struct Expression Expression;
 

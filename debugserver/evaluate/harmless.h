@@ -3,7 +3,7 @@
 #ifndef MOONSTEP_EVALUATE_HARMLESS_H
 #define MOONSTEP_EVALUATE_HARMLESS_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 /* Whether the value on top of the stack is one. For the OS thread that is running the state. */
 bool harmless_is_function(lua_State *thread);

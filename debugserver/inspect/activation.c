@@ -1,5 +1,5 @@
 #include "inspect/activation.h"
-#include "compat/frames.h"
+#include "engine/compat/frames.h"
 #include "rewind/rewind.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sources/hash.h"
+#include "text/hash.h"
 
 enum {
     CACHE_SLOT = 0

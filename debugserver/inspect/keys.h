@@ -6,7 +6,7 @@
 #ifndef MOONSTEP_INSPECT_KEYS_H
 #define MOONSTEP_INSPECT_KEYS_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 typedef enum KeyOrder {
     KEYS_PLAIN,        /* Numbers, strings, booleans, and then objects by address. */

@@ -3,7 +3,7 @@
 #include "reload/cell.h"
 #include "reload/swap.h"
 #include "reload/undo.h"
-#include "sources/hash.h"
+#include "text/hash.h"
 
 enum {
     /* How many new variables may wait for one another. Each takes some C stack. */

@@ -6,7 +6,7 @@
 #ifndef MOONSTEP_RELOAD_CELL_H
 #define MOONSTEP_RELOAD_CELL_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 /* Replaces the value on top of the stack with a new variable that holds it. */
 void cell_create(lua_State *thread);

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "sources/hash.h"
+#include "text/hash.h"
 
 Token *parser_peek(const Parser *parser, int distance) {
     int last = (int)parser->syntax->tokens.count - 1;

@@ -7,7 +7,7 @@
 #ifndef MOONSTEP_RELOAD_PROXY_H
 #define MOONSTEP_RELOAD_PROXY_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 /* Replaces a table of cells by name, and the globals on top of it, with a proxy. */
 void proxy_create(lua_State *thread);

@@ -182,7 +182,7 @@ static bool run_plan(Plan *plan, Request *request) {
 
 /* The newest chunk of the document that this state has, or NULL. */
 static Chunk *find_chunk(const Plan *plan) {
-    const CodeIndex *units = &plan->target->units;
+    const CodeIndex *units = engine_units(plan->target->engine);
     for (size_t index = plan->chunks.count; index-- > 0;) {
         for (size_t unit = 0; unit < units->count; unit++) {
             if (units->items[unit]->chunk == plan->chunks.chunks[index]) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "compat/frames.h"
+#include "engine/compat/frames.h"
 #include "reload/cell.h"
 #include "reload/undo.h"
 

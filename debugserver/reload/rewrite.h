@@ -7,7 +7,7 @@
 #ifndef MOONSTEP_RELOAD_REWRITE_H
 #define MOONSTEP_RELOAD_REWRITE_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 /* Whether a `for` loop is in the middle of a table whose keys would change, which would upset it.
  */

@@ -3,7 +3,7 @@
 #ifndef MOONSTEP_RELOAD_SHAPE_H
 #define MOONSTEP_RELOAD_SHAPE_H
 
-#include "compat/outline.h"
+#include "engine/compat/outline.h"
 #include "engine/word_map.h"
 #include "text/array.h"
 

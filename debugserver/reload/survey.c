@@ -2,10 +2,10 @@
  * in which its top level is still running. */
 #include <limits.h>
 
-#include "compat/frames.h"
+#include "engine/compat/frames.h"
 #include "engine/heap.h"
 #include "reload/swap.h"
-#include "sources/hash.h"
+#include "text/hash.h"
 
 void survey_push_closure(const Plan *plan, int closure) {
     lua_rawgeti(plan->thread, CLOSURES_SLOT, closure + 1);

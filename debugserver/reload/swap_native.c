@@ -134,7 +134,7 @@ static void retire_unit(Plan *plan, Unit *unit, Unit *new_unit) {
             code_keep_lines(code, successor ? probe_label(successor) : NULL);
         }
     }
-    unit_destroy_if_empty(plan->target, unit);
+    unit_destroy_if_empty(unit);
 }
 
 void swap_commit(Plan *plan, const ChunkDescription *description) {
@@ -147,8 +147,9 @@ void swap_commit(Plan *plan, const ChunkDescription *description) {
     Unit *new_unit = engine_adopt_code(target->engine, plan->thread, description);
     lua_pop(plan->thread, 2);
     bindings_lift(target);
-    for (size_t index = target->units.count; new_unit && index-- > 0;) {
-        Unit *unit = target->units.items[index];
+    const CodeIndex *units = engine_units(target->engine);
+    for (size_t index = units->count; new_unit && index-- > 0;) {
+        Unit *unit = units->items[index];
         if (unit != new_unit && plan_has_unit(plan, unit)) {
             retire_unit(plan, unit, new_unit);
         }

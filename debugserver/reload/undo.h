@@ -3,7 +3,7 @@
 #ifndef MOONSTEP_RELOAD_UNDO_H
 #define MOONSTEP_RELOAD_UNDO_H
 
-#include "compat/compat.h"
+#include "engine/compat/compat.h"
 
 /* Pops a table, a key that it lacks, and a value, and stores the value. */
 void undo_add_field(lua_State *thread, int log);

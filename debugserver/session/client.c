@@ -1,5 +1,6 @@
 #include "session/client.h"
 
+#include "dap/sources.h"
 #include "session/session.h"
 
 bool client_is_attached(void) {
@@ -74,7 +75,7 @@ void client_add_position(cJSON *object, SourcePosition position) {
 void client_add_location(cJSON *object, const char *source_member, Chunk *chunk,
                          SourcePosition generated) {
     SourcePlace place = sources_place(session.sources, chunk, generated);
-    client_add(object, source_member, sources_describe(session.sources, chunk, place.original));
+    client_add(object, source_member, dap_sources_describe(session.sources, chunk, place.original));
     client_add_position(object, place.position);
 }
 

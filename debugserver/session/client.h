@@ -5,6 +5,7 @@
 #ifndef MOONSTEP_SESSION_CLIENT_H
 #define MOONSTEP_SESSION_CLIENT_H
 
+#include <cJSON.h>
 #include <stdbool.h>
 
 #include "engine/engine.h"

@@ -370,7 +370,7 @@ static bool find_row(Request *request) {
         return request_fail(request, "unknown request '%.100s'", command);
     }
     request->row = row;
-    return engine_has(row->needs) ||
+    return engine_may_have(row->needs) ||
            request_fail(request, "a stock Lua cannot do '%s': run the program on moonstep",
                         command);
 }
@@ -423,6 +423,9 @@ static int call_handler(lua_State *thread) {
 bool dispatch_run(Request *request) {
     if (!is_allowed_now(request)) {
         return false;
+    }
+    if (!engine_has(request->target->engine, request->row->needs)) {
+        return request_fail(request, "this Lua state cannot do '%s'", request->row->command);
     }
     lua_State *thread = request->thread = request->target->spare_thread;
     Call call = {.request = request};

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "control/exception.h"
+#include "dap/sources.h"
 #include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
@@ -20,12 +21,12 @@ static void send_initialized(Request *request) {
 
 static void add_capabilities(cJSON *body) {
     for (const RequestRow *row = request_table; row->command; row++) {
-        if (row->capability && engine_has(row->needs)) {
+        if (row->capability && engine_may_have(row->needs)) {
             cJSON_AddTrueToObject(body, row->capability);
         }
     }
     for (const Capability *extra = request_refinements; extra->name; extra++) {
-        if (engine_has(extra->needs)) {
+        if (engine_may_have(extra->needs)) {
             cJSON_AddTrueToObject(body, extra->name);
         }
     }
@@ -92,13 +93,14 @@ static bool attach(Request *request) {
     if (session.attached) {
         return request_fail(request, "this client is already attached");
     }
-    if (records && !engine_has(FEATURE_REWIND)) {
+    if (records && !engine_may_have(FEATURE_REWIND)) {
         return request_fail(request, "a stock Lua cannot record: run the program on moonstep");
     }
     cJSON *settings = cJSON_Duplicate(request->arguments, true);
     cJSON_AddStringToObject(settings, "pathFormat",
                             json_string(session.initialize_arguments, "pathFormat", "path"));
-    const char *problem = sources_attach(session.sources, settings, forward_source_event, NULL);
+    static SourceEvents events = {.send = forward_source_event};
+    const char *problem = dap_sources_attach(session.sources, settings, &events);
     if (problem) {
         cJSON_Delete(settings);
         return request_fail(request, "%s", problem);
@@ -243,12 +245,12 @@ static void replace_body(Request *request, cJSON *body) {
 
 bool handle_source(Request *request) {
     const char *problem = "not enough memory";
-    replace_body(request, sources_request_source(session.sources, request->arguments, &problem));
+    replace_body(request, dap_sources_content(session.sources, request->arguments, &problem));
     return request->body || request_fail(request, "%s", problem);
 }
 
 static void list_sources(Request *request) {
-    replace_body(request, sources_request_loaded(session.sources));
+    replace_body(request, dap_sources_loaded(session.sources));
 }
 
 bool handle_loaded_sources(Request *request) {

@@ -2,6 +2,7 @@ session_sources = files(
   'client.c',
   'dispatch.c',
   'lifecycle.c',
+  'output.c',
   'request_table.c',
   'session.c',
   'stack.c',

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "compat/hooks.h"
+#include "engine/compat/hooks.h"
 #include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
@@ -106,13 +106,13 @@ bool target_push_error(const Target *target, lua_State *thread) {
     return true;
 }
 
-bool stop_is_launcher(const lua_Debug *frame) {
-    return strcmp(frame->source, "=moonstep launcher") == 0;
+static bool is_launcher(const lua_Debug *frame) {
+    return strcmp(frame->source, "=" LAUNCHER_CHUNK_NAME) == 0;
 }
 
 static bool is_program_code(lua_State *thread, lua_Debug *frame) {
     lua_getinfo(thread, "S", frame);
-    return frame->what[0] != 'C' && !compat_is_lost_frame(frame) && !stop_is_launcher(frame);
+    return frame->what[0] != 'C' && !compat_is_lost_frame(frame) && !is_launcher(frame);
 }
 
 bool stop_is_program_frame(lua_State *thread, int level) {

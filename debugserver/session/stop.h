@@ -5,7 +5,12 @@
 #ifndef MOONSTEP_SESSION_STOP_H
 #define MOONSTEP_SESSION_STOP_H
 
+#include <cJSON.h>
+
 #include "engine/engine.h"
+#include "sources/sources.h"
+
+typedef struct Target Target;
 
 /* One activation. The level is that of lua_getstack, and holds until the state resumes. */
 typedef struct Frame {
@@ -37,9 +42,5 @@ bool stop_is_program_frame(lua_State *thread, int level);
 
 /* The first such frame from `level` down. False if there is none. */
 bool stop_find_program_frame(lua_State *thread, int level, Frame *frame);
-
-/* Whether the record, filled with "S", is of the chunk from which the adapter starts a script on a
- * stock Lua. */
-bool stop_is_launcher(const lua_Debug *frame);
 
 #endif

@@ -4,11 +4,15 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "control/event.h"
+#include "control/trap.h"
+#include "evaluate/budget.h"
 #include "inspect/inspector.h"
 #include "network/descriptors.h"
 #include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
+#include "session/output.h"
 #include "session/session.h"
 
 /* Their addresses are keys in the registry. */
@@ -31,6 +35,48 @@ static void announce(const Target *target, const char *reason) {
     client_send_event("thread", body);
 }
 
+static void on_event(void *target, const Event *event) {
+    event_deliver(target, event);
+}
+
+static void on_closing(void *context, lua_State *thread);
+
+static Chunk *acquire_chunk(void *target, const ChunkDescription *description) {
+    (void)target;
+    return sources_register(session.sources, description);
+}
+
+static void release_chunk(void *target, Chunk *chunk) {
+    (void)target;
+    sources_release(session.sources, chunk);
+}
+
+static void on_code_added(void *target, Unit *unit) {
+    bindings_place_in_unit(target, unit);
+}
+
+static void on_code_leaving(void *target, Code *code) {
+    traps_forget(target, code);
+}
+
+static bool must_cancel(void *context) {
+    const Target *target = context;
+    return target->current && target_is_cancelled(target);
+}
+
+static const EngineCallbacks engine_callbacks = {
+    .event = on_event,
+    .closing = on_closing,
+    .acquire_chunk = acquire_chunk,
+    .release_chunk = release_chunk,
+    .code_added = on_code_added,
+    .code_leaving = on_code_leaving,
+    .wants_output = output_is_wanted,
+    .output = output_send,
+    .must_cancel = must_cancel,
+    .is_evaluation_hook = budget_owns_hook,
+};
+
 /* The engine comes last, since from then on the state's closing frees the target. */
 static int set_up(lua_State *thread) {
     Target *target = lua_touserdata(thread, 1);
@@ -45,7 +91,8 @@ static int set_up(lua_State *thread) {
     }
     lua_pushboolean(thread, false);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &target_key);
-    target->engine = engine_open(target, thread);
+    EngineSetup setup = {&engine_callbacks, target, target->main_thread, target->spare_thread};
+    target->engine = engine_open(&setup, thread);
     lua_pushlightuserdata(thread, target->engine ? target : NULL);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &target_key);
     return 0;
@@ -96,7 +143,8 @@ static void leave_session(Target *target) {
     session_unlock();
 }
 
-void event_state_closing(Target *target, lua_State *thread) {
+static void on_closing(void *context, lua_State *thread) {
+    Target *target = context;
     /* Finalizers that are still to run may call the module. */
     lua_pushlightuserdata(thread, NULL);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &target_key);
@@ -110,7 +158,6 @@ void event_state_closing(Target *target, lua_State *thread) {
     }
     pthread_cond_destroy(&target->woken);
     ARRAY_FREE(&target->ids);
-    ARRAY_FREE(&target->units);
     free(target);
 }
 
@@ -162,7 +209,7 @@ static void apply_settings(Target *target) {
     uint64_t settings = session.settings;
     ClientId client = session.client;
     bool rebinding = session.rebind_at > target->settings_applied;
-    bool watching = session.listening && engine_has(FEATURE_FREE_LOADS);
+    bool watching = session.listening && engine_has(target->engine, FEATURE_FREE_LOADS);
     bool surveying = session.survey_at > target->settings_applied;
     int history_megabytes = session.history_megabytes;
     bool is_attached = session.attached;

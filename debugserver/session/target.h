@@ -31,7 +31,6 @@ struct Target {
     struct Inspector *inspector;
 
     uint64_t client; /* The one whose settings it has applied, or 0. */
-    CodeIndex units;
     Bindings bindings;
     Step step;
     Stop stop;

@@ -4,20 +4,19 @@
 #ifndef MOONSTEP_SOURCES_CATALOG_H
 #define MOONSTEP_SOURCES_CATALOG_H
 
-#include <pthread.h>
+#include <uv.h>
 
 #include "sources/editor.h"
 #include "sources/lines.h"
 #include "sources/registry.h"
 
 struct Sources {
-    pthread_mutex_t lock;
+    uv_mutex_t lock;
     Registry registry;
     Editor editor;
 
-    unsigned long client;  /* Counts the clients, so that each is told things once. */
-    SourcesNotify *notify; /* NULL without a client. */
-    void *notify_context;
+    unsigned long client;     /* Counts the clients, so that each is told things once. */
+    SourcesListener listener; /* All NULL without a client. */
     int last_reference;
 
     const Chunk *chunk_of_lines;
@@ -41,10 +40,9 @@ bool binding_matches(Sources *sources, Origin *origin, const Document *document)
 
 /* report.c: what the client is told. */
 
-cJSON *report_source(Sources *sources, const Chunk *chunk, Origin *origin);
+SourceInfo report_source(Sources *sources, const Chunk *chunk, Origin *origin);
 
-/* Sends `loadedSource` with a reason of "new", "changed" or "removed". */
-void report_loaded(Sources *sources, Chunk *chunk, const char *reason);
+void report_loaded(Sources *sources, Chunk *chunk, SourceChange change);
 
 /* Warns, once, that the file has changed or that its source map is of no use. */
 void report_problems(Sources *sources, Chunk *chunk, Origin *origin);

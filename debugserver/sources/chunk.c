@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "sources/command_line.h"
-#include "sources/hash.h"
 #include "sources/loose_name.h"
 #include "sources/map_finder.h"
 #include "sources/path.h"
 #include "text/encoding.h"
+#include "text/hash.h"
 
 enum {
     /* How much of a string chunk's first line names it, as in Lua's own messages. */

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "sources/hash.h"
 #include "sources/path.h"
+#include "text/hash.h"
 
 static char first_folder[PATH_MAX];
 static int64_t first_time;

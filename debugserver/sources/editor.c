@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "dap/message.h"
 #include "sources/loose_name.h"
 #include "sources/path.h"
 
@@ -26,9 +25,9 @@ static void locate(Editor *editor, Document *document) {
     document->locations = locations;
 }
 
-const char *editor_configure(Editor *editor, const cJSON *arguments) {
+const char *editor_configure(Editor *editor, const SourcesOptions *options) {
     settings_free(&editor->settings);
-    const char *problem = settings_parse(&editor->settings, arguments);
+    const char *problem = settings_init(&editor->settings, options);
     for (size_t index = 0; index < editor->documents.count; index++)
         locate(editor, &editor->documents.items[index]);
     editor->generation++;
@@ -52,14 +51,13 @@ void editor_reset(Editor *editor) {
     editor->generation++;
 }
 
-static const char *read_document(Document *document, const cJSON *source) {
-    int64_t reference = json_integer(source, "sourceReference", 0);
-    if (reference > 0 && reference <= INT_MAX) {
-        document->reference = (int)reference;
+static const char *read_document(Document *document, SourceName name) {
+    if (name.reference > 0) {
+        document->reference = name.reference;
         return NULL;
     }
-    const char *spelling = json_string(source, "path", "");
-    if (!*spelling)
+    const char *spelling = name.path;
+    if (!spelling || !*spelling)
         return "The source has neither a 'path' nor a 'sourceReference'.";
     /* A URI spends three characters on each byte outside ASCII. */
     if (strlen(spelling) > 3 * (size_t)PATH_MAX)
@@ -84,9 +82,9 @@ static size_t find_document(const Editor *editor, const Document *wanted) {
     return index;
 }
 
-DocumentId editor_open(Editor *editor, const cJSON *source, const char **error) {
+DocumentId editor_open(Editor *editor, SourceName name, const char **error) {
     Document document = {0};
-    const char *problem = read_document(&document, source);
+    const char *problem = read_document(&document, name);
     size_t index = problem ? 0 : find_document(editor, &document);
     if (problem || index < editor->documents.count) {
         document_free(&document);

@@ -33,11 +33,11 @@ typedef struct Editor {
     unsigned long generation;
 } Editor;
 
-/* Returns NULL, or what is wrong with the attach arguments. */
-const char *editor_configure(Editor *editor, const cJSON *arguments);
+/* Returns NULL, or what is wrong with the options. */
+const char *editor_configure(Editor *editor, const SourcesOptions *options);
 void editor_reset(Editor *editor);
 
-DocumentId editor_open(Editor *editor, const cJSON *source, const char **error);
+DocumentId editor_open(Editor *editor, SourceName name, const char **error);
 
 /* NULL for a stale id. The document moves when another is opened. */
 const Document *editor_document(const Editor *editor, DocumentId id);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "sources/hash.h"
 #include "text/array.h"
+#include "text/hash.h"
 #include "text/text.h"
 
 /* Unity packs a script only under one of its own extensions. */

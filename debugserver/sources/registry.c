@@ -1,6 +1,6 @@
 #include "sources/registry.h"
 
-#include "sources/hash.h"
+#include "text/hash.h"
 
 enum {
     /* A host may give every script one name. Only this many of them are compared with a new one;

@@ -1,60 +1,46 @@
-/* Sources, events and warnings, as the client receives them. */
+/* What the client is told: how a source is shown, that it has come or gone, and warnings. */
 #include <limits.h>
 
-#include "dap/message.h"
 #include "sources/catalog.h"
 #include "sources/path.h"
 
-static void add_string(cJSON *object, const char *name, const char *bytes) {
-    json_add_bytes(object, name, bytes, strlen(bytes));
-}
-
-static void add_reference(Sources *sources, cJSON *source, Origin *origin) {
+static int reference_of(Sources *sources, Origin *origin) {
     if (origin->reference == 0) {
         sources->last_reference = sources->last_reference % INT_MAX + 1;
         origin->reference = sources->last_reference;
     }
-    cJSON_AddNumberToObject(source, "sourceReference", origin->reference);
+    return origin->reference;
 }
 
-static const char *origin_note(const Chunk *chunk, const Origin *origin, bool is_available) {
-    if (chunk->stripped)
+static const char *describe_lack(const Chunk *chunk, const Origin *origin, bool is_available) {
+    if (chunk->stripped) {
         return "stripped of debug information";
-    if (origin->binding.rivals)
+    }
+    if (origin->binding.rivals) {
         return "ambiguous chunk name";
+    }
     return is_available ? NULL : "source not available";
 }
 
-cJSON *report_source(Sources *sources, const Chunk *chunk, Origin *origin) {
+SourceInfo report_source(Sources *sources, const Chunk *chunk, Origin *origin) {
     const Location *location = binding_location(sources, origin);
     const Binding *binding = &origin->binding;
     bool has_file = binding->editor_path || location->real_path;
-    cJSON *source = cJSON_CreateObject();
-    add_string(source, "name", has_file ? path_base_name(location->path) : origin->label);
-    if (binding->editor_path)
-        add_string(source, "path", binding->editor_path);
-    else
-        add_reference(sources, source, origin);
-
     bool is_available = has_file || origin->text;
-    const char *note = origin_note(chunk, origin, is_available);
-    if (note)
-        add_string(source, "origin", note);
-    else if (has_file && !binding->editor_path)
-        add_string(source, "origin", location->path);
-    if (binding->skipped || !is_available)
-        add_string(source, "presentationHint", "deemphasize");
-    return source;
+    const char *lack = describe_lack(chunk, origin, is_available);
+    return (SourceInfo){
+        .name = has_file ? path_base_name(location->path) : origin->label,
+        .path = binding->editor_path,
+        .reference = binding->editor_path ? 0 : reference_of(sources, origin),
+        .origin = !lack && has_file && !binding->editor_path ? location->path : lack,
+        .is_deemphasized = binding->skipped || !is_available,
+    };
 }
 
-void report_loaded(Sources *sources, Chunk *chunk, const char *reason) {
-    for (size_t index = 0; sources->notify && index < chunk->origins.count; index++) {
-        cJSON *body = cJSON_CreateObject();
-        add_string(body, "reason", reason);
-        cJSON *source = report_source(sources, chunk, &chunk->origins.items[index]);
-        if (!cJSON_AddItemToObject(body, "source", source))
-            cJSON_Delete(source);
-        sources->notify(sources->notify_context, "loadedSource", body);
+void report_loaded(Sources *sources, Chunk *chunk, SourceChange change) {
+    for (size_t index = 0; sources->listener.loaded && index < chunk->origins.count; index++) {
+        SourceInfo source = report_source(sources, chunk, &chunk->origins.items[index]);
+        sources->listener.loaded(sources->listener.context, change, &source);
     }
 }
 
@@ -80,7 +66,7 @@ static const char *find_difference(Sources *sources, Chunk *chunk, Origin *origi
 }
 
 void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
-    if (!sources->notify || origin->warned_client == sources->client)
+    if (!sources->listener.warn || origin->warned_client == sources->client)
         return;
     const char *difference = find_difference(sources, chunk, origin);
     if (!difference && !chunk->map_problem)
@@ -95,9 +81,6 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
     if (chunk->map_problem)
         text_format(&warning, "Warning: the source map of %s is ignored: %s.\n", name,
                     chunk->map_problem);
-    cJSON *body = cJSON_CreateObject();
-    add_string(body, "category", "console");
-    add_string(body, "output", text_string(&warning));
-    sources->notify(sources->notify_context, "output", body);
+    sources->listener.warn(sources->listener.context, text_string(&warning));
     text_free(&warning);
 }

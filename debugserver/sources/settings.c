@@ -1,6 +1,7 @@
 #include "sources/settings.h"
 
-#include "dap/message.h"
+#include <string.h>
+
 #include "sources/path.h"
 
 static const char no_memory[] = "There is not enough memory for the settings.";
@@ -23,78 +24,52 @@ static bool mapping_init(PathMapping *mapping, const char *local, const char *re
     return mapping->spelling && mapping->local && mapping->remote;
 }
 
-static bool is_absent(const cJSON *value) {
-    return !value || cJSON_IsNull(value);
+static const char *add_mapping(Settings *settings, SourceRoots roots) {
+    if (!path_is_absolute(roots.local) && !path_is_uri(roots.local)) {
+        return "Each 'localRoot' in 'pathMappings' must be an absolute path or a URI.";
+    }
+    size_t index = settings->mappings.count;
+    bool is_added = ARRAY_PUSH(&settings->mappings, (PathMapping){0}) &&
+                    mapping_init(&settings->mappings.items[index], roots.local, roots.remote);
+    return is_added ? NULL : no_memory;
 }
 
-static bool is_list(const cJSON *value) {
-    return is_absent(value) ||
-           (cJSON_IsArray(value) && cJSON_GetArraySize(value) <= SETTINGS_LIST_LIMIT);
-}
-
-static const char *parse_mappings(Settings *settings, const cJSON *list) {
-    if (!is_list(list))
-        return "'pathMappings' must be an array of at most 1000 {localRoot, remoteRoot} objects.";
-    const cJSON *item;
-    cJSON_ArrayForEach(item, list) {
-        const char *local = json_string(item, "localRoot", NULL);
-        const char *remote = json_string(item, "remoteRoot", NULL);
-        if (!local || !remote)
-            return "Each item of 'pathMappings' needs the strings 'localRoot' and 'remoteRoot'.";
-        if (!path_is_absolute(local) && !path_is_uri(local))
-            return "Each 'localRoot' in 'pathMappings' must be an absolute path or a URI.";
-        if (!ARRAY_PUSH(&settings->mappings, (PathMapping){0}) ||
-            !mapping_init(&settings->mappings.items[settings->mappings.count - 1], local, remote))
-            return no_memory;
+static const char *add_skip_pattern(Settings *settings, const char *text) {
+    bool excepts = text[0] == '!';
+    SkipPattern pattern = {path_from_editor(text + excepts), excepts};
+    if (!pattern.glob || !ARRAY_PUSH(&settings->skip_patterns, pattern)) {
+        free(pattern.glob);
+        return no_memory;
     }
     return NULL;
 }
 
-static const char *parse_skip_patterns(Settings *settings, const cJSON *list) {
-    static const char wrong[] = "'skipFiles' must be an array of at most 1000 strings.";
-    if (!is_list(list))
-        return wrong;
-    const cJSON *item;
-    cJSON_ArrayForEach(item, list) {
-        if (!cJSON_IsString(item))
-            return wrong;
-        bool excepts = item->valuestring[0] == '!';
-        SkipPattern pattern = {path_from_editor(item->valuestring + excepts), excepts};
-        if (!pattern.glob || !ARRAY_PUSH(&settings->skip_patterns, pattern)) {
-            free(pattern.glob);
-            return no_memory;
-        }
-    }
-    return NULL;
-}
-
-static const char *parse_project(Settings *settings, const cJSON *folder) {
-    if (is_absent(folder))
-        return NULL;
-    if (!cJSON_IsString(folder))
-        return "'cwd' must be a string.";
+static const char *set_project(Settings *settings, const char *folder) {
     /* A relative one has served its purpose once the program has been started in it. */
-    if (!path_is_absolute(folder->valuestring) && !path_is_uri(folder->valuestring))
+    if (!folder || (!path_is_absolute(folder) && !path_is_uri(folder))) {
         return NULL;
-    char *local = path_from_editor(folder->valuestring);
+    }
+    char *local = path_from_editor(folder);
     Locations remote = local ? settings_to_remote(settings, local) : (Locations){0};
-    bool made = remote.count > 0 &&
-                mapping_init(&settings->project, folder->valuestring, remote.items[0].path);
+    bool made = remote.count > 0 && mapping_init(&settings->project, folder, remote.items[0].path);
     locations_free(&remote);
     free(local);
     return made ? NULL : no_memory;
 }
 
-const char *settings_parse(Settings *settings, const cJSON *arguments) {
-    *settings = (Settings){0};
-    settings->wants_uris = strcmp(json_string(arguments, "pathFormat", "path"), "uri") == 0;
-    const char *problem = parse_mappings(settings, json_member(arguments, "pathMappings"));
-    if (!problem)
-        problem = parse_skip_patterns(settings, json_member(arguments, "skipFiles"));
-    if (!problem)
-        problem = parse_project(settings, json_member(arguments, "cwd"));
-    if (problem)
+const char *settings_init(Settings *settings, const SourcesOptions *options) {
+    *settings = (Settings){.wants_uris = options->wants_uris};
+    const char *problem = NULL;
+    for (size_t index = 0; !problem && index < options->mapping_count; index++) {
+        problem = add_mapping(settings, options->mappings[index]);
+    }
+    for (size_t index = 0; !problem && index < options->skip_file_count; index++) {
+        problem = add_skip_pattern(settings, options->skip_files[index]);
+    }
+    problem = problem ? problem : set_project(settings, options->folder);
+    if (problem) {
         settings_free(settings);
+    }
     return problem;
 }
 

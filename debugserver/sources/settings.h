@@ -6,15 +6,9 @@
 #ifndef MOONSTEP_SOURCES_SETTINGS_H
 #define MOONSTEP_SOURCES_SETTINGS_H
 
-#include <cJSON.h>
-
 #include "sources/disk.h"
+#include "sources/sources.h"
 #include "text/array.h"
-
-enum {
-    /* Each path is tried against every mapping and pattern. */
-    SETTINGS_LIST_LIMIT = 1000,
-};
 
 typedef struct PathMapping {
     char *spelling; /* The local root as the client wrote it. */
@@ -38,7 +32,7 @@ typedef struct Settings {
 } Settings;
 
 /* Returns NULL, or what is wrong, and then leaves the defaults. */
-const char *settings_parse(Settings *settings, const cJSON *arguments);
+const char *settings_init(Settings *settings, const SourcesOptions *options);
 void settings_free(Settings *settings);
 
 /* Where a clean path of the editor's may lie on the program's machine. */

@@ -1,20 +1,20 @@
 /* The module's entry points. Each takes the lock, and leaves the work to the files beside it. */
-#include "dap/message.h"
 #include "sources/catalog.h"
 
 static void lock(Sources *sources) {
-    pthread_mutex_lock(&sources->lock);
+    uv_mutex_lock(&sources->lock);
 }
 
 static void unlock(Sources *sources) {
-    pthread_mutex_unlock(&sources->lock);
+    uv_mutex_unlock(&sources->lock);
 }
 
 Sources *sources_create(void) {
     Sources *sources = calloc(1, sizeof *sources);
-    if (!sources)
+    if (!sources || uv_mutex_init(&sources->lock) < 0) {
+        free(sources);
         return NULL;
-    pthread_mutex_init(&sources->lock, NULL);
+    }
     registry_init(&sources->registry);
     editor_reset(&sources->editor);
     return sources;
@@ -24,7 +24,7 @@ void sources_destroy(Sources *sources) {
     editor_reset(&sources->editor);
     registry_free(&sources->registry);
     lines_free(&sources->lines);
-    pthread_mutex_destroy(&sources->lock);
+    uv_mutex_destroy(&sources->lock);
     free(sources);
 }
 
@@ -36,13 +36,12 @@ void sources_after_fork(Sources *sources) {
     unlock(sources);
 }
 
-const char *sources_attach(Sources *sources, const cJSON *arguments, SourcesNotify *notify,
-                           void *context) {
+const char *sources_attach(Sources *sources, const SourcesOptions *options,
+                           SourcesListener listener) {
     lock(sources);
-    const char *problem = editor_configure(&sources->editor, arguments);
+    const char *problem = editor_configure(&sources->editor, options);
     sources->client++;
-    sources->notify = problem ? NULL : notify;
-    sources->notify_context = context;
+    sources->listener = problem ? (SourcesListener){0} : listener;
     unlock(sources);
     return problem;
 }
@@ -50,16 +49,17 @@ const char *sources_attach(Sources *sources, const cJSON *arguments, SourcesNoti
 void sources_detach(Sources *sources) {
     lock(sources);
     editor_reset(&sources->editor);
-    sources->notify = NULL;
+    sources->listener = (SourcesListener){0};
     unlock(sources);
 }
 
 /* A program may load strings without end, so those are listed on request but never announced. */
 static void announce(Sources *sources, Chunk *chunk, bool replaces) {
-    if (!sources->notify || chunk->name_is_code || chunk->announced_client == sources->client)
+    if (!sources->listener.loaded || chunk->name_is_code ||
+        chunk->announced_client == sources->client)
         return;
     chunk->announced_client = sources->client;
-    report_loaded(sources, chunk, replaces ? "changed" : "new");
+    report_loaded(sources, chunk, replaces ? SOURCE_CHANGED : SOURCE_NEW);
 }
 
 Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
@@ -83,7 +83,7 @@ static void release(Sources *sources, Chunk *chunk) {
     registry_release(&sources->registry, chunk);
     for (Chunk *evicted; (evicted = registry_evict(&sources->registry));) {
         if (evicted->announced_client == sources->client && !evicted->superseded)
-            report_loaded(sources, evicted, "removed");
+            report_loaded(sources, evicted, SOURCE_REMOVED);
         if (evicted == sources->chunk_of_lines)
             sources->chunk_of_lines = NULL;
         chunk_destroy(evicted);
@@ -101,9 +101,9 @@ const char *sources_chunk_name(const Chunk *chunk, size_t *length) {
     return chunk->name.bytes;
 }
 
-DocumentId sources_open(Sources *sources, const cJSON *source, const char **error) {
+DocumentId sources_open(Sources *sources, SourceName name, const char **error) {
     lock(sources);
-    DocumentId document = editor_open(&sources->editor, source, error);
+    DocumentId document = editor_open(&sources->editor, name, error);
     unlock(sources);
     return document;
 }
@@ -221,12 +221,13 @@ SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition g
     return place;
 }
 
-cJSON *sources_describe(Sources *sources, Chunk *chunk, int original) {
+void sources_describe(Sources *sources, Chunk *chunk, int original, SourceVisitor *visit,
+                      void *context) {
     lock(sources);
     report_problems(sources, chunk, &chunk->origins.items[original]);
-    cJSON *source = report_source(sources, chunk, &chunk->origins.items[original]);
+    SourceInfo source = report_source(sources, chunk, &chunk->origins.items[original]);
+    visit(context, &source);
     unlock(sources);
-    return source;
 }
 
 char *sources_line_text(Sources *sources, Chunk *chunk, int line) {
@@ -245,54 +246,45 @@ char *sources_line_text(Sources *sources, Chunk *chunk, int line) {
     return text;
 }
 
-/* A client that cannot open a path asks for it. Only loaded code is served, never any file. */
-static Origin *find_requested(Sources *sources, const cJSON *arguments, const char **error) {
-    const cJSON *source = json_member(arguments, "source");
-    bool has_own = json_integer(source, "sourceReference", 0) > 0 ||
-                   json_integer(arguments, "sourceReference", 0) <= 0;
-    DocumentId document = editor_open(&sources->editor, has_own ? source : arguments, error);
-    if (!document)
-        return NULL;
+static const char *read_source(Sources *sources, SourceName name, Text *content) {
+    const char *problem = NULL;
+    DocumentId document = editor_open(&sources->editor, name, &problem);
+    if (!document) {
+        return problem;
+    }
     Origin *newest = NULL;
     Chunk *chunk;
     TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
         int origin = find_origin(sources, chunk, document);
         newest = origin >= 0 ? &chunk->origins.items[origin] : newest;
     }
-    if (!newest)
-        *error = "No loaded code has this source.";
-    return newest;
-}
-
-cJSON *sources_request_source(Sources *sources, const cJSON *arguments, const char **error) {
-    Text content = {0};
-    cJSON *body = NULL;
-    lock(sources);
-    Origin *origin = find_requested(sources, arguments, error);
-    if (origin && origin_read(origin, binding_location(sources, origin)->real_path, &content)) {
-        body = cJSON_CreateObject();
-        json_add_bytes(body, "content", text_string(&content), content.length);
-        cJSON_AddStringToObject(body, "mimeType", "text/x-lua");
-    } else if (origin) {
-        *error = origin->binding.rivals
-                     ? "The name of this code is ambiguous: it fits several files."
-                     : "The text of this code is not available: Lua did not keep it, and its name "
-                       "leads to no file.";
+    if (!newest) {
+        return "No loaded code has this source.";
     }
-    unlock(sources);
-    text_free(&content);
-    return body;
+    if (origin_read(newest, binding_location(sources, newest)->real_path, content)) {
+        return NULL;
+    }
+    return newest->binding.rivals
+               ? "The name of this code is ambiguous: it fits several files."
+               : "The text of this code is not available: Lua did not keep it, and its name leads "
+                 "to no file.";
 }
 
-cJSON *sources_request_loaded(Sources *sources) {
-    cJSON *body = cJSON_CreateObject();
-    cJSON *list = cJSON_AddArrayToObject(body, "sources");
+const char *sources_read(Sources *sources, SourceName name, Text *content) {
+    lock(sources);
+    const char *problem = read_source(sources, name, content);
+    unlock(sources);
+    return problem;
+}
+
+void sources_each_loaded(Sources *sources, SourceVisitor *visit, void *context) {
     lock(sources);
     Chunk *chunk;
     TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
-        for (size_t index = 0; list && !chunk->superseded && index < chunk->origins.count; index++)
-            cJSON_AddItemToArray(list, report_source(sources, chunk, &chunk->origins.items[index]));
+        for (size_t index = 0; !chunk->superseded && index < chunk->origins.count; index++) {
+            SourceInfo source = report_source(sources, chunk, &chunk->origins.items[index]);
+            visit(context, &source);
+        }
     }
     unlock(sources);
-    return body;
 }

@@ -8,14 +8,13 @@
 #ifndef MOONSTEP_SOURCES_SOURCES_H
 #define MOONSTEP_SOURCES_SOURCES_H
 
-#include <cJSON.h>
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "engine/chunk_description.h"
 #include "text/text.h"
 
 typedef struct Sources Sources;
-typedef struct Chunk Chunk;
 
 /* Names a document until the client leaves. It is never reused, and a stale one matches nothing. */
 typedef int DocumentId;
@@ -33,30 +32,55 @@ void sources_after_fork(Sources *sources);
 
 /* ---- The client ---- */
 
-/* Sends an event and takes its body: `loadedSource`, or `output` to warn that a file has changed.
- * It runs on any thread with the lock held, so it must not block or call this module. */
-typedef void SourcesNotify(void *context, const char *event, cJSON *body);
+/* How a chunk's text, or one of its source map's files, is shown in the editor. */
+typedef struct SourceInfo {
+    const char *name;
+    const char *path;   /* NULL if the editor cannot open it. */
+    int reference;      /* Names it when there is no path, and is 0 otherwise. */
+    const char *origin; /* A few words on where it is from or what it lacks, or NULL. */
+    bool is_deemphasized;
+} SourceInfo;
 
-/* Takes `pathMappings`, `skipFiles`, `cwd` and `pathFormat` from the attach arguments, which may be
- * NULL, and starts sending events. Returns NULL, or why the arguments are wrong. Documents may be
- * opened before this; bind them again after it. */
-const char *sources_attach(Sources *sources, const cJSON *arguments, SourcesNotify *notify,
-                           void *context);
+typedef enum SourceChange {
+    SOURCE_NEW,
+    SOURCE_CHANGED,
+    SOURCE_REMOVED,
+} SourceChange;
 
-/* Forgets the client's settings and documents. No event is sent once it has returned. */
+/* Visitors and listeners run on any thread with the lock held, so they must not block or call this
+ * module. What they are given lasts only for the call. */
+typedef void SourceVisitor(void *context, const SourceInfo *source);
+
+typedef struct SourcesListener {
+    void (*loaded)(void *context, SourceChange change, const SourceInfo *source);
+    void (*warn)(void *context, const char *lines);
+    void *context;
+} SourcesListener;
+
+typedef struct SourceRoots {
+    const char *local;
+    const char *remote;
+} SourceRoots;
+
+/* The client's `pathMappings`, `skipFiles`, `cwd` and `pathFormat`. All zero is the defaults. */
+typedef struct SourcesOptions {
+    const SourceRoots *mappings;
+    size_t mapping_count;
+    const char *const *skip_files;
+    size_t skip_file_count;
+    const char *folder;
+    bool wants_uris;
+} SourcesOptions;
+
+/* Copies the options, and starts telling the listener. Returns NULL, or why the options are wrong.
+ * Documents may be opened before this; bind them again after it. */
+const char *sources_attach(Sources *sources, const SourcesOptions *options,
+                           SourcesListener listener);
+
+/* Forgets the client's settings and documents. The listener is not called after this. */
 void sources_detach(Sources *sources);
 
 /* ---- Chunks ---- */
-
-typedef struct ChunkDescription {
-    const char *name; /* lua_Debug's `source`. */
-    size_t name_length;
-    const char *text; /* The code, where it is known and the name is not the code itself. */
-    size_t text_length;
-    bool just_loaded; /* False for code that was found later, whose file may have changed since. */
-    bool stripped;
-    bool is_reloaded; /* Then `text` is the code, whatever the file holds. */
-} ChunkDescription;
 
 /* Gives a reference to the chunk, or NULL without memory. The same code gives the same chunk, in
  * any state. A new chunk, or one that was just loaded, costs a read of its file; any other costs a
@@ -71,9 +95,15 @@ const char *sources_chunk_name(const Chunk *chunk, size_t *length);
 
 /* ---- From the editor to the code ---- */
 
-/* The document for a DAP Source with a path, a URI or a reference; the same one each time. Returns
- * 0 and sets `error` for a Source that names nothing. */
-DocumentId sources_open(Sources *sources, const cJSON *source, const char **error);
+/* A source as the client names it: by a reference above 0, or else by a path or a URI. */
+typedef struct SourceName {
+    const char *path; /* May be NULL. */
+    int reference;
+} SourceName;
+
+/* The document for a name; the same one each time. Returns 0 and sets `error` if it names nothing.
+ */
+DocumentId sources_open(Sources *sources, SourceName name, const char **error);
 
 /* Whether the chunk holds code of the document. */
 bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document);
@@ -126,16 +156,19 @@ typedef struct SourcePlace {
 /* A step by line has moved once the chunk, `original` or the line differs. */
 SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition generated);
 
-/* The DAP Source for a place's `original`, which the caller owns. */
-cJSON *sources_describe(Sources *sources, Chunk *chunk, int original);
+/* Visits the source of a place's `original`, once. */
+void sources_describe(Sources *sources, Chunk *chunk, int original, SourceVisitor *visit,
+                      void *context);
+
+/* Visits the sources of all loaded code, oldest first. */
+void sources_each_loaded(Sources *sources, SourceVisitor *visit, void *context);
+
+/* Appends the text of a source that the client cannot open itself. Only loaded code is served,
+ * never any file. Returns NULL, or why it cannot. */
+const char *sources_read(Sources *sources, SourceName name, Text *content);
 
 /* A line of the chunk's own text, which the caller frees, or NULL if it is not known. The text of
  * the latest chunk is kept, so ask for one chunk's lines together. */
 char *sources_line_text(Sources *sources, Chunk *chunk, int line);
-
-/* ---- Requests: each gives a response body, or NULL and sets `error` ---- */
-
-cJSON *sources_request_source(Sources *sources, const cJSON *arguments, const char **error);
-cJSON *sources_request_loaded(Sources *sources);
 
 #endif

@@ -49,7 +49,7 @@ TEST(files_are_announced_once_and_listed_in_their_latest_version) {
     write_file("a.lua", "return 2");
     load("@a.lua");
     ck_assert_contains(take_events(), "'reason':'changed'");
-    ck_assert_str_eq(show(sources_request_loaded(sources)),
+    ck_assert_str_eq(show(dap_sources_loaded(sources)),
                      "{'sources':[{'name':'[string \\'return 1\\']','sourceReference':1},"
                      "{'name':'a.lua','path':'$/a.lua'}]}");
 }

@@ -18,7 +18,7 @@ static void load_numbered_string(int number) {
 }
 
 static int count_loaded(void) {
-    cJSON *body = sources_request_loaded(sources);
+    cJSON *body = dap_sources_loaded(sources);
     int count = cJSON_GetArraySize(json_member(body, "sources"));
     cJSON_Delete(body);
     return count;
@@ -62,7 +62,7 @@ TEST(a_client_can_name_only_so_many_documents) {
     int count = 0;
     do
         cJSON_SetNumberValue(reference, count + 1);
-    while (sources_open(sources, source, &error) && ++count <= EDITOR_DOCUMENT_LIMIT);
+    while (dap_sources_open(sources, source, &error) && ++count <= EDITOR_DOCUMENT_LIMIT);
     cJSON_Delete(source);
     ck_assert_int_eq(count, EDITOR_DOCUMENT_LIMIT);
     ck_assert_contains(error, formatted("at most %d", EDITOR_DOCUMENT_LIMIT));
@@ -71,11 +71,11 @@ TEST(a_client_can_name_only_so_many_documents) {
 
 TEST(settings_lists_are_bounded) {
     Text list = {0};
-    for (int count = 0; count < SETTINGS_LIST_LIMIT; count++)
+    for (int count = 0; count < SOURCE_LIST_LIMIT; count++)
         text_append_string(&list, ",'a'");
     ck_assert_ptr_null(attach(formatted("{'skipFiles':[%s]}", list.bytes + 1)));
     ck_assert_contains(attach(formatted("{'skipFiles':['a'%s]}", list.bytes)),
-                       formatted("at most %d", SETTINGS_LIST_LIMIT));
+                       formatted("at most %d", SOURCE_LIST_LIMIT));
     text_free(&list);
 }
 

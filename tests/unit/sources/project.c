@@ -98,7 +98,8 @@ const char *take_events(void) {
 const char *attach(const char *arguments) {
     cJSON *tree = parse(arguments);
     sources_detach(sources);
-    const char *problem = sources_attach(sources, tree, record_event, &events);
+    static SourceEvents recorder = {record_event, &events};
+    const char *problem = dap_sources_attach(sources, tree, &recorder);
     cJSON_Delete(tree);
     return problem;
 }
@@ -118,7 +119,7 @@ Chunk *load(const char *name) {
 
 static DocumentId open_tree(cJSON *source) {
     const char *error = NULL;
-    DocumentId document = sources_open(sources, source, &error);
+    DocumentId document = dap_sources_open(sources, source, &error);
     cJSON_Delete(source);
     ck_assert((document == 0) == (error != NULL));
     return document;
@@ -150,13 +151,13 @@ const char *why_unbound(const char *path) {
 }
 
 const char *shown_source(Chunk *chunk) {
-    return show(sources_describe(sources, chunk, 0));
+    return show(dap_sources_describe(sources, chunk, 0));
 }
 
 const char *request_source(const char *arguments) {
     cJSON *tree = parse(arguments);
     const char *error = NULL;
-    cJSON *body = sources_request_source(sources, tree, &error);
+    cJSON *body = dap_sources_content(sources, tree, &error);
     const char *result = keep(strdup(json_string(body, "content", error)));
     cJSON_Delete(tree);
     cJSON_Delete(body);

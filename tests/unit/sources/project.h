@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "sources/sources.h"
+#include "dap/sources.h"
 #include "test.h"
 
 extern Sources *sources;

@@ -42,7 +42,7 @@ TEST(generated_lines_map_back_and_unmapped_ones_are_skipped) {
     ck_assert_str_eq(place_of(chunk, 42, 16), "2 3:21");
     ck_assert_str_eq(place_of(chunk, 13, 0), "0 13:0 skipped");
     ck_assert_str_eq(place_of(chunk, 1000, 0), "0 1000:0 skipped");
-    ck_assert_str_eq(show(sources_describe(sources, chunk, 2)),
+    ck_assert_str_eq(show(dap_sources_describe(sources, chunk, 2)),
                      "{'name':'foo.ts','path':'$/src/foo.ts'}");
     attach("{'skipFiles':['bar.ts']}");
     ck_assert_str_eq(place_of(chunk, 30, 0), "1 3:11 skipped");
@@ -74,7 +74,7 @@ TEST(an_inline_map_works_in_a_string_and_serves_its_content) {
     text_append_string(&code, "\r\n");
     Chunk *chunk = load(keep(text_take(&code)));
     ck_assert_str_eq(place_of(chunk, 1, 0), "1 3:1");
-    ck_assert_str_eq(show(sources_describe(sources, chunk, 1)),
+    ck_assert_str_eq(show(dap_sources_describe(sources, chunk, 1)),
                      "{'name':'src/a.ts','sourceReference':1}");
     ck_assert_str_eq(request_source("{'sourceReference':1}"), "\n\nlet a");
 }

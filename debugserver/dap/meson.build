@@ -1,0 +1,1 @@
+dap_sources = files('sources.c')

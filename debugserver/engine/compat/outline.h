@@ -1,0 +1,44 @@
+/* The lines that have code, and the names in use, in a function and in all those inside it.
+ *
+ * The debug API gives them only for functions that exist as values, which inner ones do not until
+ * their definitions have run. lua_dump has them all, in a format that is fixed for each version.
+ */
+#ifndef MOONSTEP_ENGINE_COMPAT_OUTLINE_H
+#define MOONSTEP_ENGINE_COMPAT_OUTLINE_H
+
+#include <stdint.h>
+
+#include "engine/compat/compat.h"
+#include "text/text.h"
+
+typedef enum WordKind {
+    WORD_LOCAL = 1 << 0,
+    WORD_UPVALUE = 1 << 1,
+    WORD_OTHER = 1 << 2, /* A string, or the name of a field or a global. */
+} WordKind;
+
+typedef struct Word {
+    uint64_t hash; /* By hash_bytes. */
+    unsigned kinds;
+} Word;
+
+typedef struct Outline {
+    int first_line;
+    int last_line;
+    const int *lines; /* One for each instruction: in no order, and none when stripped. */
+    size_t line_count;
+    const Word *words;
+    size_t word_count;
+    uint64_t hash;      /* Of its own instructions, constants and names, but not of its lines. */
+    size_t child_count; /* They are the last so many to have been visited without a parent. */
+} Outline;
+
+/* Appends the dump of the Lua function on top of the stack. Needs three free slots, and does not
+ * raise. */
+bool outline_dump(lua_State *thread, Text *dump);
+
+/* Visits each function of a dump, inner ones first. False if it is not of the expected format. */
+bool outline_read(const Text *dump, void (*visit)(void *context, const Outline *outline),
+                  void *context);
+
+#endif

@@ -1,0 +1,390 @@
+/* The native engine: the debugger's events on our own VM, from its probe. */
+#include <stdatomic.h>
+
+#include "engine/base.h"
+#include "engine/output.h"
+#include "moonstep_probe.h"
+#include "moonstep_rewind.h"
+
+struct Engine {
+    EngineBase base;
+    bool is_muted;         /* The debugger is at work, and its events are not the program's. */
+    bool missed_interrupt; /* One came meanwhile. */
+    bool is_watching;
+    bool ignores_loads;
+    unsigned selected;
+    unsigned injected;
+    lua_State *followed;
+    int followed_depth;
+};
+
+bool engine_may_have(EngineFeature feature) {
+    (void)feature;
+    return true;
+}
+
+/* ---- The index of code ---- */
+
+static Unit *create_unit(Engine *engine, const ProbeCode *body, bool just_loaded) {
+    ProbeCodeInfo info = probe_code_info(body);
+    ChunkDescription description = {
+        .name = info.source,
+        .name_length = info.source_length,
+        .just_loaded = just_loaded,
+        .stripped = !info.has_lines,
+    };
+    if (just_loaded) {
+        description.text = probe_loaded_text(engine->base.main_thread, &description.text_length);
+    }
+    return unit_create(&engine->base, &description);
+}
+
+static void label_tree(Unit *unit, ProbeCode *body) {
+    ProbeCodeInfo info = probe_code_info(body);
+    if (!probe_label(body)) {
+        probe_set_label(body, code_create(unit, info.first_line, info.last_line, body));
+    }
+    for (int index = 0; index < info.child_count; index++) {
+        label_tree(unit, probe_code_child(body, index));
+    }
+}
+
+/* `bodies` are functions of one chunk. */
+static void learn(Engine *engine, ProbeCode **bodies, size_t count, bool just_loaded) {
+    Unit *unit = create_unit(engine, bodies[0], just_loaded);
+    for (size_t index = 0; unit && index < count; index++) {
+        label_tree(unit, bodies[index]);
+    }
+    if (unit && !unit_destroy_if_empty(unit)) {
+        unit_announce(unit);
+    }
+}
+
+static Code *find_or_learn(Engine *engine, ProbeCode *body) {
+    if (body && !probe_label(body)) {
+        learn(engine, &body, 1, false);
+    }
+    return body ? probe_label(body) : NULL;
+}
+
+/* What the debugger loads for its own use is not the program's, unless it is a file. */
+static void on_load(Engine *engine, lua_State *thread) {
+    ProbeCode *body = probe_function_code(thread, -1);
+    if (body && !engine->ignores_loads &&
+        (!engine->is_muted || probe_code_info(body).source[0] == '@')) {
+        learn(engine, &body, 1, true);
+    }
+}
+
+static void on_release(void *context, ProbeCode *body, void *label) {
+    (void)context;
+    (void)body;
+    code_destroy(label);
+}
+
+typedef ARRAY(ProbeCode *) Bodies;
+
+static void gather_body(void *bodies, ProbeCode *body) {
+    if (!probe_label(body)) {
+        (void)ARRAY_PUSH((Bodies *)bodies, body);
+    }
+}
+
+static int compare_chunks(const void *first, const void *second) {
+    unsigned long one = probe_code_info(*(ProbeCode *const *)first).chunk;
+    unsigned long other = probe_code_info(*(ProbeCode *const *)second).chunk;
+    return (one > other) - (one < other);
+}
+
+/* Once begun, watching never ends: it costs nothing, and the index cannot go out of date. */
+bool engine_survey_code(Engine *engine) {
+    if (engine->is_watching) {
+        return true;
+    }
+    engine->is_watching = true;
+    engine_select(engine, engine->selected);
+    Bodies bodies = {0};
+    probe_each_code(engine->base.main_thread, gather_body, &bodies);
+    if (bodies.count > 0) {
+        qsort(bodies.items, bodies.count, sizeof(ProbeCode *), compare_chunks);
+    }
+    for (size_t first = 0, end = 1; first < bodies.count; end++) {
+        if (end == bodies.count || compare_chunks(&bodies.items[first], &bodies.items[end]) != 0) {
+            learn(engine, &bodies.items[first], end - first, false);
+            first = end;
+        }
+    }
+    ARRAY_FREE(&bodies);
+    return true;
+}
+
+void engine_watch_code(Engine *engine, bool watching) {
+    if (watching) {
+        engine_survey_code(engine);
+    }
+}
+
+Code *engine_function_code(Engine *engine, lua_State *thread, int index) {
+    return find_or_learn(engine, probe_function_code(thread, index));
+}
+
+int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
+                       const char *chunk_name) {
+    engine->ignores_loads = true;
+    int status = compat_load_text(thread, text, length, chunk_name);
+    engine->ignores_loads = false;
+    return status;
+}
+
+Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescription *description) {
+    Unit *unit = unit_create(&engine->base, description);
+    if (unit) {
+        label_tree(unit, probe_function_code(thread, -1));
+    }
+    return unit && !unit_destroy_if_empty(unit) ? unit : NULL;
+}
+
+CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
+    CodePlace place = {.position = -1};
+    place.code =
+        find_or_learn(engine, probe_frame_code(thread, level, &place.position, &place.line));
+    place.line = place.code && place.line > 0 ? place.line : 0;
+    return place;
+}
+
+int engine_instruction_count(const Code *code) {
+    return probe_code_info(code->body).instruction_count;
+}
+
+Instruction engine_instruction(const Code *code, int position) {
+    ProbeInstruction instruction = probe_instruction(code->body, position);
+    return (Instruction){instruction.line, instruction.column, instruction.starts_statement,
+                         instruction.is_call};
+}
+
+const char *engine_callee(const Code *code, int position) {
+    return probe_callee(code->body, position);
+}
+
+void engine_disassemble(const Code *code, int position, char *text, size_t capacity) {
+    probe_disassemble(code->body, position, text, capacity);
+}
+
+void engine_list_lines(Code *code) {
+    for (int position = 0; position < engine_instruction_count(code); position++) {
+        code_add_line(code, probe_instruction(code->body, position).line);
+    }
+}
+
+void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
+    (void)engine;
+    probe_arm_line(code->body, line, armed);
+}
+
+void engine_arm_entry(Engine *engine, Code *code, bool armed) {
+    (void)engine;
+    probe_arm_entry(code->body, armed);
+}
+
+void engine_arm_position(Code *code, int position, bool armed) {
+    probe_arm_position(code->body, position, armed);
+}
+
+/* ---- Events ---- */
+
+/* Moves one bit of a set of events to where the other side has it. */
+static inline unsigned convert(unsigned events, unsigned from, unsigned to) {
+    return events & from ? to : 0;
+}
+
+static unsigned to_probe(unsigned kinds) {
+    return convert(kinds, EVENT_TAIL_CALL, PROBE_TAIL_CALL) |
+           convert(kinds, EVENT_RETURN, PROBE_RETURN) | convert(kinds, EVENT_LINE, PROBE_LINE) |
+           convert(kinds, EVENT_INSTRUCTION, PROBE_INSTRUCTION) |
+           convert(kinds, EVENT_ERROR, PROBE_ERROR);
+}
+
+static unsigned from_probe(unsigned events) {
+    return convert(events, PROBE_CALL | PROBE_TAIL_CALL, EVENT_ENTRY) |
+           convert(events, PROBE_RETURN, EVENT_RETURN) | convert(events, PROBE_LINE, EVENT_LINE) |
+           convert(events, PROBE_INSTRUCTION, EVENT_INSTRUCTION) |
+           convert(events, PROBE_ARMED_LINE, EVENT_ARMED_LINE) |
+           convert(events, PROBE_ARMED_POSITION, EVENT_ARMED_POSITION) |
+           convert(events, PROBE_INTERRUPT, EVENT_INTERRUPT) |
+           convert(events, PROBE_ERROR, EVENT_ERROR) | convert(events, PROBE_WATCH, EVENT_WATCH) |
+           convert(events, PROBE_REDIRECTED, EVENT_REDIRECTED);
+}
+
+void engine_select(Engine *engine, unsigned kinds) {
+    engine->selected = kinds;
+    probe_select(engine->base.main_thread,
+                 to_probe(kinds) | (engine->is_watching ? PROBE_LOAD : 0));
+}
+
+void engine_follow(Engine *engine, lua_State *thread, unsigned kinds, int depth) {
+    engine->followed = kinds ? thread : NULL;
+    engine->followed_depth = depth;
+    probe_follow(kinds ? thread : engine->base.main_thread,
+                 kinds ? to_probe(kinds) | PROBE_SUSPEND : 0, depth);
+}
+
+static void deliver(Engine *engine, const Event *event) {
+    engine->is_muted = true;
+    engine->base.callbacks->event(engine->base.context, event);
+    engine->is_muted = false;
+    if (engine->missed_interrupt) {
+        engine->missed_interrupt = false;
+        engine_interrupt(engine);
+    }
+}
+
+void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
+    if (!engine->is_muted) {
+        engine->injected = kinds;
+        probe_inject(thread, kinds & EVENT_BREAK);
+    }
+}
+
+static void on_nested_interrupt(void *context, lua_State *thread) {
+    Engine *engine = context;
+    engine->missed_interrupt = true;
+    if (engine->base.callbacks->must_cancel(engine->base.context)) {
+        engine_interrupt(engine); /* In case the code catches this. */
+        luaL_error(thread, "cancelled");
+    }
+}
+
+static void on_output(void *context, lua_State *thread, FILE *stream, const char *bytes,
+                      size_t length) {
+    const Engine *engine = context;
+    output_mirror(&engine->base, thread, stream, bytes, length);
+}
+
+static void on_event(void *context, lua_State *thread, unsigned events) {
+    Engine *engine = context;
+    if (events & PROBE_LOAD) {
+        on_load(engine, thread);
+        return;
+    }
+    if (events & PROBE_INJECTED) {
+        deliver(engine, &(Event){engine->injected, thread, NULL});
+        return;
+    }
+    unsigned kinds = from_probe(events);
+    if (kinds & EVENT_INTERRUPT) {
+        /* It may arm the very instruction at which it has come. */
+        kinds |= EVENT_ARMED_POSITION | convert(events, PROBE_LINE, EVENT_ARMED_LINE);
+    }
+    if (thread == engine->followed) {
+        bool is_shallow = probe_depth(thread) <= engine->followed_depth;
+        kinds |= convert(is_shallow ? events : 0, PROBE_TAIL_CALL, EVENT_TAIL_CALL);
+        kinds |=
+            convert(lua_status(thread) == LUA_YIELD ? 0 : events, PROBE_SUSPEND, EVENT_FINISHED);
+    }
+    lua_Debug frame;
+    if (kinds) {
+        deliver(engine, &(Event){kinds, thread, lua_getstack(thread, 0, &frame) ? &frame : NULL});
+    }
+}
+
+void engine_interrupt(Engine *engine) {
+    probe_interrupt(engine->base.main_thread);
+}
+
+const char *engine_interrupt_obstacle(const Engine *engine) {
+    (void)engine;
+    return NULL;
+}
+
+/* ---- Lifetime ---- */
+
+static void on_close(void *context, lua_State *main_thread) {
+    Engine *engine = context;
+    CodeIndex *units = &engine->base.units;
+    probe_install(main_thread, &(Probe){0});
+    while (units->count > 0) {
+        code_destroy(units->items[0]->codes.items[0]);
+    }
+    engine->base.callbacks->closing(engine->base.context, main_thread);
+    ARRAY_FREE(units);
+    free(engine);
+}
+
+Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
+    Engine *engine = calloc(1, sizeof *engine);
+    if (engine) {
+        engine->base = engine_base_create(setup, FEATURE_ERRORS | FEATURE_INSTRUCTIONS |
+                                                     FEATURE_FREE_LOADS | FEATURE_REWIND);
+        compat_push_thread(thread, setup->spare_thread);
+        probe_exempt(thread, -1);
+        lua_pop(thread, 1);
+        probe_install(thread, &(Probe){
+                                  .event = on_event,
+                                  .nested_interrupt = on_nested_interrupt,
+                                  .release = on_release,
+                                  .output = on_output,
+                                  .close = on_close,
+                                  .context = engine,
+                              });
+    }
+    return engine;
+}
+
+void engine_before_fork(void) {
+}
+
+void engine_after_fork(bool is_child) {
+    (void)is_child;
+}
+
+/* ---- Coroutines ---- */
+
+int engine_depth(lua_State *thread) {
+    return probe_depth(thread);
+}
+
+lua_State *engine_resumer(Engine *engine, lua_State *thread) {
+    (void)engine;
+    return probe_resumer(thread);
+}
+
+Catcher engine_catcher(lua_State *thread, int level) {
+    static const Catcher catchers[] = {
+        [PROBE_NOT_CATCHING] = CATCHER_NONE, [PROBE_C_PCALL] = CATCHER_HOST,
+        [PROBE_LUA_PCALL] = CATCHER_PCALL,   [PROBE_LUA_RESUME] = CATCHER_RESUME,
+        [PROBE_LUA_WRAP] = CATCHER_WRAP,     [PROBE_FINALIZING] = CATCHER_FINALIZER,
+    };
+    return catchers[probe_catcher(thread, level)];
+}
+
+bool engine_is_protected(lua_State *thread) {
+    return probe_is_protected(thread);
+}
+
+typedef struct Gathering {
+    const EngineBase *base;
+    lua_State *thread;
+    int count;
+    int capacity;
+} Gathering;
+
+/* The table has its size before it is filled, since a visitor must not allocate. */
+static void gather_coroutine(void *context, lua_State *coroutine) {
+    Gathering *gathering = context;
+    if (coroutine == gathering->thread || coroutine == gathering->base->main_thread ||
+        coroutine == gathering->base->spare_thread) {
+        return;
+    }
+    if (++gathering->count <= gathering->capacity) {
+        compat_push_thread(gathering->thread, coroutine);
+        lua_rawseti(gathering->thread, -2, gathering->count);
+    }
+}
+
+void engine_push_coroutines(Engine *engine, lua_State *thread) {
+    Gathering counting = {&engine->base, thread, 0, 0};
+    probe_each_thread(thread, gather_coroutine, &counting);
+    lua_createtable(thread, counting.count, 0);
+    probe_each_thread(thread, gather_coroutine,
+                      &(Gathering){&engine->base, thread, 0, counting.count});
+}

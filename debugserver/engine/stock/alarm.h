@@ -1,0 +1,30 @@
+/* A timer that signals one OS thread while it is using the CPU.
+ *
+ * A plain signal would make the host's poll and sleep fail with EINTR. This one comes only on a
+ * tick of the kernel's clock at which the thread is running.
+ */
+#ifndef MOONSTEP_ENGINE_STOCK_ALARM_H
+#define MOONSTEP_ENGINE_STOCK_ALARM_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+#include <time.h>
+
+typedef struct OsThread {
+    pid_t id;
+    clockid_t clock;
+} OsThread;
+
+typedef struct Alarm {
+    timer_t timer;
+    bool is_set;
+} Alarm;
+
+OsThread os_thread_self(void);
+
+/* Repeats until it is cleared. Every call must give the same handler, which takes the highest
+ * real-time signal that the host does not use. Callers take turns. */
+void alarm_set(Alarm *alarm, OsThread thread, void (*handler)(int signal));
+void alarm_clear(Alarm *alarm);
+
+#endif

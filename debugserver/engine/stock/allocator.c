@@ -1,0 +1,147 @@
+#include "engine/stock/allocator.h"
+
+#include "engine/stock/layout/coroutine_block.h"
+#include "engine/stock/tracker.h"
+
+enum {
+    /* Different allocator functions in one process. Hosts have one or two. */
+    ORIGINAL_LIMIT = 4,
+    /* A power of two below the size of a coroutine. Nearly all blocks are smaller. */
+    SMALL_SIZE = 128,
+};
+
+typedef struct Original {
+    lua_Alloc function;
+    bool has_data; /* If not, the `ud` is only a number that we gave the state. */
+} Original;
+
+static Original originals[ORIGINAL_LIMIT];
+
+/* A CoroutineBlock that other OS threads read while it is set, once, with its size last. */
+static struct {
+    _Atomic size_t size;
+    size_t offset; /* Of the lua_State in its block. */
+    size_t next_size;
+} layout = {.size = SIZE_MAX};
+
+static atomic_uint notice_number;
+
+static _Thread_local struct {
+    const void *data; /* Of the last allocation. */
+    unsigned notice_number;
+    char *newborn; /* The last block, if it had a coroutine's size. */
+    size_t newborn_kind;
+} local;
+
+void allocator_ask_notice(void) {
+    notice_number++;
+}
+
+static inline bool is_noticed(const void *data) {
+    return local.data == data &&
+           local.notice_number == atomic_load_explicit(&notice_number, memory_order_relaxed);
+}
+
+static inline void *call_original(const Original *original, void *data, void *block,
+                                  size_t old_size, size_t new_size) {
+    return original->function(original->has_data ? data : NULL, block, old_size, new_size);
+}
+
+/* A coroutine is tracked from the allocation after its own, when Lua has initialised it. */
+__attribute__((noinline)) static void *allocate_closely(void *data, void *block, size_t old_size,
+                                                        size_t new_size, const Original *original) {
+    bool is_next = !block && new_size == layout.next_size;
+    if (local.newborn && coroutine_block_is_one(local.newborn, local.newborn_kind, is_next)) {
+        tracker_add_coroutine((lua_State *)(local.newborn + layout.offset));
+    }
+    if (block && new_size == 0 && old_size == layout.size) {
+        tracker_remove_coroutine((lua_State *)((char *)block + layout.offset));
+    }
+    if (!is_noticed(data)) {
+        local.notice_number = notice_number;
+        local.data = data;
+        tracker_notice_allocation(data);
+    }
+    void *result = call_original(original, data, block, old_size, new_size);
+    local.newborn = !block && new_size == layout.size ? result : NULL;
+    local.newborn_kind = old_size;
+    return result;
+}
+
+static inline void *allocate(void *data, void *block, size_t old_size, size_t new_size,
+                             const Original *original) {
+    if ((old_size | new_size) < SMALL_SIZE && is_noticed(data) && !local.newborn) {
+        return call_original(original, data, block, old_size, new_size);
+    }
+    return allocate_closely(data, block, old_size, new_size, original);
+}
+
+/* With the `ud` passed through, only the function itself can say which original it stands for. */
+#define DEFINE_WATCHER(index)                                                                 \
+    static void *watcher_##index(void *data, void *block, size_t old_size, size_t new_size) { \
+        return allocate(data, block, old_size, new_size, &originals[index]);                  \
+    }
+
+DEFINE_WATCHER(0)
+DEFINE_WATCHER(1)
+DEFINE_WATCHER(2)
+DEFINE_WATCHER(3)
+
+static const lua_Alloc watchers[ORIGINAL_LIMIT] = {watcher_0, watcher_1, watcher_2, watcher_3};
+
+/* ---- Stepping in and out ---- */
+
+void allocator_unwatch(lua_State *thread) {
+    void *data;
+    lua_Alloc function = lua_getallocf(thread, &data);
+    for (size_t index = 0; index < ORIGINAL_LIMIT; index++) {
+        if (function == watchers[index]) {
+            lua_setallocf(thread, originals[index].function,
+                          originals[index].has_data ? data : NULL);
+        }
+    }
+}
+
+static lua_Alloc find_watcher(Original wanted) {
+    for (size_t index = 0; index < ORIGINAL_LIMIT; index++) {
+        Original *original = &originals[index];
+        if (!original->function) {
+            *original = wanted;
+        }
+        if (original->function == wanted.function && original->has_data == wanted.has_data) {
+            return watchers[index];
+        }
+    }
+    return NULL;
+}
+
+static void learn_layout(lua_State *thread) {
+    CoroutineBlock learned = coroutine_block_learn(thread);
+    tracker_lock();
+    if (layout.size == SIZE_MAX) {
+        layout.offset = learned.offset;
+        layout.next_size = learned.next_size;
+        layout.size = learned.size;
+    }
+    tracker_unlock();
+}
+
+void *allocator_watch(lua_State *thread) {
+    if (layout.size == SIZE_MAX) {
+        learn_layout(thread);
+    }
+    allocator_unwatch(thread);
+    void *data;
+    lua_Alloc function = lua_getallocf(thread, &data);
+
+    static uintptr_t last_number;
+    tracker_lock();
+    lua_Alloc watcher = find_watcher((Original){function, data != NULL});
+    data = data ? data : (void *)++last_number;
+    tracker_unlock();
+    if (!watcher) {
+        return NULL;
+    }
+    lua_setallocf(thread, watcher, data);
+    return data;
+}

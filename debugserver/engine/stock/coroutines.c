@@ -1,0 +1,81 @@
+/* The depth and the resumer of a coroutine, and the list of all, on a stock Lua. */
+#include "engine/heap.h"
+#include "engine/stock/state.h"
+
+enum {
+    /* Lua lets coroutines nest about 200 deep. This only ends a chain that was misread. */
+    NESTING_LIMIT = 1000,
+};
+
+/* Finding a level takes time in proportion to it, so this searches. */
+int engine_depth(lua_State *thread) {
+    lua_Debug frame;
+    int present = -1;
+    int absent = 0;
+    while (absent < INT_MAX / 2 && lua_getstack(thread, absent, &frame)) {
+        present = absent;
+        absent = absent * 2 + 1;
+    }
+    while (absent - present > 1) {
+        int middle = present + (absent - present) / 2;
+        *(lua_getstack(thread, middle, &frame) ? &present : &absent) = middle;
+    }
+    return absent;
+}
+
+static bool is_active(lua_State *thread) {
+    lua_Debug frame;
+    return thread && lua_status(thread) == LUA_OK && lua_getstack(thread, 0, &frame);
+}
+
+/* The coroutine that this one waits for: the upvalue of a function made by coroutine.wrap, or the
+ * argument of coroutine.resume. NULL where a host has resumed it in some other way. */
+static lua_State *find_resumed(lua_State *thread) {
+    lua_Debug frame;
+    if (!is_active(thread) || !lua_checkstack(thread, 3)) {
+        return NULL;
+    }
+    int top = lua_gettop(thread);
+    lua_getstack(thread, 0, &frame);
+    lua_getinfo(thread, "f", &frame);
+    lua_State *resumed = NULL;
+    if (lua_iscfunction(thread, -1) &&
+        (lua_getupvalue(thread, -1, 1) || lua_getlocal(thread, &frame, 1))) {
+        resumed = lua_tothread(thread, -1);
+    }
+    lua_settop(thread, top);
+    return resumed != thread && is_active(resumed) ? resumed : NULL;
+}
+
+lua_State *engine_resumer(Engine *engine, lua_State *thread) {
+    lua_State *waiting = engine->base.main_thread;
+    if (thread == waiting || !is_active(thread) || !is_active(waiting)) {
+        return NULL;
+    }
+    for (int nesting = 0; nesting < NESTING_LIMIT; nesting++) {
+        lua_State *resumed = find_resumed(waiting);
+        if (!resumed || resumed == thread) {
+            return waiting;
+        }
+        waiting = resumed;
+    }
+    return NULL;
+}
+
+void engine_push_coroutines(Engine *engine, lua_State *thread) {
+    heap_push_all(thread, LUA_TTHREAD);
+    lua_newtable(thread);
+    int count = 0;
+    int found = (int)compat_raw_length(thread, -2);
+    for (int index = 1; index <= found; index++) {
+        lua_rawgeti(thread, -2, index);
+        lua_State *coroutine = lua_tothread(thread, -1);
+        if (coroutine == thread || coroutine == engine->base.main_thread ||
+            coroutine == engine->base.spare_thread) {
+            lua_pop(thread, 1);
+        } else {
+            lua_rawseti(thread, -2, ++count);
+        }
+    }
+    lua_replace(thread, -2);
+}

@@ -1,0 +1,224 @@
+#include "engine/heap.h"
+#include "engine/stock/allocator.h"
+#include "engine/stock/functions.h"
+#include "engine/stock/hooks.h"
+#include "engine/stock/layout/tripwire.h"
+#include "engine/stock/output.h"
+#include "engine/stock/tracker.h"
+
+/* Their addresses are keys in the registry. */
+static const char sentinel_key, followed_key, running_key;
+
+bool engine_may_have(EngineFeature feature) {
+    return feature == FEATURE_NONE;
+}
+
+/* ---- Lifetime ---- */
+
+/* A new state can get the addresses of one that has closed. */
+static atomic_uint closed_count;
+
+Engine *_Atomic engine_alone;
+
+Engine *engine_look_up(lua_State *thread) {
+    static _Thread_local struct {
+        const void *registry;
+        unsigned closed_count;
+        Engine *engine;
+    } last;
+
+    const void *registry = lua_topointer(thread, LUA_REGISTRYINDEX);
+    unsigned count = atomic_load_explicit(&closed_count, memory_order_relaxed);
+    if (last.registry != registry || last.closed_count != count || !last.engine) {
+        compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &sentinel_key);
+        Engine **sentinel = lua_touserdata(thread, -1);
+        lua_pop(thread, 1);
+        last.registry = registry;
+        last.closed_count = count;
+        last.engine = sentinel ? *sentinel : NULL;
+    }
+    return last.engine;
+}
+
+/* The finalizer of a value that only the registry holds, so it runs in lua_close. */
+static int close_engine(lua_State *thread) {
+    Engine **sentinel = lua_touserdata(thread, 1);
+    Engine *engine = *sentinel;
+    if (!engine) {
+        return 0;
+    }
+    *sentinel = NULL;
+    engine_alone = NULL;
+    closed_count++;
+    engine_mute(engine);
+    functions_destroy(engine);
+    engine->is_closing = true;
+    engine->base.callbacks->closing(engine->base.context, thread);
+    tracker_remove_engine(engine);
+    allocator_unwatch(thread);
+    free(engine->luajit);
+    free(engine);
+    return 0;
+}
+
+static Engine **create_sentinel(lua_State *thread) {
+    Engine **sentinel = lua_newuserdata(thread, sizeof(Engine *));
+    *sentinel = NULL;
+    lua_newtable(thread);
+    lua_pushcfunction(thread, close_engine);
+    lua_setfield(thread, -2, "__gc");
+    lua_setmetatable(thread, -2);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &sentinel_key);
+    return sentinel;
+}
+
+/* Keeps a coroutine alive, or none. Once the key has been used, this allocates nothing. */
+static void anchor(lua_State *thread, const void *key, lua_State *coroutine) {
+    if (coroutine) {
+        compat_push_thread(thread, coroutine);
+    } else {
+        lua_pushboolean(thread, false);
+    }
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, key);
+}
+
+static int track_older_coroutines(lua_State *thread) {
+    heap_push_all(thread, LUA_TTHREAD);
+    for (int index = (int)compat_raw_length(thread, -1); index > 0; index--) {
+        lua_rawgeti(thread, -1, index);
+        tracker_add_coroutine(lua_tothread(thread, -1));
+        lua_pop(thread, 1);
+    }
+    return 0;
+}
+
+Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
+    Engine **sentinel = create_sentinel(thread);
+    anchor(thread, &followed_key, NULL);
+    anchor(thread, &running_key, thread);
+    hooks_install_wrappers(thread);
+    output_install_wrappers(thread);
+    bool has_tripwires = tripwire_prepare(thread);
+    /* LuaJIT has one hook for all coroutines, and setting it reads none of their frames. */
+    bool is_luajit = compat_is_luajit(thread);
+    void *allocator_data = is_luajit ? NULL : allocator_watch(thread);
+    Engine *engine = is_luajit || allocator_data ? calloc(1, sizeof *engine) : NULL;
+    if (!engine || (is_luajit && !(engine->luajit = luajit_create()))) {
+        allocator_unwatch(thread);
+        free(engine);
+        return NULL;
+    }
+    engine->base = engine_base_create(setup, FEATURE_NONE);
+    engine->has_tripwires = has_tripwires;
+    tracker_add_engine(engine, thread, allocator_data);
+    if (engine->luajit) {
+        tracker_add_coroutine(setup->spare_thread);
+    } else if (compat_protect(setup->spare_thread, track_older_coroutines, NULL) != LUA_OK) {
+        lua_pop(setup->spare_thread, 1);
+    }
+    anchor(thread, &running_key, NULL);
+
+    static atomic_uint opened_count;
+    tracker_lock();
+    engine_alone = ++opened_count == 1 ? engine : NULL;
+    tracker_unlock();
+    return *sentinel = engine;
+}
+
+const char *engine_interrupt_obstacle(const Engine *engine) {
+    return engine->luajit ? "LuaJIT runs no hook in compiled code, so a loop that it has compiled "
+                            "must end or leave its trace first."
+                          : NULL;
+}
+
+/* ---- Events ---- */
+
+/* A followed coroutine's resumers must be awake to notice when it has ended. */
+static void wake_with_resumers(Engine *engine, lua_State *thread) {
+    for (; thread; thread = engine_resumer(engine, thread)) {
+        hooks_wake_thread(engine, thread);
+    }
+}
+
+static void apply_change(Engine *engine, lua_State *thread) {
+    if (engine->luajit) {
+        luajit_set_interpreting(engine->luajit, engine->base.spare_thread, engine_is_armed(engine));
+    }
+    if (engine->change == CHANGE_EVERYWHERE) {
+        tracker_wake_all(engine);
+    } else {
+        hooks_wake_thread(engine, thread);
+        wake_with_resumers(engine, engine->followed);
+    }
+    engine->change = CHANGE_NONE;
+}
+
+void engine_unmute(Engine *engine, lua_State *thread) {
+    if (engine->change != CHANGE_NONE) {
+        apply_change(engine, thread);
+    }
+    engine->is_muted = false;
+    if (engine->is_interrupted) {
+        tracker_wake_all(engine);
+    }
+}
+
+/* A host may run a coroutine that only it holds, where no walk of the heap would find it. */
+static void deliver_safe_point(Engine *engine, const Event *event) {
+    tracker_acknowledge(engine);
+    if (engine->calls_since_interrupt > 0) {
+        engine->calls_since_interrupt = 0;
+        engine->change = CHANGE_FOLLOWED; /* LuaJIT's compiler may have been stopped for it. */
+    }
+    anchor(engine->base.spare_thread, &running_key, event->thread);
+    engine->base.callbacks->event(engine->base.context, event);
+    anchor(engine->base.spare_thread, &running_key, NULL);
+}
+
+void engine_deliver(Engine *engine, const Event *event) {
+    engine_mute(engine);
+    if (event->kinds & SAFE_POINT_EVENTS) {
+        deliver_safe_point(engine, event);
+    } else {
+        engine->base.callbacks->event(engine->base.context, event);
+    }
+    engine_unmute(engine, event->thread);
+}
+
+void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
+    if (engine->is_muted) {
+        return;
+    }
+    engine_deliver(engine, &(Event){kinds, thread, NULL});
+    if (engine->luajit && engine_is_armed(engine)) {
+        luajit_notice_transfer(engine->luajit, thread, false);
+    }
+}
+
+void engine_select(Engine *engine, unsigned kinds) {
+    kinds &= EVENT_LINE | EVENT_RETURN;
+    if (kinds & ~engine->selected) {
+        engine->change = CHANGE_EVERYWHERE;
+    } else if (kinds != engine->selected && engine->change == CHANGE_NONE) {
+        engine->change = CHANGE_FOLLOWED;
+    }
+    engine->selected = kinds;
+}
+
+void engine_follow(Engine *engine, lua_State *thread, unsigned kinds, int depth) {
+    lua_State *followed = kinds ? thread : NULL;
+    if (!followed && !engine->followed) {
+        return;
+    }
+    if (engine->followed && engine->followed != followed) {
+        hooks_wake_thread(engine, engine->followed);
+    }
+    anchor(engine->base.spare_thread, &followed_key, followed);
+    engine->followed = followed;
+    engine->followed_depth = depth;
+    /* On LuaJIT a line may be the only sign that a frame has been left. */
+    engine->followed_kinds = kinds | (engine->luajit ? EVENT_LINE : 0);
+    if (engine->change == CHANGE_NONE) {
+        engine->change = CHANGE_FOLLOWED;
+    }
+}

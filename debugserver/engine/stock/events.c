@@ -1,0 +1,182 @@
+#include "engine/stock/events.h"
+
+#include "engine/compat/hooks.h"
+#include "engine/stock/functions.h"
+
+enum {
+    MASK_WITHOUT_LINES = LUA_MASKCALL | LUA_MASKRET,
+    LINES_PER_REVIEW = 256,
+    /* Return events are needed only while an armed function may be on the stack. Looking is slow,
+     * so it is done once in this many returns, and only on stacks up to this deep. */
+    RETURNS_PER_REVIEW = 4096,
+    REVIEW_DEPTH_LIMIT = 200,
+    /* More calls and returns than an interpreted line makes, as a rule. */
+    CALLS_WITHOUT_A_LINE = 8,
+};
+
+static bool is_followed(const Engine *engine, lua_State *thread, int level) {
+    lua_Debug deeper;
+    return thread == engine->followed &&
+           !lua_getstack(thread, engine->followed_depth + level, &deeper);
+}
+
+static bool is_armed_level(Engine *engine, lua_State *thread, int level) {
+    lua_Debug frame;
+    return engine->is_watching && lua_getstack(thread, level, &frame) &&
+           lua_getinfo(thread, "S", &frame) && functions_is_armed(engine, &frame);
+}
+
+static bool needs_lines(Engine *engine, lua_State *thread, int level) {
+    return is_followed(engine, thread, level) || is_armed_level(engine, thread, level);
+}
+
+static bool may_return_into_armed(Engine *engine, lua_State *thread) {
+    if (engine->followed || --engine->returns_until_review > 0) {
+        return true;
+    }
+    engine->returns_until_review = RETURNS_PER_REVIEW;
+    lua_Debug frame;
+    for (int level = 1; lua_getstack(thread, level, &frame); level++) {
+        if (level > REVIEW_DEPTH_LIMIT || is_armed_level(engine, thread, level)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_finished(const Engine *engine, lua_State *thread) {
+    lua_Debug frame;
+    int status = lua_status(thread);
+    return status == LUA_OK ? thread != engine->base.main_thread && !lua_getstack(thread, 0, &frame)
+                            : status != LUA_YIELD;
+}
+
+/* Those of `kinds` that are selected, or followed at `level`. */
+static unsigned stepping_kinds(Engine *engine, lua_State *thread, unsigned kinds, int level) {
+    if (!engine->followed) {
+        return engine->selected & kinds;
+    }
+    if (thread != engine->followed && has_finished(engine, engine->followed)) {
+        engine_deliver(engine, &(Event){EVENT_FINISHED, engine->followed, NULL});
+    }
+    unsigned followed = is_followed(engine, thread, level) ? engine->followed_kinds : 0;
+    return (engine->selected | followed) & kinds;
+}
+
+static void deliver(Engine *engine, lua_State *thread, lua_Debug *frame, unsigned kinds) {
+    if (kinds) {
+        engine_deliver(engine, &(Event){kinds, thread, frame});
+    }
+}
+
+static inline void report_line(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    unsigned kinds = 0;
+    if (engine->armed_lines[(unsigned)frame->currentline % FILTER_SIZE]) {
+        kinds = EVENT_ARMED_LINE;
+    }
+    if (atomic_load_explicit(&engine->is_interrupted, memory_order_relaxed)) {
+        kinds = EVENT_INTERRUPT | EVENT_ARMED_LINE;
+    }
+    if (engine->luajit && luajit_is_repeated_line(engine->luajit, thread, frame)) {
+        kinds &= EVENT_INTERRUPT;
+        kinds |= stepping_kinds(engine, thread, EVENT_RETURN, 0) ? EVENT_RETURNED : 0;
+    } else if (engine->selected || engine->followed) {
+        kinds |= stepping_kinds(engine, thread, EVENT_LINE, 0);
+    }
+    deliver(engine, thread, frame, kinds);
+}
+
+/* LuaJIT does not mark a tail call, but no other call can come at the followed frame's depth. */
+static bool is_followed_tail_call(Engine *engine, lua_State *thread, const lua_Debug *frame) {
+    return engine->followed && (engine->luajit || compat_is_tail_call_event(frame->event)) &&
+           stepping_kinds(engine, thread, EVENT_TAIL_CALL, COMPAT_TAIL_CALL_LEVEL);
+}
+
+/* Returns whether the function is armed. It fills the record with "S". */
+static inline bool report_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    lua_getinfo(thread, "S", frame);
+    bool is_armed = false;
+    if (engine->is_watching && frame->what[0] != 'C') {
+        functions_notice_call(engine, thread, frame);
+        is_armed = functions_is_armed(engine, frame);
+    }
+    unsigned kinds = is_armed && engine->armed_entries > 0 ? EVENT_ENTRY : 0;
+    deliver(engine, thread, frame,
+            kinds | (is_followed_tail_call(engine, thread, frame) ? EVENT_TAIL_CALL : 0));
+    return is_armed;
+}
+
+static inline void report_return(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (engine->selected || engine->followed) {
+        deliver(engine, thread, frame, stepping_kinds(engine, thread, EVENT_RETURN, 0));
+    }
+}
+
+/* Compiled code still reports its calls of C functions, though no lines. When only calls come, an
+ * interrupt can arrive only once that code has been dropped. */
+static void leave_compiled_code(Engine *engine, lua_State *thread) {
+    if (engine->is_interrupted && ++engine->calls_since_interrupt == CALLS_WITHOUT_A_LINE) {
+        engine_mute(engine);
+        luajit_set_interpreting(engine->luajit, engine->base.spare_thread, true);
+        engine_unmute(engine, thread);
+    }
+}
+
+void events_report(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (frame->event == LUA_HOOKLINE) {
+        report_line(engine, thread, frame);
+    } else if (frame->event != LUA_HOOKCOUNT) {
+        bool is_return = compat_is_return_event(frame->event);
+        if (engine->luajit) {
+            luajit_notice_transfer(engine->luajit, thread, !is_return);
+            leave_compiled_code(engine, thread);
+        }
+        if (is_return) {
+            report_return(engine, thread, frame);
+        } else {
+            report_call(engine, thread, frame);
+        }
+    }
+}
+
+/* With lines on, returns are needed only for a step. Lines then stay on in the caller until a
+ * review finds them of no use, which also spares a hot leaf function two changes of mask a call. */
+static int mask_with_lines(const Engine *engine) {
+    return engine->followed ? MASK_EVERYTHING : LUA_MASKCALL | LUA_MASKLINE;
+}
+
+static int narrow_at_line(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    report_line(engine, thread, frame);
+    if (engine->lines_until_review > 0) {
+        return 0;
+    }
+    engine->lines_until_review = LINES_PER_REVIEW;
+    return needs_lines(engine, thread, 0) ? 0 : MASK_WITHOUT_LINES;
+}
+
+static int narrow_at_return(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    report_return(engine, thread, frame);
+    if (needs_lines(engine, thread, 1)) {
+        return mask_with_lines(engine);
+    }
+    return may_return_into_armed(engine, thread) ? MASK_WITHOUT_LINES : LUA_MASKCALL;
+}
+
+int events_report_and_narrow(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (frame->event == LUA_HOOKLINE) {
+        return narrow_at_line(engine, thread, frame);
+    }
+    if (compat_is_return_event(frame->event)) {
+        return narrow_at_return(engine, thread, frame);
+    }
+    if (report_call(engine, thread, frame) || is_followed(engine, thread, 0)) {
+        return mask_with_lines(engine);
+    }
+    /* A C function has no lines, so they can stay on for its caller. */
+    return frame->what[0] != 'C' && (lua_gethookmask(thread) & LUA_MASKLINE) ? MASK_WITHOUT_LINES
+                                                                             : 0;
+}
+
+int events_first_mask(Engine *engine, lua_State *thread) {
+    return needs_lines(engine, thread, 0) ? mask_with_lines(engine) : MASK_WITHOUT_LINES;
+}

@@ -1,0 +1,342 @@
+#include "engine/stock/functions.h"
+
+#include <string.h>
+
+#include "engine/compat/outline.h"
+#include "engine/heap.h"
+
+enum {
+    /* Chunks without a breakpoint are forgotten once this many have been added. A program that
+     * loads strings all day must not grow. */
+    UNIT_GROWTH_LIMIT = 8192,
+    /* Stands for a function's entry among its armed lines. */
+    ENTRY = 0,
+};
+
+/* A Code's body. */
+typedef struct Function {
+    uint64_t name_hash;
+    uint64_t dump_hash; /* Of a main chunk: shows that a file has come back changed. */
+    ARRAY(int) armed;   /* Lines, and ENTRY. */
+} Function;
+
+/* A word at a time: a chunk's name can be its whole text, and this runs in the call hook. */
+static uint64_t hash_words(const char *bytes, size_t length) {
+    uint64_t hash = length;
+    uint64_t word;
+    for (; length >= sizeof word; bytes += sizeof word, length -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        hash = word_mix(hash ^ word);
+    }
+    for (word = 0; length > 0; length--) {
+        word = word << 8 | (unsigned char)*bytes++;
+    }
+    return word_mix(hash ^ word) | 1;
+}
+
+static uint64_t hash_name(const lua_Debug *frame) {
+    return hash_words(frame->source, compat_source_length(frame));
+}
+
+static uint64_t function_key(uint64_t name_hash, int first_line, int last_line) {
+    uint64_t range = first_line == 0 ? 0 : (uint64_t)first_line << 32 | (unsigned)last_line;
+    return word_mix(name_hash + word_mix(range + 1)) | 1;
+}
+
+static Code *find_code(const Engine *engine, const lua_Debug *frame) {
+    return word_map_get(&engine->functions,
+                        function_key(hash_name(frame), frame->linedefined, frame->lastlinedefined));
+}
+
+/* ---- Arming ---- */
+
+void engine_list_lines(Code *code) {
+    (void)code;
+}
+
+void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
+    Function *function = code->body;
+    size_t index = function->armed.count;
+    while (index > 0 && function->armed.items[index - 1] != line) {
+        index--;
+    }
+    if ((index > 0) == armed || (armed && !ARRAY_PUSH(&function->armed, line))) {
+        return;
+    }
+    if (!armed) {
+        ARRAY_REMOVE(&function->armed, index - 1);
+    }
+    engine->last_armed_name = NULL;
+    int change = armed ? 1 : -1;
+    *(line == ENTRY ? &engine->armed_entries : &engine->armed_lines[line % FILTER_SIZE]) += change;
+    engine->armed_ranges[functions_range_slot(code->first_line, code->last_line)] += change;
+    engine->change = CHANGE_EVERYWHERE;
+}
+
+void engine_arm_entry(Engine *engine, Code *code, bool armed) {
+    engine_arm_line(engine, code, ENTRY, armed);
+}
+
+bool functions_is_armed_exactly(Engine *engine, const lua_Debug *frame) {
+    const Code *code = find_code(engine, frame);
+    if (!code || ((const Function *)code->body)->armed.count == 0) {
+        return false;
+    }
+    engine->last_armed_name = frame->source;
+    engine->last_armed_line = frame->linedefined;
+    return true;
+}
+
+/* ---- Forgetting ---- */
+
+static void forget_code(Engine *engine, Code *code) {
+    Function *function = code->body;
+    while (function->armed.count > 0) {
+        engine_arm_line(engine, code, function->armed.items[function->armed.count - 1], false);
+    }
+    word_map_remove(&engine->functions,
+                    function_key(function->name_hash, code->first_line, code->last_line));
+    if (code->unit->codes.count == 1) {
+        word_map_remove(&engine->functions, function->name_hash);
+    }
+    code_destroy(code);
+    ARRAY_FREE(&function->armed);
+    free(function);
+}
+
+static void forget_unit(Engine *engine, Unit *unit) {
+    for (size_t count = unit->codes.count; count > 0; count--) {
+        forget_code(engine, unit->codes.items[count - 1]);
+    }
+    memset(engine->seen_names, 0, sizeof engine->seen_names);
+}
+
+static bool has_traps(const Unit *unit) {
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        if (unit->codes.items[index]->traps) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void prune(Engine *engine) {
+    CodeIndex *units = &engine->base.units;
+    for (size_t index = units->count; index-- > 0;) {
+        if (!has_traps(units->items[index])) {
+            forget_unit(engine, units->items[index]);
+        }
+    }
+    engine->is_surveyed = false;
+    engine->kept_units = units->count;
+}
+
+void functions_destroy(Engine *engine) {
+    while (engine->base.units.count > 0) {
+        forget_unit(engine, engine->base.units.items[0]);
+    }
+    ARRAY_FREE(&engine->base.units);
+    word_map_free(&engine->functions);
+}
+
+/* ---- Learning ---- */
+
+typedef struct Lesson {
+    Engine *engine;
+    ChunkDescription description;
+    uint64_t name_hash;
+    uint64_t dump_hash;
+    Unit *unit;
+} Lesson;
+
+static Code *add_code(Lesson *lesson, const Outline *outline, uint64_t key) {
+    WordMap *functions = &lesson->engine->functions;
+    Function *function = calloc(1, sizeof *function);
+    Code *code = function
+                     ? code_create(lesson->unit, outline->first_line, outline->last_line, function)
+                     : NULL;
+    if (!code) {
+        free(function);
+        return NULL;
+    }
+    function->name_hash = lesson->name_hash;
+    word_map_set(functions, lesson->name_hash, lesson->unit);
+    word_map_set(functions, key, code);
+    return code;
+}
+
+/* Functions with the same range cannot be told apart, and share one Code. */
+static void learn_outline(void *context, const Outline *outline) {
+    Lesson *lesson = context;
+    if (!lesson->unit) {
+        lesson->description.stripped = outline->line_count == 0;
+        lesson->unit = unit_create(&lesson->engine->base, &lesson->description);
+    }
+    uint64_t key = function_key(lesson->name_hash, outline->first_line, outline->last_line);
+    Code *code = word_map_get(&lesson->engine->functions, key);
+    if (!code && (!lesson->unit || !(code = add_code(lesson, outline, key)))) {
+        return;
+    }
+    Function *function = code->body;
+    function->dump_hash = lesson->dump_hash;
+    for (size_t index = 0; index < outline->line_count; index++) {
+        code_add_line(code, outline->lines[index]);
+    }
+}
+
+/* Adds the Lua function on top of the stack, and those inside it. A main chunk that has just been
+ * loaded replaces what was known under its name, unless it is the same. */
+static void learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bool just_loaded) {
+    /* LuaJIT has a few library functions that are written in Lua, with no lines. */
+    if (strcmp(frame->source, "=" LAUNCHER_CHUNK_NAME) == 0 || frame->linedefined < 0) {
+        return;
+    }
+    Text dump = {0};
+    bool is_dumped = outline_dump(thread, &dump);
+    Lesson lesson = {
+        .engine = engine,
+        .description = {frame->source, compat_source_length(frame), .just_loaded = just_loaded},
+        .name_hash = hash_name(frame),
+        .dump_hash = hash_words(dump.bytes, dump.length),
+    };
+    lesson.unit = word_map_get(&engine->functions, lesson.name_hash);
+    const Code *known = find_code(engine, frame);
+    if (is_dumped && (!known || ((const Function *)known->body)->dump_hash != lesson.dump_hash)) {
+        if (just_loaded && lesson.unit) {
+            forget_unit(engine, lesson.unit);
+            lesson.unit = NULL;
+        }
+        outline_read(&dump, learn_outline, &lesson);
+        if (lesson.unit && !unit_destroy_if_empty(lesson.unit)) {
+            unit_announce(lesson.unit);
+        }
+    }
+    text_free(&dump);
+}
+
+static Code *find_or_learn(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (frame->what[0] == 'C' || compat_is_lost_frame(frame)) {
+        return NULL;
+    }
+    Code *code = find_code(engine, frame);
+    lua_State *spare = engine->base.spare_thread;
+    if (code || !lua_checkstack(thread, 1) || !lua_checkstack(spare, LUA_MINSTACK)) {
+        return code;
+    }
+    lua_getinfo(thread, "f", frame);
+    lua_xmove(thread, spare, 1);
+    learn(engine, spare, frame, false);
+    lua_pop(spare, 1);
+    return find_code(engine, frame);
+}
+
+void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    const Code *known = find_code(engine, frame);
+    bool is_main = frame->linedefined == 0;
+    if (known && (!is_main || !known->unit->has_lines)) {
+        return;
+    }
+    engine_mute(engine);
+    if (engine->base.units.count > engine->kept_units + UNIT_GROWTH_LIMIT) {
+        prune(engine);
+    }
+    lua_getinfo(thread, "f", frame);
+    learn(engine, thread, frame, is_main);
+    lua_pop(thread, 1);
+    engine_unmute(engine, thread);
+}
+
+CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
+    lua_Debug frame;
+    if (!lua_getstack(thread, level, &frame) || !lua_getinfo(thread, "Sl", &frame)) {
+        return (CodePlace){.position = -1};
+    }
+    return (CodePlace){find_or_learn(engine, thread, &frame),
+                       frame.currentline > 0 ? frame.currentline : 0, -1};
+}
+
+Code *engine_function_code(Engine *engine, lua_State *thread, int index) {
+    if (!lua_isfunction(thread, index) || lua_iscfunction(thread, index)) {
+        return NULL;
+    }
+    lua_Debug frame;
+    lua_pushvalue(thread, index);
+    lua_pushvalue(thread, -1);
+    lua_getinfo(thread, ">S", &frame);
+    if (!find_code(engine, &frame)) {
+        learn(engine, thread, &frame, false);
+    }
+    lua_pop(thread, 1);
+    return find_code(engine, &frame);
+}
+
+int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
+                       const char *chunk_name) {
+    (void)engine;
+    return compat_load_text(thread, text, length, chunk_name);
+}
+
+/* It replaces what was known under its name. */
+Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescription *description) {
+    Lesson lesson = {engine, *description,
+                     .name_hash = hash_words(description->name, description->name_length)};
+    Unit *known = word_map_get(&engine->functions, lesson.name_hash);
+    if (known) {
+        forget_unit(engine, known);
+    }
+    Text dump = {0};
+    if (outline_dump(thread, &dump)) {
+        lesson.dump_hash = hash_words(dump.bytes, dump.length);
+        outline_read(&dump, learn_outline, &lesson);
+    }
+    text_free(&dump);
+    return lesson.unit && !unit_destroy_if_empty(lesson.unit) ? lesson.unit : NULL;
+}
+
+static bool is_debuggers_own(const lua_Debug *function) {
+    return strcmp(function->source, "=" EVALUATE_CHUNK_NAME) == 0 ||
+           strcmp(function->source, "=moonstep") == 0;
+}
+
+static int survey(lua_State *thread) {
+    Engine *engine = lua_touserdata(thread, 1);
+    heap_push_all(thread, LUA_TFUNCTION);
+    for (int index = (int)compat_raw_length(thread, -1); index > 0; index--) {
+        lua_rawgeti(thread, -1, index);
+        lua_Debug function;
+        lua_pushvalue(thread, -1);
+        lua_getinfo(thread, ">S", &function);
+        if (!is_debuggers_own(&function)) {
+            engine_function_code(engine, thread, -1);
+        }
+        lua_pop(thread, 1);
+    }
+    return 0;
+}
+
+bool engine_survey_code(Engine *engine) {
+    if (engine->is_surveyed) {
+        return true;
+    }
+    prune(engine);
+    lua_State *spare = engine->base.spare_thread;
+    bool is_complete = compat_protect(spare, survey, engine) == LUA_OK;
+    if (is_complete) {
+        engine->is_surveyed = engine->is_watching;
+    } else {
+        lua_pop(spare, 1);
+    }
+    engine->kept_units = engine->base.units.count;
+    return is_complete;
+}
+
+void engine_watch_code(Engine *engine, bool watching) {
+    if (engine->is_watching != watching) {
+        engine->is_watching = watching;
+        engine->is_surveyed = false;
+        engine->change = CHANGE_EVERYWHERE;
+    }
+    if (watching) {
+        engine_survey_code(engine);
+    }
+}

@@ -1,0 +1,290 @@
+#include "engine/stock/hooks.h"
+
+#include "engine/compat/hooks.h"
+#include "engine/stock/events.h"
+#include "engine/stock/layout/tripwire.h"
+#include "engine/stock/tracker.h"
+
+enum {
+    /* Lua ignores it. It keeps a tripwire from taking the program's mask for a settled one. */
+    MASK_SETTLED = 1 << 7,
+    MASK_EVENTS = MASK_EVERYTHING | LUA_MASKCOUNT,
+};
+
+/* A coroutine's hook function says which state it is in. */
+static void hook_woken(lua_State *thread, lua_Debug *frame);   /* Every event, for now. */
+static void hook_settled(lua_State *thread, lua_Debug *frame); /* Only those that it needs. */
+static void hook_shared(lua_State *thread, lua_Debug *frame);  /* Every event, and the program's. */
+
+/* Tripwires: the first stands for none or ours, and the second for the program's own. */
+static void hook_tripped(lua_State *thread, lua_Debug *frame);
+static void hook_tripped_shared(lua_State *thread, lua_Debug *frame);
+
+static bool is_ours_alone(lua_Hook hook) {
+    return hook == hook_woken || hook == hook_settled || hook == hook_tripped;
+}
+
+static bool is_ours(lua_Hook hook) {
+    return is_ours_alone(hook) || hook == hook_shared || hook == hook_tripped_shared;
+}
+
+static bool is_evaluation_hook(const Coroutine *coroutine, lua_Hook hook) {
+    return coroutine->engine->base.callbacks->is_evaluation_hook(hook);
+}
+
+static ProgramHook program_hook_of(const Coroutine *coroutine) {
+    return coroutine->program_hook.function ? coroutine->program_hook
+                                            : coroutine->engine->inherited_hook;
+}
+
+bool hooks_must_cancel(const Engine *engine) {
+    return engine->is_muted && !engine->luajit && !engine->is_closing &&
+           engine->base.callbacks->must_cancel(engine->base.context);
+}
+
+/* Setting a hook restarts its count, so one that is shared is set once and never narrowed. */
+void hooks_wake(Coroutine *coroutine) {
+    lua_State *thread = coroutine->thread;
+    lua_Hook current = lua_gethook(thread);
+    bool is_evaluation = is_evaluation_hook(coroutine, current);
+    if (current == hook_shared || (is_evaluation && hooks_must_cancel(coroutine->engine))) {
+        return;
+    }
+    if (!current || is_evaluation || is_ours_alone(current)) {
+        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+        return;
+    }
+    if (current == hook_tripped_shared) {
+        current = program_hook_of(coroutine).function;
+    }
+    ProgramHook program = {current, lua_gethookmask(thread)};
+    coroutine->program_hook = coroutine->engine->inherited_hook = program;
+    lua_sethook(thread, hook_shared, program.mask | MASK_EVERYTHING, lua_gethookcount(thread));
+}
+
+/* The program's mask is left alone, since it may be changing it at this moment. */
+bool hooks_lay_tripwire(Coroutine *coroutine) {
+    lua_State *thread = coroutine->thread;
+    int mask = tripwire_mask(thread);
+    lua_Hook current = tripwire_hook(thread);
+    if (!current || current == hook_settled || current == hook_tripped) {
+        if (tripwire_replace_hook(thread, current, hook_tripped) &&
+            (!(mask & MASK_EVENTS) || (mask & MASK_SETTLED))) {
+            tripwire_add_events(thread, mask);
+        }
+        return true;
+    }
+    if (!is_ours(current) && !is_evaluation_hook(coroutine, current)) {
+        coroutine->program_hook = coroutine->engine->inherited_hook = (ProgramHook){current, mask};
+        tripwire_replace_hook(thread, current, hook_tripped_shared);
+    }
+    return current == hook_woken || current == hook_shared;
+}
+
+void hooks_withdraw(Coroutine *coroutine) {
+    lua_State *thread = coroutine->thread;
+    if (lua_gethook(thread) == hook_tripped || lua_gethook(thread) == hook_tripped_shared) {
+        hooks_wake(coroutine);
+    }
+    lua_Hook current = lua_gethook(thread);
+    if (current == hook_shared) {
+        ProgramHook program = program_hook_of(coroutine);
+        lua_sethook(thread, program.function, program.mask, lua_gethookcount(thread));
+    } else if (is_ours_alone(current)) {
+        lua_sethook(thread, NULL, 0, 0);
+    }
+}
+
+/* Gives whether the coroutine is known. */
+static bool change_hook(Engine *engine, lua_State *thread, void (*change)(Coroutine *coroutine)) {
+    tracker_lock();
+    Coroutine *coroutine = tracker_find(engine, thread);
+    if (coroutine) {
+        change(coroutine);
+    }
+    tracker_unlock();
+    return coroutine != NULL;
+}
+
+void hooks_wake_thread(Engine *engine, lua_State *thread) {
+    change_hook(engine, thread, hooks_wake);
+}
+
+static bool is_muted(const Engine *engine) {
+    return atomic_load_explicit(&engine->is_muted, memory_order_relaxed);
+}
+
+static bool is_needed(const Engine *engine) {
+    return engine_is_armed(engine) || engine->is_interrupted;
+}
+
+/* An interrupt may have changed the hook since this mask was chosen. */
+static void settle(Engine *engine, lua_State *thread, int mask) {
+    lua_sethook(thread, mask ? hook_settled : NULL, mask ? mask | MASK_SETTLED : 0, 0);
+    if (engine->is_interrupted) {
+        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+    }
+}
+
+__attribute__((noinline)) static void report_settled(Engine *engine, lua_State *thread,
+                                                     lua_Debug *frame) {
+    if (!engine || !engine_is_armed(engine) || is_muted(engine)) {
+        /* What runs unseen may leave the coroutine anywhere. */
+        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+        hook_woken(thread, frame);
+        return;
+    }
+    int mask = events_report_and_narrow(engine, thread, frame);
+    if (mask && (mask | MASK_SETTLED) != lua_gethookmask(thread) &&
+        lua_gethook(thread) == hook_settled) {
+        settle(engine, thread, mask);
+    }
+}
+
+static void hook_settled(lua_State *thread, lua_Debug *frame) {
+    Engine *engine = engine_of(thread);
+    if (!engine ||
+        !(events_is_plain_line(engine, frame) || events_is_plain_call(engine, thread, frame))) {
+        report_settled(engine, thread, frame);
+    }
+}
+
+/* LuaJIT never settles: it reports no return from a C function, which is where an error lands. */
+static void report_on_luajit(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (frame->event == LUA_HOOKCOUNT) {
+        luajit_count(engine->luajit, thread, frame);
+    }
+    events_report(engine, thread, frame);
+    int mask = MASK_EVERYTHING | (luajit_needs_count(engine->luajit) ? LUA_MASKCOUNT : 0);
+    if (lua_gethook(thread) == hook_woken && lua_gethookmask(thread) != mask) {
+        lua_sethook(thread, hook_woken, mask, 1);
+    }
+}
+
+static void hook_woken(lua_State *thread, lua_Debug *frame) {
+    Engine *engine = engine_of(thread);
+    if (engine && engine->is_interrupted) {
+        tracker_claim(engine);
+    }
+    if (!engine || (thread == engine->base.spare_thread && !engine->luajit)) {
+        lua_sethook(thread, NULL, 0, 0);
+    } else if (hooks_must_cancel(engine)) {
+        luaL_error(thread, "cancelled");
+    } else if (is_muted(engine)) {
+        return;
+    } else if (!is_needed(engine)) {
+        settle(engine, thread, 0);
+    } else if (engine->luajit) {
+        report_on_luajit(engine, thread, frame);
+    } else if (engine->is_interrupted || engine->selected) {
+        events_report(engine, thread, frame);
+    } else {
+        settle(engine, thread, events_first_mask(engine, thread));
+        if (lua_gethook(thread) == hook_settled) {
+            hook_settled(thread, frame);
+        } else {
+            events_report(engine, thread, frame);
+        }
+    }
+}
+
+/* The program's hook comes last, since it may raise or yield. */
+static void hook_shared(lua_State *thread, lua_Debug *frame) {
+    Engine *engine = engine_of(thread);
+    if (!engine) {
+        return;
+    }
+    tracker_lock();
+    Coroutine *coroutine = tracker_find(engine, thread);
+    ProgramHook program = coroutine ? program_hook_of(coroutine) : engine->inherited_hook;
+    /* After any other event, Lua may deliver one more that it has already decided on. */
+    if (coroutine && frame->event == LUA_HOOKLINE && !is_needed(engine)) {
+        hooks_withdraw(coroutine);
+    }
+    tracker_unlock();
+
+    lua_Debug untouched = *frame;
+    if (!is_muted(engine)) {
+        events_report(engine, thread, frame);
+    }
+    if (program.mask & compat_event_mask(untouched.event)) {
+        program.function(thread, &untouched);
+    }
+}
+
+static void wake_tripped(lua_State *thread) {
+    Engine *engine = engine_of(thread);
+    if (engine) {
+        hooks_wake_thread(engine, thread);
+    }
+}
+
+static void hook_tripped(lua_State *thread, lua_Debug *frame) {
+    wake_tripped(thread);
+    hook_woken(thread, frame);
+}
+
+static void hook_tripped_shared(lua_State *thread, lua_Debug *frame) {
+    wake_tripped(thread);
+    hook_shared(thread, frame);
+}
+
+/* ---- The debug library's view ---- */
+
+static lua_State *subject_of(lua_State *thread) {
+    return lua_isthread(thread, 1) ? lua_tothread(thread, 1) : thread;
+}
+
+/* The original runs in the wrapper's own frame, so its errors and events are the usual ones. */
+static int call_original(lua_State *thread) {
+    return lua_tocfunction(thread, lua_upvalueindex(1))(thread);
+}
+
+static void come_back(Engine *engine, lua_State *subject) {
+    if (engine && is_needed(engine)) {
+        hooks_wake_thread(engine, subject);
+    }
+}
+
+static int wrapped_sethook(lua_State *thread) {
+    lua_State *subject = subject_of(thread);
+    int result_count = call_original(thread);
+    come_back(engine_of(thread), subject);
+    return result_count;
+}
+
+/* It asks again if an interrupt has put our hook back in the meantime. */
+static int wrapped_gethook(lua_State *thread) {
+    Engine *engine = engine_of(thread);
+    lua_State *subject = subject_of(thread);
+    int argument_count = lua_gettop(thread);
+    int result_count;
+    bool is_hidden;
+    do {
+        lua_settop(thread, argument_count);
+        is_hidden = engine && change_hook(engine, subject, hooks_withdraw);
+        result_count = call_original(thread);
+    } while (is_hidden && is_ours(lua_gethook(subject)));
+    come_back(engine, subject);
+    return result_count;
+}
+
+/* Anything but a plain C function is the program's own replacement, and is left alone. */
+static void install_wrapper(lua_State *thread, const char *name, lua_CFunction wrapper) {
+    int top = lua_gettop(thread);
+    if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
+        compat_raw_get_field(thread, -1, "debug") == LUA_TTABLE) {
+        lua_pushstring(thread, name);
+        compat_raw_get_field(thread, -2, name);
+        if (lua_iscfunction(thread, -1) && !lua_getupvalue(thread, -1, 1)) {
+            lua_pushcclosure(thread, wrapper, 1);
+            lua_rawset(thread, -3);
+        }
+    }
+    lua_settop(thread, top);
+}
+
+void hooks_install_wrappers(lua_State *thread) {
+    install_wrapper(thread, "sethook", wrapped_sethook);
+    install_wrapper(thread, "gethook", wrapped_gethook);
+}

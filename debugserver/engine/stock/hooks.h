@@ -1,0 +1,31 @@
+/* The hook functions: they turn Lua's events into the debugger's, and keep each coroutine's mask as
+ * narrow as it can be. They share the one hook slot with the program.
+ */
+#ifndef MOONSTEP_ENGINE_STOCK_HOOKS_H
+#define MOONSTEP_ENGINE_STOCK_HOOKS_H
+
+#include "engine/stock/state.h"
+
+/* Both are for the OS thread that is running the state, under the tracker's lock, and are safe in a
+ * signal handler there. The first gives the coroutine a hook for every event, and the second gives
+ * it back the program's own, or none. */
+void hooks_wake(Coroutine *coroutine);
+void hooks_withdraw(Coroutine *coroutine);
+
+/* Makes the coroutine wake itself at its next call or return, or on LuaJIT at its next line. Gives
+ * false if it has another's hook, and will wake only at that one's next event. For any OS thread,
+ * under the lock. */
+bool hooks_lay_tripwire(Coroutine *coroutine);
+
+/* hooks_wake, without the lock. */
+void hooks_wake_thread(Engine *engine, lua_State *thread);
+
+/* Replaces debug.sethook and debug.gethook with wrappers that leave our hook in place and hide it.
+ * It can raise. */
+void hooks_install_wrappers(lua_State *thread);
+
+/* Whether the request being served has been cancelled. Its code may have resumed a coroutine of the
+ * program, which its budget does not watch. On LuaJIT, one hook watches them all. */
+bool hooks_must_cancel(const Engine *engine);
+
+#endif

@@ -1,0 +1,29 @@
+/* What the private member of lua_Debug tells. For the OS thread that is running the state. */
+#ifndef MOONSTEP_ENGINE_STOCK_LAYOUT_FRAME_RECORD_H
+#define MOONSTEP_ENGINE_STOCK_LAYOUT_FRAME_RECORD_H
+
+#include "engine/compat/compat.h"
+
+/* On LuaJIT: a number that tells a frame from the others of its coroutine, in constant time. */
+static inline unsigned layout_frame_slot(const lua_Debug *frame) {
+#if LUA_VERSION_NUM == 501
+    return (unsigned)frame->i_ci & 0xffff;
+#else
+    (void)frame;
+    return 0;
+#endif
+}
+
+/* Lua 5.2 and 5.3 crash in lua_sethook while a new coroutine has yet to get its first frame.
+ * lua_getstack gives that frame's address without following it. */
+static inline bool layout_can_set_hook(lua_State *thread) {
+#if LUA_VERSION_NUM == 502 || LUA_VERSION_NUM == 503
+    lua_Debug frame;
+    return !lua_getstack(thread, 0, &frame) || frame.i_ci;
+#else
+    (void)thread;
+    return true;
+#endif
+}
+
+#endif

@@ -1,0 +1,199 @@
+#include "engine/stock/layout/tripwire.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/compat/hooks.h"
+
+enum {
+    /* LuaJIT has about 160 entries in its dispatch table. */
+    DETOUR_LIMIT = 256,
+    /* A line hook needs more than its mask on PUC Lua, and LuaJIT reports no return from C. */
+    PUC_EVENTS = LUA_MASKCALL | LUA_MASKRET,
+    LUAJIT_EVENTS = LUA_MASKCALL | LUA_MASKLINE,
+    /* LuaJIT keeps flags of its own beside these. */
+    EVENT_BITS = LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT,
+};
+
+/* An entry of LuaJIT's dispatch table that leads to the hook while there is one. */
+typedef struct Detour {
+    ptrdiff_t offset;
+    void *plain;
+    void *hooked;
+} Detour;
+
+/* Offsets count from the hook's home: the coroutine, or on LuaJIT the global state. */
+static struct {
+    bool is_luajit;
+    size_t home_offset; /* In a coroutine, of the pointer to the global state. */
+    ptrdiff_t hook_offset;
+    ptrdiff_t mask_offset;
+    size_t detour_count;
+    Detour detours[DETOUR_LIMIT];
+} layout;
+
+static char *home_of(lua_State *thread) {
+    return layout.is_luajit ? *(char **)((char *)thread + layout.home_offset) : (char *)thread;
+}
+
+static _Atomic lua_Hook *hook_of(lua_State *thread) {
+    return (_Atomic lua_Hook *)(home_of(thread) + layout.hook_offset);
+}
+
+static atomic_uchar *mask_of(lua_State *thread) {
+    return (atomic_uchar *)(home_of(thread) + layout.mask_offset);
+}
+
+lua_Hook tripwire_hook(lua_State *thread) {
+    return *hook_of(thread);
+}
+
+int tripwire_mask(lua_State *thread) {
+    return *mask_of(thread);
+}
+
+bool tripwire_replace_hook(lua_State *thread, lua_Hook expected, lua_Hook hook) {
+    return atomic_compare_exchange_strong(hook_of(thread), &expected, hook);
+}
+
+void tripwire_add_events(lua_State *thread, int expected) {
+    unsigned char mask = (unsigned char)expected;
+    unsigned char wider = mask | (layout.is_luajit ? LUAJIT_EVENTS : PUC_EVENTS);
+    if (!atomic_compare_exchange_strong(mask_of(thread), &mask, wider)) {
+        return;
+    }
+    for (size_t index = 0; index < layout.detour_count; index++) {
+        Detour detour = layout.detours[index];
+        void *_Atomic *entry = (void *_Atomic *)(home_of(thread) + detour.offset);
+        atomic_compare_exchange_strong(entry, &detour.plain, detour.hooked);
+    }
+}
+
+/* ---- Learning the layout ---- */
+
+/* A state's first block holds its main coroutine and its global state. */
+typedef struct Scratch {
+    lua_Alloc allocate;
+    void *data;
+    lua_State *thread;
+    unsigned char *block;
+    size_t size;
+} Scratch;
+
+static void *allocate_scratch(void *context, void *block, size_t old_size, size_t new_size) {
+    Scratch *scratch = context;
+    void *result = scratch->allocate(scratch->data, block, old_size, new_size);
+    if (!scratch->block && result) {
+        scratch->block = memset(result, 0, new_size);
+        scratch->size = new_size;
+    }
+    return result;
+}
+
+static void sample_hook(lua_State *thread, lua_Debug *frame) {
+    (void)thread;
+    (void)frame;
+}
+
+static void *word_at(const void *block, size_t offset) {
+    void *word;
+    memcpy(&word, (const char *)block + offset, sizeof word);
+    return word;
+}
+
+/* It is the first word of the main coroutine that points into the block. */
+static bool find_home(const Scratch *scratch) {
+    size_t start = (size_t)((unsigned char *)scratch->thread - scratch->block);
+    for (size_t offset = 0; start + offset + sizeof(void *) <= scratch->size;
+         offset += sizeof(void *)) {
+        if ((uintptr_t)word_at(scratch->thread, offset) - (uintptr_t)scratch->block <
+            scratch->size) {
+            layout.home_offset = offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_code(const void *address) {
+    Dl_info unused;
+    return dladdr(address, &unused) != 0;
+}
+
+/* Each of these compares the block with `before`, a copy from when there was no hook. `home` is an
+ * offset in both. */
+
+static bool find_hook_and_detours(const Scratch *scratch, const void *before, ptrdiff_t home) {
+    lua_sethook(scratch->thread, sample_hook, LUAJIT_EVENTS, 0);
+    size_t hook_count = layout.detour_count = 0;
+    for (size_t offset = 0; offset + sizeof(void *) <= scratch->size; offset += sizeof(void *)) {
+        Detour change = {(ptrdiff_t)offset - home, word_at(before, offset),
+                         word_at(scratch->block, offset)};
+        if ((uintptr_t)change.hooked == (uintptr_t)sample_hook) {
+            layout.hook_offset = change.offset;
+            hook_count++;
+        } else if (change.plain != change.hooked && is_code(change.plain) &&
+                   is_code(change.hooked) && layout.detour_count < DETOUR_LIMIT) {
+            layout.detours[layout.detour_count++] = change;
+        }
+    }
+    return hook_count == 1;
+}
+
+/* It is the one byte that follows the mask through every value. */
+static bool find_mask(const Scratch *scratch, unsigned char *before, ptrdiff_t home) {
+    for (int mask = 1; mask <= EVENT_BITS; mask++) {
+        lua_sethook(scratch->thread, sample_hook, mask, 0);
+        for (size_t offset = 0; offset < scratch->size; offset++) {
+            before[offset] |= scratch->block[offset] != mask;
+        }
+    }
+    const unsigned char *found = memchr(before, 0, scratch->size);
+    layout.mask_offset = found ? found - before - home : 0;
+    return found && found == memrchr(before, 0, scratch->size);
+}
+
+static bool compare_scratch(const Scratch *scratch) {
+    unsigned char *before = malloc(scratch->size);
+    bool is_learned = before && (!layout.is_luajit || find_home(scratch));
+    if (is_learned) {
+        memcpy(before, scratch->block, scratch->size);
+        ptrdiff_t home = home_of(scratch->thread) - (char *)scratch->block;
+        is_learned =
+            find_hook_and_detours(scratch, before, home) && find_mask(scratch, before, home);
+    }
+    free(before);
+    return is_learned;
+}
+
+static bool learn(lua_State *thread) {
+    layout.is_luajit = compat_is_luajit(thread);
+    /* Such a LuaJIT lives at low addresses, and its lua_newstate prints a complaint. */
+    if (layout.is_luajit && sizeof(void *) > sizeof(uint32_t) && (uintptr_t)thread <= UINT32_MAX) {
+        return false;
+    }
+    Scratch scratch = {0};
+    scratch.allocate = lua_getallocf(thread, &scratch.data);
+    scratch.thread = compat_new_state(allocate_scratch, &scratch);
+    if (!scratch.thread) {
+        return false;
+    }
+    bool is_learned = compare_scratch(&scratch);
+    lua_close(scratch.thread);
+    return is_learned;
+}
+
+bool tripwire_prepare(lua_State *thread) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool is_learned;
+    if (!is_learned) {
+        pthread_mutex_lock(&mutex);
+        is_learned = is_learned || learn(thread);
+        pthread_mutex_unlock(&mutex);
+    }
+    return is_learned;
+}

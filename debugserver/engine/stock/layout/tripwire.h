@@ -1,0 +1,30 @@
+/* Gives a coroutine a hook from any OS thread, while another may be running it.
+ *
+ * lua_sethook cannot do that. PUC Lua's walks the call frames, and LuaJIT's rewrites flags that the
+ * running thread rewrites too. So this records which words lua_sethook changes in a scratch state,
+ * and changes the same ones by compare-and-swap. It follows no frame, and never undoes a store of
+ * the running thread's. That thread may undo one of ours, which only loses the hook.
+ */
+#ifndef MOONSTEP_ENGINE_STOCK_LAYOUT_TRIPWIRE_H
+#define MOONSTEP_ENGINE_STOCK_LAYOUT_TRIPWIRE_H
+
+#include "engine/compat/compat.h"
+
+/* For the OS thread that is running the state. Gives whether the rest may be used, which it may not
+ * when memory is short, or on a LuaJIT with 32-bit references. It does not raise. */
+bool tripwire_prepare(lua_State *thread);
+
+/* ---- For any OS thread and for signal handlers, while the coroutine is alive ---- */
+
+lua_Hook tripwire_hook(lua_State *thread);
+int tripwire_mask(lua_State *thread);
+
+/* Puts `hook` in the place of `expected`. False if that is no longer there. */
+bool tripwire_replace_hook(lua_State *thread, lua_Hook expected, lua_Hook hook);
+
+/* If the mask is still `expected`, adds the events that come first when the coroutine goes on. On
+ * PUC Lua those are calls and returns. The hook must then call lua_sethook with a mask that has
+ * them, since LuaJIT takes away only what it knows that it has added. */
+void tripwire_add_events(lua_State *thread, int expected);
+
+#endif

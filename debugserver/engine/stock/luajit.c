@@ -1,0 +1,129 @@
+#include "engine/stock/luajit.h"
+
+#include <stdlib.h>
+
+#include "engine/stock/layout/frame_record.h"
+#include "engine/word_map.h"
+
+enum {
+    /* Frames that are remembered as waiting for a call. One that is pushed out is noted again when
+     * a Lua function returns to it. */
+    CALLER_CAPACITY = 1024,
+};
+
+typedef struct Caller {
+    const lua_State *thread;
+    unsigned slot;
+    int line;
+} Caller;
+
+struct LuaJit {
+    bool is_interpreting;
+    bool was_compiling;
+    const void *on_function;
+    const void *off_function;
+    int instructions_to_count;
+    Caller callers[CALLER_CAPACITY];
+};
+
+LuaJit *luajit_create(void) {
+    return calloc(1, sizeof(LuaJit));
+}
+
+static bool call_jit(lua_State *thread, const char *name) {
+    if (compat_push_library_field(thread, "jit", name) != LUA_TFUNCTION) {
+        return false;
+    }
+    lua_call(thread, 0, 1);
+    return lua_toboolean(thread, -1);
+}
+
+static const void *find_jit(lua_State *thread, const char *name) {
+    compat_push_library_field(thread, "jit", name);
+    return lua_topointer(thread, -1);
+}
+
+static int switch_compiler(lua_State *thread) {
+    LuaJit *luajit = lua_touserdata(thread, 1);
+    if (luajit->is_interpreting) {
+        luajit->was_compiling = call_jit(thread, "status");
+        call_jit(thread, "off");
+        call_jit(thread, "flush");
+        luajit->on_function = find_jit(thread, "on");
+        luajit->off_function = find_jit(thread, "off");
+    } else if (luajit->was_compiling) {
+        call_jit(thread, "on");
+    }
+    return 0;
+}
+
+void luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting) {
+    if (luajit->is_interpreting == interpreting) {
+        return;
+    }
+    luajit->is_interpreting = interpreting;
+    if (compat_protect(thread, switch_compiler, luajit) != LUA_OK) {
+        lua_pop(thread, 1);
+    }
+    /* Without a hook, nothing keeps them current. */
+    for (size_t index = 0; !interpreting && index < CALLER_CAPACITY; index++) {
+        luajit->callers[index].thread = NULL;
+    }
+}
+
+static Caller *entry_for(LuaJit *luajit, const lua_State *thread, unsigned slot) {
+    return &luajit->callers[(word_mix((uintptr_t)thread) + slot) % CALLER_CAPACITY];
+}
+
+/* The line on which the frame was waiting for a call, or 0. It waits no longer. */
+static int take_line(LuaJit *luajit, const lua_State *thread, const lua_Debug *frame) {
+    unsigned slot = layout_frame_slot(frame);
+    Caller *caller = entry_for(luajit, thread, slot);
+    if (caller->thread != thread || caller->slot != slot) {
+        return 0;
+    }
+    caller->thread = NULL;
+    return caller->line;
+}
+
+/* The program may switch the compiler itself meanwhile, and then that is how it must be left. With
+ * a first argument, these are about one function. */
+static void notice_switch(LuaJit *luajit, lua_State *thread, lua_Debug *frame) {
+    int top = lua_gettop(thread);
+    lua_getinfo(thread, "f", frame);
+    const void *callee = lua_topointer(thread, -1);
+    bool is_switch = callee == luajit->on_function || callee == luajit->off_function;
+    lua_pop(thread, 1);
+    if (is_switch && (!lua_getlocal(thread, frame, 1) || lua_isnil(thread, -1))) {
+        luajit->was_compiling = callee == luajit->on_function;
+    }
+    lua_settop(thread, top);
+}
+
+void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call) {
+    luajit->instructions_to_count = 2;
+    lua_Debug frame;
+    if (is_call && lua_getstack(thread, 0, &frame)) {
+        take_line(luajit, thread, &frame); /* An error may have ended the frame that was here. */
+        notice_switch(luajit, thread, &frame);
+    }
+    if (lua_getstack(thread, 1, &frame) && lua_getinfo(thread, "l", &frame)) {
+        unsigned slot = layout_frame_slot(&frame);
+        *entry_for(luajit, thread, slot) = (Caller){thread, slot, frame.currentline};
+    }
+}
+
+bool luajit_needs_count(const LuaJit *luajit) {
+    return luajit->instructions_to_count > 0;
+}
+
+void luajit_count(LuaJit *luajit, lua_State *thread, const lua_Debug *frame) {
+    if (luajit->instructions_to_count > 0 && --luajit->instructions_to_count == 0) {
+        take_line(luajit, thread, frame);
+    }
+}
+
+bool luajit_is_repeated_line(LuaJit *luajit, lua_State *thread, const lua_Debug *frame) {
+    luajit->instructions_to_count = 0;
+    return take_line(luajit, thread, frame) == frame->currentline && frame->currentline > 0;
+}

@@ -1,0 +1,30 @@
+/* What the hook engine does on LuaJIT alone. For the OS thread that is running the state.
+ *
+ * Compiled code fires no hooks, so the compiler is off while anything is armed. And LuaJIT reports
+ * a line again each time that a call on it returns, which must not count as reaching it.
+ */
+#ifndef MOONSTEP_ENGINE_STOCK_LUAJIT_H
+#define MOONSTEP_ENGINE_STOCK_LUAJIT_H
+
+#include "engine/compat/compat.h"
+
+typedef struct LuaJit LuaJit;
+
+/* NULL when memory is short. It is given to `free`. */
+LuaJit *luajit_create(void);
+
+/* Drops all compiled code and stops the compiler, or puts it back as it was. Does not raise. */
+void luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting);
+
+/* Level 0 is being called, or is returning: its caller is in the middle of a line. */
+void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call);
+
+/* Some C functions cause no repeat, and then the next report of their line is a loop's new round.
+ * A repeat comes with the first instruction, so instructions are counted for a moment. */
+bool luajit_needs_count(const LuaJit *luajit);
+void luajit_count(LuaJit *luajit, lua_State *thread, const lua_Debug *frame);
+
+/* Call it for every line event. */
+bool luajit_is_repeated_line(LuaJit *luajit, lua_State *thread, const lua_Debug *frame);
+
+#endif
