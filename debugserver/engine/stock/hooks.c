@@ -188,6 +188,16 @@ static void hook_woken(lua_State *thread, lua_Debug *frame) {
     }
 }
 
+/* To evaluate on LuaJIT, the debugger makes it forget that a hook is running. Unless it is
+ * reminded, it would report the lines of the program's hook to that very hook. */
+static void report_before_program(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    bool was_in_hook = engine->luajit && engine->has_tripwires && tripwire_is_in_hook(thread);
+    events_report(engine, thread, frame);
+    if (was_in_hook) {
+        tripwire_set_in_hook(thread);
+    }
+}
+
 /* The program's hook comes last, since it may raise or yield. */
 static void hook_shared(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
@@ -205,7 +215,9 @@ static void hook_shared(lua_State *thread, lua_Debug *frame) {
 
     lua_Debug untouched = *frame;
     if (!is_muted(engine)) {
-        events_report(engine, thread, frame);
+        report_before_program(engine, thread, frame);
+    } else if (engine->luajit) {
+        return; /* Its one hook also sees the debugger's own work. */
     }
     if (program.mask & compat_event_mask(untouched.event)) {
         program.function(thread, &untouched);

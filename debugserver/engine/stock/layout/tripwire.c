@@ -17,6 +17,7 @@ enum {
     LUAJIT_EVENTS = LUA_MASKCALL | LUA_MASKLINE,
     /* LuaJIT keeps flags of its own beside these. */
     EVENT_BITS = LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT,
+    LUAJIT_IN_HOOK = EVENT_BITS + 1,
 };
 
 /* An entry of LuaJIT's dispatch table that leads to the hook while there is one. */
@@ -71,6 +72,14 @@ void tripwire_add_events(lua_State *thread, int expected) {
         void *_Atomic *entry = (void *_Atomic *)(home_of(thread) + detour.offset);
         atomic_compare_exchange_strong(entry, &detour.plain, detour.hooked);
     }
+}
+
+bool tripwire_is_in_hook(lua_State *thread) {
+    return *mask_of(thread) & LUAJIT_IN_HOOK;
+}
+
+void tripwire_set_in_hook(lua_State *thread) {
+    atomic_fetch_or(mask_of(thread), LUAJIT_IN_HOOK);
 }
 
 /* ---- Learning the layout ---- */

@@ -27,4 +27,10 @@ bool tripwire_replace_hook(lua_State *thread, lua_Hook expected, lua_Hook hook);
  * them, since LuaJIT takes away only what it knows that it has added. */
 void tripwire_add_events(lua_State *thread, int expected);
 
+/* ---- On LuaJIT, for the OS thread that is running the state ---- */
+
+/* The flag beside the mask that keeps hooks from nesting. Set it only where it was found set. */
+bool tripwire_is_in_hook(lua_State *thread);
+void tripwire_set_in_hook(lua_State *thread);
+
 #endif

@@ -257,6 +257,35 @@ test("the program's own hook works beside breakpoints, and outlasts them", funct
     check.equal(program:finish(), "true\tl\t97\n2\ttrue\n")
 end)
 
+test("the program's own hook sees the same events, however it is stopped", function(t)
+    local source = [[
+        local lines = {}
+        local function add(number)
+            local sum = number + 1 -- @add
+            return sum
+        end
+        debug.sethook(function(event, line)
+            lines[#lines + 1] = line or event
+        end, "cl")
+        for index = 1, 3 do
+            local text = tostring(add(index)) .. tostring(index) -- @call
+            require("moonstep").breakpoint() text = text .. "!"
+        end
+        debug.sethook()
+        print(table.concat(lines, " "))
+    ]]
+    local plain = t:launch({ source = source, wait = false }):finish()
+    for _, resume in ipairs({ "continue", "next", "stepIn", "stepOut" }) do
+        local session, program = t:debug(source, "add", "call")
+        repeat
+            session:shown("Locals")
+            session:evaluate("(function() return 1 end)()")
+            session:request(resume, { threadId = 1 })
+        until not session:wait_or_end()
+        check.equal(program:finish(), plain, resume)
+    end
+end)
+
 test("a storm of interrupts changes no hook that the program sets", function(t)
     local program = launch_running(t, INTERPRETED .. [[
         local names = { c = "call", r = "return", l = "line", [""] = "count" }
