@@ -108,18 +108,26 @@ static cJSON *arrive_at_start(void) {
     return body;
 }
 
-static bool is_interrupted(const Target *target) {
+/* Whether the client that stopped the state is still there. An id of 0 means no client. */
+static bool is_attached(ClientId client) {
     session_lock();
-    bool interrupted = target->pause_wanted || target->client != session.client;
+    bool attached = client != 0 && client == session.client;
     session_unlock();
-    return interrupted;
+    return attached;
+}
+
+static bool is_pause_wanted(const Target *target) {
+    session_lock();
+    bool wanted = target->pause_wanted;
+    session_unlock();
+    return wanted;
 }
 
 static cJSON *travel_to_stop(Target *target, const Stop *present, const cJSON *present_body,
                              Stop *stop) {
     lua_State *spare = target->spare_thread;
     ProbeTravel travel = plan(&target->step);
-    while (!target_is_cancelled(target)) {
+    while (is_attached(present->client) && !target_is_cancelled(target)) {
         unsigned events = probe_travel(spare, &travel);
         lua_State *shown = probe_past_thread(spare);
         *stop = shown ? (Stop){.top = {shown, 0}} : *present;
@@ -136,7 +144,7 @@ static cJSON *travel_to_stop(Target *target, const Stop *present, const cJSON *p
         if ((events & PROBE_LINE) && step_can_end_in(target, stop->top)) {
             return stop_reason("step");
         }
-        if (is_interrupted(target)) {
+        if (is_pause_wanted(target)) {
             return stop_reason("pause");
         }
     }

@@ -56,6 +56,7 @@ static void serve_stop(Target *target, Stop stop, cJSON *body) {
 
 /* While the client travels through the history, the program stays in its present stop. */
 void stop_run(Target *target, Stop stop, cJSON *body) {
+    stop.client = target->client;
     const Stop present = stop;
     cJSON *present_body = cJSON_Duplicate(body, true);
     stop_timer_start(target);

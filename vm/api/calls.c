@@ -10,7 +10,8 @@
 static bool accept_continuation(lua_State *state, lua_KFunction continuation,
                                 lua_KContext context) {
     Frame *frame = state->frame;
-    if (!continuation || state->yield_blocks > 0 || !state->catch_point || frame_is_lua(frame)) {
+    if (!continuation || state->yield_blocks > 0 || !state->catch_point || frame_is_lua(frame) ||
+        journal_freezes_thread(state)) {
         return false;
     }
     frame->continuation = continuation;
@@ -50,7 +51,7 @@ int lua_pcallk(lua_State *state, int argument_count, int result_count, int handl
     }
     uint8_t flags = state->frame->kind.flags;
     state->frame->kind.flags |= FRAME_GUARDED;
-    bool is_past = journal_freezes(state->global, &state->header) && !state->rewind.is_lent;
+    bool is_past = journal_freezes_thread(state);
     int status = (is_past ? travel_protect : protect_and_unwind)(state, make_call, &call,
                                                                  call.function, handler_slot);
     state->frame->kind.flags = flags;

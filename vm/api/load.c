@@ -16,19 +16,19 @@ typedef struct Load {
     const char *chunk_name;
     const char *mode;
     Arena arena;
-    bool keeps_text; /* For a debugger, in case no file has it. */
+    LoadResult result; /* Its `main` is NULL until the chunk has been read. */
+    bool keeps_text;   /* For a debugger, in case no file has it. */
     char *text;
     size_t text_length;
     size_t text_capacity;
 } Load;
 
 static void *allocate_for_arena(void *context, void *block, size_t old_size, size_t new_size) {
-    const Heap *heap = context;
-    return heap->allocate(heap->allocator_context, block, block ? old_size : 0, new_size);
+    return heap_call_allocator(context, block, block ? old_size : 0, new_size);
 }
 
-static Arena arena_for(const lua_State *state) {
-    return (Arena){.allocate = allocate_for_arena, .context = &state->global->heap};
+static Arena arena_for(lua_State *state) {
+    return (Arena){.allocate = allocate_for_arena, .context = state};
 }
 
 static void keep_text(Load *load, const char *piece, size_t size) {
@@ -84,10 +84,14 @@ static void raise_failure(lua_State *state, const LoadResult *result) {
 
 static void load_closure(lua_State *state, void *context) {
     Load *load = context;
-    LoadResult result = read_image(load);
-    if (result.status != LOAD_OK) {
-        raise_failure(state, &result);
+    if (!load->result.main) {
+        LoadResult read = read_image(load);
+        if (read.status != LOAD_OK) {
+            raise_failure(state, &read);
+        }
+        load->result = read;
     }
+    LoadResult result = load->result;
     size_t size = (size_t)(result.string_count + 1) * sizeof(String *);
     String **strings = arena_allocate(&load->arena, size);
     if (!strings) {
@@ -106,6 +110,20 @@ static void load_closure(lua_State *state, void *context) {
     }
 }
 
+/* The collector is held while an image becomes objects, so memory is reclaimed between attempts. */
+static int load_protected(lua_State *state, Load *load) {
+    Collector *collector = &state->global->collector;
+    int holds = collector->holds;
+    for (int attempt = 0;; attempt++) {
+        int status = protect_and_unwind(state, load_closure, load, state->top, state->handler_slot);
+        collector->holds = holds;
+        if (status != LUA_ERRMEM || !load->result.main || !collector_reclaim(state, 0, attempt)) {
+            return status;
+        }
+        state->top--;
+    }
+}
+
 static void announce(const Load *load) {
     ProbeState *probe = &load->state->global->probe;
     probe->loaded_text = load->keeps_text ? load->text : NULL;
@@ -120,12 +138,10 @@ int lua_load(lua_State *state, lua_Reader reader, void *context, const char *chu
     Load load = {
         state, reader, context, chunk_name ? chunk_name : "?", mode, .arena = arena_for(state)};
     load.keeps_text = global->probe.selected & PROBE_LOAD;
-    int holds = global->collector.holds;
     uint8_t flags = state->frame->kind.flags;
     state->frame->kind.flags |= FRAME_GUARDED;
-    int status = protect_and_unwind(state, load_closure, &load, state->top, state->handler_slot);
+    int status = load_protected(state, &load);
     state->frame->kind.flags = flags;
-    global->collector.holds = holds;
     if (status == LUA_OK) {
         announce(&load);
     }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "lauxlib.h"
+#include "memory/heap.h"
 
 #define SPILL_TYPE "moonstep.buffer"
 
@@ -17,9 +18,7 @@ typedef struct Spill {
 } Spill;
 
 static bool spill_resize(lua_State *state, Spill *spill, size_t capacity) {
-    void *context;
-    lua_Alloc allocate = lua_getallocf(state, &context);
-    char *bytes = allocate(context, spill->bytes, spill->capacity, capacity);
+    char *bytes = heap_call_allocator(state, spill->bytes, spill->capacity, capacity);
     if (bytes == NULL && capacity > 0) {
         return false;
     }

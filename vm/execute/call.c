@@ -174,6 +174,9 @@ void call_value(lua_State *thread, Value *function, int wanted) {
 }
 
 void call_without_yield(lua_State *thread, Value *function, int wanted) {
+    if (journal_freezes_thread(thread)) {
+        journal_refuse_change(thread);
+    }
     thread->yield_blocks++;
     call_value(thread, function, wanted);
     thread->yield_blocks--;

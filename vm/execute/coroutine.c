@@ -136,8 +136,8 @@ int coroutine_reset(lua_State *thread, int status) {
 }
 
 int lua_closethread(lua_State *thread, lua_State *from) {
-    if (from && journal_freezes(thread->global, &thread->header)) {
-        journal_refuse_change(from);
+    if (journal_freezes(thread->global, &thread->header)) {
+        journal_refuse_change(from ? from : thread);
     }
     thread->c_depth = from ? from->c_depth : 0;
     return coroutine_reset(thread, thread->status);

@@ -7,6 +7,7 @@
 #include "execute/coroutine.h"
 #include "execute/protect.h"
 #include "execute/stack.h"
+#include "history/journal.h"
 #include "history/redirect.h"
 
 /* Nothing protects this thread, so the error ends it, and goes on in whichever thread is protected.
@@ -25,7 +26,19 @@ static NORETURN void throw_unprotected(lua_State *thread, int status) {
     abort();
 }
 
+/* The catch points and the message handler of a thread in the past belong to the present. So its
+ * error is handed to the debugger's protected call, and the thread stays as it is. */
+static lua_State *move_error_out_of_past(lua_State *thread) {
+    const Catch *innermost = thread->global->innermost_catch;
+    if (!journal_freezes_thread(thread) || !innermost || innermost->thread == thread) {
+        return thread;
+    }
+    stack_push(innermost->thread, --thread->top);
+    return innermost->thread;
+}
+
 void error_throw(lua_State *thread, int status) {
+    thread = move_error_out_of_past(thread);
     if (!thread->catch_point) {
         throw_unprotected(thread, status);
     }
@@ -34,6 +47,7 @@ void error_throw(lua_State *thread, int status) {
 }
 
 void error_raise(lua_State *thread) {
+    thread = move_error_out_of_past(thread);
     events_notify_probe(thread, PROBE_ERROR);
     if (redirect_is_pending(thread) && protect_can_recover(thread)) {
         error_throw(thread, STATUS_REDIRECTED);

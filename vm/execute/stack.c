@@ -95,7 +95,7 @@ bool stack_try_grow(lua_State *thread, int count) {
 }
 
 void stack_grow(lua_State *thread, int count) {
-    if (stack_size(thread) > LUAI_MAXSTACK) {
+    if (stack_is_overflowed(thread)) {
         error_in_handler(thread);
     }
     if (exceeds_limit(thread, count) && resize(thread, OVERFLOW_STACK_SIZE)) {
@@ -167,12 +167,18 @@ static void shrink(lua_State *thread) {
 }
 
 void stack_end_overflow(lua_State *thread) {
-    if (UNLIKELY(stack_size(thread) > LUAI_MAXSTACK) && slots_in_use(thread) <= LUAI_MAXSTACK) {
+    if (UNLIKELY(stack_is_overflowed(thread)) && slots_in_use(thread) <= LUAI_MAXSTACK &&
+        !journal_freezes(thread->global, &thread->header)) {
         if (journal_covers(thread->global, &thread->header)) {
             journal_forget(thread->global); /* It is about slots that will be gone. */
         }
         shrink(thread);
     }
+}
+
+void stack_shrink_to_limit(lua_State *thread) {
+    Value *stack = heap_try_new_block(&thread->global->heap, stack_bytes(LUAI_MAXSTACK));
+    move_stack(thread, stack, LUAI_MAXSTACK);
 }
 
 void stack_tidy(lua_State *thread, bool may_shrink) {

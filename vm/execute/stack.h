@@ -24,8 +24,15 @@ ALWAYS_INLINE void stack_reserve(lua_State *thread, int count) {
 
 void stack_grow_frames(lua_State *thread);
 
+ALWAYS_INLINE bool stack_is_overflowed(const lua_State *thread) {
+    return thread->stack_limit - thread->stack > LUAI_MAXSTACK;
+}
+
 /* After an error: takes back the extra room that handling a stack overflow was given. */
 void stack_end_overflow(lua_State *thread);
+
+/* The same, keeping every slot and frame that the history may refer to. */
+void stack_shrink_to_limit(lua_State *thread);
 
 /* For the collector: clears the dead slots, which may refer to objects about to be freed. */
 void stack_tidy(lua_State *thread, bool may_shrink);

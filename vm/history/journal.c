@@ -6,6 +6,7 @@
 
 #include "debug/message.h"
 #include "memory/heap.h"
+#include "moonstep_rewind.h"
 
 enum {
     /* The history spans about this many eras, which must be well under half of an era's range. */
@@ -84,15 +85,22 @@ Entry *journal_extend(Global *global) {
     return journal->cursor;
 }
 
-bool journal_open(Global *global, size_t byte_limit) {
+static size_t chunk_size_for(size_t byte_limit) {
     size_t chunk_size = HUGE_PAGE;
     while (chunk_size > byte_limit / ERA_COUNT) {
         chunk_size /= 2;
     }
+    return chunk_size;
+}
+
+bool journal_open(Global *global, size_t byte_limit) {
+    size_t chunk_size = chunk_size_for(byte_limit);
     Chunk *chunk = allocate_chunk(chunk_size);
     if (chunk) {
-        global->journal =
-            (Journal){.recording = true, .chunk_size = chunk_size, .byte_limit = byte_limit};
+        global->journal = (Journal){.recording = true,
+                                    .chunk_size = chunk_size,
+                                    .requested_limit = byte_limit,
+                                    .byte_limit = byte_limit};
         push_chunk(&global->journal, chunk, 0);
     }
     return chunk != NULL;
@@ -106,6 +114,22 @@ void journal_close(Global *global) {
 void journal_forget(Global *global) {
     uint8_t era = global->journal.newest->era;
     push_chunk(&global->journal, make_room(global, 0), era);
+}
+
+void journal_give_way(Global *global, size_t wanted_bytes) {
+    Journal *journal = &global->journal;
+    size_t held = journal->bytes;
+    uint8_t era = journal->newest->era;
+    Chunk *chunk = make_room(global, 0);
+    /* A request for more than the history held says nothing of how much history fits. */
+    if (wanted_bytes < held) {
+        size_t limit = (held < journal->byte_limit ? held : journal->byte_limit) / 2;
+        journal->byte_limit = limit > PROBE_SMALLEST_HISTORY ? limit : PROBE_SMALLEST_HISTORY;
+        journal->chunk_size = chunk_size_for(journal->byte_limit);
+    }
+    journal->oldest_ghost_era = era;
+    journal->expired_bytes = 0;
+    push_chunk(journal, chunk, era);
 }
 
 void journal_save_bytes(Global *global, void *address, size_t size) {

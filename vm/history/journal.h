@@ -16,6 +16,10 @@ void journal_close(Global *global);
 /* Drops everything that has been recorded, and records on. */
 void journal_forget(Global *global);
 
+/* The same, because an allocation of `wanted_bytes` has failed. From now on it keeps half of what
+ * it held, which leaves the program room. The caller must free every ghost. */
+void journal_give_way(Global *global, size_t wanted_bytes);
+
 Entry *journal_extend(Global *global);
 
 ALWAYS_INLINE uint64_t entry_head(EntryKind kind, unsigned tag, uint64_t place) {
@@ -43,8 +47,15 @@ ALWAYS_INLINE bool journal_freezes(const Global *global, const Object *object) {
     return journal_covers(global, object) && global->journal.past_thread;
 }
 
-/* The same for a change that `thread` is about to make, and an error if the object is frozen. The
- * program takes over a debugger's object by changing it. */
+/* Whether the thread is in the past, and not lent to a debugger's protected call. It may hold
+ * values that are pushed on it, and can neither run code nor handle an error. */
+ALWAYS_INLINE bool journal_freezes_thread(const lua_State *thread) {
+    return UNLIKELY(thread->global->journal.past_thread) && !thread->rewind.is_lent &&
+           journal_covers(thread->global, &thread->header);
+}
+
+/* The same as journal_covers for a change that `thread` is about to make, and an error if the
+ * object is frozen. The program takes over a debugger's object by changing it. */
 ALWAYS_INLINE bool journal_admits(lua_State *thread, Object *object) {
     const Global *global = thread->global;
     if (LIKELY(!global->journal.recording)) {

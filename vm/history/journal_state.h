@@ -52,7 +52,8 @@ typedef struct Journal {
     Chunk *oldest;
     Chunk *newest;
     size_t chunk_size;
-    size_t byte_limit;
+    size_t requested_limit;
+    size_t byte_limit; /* Lower than requested once memory has run short. */
     size_t bytes;
     size_t era_bytes;         /* Recorded in the newest era. */
     uint8_t sweep_era;        /* What the sweep in progress stamps on ghosts. */

@@ -70,7 +70,7 @@ static void adapt_object(void *context, Object *object) {
 void probe_record(lua_State *thread, size_t limit) {
     Global *global = thread->global;
     limit = limit > 0 && limit < PROBE_SMALLEST_HISTORY ? PROBE_SMALLEST_HISTORY : limit;
-    if (limit == global->journal.byte_limit) {
+    if (limit == global->journal.requested_limit) {
         return;
     }
     probe_return_to_present(thread);
@@ -86,7 +86,7 @@ void probe_record(lua_State *thread, size_t limit) {
 }
 
 size_t probe_history_limit(lua_State *thread) {
-    return thread->global->journal.byte_limit;
+    return thread->global->journal.requested_limit;
 }
 
 void probe_exempt(lua_State *thread, int index) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "execute/stack.h"
 #include "history/record.h"
 #include "history/watch.h"
 #include "moonstep_rewind.h"
@@ -61,13 +62,24 @@ ALWAYS_INLINE uint64_t exchange_depth(lua_State *thread, uint64_t depth) {
     return old;
 }
 
-/* A debugger pushes values above the top, so the top stays above every slot that travel uses. */
 ALWAYS_INLINE Value *claim_slot(lua_State *thread, int number) {
     if (number >= thread->rewind.highest) {
         thread->rewind.highest = number + 1;
     }
-    thread->top = thread->stack + thread->rewind.highest;
     return thread->stack + number;
+}
+
+/* A debugger pushes values at the top, so in the past the top stays above every slot that the
+ * present or the history uses. A coroutine with no frames tells by its height whether it is dead or
+ * yet to start, so the host's frame moves up there too. */
+ALWAYS_INLINE void raise_top(lua_State *thread, bool is_yet_to_start) {
+    thread->top = thread->stack + thread->rewind.highest;
+    if (UNLIKELY(thread->frame == thread->frames)) {
+        thread->frame->base = thread->top;
+        if (is_yet_to_start) {
+            stack_push(thread, thread->stack + 1);
+        }
+    }
 }
 
 /* The entry is about the frame that is on top when it has been undone. */
@@ -77,9 +89,6 @@ ALWAYS_INLINE void swap_moment(Entry *entry, lua_State *thread, bool forward) {
     entry->head = entry_head(entry_kind(entry), entry_tag(entry), depth);
     if (entry_kind(entry) == ENTRY_MOMENT) {
         swap_operation(entry, forward ? later : thread->frame);
-    } else if (thread->frame == thread->frames) {
-        /* Only its function tells a coroutine that is yet to start from a dead one. */
-        thread->top = thread->frame->base + (entry_tag(entry) && !forward);
     }
 }
 
@@ -143,10 +152,10 @@ ALWAYS_INLINE void swap_in_thread(const Journey *journey, Entry *entry, bool for
         rewind->present_top = rewind->highest = (int)(thread->top - thread->stack);
         rewind->deepest = thread_depth(thread);
     }
+    thread->frames->base = thread->stack + 1;
     if (entry_kind(entry) == ENTRY_SLOT) {
         swap_value(entry, claim_slot(thread, (int)entry_place(entry)));
     } else if (entry_kind(entry) <= ENTRY_DEPTH) {
-        claim_slot(thread, 0);
         swap_moment(entry, thread, forward);
     } else if (entry_kind(entry) == ENTRY_FRAME) {
         swap_frame(journey, entry, thread);
@@ -160,6 +169,8 @@ ALWAYS_INLINE void swap_in_thread(const Journey *journey, Entry *entry, bool for
     if (forward && --rewind->undone == 0) {
         thread->top = thread->stack + rewind->present_top;
         rewind->deepest = 0;
+    } else {
+        raise_top(thread, !forward && entry_kind(entry) == ENTRY_DEPTH && entry_tag(entry));
     }
 }
 
@@ -333,9 +344,13 @@ int travel_protect(lua_State *thread, ProtectedWork *work, void *context, Value 
     }
     memcpy(later, thread->frames + first, count * sizeof *later);
     uintptr_t stack = (uintptr_t)thread->stack;
+    bool was_overflowed = stack_is_overflowed(thread);
     thread->rewind.is_lent = true;
     int status = protect_and_unwind(thread, work, context, level, handler_slot);
     thread->rewind.is_lent = false;
+    if (!was_overflowed && stack_is_overflowed(thread)) {
+        stack_shrink_to_limit(thread);
+    }
     for (size_t index = 0; index < count; index++) {
         later[index].base = thread->stack + ((uintptr_t)later[index].base - stack) / sizeof(Value);
     }

@@ -60,8 +60,10 @@ typedef struct ProbeTravel {
  * PROBE_ARMED_LINE, PROBE_ARMED_POSITION, PROBE_CALL, PROBE_WATCH, and PROBE_HISTORY_END if it can
  * go no further.
  *
- * In the past, a store to anything recorded raises an error, recorded coroutines cannot be
- * resumed, and temporaries are nil. The handler's return brings back the present. */
+ * In the past, a store to anything recorded raises an error, and temporaries are nil. A recorded
+ * coroutine cannot be resumed or closed, and runs code only under lua_pcall. Values pushed on it do
+ * no harm, and last until the next journey. An error raised on it goes to the innermost protected
+ * call of any thread. The handler's return brings back the present. */
 unsigned probe_travel(lua_State *thread, ProbeTravel *travel);
 
 /* The coroutine that is running at the moment shown, or NULL in the present. */

@@ -1,5 +1,6 @@
 #include "memory/collector.h"
 
+#include "history/journal.h"
 #include "memory/finalizer.h"
 #include "memory/heap.h"
 #include "memory/mark.h"
@@ -218,15 +219,21 @@ void collector_run_fully(lua_State *thread) {
     run_finalizers(thread, SIZE_MAX);
 }
 
-bool collector_run_emergency(lua_State *thread) {
+bool collector_reclaim(lua_State *thread, size_t size, int attempt) {
     Global *global = thread->global;
     Collector *collector = &global->collector;
-    if (collector->holds) {
+    bool recording = global->journal.recording;
+    if (collector->holds || attempt > (recording ? 1 : 0)) {
         return false;
+    }
+    if (attempt == 1) {
+        journal_give_way(global, size);
+        global->journal.recording = false; /* So that this collection keeps no ghosts. */
     }
     collector->in_emergency = true;
     collect_at_once(thread, true);
     collector->in_emergency = false;
+    global->journal.recording = recording;
     pages_trim(&global->heap, 0);
     if (collector->doomed && !collector->generational) {
         collector->phase = PHASE_FINALIZING;

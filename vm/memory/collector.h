@@ -35,9 +35,10 @@ ALWAYS_INLINE void collector_check(lua_State *thread) {
     }
 }
 
-/* For a failed allocation. It leaves every object white, so that half-built ones need no barrier.
- * Says whether it could run. */
-bool collector_run_emergency(lua_State *thread);
+/* For an allocation of `size` bytes that has failed. Attempt 0 collects garbage, and attempt 1
+ * gives up the history. Says whether to try the allocation again. It leaves every object white, so
+ * that half-built ones need no barrier. */
+bool collector_reclaim(lua_State *thread, size_t size, int attempt);
 
 /* The barrier: a black object now refers to a white one. */
 void collector_rescan(Global *global, Object *object);

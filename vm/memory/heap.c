@@ -16,19 +16,25 @@ static void collect_under_stress(lua_State *thread) {
     (void)thread;
 #ifdef MOONSTEP_STRESS
     if (thread->global->heap.collects_always) {
-        collector_run_emergency(thread);
+        collector_reclaim(thread, 0, 0);
     }
 #endif
 }
 
-/* Calls the allocator. For a new block, `old_size` is the hint that lua_Alloc describes. */
+void *heap_call_allocator(lua_State *thread, void *block, size_t old_size, size_t new_size) {
+    const Heap *heap = &thread->global->heap;
+    for (int attempt = 0;; attempt++) {
+        void *result = heap->allocate(heap->allocator_context, block, old_size, new_size);
+        if (result || new_size == 0 || !collector_reclaim(thread, new_size, attempt)) {
+            return result;
+        }
+    }
+}
+
 static void *reallocate(lua_State *thread, void *block, size_t old_size, size_t new_size) {
     Heap *heap = &thread->global->heap;
     collect_under_stress(thread);
-    void *result = heap->allocate(heap->allocator_context, block, old_size, new_size);
-    if (!result && collector_run_emergency(thread)) {
-        result = heap->allocate(heap->allocator_context, block, old_size, new_size);
-    }
+    void *result = heap_call_allocator(thread, block, old_size, new_size);
     if (!result) {
         error_out_of_memory(thread);
     }
@@ -64,7 +70,7 @@ static Page *find_object_page(Global *global, size_t size_class) {
 Cell *heap_refill_objects(lua_State *thread, size_t size_class) {
     Global *global = thread->global;
     Page *page = find_object_page(global, size_class);
-    if (!page && collector_run_emergency(thread)) {
+    for (int attempt = 0; !page && collector_reclaim(thread, PAGE_SIZE, attempt); attempt++) {
         page = find_object_page(global, size_class);
     }
     if (!page) {
@@ -130,7 +136,8 @@ void *heap_try_new_block(Heap *heap, size_t size) {
 void *heap_new_block_or_null(lua_State *thread, size_t size) {
     collect_under_stress(thread);
     void *block = heap_try_new_block(&thread->global->heap, size);
-    if (UNLIKELY(!block) && size > 0 && collector_run_emergency(thread)) {
+    for (int attempt = 0; UNLIKELY(!block) && size > 0 && collector_reclaim(thread, size, attempt);
+         attempt++) {
         block = heap_try_new_block(&thread->global->heap, size);
     }
     return block;

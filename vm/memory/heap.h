@@ -1,8 +1,8 @@
 /* Allocation. Objects are freed by the sweep; blocks, such as a table's parts, by their owner.
  *
- * When the allocator fails, an allocation collects garbage and tries again before it raises a
- * memory error. So everything in use must be reachable whenever anything is allocated. That
- * emergency collection moves no stack and runs no finalizer.
+ * When the allocator fails, an allocation collects garbage, gives up the history, and tries again
+ * before it raises a memory error. So everything in use must be reachable whenever anything is
+ * allocated. That emergency collection moves no stack and runs no finalizer.
  */
 #ifndef MOONSTEP_MEMORY_HEAP_H
 #define MOONSTEP_MEMORY_HEAP_H
@@ -59,6 +59,10 @@ ALWAYS_INLINE void *heap_new_object(lua_State *thread, Tag tag, size_t size) {
 void *heap_new_block(lua_State *thread, size_t size);
 void *heap_resize_block(lua_State *thread, void *block, size_t old_size, size_t new_size);
 void heap_free_block(Heap *heap, void *block, size_t size);
+
+/* Calls lua_Alloc for scratch memory that the collector does not count. It reclaims what it can
+ * before it gives NULL. */
+void *heap_call_allocator(lua_State *thread, void *block, size_t old_size, size_t new_size);
 
 /* Gives NULL instead of collecting or raising an error. */
 void *heap_try_new_block(Heap *heap, size_t size);

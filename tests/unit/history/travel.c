@@ -242,3 +242,127 @@ TEST(the_past_can_be_read_and_not_written) {
         0);
     ck_assert_int_eq(moments_seen, 1);
 }
+
+static int fail_on_coroutine(lua_State *thread) {
+    lua_State *coroutine = lua_tothread(thread, 1);
+    ck_assert(lua_checkstack(coroutine, 3));
+    lua_pushcfunction(coroutine, fail_on_coroutine);
+    switch (lua_tointeger(thread, 2)) {
+    case 0:
+        return lua_error(coroutine);
+    case 1:
+        lua_pop(coroutine, 1);
+        return lua_resetthread(coroutine);
+    default:
+        lua_call(coroutine, 0, 0);
+        return 0;
+    }
+}
+
+/* Does to the coroutine all that a careless debugger might. */
+static void mistreat(lua_State *coroutine) {
+    int top = lua_gettop(coroutine);
+    ck_assert(lua_checkstack(coroutine, 100));
+    for (int count = 0; count < 100; count++) {
+        lua_pushinteger(coroutine, -1);
+    }
+    lua_settop(coroutine, top);
+    for (int way = 0; way < 3; way++) {
+        lua_pushcfunction(spare, fail_on_coroutine);
+        lua_pushthread(coroutine);
+        lua_xmove(coroutine, spare, 1);
+        lua_pushinteger(spare, way);
+        ck_assert_int_eq(lua_pcall(spare, 2, 0, 0), LUA_ERRRUN);
+        lua_pop(spare, 1);
+        lua_settop(coroutine, top);
+    }
+}
+
+static void mistreat_at_every_moment(lua_State *thread) {
+    for (int forward = 0; forward < 2; forward++) {
+        while (probe_travel(thread, &(ProbeTravel){.forward = forward}) & PROBE_LINE) {
+            lua_getfield(spare, LUA_REGISTRYINDEX, "coroutines");
+            for (int index = 1; lua_rawgeti(spare, -1, index) == LUA_TTHREAD; index++) {
+                mistreat(lua_tothread(spare, -1));
+                lua_pop(spare, 1);
+                moments_seen++;
+            }
+            lua_pop(spare, 2);
+        }
+    }
+}
+
+TEST(coroutines_in_the_past_survive_pushes_and_errors) {
+    at_last_line = mistreat_at_every_moment;
+    probe_record(state, LARGE_HISTORY);
+    run("local function count(from) for n = from, 9 do coroutine.yield(n) end end\n"
+        "local late, early = coroutine.create(count), coroutine.create(count)\n"
+        "local failed, done = coroutine.create(error), coroutine.create(type)\n"
+        "debug.getregistry().coroutines = { late, early, failed, done, (coroutine.running()) }\n"
+        "coroutine.resume(early, 1)\n"
+        "coroutine.resume(failed, 'why')\n"
+        "coroutine.resume(done, 1)\n"
+        "coroutine.resume(late, 5)\n"
+        "assert(select(2, coroutine.resume(late)) == 6 and select(2, coroutine.resume(early)) == 2)"
+        "assert(select(2, coroutine.close(failed)) == 'why' and coroutine.status(done) == "
+        "'dead')\n",
+        0);
+    ck_assert_int_gt(moments_seen, 50);
+}
+
+static void overflow_in_the_past(lua_State *thread) {
+    ck_assert(probe_travel(thread, &(ProbeTravel){.forward = false}) & PROBE_LINE);
+    for (int round = 0; round < 2; round++) {
+        ck_assert(luaL_dostring(thread, "local function dive() return 1 + dive() end dive()"));
+        ck_assert_contains(lua_tostring(thread, -1), "stack overflow");
+        lua_pop(thread, 1);
+    }
+    count_moments(thread);
+}
+
+TEST(a_stack_overflow_in_the_past_keeps_the_history) {
+    at_last_line = overflow_in_the_past;
+    probe_record(state, LARGE_HISTORY);
+    run("local first = 1\n"
+        "local second = 2\n"
+        "local third = 3\n"
+        "assert(first + second == third)\n",
+        0);
+    ck_assert_int_eq(moments_seen, 2);
+}
+
+enum {
+    MEMORY_CAP = 6 << 20
+};
+
+static void *allocate_within_cap(void *context, void *block, size_t old_size, size_t new_size) {
+    const Usage *usage = context;
+    ptrdiff_t growth = (ptrdiff_t)(new_size - (block ? old_size : 0));
+    return growth > 0 && (ptrdiff_t)usage->bytes + growth > MEMORY_CAP
+               ? NULL
+               : measure(context, block, old_size, new_size);
+}
+
+/* Each meets the cap in another kind of allocation. */
+static const char *const garbage_makers[] = {
+    "for index = 1, 300000 do local list = { index } end",
+    "for index = 1, 300 do local text = ('x'):rep(100000) end",
+    "for index = 1, 100 do local list = {} for key = 1, 5000 do list[key] = key end end",
+    "local text = ('x'):rep(300000) for index = 1, 50 do text:gsub('y', 'z', 1):upper() end",
+    "local text = ('x = {} '):rep(2000) for index = 1, 300 do assert(load(text)) end",
+    "for index = 1, 20000 do coroutine.wrap(function() coroutine.yield() end)() end",
+};
+
+TEST_EACH(history_gives_way_before_an_allocation_fails,
+          2 * sizeof garbage_makers / sizeof garbage_makers[0]) {
+    static Usage usage;
+    usage.allocate = lua_getallocf(state, NULL);
+    lua_setallocf(state, allocate_within_cap, &usage);
+    lua_gc(state, iteration % 2 ? LUA_GCGEN : LUA_GCINC, 0, 0, 0);
+    at_last_line = count_moments;
+    probe_record(state, LARGE_HISTORY);
+    run(lua_pushfstring(state, "%s\nlocal last = 1\nreturn\n", garbage_makers[iteration / 2]), 0);
+    ck_assert_uint_gt(usage.peak, MEMORY_CAP / 2);
+    ck_assert_uint_eq(probe_history_limit(state), LARGE_HISTORY);
+    ck_assert_int_gt(moments_seen, 0);
+}

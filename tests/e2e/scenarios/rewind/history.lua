@@ -241,3 +241,77 @@ for seed = 1, 2 do
         end
     end)
 end
+
+-- Opens every scope of every frame, and what their variables hold.
+local function look_everywhere(session)
+    local function expand(holder, depth)
+        for _, variable in ipairs((session:variables(holder))) do
+            if depth > 0 and variable.variablesReference ~= 0 and variable.name ~= "_ENV" then
+                expand(variable, depth - 1)
+            end
+        end
+    end
+    for _, frame in ipairs(session:stack()) do
+        for _, scope in ipairs(frame.source and { "Locals", "Upvalues", "Coroutines" } or {}) do
+            expand(session:scope(scope, frame), 2)
+        end
+    end
+end
+
+test("looking at coroutines in the past leaves their present alone", native, function(t)
+    local session, program = recorded(t, [[
+        local numbers = coroutine.wrap(function()
+            for number = 1, 3 do
+                coroutine.yield(number) -- @yield
+            end
+        end)
+        local sum = 0
+        for number in numbers do
+            sum = sum + number
+        end
+        print(sum)
+    ]], "yield")
+    session:continue()
+    session:stopped_at("yield", "breakpoint")
+    session:clear(program.path)
+    repeat
+        local stop = session:step_back({ granularity = "instruction" })
+        look_everywhere(session)
+    until stop.reason ~= "step"
+    session:continue()
+    check.equal(program:finish(), "6\n")
+end)
+
+local DEPARTURES = {
+    detaching = function(session)
+        session:detach()
+    end,
+    ["dropping the connection"] = function(session)
+        session:close()
+    end,
+}
+local RECORDERS = {
+    ["the program"] = { options = { "--record" } },
+    ["the client"] = { attach = { record = true } },
+}
+for departure, leave in pairs(DEPARTURES) do
+    for recorder, settings in pairs(RECORDERS) do
+        for cause, code in pairs({ ["an error"] = 1, ["a breakpoint"] = 0 }) do
+            local name = "%s in the past of %s that %s recorded lets it run on"
+            test(name:format(departure, cause, recorder), native, function(t)
+                local session, program = t:debug({
+                    source = LEDGER .. (code == 1 and "error('overdrawn') -- @fail\n" or ""),
+                    options = settings.options,
+                    attach = settings.attach,
+                }, "last")
+                if code == 1 then
+                    session:continue()
+                    session:stopped_at("fail", "exception")
+                end
+                session:step_back()
+                leave(session)
+                check.equal(program:finish(code), "1\n2\n3\nleft\t1\n")
+            end)
+        end
+    end
+end
