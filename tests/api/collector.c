@@ -122,3 +122,22 @@ TEST(allocation_from_c_alone_drives_the_collector) {
         ck_assert_msg(finalized == 1, "maker %d never caused a collection", index);
     }
 }
+
+TEST(a_minor_collection_finishes_no_cycle) {
+    lua_gc(state, LUA_GCGEN, 0, 0);
+    drop_finalizable(1);
+    ck_assert_int_eq(lua_gc(state, LUA_GCSTEP, 0), 0);
+    ck_assert_int_eq(finalized, 1);
+    ck_assert_int_eq(lua_gc(state, LUA_GCSTEP, 0), 0);
+    ck_assert_int_eq(lua_gc(state, LUA_GCSTEP, 10), 0);
+}
+
+TEST(generational_steps_finish_a_cycle_while_the_heap_grows) {
+    lua_gc(state, LUA_GCGEN, 0, 0);
+    EXPECT_RESULTS("collectgarbage('stop') local kept = {}"
+                   "for index = 1, 1000 do"
+                   "  kept[index] = ('x'):rep(10000)"
+                   "  if collectgarbage('step', 10) then return true end "
+                   "end",
+                   "true");
+}

@@ -59,3 +59,19 @@ test('api-symbols', find_program('symbols'),
   protocol: 'tap',
   suite: 'api',
 )
+
+# A sanitizer's runtime must be the first library, which rules out preloading ours.
+if get_option('b_sanitize') == 'none'
+  add_languages('cpp', native: false)
+  unwinding_host = executable('api-unwinding', 'unwinding.cc',
+    dependencies: dependency('lua5.4-c++'),
+  )
+  test('api-unwinding-reference', unwinding_host, protocol: 'tap', suite: 'api')
+  test('api-unwinding-preloaded', unwinding_host,
+    args: 'moonstep',
+    env: {'LD_PRELOAD': moonstep_library.full_path()},
+    depends: moonstep_library,
+    protocol: 'tap',
+    suite: 'api',
+  )
+endif

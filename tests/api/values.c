@@ -234,3 +234,12 @@ TEST(user_values_are_numbered_from_one) {
     lua_newuserdatauv(state, 8, 3000);
     ck_assert_int_eq(lua_getiuservalue(state, -1, 3000), LUA_TNIL);
 }
+
+TEST(userdata_without_user_values_is_aligned_for_any_type) {
+    for (size_t size = 0; size < 3000; size += size < 300 ? 1 : 97) {
+        for (int copy = 0; copy < 3; copy++) {
+            ck_assert_uint_eq((size_t)lua_newuserdatauv(state, size, 0) % _Alignof(max_align_t), 0);
+            lua_pop(state, 1);
+        }
+    }
+}

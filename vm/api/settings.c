@@ -105,9 +105,9 @@ static int control_collector(lua_State *state, int request, va_list *arguments) 
         collector_run_fully(state);
         return 0;
     case LUA_GCCOUNT:
-        return (int)(collector_bytes(state->global) / 1024);
+        return (int)(collector_program_bytes(state->global) / 1024);
     case LUA_GCCOUNTB:
-        return (int)(collector_bytes(state->global) % 1024);
+        return (int)(collector_program_bytes(state->global) % 1024);
     case LUA_GCSTEP: {
         int kilobytes = va_arg(*arguments, int);
         return kilobytes >= 0 && collector_step_by(state, (size_t)kilobytes * 1024);

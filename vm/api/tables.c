@@ -38,7 +38,7 @@ static NEVER_INLINE int get_with_metamethods(lua_State *state, const Value *obje
 /* `key` need not be reachable. */
 ALWAYS_INLINE int get(lua_State *state, const Value *object, Value key) {
     if (LIKELY(object->tag == TAG_TABLE)) {
-        const Value *found = table_get(object->as.table, &key);
+        const Value *found = table_read(state->global, object->as.table, &key);
         if (LIKELY(!value_is_nil(found) || !object->as.table->metatable)) {
             return push_found(state, found);
         }
@@ -66,13 +66,13 @@ int lua_geti(lua_State *state, int index, lua_Integer key) {
 }
 
 int lua_rawget(lua_State *state, int index) {
-    const Table *table = table_at(state, index);
-    return push_found(state, table_get(table, --state->top));
+    Table *table = table_at(state, index);
+    return push_found(state, table_read(state->global, table, --state->top));
 }
 
 int lua_rawgeti(lua_State *state, int index, lua_Integer key) {
     Value whole_key = value_of_integer(key);
-    return push_found(state, table_get(table_at(state, index), &whole_key));
+    return push_found(state, table_read(state->global, table_at(state, index), &whole_key));
 }
 
 int lua_rawgetp(lua_State *state, int index, const void *key) {

@@ -132,7 +132,7 @@ const void *lua_topointer(lua_State *state, int index) {
 lua_Unsigned lua_rawlen(lua_State *state, int index) {
     const Value *value = index_value(state, index);
     if (value->tag == TAG_TABLE) {
-        return table_length(value->as.table);
+        return table_length(state->global, value->as.table);
     }
     if (value->tag == TAG_USERDATA) {
         return value->as.userdata->size;
@@ -226,7 +226,8 @@ void *lua_newuserdatauv(lua_State *state, size_t size, int user_value_count) {
     if (size > LUA_MAXINTEGER - header - sizeof(LargeObject)) {
         message_raise(state, "memory allocation error: block too big");
     }
-    Userdata *userdata = heap_new_object(state, TAG_USERDATA, header + size);
+    static_assert(sizeof(Userdata) % OBJECT_ALIGNMENT == 0, "the host's bytes would be misaligned");
+    Userdata *userdata = heap_new_object(state, TAG_USERDATA, heap_aligned_size(header + size));
     userdata->value_count = (uint16_t)user_value_count;
     userdata->metatable = NULL;
     userdata->size = size;

@@ -4,6 +4,7 @@
 
 #include "execute/protect.h"
 #include "execute/stack.h"
+#include "memory/collector.h"
 #include "moonstep_rewind.h"
 #include "object/prototype.h"
 
@@ -75,11 +76,13 @@ static void deliver_outermost(lua_State *thread, unsigned events) {
         probe->can_redirect = !(events & PROBE_ERROR) || protect_can_recover(thread);
     }
     global->new_marks |= MARK_PRIVATE;
+    collector_begin_charge(global);
     deliver(thread, events);
     if (UNLIKELY(global->journal.past_thread || global->watches)) {
         probe_return_to_present(thread);
         watch_settle(global);
     }
+    collector_end_charge(global);
     global->new_marks &= ~MARK_PRIVATE;
     probe->event_thread = NULL;
     probe->busy = false;

@@ -6,7 +6,8 @@
 #include "memory/sweep.h"
 #include "moonstep_rewind.h"
 
-static void forget_code(void *context, Object *object) {
+static void forget_code(void *context, Object *object, size_t size) {
+    (void)size;
     (void)context;
     if (object->tag == TAG_PROTOTYPE) {
         probe_set_label((Prototype *)object, NULL);
@@ -111,7 +112,8 @@ typedef struct Census {
 } Census;
 
 /* Running out of memory can leave a thread with no stack, or a prototype with no instructions. */
-static void visit_if_whole(void *context, Object *object) {
+static void visit_if_whole(void *context, Object *object, size_t size) {
+    (void)size;
     const Census *census = context;
     const Global *global = census->global;
     bool is_ghost = object->marks & MARK_GHOST;

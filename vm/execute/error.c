@@ -7,6 +7,7 @@
 #include "execute/coroutine.h"
 #include "execute/protect.h"
 #include "execute/stack.h"
+#include "execute/unwind.h"
 #include "history/journal.h"
 #include "history/redirect.h"
 
@@ -41,6 +42,15 @@ void error_throw(lua_State *thread, int status) {
     thread = move_error_out_of_past(thread);
     if (!thread->catch_point) {
         throw_unprotected(thread, status);
+    }
+    if (UNLIKELY(thread->global->throws_exceptions)) {
+        /* An exception cannot pass over a protected call, even one of another thread. */
+        Catch *innermost = thread->global->innermost_catch;
+        if (innermost->thread != thread) {
+            stack_push(innermost->thread, --thread->top);
+        }
+        innermost->status = status;
+        unwind_throw();
     }
     thread->catch_point->status = status;
     longjmp(thread->catch_point->jump, 1);

@@ -1,4 +1,5 @@
-/* Raising errors, which leave by longjmp. The error value is on top of the stack. */
+/* Raising errors, which leave by longjmp, or as C++ exceptions. The error value is on top of the
+ * stack. */
 #ifndef MOONSTEP_EXECUTE_ERROR_H
 #define MOONSTEP_EXECUTE_ERROR_H
 
@@ -15,6 +16,7 @@ enum {
 typedef struct Catch {
     jmp_buf jump;
     lua_State *thread;
+    struct Catch *outer_on_os_thread; /* Only for execute/unwind.h. */
     volatile int status;
     uint16_t c_depth;
     uint16_t yield_blocks;

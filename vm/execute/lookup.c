@@ -20,9 +20,9 @@ ALWAYS_INLINE const Value *follow_chain(const Global *global, const Value *objec
                                         Operation *operation, const Value *key) {
     for (int step = 0; step < METAMETHOD_CHAIN_LIMIT; step++) {
         if (LIKELY(object->tag == TAG_TABLE)) {
-            const Table *table = object->as.table;
-            const Value *slot =
-                operation ? (Value *)find_and_predict(table, operation) : table_find(table, key);
+            Table *table = object->as.table;
+            const Value *slot = operation ? (Value *)find_and_predict(table, operation)
+                                          : table_access(global, table, key);
             if (slot && !value_is_nil(slot)) {
                 return slot;
             }
@@ -50,7 +50,7 @@ const Value *lookup_key(const Global *global, const Value *object, Payload key, 
 bool lookup_and_store(lua_State *thread, Table *table, Payload key, Tag key_tag, Payload value,
                       Tag value_tag) {
     Value whole_key = {key, .tag = key_tag};
-    Value *slot = table_find(table, &whole_key);
+    Value *slot = table_access(thread->global, table, &whole_key);
     if ((!slot || value_is_nil(slot)) &&
         metatable_find(thread->global, table->metatable, METAMETHOD_NEW_INDEX)) {
         return false;

@@ -16,4 +16,5 @@ execute_sources = files(
   'shape.c',
   'shortcut.c',
   'stack.c',
+  'unwind.c',
 )

@@ -18,7 +18,8 @@ static Value *push_call(lua_State *thread, const Value *method, const Value *fir
 Value *operator_get(lua_State *thread, const Value *object, const Value *key, Value *result) {
     for (int step = 0; step < METAMETHOD_CHAIN_LIMIT; step++) {
         bool is_table = object->tag == TAG_TABLE;
-        const Value *found = is_table ? table_get(object->as.table, key) : &table_absent;
+        const Value *found =
+            is_table ? table_read(thread->global, object->as.table, key) : &table_absent;
         const Value *method =
             value_is_nil(found) ? value_metamethod(thread->global, object, METAMETHOD_INDEX) : NULL;
         if (!method) {
@@ -39,7 +40,7 @@ Value *operator_get(lua_State *thread, const Value *object, const Value *key, Va
 Value *operator_set(lua_State *thread, const Value *object, const Value *key, const Value *value) {
     for (int step = 0; step < METAMETHOD_CHAIN_LIMIT; step++) {
         bool is_table = object->tag == TAG_TABLE;
-        Value *slot = is_table ? table_find(object->as.table, key) : NULL;
+        Value *slot = is_table ? table_access(thread->global, object->as.table, key) : NULL;
         const Value *method = slot && !value_is_nil(slot)
                                   ? NULL
                                   : value_metamethod(thread->global, object, METAMETHOD_NEW_INDEX);
@@ -75,7 +76,7 @@ Value *operator_length(lua_State *thread, const Value *object, Value *result) {
     if (object->tag != TAG_TABLE) {
         message_wrong_type(thread, object, "get length of");
     }
-    value_set_integer(result, (lua_Integer)table_length(object->as.table));
+    value_set_integer(result, (lua_Integer)table_length(thread->global, object->as.table));
     return NULL;
 }
 

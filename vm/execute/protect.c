@@ -6,6 +6,7 @@
 #include "execute/general.h"
 #include "execute/interpreter.h"
 #include "execute/stack.h"
+#include "execute/unwind.h"
 #include "history/redirect.h"
 
 static NEVER_INLINE int catch_errors(lua_State *thread, ProtectedWork *work, void *context,
@@ -21,12 +22,14 @@ static NEVER_INLINE int catch_errors(lua_State *thread, ProtectedWork *work, voi
     catch_point.hooks_allowed = thread->hooks_allowed;
     catch_point.recovers = recovers;
     thread->catch_point = global->innermost_catch = &catch_point;
-    if (_setjmp(catch_point.jump) == 0) {
-        work(thread, context);
-    } else {
+    if (_setjmp(catch_point.jump) != 0) {
         thread->c_depth = catch_point.c_depth;
         thread->yield_blocks = catch_point.yield_blocks;
         thread->hooks_allowed = catch_point.hooks_allowed;
+    } else if (UNLIKELY(global->throws_exceptions)) {
+        unwind_catch(&catch_point, work, context);
+    } else {
+        work(thread, context);
     }
     thread->catch_point = outer;
     global->innermost_catch = outer_of_any;

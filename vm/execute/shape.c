@@ -10,6 +10,7 @@ enum {
 typedef struct Names {
     String *items[SHAPE_LIMIT];
     size_t count;
+    bool has_list; /* The constructor has list items too. */
 } Names;
 
 static void add_name(Names *names, String *name) {
@@ -43,6 +44,8 @@ static void foresee_names(const Prototype *prototype, int start, Names *names) {
         bool returns = opcode >= OP_TAILCALL && opcode <= OP_RETURN1;
         if (opcode == OP_SETFIELD && instruction_a(instruction) == holder && is_certain) {
             add_name(names, prototype->constants[instruction_b(instruction)].as.string);
+        } else if (opcode == OP_SETLIST && instruction_a(instruction) == holder) {
+            names->has_list = true;
         } else if (passes_table_through(instruction, holder)) {
             holder--;
         } else if ((returns && is_certain) || (target >= 0 && target <= start) ||
@@ -61,8 +64,12 @@ void shape_learn(lua_State *thread, const Prototype *prototype, Operation *opera
     int position = (int)(operation - prototype->operations);
     Names names;
     names.count = 0;
+    names.has_list = false;
     foresee_names(prototype, position, &names);
     size_t entry_count = new_table_entry_count(&prototype->instructions[position]);
-    operation->shape = table_shape_new(thread, names.items, names.count,
-                                       entry_count > names.count ? entry_count : names.count);
+    /* A field beyond the constructor's own may resize an array part, and so must be inserted. */
+    if (names.has_list && names.count > entry_count) {
+        names.count = entry_count;
+    }
+    operation->shape = table_shape_new(thread, names.items, names.count, entry_count);
 }

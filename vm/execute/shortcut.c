@@ -89,7 +89,7 @@ SHORTCUT(rawequal) {
 
 SHORTCUT(rawget) {
     return count >= 2 && call[1].tag == TAG_TABLE
-               ? give(call, table_get(call[1].as.table, &call[2]))
+               ? give(call, table_read(thread->global, call[1].as.table, &call[2]))
                : SHORTCUT_DECLINED;
 }
 
@@ -255,29 +255,29 @@ SHORTCUT(table_insert) {
     if (count != 2 || !table) {
         return SHORTCUT_DECLINED;
     }
-    Value key = value_of_integer(integer_add((int64_t)table_length(table), 1));
+    Value key = value_of_integer(integer_add((int64_t)table_length(thread->global, table), 1));
     table_set(thread, table, &key, &call[2]);
     return 0;
 }
 
 SHORTCUT(table_remove) {
     Table *table = count == 1 ? plain_table(thread, call, count) : NULL;
-    lua_Integer length = table ? (lua_Integer)table_length(table) : 0;
-    if (!table || !table_array_holds(table, length)) {
+    lua_Integer length = table ? (lua_Integer)table_length(thread->global, table) : 0;
+    if (!table || !table_reach_for(thread->global, table, length)) {
         return SHORTCUT_DECLINED;
     }
     value_copy(call, &table->array[length - 1]);
     store_value(thread, &table->header, &table->array[length - 1], &table_absent);
-    table->border_hint = (uint32_t)length - 1;
     return 1;
 }
 
 SHORTCUT(table_unpack) {
     Table *table = count == 1 ? plain_table(thread, call, count) : NULL;
-    lua_Unsigned length = table ? table_length(table) : 0;
+    lua_Unsigned length = table ? table_length(thread->global, table) : 0;
     if (!table || length > table->array_size || thread->stack_limit - call < (ptrdiff_t)length) {
         return SHORTCUT_DECLINED;
     }
+    table_reach_for(thread->global, table, (lua_Integer)length);
     return give_many(call, table->array, (int)length);
 }
 

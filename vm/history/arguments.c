@@ -57,7 +57,8 @@ void arguments_mark(Collector *collector, const lua_State *thread) {
     }
 }
 
-static void update_code(void *context, Object *object) {
+static void update_code(void *context, Object *object, size_t size) {
+    (void)size;
     if (object->tag == TAG_PROTOTYPE) {
         notes_update(context, (Prototype *)object);
     }

@@ -49,7 +49,8 @@ void record_switch(lua_State *thread) {
     record_expect_end(global->running->frame);
 }
 
-static void adapt_object(void *context, Object *object) {
+static void adapt_object(void *context, Object *object, size_t size) {
+    (void)size;
     Global *global = context;
     object->era = 0;
     if (object->tag == TAG_PROTOTYPE) {

@@ -44,7 +44,8 @@ void collector_rescan(Global *global, Object *object) {
     }
 }
 
-static void whiten_visited(void *context, Object *object) {
+static void whiten_visited(void *context, Object *object, size_t size) {
+    (void)size;
     object_whiten(context, object);
 }
 
@@ -85,6 +86,9 @@ static size_t percent_of(size_t bytes, int percent) {
 
 static void wait_for_next_cycle(Global *global) {
     Collector *collector = &global->collector;
+    if (collector->sweeping_whole_heap) {
+        sweep_recount_debugger_bytes(global);
+    }
     int percent = collector->generational ? collector->minor_multiplier : collector->pause - 100;
     size_t growth = percent_of(collector->live_bytes, percent);
     if (percent > 0 && growth < SMALLEST_ALLOWANCE) {
@@ -124,7 +128,9 @@ static void collect_at_once(lua_State *thread, bool whole_heap) {
     wait_for_next_cycle(global);
 }
 
-static void step_generationally(lua_State *thread) {
+/* No cycle ends in this mode, so a step says that one has only if the heap is growing for good: a
+ * major collection has failed to free half of the growth that called for it. */
+static bool step_generationally(lua_State *thread) {
     Collector *collector = &thread->global->collector;
     const Journal *journal = &thread->global->journal;
     size_t base = collector->bytes_after_major;
@@ -137,7 +143,9 @@ static void step_generationally(lua_State *thread) {
     bool is_major = collector->phase != PHASE_MARKING || is_overdue || frees_ghosts ||
                     collector_bytes(thread->global) > base + growth;
     collect_at_once(thread, is_major);
+    bool is_growing = is_major && base > 0 && collector->live_bytes > base + growth / 2;
     run_finalizers(thread, SIZE_MAX);
+    return is_growing;
 }
 
 /* Does some of the current phase, and says whether the cycle is over. */
@@ -191,11 +199,8 @@ static bool step_incrementally(lua_State *thread) {
 }
 
 static bool step(lua_State *thread) {
-    if (thread->global->collector.generational) {
-        step_generationally(thread);
-        return true;
-    }
-    return step_incrementally(thread);
+    return thread->global->collector.generational ? step_generationally(thread)
+                                                  : step_incrementally(thread);
 }
 
 void collector_step(lua_State *thread) {

@@ -20,9 +20,26 @@ void collector_set_generational(lua_State *thread, bool generational);
 /* Works as if `bytes` had been allocated, or one step for 0. Says whether that ended a cycle. */
 bool collector_step_by(lua_State *thread, size_t bytes);
 
-/* The memory in use, as the program is told it. */
+/* The memory in use, which paces the collector. */
 ALWAYS_INLINE size_t collector_bytes(const Global *global) {
     return heap_bytes(&global->heap) - global->collector.ghost_bytes;
+}
+
+/* The same without a debugger's share, as the program is told it. */
+ALWAYS_INLINE size_t collector_program_bytes(const Global *global) {
+    size_t bytes = collector_bytes(global);
+    return bytes > global->collector.debugger_bytes ? bytes - global->collector.debugger_bytes : 0;
+}
+
+/* What is allocated between these two is charged to a debugger. That includes any growth of the
+ * program's objects, so each sweep of the whole heap is followed by a recount. */
+ALWAYS_INLINE void collector_begin_charge(Global *global) {
+    global->collector.charge_start = heap_bytes(&global->heap);
+}
+
+ALWAYS_INLINE void collector_end_charge(Global *global) {
+    ptrdiff_t growth = (ptrdiff_t)(heap_bytes(&global->heap) - global->collector.charge_start);
+    global->collector.debugger_bytes += growth > 0 ? (size_t)growth : 0;
 }
 
 ALWAYS_INLINE bool collector_is_due(const Global *global) {

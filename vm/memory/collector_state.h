@@ -43,7 +43,9 @@ typedef struct Collector {
     int minor_count;          /* Since the last major collection. */
     size_t live_bytes;        /* What the last sweep left, not counting what is newer. */
     size_t ghost_bytes;       /* Counted by the heap, and not live. */
-    size_t bytes_after_major; /* The same, for the last sweep of the whole heap. */
+    size_t bytes_after_major; /* What the last sweep of the whole heap left. */
+    size_t debugger_bytes;    /* In use by a debugger's own objects. */
+    size_t charge_start;      /* During an event: the heap's size before it, less what is swept. */
 
     /* The settings of lua_gc. */
     int pause;

@@ -175,18 +175,18 @@ void *heap_resize_block(lua_State *thread, void *block, size_t old_size, size_t 
     return moved;
 }
 
-static void visit_pages(Page *page, void (*visit)(void *, Object *), void *context) {
+static void visit_pages(Page *page, ObjectVisitor *visit, void *context) {
     for (; page; page = page->next) {
         char *last = page_last_cell(page);
         for (char *cell = page_first_cell(page); cell <= last; cell += page->cell_size) {
             if (((Object *)cell)->tag != TAG_NIL) {
-                visit(context, (Object *)cell);
+                visit(context, (Object *)cell, page->cell_size);
             }
         }
     }
 }
 
-void heap_each_object(Heap *heap, void (*visit)(void *context, Object *), void *context) {
+void heap_each_object(Heap *heap, ObjectVisitor *visit, void *context) {
     for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
         ObjectClass *objects = &heap->objects[size_class];
         visit_pages(objects->young, visit, context);
@@ -197,7 +197,7 @@ void heap_each_object(Heap *heap, void (*visit)(void *context, Object *), void *
     LargeObject *lists[] = {heap->young_large, heap->old_large, heap->unswept_large};
     for (size_t index = 0; index < sizeof lists / sizeof lists[0]; index++) {
         for (LargeObject *large = lists[index]; large; large = large->next) {
-            visit(context, large_object_body(large));
+            visit(context, large_object_body(large), large->size);
         }
     }
 }

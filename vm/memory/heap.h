@@ -75,7 +75,8 @@ ALWAYS_INLINE Object *large_object_body(LargeObject *large) {
 }
 
 /* Visits every object, including those that are dead and not yet swept. */
-void heap_each_object(Heap *heap, void (*visit)(void *context, Object *), void *context);
+typedef void ObjectVisitor(void *context, Object *object, size_t size);
+void heap_each_object(Heap *heap, ObjectVisitor *visit, void *context);
 
 #ifdef MOONSTEP_STRESS
 /* Makes every allocation start with an emergency collection. */

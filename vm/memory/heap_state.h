@@ -6,6 +6,8 @@
 
 enum {
     PAGE_SIZE = 4096, /* Also its alignment, so that a cell's address gives its page. */
+    /* An object whose size is a multiple of this is aligned to it, if lua_Alloc's blocks are. */
+    OBJECT_ALIGNMENT = 16,
     SIZE_CLASS_COUNT = 27,
 #ifdef MOONSTEP_STRESS
     SMALL_LIMIT = 0, /* Every block meets the allocator, which a test can make fail. */
@@ -42,8 +44,15 @@ typedef struct ObjectClass {
 typedef struct LargeObject {
     struct LargeObject *next;
     size_t size;
-    char extra_space[LUA_EXTRASPACE];
+    char padding[OBJECT_ALIGNMENT - LUA_EXTRASPACE];
+    char extra_space[LUA_EXTRASPACE]; /* The API finds it just before a thread. */
 } LargeObject;
+
+static_assert(sizeof(LargeObject) % OBJECT_ALIGNMENT == 0, "a large object would be misaligned");
+
+ALWAYS_INLINE size_t heap_aligned_size(size_t size) {
+    return (size + OBJECT_ALIGNMENT - 1) & ~(size_t)(OBJECT_ALIGNMENT - 1);
+}
 
 typedef struct Heap {
     ptrdiff_t debt; /* Bytes in use beyond `allowance`. Collection is due when positive. */

@@ -18,7 +18,7 @@ ALWAYS_INLINE Page *page_of(void *cell) {
 }
 
 ALWAYS_INLINE char *page_first_cell(Page *page) {
-    return (char *)(page + 1);
+    return (char *)page + heap_aligned_size(sizeof *page);
 }
 
 /* No cell starts after this. */

@@ -23,7 +23,7 @@ ALWAYS_INLINE void release_object(Global *global, Object *object) {
 static size_t owned_bytes(const Object *object) {
     if (object->tag == TAG_TABLE) {
         const Table *table = (const Table *)object;
-        return (table->owns & TABLE_OWNS_ARRAY ? table->array_size * sizeof(Value) : 0) +
+        return (table->owns & TABLE_OWNS_ARRAY ? table_array_bytes(table->array_size) : 0) +
                (table->owns & TABLE_OWNS_NODES ? table_node_count(table) * sizeof(Node) : 0);
     }
     if (object->tag == TAG_THREAD) {
@@ -33,13 +33,17 @@ static size_t owned_bytes(const Object *object) {
     return object->tag == TAG_PROTOTYPE ? ((const Prototype *)object)->block_size : 0;
 }
 
-/* Whether a dead object stays for the history. */
+/* Accounts for a dead object, and says whether it stays for the history. */
 static NEVER_INLINE bool lingers(Global *global, Object *object, size_t size) {
     Collector *collector = &global->collector;
     if ((object->marks & MARK_GHOST) && !collector->sweeping_whole_heap) {
         return true;
     }
     size += owned_bytes(object);
+    if ((object->marks & (MARK_PRIVATE | MARK_GHOST)) == MARK_PRIVATE) {
+        collector->debugger_bytes -=
+            size < collector->debugger_bytes ? size : collector->debugger_bytes;
+    }
     if (!global->journal.recording || !journal_keeps_ghost(global, object, size)) {
         return false;
     }
@@ -60,7 +64,7 @@ static bool sweep_cells(Global *global, Page *page) {
     uint8_t white = global->new_marks & MARK_WHITE;
     uint8_t dead = white ^ MARK_WHITE;
     bool whitens = sweep_whitens(&global->collector);
-    uint8_t may_linger = global->journal.recording ? dead : MARK_GHOST;
+    uint8_t may_linger = global->journal.recording ? dead : MARK_GHOST | MARK_PRIVATE;
     bool any_survivor = false;
     ptrdiff_t freed = 0;
     Cell **link = &page->free;
@@ -95,6 +99,7 @@ static bool sweep_cells(Global *global, Page *page) {
 static void account_for_sweep(Global *global, ptrdiff_t debt_before) {
     ptrdiff_t freed = debt_before - global->heap.debt;
     global->collector.live_bytes -= (size_t)freed;
+    global->collector.charge_start -= (size_t)freed;
     global->heap.allowance -= freed;
     global->heap.debt = debt_before;
 }
@@ -197,7 +202,23 @@ bool sweep_some(Global *global, size_t budget) {
     return collector->sweep_class == SIZE_CLASS_COUNT && !global->heap.unswept_large;
 }
 
-static void condemn(void *context, Object *object) {
+static void count_if_private(void *context, Object *object, size_t size) {
+    if ((object->marks & (MARK_PRIVATE | MARK_GHOST)) == MARK_PRIVATE) {
+        *(size_t *)context += size + owned_bytes(object);
+    }
+}
+
+void sweep_recount_debugger_bytes(Global *global) {
+    Collector *collector = &global->collector;
+    if (collector->debugger_bytes > 0 || global->probe.busy) {
+        collector->debugger_bytes = 0;
+        heap_each_object(&global->heap, count_if_private, &collector->debugger_bytes);
+        collector_begin_charge(global);
+    }
+}
+
+static void condemn(void *context, Object *object, size_t size) {
+    (void)size;
     const Global *global = context;
     object->marks = MARK_WHITE & ~global->new_marks;
 }

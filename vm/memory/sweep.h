@@ -13,6 +13,9 @@ bool sweep_some(Global *global, size_t budget);
 /* Sweeps one queued page of a size class. An empty page is given back unless it is `needed`. */
 void sweep_next_page(Global *global, ObjectClass *objects, bool needed);
 
+/* After a sweep of the whole heap, makes `debugger_bytes` exact again. */
+void sweep_recount_debugger_bytes(Global *global);
+
 /* Frees every object, and every page. */
 void sweep_everything(Global *global);
 

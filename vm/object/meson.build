@@ -8,5 +8,6 @@ object_sources = files(
   'store.c',
   'string.c',
   'table.c',
+  'table_border.c',
   'table_size.c',
 )

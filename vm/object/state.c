@@ -6,6 +6,7 @@
 #include "execute/coroutine.h"
 #include "execute/protect.h"
 #include "execute/stack.h"
+#include "execute/unwind.h"
 #include "history/watch.h"
 #include "memory/collector.h"
 #include "memory/finalizer.h"
@@ -111,6 +112,7 @@ lua_State *lua_newstate(lua_Alloc allocate, void *context) {
         .hash_seed = make_seed(),
         .main_thread = thread,
         .running = thread,
+        .throws_exceptions = unwind_is_expected(),
     };
     collector_initialize(&global->collector);
     if (protect(thread, populate, NULL) != LUA_OK) {

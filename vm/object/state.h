@@ -176,6 +176,7 @@ struct Global {
     lua_State *main_thread;
     lua_State *running;
     struct Catch *innermost_catch; /* Of any thread. */
+    bool throws_exceptions;        /* See execute/unwind.h. */
     Table *type_metatables[LUA_NUMTYPES];
     String *metamethod_names[METAMETHOD_COUNT];
     String *type_names[LUA_NUMTYPES];

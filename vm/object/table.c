@@ -11,6 +11,18 @@
 const Node table_no_nodes = {.value = {.tag = TAG_NIL, .key_tag = TAG_NIL}};
 const Value table_absent = {.tag = TAG_NIL};
 
+static uint32_t hash_word(uint64_t word) {
+    return (uint32_t)(((word ^ word >> 32) * GOLDEN_RATIO) >> 32);
+}
+
+/* Objects made together lie together, and so do their nodes. The bits above the mask shift the
+ * whole run. */
+static Node *object_position(const Table *table, const Object *object) {
+    uint64_t word = (uintptr_t)object / 32;
+    uint32_t mask = table->node_mask;
+    return &table->nodes[((uint32_t)word + hash_word(word & ~(uint64_t)mask)) & mask];
+}
+
 static Node *main_position(const Table *table, const Value *key) {
     switch (key->tag) {
     case TAG_INTEGER:
@@ -22,8 +34,8 @@ static Node *main_position(const Table *table, const Value *key) {
     case TAG_FALSE:
     case TAG_TRUE:
         return &table->nodes[key->tag & table->node_mask];
-    case TAG_TABLE ... TAG_THREAD: /* Objects made together lie together, and so do their nodes. */
-        return table_integer_position(table, key->as.integer / 32);
+    case TAG_TABLE ... TAG_THREAD:
+        return object_position(table, key->as.object);
     default:
         return &table->nodes[hash_word((uint64_t)key->as.integer) & table->node_mask];
     }
@@ -59,6 +71,14 @@ Value *table_find_other(const Table *table, const Value *key) {
             return NULL;
         }
     }
+}
+
+Value *table_access_float(const Global *global, Table *table, const Value *key) {
+    int64_t integer;
+    if (is_integral_float(key, &integer)) {
+        table_reach_for(global, table, integer);
+    }
+    return table_find_other(table, key);
 }
 
 static Node *take_free_node(Table *table) {
@@ -132,48 +152,6 @@ void table_insert(lua_State *thread, Table *table, const Value *key, const Value
         collector_rescan(thread->global, &table->header);
     }
     store_value(thread, &table->header, slot, value);
-}
-
-static bool has_entry(const Table *table, lua_Unsigned key) {
-    const Value *slot = table_find_integer(table, (lua_Integer)key);
-    return slot && !value_is_nil(slot);
-}
-
-/* `present` is 0 or has a value, and `absent` has none. */
-static lua_Unsigned bisect(const Table *table, lua_Unsigned present, lua_Unsigned absent) {
-    while (absent - present > 1) {
-        lua_Unsigned middle = present + (absent - present) / 2;
-        *(has_entry(table, middle) ? &present : &absent) = middle;
-    }
-    return present;
-}
-
-static lua_Unsigned search_nodes(const Table *table, lua_Unsigned present) {
-    lua_Unsigned probe = present + 1;
-    while (has_entry(table, probe)) {
-        if (probe == LUA_MAXINTEGER) {
-            return probe;
-        }
-        present = probe;
-        probe = probe > LUA_MAXINTEGER / 2 ? LUA_MAXINTEGER : probe * 2;
-    }
-    return bisect(table, present, probe);
-}
-
-/* Any border is right, but programs count on `#{1, nil, 3}` being 3: the end comes first. */
-lua_Unsigned table_search_border(Table *table) {
-    uint32_t size = table->array_size;
-    const Value *array = table->array;
-    if (size == 0 || !value_is_nil(&array[size - 1])) {
-        return table->nodes == &table_no_nodes ? size : search_nodes(table, size);
-    }
-    uint32_t hint = table->border_hint;
-    uint32_t guess =
-        hint > 1 && hint < size && value_is_nil(&array[hint - 1]) ? hint - 1 : size - 1;
-    if (guess == 0 || value_is_nil(&array[guess - 1])) {
-        guess = (uint32_t)bisect(table, 0, guess ? guess : 1);
-    }
-    return table->border_hint = guess;
 }
 
 static const Node *find_dead_key(const Table *table, const Value *key) {

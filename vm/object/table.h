@@ -2,6 +2,10 @@
  *
  * A key's chain starts at its main position, and a node that squats in another key's main position
  * is moved out. A node whose value is nil keeps its key, so a traversal survives removals.
+ *
+ * Which border `#` finds in a table with holes depends on the sizes of the parts, on which nodes
+ * integers take, and on `reach`. Programs lean on it, so all three behave as they are seen to in
+ * PUC Lua 5.4. tests/lua/language/borders.lua compares them.
  */
 #ifndef MOONSTEP_OBJECT_TABLE_H
 #define MOONSTEP_OBJECT_TABLE_H
@@ -32,9 +36,24 @@ struct Table {
     Table *metatable;
     uint32_t node_mask;
     uint32_t free_cursor; /* No node from here on is free. */
-    uint32_t border_hint; /* The last answer of table_length in the array part. */
+    /* Where the search for a border starts, and how far the interpreter indexes with no further
+     * test. Finding a border may lower it, and the use of a higher element raises it again. */
+    uint32_t reach;
     uint8_t owns;
+    /* Nodes that hold no integers are laid out for speed, by a shape or with room to spare. They
+     * get their regular size, for at least `promised_entries`, before it can affect a border. */
+    bool has_provisional_nodes;
+    uint16_t promised_entries;
 };
+
+/* The block of an array part has room for this many, so that a short list grows in place. */
+enum {
+    SMALLEST_ARRAY_BLOCK = 4
+};
+
+ALWAYS_INLINE size_t table_array_bytes(size_t array_size) {
+    return (array_size < SMALLEST_ARRAY_BLOCK ? SMALLEST_ARRAY_BLOCK : array_size) * sizeof(Value);
+}
 
 /* The nodes of a table without any: one empty node, so that a lookup needs no special case. */
 extern const Node table_no_nodes;
@@ -67,14 +86,11 @@ ALWAYS_INLINE Value *table_find_name(const Table *table, const String *name) {
     return &node->value;
 }
 
-ALWAYS_INLINE uint32_t hash_word(uint64_t word) {
-    return (uint32_t)(((word ^ word >> 32) * GOLDEN_RATIO) >> 32);
-}
-
-/* Neighbouring integers get neighbouring nodes, and the bits above the mask shift the whole run. */
+/* An odd modulus spreads keys that differ only in their high bits. Narrow division is faster. */
 ALWAYS_INLINE Node *table_integer_position(const Table *table, lua_Integer key) {
-    uint32_t mask = table->node_mask;
-    return &table->nodes[((uint32_t)key + hash_word((uint64_t)key & ~(uint64_t)mask)) & mask];
+    uint32_t modulus = table->node_mask | 1;
+    uint64_t word = (uint64_t)key;
+    return &table->nodes[LIKELY(word <= UINT32_MAX) ? (uint32_t)word % modulus : word % modulus];
 }
 
 ALWAYS_INLINE Value *table_find_integer_node(const Table *table, lua_Integer key) {
@@ -99,7 +115,23 @@ ALWAYS_INLINE Value *table_find_integer(const Table *table, lua_Integer key) {
     return table_find_integer_node(table, key);
 }
 
+/* The same as table_array_holds, for an element that the program uses. A debugger's use of it must
+ * not change what `#` gives later. */
+ALWAYS_INLINE bool table_reach_for(const Global *global, Table *table, lua_Integer key) {
+    if (LIKELY((lua_Unsigned)key - 1 < table->reach)) {
+        return true;
+    }
+    if (!table_array_holds(table, key)) {
+        return false;
+    }
+    if (LIKELY(!global->probe.busy)) {
+        table->reach = (uint32_t)key;
+    }
+    return true;
+}
+
 Value *table_find_other(const Table *table, const Value *key);
+Value *table_access_float(const Global *global, Table *table, const Value *key);
 
 ALWAYS_INLINE Value *table_find(const Table *table, const Value *key) {
     if (key->tag == TAG_INTEGER) {
@@ -116,11 +148,30 @@ ALWAYS_INLINE const Value *table_get(const Table *table, const Value *key) {
     return slot ? slot : &table_absent;
 }
 
+/* The same as table_find and table_get, for a key that the program uses. */
+ALWAYS_INLINE Value *table_access(const Global *global, Table *table, const Value *key) {
+    if (key->tag == TAG_INTEGER) {
+        return table_reach_for(global, table, key->as.integer)
+                   ? &table->array[key->as.integer - 1]
+                   : table_find_integer_node(table, key->as.integer);
+    }
+    if (key->tag == TAG_SHORT_STRING) {
+        return table_find_name(table, key->as.string);
+    }
+    return key->tag == TAG_FLOAT ? table_access_float(global, table, key)
+                                 : table_find_other(table, key);
+}
+
+ALWAYS_INLINE const Value *table_read(const Global *global, Table *table, const Value *key) {
+    const Value *slot = table_access(global, table, key);
+    return slot ? slot : &table_absent;
+}
+
 /* Stores under a key that has no slot. Raises an error for nil or NaN. `key` and `value` must not
  * lie in the table. */
 void table_insert(lua_State *thread, Table *table, const Value *key, const Value *value);
 
-/* `slot` is what table_find gave for the key. */
+/* `slot` is what table_access gave for the key. */
 ALWAYS_INLINE void table_set_found(lua_State *thread, Table *table, Value *slot, const Value *key,
                                    const Value *value) {
     table->absent_metamethods = 0;
@@ -133,25 +184,19 @@ ALWAYS_INLINE void table_set_found(lua_State *thread, Table *table, Value *slot,
 
 ALWAYS_INLINE void table_set(lua_State *thread, Table *table, const Value *key,
                              const Value *value) {
-    table_set_found(thread, table, table_find(table, key), key, value);
+    table_set_found(thread, table, table_access(thread->global, table, key), key, value);
 }
 
-lua_Unsigned table_search_border(Table *table);
+lua_Unsigned table_search_border(const Global *global, Table *table);
 
-/* Appending and popping move the border by one, so it is usually at or beside the last one. */
-ALWAYS_INLINE lua_Unsigned table_length(Table *table) {
-    uint32_t hint = table->border_hint;
-    if (LIKELY(hint > 0 && hint + 1 < table->array_size)) {
-        const Value *last = &table->array[hint - 1];
-        if (value_is_nil(last + 1)) {
-            if (!value_is_nil(last)) {
-                return hint;
-            }
-        } else if (value_is_nil(last + 2)) {
-            return table->border_hint = hint + 1;
-        }
+/* In a list that only grows, the border is at `reach`. */
+ALWAYS_INLINE lua_Unsigned table_length(const Global *global, Table *table) {
+    uint32_t reach = table->reach;
+    if (LIKELY(reach < table->array_size) && LIKELY(!value_is_nil(&table->array[reach - 1])) &&
+        LIKELY(value_is_nil(&table->array[reach]))) {
+        return reach;
     }
-    return table_search_border(table);
+    return table_search_border(global, table);
 }
 
 /* A traversal counts through the array part and then the nodes. This gives the first entry from
@@ -196,7 +241,7 @@ Node *table_claim_node(Table *table, const Value *key, Global *recorder);
 
 ALWAYS_INLINE void table_release(Heap *heap, const Table *table) {
     if (table->owns & TABLE_OWNS_ARRAY) {
-        heap_free_block(heap, table->array, table->array_size * sizeof(Value));
+        heap_free_block(heap, table->array, table_array_bytes(table->array_size));
     }
     if (table->owns & TABLE_OWNS_NODES) {
         heap_free_block(heap, table->nodes, table_node_count(table) * sizeof(Node));

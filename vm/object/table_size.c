@@ -7,8 +7,11 @@
 enum {
     LARGEST_ARRAY_LOG = 31,
     LARGEST_NODES_LOG = 30, /* Links between nodes are 32-bit offsets. */
-    SMALLEST_GROWN_ARRAY = 4,
-    SMALLEST_GROWN_NODES = 2,
+    SMALLEST_PROVISIONAL_NODES = 2,
+    /* A table that loses as many keys as it gains could be rehashed for each new key. Beyond these
+     * sizes, avoiding that matters more than which border it has. */
+    MOST_ENTRIES_WITHOUT_SLACK = 128,
+    MOST_ELEMENTS_ALWAYS_COUNTED = 1024,
     /* A part in the table's own cell saves an allocation, and is lost if the table outgrows it. */
     LARGEST_SHARED_CELL = 512,
 };
@@ -62,55 +65,72 @@ static void retire_parts(Global *global, Table *table, const Table *old) {
         return;
     }
     if (old->owns & TABLE_OWNS_ARRAY) {
-        journal_keep_block(global, old->array, old->array_size * sizeof(Value));
+        journal_keep_block(global, old->array, table_array_bytes(old->array_size));
     }
     if (old->owns & TABLE_OWNS_NODES) {
         journal_keep_block(global, old->nodes, table_node_count(old) * sizeof(Node));
     }
 }
 
-static void record_parts(Global *global, Table *table) {
+ALWAYS_INLINE void record_parts(Global *global, Table *table) {
     if (journal_covers(global, &table->header)) {
         journal_save_bytes(global, &table->array_size, sizeof table->array_size);
+        journal_save_bytes(global, &table->reach, sizeof table->reach);
         journal_save_bytes(global, &table->array, sizeof(Value *));
         journal_save_bytes(global, &table->nodes, sizeof(Node *));
         journal_save_bytes(global, &table->node_mask, sizeof table->node_mask);
     }
 }
 
-static void extend_array(lua_State *thread, Table *table, size_t size) {
-    size_t old_bytes = table->array_size * sizeof(Value);
-    Value *array;
-    if ((table->owns & TABLE_OWNS_ARRAY) && !journal_covers(thread->global, &table->header)) {
-        array = heap_resize_block(thread, table->array, old_bytes, size * sizeof(Value));
-    } else {
-        array = heap_new_block(thread, size * sizeof(Value));
-        memcpy(array, table->array, old_bytes);
+static NEVER_INLINE void move_array(lua_State *thread, Table *table, size_t size) {
+    Global *global = thread->global;
+    check_sizes(thread, size, 0);
+    if ((table->owns & TABLE_OWNS_ARRAY) && !journal_covers(global, &table->header)) {
+        table->array = heap_resize_block(thread, table->array, table_array_bytes(table->array_size),
+                                         table_array_bytes(size));
+        return;
+    }
+    Value *array = heap_new_block(thread, table_array_bytes(size));
+    if (table->array_size > 0) {
+        memcpy(array, table->array, table->array_size * sizeof(Value));
+    }
+    if (journal_covers(global, &table->header)) {
         Table old = *table;
         old.owns &= TABLE_OWNS_ARRAY;
-        record_parts(thread->global, table);
-        retire_parts(thread->global, table, &old);
+        record_parts(global, table);
+        retire_parts(global, table, &old);
     }
-    clear_values(array, table->array_size, size);
     table->array = array;
-    table->array_size = (uint32_t)size;
     table->owns |= TABLE_OWNS_ARRAY;
 }
 
-void table_grow_array(lua_State *thread, Table *table, size_t array_size) {
-    check_sizes(thread, array_size, 0);
-    extend_array(thread, table, array_size);
+/* Integer keys that the larger array part covers must then be moved out of the nodes. */
+ALWAYS_INLINE void extend_array(lua_State *thread, Table *table, size_t size) {
+    if (size <= SMALLEST_ARRAY_BLOCK && (table->owns & TABLE_OWNS_ARRAY)) {
+        record_parts(thread->global, table);
+    } else {
+        move_array(thread, table, size);
+    }
+    clear_values(table->array, table->array_size, size);
+    table->reach = table->array_size = (uint32_t)size;
+}
+
+/* Says whether any key left the nodes for the array part. */
+static bool move_keys_to_array(Global *global, Table *table) {
+    bool has_moved = false;
     for (size_t index = 0; index <= table->node_mask; index++) {
         Node *node = &table->nodes[index];
         if (node->value.key_tag == TAG_INTEGER && table_array_holds(table, node->key.integer)) {
-            if (journal_covers(thread->global, &table->header)) {
-                journal_save_bytes(thread->global, &node->value, sizeof node->value);
+            if (journal_covers(global, &table->header)) {
+                journal_save_bytes(global, &node->value, sizeof node->value);
             }
             value_copy(&table->array[node->key.integer - 1], &node->value);
             value_set_nil(&node->value);
             node->value.key_tag = TAG_DEAD_KEY;
+            has_moved = true;
         }
     }
+    return has_moved;
 }
 
 /* Gives the table new nodes, and an array part that is no larger. Failure changes nothing. */
@@ -121,7 +141,8 @@ static void rebuild(lua_State *thread, Table *table, size_t array_size, size_t n
     Table old = *table;
     record_parts(thread->global, table);
     if (array_size < old.array_size) {
-        Value *array = heap_new_block_or_null(thread, array_size * sizeof(Value));
+        Value *array =
+            array_size ? heap_new_block_or_null(thread, table_array_bytes(array_size)) : NULL;
         if (!array && array_size > 0) {
             heap_free_block(heap, nodes, node_count * sizeof(Node));
             error_out_of_memory(thread);
@@ -133,6 +154,7 @@ static void rebuild(lua_State *thread, Table *table, size_t array_size, size_t n
     } else {
         old.owns &= ~TABLE_OWNS_ARRAY;
     }
+    table->reach = table->array_size;
     use_empty_nodes(table, nodes, node_count);
     table->owns = (table->owns & TABLE_OWNS_ARRAY) | (nodes ? TABLE_OWNS_NODES : 0);
     Value entry[2];
@@ -140,6 +162,13 @@ static void rebuild(lua_State *thread, Table *table, size_t array_size, size_t n
         place_entry(table, &entry[0], &entry[1]);
     }
     retire_parts(thread->global, table, &old);
+}
+
+void table_grow_array(lua_State *thread, Table *table, size_t array_size) {
+    extend_array(thread, table, array_size);
+    if (move_keys_to_array(thread->global, table)) {
+        rebuild(thread, table, array_size, table_node_count(table));
+    }
 }
 
 /* How many of a table's integer keys lie in each range (2^(n-1), 2^n]. */
@@ -153,6 +182,14 @@ static void count_key(KeyCensus *census, lua_Integer key) {
         census->by_log[ceiling_log2((size_t)key)]++;
         census->total++;
     }
+}
+
+static size_t count_elements(const Table *table, size_t from, size_t to) {
+    size_t count = 0;
+    for (size_t index = from; index < to; index++) {
+        count += !value_is_nil(&table->array[index]);
+    }
+    return count;
 }
 
 /* The largest power of two that would be more than half full. `*covered` is how full. */
@@ -173,10 +210,11 @@ static size_t best_array_size(const KeyCensus *census, size_t *covered) {
 /* Sizes the array part for the integer keys, and takes those that it will hold off `*entries`. */
 static size_t plan_array(const Table *table, const Value *new_key, size_t *entries) {
     KeyCensus census = {0};
-    for (size_t index = 0; index < table->array_size; index++) {
-        if (!value_is_nil(&table->array[index])) {
-            count_key(&census, (lua_Integer)index + 1);
-        }
+    for (size_t index = 0, log = 0; index < table->array_size; log++) {
+        size_t end = (size_t)1 << log < table->array_size ? (size_t)1 << log : table->array_size;
+        census.by_log[log] = count_elements(table, index, end);
+        census.total += census.by_log[log];
+        index = end;
     }
     *entries += census.total;
     for (size_t index = 0; index <= table->node_mask; index++) {
@@ -194,44 +232,88 @@ static size_t plan_array(const Table *table, const Value *new_key, size_t *entri
     return size;
 }
 
-static void rehash(lua_State *thread, Table *table, const Value *new_key) {
-    size_t entries = 1;
-    bool has_integers = new_key->tag == TAG_INTEGER;
+typedef struct NodeCensus {
+    size_t entries;
+    size_t keys; /* Those of removed entries count too. */
+    bool has_integers;
+} NodeCensus;
+
+static NodeCensus count_nodes(const Table *table) {
+    NodeCensus census = {0};
     for (size_t index = 0; index <= table->node_mask; index++) {
         const Value *value = &table->nodes[index].value;
-        entries += !value_is_nil(value);
-        has_integers |= value->key_tag == TAG_INTEGER;
+        census.entries += !value_is_nil(value);
+        census.keys += value->key_tag != TAG_NIL;
+        census.has_integers |= value->key_tag == TAG_INTEGER;
     }
-    /* A table that loses as many keys as it gains needs slack, or each new key would rehash it. */
-    bool has_removals = entries <= table_node_count(table);
-    size_t array_size = table->array_size;
-    /* An array part that has been emptied shows at its ends. */
-    if (has_integers || (array_size > 0 && (value_is_nil(&table->array[0]) ||
-                                            value_is_nil(&table->array[array_size / 2])))) {
-        array_size = plan_array(table, new_key, &entries);
-    }
-    if (array_size > table->array_size) {
-        table_grow_array(thread, table, array_size);
-    }
-    entries += has_removals ? entries / 4 : 0;
-    rebuild(thread, table, array_size,
-            node_count_for(entries == 1 ? SMALLEST_GROWN_NODES : entries));
+    return census;
 }
 
-/* Whether the key extends a sequence that fills the array part. Nodes are few enough to look
- * through, or this could be slower than the rehash that it saves. */
-static bool is_append(const Table *table, const Value *key) {
-    size_t size = table->array_size;
-    if (key->tag != TAG_INTEGER || (size_t)key->as.integer != size + 1 ||
-        table->node_mask > size + 64) {
-        return false;
+static void promise_entries(Table *table, size_t entries) {
+    table->promised_entries = entries < UINT16_MAX ? (uint16_t)entries : UINT16_MAX;
+}
+
+/* For a table with no integer keys, whose new key is none either. */
+static void grow_provisionally(lua_State *thread, Table *table, size_t entries, bool has_removals) {
+    size_t wanted = entries + (has_removals ? entries / 4 : 0);
+    rebuild(thread, table, 0, node_count_for(wanted == 1 ? SMALLEST_PROVISIONAL_NODES : wanted));
+    if (!table->has_provisional_nodes || entries > table->promised_entries) {
+        promise_entries(table, entries);
     }
-    for (size_t index = 0; index < size; index++) {
-        if (value_is_nil(&table->array[index])) {
-            return false;
+    table->has_provisional_nodes = true;
+}
+
+/* Sizes both parts anew, because no node is free for `new_key`. */
+static NEVER_INLINE void rehash(lua_State *thread, Table *table, const Value *new_key) {
+    NodeCensus nodes = count_nodes(table);
+    size_t entries = nodes.entries + 1;
+    size_t array_size = table->array_size;
+    bool has_integers = nodes.has_integers || new_key->tag == TAG_INTEGER;
+    bool has_removals = nodes.entries < nodes.keys;
+    if (!has_integers && array_size == 0) {
+        grow_provisionally(thread, table, entries, has_removals);
+        return;
+    }
+    /* A large array part that has been emptied shows at its ends. */
+    if (has_integers || !has_removals || array_size <= MOST_ELEMENTS_ALWAYS_COUNTED ||
+        value_is_nil(&table->array[0]) || value_is_nil(&table->array[array_size / 2])) {
+        array_size = plan_array(table, new_key, &entries);
+    }
+    bool keeps_nodes = !nodes.has_integers && !has_removals && entries == nodes.entries &&
+                       node_count_for(entries) == table_node_count(table);
+    if (array_size > table->array_size) {
+        extend_array(thread, table, array_size);
+        if (keeps_nodes) {
+            return;
         }
+        move_keys_to_array(thread->global, table);
     }
-    return true;
+    entries += has_removals && entries > MOST_ENTRIES_WITHOUT_SLACK ? entries / 4 : 0;
+    rebuild(thread, table, array_size, node_count_for(entries));
+}
+
+/* Gives provisional nodes their regular size. Says whether that would leave none free, in which
+ * case the caller's rehash does the work. */
+static NEVER_INLINE bool regularize_nodes(lua_State *thread, Table *table) {
+    NodeCensus nodes = count_nodes(table);
+    size_t count = node_count_for(
+        nodes.entries > table->promised_entries ? nodes.entries : table->promised_entries);
+    bool is_full = nodes.entries == count;
+    if (!is_full && (count != table_node_count(table) || nodes.keys > nodes.entries)) {
+        uint32_t reach = table->reach;
+        rebuild(thread, table, table->array_size, count);
+        table->reach = reach;
+    }
+    table->has_provisional_nodes = false;
+    return is_full;
+}
+
+/* Whether the key extends a list that fills the array part, in a table with no nodes. A rehash
+ * would come to the same size, more slowly. */
+static bool is_plain_append(const Table *table, const Value *key) {
+    size_t size = table->array_size;
+    return table->nodes == &table_no_nodes && key->tag == TAG_INTEGER &&
+           (size_t)key->as.integer == size + 1 && count_elements(table, 0, size) == size;
 }
 
 Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
@@ -239,15 +321,14 @@ Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
     if (UNLIKELY(recorder)) {
         record_writer(thread, thread->frame);
     }
-    if (is_append(table, key)) {
-        size_t size = table->array_size;
-        size_t grown = node_count_for(size + 1);
-        table_grow_array(thread, table,
-                         grown < SMALLEST_GROWN_ARRAY ? SMALLEST_GROWN_ARRAY : grown);
-        table->border_hint = (uint32_t)size;
-        return &table->array[size];
+    if (is_plain_append(table, key)) {
+        extend_array(thread, table, node_count_for(table->array_size + (size_t)1));
+        return &table->array[key->as.integer - 1];
     }
-    Node *node = table_claim_node(table, key, recorder);
+    bool is_full = table->has_provisional_nodes &&
+                   (key->tag == TAG_INTEGER || table->array_size > 0) &&
+                   regularize_nodes(thread, table);
+    Node *node = is_full ? NULL : table_claim_node(table, key, recorder);
     if (LIKELY(node)) {
         return &node->value;
     }
@@ -266,10 +347,11 @@ ALWAYS_INLINE Table *allocate(lua_State *thread, Value *result, size_t array_siz
     Node *nodes = (Node *)(table + 1);
     table->absent_metamethods = 0;
     table->owns = 0;
-    table->array_size = (uint32_t)array_size;
+    table->reach = table->array_size = (uint32_t)array_size;
     table->array = (Value *)(nodes + node_count);
     table->metatable = NULL;
-    table->border_hint = 0;
+    table->has_provisional_nodes = false;
+    table->promised_entries = 0;
     use_nodes(table, nodes, node_count);
     clear_values(table->array, 0, array_size);
     value_set_object(result, table);
@@ -293,7 +375,7 @@ Table *table_new(lua_State *thread, Value *result, size_t array_size, size_t ent
         rebuild(thread, table, 0, node_count);
     }
     if (array_size > 0) {
-        table_grow_array(thread, table, array_size);
+        extend_array(thread, table, array_size);
     }
     return table;
 }
@@ -309,12 +391,14 @@ Table *table_new_shaped(lua_State *thread, Value *result, size_t array_size,
         nodes[index] = shape->nodes[index];
     }
     table->free_cursor = shape->free_cursor;
+    table->has_provisional_nodes = shape->has_names;
+    table->promised_entries = shape->promised_entries;
     return table;
 }
 
 TableShape *table_shape_new(lua_State *thread, String *const *names, size_t name_count,
                             size_t entry_count) {
-    size_t node_count = node_count_for(entry_count);
+    size_t node_count = node_count_for(entry_count > name_count ? entry_count : name_count);
     TableShape *shape = heap_new_block(thread, sizeof *shape + node_count * sizeof(Node));
     Table model = {0};
     use_empty_nodes(&model, shape->nodes, node_count);
@@ -327,6 +411,9 @@ TableShape *table_shape_new(lua_State *thread, String *const *names, size_t name
     }
     shape->node_count = (uint32_t)node_count;
     shape->free_cursor = model.free_cursor;
+    promise_entries(&model, entry_count);
+    shape->promised_entries = model.promised_entries;
+    shape->has_names = name_count > 0;
     return shape;
 }
 

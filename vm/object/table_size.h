@@ -9,6 +9,8 @@
 typedef struct TableShape {
     uint32_t node_count;
     uint32_t free_cursor;
+    bool has_names;
+    uint16_t promised_entries;
     Node nodes[];
 } TableShape;
 
@@ -17,7 +19,8 @@ Table *table_new(lua_State *thread, Value *result, size_t array_size, size_t ent
 Table *table_new_shaped(lua_State *thread, Value *result, size_t array_size,
                         const TableShape *shape);
 
-/* The names must be distinct, and outlive the shape. */
+/* The names must be distinct, and outlive the shape. `entry_count` is what the constructor asks
+ * for. */
 TableShape *table_shape_new(lua_State *thread, String *const *names, size_t name_count,
                             size_t entry_count);
 void table_shape_free(Heap *heap, TableShape *shape);

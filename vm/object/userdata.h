@@ -1,4 +1,4 @@
-/* Full userdata: user values, followed by the host's bytes. */
+/* Full userdata: user values, followed by the host's bytes, which are aligned for any C type. */
 #ifndef MOONSTEP_OBJECT_USERDATA_H
 #define MOONSTEP_OBJECT_USERDATA_H
 

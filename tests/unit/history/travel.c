@@ -1,5 +1,7 @@
 /* History shows, at every line, exactly what a debugger saw there going forward. */
 
+#include <stdlib.h>
+
 #include "lauxlib.h"
 #include "lualib.h"
 #include "moonstep_rewind.h"
@@ -365,4 +367,38 @@ TEST_EACH(history_gives_way_before_an_allocation_fails,
     ck_assert_uint_gt(usage.peak, MEMORY_CAP / 2);
     ck_assert_uint_eq(probe_history_limit(state), LARGE_HISTORY);
     ck_assert_int_gt(moments_seen, 0);
+}
+
+static void hoard(lua_State *thread) {
+    ck_assert(!luaL_dostring(thread, "local hoard = {} debug.getregistry().hoard = hoard\n"
+                                     "for index = 1, 9000 do hoard[index], _ = { index }, {} end"));
+}
+
+static void measure_holes(lua_State *thread) {
+    ck_assert(!luaL_dostring(thread, "return #holes, holes[8], rawlen(holes)"));
+}
+
+TEST_EACH(the_count_leaves_out_a_debuggers_objects, 2) {
+    lua_gc(state, iteration ? LUA_GCGEN : LUA_GCINC, 0, 0, 0);
+    lua_gc(state, LUA_GCCOLLECT);
+    int before = lua_gc(state, LUA_GCCOUNT);
+    at_last_line = hoard;
+    run("return\n", 0);
+    ck_assert_int_lt(abs(lua_gc(state, LUA_GCCOUNT) - before), 32);
+    lua_gc(state, LUA_GCCOLLECT);
+    ck_assert_int_lt(abs(lua_gc(state, LUA_GCCOUNT) - before), 32);
+    ck_assert(!luaL_dostring(state, "debug.getregistry().hoard = nil collectgarbage()"));
+    ck_assert_int_lt(abs(lua_gc(state, LUA_GCCOUNT) - before), 32);
+}
+
+/* Without a debugger, the first list's search starts at its end and the second's at 5. */
+TEST_EACH(a_debuggers_look_changes_no_border, 2) {
+    at_last_line = measure_holes;
+    run(iteration ? "_G.holes = { 1, 2, 3, 4, 5, nil, nil, nil } _ = #holes\nreturn\n"
+                  : "_G.holes = { 1, 2, 3, 4, 5, nil, nil, nil }\nreturn\n",
+        0);
+    at_last_line = NULL;
+    run(iteration ? "holes[2] = nil holes[4] = nil assert(#holes == 5)\n"
+                  : "holes[4] = nil assert(#holes == 3)\n",
+        0);
 }

@@ -139,8 +139,8 @@ HANDLER(tail_call) {
 }
 
 /* Does what `next` would, or the iterator of `ipairs`, with no call. False if it cannot. */
-ALWAYS_INLINE bool step_through_table(Value *loop) {
-    const Table *table = loop[ITERATION_STATE].as.table;
+ALWAYS_INLINE bool step_through_table(const Global *global, Value *loop) {
+    Table *table = loop[ITERATION_STATE].as.table;
     const Value *control = &loop[ITERATION_CONTROL];
     Value *closing = &loop[ITERATION_CLOSING];
     Value *entry = &loop[ITERATION_VALUES];
@@ -160,7 +160,8 @@ ALWAYS_INLINE bool step_through_table(Value *loop) {
         return false;
     }
     int64_t index = integer_add(control->as.integer, 1);
-    const Value *slot = table_find_integer(table, index);
+    const Value *slot =
+        table_access(global, table, &(Value){.as.integer = index, .tag = TAG_INTEGER});
     if (UNLIKELY(!slot || value_is_nil(slot))) {
         value_set_nil(entry);
         return !table->metatable;
@@ -174,7 +175,7 @@ HANDLER(iterate) {
     Value *loop = register_a(machine);
     if (LIKELY(loop[ITERATION_FUNCTION].tag == TAG_LIGHT_FUNCTION &&
                loop[ITERATION_STATE].tag == TAG_TABLE && machine->pc->kind.wanted <= 2 &&
-               step_through_table(loop))) {
+               step_through_table(machine->global, loop))) {
         return advance(machine, 1) && run_iterate_loop(machine);
     }
     iteration_forget_position(loop);

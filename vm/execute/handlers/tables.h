@@ -71,8 +71,9 @@ HANDLER(get_method) {
 
 ALWAYS_INLINE bool get_element(Machine *machine, const Value *object, const Value *key) {
     if (LIKELY(object->tag == TAG_TABLE)) {
-        const Table *table = object->as.table;
-        if (LIKELY(key->tag == TAG_INTEGER) && LIKELY(table_array_holds(table, key->as.integer))) {
+        Table *table = object->as.table;
+        if (LIKELY(key->tag == TAG_INTEGER) &&
+            LIKELY(table_reach_for(machine->global, table, key->as.integer))) {
             const Value *slot = &table->array[key->as.integer - 1];
             if (LIKELY(!value_is_nil(slot))) {
                 value_copy(register_a(machine), slot);
@@ -162,7 +163,8 @@ ALWAYS_INLINE bool set_element(Machine *machine, const Value *key, const Value *
         return false;
     }
     Table *table = object->as.table;
-    if (LIKELY(key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer) &&
+    if (LIKELY(key->tag == TAG_INTEGER &&
+               table_reach_for(machine->global, table, key->as.integer) &&
                prepare_slot(table, &table->array[key->as.integer - 1]))) {
         return store_and_advance(machine, &table->header, &table->array[key->as.integer - 1],
                                  value);
@@ -236,7 +238,7 @@ HANDLER(length) {
         if (metatable && UNLIKELY(!(metatable->absent_metamethods & 1 << METAMETHOD_LENGTH))) {
             return false;
         }
-        length = table_length(object->as.table);
+        length = table_length(machine->global, object->as.table);
     } else if (value_is_string(object)) {
         length = object->as.string->length;
     } else {
