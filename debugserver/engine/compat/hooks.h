@@ -54,6 +54,18 @@ static inline bool compat_push_results(lua_State *returning, lua_State *thread) 
 #endif
 }
 
+/* In a hook, before the collector can run. Lua 5.1 to 5.3 take the frame to end a little above its
+ * last value, and in a return hook that is below its locals. The collector would free those, or
+ * that part of the stack, while lua_getlocal still reads them. */
+static inline void compat_protect_frame(lua_State *thread) {
+    enum {
+        LARGEST_FRAME = 255
+    };
+    if (LUA_VERSION_NUM < 504) {
+        lua_checkstack(thread, LARGEST_FRAME);
+    }
+}
+
 /* NULL when memory is short. */
 static inline lua_State *compat_new_state(lua_Alloc allocate, void *data) {
 #if LUA_VERSION_NUM >= 505

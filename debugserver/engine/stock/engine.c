@@ -1,3 +1,4 @@
+#include "engine/compat/hooks.h"
 #include "engine/heap.h"
 #include "engine/stock/allocator.h"
 #include "engine/stock/functions.h"
@@ -176,6 +177,9 @@ static void deliver_safe_point(Engine *engine, const Event *event) {
 }
 
 void engine_deliver(Engine *engine, const Event *event) {
+    if (event->frame && !engine->luajit) {
+        compat_protect_frame(event->thread);
+    }
     engine_mute(engine);
     if (event->kinds & SAFE_POINT_EVENTS) {
         deliver_safe_point(engine, event);

@@ -138,3 +138,25 @@ test("wrong arguments get an error that names them", { only = "moonstep" }, func
     check.equal({ session:getlocal(1, -(1 << 31)) }, {})
     check.equal(session:getinfo((1 << 31) - 1), nil)
 end)
+
+test("the locals of a large frame that is returning can be collected and then searched", function(t)
+    local locals = {}
+    for index = 1, 150 do
+        locals[index] = ("local table%d = { {} }"):format(index)
+    end
+    local session, program = t:debug({
+        -- The C library then overwrites what is freed.
+        env = { MALLOC_PERTURB_ = "165" },
+        source = "local function large() " .. table.concat(locals, " ") .. [[
+
+                return table1 -- @return
+            end
+            print(#large())
+        ]],
+    }, "return")
+    session:step_out()
+    session:evaluate("collectgarbage() collectgarbage()")
+    check.equal(session:shown("Coroutines"), {})
+    session:continue()
+    check.equal(program:finish(), "1\n")
+end)
