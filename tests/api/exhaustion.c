@@ -154,3 +154,20 @@ static int drive_coroutine(lua_State *thread) {
 TEST(continuations_and_hooks_survive_each_refusal) {
     refuse_each_request(drive_coroutine, "coroutine");
 }
+
+TEST(loading_collects_garbage_before_it_fails) {
+    for (size_t room = 0; room < 400000; room += 20000) {
+        Ledger ledger = {0};
+        lua_State *thread = lua_newstate(ledger_allocate, &ledger);
+        luaL_openlibs(thread);
+        lua_gc(thread, LUA_GCSTOP);
+        ck_assert(!luaL_dostring(thread, "local garbage = ('x'):rep(2000000)\n"
+                                         "local body = ('n = n + 1 '):rep(2000)\n"
+                                         "return 'n = 0' .. (' do (function() ' .. body ..\n"
+                                         "  ' end)() end'):rep(3) .. ' return n'"));
+        ledger.byte_limit = ledger.bytes + room;
+        ck_assert_msg(!luaL_dostring(thread, lua_tostring(thread, -1)), "with %zu to spare", room);
+        ck_assert_int_eq(lua_tointeger(thread, -1), 6000);
+        lua_close(thread);
+    }
+}

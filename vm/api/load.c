@@ -16,8 +16,7 @@ typedef struct Load {
     const char *chunk_name;
     const char *mode;
     Arena arena;
-    LoadResult result; /* Its `main` is NULL until the chunk has been read. */
-    bool keeps_text;   /* For a debugger, in case no file has it. */
+    bool keeps_text; /* For a debugger, in case no file has it. */
     char *text;
     size_t text_length;
     size_t text_capacity;
@@ -84,14 +83,10 @@ static void raise_failure(lua_State *state, const LoadResult *result) {
 
 static void load_closure(lua_State *state, void *context) {
     Load *load = context;
-    if (!load->result.main) {
-        LoadResult read = read_image(load);
-        if (read.status != LOAD_OK) {
-            raise_failure(state, &read);
-        }
-        load->result = read;
+    LoadResult result = read_image(load);
+    if (result.status != LOAD_OK) {
+        raise_failure(state, &result);
     }
-    LoadResult result = load->result;
     size_t size = (size_t)(result.string_count + 1) * sizeof(String *);
     String **strings = arena_allocate(&load->arena, size);
     if (!strings) {
@@ -99,28 +94,12 @@ static void load_closure(lua_State *state, void *context) {
     }
     Global *global = state->global;
     global->chunks_loaded++;
-    global->collector.holds++;
     Prototype *prototype =
-        prototype_from_image(state, &load->arena, result.main, memset(strings, 0, size));
-    lua_pushnil(state);
+        prototype_push(state, &load->arena, result.main, memset(strings, 0, size));
     LuaClosure *closure = closure_new_detached(state, state->top - 1, prototype);
     if (closure->upvalue_count > 0) {
         Value key = value_of_integer(LUA_RIDX_GLOBALS);
         value_copy(closure->upvalues[0]->location, table_get(global->registry.as.table, &key));
-    }
-}
-
-/* The collector is held while an image becomes objects, so memory is reclaimed between attempts. */
-static int load_protected(lua_State *state, Load *load) {
-    Collector *collector = &state->global->collector;
-    int holds = collector->holds;
-    for (int attempt = 0;; attempt++) {
-        int status = protect_and_unwind(state, load_closure, load, state->top, state->handler_slot);
-        collector->holds = holds;
-        if (status != LUA_ERRMEM || !load->result.main || !collector_reclaim(state, 0, attempt)) {
-            return status;
-        }
-        state->top--;
     }
 }
 
@@ -140,7 +119,7 @@ int lua_load(lua_State *state, lua_Reader reader, void *context, const char *chu
     load.keeps_text = global->probe.selected & PROBE_LOAD;
     uint8_t flags = state->frame->kind.flags;
     state->frame->kind.flags |= FRAME_GUARDED;
-    int status = load_protected(state, &load);
+    int status = protect_and_unwind(state, load_closure, &load, state->top, state->handler_slot);
     state->frame->kind.flags = flags;
     if (status == LUA_OK) {
         announce(&load);

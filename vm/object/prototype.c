@@ -1,6 +1,7 @@
 #include "object/prototype.h"
 
 #include "execute/lower.h"
+#include "execute/stack.h"
 #include "memory/heap.h"
 #include "object/string.h"
 
@@ -73,9 +74,28 @@ static void allocate_arrays(lua_State *thread, Prototype *prototype, Arena *aren
     prototype->traps = memset(cursor, 0, (size_t)count);
 }
 
-/* Each count rises as its array fills, so a prototype is sound wherever memory runs out. */
-static void fill_arrays(lua_State *thread, Prototype *prototype, Arena *arena,
-                        const FunctionImage *image, String **strings) {
+static Prototype *new_empty(lua_State *thread, const FunctionImage *image) {
+    Prototype *prototype = heap_new_object(thread, TAG_PROTOTYPE, sizeof *prototype);
+    *prototype = (Prototype){
+        .header = prototype->header,
+        .parameter_count = image->parameter_count,
+        .frame_size = image->frame_size,
+        .is_vararg = image->is_vararg,
+        .stack_bytes = UINT32_MAX,
+        .argument_count = image->is_vararg ? INT32_MAX : image->parameter_count,
+        .first_line = image->first_line,
+        .last_line = image->last_line,
+        .chunk = thread->global->chunks_loaded,
+    };
+    return prototype;
+}
+
+/* Any allocation may collect garbage or fail. So each count rises as its array fills, and a child
+ * is in its parent before it is filled. */
+static void fill(lua_State *thread, Prototype *prototype, Arena *arena, const FunctionImage *image,
+                 String **strings) {
+    prototype->source = string_from_image(thread, image->source, strings);
+    allocate_arrays(thread, prototype, arena, image);
     for (int index = 0; index < image->constant_count; index++) {
         prototype->constants[index] =
             constant_from_image(thread, &image->constants[index], strings);
@@ -95,30 +115,18 @@ static void fill_arrays(lua_State *thread, Prototype *prototype, Arena *arena,
         prototype->upvalue_count++;
     }
     for (int index = 0; index < image->child_count; index++) {
-        prototype->children[index] =
-            prototype_from_image(thread, arena, image->children[index], strings);
+        prototype->children[index] = new_empty(thread, image->children[index]);
         prototype->child_count++;
+        fill(thread, prototype->children[index], arena, image->children[index], strings);
     }
     prototype->instruction_count = image->instruction_count;
 }
 
-Prototype *prototype_from_image(lua_State *thread, Arena *arena, const FunctionImage *image,
-                                String **strings) {
-    Prototype *prototype = heap_new_object(thread, TAG_PROTOTYPE, sizeof *prototype);
-    *prototype = (Prototype){
-        .header = prototype->header,
-        .parameter_count = image->parameter_count,
-        .frame_size = image->frame_size,
-        .is_vararg = image->is_vararg,
-        .stack_bytes = UINT32_MAX,
-        .argument_count = image->is_vararg ? INT32_MAX : image->parameter_count,
-        .first_line = image->first_line,
-        .last_line = image->last_line,
-        .chunk = thread->global->chunks_loaded,
-    };
-    prototype->source = string_from_image(thread, image->source, strings);
-    allocate_arrays(thread, prototype, arena, image);
-    fill_arrays(thread, prototype, arena, image, strings);
+Prototype *prototype_push(lua_State *thread, Arena *arena, const FunctionImage *image,
+                          String **strings) {
+    Prototype *prototype = new_empty(thread, image);
+    stack_push_object(thread, prototype);
+    fill(thread, prototype, arena, image, strings);
     return prototype;
 }
 

@@ -92,10 +92,10 @@ struct Prototype {
     Table *substitutes;
 };
 
-/* The collector must be held, since nothing refers to the result. `strings` has a NULL for each
- * string of the image, whose code goes back to its arena as it is copied. */
-Prototype *prototype_from_image(lua_State *thread, Arena *arena, const FunctionImage *image,
-                                String **strings);
+/* Makes a prototype of the image, and leaves it on the stack for the collector to find. `strings`
+ * has a NULL for each string of the image. The image's code is freed as it is copied. */
+Prototype *prototype_push(lua_State *thread, Arena *arena, const FunctionImage *image,
+                          String **strings);
 
 /* The image borrows from the prototype. NULL when the arena is out of memory. */
 FunctionImage *prototype_to_image(Arena *arena, const Prototype *prototype);
