@@ -54,6 +54,7 @@ elif not meson.is_subproject()
   endforeach
 endif
 
+subdir('platform')
 subdir('vm')
 subdir('protocol')
 subdir('clients')

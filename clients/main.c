@@ -37,6 +37,7 @@ static const char USAGE[] =
     "\n"
     "Environment:\n"
     "  MOONSTEP_TOKEN      The secret of a server that has one\n"
+    "  MOONSTEP_TOKEN_FILE A file that holds it\n"
     "  NO_COLOR            Print no colours\n";
 
 typedef struct Invocation {
@@ -65,12 +66,13 @@ static int attach(Invocation *invocation) {
     pid_t pid = (pid_t)json_integer(invocation->options, "pid", 0);
     if (invocation->count != (pid == 0))
         return misuse(invocation, "attach needs either [HOST:]PORT or --pid PID");
-    const char *token = token_from_environment();
+    const char *token = NULL;
     ServerRecord server = {0};
     Text *error = &invocation->error;
     bool is_found = pid != 0 ? process_find_server(pid, PROCESS_ANSWER_LIMIT, &server, error) &&
                                    process_choose_token(&server, &token, error)
-                             : address_parse(&server.address, invocation->operands[0], error);
+                             : address_parse(&server.address, invocation->operands[0], error) &&
+                                   token_from_environment(&token, error);
     return is_found ? terminal_attach(&server.address, token, invocation->options, error)
                     : EXIT_FAILURE;
 }
@@ -259,7 +261,7 @@ static int dispatch(Invocation *invocation, int count, char **words) {
 
 int main(int count, char **words) {
     /* This takes the token out of the environment that launched programs inherit. */
-    token_from_environment();
+    token_capture_environment();
     Invocation invocation = {.options = cJSON_CreateObject()};
     int code = dispatch(&invocation, count, words);
     if (invocation.error.length > 0)

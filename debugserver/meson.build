@@ -89,6 +89,7 @@ foreach version, headers : stock_luas
     objects: [
       server_base.extract_all_objects(recursive: false),
       protocol_library.extract_all_objects(recursive: false),
+      platform_library.extract_all_objects(recursive: false),
     ],
     c_args: ['-DMOONSTEP_WEAK_API', '-fno-plt', without_lto],
     dependencies: [

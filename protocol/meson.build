@@ -11,13 +11,12 @@ protocol_sources = files(
   'transport/connection.c',
   'transport/link.c',
   'transport/records.c',
-  'transport/sigpipe.c',
   'transport/tls.c',
   'transport/token.c',
 )
 
 # glibc keeps base64 in libresolv. OpenSSL is loaded at run time: see transport/tls.h.
-protocol_libraries = [libuv, cjson, threads, libdl, compiler.find_library('resolv')]
+protocol_libraries = [platform_dependency, compiler.find_library('resolv')]
 
 protocol_library = static_library('protocol', protocol_sources,
   dependencies: [protocol_libraries, openssl.partial_dependency(compile_args: true)],

@@ -142,7 +142,7 @@ static void handle_restart_or_disconnect(Adapter *adapter, cJSON *request) {
 static void handle_terminate(Adapter *adapter, cJSON *request) {
     reply(adapter, request, NULL);
     if (adapter->run.is_active)
-        run_end(adapter);
+        run_terminate(adapter);
 }
 
 /* A line typed into the debug console while no frame is selected is the program's input. */

@@ -17,6 +17,8 @@ typedef struct Run {
     cJSON *opening;         /* The request that began the run, until a server takes it over. */
     Program *program;       /* One in the debug console, */
     Supervisor *supervisor; /* or one in a terminal. */
+    int pid;                /* Of either, while it lives; else 0. */
+    int stopped_thread;     /* The last to stop, until it is resumed; else 0. */
     bool is_piped;
     bool has_logged; /* The server has sent a logpoint's message or a warning. */
     bool has_exit_code;
@@ -52,6 +54,9 @@ void run_begin(Adapter *adapter, cJSON *request);
 
 /* Ends a launched program, by force if it takes too long, and leaves an attached one running. */
 void run_end(Adapter *adapter);
+
+/* Asks a launched program to end, which it may decline. An attached one is left running. */
+void run_terminate(Adapter *adapter);
 
 /* Holds back the program and the server while the editor is behind with reading. */
 void run_pause(Adapter *adapter, bool paused);

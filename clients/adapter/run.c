@@ -70,6 +70,27 @@ void run_end(Adapter *adapter) {
     end_if_idle(adapter);
 }
 
+/* A program can handle the signal only while it runs, and the debugger stays for that handler. */
+void run_terminate(Adapter *adapter) {
+    Run *run = &adapter->run;
+    if (run->pid == 0) {
+        run_end(adapter);
+        return;
+    }
+    /* Through a supervisor, the signal could come after the program had run on. */
+    if (run->program)
+        program_signal(run->program, SIGTERM);
+    else
+        uv_kill(run->pid, SIGTERM);
+    if (run->stopped_thread != 0 && adapter->relay.connection) {
+        cJSON *thread = cJSON_CreateObject();
+        cJSON_AddNumberToObject(thread, "threadId", run->stopped_thread);
+        adapter_send(adapter, message_event("continued", cJSON_Duplicate(thread, true)));
+        connection_send(adapter->relay.connection, message_request("continue", thread));
+        run->stopped_thread = 0;
+    }
+}
+
 static void fail(Adapter *adapter, const char *reason) {
     report(adapter, reason);
     run_end(adapter);
@@ -108,6 +129,15 @@ static void take_server_output(Adapter *adapter, cJSON *event) {
     adapter_send(adapter, event);
 }
 
+static bool tells_of_resuming(const cJSON *message) {
+    static const char *const commands[] = {"continue", "next", "stepIn", "stepOut"};
+    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+        if (message_is(message, "response", commands[index]))
+            return json_is_true(message, "success");
+    }
+    return message_is(message, "event", "continued");
+}
+
 /* The end is told once, after the program's last output. */
 static void on_server_message(void *context, cJSON *message) {
     Adapter *adapter = context;
@@ -124,8 +154,12 @@ static void on_server_message(void *context, cJSON *message) {
     } else if (run->is_piped && message_is(message, "event", "output")) {
         take_server_output(adapter, message);
     } else {
-        if (message_is(message, "event", "stopped"))
+        if (message_is(message, "event", "stopped")) {
+            run->stopped_thread = (int)json_integer(json_member(message, "body"), "threadId", 0);
             flush_output(adapter);
+        } else if (tells_of_resuming(message)) {
+            run->stopped_thread = 0;
+        }
         adapter_send(adapter, message);
     }
 }
@@ -170,13 +204,13 @@ static void attach(Adapter *adapter, Arguments arguments) {
     int pid = argument_count(arguments, "pid", 0);
     if (arguments_failed(arguments))
         return;
-    const char *token = token_from_environment();
+    const char *token = NULL;
     ServerRecord server = {0};
     if (pid != 0 && process_find_server(pid, PROCESS_ANSWER_LIMIT, &server, arguments.error))
         process_choose_token(&server, &token, arguments.error);
-    else if (pid == 0 && port != 0)
+    else if (pid == 0 && port != 0 && token_from_environment(&token, arguments.error))
         address_set(&server.address, host, port, arguments.error);
-    else if (pid == 0)
+    else if (pid == 0 && port == 0)
         text_append_string(arguments.error, "attach needs a 'port' or a 'pid'");
     if (!arguments_failed(arguments))
         connect_to(adapter, &server.address, token);
@@ -193,9 +227,27 @@ static void announce(Adapter *adapter, pid_t pid) {
     adapter_send(adapter, message_event("process", body));
 }
 
+/* The token that the launch's `env` gives the program, or NULL. `storage` may hold it. */
+static bool find_launch_token(const cJSON *launch, Text *storage, const char **token, Text *error) {
+    const cJSON *environment = json_member(launch, "env");
+    const char *file = json_string(environment, "MOONSTEP_TOKEN_FILE", "");
+    const char *folder = json_string(launch, "cwd", "");
+    *token = json_string(environment, "MOONSTEP_TOKEN", NULL);
+    if (!file[0])
+        return true;
+    Text path = {0};
+    text_format(&path, "%s%s%s", file[0] != '/' ? folder : "",
+                file[0] != '/' && folder[0] ? "/" : "", file);
+    bool is_read = token_read_file(text_string(&path), storage, error);
+    *token = storage->bytes;
+    text_free(&path);
+    return is_read;
+}
+
 static void on_started(void *context, pid_t pid) {
     Adapter *adapter = context;
     Run *run = &adapter->run;
+    run->pid = pid;
     announce(adapter, pid);
     if (json_is_true(run->configuration, "noDebug")) {
         adapter_send(adapter, message_response(run->opening, NULL));
@@ -205,14 +257,17 @@ static void on_started(void *context, pid_t pid) {
     }
     Text error = {0};
     ServerRecord server;
-    const char *token = json_string(json_member(run->configuration, "env"), "MOONSTEP_TOKEN", NULL);
+    Text file_token = {0};
+    const char *token = NULL;
     if (process_await_server(pid, PROGRAM_START_LIMIT, &server, &error) &&
+        find_launch_token(run->configuration, &file_token, &token, &error) &&
         process_choose_token(&server, &token, &error)) {
         connect_to(adapter, &server.address, token);
     } else {
         text_append_string(&error, "; its output may say why");
         fail(adapter, text_string(&error));
     }
+    text_free(&file_token);
     text_free(&error);
 }
 
@@ -234,6 +289,7 @@ static void on_ended(void *context, int code, const char *reason) {
     Run *run = &adapter->run;
     run->program = NULL;
     run->supervisor = NULL;
+    run->pid = 0;
     run->has_exit_code = reason == NULL;
     run->exit_code = code;
     if (reason)
@@ -303,6 +359,7 @@ void run_begin(Adapter *adapter, cJSON *request) {
     Run *run = &adapter->run;
     run->is_active = true;
     run->is_piped = run->has_logged = run->has_exit_code = false;
+    run->stopped_thread = 0;
     run->opening = request;
     Text error = {0};
     Arguments arguments = {run->configuration, &error};

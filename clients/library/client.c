@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "transport/sigpipe.h"
+#include "platform/sigpipe.h"
 
 struct Client {
     uv_loop_t loop;
@@ -67,7 +67,7 @@ static void wait_until(Client *client, bool (*is_done)(const Client *), int64_t 
         uv_run(&client->loop, UV_RUN_NOWAIT);
         busy = uv_backend_timeout(&client->loop) == 0;
     }
-    sigpipe_restore(&guard);
+    sigpipe_restore(guard);
 }
 
 static bool has_opened(const Client *client) {
@@ -130,7 +130,7 @@ void client_close(Client *client) {
     uv_close((uv_handle_t *)&client->deadline, NULL);
     uv_run(&client->loop, UV_RUN_DEFAULT);
     uv_loop_close(&client->loop);
-    sigpipe_restore(&guard);
+    sigpipe_restore(guard);
     cJSON_Delete(client->unread);
     text_free(&client->failure);
     free(client);
@@ -154,7 +154,7 @@ int64_t client_send(Client *client, cJSON *message) {
     }
     SigpipeGuard guard = sigpipe_block();
     int64_t sequence = connection_send(client->connection, message);
-    sigpipe_restore(&guard);
+    sigpipe_restore(guard);
     if (sequence == 0)
         wait_until(client, never, 0); /* The connection is closing: learn why. */
     return sequence;

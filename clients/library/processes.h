@@ -16,12 +16,13 @@ cJSON *processes_describe(Text *error);
 
 /* Finds the server of a process, and asks a `moonstep` that has none to start one. No other process
  * is ever signalled. `timeout` is in milliseconds. */
-bool process_find_server(pid_t pid, int64_t timeout, ServerRecord *server, Text *error);
+bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *error);
 
 /* Waits until a process that has just been started listens, or one that it has started does. */
-bool process_await_server(pid_t pid, int64_t timeout, ServerRecord *server, Text *error);
+bool process_await_server(int pid, int64_t timeout, ServerRecord *server, Text *error);
 
-/* The token that `server` wants: `*token` is kept, or becomes NULL. False if it lacks one. */
+/* The token that `server` wants: NULL if it wants none, else `*token`, or if that is NULL the
+ * environment's. False if it lacks one. */
 bool process_choose_token(const ServerRecord *server, const char **token, Text *error);
 
 #endif

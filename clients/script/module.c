@@ -6,6 +6,7 @@
 #include "library/client.h"
 #include "library/processes.h"
 #include "lua_literals.h"
+#include "platform/libraries.h"
 #include "script/json.h"
 #include "text/encoding.h"
 #include "transport/token.h"
@@ -155,7 +156,8 @@ static Client *connect_by_options(lua_State *state, int64_t timeout, Text *error
     const char *host = string_option(state, "host");
     int port = integer_option(state, "port");
     int pid = integer_option(state, "pid");
-    token = token ? token : token_from_environment();
+    if (!token && !pid && !token_from_environment(&token, error))
+        return NULL;
     ServerRecord server = {0};
     bool found = false;
     if (pid)
@@ -262,6 +264,8 @@ int luaopen_moonstep_client(lua_State *state) {
         {"inspection", SCRIPT_INSPECTION_LUA}, {"client", SCRIPT_CLIENT_LUA},
     };
 
+    if (libraries_load())
+        return luaL_error(state, "%s", libraries_load());
     lua_newtable(state);
     int loaded = lua_gettop(state);
     push_native(state);

@@ -196,8 +196,10 @@ static void on_child_exited(void *context, int code) {
 static bool debug_child(pid_t pid, const cJSON *launch, Text *error) {
     ServerRecord server;
     Terminal terminal = {0};
-    if (process_await_server(pid, PROGRAM_START_LIMIT, &server, error))
-        terminal.client = client_connect(&server.address, NULL, ANSWER_LIMIT, error);
+    const char *token = NULL;
+    if (process_await_server(pid, PROGRAM_START_LIMIT, &server, error) &&
+        process_choose_token(&server, &token, error))
+        terminal.client = client_connect(&server.address, token, ANSWER_LIMIT, error);
     if (!terminal.client)
         return false;
     cJSON *arguments = cJSON_Duplicate(launch, true);

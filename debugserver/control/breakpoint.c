@@ -347,7 +347,7 @@ static void review(void *unused) {
 
 void breakpoints_review_later(void) {
     if (!atomic_exchange(&review_is_posted, true) &&
-        !network_post(REVIEW_DELAY_MILLISECONDS, review, NULL)) {
+        !network_post(session.network, REVIEW_DELAY_MILLISECONDS, review, NULL)) {
         review_is_posted = false;
     }
 }

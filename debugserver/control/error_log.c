@@ -28,8 +28,8 @@ static void end_period(void *unused) {
 
 bool error_log_admits(void) {
     session_lock();
-    bool has_period =
-        session.errors_in_period > 0 || network_post(PERIOD_MILLISECONDS, end_period, NULL);
+    bool has_period = session.errors_in_period > 0 ||
+                      network_post(session.network, PERIOD_MILLISECONDS, end_period, NULL);
     bool has_room = has_period && ++session.errors_in_period <= LINES_PER_PERIOD;
     session_unlock();
     return has_room;

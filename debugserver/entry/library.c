@@ -6,14 +6,15 @@
 
 #include "entry/module.h"
 #include "moonstep_probe.h"
+#include "platform/environment.h"
 #include "session/session.h"
 #include "transport/token.h"
 
 int moonstep_listen(lua_State *state, const char *address, int wait) {
-    Address parsed;
+    ListenOptions options = {.waits = wait};
     Text error = {0};
-    int port = address_parse(&parsed, address ? address : "0", &error)
-                   ? module_listen(state, &parsed, wait, &error)
+    int port = address_parse(&options.address, address ? address : "0", &error)
+                   ? module_listen(state, &options, &error)
                    : -1;
     if (port < 0) {
         fprintf(stderr, "moonstep: %s\n", text_string(&error));
@@ -33,14 +34,14 @@ void moonstep_poll(lua_State *state) {
 
 /* The variables are removed, so that a child which also uses the library does not listen too. */
 static void listen_as_environment_says(lua_State *state) {
-    token_from_environment();
-    const char *address = secure_getenv("MOONSTEP_LISTEN");
-    const char *wait = secure_getenv("MOONSTEP_WAIT");
+    token_capture_environment();
+    const char *address = environment_get("MOONSTEP_LISTEN");
+    const char *wait = environment_get("MOONSTEP_WAIT");
     char *kept_address = address && address[0] ? strdup(address) : NULL;
     bool waits = wait && wait[0] && strcmp(wait, "0") != 0;
     if (address) {
-        unsetenv("MOONSTEP_LISTEN");
-        unsetenv("MOONSTEP_WAIT");
+        environment_unset("MOONSTEP_LISTEN");
+        environment_unset("MOONSTEP_WAIT");
     }
     if (kept_address) {
         moonstep_listen(state, kept_address, waits);
@@ -52,6 +53,8 @@ static int preload_module(lua_State *state) {
     luaL_getsubtable(state, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     lua_pushcfunction(state, module_open);
     lua_setfield(state, -2, "moonstep");
+    lua_pushcfunction(state, module_open);
+    lua_setfield(state, LUA_REGISTRYINDEX, MODULE_BUILT_IN_KEY);
     return 0;
 }
 
@@ -63,7 +66,7 @@ void probe_state_created(lua_State *main_thread) {
     if (!atomic_flag_test_and_set(&has_read_environment)) {
         listen_as_environment_says(main_thread);
     }
-    if (network_port() != 0) {
+    if (session_is_listening()) {
         target_open(main_thread);
     }
 }

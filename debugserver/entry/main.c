@@ -1,10 +1,8 @@
 /* The `moonstep` program: the command line of `lua5.4`, with the debug server. */
-#include <signal.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "entry/module.h"
 #include "moonstep_command.h"
+#include "platform/attach.h"
+#include "platform/environment.h"
 #include "rewind/rewind.h"
 #include "script/module.h"
 #include "session/session.h"
@@ -12,23 +10,22 @@
 
 typedef struct Options {
     bool listens;
-    bool waits;
-    Address address;
+    ListenOptions listen;
     Text error;
 } Options;
 
 static const char *apply_listen(void *context, const char *value) {
     Options *options = context;
     options->listens = true;
-    unsetenv("MOONSTEP_LISTEN");
-    bool is_valid = address_parse(&options->address, value, &options->error);
+    environment_unset("MOONSTEP_LISTEN");
+    bool is_valid = address_parse(&options->listen.address, value, &options->error);
     return is_valid ? NULL : text_string(&options->error);
 }
 
 static const char *apply_wait(void *context, const char *value) {
     (void)value;
     Options *options = context;
-    options->listens = options->waits = true;
+    options->listens = options->listen.waits = true;
     return NULL;
 }
 
@@ -65,24 +62,6 @@ static const char *apply_stop_timeout(void *context, const char *value) {
     return NULL;
 }
 
-static void on_attach_signal(int signal) {
-    (void)signal;
-    session_listen_soon();
-}
-
-/* For `moonstep-cli attach --pid`. SIGURG does nothing to a process that does not catch it, and the
- * name of this mapping shows in /proc that this one does. */
-static void become_attachable(lua_State *state) {
-    session.attachable = target_open(state);
-    sigaction(SIGURG, &(struct sigaction){.sa_handler = on_attach_signal, .sa_flags = SA_RESTART},
-              NULL);
-    int marker = memfd_create("moonstep-attachable", MFD_CLOEXEC);
-    if (marker >= 0) {
-        (void)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, marker, 0);
-        close(marker);
-    }
-}
-
 static void set_running_script(lua_State *state, bool is_running) {
     Target *target = target_of(state);
     if (target) {
@@ -102,10 +81,10 @@ static void start(void *context, lua_State *state) {
     lua_setfield(state, -2, "moonstep.client");
     lua_pop(state, 1);
 
-    become_attachable(state);
+    session.attachable = target_open(state);
+    attach_accept_requests(session_listen_soon);
     set_running_script(state, true);
-    if (options->listens &&
-        module_listen(state, &options->address, options->waits, &options->error) < 0) {
+    if (options->listens && module_listen(state, &options->listen, &options->error) < 0) {
         lua_pushstring(state, text_string(&options->error));
         lua_error(state);
     }
@@ -124,7 +103,7 @@ int main(int argc, char **argv) {
          apply_stop_timeout},
         {0},
     };
-    token_from_environment();
+    token_capture_environment();
     command_main(argc, argv,
                  &(CommandExtension){
                      .version = "Moonstep " MOONSTEP_VERSION,

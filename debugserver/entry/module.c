@@ -1,7 +1,9 @@
 #include "entry/module.h"
 
 #include <stdio.h>
+#include <string.h>
 
+#include "platform/libraries.h"
 #include "session/session.h"
 #include "transport/token.h"
 
@@ -29,7 +31,11 @@ static void set_awaiting(Target *target, bool awaits_client) {
     session_unlock();
 }
 
-int module_listen(lua_State *thread, const Address *address, bool wait, Text *error) {
+int module_listen(lua_State *thread, const ListenOptions *options, Text *error) {
+    if (libraries_load()) {
+        text_append_string(error, libraries_load());
+        return -1;
+    }
     if (!can_join(thread)) {
         text_append_string(error, "on Lua 5.1, the first listen must not be inside a coroutine");
         return -1;
@@ -41,10 +47,10 @@ int module_listen(lua_State *thread, const Address *address, bool wait, Text *er
     }
     target->releases_before_wait = session.releases;
     /* A client may be done configuring before this thread has begun to wait. */
-    set_awaiting(target, wait);
-    int port = session_listen(address, error);
+    set_awaiting(target, options->waits);
+    int port = session_listen(&options->address, options->token_file, error);
     if (port > 0) {
-        module_inject(thread, wait ? EVENT_WAIT : EVENT_JOIN);
+        module_inject(thread, options->waits ? EVENT_WAIT : EVENT_JOIN);
     }
     set_awaiting(target, false);
     return port;
@@ -68,20 +74,40 @@ static long long read_port(lua_State *thread) {
     return (long long)port;
 }
 
+/* A misspelt `token_file` would otherwise leave the port without its token. */
+static void check_option_names(lua_State *thread) {
+    static const char *const names[] = {"host", "port", "wait", "token_file"};
+    for (lua_pushnil(thread); lua_next(thread, 1); lua_pop(thread, 1)) {
+        const char *name = lua_type(thread, -2) == LUA_TSTRING ? lua_tostring(thread, -2) : "?";
+        size_t index = 0;
+        while (index < COUNT_OF(names) && strcmp(name, names[index]) != 0) {
+            index++;
+        }
+        if (index == COUNT_OF(names)) {
+            luaL_error(thread, "unknown option '%s': give host, port, wait or token_file", name);
+        }
+    }
+}
+
+static const char *read_string(lua_State *thread, const char *name) {
+    return push_option(thread, name, LUA_TSTRING) ? lua_tostring(thread, -1) : NULL;
+}
+
 static int listen_from_lua(lua_State *thread) {
     if (lua_isnoneornil(thread, 1)) {
         lua_settop(thread, 0);
         lua_newtable(thread);
     }
     luaL_checktype(thread, 1, LUA_TTABLE);
-    const char *host = push_option(thread, "host", LUA_TSTRING) ? lua_tostring(thread, -1) : NULL;
+    check_option_names(thread);
+    const char *host = read_string(thread, "host");
     long long wanted_port = read_port(thread);
-    bool wait = push_option(thread, "wait", LUA_TBOOLEAN) && lua_toboolean(thread, -1);
+    ListenOptions options = {.token_file = read_string(thread, "token_file")};
+    options.waits = push_option(thread, "wait", LUA_TBOOLEAN) && lua_toboolean(thread, -1);
 
-    Address address;
     Text error = {0};
-    int port = address_set(&address, host, wanted_port, &error)
-                   ? module_listen(thread, &address, wait, &error)
+    int port = address_set(&options.address, host, wanted_port, &error)
+                   ? module_listen(thread, &options, &error)
                    : -1;
     char message[ERROR_CAPACITY];
     snprintf(message, sizeof message, "%s", text_string(&error));
@@ -147,9 +173,13 @@ int module_open(lua_State *thread) {
         {"listen", listen_from_lua}, {"stop", stop_from_lua},    {"breakpoint", break_from_lua},
         {"poll", poll_from_lua},     {"on_error", handle_error}, {"guard", guard_handler},
     };
-    token_from_environment();
+    /* The host may be about to lose its way to the libraries, as by chroot. */
+    if (libraries_load()) {
+        return luaL_error(thread, "%s", libraries_load());
+    }
+    token_capture_environment();
     compat_prepare(thread); /* on_error needs it even with no server. */
-    if (network_port() != 0 && can_join(thread)) {
+    if (session_is_listening() && can_join(thread)) {
         target_open(thread);
     }
     lua_newtable(thread);

@@ -5,11 +5,20 @@
 #include "engine/compat/compat.h"
 #include "transport/address.h"
 
+/* The field of the registry in which our VM leaves its module_open. */
+#define MODULE_BUILT_IN_KEY "moonstep.built_in"
+
 int module_open(lua_State *thread);
 
-/* Brings the state under the debugger, and starts the server unless it is running. With `wait`, it
- * returns once a client has configured it. Gives the port, or -1 and an error. Does not raise. */
-int module_listen(lua_State *thread, const Address *address, bool wait, Text *error);
+typedef struct ListenOptions {
+    Address address;
+    const char *token_file; /* It may be NULL. */
+    bool waits;             /* Until a client has configured the state. */
+} ListenOptions;
+
+/* Brings the state under the debugger, and starts the server unless it is running. Gives the port,
+ * or -1 and an error. Does not raise. */
+int module_listen(lua_State *thread, const ListenOptions *options, Text *error);
 
 /* Tells the debugger of a call from the program, if the state is under it. */
 void module_inject(lua_State *thread, unsigned kinds);

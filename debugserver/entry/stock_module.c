@@ -32,5 +32,9 @@ int luaopen_moonstep(lua_State *thread) {
                         built_for, host_minor_version());
         return lua_error(thread);
     }
-    return module_open(thread);
+    /* Our VM has a server of its own, and this one's engine would misread its states. */
+    lua_getfield(thread, LUA_REGISTRYINDEX, MODULE_BUILT_IN_KEY);
+    lua_CFunction built_in = lua_tocfunction(thread, -1);
+    lua_pop(thread, 1);
+    return built_in ? built_in(thread) : module_open(thread);
 }

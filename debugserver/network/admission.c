@@ -2,217 +2,220 @@
 
 #include <string.h>
 
-#include "network/descriptors.h"
-#include "network/identity.h"
-#include "network/log.h"
-#include "network/outbox.h"
-#include "text/array.h"
-#include "transport/connection.h"
+#include "network/sending.h"
+#include "platform/peer.h"
 
-typedef enum Standing {
-    PEER_UNPROVEN,
-    PEER_TRUSTED,
-    PEER_CLIENT,
-    PEER_DISMISSED, /* Closing, with nothing more to log. */
-} Standing;
-
-typedef struct Peer {
-    Connection *connection;
-    Standing standing;
-    Address address;
-    int ticket;
-    int64_t last_sequence; /* Of what was sent to it before it became the client. */
-} Peer;
-
-static struct {
-    const char *token;
-    const NetworkHandlers *handlers; /* NULL once the process is exiting. */
-    Peer *peers[PEER_LIMIT];         /* Oldest first. */
-    size_t peer_count;
-    Peer *client;
-    ClientId client_id;
-    uv_timer_t stop_timer;
-} admission;
-
-static void unlist(const Peer *peer) {
-    for (size_t index = 0; index < admission.peer_count; index++) {
-        if (admission.peers[index] == peer) {
-            array_remove((void *)admission.peers, &admission.peer_count, index, sizeof(Peer *));
+static void remove_peer(Run *run, const Peer *peer) {
+    for (size_t index = 0; index < run->peer_count; index++) {
+        if (run->peers[index] == peer) {
+            array_remove((void *)run->peers, &run->peer_count, index, sizeof(Peer *));
             return;
         }
     }
 }
 
 static void refuse(Peer *peer, const char *reason) {
-    peer->standing = PEER_DISMISSED;
-    log_refusal("refused", &peer->address, reason);
+    assert(peer->state != PEER_CLIENT);
+    peer->state = PEER_DISMISSED;
+    log_refusal(&peer->network->run.refusals, "refused", &peer->address, reason);
     connection_refuse(peer->connection, reason);
 }
 
-/* The client */
+/* ---- The client ---- */
 
-static void release_client(void) {
-    admission.client->standing = PEER_DISMISSED;
-    admission.client = NULL;
-    outbox_detach();
-    if (admission.handlers) {
-        admission.handlers->gone(admission.client_id);
+static void release_client(Network *network) {
+    Peer *client = network->run.client;
+    assert(client->state == PEER_CLIENT);
+    client->state = PEER_DISMISSED;
+    uv_mutex_lock(&network->lock);
+    network->run.client = NULL;
+    network_wake(network); /* A temporary port can close now. */
+    uv_mutex_unlock(&network->lock);
+    if (!network->run.is_exiting) {
+        network->handlers->gone(network->context, client->id);
+    }
+}
+
+/* An editor that restarts can be back before the loop has seen it leave. */
+static void release_client_if_leaving(Network *network) {
+    Peer *client = network->run.client;
+    if (client) {
+        sending_deliver(client);
+        if (connection_is_ending(client->connection)) {
+            connection_close(client->connection);
+            release_client(network);
+        }
     }
 }
 
 static void try_to_attach(Peer *peer, const cJSON *request) {
-    /* An editor that restarts can be back before the loop has seen it leave. */
-    if (admission.client && outbox_is_ending()) {
-        connection_close(admission.client->connection);
-        release_client();
+    Network *network = peer->network;
+    release_client_if_leaving(network);
+    uv_mutex_lock(&network->lock);
+    const char *obstacle = NULL;
+    if (peer->token_version != network->token_version) {
+        obstacle = "the server needs its token, which was set after this connection was made";
+    } else if (network->run.client) {
+        obstacle = "another client is attached";
+    } else {
+        peer->state = PEER_CLIENT;
+        peer->id = ++network->last_client;
+        network->run.client = peer;
+        network->run.may_close = true;
     }
-    if (admission.client) {
-        const char *reason = "another client is attached";
-        connection_send(peer->connection, message_error(request, reason));
-        refuse(peer, reason);
-        return;
+    uv_mutex_unlock(&network->lock);
+    if (obstacle) {
+        sending_send_now(peer, message_error(request, obstacle));
+        refuse(peer, obstacle);
+    } else {
+        network->handlers->connected(network->context, peer->id);
     }
-    peer->standing = PEER_CLIENT;
-    admission.client = peer;
-    admission.client_id = outbox_attach(peer->connection, peer->last_sequence);
-    admission.handlers->connected(admission.client_id);
 }
 
-/* A peer's connection */
+/* ---- A peer's connection ---- */
 
 static void on_opened(void *context) {
     Peer *peer = context;
-    peer->standing = PEER_TRUSTED;
+    assert(peer->state == PEER_UNPROVEN);
+    peer->state = PEER_TRUSTED;
 }
 
 static void on_message(void *context, cJSON *message) {
     Peer *peer = context;
-    if (peer->standing == PEER_TRUSTED && message_is(message, "request", NULL)) {
+    Network *network = peer->network;
+    bool is_request = message_is(message, "request", NULL) && !network->run.is_exiting;
+    if (is_request && peer->state == PEER_TRUSTED) {
         try_to_attach(peer, message);
     }
-    if (peer->standing == PEER_CLIENT && message_is(message, "request", NULL) &&
-        outbox_expect_response(message)) {
-        admission.handlers->request(admission.client_id, message);
+    if (is_request && peer->state == PEER_CLIENT && sending_expect_response(peer, message)) {
+        network->handlers->request(network->context, peer->id, message);
     } else {
         cJSON_Delete(message);
     }
 }
 
 static void on_drained(void *context) {
-    if (context == admission.client) {
-        outbox_deliver();
-    }
+    sending_deliver(context);
 }
 
 static void on_send(void *context, cJSON *message) {
-    Peer *peer = context;
-    if (peer == admission.client) {
-        outbox_send_now(message);
-    } else {
-        peer->last_sequence = connection_send(peer->connection, message);
-    }
+    sending_send_now(context, message);
 }
 
 static void on_closed(void *context, const char *reason) {
     Peer *peer = context;
-    if (reason && peer->standing != PEER_DISMISSED) {
-        log_refusal(peer == admission.client ? "dropped" : "refused", &peer->address, reason);
+    Run *run = &peer->network->run;
+    bool is_client = peer->state == PEER_CLIENT;
+    if (reason && peer->state != PEER_DISMISSED) {
+        log_refusal(&run->refusals, is_client ? "dropped" : "refused", &peer->address, reason);
     }
-    if (peer == admission.client) {
-        release_client();
+    if (is_client) {
+        release_client(peer->network);
     }
-    unlist(peer);
-    descriptors_unlist(peer->ticket);
+    remove_peer(run, peer);
+    outbox_free(&peer->outbox);
     free(peer);
 }
 
-/* Arrivals */
-
-/* The higher, the sooner it loses its place. One host that floods the port evicts only its own. */
-static size_t expendability(const Peer *peer) {
-    if (peer->standing != PEER_UNPROVEN) {
-        return (size_t[]){
-            [PEER_CLIENT] = 0, [PEER_TRUSTED] = 1, [PEER_DISMISSED] = SIZE_MAX}[peer->standing];
-    }
-    size_t from_same_host = 0;
-    for (size_t index = 0; index < admission.peer_count; index++) {
-        const Peer *other = admission.peers[index];
-        from_same_host += other->standing == PEER_UNPROVEN &&
-                          strcmp(other->address.host, peer->address.host) == 0;
-    }
-    return from_same_host;
-}
-
-static void make_room(void) {
-    Peer *victim = admission.peers[0];
-    for (size_t index = 1; index < admission.peer_count; index++) {
-        if (expendability(admission.peers[index]) > expendability(victim)) {
-            victim = admission.peers[index];
-        }
-    }
-    unlist(victim);
-    connection_abort(victim->connection, "it was idle, and too many connections were waiting");
-}
-
-void admission_receive(uv_loop_t *loop, const Arrival *arrival) {
-    static const ConnectionHandlers handlers = {.opened = on_opened,
-                                                .message = on_message,
-                                                .drained = on_drained,
-                                                .closed = on_closed,
-                                                .send = on_send};
-    Peer *peer = calloc(1, sizeof *peer);
-    if (peer) {
-        peer->connection =
-            connection_accept(loop, arrival->socket, admission.token, &handlers, peer);
-    }
-    if (!peer || !peer->connection) {
-        close(arrival->socket);
-        descriptors_unlist(arrival->ticket);
-        free(peer);
-        return;
-    }
-    peer->address = endpoint_address(&arrival->endpoint);
-    peer->ticket = arrival->ticket;
-    if (admission.peer_count == PEER_LIMIT) {
-        make_room();
-    }
-    admission.peers[admission.peer_count++] = peer;
-
-    Text reason = {0};
-    if (!admission.token && !identity_is_trusted(arrival->socket, &arrival->endpoint, &reason)) {
-        refuse(peer, text_string(&reason));
-    }
-    text_free(&reason);
-}
-
-void admission_start(const char *token, const NetworkHandlers *handlers) {
-    memset(&admission, 0, sizeof admission);
-    admission.token = token;
-    admission.handlers = handlers;
-}
-
-static void on_stop_limit(uv_timer_t *timer) {
-    (void)timer;
-    if (admission.client) {
-        connection_abort(admission.client->connection, NULL);
-    }
-}
-
-void admission_stop(uv_loop_t *loop, bool tell_session) {
-    if (!tell_session) {
-        admission.handlers = NULL;
-    }
-    outbox_deliver();
-    for (size_t index = 0; index < admission.peer_count; index++) {
-        Peer *peer = admission.peers[index];
-        if (peer == admission.client) {
+void admission_close_all(Network *network) {
+    for (size_t index = 0; index < network->run.peer_count; index++) {
+        Peer *peer = network->run.peers[index];
+        if (peer->state == PEER_CLIENT) {
+            sending_deliver(peer);
             connection_close(peer->connection);
         } else {
             connection_abort(peer->connection, NULL);
         }
     }
-    /* It does not keep the loop running, and is closed with whatever else is left. */
-    uv_timer_init(loop, &admission.stop_timer);
-    uv_timer_start(&admission.stop_timer, on_stop_limit, FLUSH_LIMIT_MILLISECONDS, 0);
-    uv_unref((uv_handle_t *)&admission.stop_timer);
+}
+
+/* ---- Arrivals ---- */
+
+/* The higher, the sooner it loses its place. One host that floods the port evicts only its own. */
+static size_t eviction_rank(const Run *run, const Peer *peer) {
+    if (peer->state != PEER_UNPROVEN) {
+        return (size_t[]){
+            [PEER_CLIENT] = 0, [PEER_TRUSTED] = 1, [PEER_DISMISSED] = SIZE_MAX}[peer->state];
+    }
+    size_t from_same_host = 0;
+    for (size_t index = 0; index < run->peer_count; index++) {
+        const Peer *other = run->peers[index];
+        from_same_host +=
+            other->state == PEER_UNPROVEN && strcmp(other->address.host, peer->address.host) == 0;
+    }
+    return from_same_host;
+}
+
+static void make_room(Run *run) {
+    Peer *victim = run->peers[0];
+    for (size_t index = 1; index < run->peer_count; index++) {
+        if (eviction_rank(run, run->peers[index]) > eviction_rank(run, victim)) {
+            victim = run->peers[index];
+        }
+    }
+    assert(victim != run->client);
+    remove_peer(run, victim);
+    connection_abort(victim->connection, "it was idle, and too many connections were waiting");
+}
+
+/* Without a token, only a user who could control the process anyway is admitted. */
+static void check_identity(Peer *peer, bool is_remote) {
+    PeerIdentity identity = peer_identify(connection_socket(peer->connection));
+    Text reason = {0};
+    if (is_remote) {
+        text_append_string(&reason, "a remote client needs a token");
+    } else if (identity.verdict == PEER_IS_STRANGER) {
+        text_format(&reason, "the connection belongs to another user (uid %u)", identity.user);
+    } else if (identity.verdict == PEER_IS_PARTIAL_OWNER) {
+        text_format(&reason,
+                    "the connection belongs to another user (uid %u): the process's real, "
+                    "effective and saved users differ, so attach as root or set a token",
+                    identity.user);
+    } else if (identity.verdict == PEER_HAS_CLOSED) {
+        text_append_string(&reason, "the peer closed the connection before its owner was checked");
+    } else if (identity.verdict == PEER_IS_UNKNOWN) {
+        text_format(&reason,
+                    "the kernel cannot say who owns the connection (%s): set MOONSTEP_TOKEN",
+                    uv_strerror(identity.status));
+    }
+    if (is_remote || identity.verdict != PEER_IS_OWNER) {
+        refuse(peer, text_string(&reason));
+    }
+    text_free(&reason);
+}
+
+bool admission_receive(void *context, uv_stream_t *socket) {
+    static const ConnectionHandlers handlers = {.opened = on_opened,
+                                                .message = on_message,
+                                                .drained = on_drained,
+                                                .closed = on_closed,
+                                                .send = on_send};
+    Network *network = context;
+    Run *run = &network->run;
+    Peer *peer = calloc(1, sizeof *peer);
+    if (!peer) {
+        return false;
+    }
+    uv_mutex_lock(&network->lock);
+    bool has_token = network->token != NULL;
+    peer->network = network;
+    peer->token_version = network->token_version;
+    peer->connection = connection_accept(socket, network->token, &handlers, peer);
+    uv_mutex_unlock(&network->lock);
+    if (!peer->connection) {
+        free(peer);
+        return false;
+    }
+    struct sockaddr_storage endpoint = {0};
+    int status = uv_tcp_getpeername(connection_socket(peer->connection),
+                                    (struct sockaddr *)&endpoint, &(int){sizeof endpoint});
+    peer->address = endpoint_address(&endpoint);
+    if (run->peer_count == PEER_LIMIT) {
+        make_room(run);
+    }
+    run->peers[run->peer_count++] = peer;
+    if (!has_token) {
+        check_identity(peer, status == 0 && !endpoint_is_loopback(&endpoint));
+    }
+    return true;
 }

@@ -1,150 +1,106 @@
-/* This accepts by itself, since uv_listen would put a connection on a closed standard descriptor.
- */
 #include "network/listener.h"
 
-#include <errno.h>
-
-#include "network/admission.h"
-#include "network/descriptors.h"
+#include <assert.h>
+#include <stdlib.h>
 
 enum {
     /* A port that is free for IPv4 can be taken for IPv6. */
     FREE_PORT_ATTEMPTS = 16,
-    /* Without a free descriptor the socket stays readable, and watching it would spin. */
-    REST_MILLISECONDS = 100,
+    RETRY_MILLISECONDS = 100,
 };
 
-typedef struct Listener {
-    int socket;
-    uv_poll_t poll;
-    uv_timer_t rest;
-} Listener;
+typedef struct ListeningSocket {
+    uv_tcp_t tcp;
+    uv_timer_t turn;
+    Listener *listener;
+} ListeningSocket;
 
-static Listener listeners[ENDPOINT_LIMIT];
-static size_t listener_count;
+static void on_timer_closed(uv_handle_t *handle) {
+    free(handle->data);
+}
 
-/* Gives 0 or an error number, and puts the chosen port in `endpoint`. */
-static int bind_endpoint(struct sockaddr_storage *endpoint) {
-    int listening = socket(endpoint->ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (listening < 0) {
-        return errno;
+static void on_tcp_closed(uv_handle_t *handle) {
+    ListeningSocket *socket = handle->data;
+    uv_close((uv_handle_t *)&socket->turn, on_timer_closed);
+}
+
+static void close_last(Listener *listener) {
+    ListeningSocket *socket = listener->sockets[--listener->count];
+    uv_timer_stop(&socket->turn);
+    uv_close((uv_handle_t *)&socket->tcp, on_tcp_closed);
+}
+
+void listener_close(Listener *listener) {
+    while (listener->count > 0) {
+        close_last(listener);
     }
-    struct sockaddr *name = (struct sockaddr *)endpoint;
-    if (setsockopt(listening, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
-        bind(listening, name, sizeof *endpoint) != 0 || listen(listening, SOMAXCONN) != 0 ||
-        getsockname(listening, name, &(socklen_t){sizeof *endpoint}) != 0) {
-        int status = errno;
-        close(listening);
-        return status;
+}
+
+static void on_turn(uv_timer_t *timer) {
+    ListeningSocket *socket = timer->data;
+    if (socket->listener->callback(socket->listener->context, (uv_stream_t *)&socket->tcp)) {
+        uv_timer_stop(timer);
     }
-    listeners[listener_count++] = (Listener){.socket = listening};
-    return 0;
+}
+
+/* libuv takes no further connection until this one has been accepted. Leaving that to the loop's
+ * next turn keeps a flood of them from starving the client. */
+static void on_connection(uv_stream_t *stream, int status) {
+    ListeningSocket *socket = stream->data;
+    if (status == 0) {
+        uv_timer_start(&socket->turn, on_turn, 0, RETRY_MILLISECONDS);
+    }
+}
+
+/* The first socket decides the port of the others. */
+static int add_socket(Listener *listener, uv_loop_t *loop, struct sockaddr_storage endpoint) {
+    assert(listener->count < ENDPOINT_LIMIT);
+    ListeningSocket *socket = calloc(1, sizeof *socket);
+    if (!socket) {
+        return UV_ENOMEM;
+    }
+    uv_tcp_init(loop, &socket->tcp);
+    uv_timer_init(loop, &socket->turn);
+    socket->tcp.data = socket->turn.data = socket;
+    socket->listener = listener;
+    if (listener->count > 0) {
+        endpoint_set_port(&endpoint, listener->address.port);
+    }
+    listener->sockets[listener->count++] = socket;
+    int status = uv_tcp_bind(&socket->tcp, (struct sockaddr *)&endpoint, 0);
+    if (status == 0) {
+        status = uv_listen((uv_stream_t *)&socket->tcp, SOMAXCONN, on_connection);
+    }
+    if (status != 0) {
+        close_last(listener);
+    } else if (listener->count == 1) {
+        uv_tcp_getsockname(&socket->tcp, (struct sockaddr *)&endpoint, &(int){sizeof endpoint});
+        listener->address = endpoint_address(&endpoint);
+    }
+    return status;
 }
 
 /* An address that this machine lacks, such as ::1 without IPv6, is passed over. A busy one is not:
  * a client that picked it would reach some other program. */
-static int bind_all(const Endpoints *endpoints, int port, Address *bound) {
+static int add_all(Listener *listener, uv_loop_t *loop, const Endpoints *endpoints) {
     int status = 0;
     for (size_t index = 0; index < endpoints->count; index++) {
-        struct sockaddr_storage endpoint = endpoints->items[index];
-        endpoint_set_port(&endpoint, listener_count > 0 ? bound->port : port);
-        status = bind_endpoint(&endpoint);
-        if (status == 0 && listener_count == 1) {
-            *bound = endpoint_address(&endpoint);
-        } else if (status != 0 && status != EADDRNOTAVAIL && status != EAFNOSUPPORT) {
-            listener_close();
+        status = add_socket(listener, loop, endpoints->items[index]);
+        if (status != 0 && status != UV_EADDRNOTAVAIL && status != UV_EAFNOSUPPORT) {
+            listener_close(listener);
             return status;
         }
     }
-    return listener_count > 0 ? 0 : status;
+    return listener->count > 0 ? 0 : status;
 }
 
-static bool is_all_loopback(const Endpoints *endpoints) {
-    for (size_t index = 0; index < endpoints->count; index++) {
-        if (!endpoint_is_loopback(&endpoints->items[index])) {
-            return false;
-        }
+int listener_open(Listener *listener, uv_loop_t *loop, const Endpoints *endpoints,
+                  ListenerCallback *callback, void *context) {
+    *listener = (Listener){.callback = callback, .context = context};
+    int status = UV_EADDRINUSE;
+    int attempts = endpoint_address(&endpoints->items[0]).port == 0 ? FREE_PORT_ATTEMPTS : 1;
+    while (status == UV_EADDRINUSE && attempts-- > 0) {
+        status = add_all(listener, loop, endpoints);
     }
-    return true;
-}
-
-static bool fail(const Address *address, const char *cause, Text *error) {
-    text_append_string(error, "cannot listen on ");
-    address_format(error, address);
-    text_format(error, ": %s", cause);
-    return false;
-}
-
-bool listener_bind(const Address *address, bool has_token, Address *bound, Text *error) {
-    listener_count = 0; /* A forked child still has its parent's count. */
-    Endpoints endpoints;
-    if (!address_resolve(address, &endpoints, error)) {
-        return false;
-    }
-    if (!has_token && !is_all_loopback(&endpoints)) {
-        return fail(
-            address,
-            "an address beyond loopback needs MOONSTEP_TOKEN; `moonstep-cli token` makes one",
-            error);
-    }
-    int status = EADDRINUSE;
-    int attempts = address->port == 0 ? FREE_PORT_ATTEMPTS : 1;
-    while (status == EADDRINUSE && attempts-- > 0) {
-        status = bind_all(&endpoints, address->port, bound);
-    }
-    for (size_t index = 0; index < listener_count; index++) {
-        descriptors_list(listeners[index].socket);
-    }
-    return status == 0 || fail(address, uv_strerror(uv_translate_sys_error(status)), error);
-}
-
-static void on_readable(uv_poll_t *poll, int status, int events);
-
-static void on_rested(uv_timer_t *timer) {
-    Listener *listener = timer->data;
-    uv_poll_start(&listener->poll, UV_READABLE, on_readable);
-}
-
-/* One connection for each turn of the loop, so that a flood of them cannot starve the client. */
-static void on_readable(uv_poll_t *poll, int status, int events) {
-    (void)events;
-    Listener *listener = poll->data;
-    Arrival arrival = {0};
-    descriptors_lock();
-    StandIns stand_ins = stand_ins_open();
-    arrival.socket = accept4(listener->socket, (struct sockaddr *)&arrival.endpoint,
-                             &(socklen_t){sizeof arrival.endpoint}, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    bool must_rest = status < 0 || (arrival.socket < 0 && errno != EAGAIN && errno != ECONNABORTED);
-    if (arrival.socket >= 0) {
-        arrival.ticket = descriptors_list(arrival.socket);
-        admission_receive(poll->loop, &arrival);
-    }
-    stand_ins_close(&stand_ins);
-    descriptors_unlock();
-    if (must_rest) {
-        uv_poll_stop(poll);
-        uv_timer_start(&listener->rest, on_rested, REST_MILLISECONDS, 0);
-    }
-}
-
-void listener_start(uv_loop_t *loop) {
-    for (Listener *listener = listeners; listener < listeners + listener_count; listener++) {
-        if (uv_poll_init_socket(loop, &listener->poll, listener->socket) == 0) {
-            uv_timer_init(loop, &listener->rest);
-            listener->poll.data = listener;
-            listener->rest.data = listener;
-            on_rested(&listener->rest);
-        }
-    }
-}
-
-void listener_close(void) {
-    for (Listener *listener = listeners; listener < listeners + listener_count; listener++) {
-        if (listener->poll.data) {
-            uv_close((uv_handle_t *)&listener->poll, NULL);
-            uv_close((uv_handle_t *)&listener->rest, NULL);
-        }
-        close(listener->socket);
-    }
-    listener_count = 0;
+    return status;
 }

@@ -1,5 +1,4 @@
-/* The listening sockets. The thread that starts the network opens them, and from then on they
- * belong to the network thread, which hands what they accept to admission. */
+/* The listening sockets of one port. For the network thread. */
 #ifndef MOONSTEP_NETWORK_LISTENER_H
 #define MOONSTEP_NETWORK_LISTENER_H
 
@@ -7,12 +6,21 @@
 
 #include "transport/address.h"
 
-/* Binds every address of the host to one port, and gives the first as numbers in `bound`. */
-bool listener_bind(const Address *address, bool has_token, Address *bound, Text *error);
+/* It must accept the connection that waits at `socket`, or give false to be called again. */
+typedef bool ListenerCallback(void *context, uv_stream_t *socket);
 
-void listener_start(uv_loop_t *loop);
+typedef struct Listener {
+    struct ListeningSocket *sockets[ENDPOINT_LIMIT];
+    size_t count;
+    Address address; /* Of the first socket, as numbers. */
+    ListenerCallback *callback;
+    void *context;
+} Listener;
 
-/* With or without listener_start. */
-void listener_close(void);
+/* Binds every endpoint to one port. Gives 0 or a libuv error. */
+int listener_open(Listener *listener, uv_loop_t *loop, const Endpoints *endpoints,
+                  ListenerCallback *callback, void *context);
+
+void listener_close(Listener *listener);
 
 #endif

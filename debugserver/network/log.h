@@ -2,18 +2,20 @@
 #ifndef MOONSTEP_NETWORK_LOG_H
 #define MOONSTEP_NETWORK_LOG_H
 
+#include <stdint.h>
+
 #include "transport/address.h"
 
-enum {
-    /* Anyone who reaches the port can cause a refusal, and must not be able to fill a disk. */
-    REFUSAL_LOG_LIMIT = 10,
-    REFUSAL_LOG_PERIOD_SECONDS = 60,
-};
+/* It starts as {0}. */
+typedef struct RefusalLog {
+    uint64_t period_end; /* In seconds. */
+    unsigned long count; /* In this period. */
+} RefusalLog;
 
 /* Any thread. Prints "moonstep: ", the text with its control characters escaped, and a newline. */
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 
 /* The network thread. `verb` is what was done to the peer. */
-void log_refusal(const char *verb, const Address *peer, const char *reason);
+void log_refusal(RefusalLog *log, const char *verb, const Address *peer, const char *reason);
 
 #endif

@@ -1,262 +1,320 @@
 /* The life of the network thread: starting, stopping, exit and fork. */
 #include "network/network.h"
 
-#include <pthread.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "network/admission.h"
-#include "network/descriptors.h"
-#include "network/listener.h"
-#include "network/log.h"
-#include "network/outbox.h"
-#include "network/rest.h"
+#include "network/sending.h"
 #include "network/tasks.h"
+#include "platform/libraries.h"
 #include "transport/records.h"
 #include "transport/tls.h"
 #include "transport/token.h"
 
-/* Orders starting and stopping. The network thread never takes it. */
-static pthread_mutex_t lifetime_lock = PTHREAD_MUTEX_INITIALIZER;
+enum {
+    /* A thread that exits or forks may hold a lock that the network thread needs, so it waits no
+     * longer than this. */
+    WAIT_LIMIT_MILLISECONDS = 2 * FLUSH_LIMIT_MILLISECONDS,
+};
 
-static struct {
-    atomic_int port; /* Not 0 exactly while the thread runs. */
-    atomic_bool is_exiting;
-    Address address;
-    const NetworkHandlers *handlers;
-    char *token;
-    pthread_t thread;
-    uv_loop_t loop;
-    uv_async_t doorbell;
-    uv_async_t stop_request;
-} network;
-
-/* On the network thread */
-
-static void on_doorbell(uv_async_t *doorbell) {
-    (void)doorbell;
-    outbox_deliver();
-    if (!network.is_exiting) {
-        tasks_run_due();
+Network *network_create(const NetworkHandlers *handlers, void *context) {
+    Network *network = calloc(1, sizeof *network);
+    if (network) {
+        network->handlers = handlers;
+        network->context = context;
+        uv_mutex_init(&network->lock);
+        uv_cond_init(&network->changed);
     }
+    return network;
 }
 
-/* The loop ends when the last connection has closed. Until then the doorbell can still be rung. */
-static void on_stop_request(uv_async_t *request) {
-    listener_close();
-    tasks_stop(!network.is_exiting);
-    admission_stop(request->loop, !network.is_exiting);
-    uv_unref((uv_handle_t *)&network.doorbell);
-    uv_unref((uv_handle_t *)&network.stop_request);
+int network_port(const Network *network) {
+    return network->run.port;
 }
 
-static void *run_loop(void *unused) {
-    pthread_setname_np(pthread_self(), "moonstep");
-    uv_run(&network.loop, UV_RUN_DEFAULT);
-    return unused;
-}
+/* ---- On the network thread ---- */
 
-/* Stopping */
-
-static void close_handle(uv_handle_t *handle, void *unused) {
-    (void)unused;
-    if (!uv_is_closing(handle)) {
-        uv_close(handle, NULL);
-    }
-}
-
-static void close_loop(void) {
-    uv_walk(&network.loop, close_handle, NULL);
-    uv_run(&network.loop, UV_RUN_DEFAULT);
-    descriptors_unlist_all();
-    uv_loop_close(&network.loop);
-}
-
-void network_stop(void) {
-    pthread_mutex_lock(&lifetime_lock);
-    if (network.port != 0) {
-        record_withdraw();
-        uv_async_send(&network.stop_request);
-        pthread_join(network.thread, NULL);
-        close_loop();
-        network.port = 0;
-    }
-    pthread_mutex_unlock(&lifetime_lock);
-}
-
-/* The exiting thread can be anywhere and hold any lock, so nothing here waits without a limit. */
-static void stop_at_exit(void) {
-    if (pthread_mutex_trylock(&lifetime_lock) != 0) {
+/* The record comes first, so that whoever reads the "listening" line can find it. */
+static void announce(Network *network, bool is_first) {
+    Run *run = &network->run;
+    uv_mutex_lock(&network->lock);
+    unsigned version = network->token_version;
+    uv_mutex_unlock(&network->lock);
+    if (!is_first && version == run->recorded_token_version) {
         return;
     }
-    if (network.port != 0) {
-        network.is_exiting = true;
-        record_withdraw();
-        uv_async_send(&network.stop_request);
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += 2 * FLUSH_LIMIT_MILLISECONDS / 1000;
-        pthread_timedjoin_np(network.thread, NULL, &deadline);
-        network.port = 0;
-    }
-    pthread_mutex_unlock(&lifetime_lock);
-}
-
-/* Forking */
-
-static void before_fork(void) {
-    rest_begin();
-    network.handlers->before_fork();
-    descriptors_lock();
-}
-
-static void after_fork_in_parent(void) {
-    descriptors_unlock();
-    network.handlers->after_fork(false);
-    rest_end();
-}
-
-/* The parent's threads may have been halfway through anything, so its memory is left as it is. */
-static void after_fork_in_child(void) {
-    descriptors_unlock();
-    lifetime_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    descriptors_close_inherited();
-    record_forget();
-    outbox_forget();
-    tasks_forget();
-    rest_forget();
-    network.port = 0;
-    network.handlers->after_fork(true);
-}
-
-/* Starting */
-
-static void register_with_process(void) {
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    (void)atexit(stop_at_exit);
-}
-
-static bool choose_token(Text *error) {
-    const char *token = token_from_environment();
-    free(network.token);
-    network.token = token ? strdup(token) : NULL;
-    if (token && !network.token) {
-        text_append_string(error, "there is no memory for the token");
-        return false;
-    }
-    return !token || (token_check(token, error) && tls_prepare(error));
-}
-
-/* libuv has no call that closes these in a forked child and leaves the parent's alone. */
-static void list_loop_descriptors(const uv_loop_t *loop) {
-    descriptors_list(uv_backend_fd(loop));
-    descriptors_list(loop->async_io_watcher.fd);
-    descriptors_list(loop->signal_pipefd[0]);
-    descriptors_list(loop->signal_pipefd[1]);
-    descriptors_list(loop->emfile_fd);
-}
-
-/* libuv opens a spare descriptor with its first stream, so one is made now, to be listed too. */
-static int open_loop(void) {
-    static uv_tcp_t first_stream;
-    int status = uv_loop_init(&network.loop);
-    if (status == 0) {
-        /* These cannot fail: the loop has already opened the descriptor that they share. */
-        uv_async_init(&network.loop, &network.doorbell, on_doorbell);
-        uv_async_init(&network.loop, &network.stop_request, on_stop_request);
-        uv_tcp_init(&network.loop, &first_stream);
-        list_loop_descriptors(&network.loop);
-    }
-    return status;
-}
-
-/* With every signal blocked, the program's handlers never run there, and SIGPIPE does no harm. */
-static int start_thread(void) {
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int status = pthread_create(&network.thread, NULL, run_loop, NULL);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return uv_translate_sys_error(status);
-}
-
-static int start_loop(void) {
-    int status = open_loop();
-    if (status != 0) {
-        listener_close();
-        descriptors_unlist_all();
-        return status;
-    }
-    outbox_start(&network.doorbell);
-    tasks_start(&network.doorbell);
-    admission_start(network.token, network.handlers);
-    listener_start(&network.loop);
-    status = start_thread();
-    if (status != 0) {
-        on_stop_request(&network.stop_request);
-        close_loop();
-    }
-    return status;
-}
-
-static void announce(const Address *bound) {
-    Address local = *bound;
+    run->recorded_token_version = version;
+    Address local = run->listener.address;
     if (strcmp(local.host, "0.0.0.0") == 0 || strcmp(local.host, "::") == 0) {
         local.host[0] = '\0';
     }
     Text error = {0};
-    bool is_published = record_publish(&local, network.token != NULL, &error);
-    Text name = {0};
-    address_format(&name, bound);
-    log_line("listening on %s", text_string(&name));
+    bool is_published = record_publish(&run->record, &local, version != 0, &error);
+    if (is_first) {
+        Text name = {0};
+        address_format(&name, &run->listener.address);
+        log_line("listening on %s", text_string(&name));
+        text_free(&name);
+    }
     if (!is_published) {
         log_line("`moonstep-cli list` will not show this process: %s", text_string(&error));
     }
-    text_free(&name);
     text_free(&error);
 }
 
-static bool start(const Address *address, const NetworkHandlers *handlers, Text *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    Address bound;
-    if (network.port != 0) {
-        text_format(error, "already listening on port %d", network.port);
+static void on_flush_limit(uv_timer_t *timer) {
+    const Run *run = timer->data;
+    if (run->client) {
+        connection_abort(run->client->connection, NULL);
+    }
+}
+
+/* The loop ends when the last connection has closed. The port goes first, so that a client which
+ * sees its connection end finds no record of a port that is about to close. */
+static void begin_stopping(Network *network) {
+    Run *run = &network->run;
+    pid_file_withdraw(&run->record);
+    listener_close(&run->listener);
+    tasks_finish(network);
+    admission_close_all(network);
+    run->limit_timer.data = run;
+    uv_timer_start(&run->limit_timer, on_flush_limit, FLUSH_LIMIT_MILLISECONDS, 0);
+}
+
+/* Under the lock. */
+static void ask_to_stop(Network *network) {
+    if (network->run.phase == RUN_SERVING) {
+        network->run.phase = RUN_STOP_WANTED;
+        network->run.port = 0;
+        network_wake(network);
+    }
+}
+
+/* Under the lock. */
+static void pause_for_forks(Network *network) {
+    while (network->fork_count > 0) {
+        network->run.is_paused = true;
+        uv_cond_broadcast(&network->changed);
+        uv_cond_wait(&network->changed, &network->lock);
+    }
+    network->run.is_paused = false;
+}
+
+static void on_woken(void *context) {
+    Network *network = context;
+    Run *run = &network->run;
+    uv_mutex_lock(&network->lock);
+    pause_for_forks(network);
+    if (run->lifetime == PORT_TEMPORARY && run->may_close &&
+        (!run->client || run->client->outbox.wants_close)) {
+        ask_to_stop(network);
+    }
+    RunPhase phase = run->phase;
+    run->phase = phase == RUN_STOP_WANTED ? RUN_STOPPING : phase;
+    uv_mutex_unlock(&network->lock);
+
+    if (phase == RUN_STOP_WANTED) {
+        begin_stopping(network);
+    } else if (run->client) {
+        sending_deliver(run->client);
+    }
+    if (phase == RUN_SERVING) {
+        announce(network, false);
+        tasks_run_due(network);
+    }
+}
+
+static void on_temporary_limit(uv_timer_t *timer) {
+    Network *network = timer->data;
+    network->run.may_close = true;
+    on_woken(network);
+}
+
+/* What the starting thread hands over while it waits. */
+typedef struct Start {
+    Endpoints endpoints;
+    int status;
+} Start;
+
+static void on_opened(void *context, LoopThread *thread, uv_loop_t *loop, void *argument) {
+    Network *network = context;
+    Start *start = argument;
+    Run *run = &network->run;
+    start->status =
+        listener_open(&run->listener, loop, &start->endpoints, admission_receive, network);
+    if (start->status != 0) {
+        return;
+    }
+    uv_timer_init(loop, &run->task_timer);
+    uv_timer_init(loop, &run->limit_timer);
+    uv_unref((uv_handle_t *)&run->limit_timer);
+    run->task_timer.data = run->limit_timer.data = network;
+    uv_timer_start(&run->limit_timer, on_temporary_limit, TEMPORARY_LIMIT_MILLISECONDS, 0);
+
+    uv_mutex_lock(&network->lock);
+    run->phase = RUN_SERVING;
+    run->thread = thread;
+    run->port = run->listener.address.port;
+    uv_mutex_unlock(&network->lock);
+
+    announce(network, true);
+}
+
+static void on_closed(void *context) {
+    Network *network = context;
+    assert(network->run.peer_count == 0 && !network->run.client);
+    if (!network->run.is_exiting) {
+        network->handlers->stopped(network->context);
+    }
+    uv_mutex_lock(&network->lock);
+    network->run.phase = RUN_NONE;
+    uv_cond_broadcast(&network->changed);
+    uv_mutex_unlock(&network->lock);
+}
+
+/* ---- Stopping ---- */
+
+void network_stop(Network *network) {
+    uv_mutex_lock(&network->lock);
+    ask_to_stop(network);
+    LoopThread *thread = network->run.thread;
+    uv_mutex_unlock(&network->lock);
+    if (thread) {
+        loop_thread_join(thread);
+    }
+    uv_mutex_lock(&network->lock);
+    assert(network->run.phase == RUN_NONE);
+    network->run.thread = NULL;
+    uv_mutex_unlock(&network->lock);
+}
+
+/* Under the lock: waits, within the limit, until the thread has paused or ended. */
+static void await_still_thread(Network *network) {
+    uint64_t deadline = uv_hrtime() + WAIT_LIMIT_MILLISECONDS * NANOSECONDS_PER_MILLISECOND;
+    for (uint64_t now = uv_hrtime();
+         now < deadline && network->run.phase != RUN_NONE && !network->run.is_paused;
+         now = uv_hrtime()) {
+        uv_cond_timedwait(&network->changed, &network->lock, deadline - now);
+    }
+}
+
+void network_stop_at_exit(Network *network) {
+    network->run.is_exiting = true;
+    uv_mutex_lock(&network->lock);
+    ask_to_stop(network);
+    await_still_thread(network);
+    bool has_ended = network->run.phase == RUN_NONE;
+    uv_mutex_unlock(&network->lock);
+    if (has_ended) {
+        network_stop(network);
+    }
+}
+
+/* ---- Forking ---- */
+
+void network_before_fork(Network *network) {
+    uv_mutex_lock(&network->lock);
+    network->fork_count++;
+    if (network->run.phase != RUN_NONE) {
+        network_wake(network);
+    }
+    await_still_thread(network);
+    uv_mutex_unlock(&network->lock);
+}
+
+/* The parent's threads may have been halfway through anything, so a child frees nothing. */
+void network_after_fork(Network *network, bool is_child) {
+    if (is_child) {
+        uv_mutex_init(&network->lock);
+        uv_cond_init(&network->changed);
+        network->fork_count = 0;
+        memset(&network->run, 0, sizeof network->run);
+        return;
+    }
+    uv_mutex_lock(&network->lock);
+    assert(network->fork_count > 0);
+    network->fork_count--;
+    uv_cond_broadcast(&network->changed);
+    uv_mutex_unlock(&network->lock);
+}
+
+/* ---- Starting ---- */
+
+bool network_require_token(Network *network, const char *token, Text *error) {
+    if (network->token && strcmp(network->token, token) == 0) {
+        return true;
+    }
+    if (!token_check(token, error) || !tls_prepare(error)) {
         return false;
     }
-    if (!choose_token(error) || !listener_bind(address, network.token != NULL, &bound, error)) {
+    char *copy = strdup(token);
+    if (!copy) {
+        text_append_string(error, "there is no memory for the token");
         return false;
     }
-    network.address = *address;
-    network.handlers = handlers;
-    pthread_once(&once, register_with_process);
-    network.port = bound.port;
-    int status = start_loop();
-    if (status != 0) {
-        network.port = 0;
-        text_format(error, "cannot start the network thread: %s", uv_strerror(status));
-        return false;
+    uv_mutex_lock(&network->lock);
+    char *previous = network->token;
+    network->token = copy;
+    network->token_version++;
+    if (network->run.phase == RUN_SERVING) {
+        network_wake(network);
     }
-    announce(&bound);
+    uv_mutex_unlock(&network->lock);
+    free(previous);
     return true;
 }
 
-int network_start(const Address *address, const NetworkHandlers *handlers, Text *error) {
-    pthread_mutex_lock(&lifetime_lock);
-    StandIns stand_ins = stand_ins_open();
-    int port = start(address, handlers, error) ? network.port : -1;
-    stand_ins_close(&stand_ins);
-    pthread_mutex_unlock(&lifetime_lock);
+int network_keep_port(Network *network) {
+    uv_mutex_lock(&network->lock);
+    network->run.lifetime = PORT_PERMANENT;
+    int port = network->run.port;
+    uv_mutex_unlock(&network->lock);
     return port;
 }
 
-int network_restart(Text *error) {
-    Address address = network.address;
-    address.port = 0;
-    return network_start(&address, network.handlers, error);
+static bool is_all_loopback(const Endpoints *endpoints) {
+    for (size_t index = 0; index < endpoints->count; index++) {
+        if (!endpoint_is_loopback(&endpoints->items[index])) {
+            return false;
+        }
+    }
+    return true;
 }
 
-int network_port(void) {
-    return network.port;
+/* Gives NULL, or the cause of the failure. */
+static const char *start_thread(Network *network, Start *start, PortLifetime lifetime) {
+    static const LoopHandlers handlers = {on_opened, on_woken, on_closed};
+    if (!network->token && !is_all_loopback(&start->endpoints)) {
+        return "an address beyond loopback needs MOONSTEP_TOKEN or a token file; "
+               "`moonstep-cli token` makes one";
+    }
+    if (libraries_why_shared()) {
+        return libraries_why_shared();
+    }
+    network_stop(network); /* A temporary port leaves its thread to be joined. */
+    uv_mutex_lock(&network->lock);
+    network->run = (Run){.lifetime = lifetime};
+    uv_mutex_unlock(&network->lock);
+    LoopThread *thread = NULL;
+    int status = loop_thread_start(&thread, &handlers, network, start);
+    if (status == 0 && (status = start->status) != 0) {
+        loop_thread_join(thread);
+    }
+    return status == 0 ? NULL : uv_strerror(status);
+}
+
+int network_start(Network *network, const Address *address, PortLifetime lifetime, Text *error) {
+    assert(network_port(network) == 0);
+    Start start = {0};
+    if (!address_resolve(address, &start.endpoints, error)) {
+        return -1;
+    }
+    const char *cause = start_thread(network, &start, lifetime);
+    if (cause) {
+        text_append_string(error, "cannot listen on ");
+        address_format(error, address);
+        text_format(error, ": %s", cause);
+        return -1;
+    }
+    return network->run.listener.address.port;
 }

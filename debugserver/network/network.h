@@ -1,10 +1,10 @@
-/* The server's one thread per process. It owns the sockets, admits one client at a time, and does
- * all framing and parsing. It has every signal blocked, and never touches Lua.
+/* A server's network thread. It owns the sockets, admits one client at a time, and does all framing
+ * and parsing. It never touches Lua, and cannot reach the host's descriptors or standard streams
+ * except through with_host_descriptors (platform/loop_thread.h).
  *
- * Handlers, tasks and timers run on that thread, one at a time, with no lock of this module held;
- * they must not block. Any thread may call any function here unless its comment says otherwise, and
- * only network_start, network_stop and network_flush wait. The lock that the others take is the
- * innermost one, so callers may hold their own.
+ * Handlers and tasks run on that thread, one at a time, with no lock of this module held; they must
+ * not block. The module's lock is the innermost one, so callers may hold their own, except around
+ * the functions that wait for the thread.
  */
 #ifndef MOONSTEP_NETWORK_NETWORK_H
 #define MOONSTEP_NETWORK_NETWORK_H
@@ -21,7 +21,11 @@ enum {
     OUTPUT_BACKLOG_LIMIT = 2 << 20,
     /* How long an ending program waits for a client that is not reading. */
     FLUSH_LIMIT_MILLISECONDS = 1000,
+    /* How long a temporary port waits for its client. */
+    TEMPORARY_LIMIT_MILLISECONDS = 30 * 1000,
 };
+
+typedef struct Network Network;
 
 /* Names one attachment, and is never reused: what is sent to a client that has gone is dropped, and
  * cannot reach the next one. 0 is no client. */
@@ -29,60 +33,77 @@ typedef uint64_t ClientId;
 
 typedef struct NetworkHandlers {
     /* A peer was admitted and has sent its first request, which follows. */
-    void (*connected)(ClientId client);
+    void (*connected)(void *context, ClientId client);
 
     /* The handler owns `request`, which has an integer `seq` and a string `command`. Each must get
      * exactly one response while its client lasts. */
-    void (*request)(ClientId client, cJSON *request);
+    void (*request)(void *context, ClientId client, cJSON *request);
 
     /* Exactly once for each `connected`, before the next one, and before network_stop returns. */
-    void (*gone)(ClientId client);
+    void (*gone)(void *context, ClientId client);
 
-    /* These run inside every fork from the first network_start on, on the thread that forks, while
-     * the network thread rests. The network is stopped in the child: the inherited descriptors are
-     * closed, tasks are forgotten, and `gone` is not called. Most children go on to exec, so leave
-     * network_restart for when Lua next runs. */
-    void (*before_fork)(void);
-    void (*after_fork)(bool is_child);
+    /* The port has closed, through network_stop or because it was temporary. */
+    void (*stopped)(void *context);
 } NetworkHandlers;
 
-/* Listens, with MOONSTEP_TOKEN if it is set, leaves a record, and prints the "listening" line.
- * Gives the port, or -1 and an error. `handlers` must last. Not for the network thread. */
-int network_start(const Address *address, const NetworkHandlers *handlers, Text *error);
+typedef enum PortLifetime {
+    PORT_PERMANENT,
+    PORT_TEMPORARY, /* It closes when its first client leaves, or if none comes. */
+} PortLifetime;
 
-/* In a forked child: network_start on the parent's host, with a free port. */
-int network_restart(Text *error);
+/* It lasts as long as the process, and so must `handlers`. NULL when memory is short. */
+Network *network_create(const NetworkHandlers *handlers, void *context);
+
+/* ---- Starting and stopping. Callers take turns, and none is the network thread. ---- */
+
+/* From now on a new client needs this token, also after a restart or a fork. */
+bool network_require_token(Network *network, const char *token, Text *error);
+
+/* Listens, leaves a record, and prints the "listening" line. Gives the port, or -1 and an error. It
+ * waits for the thread. */
+int network_start(Network *network, const Address *address, PortLifetime lifetime, Text *error);
+
+/* Makes a temporary port permanent. Gives the port, or 0 when not listening. */
+int network_keep_port(Network *network);
+
+/* Flushes, closes everything, removes the record, and waits for the thread to end. Does nothing
+ * when not listening. */
+void network_stop(Network *network);
+
+/* The same inside `exit`: it calls no handler and no task, and waits only for a limited time. */
+void network_stop_at_exit(Network *network);
+
+/* ---- Forking. These are for the fork's handlers. ---- */
+
+/* Waits until the thread is paused. Otherwise the child could inherit a lock that it held inside a
+ * library or the host's allocator, and hang on it for ever. */
+void network_before_fork(Network *network);
+
+/* In the child the network is stopped: tasks are forgotten, and no handler is called. */
+void network_after_fork(Network *network, bool is_child);
+
+/* ---- For any thread ---- */
 
 /* The port, or 0 when not listening. */
-int network_port(void);
-
-/* Flushes, closes everything, removes the record and joins the thread. Does nothing when not
- * listening. Not for the network thread, nor under a lock that a handler takes.
- *
- * `exit` does the same, but calls no handler and no task. An exit handler that sends a last message
- * must be registered after network_start, so that it runs first. */
-void network_stop(void);
-
-/* Waits until what was sent has reached the kernel, or the limit has passed. Not for the network
- * thread, nor under a lock that a handler takes. */
-void network_flush(void);
+int network_port(const Network *network);
 
 /* Numbers and frees `message`. Messages reach the client in the order of these calls. A client
  * that falls BACKLOG_LIMIT behind is dropped. */
-void network_send(ClientId client, cJSON *message);
+void network_send(Network *network, ClientId client, cJSON *message);
 
 /* Ask before building an event for `length` bytes of program output, and send it only on true.
  * False counts it as dropped, and the client is told the total once it has caught up. */
-bool network_admit_output(ClientId client, size_t length);
+bool network_admit_output(Network *network, ClientId client, size_t length);
 
 /* Closes the connection after what was already sent. `gone` follows, and the next client may
  * attach. */
-void network_disconnect(ClientId client);
+void network_disconnect(Network *network, ClientId client);
 
 /* Runs `task` on the network thread after `milliseconds`, which may be 0. On false (not listening,
  * or no memory) it never runs. network_stop runs those that are still waiting, early, so that a
  * task can always free its argument. There is no cancelling: let a task find that it has nothing to
  * do. */
-bool network_post(uint64_t milliseconds, void (*task)(void *argument), void *argument);
+bool network_post(Network *network, uint64_t milliseconds, void (*task)(void *argument),
+                  void *argument);
 
 #endif

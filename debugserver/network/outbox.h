@@ -1,31 +1,29 @@
-/* Where messages from any thread are numbered, and wait for the network thread. It implements the
- * sending half of network.h; the functions here are for the network thread. */
+/* The messages for one connection, numbered and waiting to be handed to it. Its owner does the
+ * locking. It starts as {0}. */
 #ifndef MOONSTEP_NETWORK_OUTBOX_H
 #define MOONSTEP_NETWORK_OUTBOX_H
 
-#include "network/network.h"
-#include "transport/connection.h"
+#include "network/pending.h"
 
-/* Before the network thread starts. Senders will ring `doorbell`, which must call outbox_deliver.
- */
-void outbox_start(uv_async_t *doorbell);
+typedef struct Outbox {
+    int64_t last_sequence;
+    Text frames;           /* Not yet handed to the connection. */
+    size_t backlog;        /* Handed over, and not yet with the kernel. */
+    bool wants_close;      /* The connection is to close after `frames`. */
+    size_t dropped_writes; /* Of program output, since the last report of that. */
+    size_t dropped_bytes;
+    Pending pending;
+} Outbox;
 
-/* In a forked child: drops the parent's client, and any lock that its threads held. */
-void outbox_forget(void);
+/* Numbers and queues a message, after the report of any output that was dropped before it. */
+void outbox_add(Outbox *outbox, const Text *json);
 
-ClientId outbox_attach(Connection *connection, int64_t last_sequence);
-void outbox_detach(void);
+/* Whether there is room for this much program output. If not, it is counted as dropped. */
+bool outbox_admit_output(Outbox *outbox, size_t length);
 
-/* Whether the client has left, or has been told to. */
-bool outbox_is_ending(void);
+/* Gives the frames that wait, for a connection that has `backlog` bytes unsent. */
+Text outbox_take(Outbox *outbox, size_t backlog);
 
-/* Counts a request as pending. On false it has been refused, and must not be served. */
-bool outbox_expect_response(const cJSON *request);
-
-/* Hands what is waiting to the connection. */
-void outbox_deliver(void);
-
-/* Sends a message of the network's own, which settles no pending request. */
-void outbox_send_now(cJSON *message);
+void outbox_free(Outbox *outbox);
 
 #endif

@@ -1,8 +1,7 @@
 #include "network/pending.h"
 
+#include <assert.h>
 #include <string.h>
-
-#include "text/array.h"
 
 static size_t size_of_string(const char *string) {
     return string ? strlen(string) + 1 : 0;
@@ -20,7 +19,7 @@ size_t pending_size_of(const cJSON *request) {
 }
 
 bool pending_add(Pending *pending, PendingRequest request, Text *reason) {
-    if (pending->count == PENDING_REQUEST_LIMIT) {
+    if (pending->requests.count == PENDING_REQUEST_LIMIT) {
         text_format(reason, "too many pending requests: the limit is %d", PENDING_REQUEST_LIMIT);
         return false;
     }
@@ -29,16 +28,20 @@ bool pending_add(Pending *pending, PendingRequest request, Text *reason) {
                     PENDING_MEMORY_LIMIT >> 20);
         return false;
     }
-    pending->requests[pending->count++] = request;
+    if (!ARRAY_PUSH(&pending->requests, request)) {
+        text_append_string(reason, "not enough memory");
+        return false;
+    }
     pending->total_size += request.size;
     return true;
 }
 
 void pending_remove(Pending *pending, int64_t sequence) {
-    for (size_t index = 0; index < pending->count; index++) {
-        if (pending->requests[index].sequence == sequence) {
-            pending->total_size -= pending->requests[index].size;
-            array_remove(pending->requests, &pending->count, index, sizeof(PendingRequest));
+    for (size_t index = 0; index < pending->requests.count; index++) {
+        if (pending->requests.items[index].sequence == sequence) {
+            pending->total_size -= pending->requests.items[index].size;
+            ARRAY_REMOVE(&pending->requests, index);
+            assert(pending->requests.count > 0 || pending->total_size == 0);
             return;
         }
     }

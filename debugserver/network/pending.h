@@ -3,6 +3,7 @@
 #define MOONSTEP_NETWORK_PENDING_H
 
 #include "network/network.h"
+#include "text/array.h"
 
 typedef struct PendingRequest {
     int64_t sequence;
@@ -10,9 +11,8 @@ typedef struct PendingRequest {
 } PendingRequest;
 
 typedef struct Pending {
-    PendingRequest requests[PENDING_REQUEST_LIMIT];
-    size_t count;
-    size_t total_size;
+    ARRAY(PendingRequest) requests;
+    size_t total_size; /* The sum of their sizes. */
 } Pending;
 
 /* Roughly the memory that a parsed request holds. */

@@ -3,18 +3,13 @@
 #ifndef MOONSTEP_NETWORK_TASKS_H
 #define MOONSTEP_NETWORK_TASKS_H
 
-#include <stdbool.h>
-#include <uv.h>
+#include "network/state.h"
 
-/* Before the network thread starts. Posting rings `doorbell`, which must call tasks_run_due. */
-void tasks_start(uv_async_t *doorbell);
+#define NANOSECONDS_PER_MILLISECOND UINT64_C(1000000)
 
-void tasks_run_due(void);
+void tasks_run_due(Network *network);
 
-/* Takes no more tasks, and runs those that wait or, when the process is exiting, leaves them. */
-void tasks_stop(bool run_waiting);
-
-/* In a forked child: drops the parent's tasks, and any lock that its threads held. */
-void tasks_forget(void);
+/* Once no more can be posted: runs those that wait, unless the process is exiting. */
+void tasks_finish(Network *network);
 
 #endif

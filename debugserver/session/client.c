@@ -29,14 +29,15 @@ int client_column_offset(void) {
 void client_send_event(const char *event, cJSON *body) {
     ClientId client = session.client;
     if (client) {
-        network_send(client, message_event(event, body));
+        network_send(session.network, client, message_event(event, body));
     } else {
         cJSON_Delete(body);
     }
 }
 
 bool client_admits_output(size_t length) {
-    return network_admit_output(session.client, length);
+    ClientId client = session.client;
+    return client && network_admit_output(session.network, client, length);
 }
 
 void client_notify_at(CodePlace place, const char *line) {

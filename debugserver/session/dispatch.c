@@ -23,7 +23,8 @@ static void request_free(Request *request) {
 
 void dispatch_answer(Request *request, bool succeeded) {
     if (succeeded) {
-        network_send(request->client, message_response(request->message, request->body));
+        network_send(session.network, request->client,
+                     message_response(request->message, request->body));
         request->body = NULL;
         if (request->after_response) {
             request->after_response(request);
@@ -32,7 +33,7 @@ void dispatch_answer(Request *request, bool succeeded) {
         const char *reason = request->cancelled      ? "cancelled"
                              : request->error.failed ? "not enough memory"
                                                      : text_string(&request->error);
-        network_send(request->client, message_error(request->message, reason));
+        network_send(session.network, request->client, message_error(request->message, reason));
     }
     request_free(request);
 }
@@ -230,7 +231,7 @@ static void expire(void *ticket) {
 static void set_deadline(Request *request, uint64_t milliseconds) {
     static uintptr_t last_ticket;
     request->ticket = ++last_ticket;
-    network_post(milliseconds, expire, (void *)request->ticket);
+    network_post(session.network, milliseconds, expire, (void *)request->ticket);
 }
 
 static void hold(Request *request) {
@@ -386,7 +387,7 @@ void dispatch_request(uint64_t client, cJSON *message) {
     Request *request = malloc(sizeof *request);
     cJSON *body = cJSON_CreateObject();
     if (!request || !body) {
-        network_send(client, message_error(message, "not enough memory"));
+        network_send(session.network, client, message_error(message, "not enough memory"));
         cJSON_Delete(message);
         cJSON_Delete(body);
         free(request);

@@ -4,6 +4,7 @@
 
 #include "control/exception.h"
 #include "dap/sources.h"
+#include "platform/loop_thread.h"
 #include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
@@ -79,6 +80,11 @@ static double read_stop_timeout(Arguments arguments) {
     return seconds;
 }
 
+static void unbuffer_output(void *unused) {
+    (void)unused;
+    setvbuf(stdout, NULL, _IONBF, 0);
+}
+
 static bool attach(Request *request) {
     Arguments arguments = request_arguments(request);
     argument_boolean(arguments, "stopOnEntry", false);
@@ -106,7 +112,7 @@ static bool attach(Request *request) {
         return request_fail(request, "%s", problem);
     }
     if (is_unbuffered) {
-        setvbuf(stdout, NULL, _IONBF, 0);
+        with_host_descriptors(unbuffer_output, NULL);
     }
     session_lock();
     session.attach_arguments = settings;
@@ -155,7 +161,7 @@ bool handle_configuration_done(Request *request) {
 }
 
 static void hang_up(Request *request) {
-    network_disconnect(request->client);
+    network_disconnect(session.network, request->client);
 }
 
 /* `terminateDebuggee` is not honoured: the program is not ours to end, and editors send it to
@@ -211,7 +217,7 @@ static void pause_targets(Request *request) {
             target_wake(target);
         }
     }
-    network_post(PAUSE_NOTICE_MILLISECONDS, explain_pending_pauses, NULL);
+    network_post(session.network, PAUSE_NOTICE_MILLISECONDS, explain_pending_pauses, NULL);
 }
 
 bool handle_pause(Request *request) {

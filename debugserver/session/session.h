@@ -18,7 +18,8 @@
 
 typedef struct Session {
     pthread_mutex_t lock;
-    Sources *sources; /* Set before the first target or client, and never changed. */
+    Sources *sources;         /* Set before the first target or client, and never changed. */
+    Network *_Atomic network; /* Set before the first listen, and never changed. */
     ARRAY(Target *) targets;
     Target *_Atomic attachable; /* The one that session_listen_soon interrupts. */
     int last_id;
@@ -66,13 +67,17 @@ static inline void session_unlock(void) {
 /* Sets up what the first target needs. False when memory is short. */
 bool session_prepare(void);
 
-/* Starts the server unless it is running. Gives its port, or -1 and an error. */
-int session_listen(const Address *address, Text *error);
+/* Starts the server unless it is running, and gives its port, or -1 and an error. New clients need
+ * the token in `token_file`, if that is not NULL, or else any that was given before or that the
+ * environment gives. */
+int session_listen(const Address *address, const char *token_file, Text *error);
+
+bool session_is_listening(void);
 
 /* Drops the client and closes the port. */
 void session_stop(void);
 
-/* Has the attachable state listen on a free port. Safe in a signal handler, on our VM. */
+/* Has the attachable state listen on a free port, for one client. For any thread. */
 void session_listen_soon(void);
 
 /* Called at each safe point, for the above and for a forked child. */

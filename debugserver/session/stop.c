@@ -39,7 +39,7 @@ static void serve_stop(Target *target, Stop stop, cJSON *body) {
         target->pause_wanted = target->entry_wanted = false;
         dispatch_stop_waiting();
         /* Under the lock, so that the timer's `continued` event cannot overtake it. */
-        network_send(target->client, message_event("stopped", body));
+        network_send(session.network, target->client, message_event("stopped", body));
     } else {
         cJSON_Delete(body);
     }

@@ -64,7 +64,7 @@ static void schedule_review(const StopTimer *timer, uint64_t now) {
     uint64_t expiry = expiry_time(timer);
     uint64_t due = warning < expiry ? warning : expiry;
     bool is_covered = session.stop_review_time != 0 && session.stop_review_time <= due;
-    if (due != NEVER && !is_covered && network_post(due - now, review, NULL)) {
+    if (due != NEVER && !is_covered && network_post(session.network, due - now, review, NULL)) {
         session.stop_review_time = due;
     }
 }

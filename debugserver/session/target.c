@@ -1,14 +1,9 @@
 #include "session/target.h"
 
-#include <fcntl.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include "control/event.h"
 #include "control/trap.h"
 #include "evaluate/budget.h"
 #include "inspect/inspector.h"
-#include "network/descriptors.h"
 #include "rewind/rewind.h"
 #include "session/client.h"
 #include "session/dispatch.h"
@@ -113,7 +108,6 @@ Target *target_open(lua_State *thread) {
     if (target || !session_prepare() || !(target = calloc(1, sizeof *target))) {
         return target;
     }
-    target->wake_descriptor = -1;
     target->inspector = inspector_create(thread);
     if (target->inspector && compat_protect(thread, set_up, target) != LUA_OK) {
         lua_pop(thread, 1);
@@ -153,9 +147,7 @@ static void on_closing(void *context, lua_State *thread) {
     bindings_destroy(target);
     rewind_apply_settings(target, 0, false);
     inspector_destroy(target->inspector);
-    if (target->wake_descriptor >= 0) {
-        close(target->wake_descriptor);
-    }
+    wake_close(&target->wake);
     pthread_cond_destroy(&target->woken);
     ARRAY_FREE(&target->ids);
     free(target);
@@ -163,43 +155,19 @@ static void on_closing(void *context, lua_State *thread) {
 
 /* ---- Waking ---- */
 
-static void signal_descriptor(const Target *target) {
-    if (target->wake_descriptor >= 0) {
-        eventfd_write(target->wake_descriptor, 1);
-    }
-}
-
 void target_wake(Target *target) {
     pthread_cond_signal(&target->woken);
     if (!target_is_stopped_for(target, session.client)) {
         engine_interrupt(target->engine);
-        signal_descriptor(target);
+        wake_signal(&target->wake);
     }
-}
-
-/* It starts readable, for whatever came before it. */
-static int create_descriptor(void) {
-    StandIns stand_ins = stand_ins_open();
-    int descriptor = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
-    stand_ins_close(&stand_ins);
-    return descriptor;
 }
 
 int target_descriptor(Target *target) {
     session_lock();
-    if (target->wake_descriptor < 0) {
-        target->wake_descriptor = create_descriptor();
-    }
+    int descriptor = wake_open(&target->wake);
     session_unlock();
-    return target->wake_descriptor;
-}
-
-void target_renew_descriptor(Target *target) {
-    int fresh = target->wake_descriptor < 0 ? -1 : create_descriptor();
-    if (fresh >= 0) {
-        dup3(fresh, target->wake_descriptor, O_CLOEXEC);
-        close(fresh);
-    }
+    return descriptor;
 }
 
 /* ---- Serving ---- */
@@ -274,8 +242,8 @@ void target_serve(Target *target, bool (*is_done)(const Target *target)) {
         }
     }
     target->is_waiting = false;
-    if (target->wake_descriptor >= 0 && !target->pause_wanted) {
-        eventfd_read(target->wake_descriptor, &(eventfd_t){0});
+    if (!target->pause_wanted) {
+        wake_clear(&target->wake);
     }
     session_unlock();
 }

@@ -12,6 +12,7 @@
 #include "control/binding.h"
 #include "control/step.h"
 #include "engine/engine.h"
+#include "platform/wake.h"
 #include "session/stop.h"
 #include "session/stop_timer.h"
 
@@ -43,7 +44,7 @@ struct Target {
 
     /* The session's lock guards these, and any OS thread may use them under it. */
     pthread_cond_t woken;
-    int wake_descriptor; /* An eventfd for the host's loop, or -1 until it asks for one. */
+    Wake wake; /* For the host's loop. It is closed until the host asks for it. */
     Request *queue;
     Request *current;
     ARRAY(IdRange) ids;
@@ -72,9 +73,6 @@ void target_serve(Target *target, bool (*is_done)(const Target *target));
 
 /* A descriptor that is readable while the state has something to serve, or -1. */
 int target_descriptor(Target *target);
-
-/* In a forked child, under the lock: stops sharing that descriptor with the parent. */
-void target_renew_descriptor(Target *target);
 
 /* A number that the process has never issued before, larger than all earlier ones. Requests that
  * carry it come to this state until it resumes, and are refused as stale after that. 0 when memory

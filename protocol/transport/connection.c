@@ -221,6 +221,10 @@ void connection_pause(Connection *connection, bool paused) {
     link_pause(&connection->link, paused);
 }
 
+const uv_tcp_t *connection_socket(const Connection *connection) {
+    return &connection->link.input.tcp;
+}
+
 /* Beginning */
 
 static void on_opened(Link *link) {
@@ -276,11 +280,11 @@ Connection *connection_dial(uv_loop_t *loop, const Address *address, const char 
     return connection;
 }
 
-Connection *connection_accept(uv_loop_t *loop, int socket, const char *token,
+Connection *connection_accept(uv_stream_t *listener, const char *token,
                               const ConnectionHandlers *handlers, void *context) {
-    Connection *connection = create(loop, ROLE_SERVER, handlers, context);
+    Connection *connection = create(listener->loop, ROLE_SERVER, handlers, context);
     if (connection) {
-        link_adopt_socket(&connection->link, socket);
+        link_accept(&connection->link, listener);
         secure(connection, token);
     }
     return connection;

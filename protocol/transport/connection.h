@@ -1,7 +1,7 @@
 /* DAP messages over a socket or a pair of pipes, plain or under TLS.
  *
  * A connection belongs to the thread that runs its loop. That thread must block or ignore SIGPIPE
- * while it sends or runs the loop (transport/sigpipe.h). Handlers run only from the loop, never
+ * while it sends or runs the loop (platform/sigpipe.h). Handlers run only from the loop, never
  * inside one of these calls, and may send and close.
  */
 #ifndef MOONSTEP_TRANSPORT_CONNECTION_H
@@ -62,8 +62,8 @@ typedef struct ConnectionHandlers {
 Connection *connection_dial(uv_loop_t *loop, const Address *address, const char *token,
                             const ConnectionHandlers *handlers, void *context);
 
-/* The server's end of an accepted socket, which it takes over. */
-Connection *connection_accept(uv_loop_t *loop, int socket, const char *token,
+/* The server's end of the connection that is waiting at `listener`. */
+Connection *connection_accept(uv_stream_t *listener, const char *token,
                               const ConnectionHandlers *handlers, void *context);
 
 /* Over two different descriptors, such as standard input and output. It takes them over, except
@@ -83,6 +83,9 @@ size_t connection_backlog(const Connection *connection);
 
 /* Stops or resumes reading, so that a relay can pass back-pressure on. */
 void connection_pause(Connection *connection, bool paused);
+
+/* The socket of an accepted connection, to ask who the peer is. */
+const uv_tcp_t *connection_socket(const Connection *connection);
 
 /* Whether either side has begun to close it, even if the loop has not seen that yet. */
 bool connection_is_ending(const Connection *connection);

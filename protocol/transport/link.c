@@ -275,12 +275,10 @@ static void initialize_socket(Link *link) {
     own_handle(link, &link->input.handle);
 }
 
-void link_adopt_socket(Link *link, int socket) {
+void link_accept(Link *link, uv_stream_t *listener) {
     initialize_socket(link);
-    int status = uv_tcp_open(&link->input.tcp, socket);
-    if (status < 0) {
-        close(socket);
-    } else {
+    int status = uv_accept(listener, &link->input.stream);
+    if (status == 0) {
         tune_socket(link);
     }
     become_open(link, status);

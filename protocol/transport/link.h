@@ -66,7 +66,7 @@ struct Link {
 /* `link` is zeroed. One of the next three follows, or link_abort. */
 void link_initialize(Link *link, uv_loop_t *loop, const LinkHandlers *handlers);
 void link_dial(Link *link, const Address *address);
-void link_adopt_socket(Link *link, int socket);
+void link_accept(Link *link, uv_stream_t *listener);
 void link_adopt_pipes(Link *link, int input, int output);
 
 /* Leaves `bytes` empty. */

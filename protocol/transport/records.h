@@ -1,42 +1,30 @@
-/* The private per-user directory in which each listening server leaves a record of itself.
+/* The record that each listening server leaves of itself, for clients on the same machine.
  * Any thread may call these. */
 #ifndef MOONSTEP_TRANSPORT_RECORDS_H
 #define MOONSTEP_TRANSPORT_RECORDS_H
 
-#include <sys/types.h>
-
+#include "platform/pid_file.h"
 #include "text/array.h"
 #include "transport/address.h"
 
-enum {
-    /* Enough to recognise a process by. Longer command lines are cut. */
-    RECORD_COMMAND_CAPACITY = 256,
-};
-
 typedef struct ServerRecord {
-    pid_t pid;
+    int pid;
     Address address; /* Where a client on this machine connects. */
     bool needs_token;
-    char command[RECORD_COMMAND_CAPACITY]; /* Raw bytes: escape them for a terminal. */
 } ServerRecord;
 
 typedef ARRAY(ServerRecord) ServerRecords;
 
-/* Appends the directory's path, having made it if need be, and checked that it is ours alone.
- * A record appears in it by one rename, for those who watch it. */
-bool records_directory(Text *path, Text *error);
+/* Finds this user's directory of records, and makes it if need be. */
+bool records_directory(PidDirectory *directory, Text *error);
 
-/* Writes or removes the record of the calling process. One thread at a time may call these. */
-bool record_publish(const Address *address, bool needs_token, Text *error);
-void record_withdraw(void);
+/* Writes or replaces the record of the calling process. pid_file_withdraw removes it. */
+bool record_publish(PidFile *file, const Address *address, bool needs_token, Text *error);
 
-/* In a forked child: lets go of the parent's record, and leaves it in place. */
-void record_forget(void);
-
-/* The live servers, by rising pid. Records of processes that have ended are removed. */
+/* Appends the live servers of this user, or for root of every user, in no order. */
 bool records_list(ServerRecords *records, Text *error);
 
-/* False with no error when that process is not listening. */
-bool record_find(pid_t pid, ServerRecord *record, Text *error);
+/* The record of that process, or NULL. */
+const ServerRecord *records_find(const ServerRecords *records, int pid);
 
 #endif

@@ -1,20 +1,26 @@
 #include "transport/token.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <uv.h>
+
+#include "platform/environment.h"
+#include "text/encoding.h"
 
 enum {
     GENERATED_BYTES = 32,
     /* Randomness cannot be measured, but "aaaa..." can be caught. Random hexadecimal of the least
      * length has fewer different characters than this about once in a billion billion. */
     MINIMUM_VARIETY = 4,
+    FILE_SIZE_LIMIT = 4096,
 };
 
 bool token_generate(Text *token) {
     unsigned char bytes[GENERATED_BYTES];
-    if (getentropy(bytes, sizeof bytes) != 0) {
+    if (uv_random(NULL, NULL, bytes, sizeof bytes, 0, NULL) != 0) {
         return false;
     }
     for (size_t index = 0; index < sizeof bytes; index++) {
@@ -45,19 +51,92 @@ bool token_check(const char *token, Text *error) {
     return false;
 }
 
-const char *token_from_environment(void) {
-    static const char name[] = "MOONSTEP_TOKEN";
-    static char *token;
-    const char *value = secure_getenv(name);
-    if (!value) {
-        return token;
+/* Gives NULL, or what is wrong with the file's content. */
+static const char *parse_file(char *bytes, size_t length, Text *token) {
+    static const char SPACE[] = " \t\r\n";
+    if (length > FILE_SIZE_LIMIT) {
+        return "it is longer than 4096 bytes";
     }
-    char *copy = value[0] ? strdup(value) : NULL;
-    if (value[0] && !copy) {
-        return value; /* Having no token would let more peers in. */
+    bytes[length] = '\0';
+    const char *start = bytes + byte_order_mark_length(bytes, length);
+    start += strspn(start, SPACE);
+    const char *end = start + strcspn(start, "\r\n");
+    if (end + strspn(end, SPACE) != bytes + length) {
+        return "it is not one line of UTF-8";
     }
-    free(token);
-    token = copy;
-    unsetenv(name);
-    return token;
+    while (end > start && strchr(SPACE, end[-1])) {
+        end--;
+    }
+    text_append(token, start, (size_t)(end - start));
+    return end == start ? "it is empty" : token->failed ? "out of memory" : NULL;
+}
+
+bool token_read_file(const char *path, Text *token, Text *error) {
+    char bytes[FILE_SIZE_LIMIT + 1];
+    FILE *file = fopen(path, "rb");
+    size_t length = file ? fread(bytes, 1, sizeof bytes, file) : 0;
+    const char *cause = !file || ferror(file) ? strerror(errno) : parse_file(bytes, length, token);
+    if (file) {
+        (void)fclose(file);
+    }
+    if (cause) {
+        text_format(error, "cannot read the token file '%s': %s", path, cause);
+    }
+    return !cause;
+}
+
+/* The environment is the process's, and so is what was taken out of it. */
+static struct {
+    bool has_looked;
+    Text token;
+    Text path;
+    Text file_token; /* Empty until `path` has been read. */
+} captured;
+
+/* Gives whether the value has changed. A host may have cleared its environment before we came. */
+static bool capture_variable(const char *name, Text *kept) {
+    const char *value = environment_get(name);
+    char *original = value || captured.has_looked ? NULL : environment_get_original(name);
+    value = value ? value : original;
+    bool has_changed = value && strcmp(value, text_string(kept)) != 0;
+    if (has_changed) {
+        text_free(kept);
+        text_append_string(kept, value);
+    }
+    free(original);
+    return has_changed;
+}
+
+bool token_from_environment(const char **token, Text *error) {
+    capture_variable("MOONSTEP_TOKEN", &captured.token);
+    if (environment_get("MOONSTEP_TOKEN")) {
+        environment_unset("MOONSTEP_TOKEN");
+    }
+    if (capture_variable("MOONSTEP_TOKEN_FILE", &captured.path)) {
+        text_free(&captured.file_token);
+    }
+    captured.has_looked = true;
+    if (captured.token.failed || captured.path.failed) {
+        text_append_string(error, "there is no memory for the token");
+        return false;
+    }
+    if (captured.path.length > 0 && captured.file_token.length == 0 &&
+        !token_read_file(captured.path.bytes, &captured.file_token, error)) {
+        return false;
+    }
+    const char *direct = captured.token.length > 0 ? captured.token.bytes : NULL;
+    *token = captured.file_token.length > 0 ? captured.file_token.bytes : direct;
+    if (direct && strcmp(direct, *token) != 0) {
+        text_append_string(error, "MOONSTEP_TOKEN and MOONSTEP_TOKEN_FILE give different tokens");
+        return false;
+    }
+    return true;
+}
+
+/* A failure comes again when the token is needed. */
+void token_capture_environment(void) {
+    const char *token = NULL;
+    Text error = {0};
+    token_from_environment(&token, &error);
+    text_free(&error);
 }

@@ -8,6 +8,13 @@ foreach version, headers : stock_luas
   shared_module('host-' + version, 'host.c', name_prefix: '', dependencies: [headers, threads])
 endforeach
 
+shared_module('process', 'process.c',
+  name_prefix: '',
+  include_directories: vm_public_include,
+  dependencies: libdl,
+)
+shared_module('allocations', 'allocations.c', name_prefix: '', override_options: ['b_sanitize=none'])
+
 foreach name, version : {'lua5.4': '5.4', 'luajit': '5.1'}
   lua = dependency(name, required: false)
   if lua.found() and version in stock_libraries

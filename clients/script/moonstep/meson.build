@@ -7,6 +7,7 @@ foreach version, headers : stock_luas
     version: shared_module('client-' + version, client_module_sources,
       name_prefix: '',
       dependencies: [client_dependency, headers],
+      link_args: '-Wl,-z,nodelete', # Its copies of libuv and cJSON are loaded once.
       gnu_symbol_visibility: 'hidden',
       install: true,
       install_dir: folder,

@@ -138,7 +138,7 @@ end
 local function base_environment(context)
     local environment = uv.os_environ()
     for name in pairs(environment) do
-        if name:find("^LUA_") or name == "LD_PRELOAD" or name == "MOONSTEP_TOKEN" then
+        if name:find("^LUA_") or name == "LD_PRELOAD" or name:find("^MOONSTEP_TOKEN") then
             environment[name] = nil
         end
     end

@@ -21,8 +21,8 @@ end
 
 -- The folder that holds the web servers' packages.
 function hosts.servers(t)
-    local folder = t.root .. "/build/servers"
-    if not uv.fs_stat(folder) then
+    local folder = uv.fs_realpath(t.root .. "/build/servers")
+    if not folder then
         t:skip("tests/hosts/unpack-servers has not been run")
     end
     return folder

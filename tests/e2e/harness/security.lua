@@ -31,28 +31,65 @@ function security.status(t, process, field)
     return check.matches(t:read(("/proc/%d/status"):format(process.pid)), field .. ":%s*(%w+)")
 end
 
--- In MiB. A sanitizer holds freed memory back, and has its own check for leaks.
-function security.limit_growth(t, process, field, limit)
-    local before = security.status(t, process, field)
-    return function()
-        local growth = (security.status(t, process, field) - before) / 1024
-        if growth > limit and not os.getenv("MOONSTEP_SANITIZER_RUNTIME") then
-            error(("%s grew by %.1f MiB, and the limit is %g"):format(field, growth, limit), 2)
-        end
-    end
+-- Gives the source of a program in which `process` is the module of tests/embedding/process.c.
+function security.with_process(t, source)
+    return ("local process = assert(package.loadlib(%q, 'luaopen_process'))() "):format(
+        t.build .. "/tests/embedding/process.so"
+    ) .. "io.stdout:setvbuf('line') " .. source
 end
 
--- What each open descriptor is, by number.
-function security.descriptors(process)
-    local folder, found, count = ("/proc/%d/fd/"):format(process.pid), {}, 0
+-- Launches a program, and gives it a function `heap` that tells what is live on its C heap, as
+-- `blocks`, `bytes` and `peak_bytes`. Under a sanitizer, which owns the heap and has its own check
+-- for leaks, they stay 0.
+function security.launch_counted(t, options)
+    local path = t:write("allocations", ("\0"):rep(24)).path
+    if not os.getenv("MOONSTEP_SANITIZER_RUNTIME") then
+        local counter = t.build .. "/tests/embedding/allocations.so"
+        options.env = { LD_PRELOAD = counter, ALLOCATIONS_FILE = path }
+    end
+    local program = t:launch(options)
+    function program.heap()
+        local blocks, bytes, peak_bytes = string.unpack("i8i8i8", t:read(path))
+        assert(peak_bytes > 0 or not options.env, "nothing is being counted")
+        return { blocks = blocks, bytes = bytes, peak_bytes = peak_bytes }
+    end
+    return program
+end
+
+-- What each of the host's open descriptors is, by number.
+function security.descriptors(process, thread)
+    local folder = ("/proc/%d/task/%d/fd/"):format(process.pid, thread or process.pid)
+    local found = {}
     for name in uv.fs_scandir_next, assert(uv.fs_scandir(folder)) do
-        -- The engine for stock Lua looks into /proc for a moment, at times of its own.
-        local file = uv.fs_readlink(folder .. name)
-        if file and not file:find("^/proc/") then
-            found[tonumber(name)], count = file, count + 1
+        found[tonumber(name)] = uv.fs_readlink(folder .. name)
+    end
+    return found
+end
+
+-- How many sockets the network thread has, in the table of descriptors that is its own.
+function security.count_sockets(t, process)
+    local folder, count = ("/proc/%d/task/"):format(process.pid), 0
+    for thread in uv.fs_scandir_next, assert(uv.fs_scandir(folder)) do
+        if tonumber(thread) ~= process.pid and t:read(folder .. thread .. "/comm") == "moonstep\n" then
+            for _, file in pairs(security.descriptors(process, thread)) do
+                count = count + (file:find("^socket:") and 1 or 0)
+            end
         end
     end
-    return found, count
+    assert(count > 0, "no thread is listening")
+    return count
+end
+
+-- Sends `initialize` as another user, and gives the first message that comes back.
+function security.greet_as(t, program, user)
+    local script = [[
+        local peer = assert(require("socket").connect("127.0.0.1", %d))
+        peer:send(io.read("a"))
+        print(peer:receive(tonumber(peer:receive():match("%%d+")) + 2))
+    ]]
+    local command = { "lua5.4", "-e", script:format(program.port) }
+    local options = { uid = user, gid = user, cwd = "/", input = security.frames("initialize") }
+    return (t:spawn(command, options):finish())
 end
 
 -- Requires that a program on ECHO still serves a client, still runs, and ends well.

@@ -15,37 +15,54 @@
 
 static _Atomic ClientId current;
 static atomic_int gone_count;
-static atomic_int fork_count;
+static Network *network;
 static sem_t happened;
 static int port;
 static Text error;
 
-static void on_connected(ClientId client) {
+static void on_connected(void *context, ClientId client) {
+    (void)context;
     current = client;
 }
 
 /* "hold" is never answered. */
-static void on_request(ClientId client, cJSON *request) {
+static void on_request(void *context, ClientId client, cJSON *request) {
+    (void)context;
     if (!message_is(request, "request", "hold")) {
-        network_send(client, message_response(request, NULL));
+        network_send(network, client, message_response(request, NULL));
     }
     cJSON_Delete(request);
 }
 
-static void on_gone(ClientId client) {
+static void on_gone(void *context, ClientId client) {
+    (void)context;
     gone_count += client == current;
     sem_post(&happened);
 }
 
+static void on_stopped(void *context) {
+    (void)context;
+    sem_post(&happened);
+}
+
 static void before_fork(void) {
+    network_before_fork(network);
 }
 
-static void after_fork(bool is_child) {
-    fork_count += is_child;
+static void after_fork_in_parent(void) {
+    network_after_fork(network, false);
 }
 
-static const NetworkHandlers handlers = {on_connected, on_request, on_gone, before_fork,
-                                         after_fork};
+static void after_fork_in_child(void) {
+    network_after_fork(network, true);
+}
+
+static bool has_record(void) {
+    ServerRecords records = {0};
+    bool is_found = records_list(&records, &error) && records_find(&records, getpid());
+    ARRAY_FREE(&records);
+    return is_found;
+}
 
 static int peer = -1;
 static Framer framer = {.body_limit = SIZE_MAX};
@@ -92,19 +109,24 @@ static void attach(void) {
 }
 
 void test_set_up(void) {
+    static const NetworkHandlers handlers = {on_connected, on_request, on_gone, on_stopped};
+    if (!network) {
+        network = network_create(&handlers, NULL);
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    }
     sem_init(&happened, 0, 0);
-    port = network_start(&(Address){0}, &handlers, &error);
+    port = network_start(network, &(Address){0}, PORT_PERMANENT, &error);
     ck_assert_int_gt(port, 0);
     attach();
 }
 
 void test_tear_down(void) {
     close(peer);
-    network_stop();
+    network_stop(network);
 }
 
 static void send_event(ClientId client, const char *name, double body) {
-    network_send(client, message_event(name, cJSON_CreateNumber(body)));
+    network_send(network, client, message_event(name, cJSON_CreateNumber(body)));
 }
 
 enum {
@@ -136,14 +158,14 @@ TEST(messages_from_many_threads_keep_their_order) {
 TEST(a_late_message_does_not_reach_the_next_client) {
     ClientId first = current;
     send_event(first, "last", 0);
-    network_disconnect(first);
+    network_disconnect(network, first);
     ck_assert(message_is(receive(), "event", "last"));
     ck_assert_ptr_null(receive());
     close(peer);
     attach();
     ck_assert_int_eq(gone_count, 1);
     send_event(first, "late", 0);
-    network_disconnect(first);
+    network_disconnect(network, first);
     send_event(current, "fresh", 0);
     ck_assert(message_is(receive(), "event", "fresh"));
 }
@@ -171,7 +193,7 @@ TEST(a_response_past_the_limit_becomes_an_error) {
         cJSON_AddItemToArray(body, item);
     }
     cJSON *request = cJSON_Parse("{\"seq\":7,\"command\":\"source\"}");
-    network_send(current, message_response(request, body));
+    network_send(network, current, message_response(request, body));
     cJSON_Delete(request);
     const cJSON *response = receive();
     ck_assert_int_eq(json_integer(response, "request_seq", 0), 7);
@@ -187,8 +209,8 @@ TEST(every_write_of_output_is_sent_or_counted) {
     memset(line, 'x', LENGTH);
     int64_t unseen = 0;
     for (int dropped = 0; dropped < DROPS; unseen++) {
-        if (network_admit_output(current, LENGTH)) {
-            network_send(current, message_event("line", cJSON_CreateString(line)));
+        if (network_admit_output(network, current, LENGTH)) {
+            network_send(network, current, message_event("line", cJSON_CreateString(line)));
         } else {
             dropped++;
         }
@@ -210,17 +232,17 @@ static void log_task(void *name) {
 }
 
 TEST(tasks_run_when_due_or_at_the_stop) {
-    ck_assert(network_post(3600 * 1000, log_task, "d"));
-    ck_assert(network_post(0, log_task, "a"));
-    ck_assert(network_post(0, log_task, "b"));
-    ck_assert(network_post(5, log_task, "c"));
+    ck_assert(network_post(network, 3600 * 1000, log_task, "d"));
+    ck_assert(network_post(network, 0, log_task, "a"));
+    ck_assert(network_post(network, 0, log_task, "b"));
+    ck_assert(network_post(network, 5, log_task, "c"));
     for (int index = 0; index < 3; index++) {
         sem_wait(&happened);
     }
     ck_assert_str_eq(task_log.bytes, "abc");
-    network_stop();
+    network_stop(network);
     ck_assert_str_eq(task_log.bytes, "abcd");
-    ck_assert(!network_post(0, log_task, "e"));
+    ck_assert(!network_post(network, 0, log_task, "e"));
 }
 
 static int count_descriptors(void) {
@@ -235,16 +257,29 @@ static int count_descriptors(void) {
 
 TEST(stopping_delivers_and_releases_everything) {
     send_event(current, "last", 0);
-    network_stop();
+    network_stop(network);
     ck_assert_int_eq(gone_count, 1);
     ck_assert(message_is(receive(), "event", "last"));
-    ck_assert(!record_find(getpid(), &(ServerRecord){0}, &error));
+    ck_assert(!has_record());
     int count = count_descriptors();
-    ck_assert_int_eq(network_start(&(Address){.port = port}, &handlers, &error), port);
-    ck_assert_int_eq(network_start(&(Address){0}, &handlers, &error), -1);
-    ck_assert_contains(error.bytes, "already listening");
-    network_stop();
+    ck_assert_int_eq(network_start(network, &(Address){.port = port}, PORT_PERMANENT, &error),
+                     port);
+    network_stop(network);
     ck_assert_int_eq(count_descriptors(), count);
+}
+
+TEST_EACH(a_temporary_port_closes_after_its_client_unless_it_is_kept, 2) {
+    test_tear_down();
+    port = network_start(network, &(Address){0}, PORT_TEMPORARY, &error);
+    attach();
+    bool is_kept = iteration == 1;
+    if (is_kept) {
+        ck_assert_int_eq(network_keep_port(network), port);
+    }
+    network_disconnect(network, current);
+    ck_assert_ptr_null(receive());
+    ck_assert_int_eq(network_port(network), is_kept ? port : 0);
+    ck_assert_int_eq(has_record(), is_kept);
 }
 
 /* It stands for a lock inside a library or an allocator. */
@@ -253,12 +288,12 @@ static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 static void keep_using_library(void *unused) {
     pthread_mutex_lock(&library_lock);
     sched_yield();
-    network_post(0, keep_using_library, unused);
+    network_post(network, 0, keep_using_library, unused);
     pthread_mutex_unlock(&library_lock);
 }
 
 TEST(a_forked_child_inherits_no_lock_that_the_thread_takes) {
-    ck_assert(network_post(0, keep_using_library, NULL));
+    ck_assert(network_post(network, 0, keep_using_library, NULL));
     for (int round = 0; round < 50; round++) {
         pid_t child = fork();
         if (child == 0) {
@@ -277,16 +312,16 @@ TEST(a_forked_child_keeps_nothing_and_gets_its_own_port) {
     if (child == 0) {
         close(peer);
         send_event(current, "from the child", 0);
-        bool is_clean = fork_count == 1 && network_port() == 0 && count_descriptors() == count;
-        int own_port = network_restart(&error);
-        network_stop();
+        bool is_clean = network_port(network) == 0 && count_descriptors() == count;
+        int own_port = network_start(network, &(Address){0}, PORT_PERMANENT, &error);
+        network_stop(network);
         _exit(is_clean && own_port > 0 && own_port != port ? EXIT_SUCCESS : EXIT_FAILURE);
     }
     int status = -1;
     ck_assert(waitpid(child, &status, 0) == child && status == 0);
     send_request("threads", 0);
     ck_assert(message_is(receive(), "response", "threads"));
-    ck_assert(record_find(getpid(), &(ServerRecord){0}, &error));
+    ck_assert(has_record());
     close(peer);
     attach();
 }

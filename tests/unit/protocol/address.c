@@ -70,11 +70,17 @@ TEST(tokens_are_fresh_and_weak_ones_are_refused) {
     text_free(&error);
 }
 
+static const char *environment_token(void) {
+    const char *token = "not set";
+    ck_assert(token_from_environment(&token, &(Text){0}));
+    return token;
+}
+
 TEST(the_token_leaves_the_environment) {
     setenv("MOONSTEP_TOKEN", "secret", true);
-    ck_assert_str_eq(token_from_environment(), "secret");
+    ck_assert_str_eq(environment_token(), "secret");
     ck_assert_ptr_null(getenv("MOONSTEP_TOKEN"));
-    ck_assert_str_eq(token_from_environment(), "secret");
+    ck_assert_str_eq(environment_token(), "secret");
     setenv("MOONSTEP_TOKEN", "", true);
-    ck_assert_ptr_null(token_from_environment());
+    ck_assert_ptr_null(environment_token());
 }

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
+#include "platform/sigpipe.h"
 #include "test.h"
 #include "text/array.h"
 #include "transport/connection.h"
-#include "transport/sigpipe.h"
 
 static const char token[] = "0123456789abcdef0123456789abcdef";
 static const char other_token[] = "0123456789abcdef0123456789abcdeF";
@@ -55,7 +55,7 @@ void test_set_up(void) {
 void test_tear_down(void) {
     uv_run(&loop, UV_RUN_DEFAULT);
     ck_assert_int_eq(uv_loop_close(&loop), 0);
-    sigpipe_restore(&guard);
+    sigpipe_restore(guard);
 }
 
 static int bind_loopback(Address *address) {
@@ -68,14 +68,24 @@ static int bind_loopback(Address *address) {
     return listener;
 }
 
+static const char *accepted_token;
+
+static void on_connection(uv_stream_t *listener, int status) {
+    ck_assert_int_eq(status, 0);
+    server.connection = connection_accept(listener, accepted_token, &handlers, &server);
+    uv_close((uv_handle_t *)listener, NULL);
+    uv_stop(&loop);
+}
+
 static void connect_ends(const char *client_token, const char *server_token) {
+    static uv_tcp_t listener;
     Address address;
-    int listener = bind_loopback(&address);
-    ck_assert_int_eq(listen(listener, 1), 0);
+    uv_tcp_init(&loop, &listener);
+    uv_tcp_open(&listener, bind_loopback(&address));
+    ck_assert_int_eq(uv_listen((uv_stream_t *)&listener, 1, on_connection), 0);
     client.connection = connection_dial(&loop, &address, client_token, &handlers, &client);
-    server.connection =
-        connection_accept(&loop, accept(listener, NULL, NULL), server_token, &handlers, &server);
-    close(listener);
+    accepted_token = server_token;
+    uv_run(&loop, UV_RUN_DEFAULT);
 }
 
 static int64_t send_string(size_t length) {

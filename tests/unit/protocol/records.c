@@ -8,6 +8,7 @@
 
 static char parent[] = "/tmp/moonstep-test-XXXXXX";
 static Text error;
+static PidFile file;
 
 void test_set_up(void) {
     ck_assert(mkdtemp(parent) && chdir(parent) == 0);
@@ -19,39 +20,41 @@ void test_tear_down(void) {
     ck_assert(rmdir("records") == 0 && rmdir(parent) == 0);
 }
 
-TEST(a_record_lasts_until_it_is_withdrawn) {
+static bool find(int pid, ServerRecord *found) {
     ServerRecords records = {0};
-    ServerRecord found;
-    ck_assert(record_publish(&(Address){"::1", 4711}, true, &error));
     ck_assert(records_list(&records, &error));
-    ck_assert_uint_eq(records.count, 1);
-    ck_assert_int_eq(records.items[0].pid, getpid());
-    ck_assert(record_find(getpid(), &found, &error));
-    ck_assert_str_eq(found.address.host, "::1");
-    ck_assert(found.address.port == 4711 && found.needs_token);
-    ck_assert_contains(found.command, "test-records");
-    record_withdraw();
-    ck_assert(!record_find(getpid(), &found, &error));
-    ck_assert_uint_eq(error.length, 0);
+    const ServerRecord *record = records_find(&records, pid);
+    *found = record ? *record : (ServerRecord){0};
     ARRAY_FREE(&records);
+    return record != NULL;
+}
+
+TEST(a_record_lasts_until_it_is_replaced_or_withdrawn) {
+    ServerRecord found;
+    for (int needs_token = 0; needs_token < 2; needs_token++) {
+        ck_assert(record_publish(&file, &(Address){"::1", 4711}, needs_token, &error));
+        ck_assert(find(getpid(), &found));
+        ck_assert_str_eq(found.address.host, "::1");
+        ck_assert(found.address.port == 4711 && found.needs_token == needs_token);
+    }
+    pid_file_withdraw(&file);
+    ck_assert(!find(getpid(), &found));
 }
 
 /* The pid of a child that has not been waited for is still in use. */
 TEST(a_stale_record_is_removed) {
     pid_t child = fork();
     if (child == 0) {
-        _exit(!record_publish(&(Address){.port = 1}, false, &error));
+        _exit(!record_publish(&file, &(Address){.port = 1}, false, &error));
     }
     siginfo_t end;
     ck_assert(waitid(P_PID, (id_t)child, &end, WEXITED | WNOWAIT) == 0 && end.si_status == 0);
-    ServerRecords records = {0};
-    ck_assert(records_list(&records, &error));
-    ck_assert_uint_eq(records.count, 0);
+    ck_assert(!find(child, &(ServerRecord){0}));
 }
 
 static void expect_distrust(void) {
     text_free(&error);
-    ck_assert(!record_publish(&(Address){0}, false, &error));
+    ck_assert(!record_publish(&file, &(Address){0}, false, &error));
     ck_assert(!records_list(&(ServerRecords){0}, &error));
     ck_assert_contains(error.bytes, "not a private directory");
 }

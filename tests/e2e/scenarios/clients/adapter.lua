@@ -233,6 +233,47 @@ test("a program in a terminal is terminated, or says why it cannot start", ONCE,
     check.raises("cannot start no-such-lua", session.result, session, session.pending)
 end)
 
+test("a program may decline terminate, and its handler can be debugged", ONCE, function(t)
+    local session, process = adapter.launch(t, [[
+        local uv = require("luv")
+        uv.new_signal():start("sigterm", function()
+            print("declined") -- @handler
+        end)
+        uv.run() -- @run
+    ]])
+    local pid = session:event("process").systemProcessId
+    session:set_breakpoints(t:mark("run").path, { t:line("run"), t:line("handler") })
+    session:stopped_at("run")
+    for _ = 1, 2 do
+        session:request("terminate")
+        session:event("continued")
+        session:stopped_at("handler")
+    end
+    check.equal(adapter.output(session), "declined\n")
+    check.equal(is_alive(pid), true)
+    session:request("disconnect")
+    process:finish()
+    check.equal(is_alive(pid), false)
+end)
+
+test("a runtime may be a link to moonstep, or a script that runs it", ONCE, function(t)
+    assert(uv.fs_symlink(t.runtime.program, t:path("link")))
+    t:write("wrapper", ('#!/bin/sh\nexec "%s" "$@"\n'):format(t.runtime.program))
+    uv.fs_chmod(t:path("wrapper"), tonumber("755", 8))
+    for _, runtime in ipairs({ "./link", "./wrapper" }) do
+        local source = "local step = 1\nstep = 2\nprint(#arg, arg[-2]) -- @print\nerror('x') -- @raise"
+        local session = adapter.launch(t, source, { runtime = runtime, record = true })
+        session:break_at("print")
+        session:stopped_at("print")
+        session:request("stepBack", { threadId = session:thread() })
+        check.equal(session:wait().line, 2)
+        session:continue():stopped_at("print")
+        session:continue():stopped_at("raise", "exception")
+        check.equal(adapter.finish(session:continue()), 1)
+        check.equal(adapter.output(session), "0\tnil\n")
+    end
+end)
+
 test("restart runs the file as it is now, in a new process", function(t)
     local session = adapter.launch(t, "local version = 1\nprint(version) -- @print")
     local first = session:event("process").systemProcessId

@@ -2,6 +2,7 @@ local json = require("cjson")
 local client = require("moonstep.client")
 local harness = require("harness")
 local adapter = require("harness.adapter")
+local security = require("harness.security")
 local test, check = harness.test, harness.check
 
 local ONCE = { only = "moonstep" }
@@ -67,6 +68,27 @@ test("attach --pid reaches a moonstep that was started with no flags", ONCE, fun
     t:write("go", "")
     check.equal(program:finish(), "1\n2\n11\n")
 end)
+
+for name, start in pairs({
+    ["a moonstep"] = "",
+    ["its forked child"] = "if process.fork() ~= 0 then os.exit(process.wait()) end ",
+}) do
+    test("attach --pid interrupts no call of " .. name .. ", and leaves no port", ONCE, function(t)
+        local source = security.with_process(t, start .. [[
+            print(io.open("/proc/self/stat"):read("n"))
+            repeat local result = process.await_input(20) assert(result >= 0) until result > 0
+        ]])
+        local program = t:launch({ source = source, listen = false })
+        local pid = tonumber(program.stdout:line())
+        for _ = 1, 3 do
+            check.contains(cli(t, "attach", "--pid", pid):write("quit\n"):finish(), "Detached")
+            check.equal(find(client.list(), pid).address, nil)
+            local port = program.stderr:expect("listening on %S+:(%d+)\n")
+            check.raises("refused", t.attach, t, { port = tonumber(port) })
+        end
+        program:finish()
+    end)
+end
 
 test("attach --pid sends no signal to another program", ONCE, function(t)
     local bystander = t:spawn({ "sh", "-c", "trap 'echo signalled' URG; echo ready; cat" })

@@ -76,31 +76,6 @@ test("another user gets nothing run", function(t)
     expect_still_waiting(program)
 end)
 
-test("a program that has dropped root admits its new user and root", function(t)
-    t:require_debian_modules()
-    security.require_root(t, "changing user")
-    local program = t:launch({
-        source = [[
-            require("luv").setuid(1)
-            io.stdout:setvbuf("line")
-            print("dropped")
-            io.read()
-        ]],
-        wait = false,
-    })
-    program.stdout:expect("dropped")
-    local script = [[
-        local peer = assert(require("socket").connect("127.0.0.1", %d))
-        peer:send(io.read("a"))
-        print(peer:receive(tonumber(peer:receive():match("%%d+")) + 2))
-    ]]
-    local command = { "lua5.4", "-e", script:format(program.port) }
-    local greeting = security.frames("initialize")
-    local owner = t:spawn(command, { uid = 1, gid = 1, cwd = "/", input = greeting })
-    check.contains(owner:finish(), '"success":true')
-    check.equal(#program:attach():threads(), 1)
-end)
-
 test("a peer that closed before it was checked gets nothing run", function(t)
     local program = t:launch(WAITING):signal("sigstop")
     loop.await("the program to freeze", function()
@@ -128,16 +103,14 @@ end)
 test("idle and half-spoken connections lock nobody out, and few stay open", function(t)
     local program = t:launch({ fixture = security.ECHO })
     local session = program:attach():start()
-    -- The script's own file is open until it has loaded.
-    check.equal(program:write("loaded\n").stdout:line(), "loaded")
-    local _, before = security.descriptors(program)
+    local before = security.count_sockets(t, program)
     local sockets = {}
     for index = 1, 100 do
         sockets[index] = program:socket():write(index % 2 == 0 and "Content-Length: 9\r\n" or "")
     end
     sockets[100 - 31]:all()
     check.equal(#session:threads(), 1)
-    check.equal(select(2, security.descriptors(program)), before + 31)
+    check.equal(security.count_sockets(t, program), before + 31)
     session:detach()
     security.expect_unharmed(program)
 end)

@@ -194,7 +194,7 @@ test("the host's signal handlers and mask stay as they were", function(t)
     program:finish()
 end)
 
-test("running out of descriptors only delays a client", function(t)
+test("running out of descriptors keeps no client out", function(t)
     local program = t:launch({
         source = [[
             io.stdout:setvbuf("line")
@@ -214,8 +214,6 @@ test("running out of descriptors only delays a client", function(t)
         wait = false,
     })
     program.stdout:expect("full")
-    local socket = program:socket():request("initialize")
-    program:write("\n")
-    check.equal(socket:response().success, true)
+    check.equal(program:socket():request("initialize"):response().success, true)
     program:finish()
 end)

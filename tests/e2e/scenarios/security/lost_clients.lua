@@ -62,8 +62,10 @@ test("a client that leaves as soon as it has configured still releases the progr
     end
 end)
 
-test("a thousand attachments leak no memory and no descriptors", function(t)
-    local program = t:launch("require('moonstep').poll() for _ in io.lines() do end")
+test("a thousand attachments leak no memory and no sockets", function(t)
+    local program = security.launch_counted(t, {
+        source = "require('moonstep').poll() for _ in io.lines() do end",
+    })
     local breakpoints = ('{"source":{"path":"%s"},"breakpoints":[{"line":1,"condition":"false"}]}')
     local function cycle(count)
         for _ = 1, count do
@@ -76,14 +78,15 @@ test("a thousand attachments leak no memory and no descriptors", function(t)
         end
         local session = program:attach():start()
         session:threads() -- The server may be reading a source until its next request.
-        local _, descriptors = security.descriptors(program)
+        local sockets, heap = security.count_sockets(t, program), program.heap()
         session:close()
-        return descriptors
+        return sockets, heap.blocks
     end
-    local descriptors = cycle(50)
-    local check_memory = security.limit_growth(t, program, "RssAnon", 0.125)
-    check.equal(cycle(1000), descriptors)
-    check_memory()
+    local sockets, blocks = cycle(50)
+    local later_sockets, later_blocks = cycle(1000)
+    check.equal(later_sockets, sockets)
+    -- A leak adds at least one block for each attachment. All else is what one client holds.
+    assert(later_blocks - blocks < 1000 // 2, ("%d more blocks"):format(later_blocks - blocks))
     program:finish()
 end)
 
@@ -104,16 +107,21 @@ local function attach_raw(program)
     return socket
 end
 
+local function expect_peak_below(program, mebibytes)
+    local peak = program.heap().peak_bytes >> 20
+    assert(peak < mebibytes, ("the heap reached %d MiB"):format(peak))
+end
+
 local DISCARDING_OUTPUT = { "sh", "-c", 'exec "$@" >/dev/null', "sh" }
 
 test("output that a client does not read is dropped, and counted exactly", function(t)
-    local program = t:launch({ source = FLOOD, wrapper = DISCARDING_OUTPUT })
+    local program = security.launch_counted(t, { source = FLOOD, wrapper = DISCARDING_OUTPUT })
     local socket = attach_raw(program)
     socket.trace = function() end
     socket:pause()
-    local check_memory = security.limit_growth(t, program, "VmHWM", 16)
     program:write("\n").stderr:expect("flooded")
-    check_memory()
+    -- Of 49 MiB, 2 may wait, spread over three buffers that grow by doubling.
+    expect_peak_below(program, 16)
     socket:request("threads"):resume()
     socket:expect('"command":"threads"')
     local text, dropped = socket:text(), 0
@@ -133,15 +141,15 @@ test("a client that does not read cannot hold up the end of the program", functi
 end)
 
 test("a client that asks and never reads is dropped", function(t)
-    local program = t:launch({ fixture = security.ECHO })
+    local program = security.launch_counted(t, { fixture = security.ECHO })
     local socket = attach_raw(program)
     socket:pause()
-    local check_memory = security.limit_growth(t, program, "VmHWM", 96)
     -- The error response repeats the command.
     for _ = 1, 200 do
         socket:request(("x"):rep(1 << 18))
     end
     program.stderr:expect("moonstep: dropped [^\n]*stopped reading")
-    check_memory()
+    -- 32 MiB may wait, in buffers that grow by doubling.
+    expect_peak_below(program, 96)
     security.expect_unharmed(program)
 end)

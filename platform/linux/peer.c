@@ -1,4 +1,4 @@
-#include "network/identity.h"
+#include "platform/peer.h"
 
 #include <errno.h>
 #include <linux/inet_diag.h>
@@ -6,6 +6,7 @@
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -81,32 +82,35 @@ static bool is_ambiguous(uid_t user) {
     return !maps_everyone;
 }
 
-bool identity_is_trusted(int socket, const struct sockaddr_storage *peer, Text *reason) {
-    if (!endpoint_is_loopback(peer)) {
-        text_append_string(reason, "a remote client needs a token");
-        return false;
+static PeerVerdict judge(uid_t user) {
+    uid_t real = 0;
+    uid_t effective = 0;
+    uid_t saved = 0;
+    getresuid(&real, &effective, &saved);
+    int match_count = (user == real) + (user == effective) + (user == saved);
+    if (user == 0 || (match_count == 3 && !is_ambiguous(user))) {
+        return PEER_IS_OWNER;
     }
+    return match_count == 1 || match_count == 2 ? PEER_IS_PARTIAL_OWNER : PEER_IS_STRANGER;
+}
+
+PeerIdentity peer_identify(const uv_tcp_t *socket) {
+    struct sockaddr_storage peer = {0};
     struct sockaddr_storage local = {0};
+    if (uv_tcp_getpeername(socket, (struct sockaddr *)&peer, &(int){sizeof peer}) != 0 ||
+        uv_tcp_getsockname(socket, (struct sockaddr *)&local, &(int){sizeof local}) != 0) {
+        return (PeerIdentity){.verdict = PEER_HAS_CLOSED};
+    }
     Answer answer = {0};
-    int status = getsockname(socket, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0
-                     ? look_up(peer, &local, &answer)
-                     : errno;
+    int status = look_up(&peer, &local, &answer);
     if (status != 0 && status != ENOENT) {
-        text_format(reason,
-                    "the kernel cannot say who owns the connection (%s): set MOONSTEP_TOKEN",
-                    strerror(status));
-        return false;
+        return (PeerIdentity){.verdict = PEER_IS_UNKNOWN, .status = uv_translate_sys_error(status)};
     }
     /* A socket that its process has closed reads as root's, while its data can still be read. */
     if (status == ENOENT || answer.record.idiag_state != TCP_ESTABLISHED ||
         answer.record.idiag_inode == 0) {
-        text_append_string(reason, "the peer closed the connection before its owner was checked");
-        return false;
+        return (PeerIdentity){.verdict = PEER_HAS_CLOSED};
     }
-    uid_t user = answer.record.idiag_uid;
-    if ((user != geteuid() && user != 0) || is_ambiguous(user)) {
-        text_format(reason, "the connection belongs to another user (uid %u)", user);
-        return false;
-    }
-    return true;
+    return (PeerIdentity){.verdict = judge(answer.record.idiag_uid),
+                          .user = answer.record.idiag_uid};
 }

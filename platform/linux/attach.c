@@ -1,0 +1,101 @@
+/* A process that accepts requests has a thread of a known name, which waits for a signal. The name
+ * shows in /proc, and the client sends the signal to that thread alone. */
+#include "platform/attach.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <uv.h>
+
+#define THREAD_NAME "moonstep-attach"
+
+enum {
+    /* It does nothing to a process that has taken over the pid meanwhile. */
+    REQUEST_SIGNAL = SIGURG,
+    STACK_SIZE = 256 << 10,
+};
+
+static void (*on_request)(void);
+
+static void *wait_for_requests(void *unused) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, REQUEST_SIGNAL);
+    for (int number; sigwait(&signals, &number) == 0;) {
+        on_request();
+    }
+    return unused;
+}
+
+/* Not through libuv, which a program that is never debugged does not load. */
+static void start_thread(void) {
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    pthread_t thread;
+    if (pthread_create(&thread, &attributes, wait_for_requests, NULL) == 0) {
+        pthread_setname_np(thread, THREAD_NAME);
+        pthread_detach(thread);
+    }
+    pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+void attach_accept_requests(void (*callback)(void)) {
+    on_request = callback;
+    start_thread();
+    pthread_atfork(NULL, NULL, start_thread);
+}
+
+/* Root could read another user's too. */
+static bool is_own_waiting_thread(const char *name_path) {
+    struct stat status;
+    char name[sizeof THREAD_NAME "\n"] = "";
+    FILE *file = fopen(name_path, "re");
+    bool is_found = file && fstat(fileno(file), &status) == 0 && status.st_uid == geteuid() &&
+                    fgets(name, sizeof name, file) && strcmp(name, THREAD_NAME "\n") == 0;
+    if (file) {
+        (void)fclose(file);
+    }
+    return is_found;
+}
+
+/* Gives the id of the waiting thread, or 0. */
+static int find_thread(int pid) {
+    char pattern[sizeof "/proc/-2147483648/task/*/comm"];
+    size_t id_offset =
+        (size_t)snprintf(pattern, sizeof pattern, "/proc/%d/task/*/comm", pid) - strlen("*/comm");
+    glob_t paths = {0};
+    int id = 0;
+    glob(pattern, GLOB_NOSORT, NULL, &paths);
+    for (size_t index = 0; index < paths.gl_pathc && id == 0; index++) {
+        if (is_own_waiting_thread(paths.gl_pathv[index])) {
+            id = (int)strtol(paths.gl_pathv[index] + id_offset, NULL, 10);
+        }
+    }
+    globfree(&paths);
+    return id;
+}
+
+bool attach_is_accepted(int pid) {
+    return find_thread(pid) != 0;
+}
+
+int attach_request(int pid) {
+    int id = find_thread(pid);
+    if (id == 0) {
+        return UV_ENOTSUP;
+    }
+    return syscall(SYS_tgkill, pid, id, REQUEST_SIGNAL) == 0 ? 0 : uv_translate_sys_error(errno);
+}

@@ -1,0 +1,72 @@
+/* A library to preload, which counts what is live on the C heap. Unlike resident memory, that does
+ * not depend on the allocator's mood. The counters are in the file that ALLOCATIONS_FILE names, so
+ * a test can read them at any moment. */
+#include <errno.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *block, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+void __libc_free(void *block);
+
+typedef struct Counters {
+    _Atomic int64_t blocks;
+    _Atomic int64_t bytes;
+    _Atomic int64_t peak_bytes;
+} Counters;
+
+static Counters *counters = &(Counters){0};
+
+__attribute__((constructor)) static void share_counters(void) {
+    int file = open(getenv("ALLOCATIONS_FILE"), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (ftruncate(file, sizeof *counters) != 0) {
+        abort();
+    }
+    counters = mmap(NULL, sizeof *counters, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+}
+
+static void *tally(void *block, int sign) {
+    if (block) {
+        counters->blocks += sign;
+        int64_t bytes = counters->bytes += sign * (int64_t)malloc_usable_size(block);
+        if (bytes > counters->peak_bytes) {
+            counters->peak_bytes = bytes;
+        }
+    }
+    return block;
+}
+
+void *malloc(size_t size) {
+    return tally(__libc_malloc(size), 1);
+}
+
+void *calloc(size_t count, size_t size) {
+    return tally(__libc_calloc(count, size), 1);
+}
+
+void *aligned_alloc(size_t alignment, size_t size) {
+    return tally(__libc_memalign(alignment, size), 1);
+}
+
+int posix_memalign(void **block, size_t alignment, size_t size) {
+    *block = aligned_alloc(alignment, size);
+    return *block ? 0 : ENOMEM;
+}
+
+void *realloc(void *block, size_t size) {
+    void *moved = __libc_realloc(tally(block, -1), size);
+    tally(moved || size == 0 ? moved : block, 1);
+    return moved;
+}
+
+void free(void *block) {
+    __libc_free(tally(block, -1));
+}
