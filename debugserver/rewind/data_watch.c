@@ -59,14 +59,14 @@ void watch_remove(Binding *binding, lua_State *thread) {
     binding->watch = NULL;
 }
 
-typedef struct Change {
+typedef struct WatchedChange {
     const Target *target;
     const Binding *binding;
     Text text;
-} Change;
+} WatchedChange;
 
 static int describe_change(lua_State *thread) {
-    Change *change = lua_touserdata(thread, 1);
+    WatchedChange *change = lua_touserdata(thread, 1);
     const char *id = change->binding->breakpoint->setting.name;
     Preview preview = preview_create(change->target);
     probe_watch_push_change(thread, change->binding->watch);
@@ -102,7 +102,7 @@ static void end(Target *target, Binding *binding) {
 
 cJSON *watches_check(Target *target, Frame frame) {
     cJSON *body = NULL;
-    Change change = {.target = target};
+    WatchedChange change = {.target = target};
     for (size_t index = 0; index < target->bindings.all.count; index++) {
         Binding *binding = target->bindings.all.items[index];
         ProbeWatchState state =

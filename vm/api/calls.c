@@ -29,19 +29,19 @@ void lua_callk(lua_State *state, int argument_count, int result_count, lua_KCont
     }
 }
 
-typedef struct Call {
+typedef struct PendingCall {
     Value *function;
     int wanted;
-} Call;
+} PendingCall;
 
 static void make_call(lua_State *state, void *context) {
-    const Call *call = context;
+    const PendingCall *call = context;
     call_value(state, call->function, call->wanted);
 }
 
 int lua_pcallk(lua_State *state, int argument_count, int result_count, int handler,
                lua_KContext context, lua_KFunction continuation) {
-    Call call = {state->top - argument_count - 1, result_count};
+    PendingCall call = {state->top - argument_count - 1, result_count};
     int handler_slot = handler ? stack_slot_number(state, index_slot(state, handler)) : 0;
     if (accept_continuation(state, continuation, context)) {
         protect_frame(state, call.function, handler_slot);

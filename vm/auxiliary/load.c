@@ -5,22 +5,22 @@
 
 #include "lauxlib.h"
 
-typedef struct Span {
+typedef struct LoadedBytes {
     const char *bytes;
     size_t size;
-} Span;
+} LoadedBytes;
 
-static const char *read_span(lua_State *state, void *context, size_t *size) {
+static const char *read_bytes(lua_State *state, void *context, size_t *size) {
     (void)state;
-    Span *span = context;
-    *size = span->size;
-    span->size = 0;
-    return *size == 0 ? NULL : span->bytes;
+    LoadedBytes *input = context;
+    *size = input->size;
+    input->size = 0;
+    return *size == 0 ? NULL : input->bytes;
 }
 
 int luaL_loadbufferx(lua_State *state, const char *bytes, size_t size, const char *chunk_name,
                      const char *mode) {
-    return lua_load(state, read_span, &(Span){bytes, size}, chunk_name, mode);
+    return lua_load(state, read_bytes, &(LoadedBytes){bytes, size}, chunk_name, mode);
 }
 
 int luaL_loadstring(lua_State *state, const char *text) {

@@ -8,18 +8,19 @@ enum {
     OPERAND_COUNT = 3
 };
 
-typedef struct Text {
+typedef struct LineBuffer {
     char *next;
     size_t room; /* With the terminator. */
     bool in_comment;
-} Text;
+} LineBuffer;
 
 typedef struct Operand {
     OperandKind kind;
     int value;
 } Operand;
 
-__attribute__((format(printf, 2, 3))) static void append(Text *text, const char *format, ...) {
+__attribute__((format(printf, 2, 3))) static void append(LineBuffer *text, const char *format,
+                                                         ...) {
     va_list arguments;
     va_start(arguments, format);
     size_t length = (size_t)vsnprintf(text->next, text->room, format, arguments);
@@ -29,12 +30,12 @@ __attribute__((format(printf, 2, 3))) static void append(Text *text, const char 
     text->room -= length;
 }
 
-static void begin_remark(Text *text) {
+static void begin_remark(LineBuffer *text) {
     append(text, text->in_comment ? " " : " ; ");
     text->in_comment = true;
 }
 
-static void append_escaped(Text *text, unsigned char byte) {
+static void append_escaped(LineBuffer *text, unsigned char byte) {
     if (byte == '"' || byte == '\\')
         append(text, "\\%c", byte);
     else if (byte == '\n')
@@ -43,7 +44,7 @@ static void append_escaped(Text *text, unsigned char byte) {
         append(text, byte >= ' ' && byte <= '~' ? "%c" : "\\%03d", byte);
 }
 
-static void remark_constant(Text *text, const ImageNames *names, int index) {
+static void remark_constant(LineBuffer *text, const ImageNames *names, int index) {
     static const char *const words[] = {
         [CONSTANT_NIL] = "nil", [CONSTANT_FALSE] = "false", [CONSTANT_TRUE] = "true"};
     ImageConstant constant;
@@ -72,7 +73,7 @@ static void remark_constant(Text *text, const ImageNames *names, int index) {
     }
 }
 
-static void remark_upvalue(Text *text, const ImageNames *names, int index) {
+static void remark_upvalue(LineBuffer *text, const ImageNames *names, int index) {
     const char *name = names->upvalue(names->context, index);
     if (!name)
         return;
@@ -110,7 +111,7 @@ void image_disassemble(const Instruction *instructions, int position, const Imag
          info->c == OPERAND_SIGNED ? instruction_sc(instruction) : instruction_c(instruction)},
     };
 
-    Text line = {.next = text, .room = capacity};
+    LineBuffer line = {.next = text, .room = capacity};
     append(&line, "%s", info->name);
     for (int index = 0; index < OPERAND_COUNT; index++) {
         if (operands[index].kind != OPERAND_NONE)

@@ -54,11 +54,11 @@ typedef struct ImageConstant {
     };
 } ImageConstant;
 
-typedef enum VariableKind {
+typedef enum LocalAttribute {
     VARIABLE_PLAIN,
     VARIABLE_CONST,
     VARIABLE_CLOSE,
-} VariableKind;
+} LocalAttribute;
 
 typedef struct ImageUpvalue {
     const ImageString *name; /* NULL when stripped. */

@@ -6,7 +6,7 @@
 
 /* No count is trusted: arrays grow as their items arrive, so a chunk costs memory in proportion to
  * its real size, and a wrong count ends in "truncated chunk". */
-typedef struct Reader {
+typedef struct ImageReader {
     Loader loader;
     Input *input;
     const char *name;
@@ -17,21 +17,21 @@ typedef struct Reader {
     VECTOR(ImageConstant) constants;
     VECTOR(ImageUpvalue) upvalues;
     VECTOR(ImageLocal) locals;
-} Reader;
+} ImageReader;
 
-static _Noreturn void refuse(Reader *reader, const char *reason) {
+static _Noreturn void refuse(ImageReader *reader, const char *reason) {
     loader_fail(&reader->loader, LOAD_BAD_SYNTAX, "%s: bad binary format (%s)", reader->name,
                 reason);
 }
 
-static uint8_t read_byte(Reader *reader) {
+static uint8_t read_byte(ImageReader *reader) {
     if (input_peek(reader->input) == INPUT_END)
         refuse(reader, "truncated chunk");
     return (uint8_t)*reader->input->next++;
 }
 
 /* The bytes are valid until the next read, and may be unaligned. */
-static const char *read_bytes(Reader *reader, size_t size) {
+static const char *read_bytes(ImageReader *reader, size_t size) {
     Input *input = reader->input;
     if (size == 0)
         return "";
@@ -53,7 +53,7 @@ static const char *read_bytes(Reader *reader, size_t size) {
     return reader->bytes.items;
 }
 
-static size_t read_size(Reader *reader, size_t limit) {
+static size_t read_size(ImageReader *reader, size_t limit) {
     size_t size = 0;
     uint8_t group;
     do {
@@ -65,23 +65,23 @@ static size_t read_size(Reader *reader, size_t limit) {
     return size;
 }
 
-static int read_count(Reader *reader) {
+static int read_count(ImageReader *reader) {
     return (int)read_size(reader, INT_MAX);
 }
 
-static const ImageString *read_optional_string(Reader *reader) {
+static const ImageString *read_optional_string(ImageReader *reader) {
     size_t size = read_size(reader, SIZE_MAX);
     return size ? loader_intern(&reader->loader, read_bytes(reader, size - 1), size - 1) : NULL;
 }
 
-static const ImageString *read_string(Reader *reader, const char *complaint) {
+static const ImageString *read_string(ImageReader *reader, const char *complaint) {
     const ImageString *string = read_optional_string(reader);
     if (!string)
         refuse(reader, complaint);
     return string;
 }
 
-static void read_instructions(Reader *reader, FunctionImage *image) {
+static void read_instructions(ImageReader *reader, FunctionImage *image) {
     image->instruction_count = read_count(reader);
     size_t size = (size_t)image->instruction_count * sizeof(Instruction);
     const char *bytes = read_bytes(reader, size);
@@ -94,14 +94,14 @@ static void read_instructions(Reader *reader, FunctionImage *image) {
     }
 }
 
-static ImageConstant read_number(Reader *reader, ConstantKind kind) {
+static ImageConstant read_number(ImageReader *reader, ConstantKind kind) {
     ImageConstant constant = {.kind = kind};
     size_t size = sizeof constant.integer;
     memcpy(&constant.integer, read_bytes(reader, size), size);
     return constant;
 }
 
-static ImageConstant read_constant(Reader *reader) {
+static ImageConstant read_constant(ImageReader *reader) {
     switch (read_byte(reader)) {
     case TAG_NIL:
         return (ImageConstant){.kind = CONSTANT_NIL};
@@ -122,7 +122,7 @@ static ImageConstant read_constant(Reader *reader) {
     }
 }
 
-static void read_constants(Reader *reader, FunctionImage *image) {
+static void read_constants(ImageReader *reader, FunctionImage *image) {
     image->constant_count = read_count(reader);
     while (reader->constants.count < image->constant_count) {
         ImageConstant constant = read_constant(reader);
@@ -131,7 +131,7 @@ static void read_constants(Reader *reader, FunctionImage *image) {
     image->constants = VECTOR_DETACH(&reader->loader, reader->constants);
 }
 
-static void read_upvalues(Reader *reader, FunctionImage *image) {
+static void read_upvalues(ImageReader *reader, FunctionImage *image) {
     image->upvalue_count = read_count(reader);
     if (image->upvalue_count > OPERAND_MAX)
         refuse(reader, "too many upvalues");
@@ -143,9 +143,9 @@ static void read_upvalues(Reader *reader, FunctionImage *image) {
     image->upvalues = VECTOR_DETACH(&reader->loader, reader->upvalues);
 }
 
-static FunctionImage *read_function(Reader *reader, const ImageString *parent_source);
+static FunctionImage *read_function(ImageReader *reader, const ImageString *parent_source);
 
-static void read_children(Reader *reader, FunctionImage *image) {
+static void read_children(ImageReader *reader, FunctionImage *image) {
     VECTOR(FunctionImage *) children = {0};
     image->child_count = read_count(reader);
     while (children.count < image->child_count) {
@@ -155,13 +155,13 @@ static void read_children(Reader *reader, FunctionImage *image) {
     image->children = children.items;
 }
 
-static int read_absolute_line(Reader *reader, int position, int *remaining) {
+static int read_absolute_line(ImageReader *reader, int position, int *remaining) {
     if ((*remaining)-- == 0 || read_count(reader) != position)
         refuse(reader, "bad line information");
     return read_count(reader);
 }
 
-static void read_lines(Reader *reader, FunctionImage *image) {
+static void read_lines(ImageReader *reader, FunctionImage *image) {
     int count = read_count(reader);
     const char *steps = read_bytes(reader, (size_t)count);
     if (count != 0 && count != image->instruction_count)
@@ -185,7 +185,7 @@ static void read_lines(Reader *reader, FunctionImage *image) {
     image->lines = VECTOR_DETACH(&reader->loader, reader->lines);
 }
 
-static void read_names(Reader *reader, FunctionImage *image) {
+static void read_names(ImageReader *reader, FunctionImage *image) {
     image->local_count = read_count(reader);
     while (reader->locals.count < image->local_count) {
         ImageLocal *local = VECTOR_ADD(&reader->loader, reader->locals);
@@ -200,7 +200,7 @@ static void read_names(Reader *reader, FunctionImage *image) {
         image->upvalues[index].name = read_optional_string(reader);
 }
 
-static FunctionImage *read_function(Reader *reader, const ImageString *parent_source) {
+static FunctionImage *read_function(ImageReader *reader, const ImageString *parent_source) {
     if (++reader->nesting >= IMAGE_MAX_NESTING)
         refuse(reader, "functions nested too deeply");
     FunctionImage *image = loader_allocate(&reader->loader, sizeof *image);
@@ -222,7 +222,7 @@ static FunctionImage *read_function(Reader *reader, const ImageString *parent_so
 }
 
 static FunctionImage *read_chunk(void *context) {
-    Reader *reader = context;
+    ImageReader *reader = context;
     for (int index = 0; index < HEADER_FIELD_COUNT; index++) {
         const HeaderField *field = &header_fields[index];
         if (memcmp(read_bytes(reader, field->size), field->bytes, field->size) != 0)
@@ -233,7 +233,7 @@ static FunctionImage *read_chunk(void *context) {
 }
 
 LoadResult image_read(Arena *arena, Input *input, const char *source) {
-    Reader reader = {.loader = {.arena = arena}, .input = input, .name = source};
+    ImageReader reader = {.loader = {.arena = arena}, .input = input, .name = source};
     if (*source == '@' || *source == '=')
         reader.name++;
     else if (*source == IMAGE_FIRST_BYTE)

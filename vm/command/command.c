@@ -10,10 +10,10 @@
 #include "lualib.h"
 #include "moonstep_command.h"
 
-typedef struct Command {
-    Options options;
+typedef struct Invocation {
+    ParsedOptions options;
     const CommandExtension *extension;
-} Command;
+} Invocation;
 
 /* Tools read the language's version from the start of this line. */
 static void print_version(void) {
@@ -22,7 +22,7 @@ static void print_version(void) {
 }
 
 /* The script's name has index 0, or the program's if there is no script. */
-static void set_arg_table(lua_State *state, const Options *options) {
+static void set_arg_table(lua_State *state, const ParsedOptions *options) {
     lua_newtable(state);
     for (int index = 0; index < options->word_count; index++) {
         lua_pushstring(state, options->words[index]);
@@ -32,16 +32,16 @@ static void set_arg_table(lua_State *state, const Options *options) {
 }
 
 /* Runs the chunk that a load with this status has pushed. */
-static bool run_loaded(lua_State *state, const Options *options, int status) {
+static bool run_loaded(lua_State *state, const ParsedOptions *options, int status) {
     return run_report(state, options->program, status == LUA_OK ? run_call(state, 0, 0) : status);
 }
 
-static bool run_text(lua_State *state, const Options *options, const char *text,
+static bool run_text(lua_State *state, const ParsedOptions *options, const char *text,
                      const char *chunk_name) {
     return run_loaded(state, options, luaL_loadbuffer(state, text, strlen(text), chunk_name));
 }
 
-static bool run_init(lua_State *state, const Options *options) {
+static bool run_init(lua_State *state, const ParsedOptions *options) {
     static const char *const chunk_names[] = {"=LUA_INIT" LUA_VERSUFFIX, "=LUA_INIT"};
     for (size_t index = 0; index < sizeof chunk_names / sizeof *chunk_names; index++) {
         const char *value = getenv(chunk_names[index] + 1);
@@ -54,7 +54,7 @@ static bool run_init(lua_State *state, const Options *options) {
 }
 
 /* `request` is "global=module", or a module whose global is its name without a "-version". */
-static bool run_require(lua_State *state, const Options *options, const char *request) {
+static bool run_require(lua_State *state, const ParsedOptions *options, const char *request) {
     const char *equals = strchr(request, '=');
     const char *global =
         lua_pushlstring(state, request, strcspn(request, equals == NULL ? "-" : "="));
@@ -69,7 +69,7 @@ static bool run_require(lua_State *state, const Options *options, const char *re
     return succeeded;
 }
 
-static bool run_actions(lua_State *state, const Options *options) {
+static bool run_actions(lua_State *state, const ParsedOptions *options) {
     bool succeeded = true;
     for (int index = 0; succeeded && index < options->action_count; index++) {
         Action action = options->actions[index];
@@ -100,7 +100,7 @@ static int push_script_arguments(lua_State *state) {
     return (int)count;
 }
 
-static bool run_script(lua_State *state, const Options *options) {
+static bool run_script(lua_State *state, const ParsedOptions *options) {
     int status =
         luaL_loadfile(state, options->script_is_stdin ? NULL : options->words[options->script]);
     if (status == LUA_OK) {
@@ -116,8 +116,8 @@ static void interact(lua_State *state, const CommandExtension *extension) {
     repl_run(state);
 }
 
-static bool run_everything(lua_State *state, const Command *command) {
-    const Options *options = &command->options;
+static bool run_everything(lua_State *state, const Invocation *command) {
+    const ParsedOptions *options = &command->options;
     if (!(options->ignores_environment || run_init(state, options)) ||
         !run_actions(state, options) || (options->script != 0 && !run_script(state, options))) {
         return false;
@@ -137,13 +137,14 @@ static bool run_everything(lua_State *state, const Command *command) {
 }
 
 static void notify_exit(int exit_code, void *context) {
-    const CommandExtension *extension = ((const Command *)context)->extension;
+    const CommandExtension *extension = ((const Invocation *)context)->extension;
     extension->finish(extension->context, exit_code);
 }
 
 static int protected_main(lua_State *state) {
-    Command *command = lua_touserdata(state, 1);
+    Invocation *command = lua_touserdata(state, 1);
     const CommandExtension *extension = command->extension;
+    run_prepare(state);
     if (command->options.shows_version) {
         print_version();
     }
@@ -169,7 +170,7 @@ static int protected_main(lua_State *state) {
 void command_main(int argc, char **argv, const CommandExtension *extension) {
     static const CommandExtension no_extension = {0};
     extension = extension == NULL ? &no_extension : extension;
-    Command command = {options_parse(argc, argv, extension), extension};
+    Invocation command = {options_parse(argc, argv, extension), extension};
     lua_State *state = luaL_newstate();
     if (state == NULL) {
         fprintf(stderr, "%s: cannot create state: not enough memory\n", command.options.program);

@@ -23,7 +23,7 @@ static struct {
 #undef DECLARE
 } libedit;
 
-struct Editor {
+struct LineEditor {
     EditLine *line;
     History *history;
     locale_t locale; /* UTF-8, or libedit would drop all but ASCII. The program keeps its own. */
@@ -40,13 +40,13 @@ static bool load_libedit(void) {
 }
 
 static const char *current_prompt(EditLine *line) {
-    Editor *editor;
+    LineEditor *editor;
     libedit.el_get(line, EL_CLIENTDATA, &editor);
     return editor->prompt;
 }
 
 static int editor_close(lua_State *state) {
-    Editor *editor = lua_touserdata(state, 1);
+    LineEditor *editor = lua_touserdata(state, 1);
     if (editor->line != NULL) {
         libedit.el_end(editor->line);
     }
@@ -59,7 +59,7 @@ static int editor_close(lua_State *state) {
     return 0;
 }
 
-static void editor_configure(Editor *editor) {
+static void editor_configure(LineEditor *editor) {
     HistEvent event;
     libedit.history(editor->history, &event, H_SETSIZE, HISTORY_LENGTH);
     libedit.el_set(editor->line, EL_CLIENTDATA, editor);
@@ -70,7 +70,7 @@ static void editor_configure(Editor *editor) {
     libedit.el_source(editor->line, NULL);
 }
 
-static bool editor_start(Editor *editor) {
+static bool editor_start(LineEditor *editor) {
     editor->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     locale_t program_locale = uselocale(editor->locale);
     editor->history = libedit.history_init();
@@ -83,13 +83,13 @@ static bool editor_start(Editor *editor) {
     return has_started;
 }
 
-Editor *editor_push(lua_State *state) {
+LineEditor *editor_push(lua_State *state) {
     static const luaL_Reg metamethods[] = {{"__close", editor_close}, {NULL, NULL}};
     if (!load_libedit()) {
         luaL_error(state, "the prompt needs %s, which could not be loaded", LIBEDIT_NAME);
     }
-    Editor *editor = lua_newuserdatauv(state, sizeof *editor, 0);
-    *editor = (Editor){0};
+    LineEditor *editor = lua_newuserdatauv(state, sizeof *editor, 0);
+    *editor = (LineEditor){0};
     luaL_newlib(state, metamethods);
     lua_setmetatable(state, -2);
     lua_toclose(state, -1);
@@ -99,7 +99,7 @@ Editor *editor_push(lua_State *state) {
     return editor;
 }
 
-bool editor_push_line(lua_State *state, Editor *editor, const char *prompt) {
+bool editor_push_line(lua_State *state, LineEditor *editor, const char *prompt) {
     int length;
     editor->prompt = prompt;
     fflush(stdout);
@@ -112,7 +112,7 @@ bool editor_push_line(lua_State *state, Editor *editor, const char *prompt) {
     return line != NULL;
 }
 
-void editor_remember(Editor *editor, const char *entry) {
+void editor_remember(LineEditor *editor, const char *entry) {
     HistEvent event;
     locale_t program_locale = uselocale(editor->locale);
     libedit.history(editor->history, &event, H_ENTER, entry);

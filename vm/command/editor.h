@@ -10,14 +10,14 @@
 
 #include "lua.h"
 
-typedef struct Editor Editor;
+typedef struct LineEditor LineEditor;
 
 /* Pushes a value that ends the editor when its slot is closed, by an error too. It can raise. */
-Editor *editor_push(lua_State *state);
+LineEditor *editor_push(lua_State *state);
 
 /* Pushes the next line, or "" and returns false at the end of the input. */
-bool editor_push_line(lua_State *state, Editor *editor, const char *prompt);
+bool editor_push_line(lua_State *state, LineEditor *editor, const char *prompt);
 
-void editor_remember(Editor *editor, const char *entry);
+void editor_remember(LineEditor *editor, const char *entry);
 
 #endif

@@ -23,11 +23,11 @@ static const CommandOption standard_options[] = {
     {NULL, NULL, NULL, NULL},
 };
 
-typedef struct Parser {
-    Options options;
+typedef struct OptionParser {
+    ParsedOptions options;
     const CommandExtension *extension;
     int next;
-} Parser;
+} OptionParser;
 
 static void list_options(FILE *stream, const CommandOption *option) {
     for (; option != NULL && option->name != NULL; option++) {
@@ -36,7 +36,7 @@ static void list_options(FILE *stream, const CommandOption *option) {
     }
 }
 
-static _Noreturn void exit_with_usage(const Parser *parser, FILE *stream, int code) {
+static _Noreturn void exit_with_usage(const OptionParser *parser, FILE *stream, int code) {
     fprintf(stream, "usage: %s [options] [script [args]]\nAvailable options are:\n",
             parser->options.program);
     list_options(stream, standard_options);
@@ -44,12 +44,12 @@ static _Noreturn void exit_with_usage(const Parser *parser, FILE *stream, int co
     exit(code);
 }
 
-static _Noreturn void refuse_unknown(const Parser *parser, const char *word) {
+static _Noreturn void refuse_unknown(const OptionParser *parser, const char *word) {
     fprintf(stderr, "%s: unrecognized option '%s'\n", parser->options.program, word);
     exit_with_usage(parser, stderr, EXIT_FAILURE);
 }
 
-static const char *take_value(Parser *parser, const char *option) {
+static const char *take_value(OptionParser *parser, const char *option) {
     if (parser->next == parser->options.word_count ||
         parser->options.words[parser->next][0] == '-') {
         fprintf(stderr, "%s: '%s' needs argument\n", parser->options.program, option);
@@ -58,7 +58,7 @@ static const char *take_value(Parser *parser, const char *option) {
     return parser->options.words[parser->next++];
 }
 
-static const CommandOption *find_long_option(const Parser *parser, const char *word,
+static const CommandOption *find_long_option(const OptionParser *parser, const char *word,
                                              size_t length) {
     const CommandOption *option = parser->extension->options;
     for (; option != NULL && option->name != NULL; option++) {
@@ -69,7 +69,7 @@ static const CommandOption *find_long_option(const Parser *parser, const char *w
     refuse_unknown(parser, word);
 }
 
-static void parse_long_option(Parser *parser, const char *word) {
+static void parse_long_option(OptionParser *parser, const char *word) {
     if (strcmp(word, "--help") == 0) {
         exit_with_usage(parser, stdout, EXIT_SUCCESS);
     }
@@ -92,8 +92,8 @@ static void parse_long_option(Parser *parser, const char *word) {
     }
 }
 
-static void parse_short_option(Parser *parser, const char *word) {
-    Options *options = &parser->options;
+static void parse_short_option(OptionParser *parser, const char *word) {
+    ParsedOptions *options = &parser->options;
     char letter = word[1];
     const char *rest = word + 2;
     if (letter == 'e' || letter == 'l') {
@@ -111,17 +111,17 @@ static void parse_short_option(Parser *parser, const char *word) {
 }
 
 /* Long options are not lua5.4's, and a script that reads `arg` must find what a plain run gives. */
-static void remove_words_from(Parser *parser, int first) {
-    Options *options = &parser->options;
+static void remove_words_from(OptionParser *parser, int first) {
+    ParsedOptions *options = &parser->options;
     memmove((void *)(options->words + first), (void *)(options->words + parser->next),
             (size_t)(options->word_count - parser->next) * sizeof *options->words);
     options->word_count -= parser->next - first;
     parser->next = first;
 }
 
-Options options_parse(int argc, char **argv, const CommandExtension *extension) {
-    Parser parser = {.extension = extension, .next = 1};
-    Options *options = &parser.options;
+ParsedOptions options_parse(int argc, char **argv, const CommandExtension *extension) {
+    OptionParser parser = {.extension = extension, .next = 1};
+    ParsedOptions *options = &parser.options;
     options->program = argc > 0 && argv[0][0] != '\0' ? argv[0] : "moonstep";
     options->words = argv;
     options->word_count = argc;

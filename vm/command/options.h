@@ -12,7 +12,7 @@ typedef struct Action {
     const char *value;
 } Action;
 
-typedef struct Options {
+typedef struct ParsedOptions {
     const char *program;
     char **words;
     int word_count;
@@ -24,9 +24,9 @@ typedef struct Options {
     bool has_statement;
     Action *actions; /* Owned by the caller of options_parse. */
     int action_count;
-} Options;
+} ParsedOptions;
 
 /* Exits after --help and --version, and with a message on any mistake. */
-Options options_parse(int argc, char **argv, const CommandExtension *extension);
+ParsedOptions options_parse(int argc, char **argv, const CommandExtension *extension);
 
 #endif

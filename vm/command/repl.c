@@ -10,7 +10,7 @@
 
 /* The stack while an entry is read and run. */
 enum {
-    EDITOR = 1, /* Nil unless the input is a terminal. */
+    EDITOR = RUN_HANDLER_SLOT + 1, /* Nil unless the input is a terminal. */
     ENTRY,
     CHUNK,
 };
@@ -28,7 +28,7 @@ static bool push_plain_line(lua_State *state, const char *prompt) {
 }
 
 /* Pushes the next line, or "" and returns false at the end of the input. */
-static bool push_line(lua_State *state, Editor *editor, const char *variable,
+static bool push_line(lua_State *state, LineEditor *editor, const char *variable,
                       const char *default_prompt) {
     int slot = lua_gettop(state) + 1;
     const char *prompt = lua_getglobal(state, variable) == LUA_TNIL
@@ -63,7 +63,7 @@ static bool is_incomplete(lua_State *state, int status) {
 }
 
 /* Compiles the line in ENTRY as an expression, or else as statements that may take more lines. */
-static int complete_entry(lua_State *state, Editor *editor) {
+static int complete_entry(lua_State *state, LineEditor *editor) {
     if (lua_tostring(state, ENTRY)[0] == '=') { /* Lua 5.2's way to print. */
         lua_pushfstring(state, "return %s", lua_tostring(state, ENTRY) + 1);
         lua_replace(state, ENTRY);
@@ -102,8 +102,8 @@ static int print_results(lua_State *state) {
 }
 
 void repl_run(lua_State *state) {
-    lua_settop(state, 0);
-    Editor *editor = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? editor_push(state) : NULL;
+    lua_settop(state, RUN_HANDLER_SLOT);
+    LineEditor *editor = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? editor_push(state) : NULL;
     lua_settop(state, EDITOR);
     for (; push_line(state, editor, "_PROMPT", "> "); lua_settop(state, EDITOR)) {
         int status = complete_entry(state, editor);
@@ -115,7 +115,7 @@ void repl_run(lua_State *state) {
         }
         run_report(state, NULL, status == LUA_OK ? print_results(state) : status);
     }
-    lua_settop(state, 0);
+    lua_settop(state, RUN_HANDLER_SLOT);
     putchar('\n');
     fflush(stdout);
 }

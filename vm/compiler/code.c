@@ -3,8 +3,8 @@
 #include "compiler/function.h"
 #include "number/arithmetic.h"
 
-int emit(Function *function, Instruction instruction, Location at) {
-    Code *code = &function->code;
+int emit(OpenFunction *function, Instruction instruction, TextPoint at) {
+    CodeBuffer *code = &function->code;
     *VECTOR_ADD(function->loader, code->instructions) = instruction;
     *VECTOR_ADD(function->loader, code->lines) = at.line;
     *VECTOR_ADD(function->loader, code->marks) = (uint16_t)at.column;
@@ -12,7 +12,7 @@ int emit(Function *function, Instruction instruction, Location at) {
 }
 
 /* Widens the previous instruction instead, if it is a LOADNIL of neighbouring registers. */
-void emit_nil(Function *function, int first, int count, Location at) {
+void emit_nil(OpenFunction *function, int first, int count, TextPoint at) {
     int last = first + count - 1;
     if (code_position(function) > function->code.newest_label) {
         Instruction *previous = &function->code.instructions.items[code_position(function) - 1];
@@ -32,7 +32,7 @@ static bool fits_sbx(int64_t value) {
     return value >= -OPERAND_BIAS_BX && value <= OPERAND_MAX_BX - OPERAND_BIAS_BX;
 }
 
-static void emit_pooled(Function *function, int target, ImageConstant constant, Location at) {
+static void emit_pooled(OpenFunction *function, int target, ImageConstant constant, TextPoint at) {
     int index = function_constant(function, constant, OPERAND_MAX_AX);
     function_check_capacity(function, index + 1, OPERAND_MAX_AX, "constants");
     if (index <= OPERAND_MAX_BX) {
@@ -43,7 +43,7 @@ static void emit_pooled(Function *function, int target, ImageConstant constant, 
     }
 }
 
-void emit_constant(Function *function, int target, ImageConstant constant, Location at) {
+void emit_constant(OpenFunction *function, int target, ImageConstant constant, TextPoint at) {
     int64_t whole;
     if (constant.kind == CONSTANT_NIL)
         emit_nil(function, target, 1, at);
@@ -60,24 +60,24 @@ void emit_constant(Function *function, int target, ImageConstant constant, Locat
         emit_pooled(function, target, constant, at);
 }
 
-void emit_return(Function *function, int first, int count, Location at) {
+void emit_return(OpenFunction *function, int first, int count, TextPoint at) {
     Opcode opcode = count == 0 || count == 1 ? (Opcode)(OP_RETURN0 + count) : OP_RETURN;
     emit(function, encode_abc(opcode, first, count + 1, 0), at);
 }
 
-static void require_reach(Function *function, bool fits) {
+static void require_reach(OpenFunction *function, bool fits) {
     if (!fits)
         lexer_fail_near(function->lexer, "control structure too long");
 }
 
 /* While it waits, a jump holds the distance back to the one before it in its list, or 0. */
-void emit_jump(Function *function, Jumps *jumps, Location at) {
+void emit_jump(OpenFunction *function, Jumps *jumps, TextPoint at) {
     int distance = jumps->newest ? code_position(function) + 1 - jumps->newest : 0;
     require_reach(function, distance <= OPERAND_MAX_AX);
     jumps->newest = emit(function, encode_ax(OP_JMP, distance), at) + 1;
 }
 
-void jumps_aim(Function *function, Jumps jumps, int target) {
+void jumps_aim(OpenFunction *function, Jumps jumps, int target) {
     while (jumps.newest) {
         Instruction *jump = &function->code.instructions.items[jumps.newest - 1];
         int distance = instruction_ax(*jump);
@@ -89,12 +89,12 @@ void jumps_aim(Function *function, Jumps jumps, int target) {
     }
 }
 
-int code_label(Function *function) {
+int code_label(OpenFunction *function) {
     function->code.newest_label = code_position(function);
     return function->code.newest_label;
 }
 
-void code_mark_statement(Function *function, int start, Location at) {
+void code_mark_statement(OpenFunction *function, int start, TextPoint at) {
     if (start == code_position(function))
         return;
     uint16_t *mark = &function->code.marks.items[start];
@@ -122,7 +122,7 @@ static Instruction shift_registers(Instruction instruction, int base, int shift)
         VECTOR_FREE(loader, from);                                                                \
     } while (0)
 
-void code_splice(Function *function, Code *code, int base, int shift) {
+void code_splice(OpenFunction *function, CodeBuffer *code, int base, int shift) {
     function_make_room(function, code->frame_size + shift - function->top);
     Instruction *instructions = code->instructions.items;
     for (int position = 0; shift != 0 && position < code->instructions.count; position++)

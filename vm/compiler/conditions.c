@@ -12,7 +12,8 @@ static Exit plain_exit(Jumps *jumps) {
     return (Exit){NO_REGISTER, jumps, jumps};
 }
 
-static void branch_on_value(Function *function, Node *node, bool when, Exit exit, Location at) {
+static void branch_on_value(OpenFunction *function, TreeNode *node, bool when, Exit exit,
+                            TextPoint at) {
     int source = generate_register(function, node);
     if (exit.target == NO_REGISTER || exit.target == source)
         emit(function, encode_abck(OP_TEST, source, 0, 0, when), at);
@@ -22,23 +23,23 @@ static void branch_on_value(Function *function, Node *node, bool when, Exit exit
 }
 
 /* The last operand of a list is used when the list is. */
-static Node *last_operand(Node *list) {
+static TreeNode *last_operand(TreeNode *list) {
     list->right->taken = location_near(list->right->at, list->taken);
     return list->right;
 }
 
-static void branch(Function *function, Node *node, bool when, Exit exit);
+static void branch(OpenFunction *function, TreeNode *node, bool when, Exit exit);
 
-static void branch_on_list(Function *function, Node *list, bool when, Exit exit) {
+static void branch_on_list(OpenFunction *function, TreeNode *list, bool when, Exit exit) {
     bool decisive = list->kind == NODE_OR;
     Jumps past = {0};
-    for (Node *operand = list->left; operand != list->right; operand = operand->next)
+    for (TreeNode *operand = list->left; operand != list->right; operand = operand->next)
         branch(function, operand, decisive, decisive == when ? exit : plain_exit(&past));
     branch(function, last_operand(list), when, exit);
     jumps_land(function, past);
 }
 
-static void branch(Function *function, Node *node, bool when, Exit exit) {
+static void branch(OpenFunction *function, TreeNode *node, bool when, Exit exit) {
     int base = function->top;
     if (node_is_logical(node)) {
         branch_on_list(function, node, when, exit);
@@ -55,20 +56,20 @@ static void branch(Function *function, Node *node, bool when, Exit exit) {
     function->top = base;
 }
 
-Jumps generate_branch(Function *function, Node *node, bool when) {
+Jumps generate_branch(OpenFunction *function, TreeNode *node, bool when) {
     Jumps jumps = {0};
     branch(function, node, when, plain_exit(&jumps));
     code_label(function);
     return jumps;
 }
 
-void generate_logical(Function *function, Node *node, int target) {
+void generate_logical(OpenFunction *function, TreeNode *node, int target) {
     Jumps done = {0};
     Jumps to_boolean[2] = {{0}, {0}};
-    Location at = node->taken;
+    TextPoint at = node->taken;
     for (; node_is_logical(node); node = last_operand(node)) {
         bool decisive = node->kind == NODE_OR;
-        for (Node *operand = node->left; operand != node->right; operand = operand->next)
+        for (TreeNode *operand = node->left; operand != node->right; operand = operand->next)
             branch(function, operand, decisive, (Exit){target, &done, &to_boolean[decisive]});
     }
 

@@ -6,38 +6,39 @@ enum {
     MAX_CONSTRUCTOR_NODES = 1024
 };
 
-static Node *parse_key(Parser *parser) {
+static TreeNode *parse_key(ChunkParser *parser) {
     if (parser_accept(parser, '[')) {
-        Node *key = parser_take(parser, parse_expression(parser));
+        TreeNode *key = parser_take(parser, parse_expression(parser));
         parser_expect(parser, ']');
         return key;
     }
-    Node *name = tree_constant(&parser->tree, parser->lexer.token.value, parser->lexer.token.at);
+    TreeNode *name =
+        tree_constant(&parser->tree, parser->lexer.token.value, parser->lexer.token.at);
     lexer_advance(&parser->lexer);
     return name;
 }
 
-static Node *parse_field(Parser *parser) {
+static TreeNode *parse_field(ChunkParser *parser) {
     bool is_named = parser_sees(parser, TOKEN_NAME) && lexer_look_ahead(&parser->lexer) == '=';
     if (!is_named && !parser_sees(parser, '['))
         return parse_expression(parser);
-    Node *key = parse_key(parser);
+    TreeNode *key = parse_key(parser);
     parser_expect(parser, '=');
     if (key->kind == NODE_CONSTANT)
         parser_take(parser, key);
-    Node *value = parser_take(parser, parse_expression(parser));
+    TreeNode *value = parser_take(parser, parse_expression(parser));
     return tree_pair(&parser->tree, NODE_FIELD, key, value,
                      location_near(key->at, parser_reached(parser)));
 }
 
-Node *parse_table(Parser *parser) {
-    Location opening = parser->lexer.token.at;
-    Node *table =
+TreeNode *parse_table(ChunkParser *parser) {
+    TextPoint opening = parser->lexer.token.at;
+    TreeNode *table =
         tree_node(&parser->tree, NODE_TABLE, location_near(opening, parser_reached(parser)));
     table->table.fields = NULL;
     table->table.head = NULL;
     TreeTop start = parser->tree.top;
-    Node *last = NULL;
+    TreeNode *last = NULL;
     lexer_advance(&parser->lexer);
     while (!parser_sees(parser, '}')) {
         if (last)
@@ -47,7 +48,7 @@ Node *parse_table(Parser *parser) {
             parser->tree.top = start;
             last = NULL;
         }
-        Node **link = last ? &last->next : &table->table.fields;
+        TreeNode **link = last ? &last->next : &table->table.fields;
         last = *link = parse_field(parser);
         if (!parser_accept(parser, ',') && !parser_accept(parser, ';'))
             break;
@@ -59,15 +60,15 @@ Node *parse_table(Parser *parser) {
     return table;
 }
 
-static void add_parameter(Parser *parser, const ImageString *name) {
+static void add_parameter(ChunkParser *parser, const ImageString *name) {
     scope_declare(&parser->scope, name, VARIABLE_PLAIN);
     scope_reveal(&parser->scope, 1);
     function_reserve(parser->function, 1);
     parser->function->parameter_count++;
 }
 
-static void parse_parameters(Parser *parser) {
-    Function *function = parser->function;
+static void parse_parameters(ChunkParser *parser) {
+    OpenFunction *function = parser->function;
     do {
         if (parser_accept(parser, TOKEN_ELLIPSIS)) {
             function->is_vararg = true;
@@ -81,10 +82,10 @@ static void parse_parameters(Parser *parser) {
     } while (parser_accept(parser, ','));
 }
 
-Node *parse_function(Parser *parser, bool is_method, int line) {
-    Function *parent = parser->function;
+TreeNode *parse_function(ChunkParser *parser, bool is_method, int line) {
+    OpenFunction *parent = parser->function;
     function_check_capacity(parent, parent->children.count + 1, OPERAND_MAX_BX, "functions");
-    Function *function = parser->function = function_open(&parser->lexer, parent, line);
+    OpenFunction *function = parser->function = function_open(&parser->lexer, parent, line);
     Block body;
     parser_enter_block(parser, &body, BLOCK_FUNCTION);
     parser_expect(parser, '(');
@@ -95,13 +96,13 @@ Node *parse_function(Parser *parser, bool is_method, int line) {
     parser_expect(parser, ')');
     parse_statements(parser);
     parser_expect_closer(parser, TOKEN_END, TOKEN_FUNCTION, line);
-    Location end = parser_reached(parser);
+    TextPoint end = parser_reached(parser);
     emit_return(function, function->local_top, 0, end);
     scope_leave(&parser->scope);
     parser->function = parent;
 
     FunctionImage *image = function_finish(function, parser->source, end.line);
-    Node *node = tree_node(&parser->tree, NODE_FUNCTION, end);
+    TreeNode *node = tree_node(&parser->tree, NODE_FUNCTION, end);
     node->index = parent->children.count;
     *VECTOR_ADD(&parser->loader, parent->children) = image;
     return node;

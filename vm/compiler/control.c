@@ -10,7 +10,8 @@ enum {
 };
 
 /* A debugger can stop at a condition as it can at a statement. */
-static Jumps test_condition(Parser *parser, Node *condition, bool when, Location keyword) {
+static Jumps test_condition(ChunkParser *parser, TreeNode *condition, bool when,
+                            TextPoint keyword) {
     int start = code_position(parser->function);
     Jumps jumps = generate_branch(parser->function, parser_take(parser, condition), when);
     code_mark_statement(parser->function, start, keyword);
@@ -18,11 +19,11 @@ static Jumps test_condition(Parser *parser, Node *condition, bool when, Location
 }
 
 /* Starts after `if` or `elseif`. */
-static void parse_branch(Parser *parser, Jumps *to_end) {
-    Function *function = parser->function;
-    Location keyword = parser_reached(parser);
+static void parse_branch(ChunkParser *parser, Jumps *to_end) {
+    OpenFunction *function = parser->function;
+    TextPoint keyword = parser_reached(parser);
     TreeTop nodes = parser->tree.top;
-    Node *condition = parse_expression(parser);
+    TreeNode *condition = parse_expression(parser);
     parser_expect(parser, TOKEN_THEN);
 
     /* In `if c then break`, the jump of the test is the break itself. */
@@ -45,7 +46,7 @@ static void parse_branch(Parser *parser, Jumps *to_end) {
     jumps_land(function, to_next);
 }
 
-void parse_if(Parser *parser, int line) {
+void parse_if(ChunkParser *parser, int line) {
     Jumps to_end = {0};
     do
         parse_branch(parser, &to_end);
@@ -57,13 +58,13 @@ void parse_if(Parser *parser, int line) {
 }
 
 /* Gives the jumps that are taken when the condition is false. */
-static Jumps parse_loop_condition(Parser *parser) {
-    Location keyword = parser_reached(parser);
+static Jumps parse_loop_condition(ChunkParser *parser) {
+    TextPoint keyword = parser_reached(parser);
     return test_condition(parser, parse_expression(parser), false, keyword);
 }
 
-void parse_while(Parser *parser, int line) {
-    Function *function = parser->function;
+void parse_while(ChunkParser *parser, int line) {
+    OpenFunction *function = parser->function;
     int start = code_label(function);
     Jumps to_end = parse_loop_condition(parser);
     Block loop;
@@ -79,8 +80,8 @@ void parse_while(Parser *parser, int line) {
 }
 
 /* The condition of `repeat` sees the body's locals, so going round again must close them too. */
-static Jumps close_before_repeating(Parser *parser, Jumps again, int first_register) {
-    Function *function = parser->function;
+static Jumps close_before_repeating(ChunkParser *parser, Jumps again, int first_register) {
+    OpenFunction *function = parser->function;
     Jumps to_end = {0};
     Jumps after_closing = {0};
     emit_jump(function, &to_end, parser_reached(parser));
@@ -91,7 +92,7 @@ static Jumps close_before_repeating(Parser *parser, Jumps again, int first_regis
     return after_closing;
 }
 
-void parse_repeat(Parser *parser, int line) {
+void parse_repeat(ChunkParser *parser, int line) {
     int start = code_label(parser->function);
     Block loop, body;
     parser_enter_block(parser, &loop, BLOCK_LOOP);
@@ -106,22 +107,22 @@ void parse_repeat(Parser *parser, int line) {
     scope_leave(&parser->scope);
 }
 
-static void declare_loop(Parser *parser, int state_size, const ImageString *first_name) {
+static void declare_loop(ChunkParser *parser, int state_size, const ImageString *first_name) {
     const ImageString *hidden = parser_intern(parser, "(for state)");
     for (int index = 0; index < state_size; index++)
         scope_declare(&parser->scope, hidden, VARIABLE_PLAIN);
     scope_declare(&parser->scope, first_name, VARIABLE_PLAIN);
 }
 
-static int require_loop_reach(Parser *parser, int distance) {
+static int require_loop_reach(ChunkParser *parser, int distance) {
     if (distance > OPERAND_MAX_BX)
         lexer_fail_near(&parser->lexer, "control structure too long");
     return distance;
 }
 
 /* Gives the position of the instruction that prepares the loop. */
-static int parse_loop_body(Parser *parser, Opcode prepare, int base, int variable_count) {
-    Function *function = parser->function;
+static int parse_loop_body(ChunkParser *parser, Opcode prepare, int base, int variable_count) {
+    OpenFunction *function = parser->function;
     parser_expect(parser, TOKEN_DO);
     int start = emit(function, encode_abx(prepare, base, 0), parser_reached(parser));
     Block variables;
@@ -135,17 +136,17 @@ static int parse_loop_body(Parser *parser, Opcode prepare, int base, int variabl
     return start;
 }
 
-static void emit_loop_end(Parser *parser, Opcode opcode, int base, int start, Location at) {
+static void emit_loop_end(ChunkParser *parser, Opcode opcode, int base, int start, TextPoint at) {
     int distance = require_loop_reach(parser, code_position(parser->function) - start);
     emit(parser->function, encode_abx(opcode, base, distance), at);
 }
 
-static void parse_pushed(Parser *parser) {
+static void parse_pushed(ChunkParser *parser) {
     generate_push(parser->function, parser_take(parser, parse_expression(parser)));
 }
 
-static void parse_numeric_loop(Parser *parser, const ImageString *name, Location at) {
-    Function *function = parser->function;
+static void parse_numeric_loop(ChunkParser *parser, const ImageString *name, TextPoint at) {
+    OpenFunction *function = parser->function;
     int base = function->top;
     declare_loop(parser, NUMERIC_STATE_SIZE, name);
     parser_expect(parser, '=');
@@ -161,15 +162,15 @@ static void parse_numeric_loop(Parser *parser, const ImageString *name, Location
     emit_loop_end(parser, OP_FORLOOP, base, parse_loop_body(parser, OP_FORPREP, base, 1), at);
 }
 
-static void parse_generic_loop(Parser *parser, const ImageString *first_name) {
-    Function *function = parser->function;
+static void parse_generic_loop(ChunkParser *parser, const ImageString *first_name) {
+    OpenFunction *function = parser->function;
     int base = function->top;
     int variable_count = 1;
     declare_loop(parser, GENERIC_STATE_SIZE, first_name);
     for (; parser_accept(parser, ','); variable_count++)
         scope_declare(&parser->scope, parser_expect_name(parser), VARIABLE_PLAIN);
     parser_expect(parser, TOKEN_IN);
-    Location at = parser->lexer.token.at;
+    TextPoint at = parser->lexer.token.at;
     NodeList values = parse_expression_list(parser, 0);
     parser_take(parser, values.last);
     generate_adjusted(function, values.first, GENERIC_STATE_SIZE, parser_reached(parser));
@@ -181,8 +182,8 @@ static void parse_generic_loop(Parser *parser, const ImageString *first_name) {
     emit_loop_end(parser, OP_TFORLOOP, base, start, at);
 }
 
-void parse_for(Parser *parser, int line) {
-    Location keyword = parser_reached(parser);
+void parse_for(ChunkParser *parser, int line) {
+    TextPoint keyword = parser_reached(parser);
     Block loop;
     parser_enter_block(parser, &loop, BLOCK_LOOP);
     const ImageString *name = parser_expect_name(parser);

@@ -46,8 +46,8 @@ static const BinaryOperator binary_operators[TOKEN_TYPE_COUNT] = {
     ['^'] = {PRECEDENCE_POWER, NODE_ARITHMETIC, ARITHMETIC_POWER},
 };
 
-NodeList parse_expression_list(Parser *parser, int below) {
-    Node *first = parse_expression(parser);
+NodeList parse_expression_list(ChunkParser *parser, int below) {
+    TreeNode *first = parse_expression(parser);
     NodeList list = {first, first, 1};
     for (; parser_accept(parser, ','); list.count++) {
         parser_take(parser, list.last);
@@ -61,52 +61,53 @@ NodeList parse_expression_list(Parser *parser, int below) {
 }
 
 /* Consumes the current token, which stands for `constant`. */
-static Node *parse_constant(Parser *parser, ImageConstant constant) {
+static TreeNode *parse_constant(ChunkParser *parser, ImageConstant constant) {
     lexer_advance(&parser->lexer);
     return tree_constant(&parser->tree, constant, parser_reached(parser));
 }
 
-static Node *parse_name_as_key(Parser *parser) {
+static TreeNode *parse_name_as_key(ChunkParser *parser) {
     ImageConstant name = {.kind = CONSTANT_STRING, .string = parser_expect_name(parser)};
     return tree_constant(&parser->tree, name, parser_reached(parser));
 }
 
-Node *parse_variable(Parser *parser) {
+TreeNode *parse_variable(ChunkParser *parser) {
     const ImageString *name = parser_expect_name(parser);
     return scope_resolve(&parser->scope, &parser->tree, name, parser_reached(parser));
 }
 
 /* An upvalue is not read until its key is known, since one instruction may do both. */
-static void begin_index(Parser *parser, Node *table) {
+static void begin_index(ChunkParser *parser, TreeNode *table) {
     if (table->kind != NODE_UPVALUE)
         parser_take(parser, table);
     lexer_advance(&parser->lexer);
 }
 
-static Node *finish_index(Parser *parser, Node *table, Node *key, Location anchor) {
+static TreeNode *finish_index(ChunkParser *parser, TreeNode *table, TreeNode *key,
+                              TextPoint anchor) {
     if (table->kind == NODE_UPVALUE)
         parser_take(parser, table);
     return tree_pair(&parser->tree, NODE_INDEX, table, key, anchor);
 }
 
-Node *parse_member(Parser *parser, Node *table) {
+TreeNode *parse_member(ChunkParser *parser, TreeNode *table) {
     begin_index(parser, table);
-    Node *key = parse_name_as_key(parser);
+    TreeNode *key = parse_name_as_key(parser);
     return finish_index(parser, table, key, key->at);
 }
 
-static Node *parse_subscript(Parser *parser, Node *table) {
-    Location anchor = location_near(table->at, parser->lexer.token.at);
+static TreeNode *parse_subscript(ChunkParser *parser, TreeNode *table) {
+    TextPoint anchor = location_near(table->at, parser->lexer.token.at);
     begin_index(parser, table);
-    Node *key = parser_take(parser, parse_expression(parser));
+    TreeNode *key = parser_take(parser, parse_expression(parser));
     parser_expect(parser, ']');
     if (key->kind == NODE_CONSTANT)
         parser_take(parser, key);
     return finish_index(parser, table, key, anchor);
 }
 
-static Node *parse_arguments(Parser *parser, const Node *callee) {
-    const Token *token = &parser->lexer.token;
+static TreeNode *parse_arguments(ChunkParser *parser, const TreeNode *callee) {
+    const Lexeme *token = &parser->lexer.token;
     if (token->type == '{')
         return parser_take(parser, parse_table(parser));
     if (token->type == TOKEN_LITERAL && token->value.kind == CONSTANT_STRING)
@@ -122,32 +123,32 @@ static Node *parse_arguments(Parser *parser, const Node *callee) {
     return list.first;
 }
 
-static Node *parse_call(Parser *parser, Node *callee) {
-    Location at = location_near(parser_take(parser, callee)->at, parser->lexer.token.at);
+static TreeNode *parse_call(ChunkParser *parser, TreeNode *callee) {
+    TextPoint at = location_near(parser_take(parser, callee)->at, parser->lexer.token.at);
     return tree_pair(&parser->tree, NODE_CALL, callee, parse_arguments(parser, callee), at);
 }
 
-static Node *parse_method(Parser *parser, Node *object) {
+static TreeNode *parse_method(ChunkParser *parser, TreeNode *object) {
     lexer_advance(&parser->lexer);
-    Node *name = parse_name_as_key(parser);
+    TreeNode *name = parse_name_as_key(parser);
     return tree_pair(&parser->tree, NODE_METHOD, parser_take(parser, object), name, name->at);
 }
 
-static Node *parse_primary(Parser *parser) {
+static TreeNode *parse_primary(ChunkParser *parser) {
     if (parser_sees(parser, TOKEN_NAME))
         return parse_variable(parser);
     int line = parser->lexer.line;
     if (!parser_accept(parser, '('))
         lexer_fail_near(&parser->lexer, "unexpected symbol");
-    Node *node = parse_expression(parser);
+    TreeNode *node = parse_expression(parser);
     parser_expect_closer(parser, ')', '(', line);
     node->is_grouped = true;
     return parser_take(parser, node);
 }
 
-Node *parse_suffixed(Parser *parser) {
-    const Token *token = &parser->lexer.token;
-    for (Node *node = parse_primary(parser);;) {
+TreeNode *parse_suffixed(ChunkParser *parser) {
+    const Lexeme *token = &parser->lexer.token;
+    for (TreeNode *node = parse_primary(parser);;) {
         bool is_string = token->type == TOKEN_LITERAL && token->value.kind == CONSTANT_STRING;
         if (token->type == '.')
             node = parse_member(parser, node);
@@ -162,26 +163,26 @@ Node *parse_suffixed(Parser *parser) {
     }
 }
 
-static Node *parse_vararg(Parser *parser) {
+static TreeNode *parse_vararg(ChunkParser *parser) {
     if (!parser->function->is_vararg)
         lexer_fail_near(&parser->lexer, "cannot use '...' outside a vararg function");
-    Location at = location_near(parser->lexer.token.at, parser_reached(parser));
+    TextPoint at = location_near(parser->lexer.token.at, parser_reached(parser));
     lexer_advance(&parser->lexer);
     return tree_node(&parser->tree, NODE_VARARG, at);
 }
 
-static Node *parse_above(Parser *parser, Precedence floor);
+static TreeNode *parse_above(ChunkParser *parser, Precedence floor);
 
-static Node *parse_unary(Parser *parser, Opcode opcode) {
-    Location at = parser->lexer.token.at;
+static TreeNode *parse_unary(ChunkParser *parser, Opcode opcode) {
+    TextPoint at = parser->lexer.token.at;
     lexer_advance(&parser->lexer);
-    Node *operand = parser_take(parser, parse_above(parser, PRECEDENCE_UNARY));
+    TreeNode *operand = parser_take(parser, parse_above(parser, PRECEDENCE_UNARY));
     if (opcode == OP_NOT)
         return tree_not(&parser->tree, operand, location_near(at, parser_reached(parser)));
     return tree_unary(&parser->tree, opcode, operand, at);
 }
 
-static Node *parse_operand(Parser *parser) {
+static TreeNode *parse_operand(ChunkParser *parser) {
     switch (parser->lexer.token.type) {
     case TOKEN_LITERAL:
         return parse_constant(parser, parser->lexer.token.value);
@@ -211,14 +212,15 @@ static Node *parse_operand(Parser *parser) {
     }
 }
 
-static Node *parse_binary(Parser *parser, Node *left) {
+static TreeNode *parse_binary(ChunkParser *parser, TreeNode *left) {
     int type = parser->lexer.token.type;
-    Location at = parser->lexer.token.at;
+    TextPoint at = parser->lexer.token.at;
     BinaryOperator binary = binary_operators[type];
     bool groups_to_the_right = type == TOKEN_CONCAT || type == '^';
     lexer_advance(&parser->lexer);
     parser_take(parser, left);
-    Node *right = parser_take(parser, parse_above(parser, binary.precedence - groups_to_the_right));
+    TreeNode *right =
+        parser_take(parser, parse_above(parser, binary.precedence - groups_to_the_right));
 
     if (binary.kind == NODE_ARITHMETIC)
         return tree_arithmetic(&parser->tree, binary.operation, left, right, at);
@@ -226,22 +228,22 @@ static Node *parse_binary(Parser *parser, Node *left) {
         return tree_logical(&parser->tree, binary.kind, left, right, at);
     if (binary.kind == NODE_COMPARISON)
         at = location_near(at, parser_reached(parser));
-    Node *node = tree_pair(&parser->tree, binary.kind, left, right, at);
+    TreeNode *node = tree_pair(&parser->tree, binary.kind, left, right, at);
     node->operation = binary.operation;
     node->is_negated = type == TOKEN_NOT_EQUAL;
     return node;
 }
 
 /* An expression whose operators all bind tighter than `floor`. */
-static Node *parse_above(Parser *parser, Precedence floor) {
+static TreeNode *parse_above(ChunkParser *parser, Precedence floor) {
     parser_descend(parser);
-    Node *node = parse_operand(parser);
+    TreeNode *node = parse_operand(parser);
     while (binary_operators[parser->lexer.token.type].precedence > floor)
         node = parse_binary(parser, node);
     parser->nesting--;
     return node;
 }
 
-Node *parse_expression(Parser *parser) {
+TreeNode *parse_expression(ChunkParser *parser) {
     return parse_above(parser, PRECEDENCE_NONE);
 }

@@ -9,16 +9,16 @@ enum {
     MAX_JUMP_HOPS = 100,
 };
 
-static Function *make_function(Lexer *lexer, Function *parent) {
-    Function *function = loader_allocate(lexer->loader, sizeof *function);
-    *function = (Function){.lexer = lexer, .loader = lexer->loader, .parent = parent};
+static OpenFunction *make_function(Lexer *lexer, OpenFunction *parent) {
+    OpenFunction *function = loader_allocate(lexer->loader, sizeof *function);
+    *function = (OpenFunction){.lexer = lexer, .loader = lexer->loader, .parent = parent};
     if (parent)
         parent->spare = function;
     return function;
 }
 
-Function *function_open(Lexer *lexer, Function *parent, int first_line) {
-    Function *function = parent && parent->spare ? parent->spare : make_function(lexer, parent);
+OpenFunction *function_open(Lexer *lexer, OpenFunction *parent, int first_line) {
+    OpenFunction *function = parent && parent->spare ? parent->spare : make_function(lexer, parent);
     function->code.newest_label = 0;
     function->code.frame_size = MIN_FRAME_SIZE;
     function->captured.count = 0;
@@ -28,7 +28,7 @@ Function *function_open(Lexer *lexer, Function *parent, int first_line) {
     return function;
 }
 
-void function_check_limit(Function *function, int count, int limit, const char *what) {
+void function_check_limit(OpenFunction *function, int count, int limit, const char *what) {
     if (count <= limit)
         return;
     const char *where = "main function";
@@ -37,12 +37,12 @@ void function_check_limit(Function *function, int count, int limit, const char *
     lexer_fail_near(function->lexer, "too many %s (limit is %d) in %s", what, limit, where);
 }
 
-void function_check_capacity(Function *function, int count, int limit, const char *what) {
+void function_check_capacity(OpenFunction *function, int count, int limit, const char *what) {
     if (count > limit)
         loader_fail(function->loader, LOAD_OVER_LIMIT, "too many %s (limit is %d)", what, limit);
 }
 
-void function_make_room(Function *function, int count) {
+void function_make_room(OpenFunction *function, int count) {
     int size = function->top + count;
     if (size >= MAX_REGISTERS)
         lexer_fail_near(function->lexer, "function or expression needs too many registers");
@@ -57,7 +57,7 @@ static uint64_t constant_bits(ImageConstant constant) {
     return constant.kind >= CONSTANT_INTEGER ? (uint64_t)constant.integer : 0;
 }
 
-int function_constant(Function *function, ImageConstant constant, int limit) {
+int function_constant(OpenFunction *function, ImageConstant constant, int limit) {
     HashIndex *index = &function->constant_index;
     int count = function->constants.count;
     uint64_t bits = constant_bits(constant);
@@ -76,7 +76,7 @@ int function_constant(Function *function, ImageConstant constant, int limit) {
 }
 
 /* A small index is wiped for the next function. A large one would make that slow for all. */
-static void clear_constant_index(Function *function) {
+static void clear_constant_index(OpenFunction *function) {
     HashIndex *index = &function->constant_index;
     size_t size = index->size * sizeof(HashSlot);
     if (size > ARENA_SMALL_PIECE) {
@@ -98,7 +98,7 @@ static Instruction shorten_jump(const Instruction *instructions, int position) {
 }
 
 /* A return must say whether there is anything to close, and where a vararg frame really starts. */
-static Instruction complete_return(const Function *function, Instruction instruction) {
+static Instruction complete_return(const OpenFunction *function, Instruction instruction) {
     if (!function->needs_closing && !function->is_vararg)
         return instruction;
     Opcode opcode = instruction_opcode(instruction) == OP_TAILCALL ? OP_TAILCALL : OP_RETURN;
@@ -107,7 +107,7 @@ static Instruction complete_return(const Function *function, Instruction instruc
                        function->needs_closing);
 }
 
-static void complete_instructions(Function *function) {
+static void complete_instructions(OpenFunction *function) {
     Instruction *instructions = function->code.instructions.items;
     for (int position = 0; position < code_position(function); position++) {
         Opcode opcode = instruction_opcode(instructions[position]);
@@ -118,7 +118,7 @@ static void complete_instructions(Function *function) {
     }
 }
 
-FunctionImage *function_finish(Function *function, const ImageString *source, int last_line) {
+FunctionImage *function_finish(OpenFunction *function, const ImageString *source, int last_line) {
     Loader *loader = function->loader;
     complete_instructions(function);
     clear_constant_index(function);

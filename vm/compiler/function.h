@@ -13,25 +13,25 @@ enum {
     ALL_VALUES = -1,
 };
 
-typedef struct Code {
+typedef struct CodeBuffer {
     VECTOR(Instruction) instructions;
     VECTOR(int) lines;
     VECTOR(uint16_t) marks;
     int newest_label; /* An instruction here must not be merged into the one before it. */
     int frame_size;
-} Code;
+} CodeBuffer;
 
 /* Jumps that wait for their target, linked through their own operands. {0} is the empty list. */
 typedef struct Jumps {
     int newest; /* Its position plus one. */
 } Jumps;
 
-typedef struct Function {
+typedef struct OpenFunction {
     Lexer *lexer;
     Loader *loader;
-    struct Function *parent;
-    struct Function *spare; /* Is reused, with its storage, for each child in turn. */
-    Code code;
+    struct OpenFunction *parent;
+    struct OpenFunction *spare; /* Is reused, with its storage, for each child in turn. */
+    CodeBuffer code;
     VECTOR(ImageConstant) constants;
     HashIndex constant_index;
     VECTOR(ImageUpvalue) upvalues;
@@ -44,20 +44,20 @@ typedef struct Function {
     bool needs_closing; /* Some local is captured, or is to be closed. */
     int local_top;      /* Registers below this hold locals. */
     int top;            /* The first free register. Temporaries lie between the two. */
-} Function;
+} OpenFunction;
 
-Function *function_open(Lexer *lexer, Function *parent, int first_line);
-FunctionImage *function_finish(Function *function, const ImageString *source, int last_line);
+OpenFunction *function_open(Lexer *lexer, OpenFunction *parent, int first_line);
+FunctionImage *function_finish(OpenFunction *function, const ImageString *source, int last_line);
 
 /* Both fail if `count` is over `limit`, in the two ways that Lua reports its limits. */
-void function_check_limit(Function *function, int count, int limit, const char *what);
-void function_check_capacity(Function *function, int count, int limit, const char *what);
+void function_check_limit(OpenFunction *function, int count, int limit, const char *what);
+void function_check_capacity(OpenFunction *function, int count, int limit, const char *what);
 
 /* Makes the frame hold `count` registers above the top. */
-void function_make_room(Function *function, int count);
+void function_make_room(OpenFunction *function, int count);
 
 /* Takes `count` registers, and gives the first. */
-static inline int function_reserve(Function *function, int count) {
+static inline int function_reserve(OpenFunction *function, int count) {
     if (function->top + count > function->code.frame_size)
         function_make_room(function, count);
     function->top += count;
@@ -65,33 +65,33 @@ static inline int function_reserve(Function *function, int count) {
 }
 
 /* The index of a constant, or NO_CONSTANT if it would be over `limit`. */
-int function_constant(Function *function, ImageConstant constant, int limit);
+int function_constant(OpenFunction *function, ImageConstant constant, int limit);
 
-static inline int code_position(const Function *function) {
+static inline int code_position(const OpenFunction *function) {
     return function->code.instructions.count;
 }
 
 /* Gives the position of the new instruction. */
-int emit(Function *function, Instruction instruction, Location at);
+int emit(OpenFunction *function, Instruction instruction, TextPoint at);
 
-void emit_nil(Function *function, int first, int count, Location at);
-void emit_constant(Function *function, int target, ImageConstant constant, Location at);
-void emit_return(Function *function, int first, int count, Location at);
-void emit_jump(Function *function, Jumps *jumps, Location at);
+void emit_nil(OpenFunction *function, int first, int count, TextPoint at);
+void emit_constant(OpenFunction *function, int target, ImageConstant constant, TextPoint at);
+void emit_return(OpenFunction *function, int first, int count, TextPoint at);
+void emit_jump(OpenFunction *function, Jumps *jumps, TextPoint at);
 
 /* Gives the next position, and notes that jumps may lead there. */
-int code_label(Function *function);
+int code_label(OpenFunction *function);
 
-void jumps_aim(Function *function, Jumps jumps, int target);
+void jumps_aim(OpenFunction *function, Jumps jumps, int target);
 
-static inline void jumps_land(Function *function, Jumps jumps) {
+static inline void jumps_land(OpenFunction *function, Jumps jumps) {
     jumps_aim(function, jumps, code_label(function));
 }
 
 /* Marks the first instruction of a statement whose code began at `start`, if it has any. */
-void code_mark_statement(Function *function, int start, Location at);
+void code_mark_statement(OpenFunction *function, int start, TextPoint at);
 
 /* Appends code that was generated apart, with its registers from `base` on raised by `shift`. */
-void code_splice(Function *function, Code *code, int base, int shift);
+void code_splice(OpenFunction *function, CodeBuffer *code, int base, int shift);
 
 #endif

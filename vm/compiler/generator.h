@@ -9,68 +9,68 @@
 #include "compiler/tree.h"
 
 /* Somewhere to store a value, with its table and key already evaluated. */
-typedef struct Place {
+typedef struct StoreTarget {
     Opcode store; /* OP_MOVE, OP_SETUPVAL, OP_SETTABUP, OP_SETTABLE, OP_SETI or OP_SETFIELD. */
     int owner;    /* The register or upvalue that is assigned, or that holds the table. */
     int key;
-    Location at;
-} Place;
+    TextPoint at;
+} StoreTarget;
 
 /* values.c */
 
 /* Leaves the value in `target`, which may be a free register. The top ends where it was. */
-void generate_into(Function *function, Node *node, int target);
+void generate_into(OpenFunction *function, TreeNode *node, int target);
 
 /* Leaves the value in a new temporary, and gives that. */
-int generate_push(Function *function, Node *node);
+int generate_push(OpenFunction *function, TreeNode *node);
 
 /* The same, except that a local is used where it is. */
-int generate_register(Function *function, Node *node);
+int generate_register(OpenFunction *function, TreeNode *node);
 
 /* The index of a constant that fits an operand, or NO_CONSTANT. It emits nothing. */
-int generate_constant_operand(Function *function, const Node *node);
+int generate_constant_operand(OpenFunction *function, const TreeNode *node);
 
 /* Pushes `count` values, or ALL_VALUES, of a call or `...`. */
-void generate_multiple(Function *function, Node *node, int count);
+void generate_multiple(OpenFunction *function, TreeNode *node, int count);
 
 /* Pushes a list of expressions, and gives their number, or ALL_VALUES if the last one is open. */
-int generate_list(Function *function, Node *list);
+int generate_list(OpenFunction *function, TreeNode *list);
 
 /* Pushes exactly `count` values from a list, which may be empty. */
-void generate_adjusted(Function *function, Node *list, int count, Location at);
+void generate_adjusted(OpenFunction *function, TreeNode *list, int count, TextPoint at);
 
 /* places.c */
 
-Place generate_place(Function *function, Node *node);
+StoreTarget generate_place(OpenFunction *function, TreeNode *node);
 
 /* The place for `key` in the table that a register holds. */
-Place generate_field(Function *function, int table, Node *key, Location at);
+StoreTarget generate_field(OpenFunction *function, int table, TreeNode *key, TextPoint at);
 
-void generate_fetch(Function *function, Node *node, int target);
-void generate_store(Function *function, Place place, Node *value);
+void generate_fetch(OpenFunction *function, TreeNode *node, int target);
+void generate_store(OpenFunction *function, StoreTarget place, TreeNode *value);
 
 /* operators.c */
 
-void generate_arithmetic(Function *function, Node *node, int target);
+void generate_arithmetic(OpenFunction *function, TreeNode *node, int target);
 
 /* Emits the test for a comparison. The jump that must follow is taken if the outcome is `when`. */
-void generate_comparison(Function *function, Node *node, bool when);
+void generate_comparison(OpenFunction *function, TreeNode *node, bool when);
 
 /* conditions.c */
 
 /* Jumps if the truth of the value is `when`, and otherwise falls through. */
-Jumps generate_branch(Function *function, Node *node, bool when);
+Jumps generate_branch(OpenFunction *function, TreeNode *node, bool when);
 
 /* The value of an `and`, an `or` or a comparison. */
-void generate_logical(Function *function, Node *node, int target);
+void generate_logical(OpenFunction *function, TreeNode *node, int target);
 
 /* tables.c */
 
 /* Pushes a new table. */
-void generate_table(Function *function, Node *node);
+void generate_table(OpenFunction *function, TreeNode *node);
 
 /* Turns the fields parsed so far into code that is kept aside, so that their nodes can be freed.
  * Another field must follow. */
-void generate_table_head(Function *function, Node *node);
+void generate_table_head(OpenFunction *function, TreeNode *node);
 
 #endif

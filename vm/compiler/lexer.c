@@ -72,7 +72,7 @@ static const ImageString *scan_word(Lexer *lexer) {
     return loader_intern(lexer->loader, lexer->text.items, (size_t)lexer->text.count);
 }
 
-static int scan_name(Lexer *lexer, Token *token) {
+static int scan_name(Lexer *lexer, Lexeme *token) {
     const ImageString *word = scan_word(lexer);
     token->value = (ImageConstant){.kind = CONSTANT_STRING, .string = word};
     return word->index < KEYWORD_COUNT ? FIRST_KEYWORD + word->index : TOKEN_NAME;
@@ -101,7 +101,7 @@ static void skip_comment(Lexer *lexer) {
     }
 }
 
-static int scan_after_dot(Lexer *lexer, Token *token) {
+static int scan_after_dot(Lexer *lexer, Lexeme *token) {
     if (skip_byte(lexer, '.'))
         return skip_byte(lexer, '.') ? TOKEN_ELLIPSIS : TOKEN_CONCAT;
     if (!is_digit(peek_byte(lexer)))
@@ -112,7 +112,7 @@ static int scan_after_dot(Lexer *lexer, Token *token) {
 }
 
 /* A comment gives NO_TOKEN. */
-static int scan_symbol(Lexer *lexer, Token *token) {
+static int scan_symbol(Lexer *lexer, Lexeme *token) {
     int first = (unsigned char)*lexer->input->next++;
     switch (first) {
     case '-':
@@ -143,7 +143,7 @@ static int scan_symbol(Lexer *lexer, Token *token) {
     }
 }
 
-static int scan_type(Lexer *lexer, int first, Token *token) {
+static int scan_type(Lexer *lexer, int first, Lexeme *token) {
     if (is_letter(first))
         return scan_name(lexer, token);
     if (first == INPUT_END)
@@ -176,7 +176,7 @@ static int skip_to_token(Lexer *lexer) {
     }
 }
 
-static void scan_token(Lexer *lexer, Token *token) {
+static void scan_token(Lexer *lexer, Lexeme *token) {
     size_t start;
     do {
         int first = skip_to_token(lexer);
@@ -185,7 +185,7 @@ static void scan_token(Lexer *lexer, Token *token) {
         token->type = scan_type(lexer, first, token);
     } while (token->type == NO_TOKEN);
     size_t column = start > lexer->line_offset ? start - lexer->line_offset + 1 : 1;
-    token->at = (Location){.line = lexer->line, .column = column <= MARK_COLUMN ? (int)column : 0};
+    token->at = (TextPoint){.line = lexer->line, .column = column <= MARK_COLUMN ? (int)column : 0};
 }
 
 void lexer_start(Lexer *lexer) {
@@ -193,7 +193,7 @@ void lexer_start(Lexer *lexer) {
     for (int index = 0; index < KEYWORD_COUNT; index++)
         loader_intern(lexer->loader, spellings[index], strlen(spellings[index]));
     lexer->line = 1;
-    lexer->previous = (Location){.line = 1, .column = 1};
+    lexer->previous = (TextPoint){.line = 1, .column = 1};
     scan_token(lexer, &lexer->token);
 }
 

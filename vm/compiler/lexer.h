@@ -31,25 +31,25 @@ enum {
 };
 /* clang-format on */
 
-typedef struct Location {
+typedef struct TextPoint {
     int line;
     int column; /* In bytes from 1; 0 if it is too large for a mark. */
-} Location;
+} TextPoint;
 
-typedef struct Token {
+typedef struct Lexeme {
     int type;
-    Location at;         /* For a string of several lines, the start of its last. */
+    TextPoint at;        /* For a string of several lines, the start of its last. */
     ImageConstant value; /* Of a name or a literal. */
-} Token;
+} Lexeme;
 
 typedef struct Lexer {
     Loader *loader;
     Input *input;
     const char *short_source;
-    Token token;
-    Token following; /* Valid if has_following. */
+    Lexeme token;
+    Lexeme following; /* Valid if has_following. */
     bool has_following;
-    Location previous; /* Of the last token that was consumed. */
+    TextPoint previous; /* Of the last token that was consumed. */
     int line;
     size_t line_offset;
     VECTOR(char) text; /* The newest literal, with its delimiters and with escapes replaced. */

@@ -9,18 +9,18 @@ static bool fits_immediate(int64_t value) {
 
 /* Operands in the order that an instruction takes them. */
 typedef struct Operands {
-    Node *first;
-    Node *second;
+    TreeNode *first;
+    TreeNode *second;
     bool is_swapped;
 } Operands;
 
-static Operands order_operands(Node *node, bool swap) {
+static Operands order_operands(TreeNode *node, bool swap) {
     return swap ? (Operands){node->right, node->left, true}
                 : (Operands){node->left, node->right, false};
 }
 
 /* Evaluates the left operand now, or else notes that it will be loaded after the right one. */
-static void begin_operands(Function *function, Node *node, bool hold_back) {
+static void begin_operands(OpenFunction *function, TreeNode *node, bool hold_back) {
     if (hold_back)
         node->left->taken = location_near(node->left->at, node->right->taken);
     else
@@ -28,20 +28,21 @@ static void begin_operands(Function *function, Node *node, bool hold_back) {
 }
 
 /* Each arithmetic instruction is followed by the one that calls its metamethod. */
-static void emit_pair(Function *function, const Node *node, Instruction operation, Opcode fallback,
-                      int second, bool is_swapped) {
+static void emit_pair(OpenFunction *function, const TreeNode *node, Instruction operation,
+                      Opcode fallback, int second, bool is_swapped) {
     int event = FALLBACK_FIRST_EVENT + node->operation;
     emit(function, operation, node->at);
     emit(function, encode_abck(fallback, instruction_b(operation), second, event, is_swapped),
          node->at);
 }
 
-static bool is_small_integer(const Node *node) {
+static bool is_small_integer(const TreeNode *node) {
     return node_is(node, CONSTANT_INTEGER) && fits_immediate(node->constant.integer);
 }
 
 /* x - 1 is an addition of -1, and x << 1 a right shift by -1. */
-static bool try_immediate(Function *function, const Node *node, Operands operands, int target) {
+static bool try_immediate(OpenFunction *function, const TreeNode *node, Operands operands,
+                          int target) {
     Arithmetic operation = node->operation;
     bool adds = operation == ARITHMETIC_ADD || operation == ARITHMETIC_SUBTRACT;
     bool shifts = operation == ARITHMETIC_SHIFT_LEFT || operation == ARITHMETIC_SHIFT_RIGHT;
@@ -61,14 +62,15 @@ static bool try_immediate(Function *function, const Node *node, Operands operand
     return true;
 }
 
-static bool suits_constant_form(Arithmetic operation, const Node *operand) {
+static bool suits_constant_form(Arithmetic operation, const TreeNode *operand) {
     if (operation > ARITHMETIC_XOR)
         return false;
     return arithmetic_is_bitwise(operation) ? node_is(operand, CONSTANT_INTEGER)
                                             : node_is_number(operand);
 }
 
-static bool try_constant(Function *function, const Node *node, Operands operands, int target) {
+static bool try_constant(OpenFunction *function, const TreeNode *node, Operands operands,
+                         int target) {
     if (!suits_constant_form(node->operation, operands.second))
         return false;
     int constant = generate_constant_operand(function, operands.second);
@@ -80,7 +82,7 @@ static bool try_constant(Function *function, const Node *node, Operands operands
     return true;
 }
 
-static bool gains_by_swapping(const Node *node) {
+static bool gains_by_swapping(const TreeNode *node) {
     switch (node->operation) {
     case ARITHMETIC_ADD:
     case ARITHMETIC_MULTIPLY:
@@ -95,7 +97,7 @@ static bool gains_by_swapping(const Node *node) {
     }
 }
 
-void generate_arithmetic(Function *function, Node *node, int target) {
+void generate_arithmetic(OpenFunction *function, TreeNode *node, int target) {
     begin_operands(function, node, node_is_number(node->left));
     Operands operands = order_operands(node, gains_by_swapping(node));
     if (try_immediate(function, node, operands, target) ||
@@ -108,26 +110,26 @@ void generate_arithmetic(Function *function, Node *node, int target) {
 }
 
 /* Comparisons take floats as immediates too, and remember in C that it was one. */
-static bool is_small_number(const Node *node) {
+static bool is_small_number(const TreeNode *node) {
     int64_t value;
     return node_is_number(node) && number_to_integer(node_number(node), &value) &&
            fits_immediate(value);
 }
 
-static Instruction compare_immediate(Function *function, Opcode opcode, Operands operands,
+static Instruction compare_immediate(OpenFunction *function, Opcode opcode, Operands operands,
                                      bool when) {
     int immediate = (int)number_to_float(node_number(operands.second));
     return encode_abck(opcode, generate_register(function, operands.first),
                        immediate + OPERAND_BIAS, node_is(operands.second, CONSTANT_FLOAT), when);
 }
 
-static Instruction compare_registers(Function *function, Opcode opcode, Operands operands,
+static Instruction compare_registers(OpenFunction *function, Opcode opcode, Operands operands,
                                      bool when) {
     int first = generate_register(function, operands.first);
     return encode_abck(opcode, first, generate_register(function, operands.second), 0, when);
 }
 
-static Instruction compare_equality(Function *function, Node *node, bool when) {
+static Instruction compare_equality(OpenFunction *function, TreeNode *node, bool when) {
     bool swap = node_is_number(node->left) ||
                 generate_constant_operand(function, node->left) != NO_CONSTANT;
     begin_operands(function, node, swap);
@@ -142,7 +144,7 @@ static Instruction compare_equality(Function *function, Node *node, bool when) {
 }
 
 /* a > b is b < a. */
-static Instruction compare_order(Function *function, Node *node, bool when) {
+static Instruction compare_order(OpenFunction *function, TreeNode *node, bool when) {
     bool swap = node->operation == COMPARISON_GREATER || node->operation == COMPARISON_AT_LEAST;
     bool is_strict = node->operation == COMPARISON_LESS || node->operation == COMPARISON_GREATER;
     begin_operands(function, node, is_small_number(node->left));
@@ -155,7 +157,7 @@ static Instruction compare_order(Function *function, Node *node, bool when) {
     return compare_registers(function, is_strict ? OP_LT : OP_LE, operands, when);
 }
 
-void generate_comparison(Function *function, Node *node, bool when) {
+void generate_comparison(OpenFunction *function, TreeNode *node, bool when) {
     when = when != node->is_negated;
     bool is_equality = node->operation == COMPARISON_EQUAL;
     emit(function,

@@ -4,17 +4,17 @@
 
 #include "compiler/compiler.h"
 
-void parser_descend(Parser *parser) {
+void parser_descend(ChunkParser *parser) {
     if (++parser->nesting >= IMAGE_MAX_NESTING)
         loader_fail(&parser->loader, LOAD_OVER_LIMIT, "C stack overflow");
 }
 
-void parser_expect(Parser *parser, int type) {
+void parser_expect(ChunkParser *parser, int type) {
     if (!parser_accept(parser, type))
         lexer_fail_near(&parser->lexer, "%s expected", lexer_describe(&parser->lexer, type));
 }
 
-void parser_expect_closer(Parser *parser, int closer, int opener, int line) {
+void parser_expect_closer(ChunkParser *parser, int closer, int opener, int line) {
     Lexer *lexer = &parser->lexer;
     if (!parser_sees(parser, closer) && line != lexer->line) {
         const char *wanted = lexer_describe(lexer, closer);
@@ -24,21 +24,21 @@ void parser_expect_closer(Parser *parser, int closer, int opener, int line) {
     parser_expect(parser, closer);
 }
 
-const ImageString *parser_expect_name(Parser *parser) {
+const ImageString *parser_expect_name(ChunkParser *parser) {
     const ImageString *name = parser->lexer.token.value.string;
     parser_expect(parser, TOKEN_NAME);
     return name;
 }
 
-const ImageString *parser_intern(Parser *parser, const char *text) {
+const ImageString *parser_intern(ChunkParser *parser, const char *text) {
     return loader_intern(&parser->loader, text, strlen(text));
 }
 
 static FunctionImage *parse_chunk(void *context) {
-    Parser *parser = context;
+    ChunkParser *parser = context;
     lexer_start(&parser->lexer);
     parser->source = parser_intern(parser, parser->chunk_name);
-    Function *function = parser->function = function_open(&parser->lexer, NULL, 0);
+    OpenFunction *function = parser->function = function_open(&parser->lexer, NULL, 0);
     function->is_vararg = true;
     emit(function, encode_abc(OP_VARARGPREP, 0, 0, 0), parser_reached(parser));
 
@@ -55,7 +55,7 @@ static FunctionImage *parse_chunk(void *context) {
 
 LoadResult compile_chunk(Arena *arena, Input *input, const char *source, const char *short_source,
                          int nesting) {
-    Parser parser = {
+    ChunkParser parser = {
         .loader = {.arena = arena},
         .lexer = {.loader = &parser.loader, .input = input, .short_source = short_source},
         .tree = {.loader = &parser.loader},

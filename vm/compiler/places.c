@@ -1,58 +1,59 @@
 #include "compiler/generator.h"
 
 /* The constant for a key that GETFIELD and its kin can name, or NO_CONSTANT. */
-static int field_name(Function *function, const Node *key) {
+static int field_name(OpenFunction *function, const TreeNode *key) {
     bool is_short =
         node_is(key, CONSTANT_STRING) && key->constant.string->length <= IMAGE_SHORT_STRING;
     return is_short ? generate_constant_operand(function, key) : NO_CONSTANT;
 }
 
-Place generate_field(Function *function, int table, Node *key, Location at) {
+StoreTarget generate_field(OpenFunction *function, int table, TreeNode *key, TextPoint at) {
     int name = field_name(function, key);
     if (name != NO_CONSTANT)
-        return (Place){OP_SETFIELD, table, name, at};
+        return (StoreTarget){OP_SETFIELD, table, name, at};
     if (node_is(key, CONSTANT_INTEGER) && (uint64_t)key->constant.integer <= OPERAND_MAX)
-        return (Place){OP_SETI, table, (int)key->constant.integer, at};
-    return (Place){OP_SETTABLE, table, generate_register(function, key), at};
+        return (StoreTarget){OP_SETI, table, (int)key->constant.integer, at};
+    return (StoreTarget){OP_SETTABLE, table, generate_register(function, key), at};
 }
 
 /* Whether the last instruction of a value can write to any register. */
-static bool is_relocatable(const Node *node) {
+static bool is_relocatable(const TreeNode *node) {
     return node->kind == NODE_UPVALUE || node->kind == NODE_VARARG || node->kind == NODE_UNARY ||
            node->kind == NODE_NOT || node->kind == NODE_INDEX || node->kind == NODE_ARITHMETIC;
 }
 
 /* Lua reads an upvalue after the key that it is indexed with, which shows if the key changes it. */
-static Place generate_upvalue_field(Function *function, Node *node) {
-    Node *key = node->right;
+static StoreTarget generate_upvalue_field(OpenFunction *function, TreeNode *node) {
+    TreeNode *key = node->right;
     int name = field_name(function, key);
     if (name != NO_CONSTANT)
-        return (Place){OP_SETTABUP, node->left->index, name, node->at};
+        return (StoreTarget){OP_SETTABUP, node->left->index, name, node->at};
     if (is_relocatable(key)) {
         generate_into(function, key, function->top + 1);
         int table = generate_push(function, node->left);
-        return (Place){OP_SETTABLE, table, function_reserve(function, 1), node->at};
+        return (StoreTarget){OP_SETTABLE, table, function_reserve(function, 1), node->at};
     }
     if (key->kind != NODE_CONSTANT)
         generate_register(function, key);
     return generate_field(function, generate_push(function, node->left), key, node->at);
 }
 
-Place generate_place(Function *function, Node *node) {
+StoreTarget generate_place(OpenFunction *function, TreeNode *node) {
     if (node->kind != NODE_INDEX)
-        return (Place){node->kind == NODE_LOCAL ? OP_MOVE : OP_SETUPVAL, node->index, 0, node->at};
+        return (StoreTarget){node->kind == NODE_LOCAL ? OP_MOVE : OP_SETUPVAL, node->index, 0,
+                             node->at};
     if (node->left->kind == NODE_UPVALUE && !node->left->is_grouped)
         return generate_upvalue_field(function, node);
     return generate_field(function, generate_register(function, node->left), node->right, node->at);
 }
 
-void generate_fetch(Function *function, Node *node, int target) {
-    Place place = generate_place(function, node);
+void generate_fetch(OpenFunction *function, TreeNode *node, int target) {
+    StoreTarget place = generate_place(function, node);
     Opcode opcode = place.store - OP_SETTABUP + OP_GETTABUP;
     emit(function, encode_abc(opcode, target, place.owner, place.key), place.at);
 }
 
-void generate_store(Function *function, Place place, Node *value) {
+void generate_store(OpenFunction *function, StoreTarget place, TreeNode *value) {
     int base = function->top;
     if (place.store == OP_MOVE) {
         generate_into(function, value, place.owner);

@@ -9,15 +9,16 @@ enum {
     MAX_LOCALS = 32767,
 };
 
-static void bind_name(Scope *scope, int index) {
-    Variable *variable = &scope->variables.items[index];
+static void bind_name(ScopeStack *scope, int index) {
+    Declaration *variable = &scope->variables.items[index];
     while (scope->meanings.count <= variable->name->index)
         *VECTOR_ADD(scope->lexer->loader, scope->meanings) = 0;
     variable->shadowed = scope->meanings.items[variable->name->index];
     scope->meanings.items[variable->name->index] = index;
 }
 
-static int add_upvalue(Scope *scope, Function *function, int variable, bool in_stack, int index) {
+static int add_upvalue(ScopeStack *scope, OpenFunction *function, int variable, bool in_stack,
+                       int index) {
     function_check_limit(function, function->upvalues.count + 1, MAX_UPVALUES, "upvalues");
     *VECTOR_ADD(function->loader, function->captured) = variable;
     *VECTOR_ADD(function->loader, function->upvalues) = (ImageUpvalue){
@@ -29,16 +30,16 @@ static int add_upvalue(Scope *scope, Function *function, int variable, bool in_s
     return function->upvalues.count - 1;
 }
 
-void scope_start(Scope *scope, Lexer *lexer, Function *main_function) {
+void scope_start(ScopeStack *scope, Lexer *lexer, OpenFunction *main_function) {
     const ImageString *name = loader_intern(lexer->loader, "_ENV", strlen("_ENV"));
-    *scope = (Scope){.lexer = lexer, .environment = name, .visible_count = 2};
-    *VECTOR_ADD(lexer->loader, scope->variables) = (Variable){0};
-    *VECTOR_ADD(lexer->loader, scope->variables) = (Variable){.name = name};
+    *scope = (ScopeStack){.lexer = lexer, .environment = name, .visible_count = 2};
+    *VECTOR_ADD(lexer->loader, scope->variables) = (Declaration){0};
+    *VECTOR_ADD(lexer->loader, scope->variables) = (Declaration){.name = name};
     bind_name(scope, 1);
     add_upvalue(scope, main_function, 1, true, 0);
 }
 
-void scope_enter(Scope *scope, Block *block, BlockKind kind, Function *function) {
+void scope_enter(ScopeStack *scope, Block *block, BlockKind kind, OpenFunction *function) {
     bool is_body = kind == BLOCK_FUNCTION;
     *block = (Block){
         .kind = kind,
@@ -57,11 +58,11 @@ void scope_enter(Scope *scope, Block *block, BlockKind kind, Function *function)
     scope->block = block;
 }
 
-void scope_leave(Scope *scope) {
+void scope_leave(ScopeStack *scope) {
     Block *block = scope->block;
-    Function *function = block->function;
+    OpenFunction *function = block->function;
     while (scope->variables.count > block->first_variable) {
-        const Variable *variable = &scope->variables.items[--scope->variables.count];
+        const Declaration *variable = &scope->variables.items[--scope->variables.count];
         scope->meanings.items[variable->name->index] = variable->shadowed;
         if (variable->slot != NO_REGISTER)
             function->locals.items[variable->local].end = code_position(function);
@@ -74,25 +75,25 @@ void scope_leave(Scope *scope) {
     scope->block = block->outer;
 }
 
-Variable *scope_declare(Scope *scope, const ImageString *name, VariableKind kind) {
+Declaration *scope_declare(ScopeStack *scope, const ImageString *name, LocalAttribute kind) {
     int count = scope->variables.count + 1 - scope->block->body->first_variable;
     function_check_limit(scope->block->function, count, MAX_LIVE_VARIABLES, "local variables");
-    Variable *variable = VECTOR_ADD(scope->lexer->loader, scope->variables);
-    *variable = (Variable){.name = name, .kind = kind, .slot = NO_REGISTER};
+    Declaration *variable = VECTOR_ADD(scope->lexer->loader, scope->variables);
+    *variable = (Declaration){.name = name, .kind = kind, .slot = NO_REGISTER};
     return variable;
 }
 
-static Variable *reveal_next(Scope *scope) {
+static Declaration *reveal_next(ScopeStack *scope) {
     bind_name(scope, scope->visible_count);
-    Variable *variable = &scope->variables.items[scope->visible_count++];
+    Declaration *variable = &scope->variables.items[scope->visible_count++];
     variable->block = scope->block;
     return variable;
 }
 
-void scope_reveal(Scope *scope, int count) {
-    Function *function = scope->block->function;
+void scope_reveal(ScopeStack *scope, int count) {
+    OpenFunction *function = scope->block->function;
     for (; count > 0; count--) {
-        Variable *variable = reveal_next(scope);
+        Declaration *variable = reveal_next(scope);
         variable->slot = function->local_top++;
         variable->local = function->locals.count;
         function_check_capacity(function, variable->local + 1, MAX_LOCALS, "local variables");
@@ -101,7 +102,7 @@ void scope_reveal(Scope *scope, int count) {
     }
 }
 
-void scope_reveal_constant(Scope *scope, ImageConstant constant) {
+void scope_reveal_constant(ScopeStack *scope, ImageConstant constant) {
     reveal_next(scope)->constant = constant;
 }
 
@@ -109,28 +110,28 @@ static void mark_for_closing(Block *block) {
     block->needs_closing = block->function->needs_closing = true;
 }
 
-void scope_require_closing(Scope *scope) {
+void scope_require_closing(ScopeStack *scope) {
     mark_for_closing(scope->block);
     scope->block->forbids_tail_call = true;
 }
 
 /* The upvalue by which `function` reaches a variable. Functions in between get one too. */
-static int capture(Scope *scope, Function *function, int index) {
+static int capture(ScopeStack *scope, OpenFunction *function, int index) {
     for (int upvalue = 0; upvalue < function->captured.count; upvalue++) {
         if (function->captured.items[upvalue] == index)
             return upvalue;
     }
-    const Variable *variable = &scope->variables.items[index];
+    const Declaration *variable = &scope->variables.items[index];
     if (!variable->block || variable->block->function != function->parent)
         return add_upvalue(scope, function, index, false, capture(scope, function->parent, index));
     mark_for_closing(variable->block);
     return add_upvalue(scope, function, index, true, variable->slot);
 }
 
-static Node *refer_to(Scope *scope, Tree *tree, int index, Location at) {
-    const Variable *variable = &scope->variables.items[index];
-    Function *function = scope->block->function;
-    Node *node;
+static TreeNode *refer_to(ScopeStack *scope, Tree *tree, int index, TextPoint at) {
+    const Declaration *variable = &scope->variables.items[index];
+    OpenFunction *function = scope->block->function;
+    TreeNode *node;
     if (variable->slot == NO_REGISTER) {
         node = tree_constant(tree, variable->constant, at);
     } else if (variable->block && variable->block->function == function) {
@@ -144,16 +145,17 @@ static Node *refer_to(Scope *scope, Tree *tree, int index, Location at) {
     return node;
 }
 
-Node *scope_resolve(Scope *scope, Tree *tree, const ImageString *name, Location at) {
+TreeNode *scope_resolve(ScopeStack *scope, Tree *tree, const ImageString *name, TextPoint at) {
     if (name->index < scope->meanings.count && scope->meanings.items[name->index])
         return refer_to(scope, tree, scope->meanings.items[name->index], at);
-    Node *table = refer_to(scope, tree, scope->meanings.items[scope->environment->index], at);
-    Node *key = tree_constant(tree, (ImageConstant){.kind = CONSTANT_STRING, .string = name}, at);
+    TreeNode *table = refer_to(scope, tree, scope->meanings.items[scope->environment->index], at);
+    TreeNode *key =
+        tree_constant(tree, (ImageConstant){.kind = CONSTANT_STRING, .string = name}, at);
     return tree_pair(tree, NODE_INDEX, table, key, at);
 }
 
-void scope_check_assignable(Scope *scope, const Node *node) {
-    const Variable *variable = &scope->variables.items[node->variable];
+void scope_check_assignable(ScopeStack *scope, const TreeNode *node) {
+    const Declaration *variable = &scope->variables.items[node->variable];
     if (variable->kind != VARIABLE_PLAIN)
         lexer_fail(scope->lexer, "attempt to assign to const variable '%s'", variable->name->bytes);
 }

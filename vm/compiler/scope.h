@@ -14,7 +14,7 @@ typedef enum BlockKind {
 /* It lives on the parser's C stack, from scope_enter to scope_leave. */
 typedef struct Block {
     BlockKind kind;
-    Function *function;
+    OpenFunction *function;
     struct Block *outer;
     struct Block *body; /* The BLOCK_FUNCTION that it is part of. */
     int first_variable;
@@ -26,18 +26,18 @@ typedef struct Block {
     bool forbids_tail_call; /* A to-be-closed variable is alive. */
 } Block;
 
-typedef struct Variable {
+typedef struct Declaration {
     const ImageString *name;
-    VariableKind kind;
+    LocalAttribute kind;
     Block *block;
     int shadowed; /* What the name meant before. */
     int slot;     /* Its register; NO_REGISTER if every use is replaced by `constant`. */
     int local;    /* Its entry among the function's locals. */
     ImageConstant constant;
-} Variable;
+} Declaration;
 
 /* A label, or a goto that waits for one. A `break` has no name. */
-typedef struct Waypoint {
+typedef struct LabelOrGoto {
     const ImageString *name;
     int line;
     int visible_count;
@@ -45,50 +45,50 @@ typedef struct Waypoint {
     int position;       /* Of a label. */
     Jumps jumps;        /* Of a goto. */
     bool needs_closing; /* Of a goto: it leaves a block that does. */
-} Waypoint;
+} LabelOrGoto;
 
-typedef struct Scope {
+typedef struct ScopeStack {
     Lexer *lexer;
     Block *block;
     const ImageString *environment;
     /* Of all open functions. Entry 0 is unused, so that 0 means "none". Those from visible_count on
      * are declared, but their statement is not over. */
-    VECTOR(Variable) variables;
+    VECTOR(Declaration) variables;
     int visible_count;
     VECTOR(int) meanings; /* The variable for each string's index. */
-    VECTOR(Waypoint) labels;
-    VECTOR(Waypoint) gotos;
-} Scope;
+    VECTOR(LabelOrGoto) labels;
+    VECTOR(LabelOrGoto) gotos;
+} ScopeStack;
 
 /* Declares _ENV as the only upvalue of the main function. */
-void scope_start(Scope *scope, Lexer *lexer, Function *main_function);
+void scope_start(ScopeStack *scope, Lexer *lexer, OpenFunction *main_function);
 
-void scope_enter(Scope *scope, Block *block, BlockKind kind, Function *function);
-void scope_leave(Scope *scope);
+void scope_enter(ScopeStack *scope, Block *block, BlockKind kind, OpenFunction *function);
+void scope_leave(ScopeStack *scope);
 
 /* The pointer is valid until the next declaration. */
-Variable *scope_declare(Scope *scope, const ImageString *name, VariableKind kind);
+Declaration *scope_declare(ScopeStack *scope, const ImageString *name, LocalAttribute kind);
 
 /* Makes the next `count` declared variables visible, in the next registers for locals. */
-void scope_reveal(Scope *scope, int count);
+void scope_reveal(ScopeStack *scope, int count);
 
 /* Makes the next one visible as a name for a constant. */
-void scope_reveal_constant(Scope *scope, ImageConstant constant);
+void scope_reveal_constant(ScopeStack *scope, ImageConstant constant);
 
 /* Notes that the current block has a variable to be closed. */
-void scope_require_closing(Scope *scope);
+void scope_require_closing(ScopeStack *scope);
 
 /* A local, an upvalue, a constant, or else a field of _ENV. */
-Node *scope_resolve(Scope *scope, Tree *tree, const ImageString *name, Location at);
+TreeNode *scope_resolve(ScopeStack *scope, Tree *tree, const ImageString *name, TextPoint at);
 
-void scope_check_assignable(Scope *scope, const Node *node);
+void scope_check_assignable(ScopeStack *scope, const TreeNode *node);
 
 /* `ends_block` says that only void statements follow, so the block's locals are already dead. */
-void scope_label(Scope *scope, const ImageString *name, int line, bool ends_block);
-void scope_goto(Scope *scope, const ImageString *name, int line);
-void scope_break(Scope *scope, Jumps jumps, int line);
+void scope_label(ScopeStack *scope, const ImageString *name, int line, bool ends_block);
+void scope_goto(ScopeStack *scope, const ImageString *name, int line);
+void scope_break(ScopeStack *scope, Jumps jumps, int line);
 
 /* For scope_leave: hands the block's gotos on, and says whether a CLOSE was emitted for breaks. */
-bool scope_leave_gotos(Scope *scope);
+bool scope_leave_gotos(ScopeStack *scope);
 
 #endif

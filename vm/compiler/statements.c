@@ -2,7 +2,7 @@
 
 #include "compiler/parser.h"
 
-static Place parse_target(Parser *parser, Node *node) {
+static StoreTarget parse_target(ChunkParser *parser, TreeNode *node) {
     bool is_variable = node->variable || node->kind == NODE_INDEX;
     if (!is_variable || node->is_grouped)
         lexer_fail_near(&parser->lexer, "syntax error");
@@ -11,7 +11,7 @@ static Place parse_target(Parser *parser, Node *node) {
 }
 
 /* Makes `place` use register `copy` wherever it uses the variable, and says whether it did. */
-static bool redirect(Place *place, Place variable, int copy) {
+static bool redirect(StoreTarget *place, StoreTarget variable, int copy) {
     if (place->store == OP_MOVE || place->store == OP_SETUPVAL)
         return false;
     bool is_local = variable.store == OP_MOVE;
@@ -28,7 +28,8 @@ static bool redirect(Place *place, Place variable, int copy) {
 
 /* Stores go from right to left, so in `t[i], i = ...` the first target needs a copy of the old i.
  */
-static void protect_earlier_targets(Parser *parser, int first, Place variable, Node *node) {
+static void protect_earlier_targets(ChunkParser *parser, int first, StoreTarget variable,
+                                    TreeNode *node) {
     bool is_needed = false;
     for (int index = first; index < parser->targets.count; index++)
         is_needed |= redirect(&parser->targets.items[index], variable, parser->function->top);
@@ -36,18 +37,18 @@ static void protect_earlier_targets(Parser *parser, int first, Place variable, N
         generate_push(parser->function, parser_take(parser, node));
 }
 
-static void store_in_last_target(Parser *parser, Node *value) {
-    Place place = parser->targets.items[--parser->targets.count];
+static void store_in_last_target(ChunkParser *parser, TreeNode *value) {
+    StoreTarget place = parser->targets.items[--parser->targets.count];
     place.at = location_near(place.at, parser_reached(parser));
     generate_store(parser->function, place, parser_take(parser, value));
 }
 
-static void parse_assignment(Parser *parser, Node *node) {
-    Function *function = parser->function;
+static void parse_assignment(ChunkParser *parser, TreeNode *node) {
+    OpenFunction *function = parser->function;
     int first = parser->targets.count;
     int nesting = parser->nesting;
     for (;;) {
-        Place place = parse_target(parser, node);
+        StoreTarget place = parse_target(parser, node);
         if (place.store == OP_MOVE || place.store == OP_SETUPVAL)
             protect_earlier_targets(parser, first, place, node);
         *VECTOR_ADD(&parser->loader, parser->targets) = place;
@@ -63,18 +64,18 @@ static void parse_assignment(Parser *parser, Node *node) {
     int count = parser->targets.count - first;
     parser_take(parser, values.last);
     if (values.count == count) {
-        for (Node *value = values.first; value != values.last; value = value->next)
+        for (TreeNode *value = values.first; value != values.last; value = value->next)
             generate_push(function, value);
         store_in_last_target(parser, values.last);
     } else {
         generate_adjusted(function, values.first, count, parser_reached(parser));
     }
     while (parser->targets.count > first)
-        store_in_last_target(parser, &(Node){.kind = NODE_TEMPORARY, .index = --function->top});
+        store_in_last_target(parser, &(TreeNode){.kind = NODE_TEMPORARY, .index = --function->top});
 }
 
-static void parse_call_or_assignment(Parser *parser) {
-    Node *node = parse_suffixed(parser);
+static void parse_call_or_assignment(ChunkParser *parser) {
+    TreeNode *node = parse_suffixed(parser);
     if (parser_sees(parser, '=') || parser_sees(parser, ','))
         parse_assignment(parser, node);
     else if (node->kind == NODE_CALL && !node->is_grouped)
@@ -83,23 +84,23 @@ static void parse_call_or_assignment(Parser *parser) {
         lexer_fail_near(&parser->lexer, "syntax error");
 }
 
-static void parse_function_statement(Parser *parser, Location at) {
-    Function *function = parser->function;
-    Node *name = parse_variable(parser);
+static void parse_function_statement(ChunkParser *parser, TextPoint at) {
+    OpenFunction *function = parser->function;
+    TreeNode *name = parse_variable(parser);
     while (parser_sees(parser, '.'))
         name = parse_member(parser, name);
     bool is_method = parser_sees(parser, ':');
     if (is_method)
         name = parse_member(parser, name);
-    Place place = generate_place(function, name);
-    Node *closure = parse_function(parser, is_method, at.line);
+    StoreTarget place = generate_place(function, name);
+    TreeNode *closure = parse_function(parser, is_method, at.line);
     scope_check_assignable(&parser->scope, name);
     place.at = closure->taken = location_near(place.at, at);
     generate_store(function, place, closure);
 }
 
-static void parse_local_function(Parser *parser) {
-    Function *function = parser->function;
+static void parse_local_function(ChunkParser *parser) {
+    OpenFunction *function = parser->function;
     scope_declare(&parser->scope, parser_expect_name(parser), VARIABLE_PLAIN);
     scope_reveal(&parser->scope, 1);
     generate_push(function, parse_function(parser, false, parser->lexer.line));
@@ -107,7 +108,7 @@ static void parse_local_function(Parser *parser) {
     function->locals.items[function->locals.count - 1].start = code_position(function);
 }
 
-static VariableKind parse_attribute(Parser *parser) {
+static LocalAttribute parse_attribute(ChunkParser *parser) {
     if (!parser_accept(parser, '<'))
         return VARIABLE_PLAIN;
     const char *name = parser_expect_name(parser)->bytes;
@@ -121,14 +122,14 @@ static VariableKind parse_attribute(Parser *parser) {
 
 typedef struct Declarations {
     int count;
-    VariableKind last_kind;
+    LocalAttribute last_kind;
     int closing_register;
 } Declarations;
 
-static Declarations parse_declarations(Parser *parser) {
+static Declarations parse_declarations(ChunkParser *parser) {
     Declarations names = {.closing_register = NO_REGISTER};
     do {
-        Variable *variable =
+        Declaration *variable =
             scope_declare(&parser->scope, parser_expect_name(parser), VARIABLE_PLAIN);
         names.last_kind = variable->kind = parse_attribute(parser);
         if (variable->kind == VARIABLE_CLOSE) {
@@ -141,8 +142,8 @@ static Declarations parse_declarations(Parser *parser) {
     return names;
 }
 
-static void parse_local(Parser *parser) {
-    Function *function = parser->function;
+static void parse_local(ChunkParser *parser) {
+    OpenFunction *function = parser->function;
     Declarations names = parse_declarations(parser);
     NodeList values = {0};
     if (parser_accept(parser, '=')) {
@@ -152,7 +153,7 @@ static void parse_local(Parser *parser) {
     /* As in Lua, only the last name can become a constant without a register. */
     if (values.last && values.last->kind == NODE_CONSTANT && values.count == names.count &&
         names.last_kind == VARIABLE_CONST) {
-        for (Node *value = values.first; value != values.last; value = value->next)
+        for (TreeNode *value = values.first; value != values.last; value = value->next)
             generate_push(function, value);
         scope_reveal(&parser->scope, names.count - 1);
         scope_reveal_constant(&parser->scope, values.last->constant);
@@ -166,17 +167,17 @@ static void parse_local(Parser *parser) {
     }
 }
 
-static bool sees_last_statement_end(const Parser *parser) {
+static bool sees_last_statement_end(const ChunkParser *parser) {
     return parser_sees_block_end(parser) || parser_sees(parser, TOKEN_UNTIL);
 }
 
-static void parse_return(Parser *parser, Location at) {
-    Function *function = parser->function;
+static void parse_return(ChunkParser *parser, TextPoint at) {
+    OpenFunction *function = parser->function;
     int first = function->top;
     int count = 0;
     if (!sees_last_statement_end(parser) && !parser_sees(parser, ';')) {
         NodeList values = parse_expression_list(parser, 0);
-        Node *last = parser_take(parser, values.last);
+        TreeNode *last = parser_take(parser, values.last);
         bool is_tail_call = values.count == 1 && last->kind == NODE_CALL && !last->is_grouped &&
                             !parser->scope.block->forbids_tail_call;
         if (values.count == 1 && !node_is_multiple(last)) {
@@ -194,9 +195,9 @@ static void parse_return(Parser *parser, Location at) {
     parser_accept(parser, ';');
 }
 
-static void parse_statement(Parser *parser);
+static void parse_statement(ChunkParser *parser);
 
-static void parse_label(Parser *parser, int line) {
+static void parse_label(ChunkParser *parser, int line) {
     const ImageString *name = parser_expect_name(parser);
     parser_expect(parser, TOKEN_LABEL_MARK);
     while (parser_sees(parser, ';') || parser_sees(parser, TOKEN_LABEL_MARK))
@@ -204,23 +205,23 @@ static void parse_label(Parser *parser, int line) {
     scope_label(&parser->scope, name, line, parser_sees_block_end(parser));
 }
 
-static void parse_goto(Parser *parser) {
+static void parse_goto(ChunkParser *parser) {
     int line = parser->lexer.line;
     scope_goto(&parser->scope, parser_expect_name(parser), line);
 }
 
-static void parse_break(Parser *parser, Location at) {
+static void parse_break(ChunkParser *parser, TextPoint at) {
     Jumps jump = {0};
     emit_jump(parser->function, &jump, at);
     scope_break(&parser->scope, jump, at.line);
 }
 
-static void parse_do(Parser *parser, int line) {
+static void parse_do(ChunkParser *parser, int line) {
     parse_block(parser);
     parser_expect_closer(parser, TOKEN_END, TOKEN_DO, line);
 }
 
-static void dispatch_statement(Parser *parser, Location at) {
+static void dispatch_statement(ChunkParser *parser, TextPoint at) {
     if (parser_accept(parser, TOKEN_LOCAL)) {
         if (parser_accept(parser, TOKEN_FUNCTION))
             parse_local_function(parser);
@@ -251,9 +252,9 @@ static void dispatch_statement(Parser *parser, Location at) {
     }
 }
 
-static void parse_statement(Parser *parser) {
-    Function *function = parser->function;
-    Location at = parser->lexer.token.at;
+static void parse_statement(ChunkParser *parser) {
+    OpenFunction *function = parser->function;
+    TextPoint at = parser->lexer.token.at;
     int start = code_position(function);
     TreeTop nodes = parser->tree.top;
     parser_descend(parser);
@@ -264,14 +265,14 @@ static void parse_statement(Parser *parser) {
     code_mark_statement(function, start, at);
 }
 
-void parse_statements(Parser *parser) {
+void parse_statements(ChunkParser *parser) {
     for (bool has_returned = false; !has_returned && !sees_last_statement_end(parser);) {
         has_returned = parser_sees(parser, TOKEN_RETURN);
         parse_statement(parser);
     }
 }
 
-void parse_block(Parser *parser) {
+void parse_block(ChunkParser *parser) {
     Block block;
     parser_enter_block(parser, &block, BLOCK_PLAIN);
     parse_statements(parser);

@@ -16,13 +16,13 @@ typedef struct Progress {
 /* The first fields of a constructor so large that its tree should not be kept: a data file is one
  * expression. The table's register is not known yet, so the code assumes `base`. */
 typedef struct TableHead {
-    Code code;
+    CodeBuffer code;
     int base;
     Progress progress;
 } TableHead;
 
-static void store_items(Function *function, int table, Progress *progress, bool is_open,
-                        Location at) {
+static void store_items(OpenFunction *function, int table, Progress *progress, bool is_open,
+                        TextPoint at) {
     int stored = progress->stored_items;
     int count = is_open ? 0 : progress->waiting_items;
     emit(function,
@@ -34,9 +34,9 @@ static void store_items(Function *function, int table, Progress *progress, bool 
     function->top = table + 1;
 }
 
-static void generate_fields(Function *function, int table, Node *fields, Progress *progress,
+static void generate_fields(OpenFunction *function, int table, TreeNode *fields, Progress *progress,
                             bool are_last) {
-    for (Node *field = fields; field; field = field->next) {
+    for (TreeNode *field = fields; field; field = field->next) {
         if (field->kind == NODE_FIELD) {
             int base = function->top;
             generate_store(function, generate_field(function, table, field->left, field->at),
@@ -54,13 +54,13 @@ static void generate_fields(Function *function, int table, Node *fields, Progres
     }
 }
 
-void generate_table_head(Function *function, Node *node) {
+void generate_table_head(OpenFunction *function, TreeNode *node) {
     TableHead *head = node->table.head;
     if (!head) {
         head = node->table.head = loader_allocate(function->loader, sizeof *head);
         *head = (TableHead){.base = function->top};
     }
-    Code own_code = function->code;
+    CodeBuffer own_code = function->code;
     function->code = head->code;
     function_reserve(function, 1 + head->progress.waiting_items);
     generate_fields(function, head->base, node->table.fields, &head->progress, false);
@@ -78,7 +78,7 @@ static int encode_keyed_size(int count) {
     return size;
 }
 
-void generate_table(Function *function, Node *node) {
+void generate_table(OpenFunction *function, TreeNode *node) {
     int table = function_reserve(function, 1);
     int start = emit(function, encode_abc(OP_NEWTABLE, table, 0, 0), node->at);
     emit(function, encode_ax(OP_EXTRAARG, 0), node->at);

@@ -6,7 +6,7 @@ enum {
 
 typedef struct NodeBlock {
     struct NodeBlock *next;
-    Node nodes[NODES_PER_BLOCK];
+    TreeNode nodes[NODES_PER_BLOCK];
 } NodeBlock;
 
 static void enter_next_block(Tree *tree) {
@@ -18,23 +18,23 @@ static void enter_next_block(Tree *tree) {
     tree->top.block = *link;
 }
 
-Node *tree_node(Tree *tree, NodeKind kind, Location at) {
+TreeNode *tree_node(Tree *tree, NodeKind kind, TextPoint at) {
     unsigned slot = (unsigned)tree->top.count++ % NODES_PER_BLOCK;
     if (slot == 0)
         enter_next_block(tree);
-    Node *node = &tree->top.block->nodes[slot];
-    *node = (Node){.kind = kind, .at = at, .taken = at};
+    TreeNode *node = &tree->top.block->nodes[slot];
+    *node = (TreeNode){.kind = kind, .at = at, .taken = at};
     return node;
 }
 
-Node *tree_constant(Tree *tree, ImageConstant constant, Location at) {
-    Node *node = tree_node(tree, NODE_CONSTANT, at);
+TreeNode *tree_constant(Tree *tree, ImageConstant constant, TextPoint at) {
+    TreeNode *node = tree_node(tree, NODE_CONSTANT, at);
     node->constant = constant;
     return node;
 }
 
-Node *tree_pair(Tree *tree, NodeKind kind, Node *left, Node *right, Location at) {
-    Node *node = tree_node(tree, kind, at);
+TreeNode *tree_pair(Tree *tree, NodeKind kind, TreeNode *left, TreeNode *right, TextPoint at) {
+    TreeNode *node = tree_node(tree, kind, at);
     node->left = left;
     node->right = right;
     return node;
@@ -42,7 +42,7 @@ Node *tree_pair(Tree *tree, NodeKind kind, Node *left, Node *right, Location at)
 
 /* Replaces `left` by the result, if that is a constant. NaN and the float zeros are left to run
  * time, as Lua leaves them, so that no constant is ever unequal to itself or a negative zero. */
-static bool fold(Arithmetic operation, Node *left, const Node *right) {
+static bool fold(Arithmetic operation, TreeNode *left, const TreeNode *right) {
     if (!node_is_number(left) || !node_is_number(right))
         return false;
     bool divides = operation == ARITHMETIC_MODULO || operation == ARITHMETIC_DIVIDE ||
@@ -61,28 +61,29 @@ static bool fold(Arithmetic operation, Node *left, const Node *right) {
     return true;
 }
 
-static Node *with_operation(Node *node, int operation) {
+static TreeNode *with_operation(TreeNode *node, int operation) {
     node->operation = (uint8_t)operation;
     return node;
 }
 
-Node *tree_unary(Tree *tree, Opcode opcode, Node *operand, Location at) {
+TreeNode *tree_unary(Tree *tree, Opcode opcode, TreeNode *operand, TextPoint at) {
     Arithmetic operation = opcode == OP_UNM ? ARITHMETIC_NEGATE : ARITHMETIC_COMPLEMENT;
     if (opcode != OP_LEN && fold(operation, operand, operand))
         return operand;
     return with_operation(tree_pair(tree, NODE_UNARY, operand, NULL, at), opcode);
 }
 
-Node *tree_arithmetic(Tree *tree, Arithmetic operation, Node *left, Node *right, Location at) {
+TreeNode *tree_arithmetic(Tree *tree, Arithmetic operation, TreeNode *left, TreeNode *right,
+                          TextPoint at) {
     if (fold(operation, left, right))
         return left;
     return with_operation(tree_pair(tree, NODE_ARITHMETIC, left, right, at), operation);
 }
 
 /* not (a and b) is (not a) or (not b). All operands but the last will only be tested. */
-static void negate_operands(Tree *tree, Node *list, Location at) {
-    Node **link = &list->left;
-    for (Node *operand = list->left, *next; operand != list->right; operand = next) {
+static void negate_operands(Tree *tree, TreeNode *list, TextPoint at) {
+    TreeNode **link = &list->left;
+    for (TreeNode *operand = list->left, *next; operand != list->right; operand = next) {
         next = operand->next;
         *link = tree_pair(tree, NODE_NOT, operand, NULL, operand->taken);
         (*link)->is_implied = true;
@@ -93,7 +94,7 @@ static void negate_operands(Tree *tree, Node *list, Location at) {
     list->kind = list->kind == NODE_AND ? NODE_OR : NODE_AND;
 }
 
-Node *tree_not(Tree *tree, Node *operand, Location at) {
+TreeNode *tree_not(Tree *tree, TreeNode *operand, TextPoint at) {
     if (operand->kind == NODE_CONSTANT)
         operand->constant =
             (ImageConstant){.kind = node_is_always(operand, true) ? CONSTANT_FALSE : CONSTANT_TRUE};
@@ -107,12 +108,12 @@ Node *tree_not(Tree *tree, Node *operand, Location at) {
     return operand;
 }
 
-Node *tree_logical(Tree *tree, NodeKind kind, Node *left, Node *right, Location at) {
+TreeNode *tree_logical(Tree *tree, NodeKind kind, TreeNode *left, TreeNode *right, TextPoint at) {
     if (node_is_always(left, kind == NODE_AND)) {
         right->is_grouped = right->is_chosen = true;
         return right;
     }
-    Node *list = left->kind == kind ? left : tree_pair(tree, kind, left, left, at);
+    TreeNode *list = left->kind == kind ? left : tree_pair(tree, kind, left, left, at);
     list->right->taken = location_near(list->right->at, left->taken);
     list->right->next = right;
     list->right = right;

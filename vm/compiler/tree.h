@@ -41,7 +41,7 @@ typedef enum Comparison {
     COMPARISON_AT_LEAST,
 } Comparison;
 
-typedef struct Node {
+typedef struct TreeNode {
     uint8_t kind;
     uint8_t operation;
     bool is_grouped; /* In parentheses: one value, and neither assignable nor a statement. */
@@ -50,23 +50,23 @@ typedef struct Node {
     bool is_implied; /* Of a `not` that was moved here from around an `and` or an `or`. */
     bool is_chosen;  /* All that is left of an `and` or an `or` with a constant on its left. */
     int variable;    /* The variable that it names, or 0. */
-    Location at;     /* For the instruction that computes it. */
-    Location taken;  /* For the instructions that load, move or test it. */
-    struct Node *next;
+    TextPoint at;    /* For the instruction that computes it. */
+    TextPoint taken; /* For the instructions that load, move or test it. */
+    struct TreeNode *next;
     union {
         ImageConstant constant;
         int index;
         struct {
-            struct Node *left;
-            struct Node *right;
+            struct TreeNode *left;
+            struct TreeNode *right;
         };
         struct {
-            struct Node *fields;    /* NODE_FIELDs, and the values of list items. */
-            struct TableHead *head; /* Code for earlier fields, if the constructor is large. */
-            Location end;
+            struct TreeNode *fields; /* NODE_FIELDs, and the values of list items. */
+            struct TableHead *head;  /* Code for earlier fields, if the constructor is large. */
+            TextPoint end;
         } table;
     };
-} Node;
+} TreeNode;
 
 /* Nodes are handed out like a stack. Copy `top` to mark a place, and copy it back to free all the
  * nodes made since. */
@@ -81,51 +81,52 @@ typedef struct Tree {
     TreeTop top;
 } Tree;
 
-Node *tree_node(Tree *tree, NodeKind kind, Location at);
-Node *tree_constant(Tree *tree, ImageConstant constant, Location at);
-Node *tree_pair(Tree *tree, NodeKind kind, Node *left, Node *right, Location at);
+TreeNode *tree_node(Tree *tree, NodeKind kind, TextPoint at);
+TreeNode *tree_constant(Tree *tree, ImageConstant constant, TextPoint at);
+TreeNode *tree_pair(Tree *tree, NodeKind kind, TreeNode *left, TreeNode *right, TextPoint at);
 
 /* These may change their operands, and may give one of them back. */
-Node *tree_unary(Tree *tree, Opcode opcode, Node *operand, Location at);
-Node *tree_not(Tree *tree, Node *operand, Location at);
-Node *tree_arithmetic(Tree *tree, Arithmetic operation, Node *left, Node *right, Location at);
-Node *tree_logical(Tree *tree, NodeKind kind, Node *left, Node *right, Location at);
+TreeNode *tree_unary(Tree *tree, Opcode opcode, TreeNode *operand, TextPoint at);
+TreeNode *tree_not(Tree *tree, TreeNode *operand, TextPoint at);
+TreeNode *tree_arithmetic(Tree *tree, Arithmetic operation, TreeNode *left, TreeNode *right,
+                          TextPoint at);
+TreeNode *tree_logical(Tree *tree, NodeKind kind, TreeNode *left, TreeNode *right, TextPoint at);
 
 /* The line of `reached`, with the column of `anchor` if that is on the same line. */
-static inline Location location_near(Location anchor, Location reached) {
+static inline TextPoint location_near(TextPoint anchor, TextPoint reached) {
     return anchor.line == reached.line ? anchor : reached;
 }
 
 /* Notes that the parser has use for the value. A variable is read when it is first taken. */
-static inline void node_take(Node *node, Location reached) {
+static inline void node_take(TreeNode *node, TextPoint reached) {
     node->taken = location_near(node->at, reached);
     if (!node->is_taken && (node->kind == NODE_UPVALUE || node->kind == NODE_INDEX))
         node->at = node->taken;
     node->is_taken = true;
 }
 
-static inline bool node_is(const Node *node, ConstantKind kind) {
+static inline bool node_is(const TreeNode *node, ConstantKind kind) {
     return node->kind == NODE_CONSTANT && node->constant.kind == kind;
 }
 
-static inline bool node_is_number(const Node *node) {
+static inline bool node_is_number(const TreeNode *node) {
     return node_is(node, CONSTANT_INTEGER) || node_is(node, CONSTANT_FLOAT);
 }
 
 /* Whether it is a constant that counts as `truth` in a condition. */
-static inline bool node_is_always(const Node *node, bool truth) {
+static inline bool node_is_always(const TreeNode *node, bool truth) {
     return node->kind == NODE_CONSTANT && (node->constant.kind >= CONSTANT_TRUE) == truth;
 }
 
-static inline bool node_is_logical(const Node *node) {
+static inline bool node_is_logical(const TreeNode *node) {
     return node->kind == NODE_AND || node->kind == NODE_OR;
 }
 
-static inline bool node_is_multiple(const Node *node) {
+static inline bool node_is_multiple(const TreeNode *node) {
     return (node->kind == NODE_CALL || node->kind == NODE_VARARG) && !node->is_grouped;
 }
 
-static inline Number node_number(const Node *node) {
+static inline Number node_number(const TreeNode *node) {
     if (node_is(node, CONSTANT_FLOAT))
         return (Number){.is_float = true, .real = node->constant.real};
     return (Number){.integer = node->constant.integer};

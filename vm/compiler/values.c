@@ -1,12 +1,12 @@
 #include "compiler/generator.h"
 
-static void emit_move(Function *function, int target, int source, Location at) {
+static void emit_move(OpenFunction *function, int target, int source, TextPoint at) {
     if (target != source)
         emit(function, encode_abc(OP_MOVE, target, source, 0), at);
 }
 
 /* A call takes the place of its callee, and gives the register of its first result. */
-static int generate_call(Function *function, Node *node, int result_count) {
+static int generate_call(OpenFunction *function, TreeNode *node, int result_count) {
     int base = generate_push(function, node->left);
     bool is_open = generate_list(function, node->right) == ALL_VALUES;
     emit(function, encode_abc(OP_CALL, base, is_open ? 0 : function->top - base, result_count + 1),
@@ -16,7 +16,7 @@ static int generate_call(Function *function, Node *node, int result_count) {
 }
 
 /* Leaves the method in `target`, which is the top, and the object above it. */
-static void generate_method(Function *function, Node *node, int target) {
+static void generate_method(OpenFunction *function, TreeNode *node, int target) {
     int object = generate_register(function, node->left);
     function->top = target;
     function_reserve(function, 2);
@@ -26,7 +26,7 @@ static void generate_method(Function *function, Node *node, int target) {
 }
 
 /* One instruction joins a whole chain, and belongs to its last operator. */
-static int generate_concat(Function *function, Node *node) {
+static int generate_concat(OpenFunction *function, TreeNode *node) {
     int base = generate_push(function, node->left);
     while (node->right->kind == NODE_CONCAT) {
         node = node->right;
@@ -38,7 +38,7 @@ static int generate_concat(Function *function, Node *node) {
 }
 
 /* These must be built on top of the frame: the collector takes what lies above them as dead. */
-static int generate_on_top(Function *function, Node *node) {
+static int generate_on_top(OpenFunction *function, TreeNode *node) {
     int base = function->top;
     switch (node->kind) {
     case NODE_CALL:
@@ -55,13 +55,13 @@ static int generate_on_top(Function *function, Node *node) {
     }
 }
 
-static void generate_unary(Function *function, Opcode opcode, Node *node, int target) {
+static void generate_unary(OpenFunction *function, Opcode opcode, TreeNode *node, int target) {
     emit(function, encode_abc(opcode, target, generate_register(function, node->left), 0),
          node->at);
 }
 
 /* It may leave temporaries behind. */
-static void generate_step(Function *function, Node *node, int target) {
+static void generate_step(OpenFunction *function, TreeNode *node, int target) {
     switch (node->kind) {
     case NODE_CONSTANT:
         if (node->is_chosen) {
@@ -104,12 +104,12 @@ static void generate_step(Function *function, Node *node, int target) {
     }
 }
 
-static bool is_chained(const Node *node) {
+static bool is_chained(const TreeNode *node) {
     return node->kind >= NODE_INDEX;
 }
 
 /* Generates a node on top of the frame, and makes it stand for that register from then on. */
-static void settle(Function *function, Node *node, int base) {
+static void settle(OpenFunction *function, TreeNode *node, int base) {
     generate_step(function, node, base);
     function->top = base;
     function_reserve(function, node->kind == NODE_METHOD ? 2 : 1);
@@ -119,23 +119,23 @@ static void settle(Function *function, Node *node, int base) {
 
 /* In a + b + c + ... or a.b().c()..., the tree is as deep as the chain is long. Its links are
  * settled in a loop, innermost first, so that recursion only follows real nesting. */
-static void settle_chain(Function *function, Node *node) {
+static void settle_chain(OpenFunction *function, TreeNode *node) {
     int base = function->top;
-    Node *link = node;
+    TreeNode *link = node;
     for (; is_chained(link) && is_chained(link->left); link = link->left)
         link->left->next = link;
     for (; link != node; link = link->next)
         settle(function, link, base);
 }
 
-void generate_into(Function *function, Node *node, int target) {
+void generate_into(OpenFunction *function, TreeNode *node, int target) {
     int base = function->top;
     settle_chain(function, node);
     generate_step(function, node, target);
     function->top = base;
 }
 
-int generate_push(Function *function, Node *node) {
+int generate_push(OpenFunction *function, TreeNode *node) {
     if (node->kind != NODE_TEMPORARY) {
         int base = function->top;
         settle_chain(function, node);
@@ -144,16 +144,16 @@ int generate_push(Function *function, Node *node) {
     return node->index;
 }
 
-int generate_register(Function *function, Node *node) {
+int generate_register(OpenFunction *function, TreeNode *node) {
     return node->kind == NODE_LOCAL ? node->index : generate_push(function, node);
 }
 
-int generate_constant_operand(Function *function, const Node *node) {
+int generate_constant_operand(OpenFunction *function, const TreeNode *node) {
     return node->kind == NODE_CONSTANT ? function_constant(function, node->constant, OPERAND_MAX)
                                        : NO_CONSTANT;
 }
 
-void generate_multiple(Function *function, Node *node, int count) {
+void generate_multiple(OpenFunction *function, TreeNode *node, int count) {
     if (node->kind == NODE_CALL)
         generate_call(function, node, count);
     else
@@ -162,9 +162,9 @@ void generate_multiple(Function *function, Node *node, int count) {
     function_reserve(function, count == ALL_VALUES ? 0 : count);
 }
 
-int generate_list(Function *function, Node *list) {
+int generate_list(OpenFunction *function, TreeNode *list) {
     int count = 0;
-    for (Node *node = list; node; node = node->next, count++) {
+    for (TreeNode *node = list; node; node = node->next, count++) {
         if (!node->next && node_is_multiple(node)) {
             generate_multiple(function, node, ALL_VALUES);
             return ALL_VALUES;
@@ -174,9 +174,9 @@ int generate_list(Function *function, Node *list) {
     return count;
 }
 
-void generate_adjusted(Function *function, Node *list, int count, Location at) {
+void generate_adjusted(OpenFunction *function, TreeNode *list, int count, TextPoint at) {
     int end = function->top + count;
-    for (Node *node = list; node; node = node->next) {
+    for (TreeNode *node = list; node; node = node->next) {
         if (!node->next && node_is_multiple(node))
             generate_multiple(function, node, end > function->top ? end - function->top : 0);
         else

@@ -9,34 +9,34 @@
 #include "object/prototype.h"
 
 /* What a hook may change, and must not. */
-typedef struct Interlude {
+typedef struct SavedFrame {
     int top;
     uint8_t flags;
     bool hooks_allowed;
     int slot_count;
-} Interlude;
+} SavedFrame;
 
 /* A hook works above all the frame's registers, even when the values in use end lower. */
-static Interlude interlude_begin(lua_State *thread) {
+static SavedFrame save_frame(lua_State *thread) {
     Frame *frame = thread->frame;
-    Interlude interlude = {stack_slot_number(thread, thread->top), frame->kind.flags,
-                           thread->hooks_allowed, frame->slot_count};
+    SavedFrame saved = {stack_slot_number(thread, thread->top), frame->kind.flags,
+                        thread->hooks_allowed, frame->slot_count};
     if (frame_is_lua(frame) && thread->top < frame_end(frame)) {
         thread->top = frame_end(frame);
     }
-    return interlude;
+    return saved;
 }
 
-static void interlude_enter(lua_State *thread) {
+static void enter_hook(lua_State *thread) {
     thread->frame->kind.flags |= FRAME_IN_HOOK;
     thread->hooks_allowed = false;
 }
 
-static void interlude_end(lua_State *thread, const Interlude *interlude) {
-    thread->top = thread->stack + interlude->top;
-    thread->frame->kind.flags = interlude->flags;
-    thread->frame->slot_count = interlude->slot_count;
-    thread->hooks_allowed = interlude->hooks_allowed;
+static void restore_frame(lua_State *thread, const SavedFrame *saved) {
+    thread->top = thread->stack + saved->top;
+    thread->frame->kind.flags = saved->flags;
+    thread->frame->slot_count = saved->slot_count;
+    thread->hooks_allowed = saved->hooks_allowed;
 }
 
 void events_call_hook(lua_State *thread, int event, int line) {
@@ -48,11 +48,11 @@ void events_call_hook(lua_State *thread, int event, int line) {
     record.event = event;
     record.currentline = line;
     record.private_frame = (size_t)thread_depth(thread);
-    Interlude interlude = interlude_begin(thread);
+    SavedFrame saved = save_frame(thread);
     stack_reserve(thread, LUA_MINSTACK);
-    interlude_enter(thread);
+    enter_hook(thread);
     hook(thread, &record);
-    interlude_end(thread, &interlude);
+    restore_frame(thread, &saved);
 }
 
 static void deliver(lua_State *thread, unsigned events) {
@@ -100,12 +100,12 @@ void events_call_probe(lua_State *thread, unsigned events) {
         return;
     }
     int saved_errno = errno;
-    Interlude interlude = interlude_begin(thread);
+    SavedFrame saved = save_frame(thread);
     if (stack_has_room(thread, LUA_MINSTACK) || stack_try_grow(thread, LUA_MINSTACK)) {
-        interlude_enter(thread);
+        enter_hook(thread);
         (probe->busy ? deliver : deliver_outermost)(thread, events);
     }
-    interlude_end(thread, &interlude);
+    restore_frame(thread, &saved);
     /* Code that it ran may have turned the tracer off. */
     if (!global_wants_attention(thread->global)) {
         global_call_attention(thread->global);

@@ -125,8 +125,8 @@ static void describe_parameters(const Value *function, const Prototype *prototyp
 }
 
 static void describe_name(const Frame *frame, lua_Debug *record) {
-    Name name = frame && !(frame->kind.flags & FRAME_TAIL_CALLED) ? name_of_callee(frame - 1)
-                                                                  : (Name){NULL, NULL};
+    ValueName name = frame && !(frame->kind.flags & FRAME_TAIL_CALLED) ? name_of_callee(frame - 1)
+                                                                       : (ValueName){NULL, NULL};
     record->namewhat = name.kind ? name.kind : "";
     record->name = name.text;
 }

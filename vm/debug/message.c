@@ -28,7 +28,7 @@ void message_raise(lua_State *thread, const char *format, ...) {
     error_raise(thread);
 }
 
-static Name name_of_operand(const lua_State *thread, const Value *operand) {
+static ValueName name_of_operand(const lua_State *thread, const Value *operand) {
     const Frame *frame = thread->frame;
     if (frame_is_lua(frame)) {
         const LuaClosure *closure = frame->base[-1].as.lua_closure;
@@ -42,11 +42,11 @@ static Name name_of_operand(const lua_State *thread, const Value *operand) {
             return name_of_register(closure->prototype, frame_position(frame), (int)index);
         }
     }
-    return (Name){NULL, NULL};
+    return (ValueName){NULL, NULL};
 }
 
 static NORETURN void raise_wrong_type(lua_State *thread, const Value *operand, const char *action,
-                                      Name name) {
+                                      ValueName name) {
     message_raise(thread,
                   name.kind ? "attempt to %s a %s value (%s '%s')" : "attempt to %s a %s value",
                   action, value_type_name(thread->global, operand), name.kind, name.text);
@@ -57,7 +57,7 @@ void message_wrong_type(lua_State *thread, const Value *operand, const char *act
 }
 
 void message_cannot_call(lua_State *thread, const Value *function) {
-    Name name = name_of_callee(thread->frame);
+    ValueName name = name_of_callee(thread->frame);
     raise_wrong_type(thread, function, "call",
                      name.kind ? name : name_of_operand(thread, function));
 }
@@ -79,7 +79,7 @@ void message_bad_operands(lua_State *thread, Arithmetic operation, const Value *
                                                             : "perform arithmetic on");
     }
     int64_t integer;
-    Name name =
+    ValueName name =
         name_of_operand(thread, number_to_integer(value_number(left), &integer) ? right : left);
     message_raise(thread,
                   name.kind ? "number (%s '%s') has no integer representation"

@@ -1,163 +1,138 @@
+/* A value is traced back through the instructions that copied it, to its origin: a variable, a
+ * constant, or the instruction that computed it. One table says what each opcode contributes. */
 #include "debug/names.h"
 
 #include "execute/flow.h"
 #include "object/string.h"
 
-static const Name unknown = {NULL, NULL};
+typedef enum Derivation {
+    DERIVED_OTHERWISE, /* The result has no name. */
+    DERIVED_BY_COPY,   /* It is operand B. */
+    DERIVED_AS_FIELD,  /* It is B[C]. */
+    DERIVED_AS_METHOD,
+} Derivation;
 
-/* The last instruction before `position` to write the register, or -1 if a jump could avoid it. */
-static int find_writer(const Prototype *prototype, int position, int index) {
-    const Instruction *instructions = prototype->instructions;
-    position -= opcode_is_fallback(instruction_opcode(instructions[position]));
-    int writer = position - 1;
-    while (writer >= 0 && !flow_writes(instructions[writer], index)) {
-        writer--;
+/* clang-format off */
+static const struct {
+    uint8_t derivation;
+    uint8_t metamethod; /* The one that it may call, plus one. */
+} roles[OPCODE_COUNT] = {
+#define CALLS(name) .metamethod = (METAMETHOD_##name + 1)
+    [OP_MOVE] = {DERIVED_BY_COPY},         [OP_GETUPVAL] = {DERIVED_BY_COPY},
+    [OP_LOADK] = {DERIVED_BY_COPY},        [OP_LOADKX] = {DERIVED_BY_COPY},
+    [OP_GETTABUP ... OP_GETFIELD] = {DERIVED_AS_FIELD, CALLS(INDEX)},
+    [OP_SELF] = {DERIVED_AS_METHOD, CALLS(INDEX)},
+    [OP_SETTABUP ... OP_SETFIELD] = {CALLS(NEW_INDEX)},
+    [OP_UNM] = {CALLS(NEGATE)},            [OP_BNOT] = {CALLS(BIT_NOT)},
+    [OP_LEN] = {CALLS(LENGTH)},            [OP_CONCAT] = {CALLS(CONCATENATE)},
+    [OP_CLOSE] = {CALLS(CLOSE)},           [OP_RETURN] = {CALLS(CLOSE)},
+    [OP_EQ] = {CALLS(EQUAL)},
+    [OP_LT] = {CALLS(LESS)},               [OP_LE] = {CALLS(LESS_EQUAL)},
+    [OP_LTI] = {CALLS(LESS)},              [OP_LEI] = {CALLS(LESS_EQUAL)},
+    [OP_GTI] = {CALLS(LESS)},              [OP_GEI] = {CALLS(LESS_EQUAL)},
+#undef CALLS
+};
+/* clang-format on */
+
+/* Where a value is just before the instruction at `position`. OPERAND_NONE means that it is what
+ * that instruction computes, or unknown if `position` is -1. */
+typedef struct Origin {
+    OperandKind kind;
+    int index;
+    int position;
+} Origin;
+
+static Origin first_input(const Prototype *prototype, int position) {
+    const Instruction *instruction = &prototype->instructions[position];
+    Opcode opcode = instruction_opcode(*instruction);
+    if (opcode == OP_LOADK || opcode == OP_LOADKX) {
+        int index =
+            opcode == OP_LOADK ? instruction_bx(*instruction) : instruction_ax(instruction[1]);
+        return (Origin){OPERAND_CONSTANT, index, position};
     }
-    for (int earlier = 0; earlier < writer; earlier++) {
-        int target = instruction_target(instructions[earlier], earlier);
-        if (instruction_opcode(instructions[earlier]) == OP_JMP && writer < target &&
-            target <= position) {
-            return -1;
+    return (Origin){opcode_info[opcode].b, instruction_b(*instruction), position};
+}
+
+static Origin second_input(const Prototype *prototype, int position) {
+    Instruction instruction = prototype->instructions[position];
+    OperandKind kind = opcode_info[instruction_opcode(instruction)].c;
+    OperandKind either = instruction_k(instruction) ? OPERAND_CONSTANT : OPERAND_REGISTER;
+    return (Origin){kind == OPERAND_EITHER ? either : kind, instruction_c(instruction), position};
+}
+
+static Derivation derivation_at(const Prototype *prototype, int position) {
+    return position < 0 ? DERIVED_OTHERWISE
+                        : roles[instruction_opcode(prototype->instructions[position])].derivation;
+}
+
+static Origin trace(const Prototype *prototype, Origin value) {
+    while (value.kind == OPERAND_REGISTER &&
+           !prototype_local_name(prototype, value.index, value.position)) {
+        int writer = flow_find_writer(prototype, value.position, value.index);
+        if (derivation_at(prototype, writer) != DERIVED_BY_COPY) {
+            return (Origin){OPERAND_NONE, 0, writer};
         }
+        Origin input = first_input(prototype, writer);
+        /* A copy from a higher register stores a finished temporary, whose name would mislead. */
+        bool is_store = input.kind == OPERAND_REGISTER && input.index >= value.index;
+        value = is_store ? (Origin){OPERAND_NONE, 0, -1} : input;
     }
-    return writer;
+    return value;
 }
 
-static Name name_of_constant(const Prototype *prototype, int index) {
-    const Value *constant = &prototype->constants[index];
-    return value_is_string(constant) ? (Name){"constant", constant->as.string->bytes} : unknown;
+/* Only variables and string constants have names of their own. */
+static ValueName own_name(const Prototype *prototype, Origin origin) {
+    if (origin.kind == OPERAND_REGISTER) {
+        return (ValueName){"local", prototype_local_name(prototype, origin.index, origin.position)};
+    }
+    if (origin.kind == OPERAND_CONSTANT && value_is_string(&prototype->constants[origin.index])) {
+        return (ValueName){"constant", prototype->constants[origin.index].as.string->bytes};
+    }
+    return origin.kind == OPERAND_UPVALUE ? name_of_upvalue(prototype, origin.index)
+                                          : (ValueName){0};
 }
 
-Name name_of_upvalue(const Prototype *prototype, int index) {
+ValueName name_of_upvalue(const Prototype *prototype, int index) {
     const String *name = prototype->upvalues[index].name;
-    return (Name){"upvalue", name ? name->bytes : "?"};
+    return (ValueName){"upvalue", name ? name->bytes : "?"};
 }
 
-/* Names a variable or a constant, looking through moves. For anything else it leaves the writer in
- * `*position`. */
-static Name name_of_simple_value(const Prototype *prototype, int *position, int index) {
-    for (;;) {
-        const char *local = prototype_local_name(prototype, index, *position);
-        if (local) {
-            return (Name){"local", local};
-        }
-        *position = find_writer(prototype, *position, index);
-        if (*position < 0) {
-            return unknown;
-        }
-        const Instruction *writer = &prototype->instructions[*position];
-        Opcode opcode = instruction_opcode(*writer);
-        if (opcode == OP_GETUPVAL) {
-            return name_of_upvalue(prototype, instruction_b(*writer));
-        }
-        if (opcode == OP_LOADK || opcode == OP_LOADKX) {
-            return name_of_constant(prototype, opcode == OP_LOADK ? instruction_bx(writer[0])
-                                                                  : instruction_ax(writer[1]));
-        }
-        if (opcode != OP_MOVE || instruction_b(*writer) >= index) {
-            return unknown;
-        }
-        index = instruction_b(*writer);
+ValueName name_of_register(const Prototype *prototype, int position, int index) {
+    Origin origin = trace(prototype, (Origin){OPERAND_REGISTER, index, position});
+    Derivation derivation = derivation_at(prototype, origin.position);
+    if (origin.kind != OPERAND_NONE || derivation == DERIVED_OTHERWISE) {
+        return own_name(prototype, origin);
     }
-}
-
-static bool is_constant(Name name) {
-    return name.kind && strcmp(name.kind, "constant") == 0;
-}
-
-static Name name_of_field(Name table, Name key) {
-    bool is_global = table.kind && !is_constant(table) && strcmp(table.text, "_ENV") == 0;
-    return (Name){is_global ? "global" : "field", is_constant(key) ? key.text : "?"};
-}
-
-static Name name_of_operand(const Prototype *prototype, int position, int index) {
-    return name_of_simple_value(prototype, &position, index);
-}
-
-Name name_of_register(const Prototype *prototype, int position, int index) {
-    Name name = name_of_simple_value(prototype, &position, index);
-    if (name.kind || position < 0) {
-        return name;
+    Origin table = trace(prototype, first_input(prototype, origin.position));
+    Origin key = trace(prototype, second_input(prototype, origin.position));
+    if (key.kind == OPERAND_NUMBER) {
+        return (ValueName){"field", "integer index"};
     }
-    Instruction writer = prototype->instructions[position];
-    int b = instruction_b(writer);
-    int c = instruction_c(writer);
-    switch (instruction_opcode(writer)) {
-    case OP_GETTABUP:
-        return name_of_field(name_of_upvalue(prototype, b), name_of_constant(prototype, c));
-    case OP_GETFIELD:
-        return name_of_field(name_of_operand(prototype, position, b),
-                             name_of_constant(prototype, c));
-    case OP_GETTABLE:
-        return name_of_field(name_of_operand(prototype, position, b),
-                             name_of_operand(prototype, position, c));
-    case OP_GETI:
-        return (Name){"field", "integer index"};
-    case OP_SELF:
-        name = instruction_k(writer) ? name_of_constant(prototype, c)
-                                     : name_of_operand(prototype, position, c);
-        return (Name){"method", name_of_field(unknown, name).text};
-    default:
-        return unknown;
-    }
+    const char *variable = table.kind == OPERAND_CONSTANT ? NULL : own_name(prototype, table).text;
+    const char *text = key.kind == OPERAND_CONSTANT ? own_name(prototype, key).text : NULL;
+    const char *kind = variable && strcmp(variable, "_ENV") == 0 ? "global" : "field";
+    return (ValueName){derivation == DERIVED_AS_METHOD ? "method" : kind, text ? text : "?"};
 }
 
-static Metamethod metamethod_of(Instruction instruction) {
-    switch (instruction_opcode(instruction)) {
-    case OP_GETTABUP ... OP_GETFIELD:
-    case OP_SELF:
-        return METAMETHOD_INDEX;
-    case OP_SETTABUP ... OP_SETFIELD:
-        return METAMETHOD_NEW_INDEX;
-    case OP_MMBIN ... OP_MMBINK:
-        return instruction_c(instruction);
-    case OP_UNM:
-        return METAMETHOD_NEGATE;
-    case OP_BNOT:
-        return METAMETHOD_BIT_NOT;
-    case OP_LEN:
-        return METAMETHOD_LENGTH;
-    case OP_CONCAT:
-        return METAMETHOD_CONCATENATE;
-    case OP_EQ:
-        return METAMETHOD_EQUAL;
-    case OP_LT:
-    case OP_LTI:
-    case OP_GTI:
-        return METAMETHOD_LESS;
-    case OP_LE:
-    case OP_LEI:
-    case OP_GEI:
-        return METAMETHOD_LESS_EQUAL;
-    case OP_CLOSE:
-    case OP_RETURN:
-        return METAMETHOD_CLOSE;
-    default:
-        return METAMETHOD_COUNT;
-    }
-}
-
-Name name_of_called(const Prototype *prototype, int position) {
+ValueName name_of_called(const Prototype *prototype, int position) {
     Instruction instruction = prototype->instructions[position];
     Opcode opcode = instruction_opcode(instruction);
+    int method =
+        opcode_is_fallback(opcode) ? instruction_c(instruction) : roles[opcode].metamethod - 1;
+    if (method >= 0 && method < METAMETHOD_COUNT) {
+        return (ValueName){"metamethod", metamethod_text(method) + strlen("__")};
+    }
     if (opcode == OP_CALL || opcode == OP_TAILCALL) {
         return name_of_register(prototype, position, instruction_a(instruction));
     }
-    if (opcode == OP_TFORCALL) {
-        return (Name){"for iterator", "for iterator"};
-    }
-    Metamethod method = metamethod_of(instruction);
-    return method < METAMETHOD_COUNT ? (Name){"metamethod", metamethod_text(method) + strlen("__")}
-                                     : unknown;
+    return opcode == OP_TFORCALL ? (ValueName){"for iterator", "for iterator"} : (ValueName){0};
 }
 
-Name name_of_callee(const Frame *caller) {
-    if (caller->kind.flags & FRAME_IN_HOOK) {
-        return (Name){"hook", "?"};
-    }
-    if (caller->kind.flags & FRAME_FINALIZING) {
-        return (Name){"metamethod", "__gc"};
+ValueName name_of_callee(const Frame *caller) {
+    if (caller->kind.flags & (FRAME_IN_HOOK | FRAME_FINALIZING)) {
+        return caller->kind.flags & FRAME_IN_HOOK ? (ValueName){"hook", "?"}
+                                                  : (ValueName){"metamethod", "__gc"};
     }
     return frame_is_lua(caller) ? name_of_called(frame_prototype(caller), frame_position(caller))
-                                : unknown;
+                                : (ValueName){0};
 }

@@ -5,18 +5,18 @@
 #include "object/prototype.h"
 
 /* Such as "global" and "print". `kind` is NULL when nothing is known. */
-typedef struct Name {
+typedef struct ValueName {
     const char *kind;
     const char *text;
-} Name;
+} ValueName;
 
-Name name_of_register(const Prototype *prototype, int position, int index);
-Name name_of_upvalue(const Prototype *prototype, int index);
+ValueName name_of_register(const Prototype *prototype, int position, int index);
+ValueName name_of_upvalue(const Prototype *prototype, int index);
 
 /* The function that the instruction at `position` calls, if only as a metamethod. */
-Name name_of_called(const Prototype *prototype, int position);
+ValueName name_of_called(const Prototype *prototype, int position);
 
 /* The function that a frame is calling. */
-Name name_of_callee(const Frame *caller);
+ValueName name_of_callee(const Frame *caller);
 
 #endif

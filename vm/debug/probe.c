@@ -61,10 +61,6 @@ int probe_depth(lua_State *thread) {
     return thread_depth(thread);
 }
 
-lua_State *probe_running(lua_State *thread) {
-    return thread->global->running;
-}
-
 lua_State *probe_resumer(lua_State *thread) {
     return thread->resumer;
 }
@@ -104,41 +100,41 @@ void probe_report_output(lua_State *thread, FILE *stream, const char *bytes, siz
     }
 }
 
-typedef struct Census {
+typedef struct ObjectFilter {
     const Global *global;
     void (*visit_thread)(void *, lua_State *);
     void (*visit_code)(void *, ProbeCode *);
     void *context;
-} Census;
+} ObjectFilter;
 
 /* Running out of memory can leave a thread with no stack, or a prototype with no instructions. */
 static void visit_if_whole(void *context, Object *object, size_t size) {
     (void)size;
-    const Census *census = context;
-    const Global *global = census->global;
+    const ObjectFilter *filter = context;
+    const Global *global = filter->global;
     bool is_ghost = object->marks & MARK_GHOST;
     if ((object_is_dead(global, object) &&
          (!is_ghost || global->collector.phase == PHASE_SWEEPING)) ||
         (is_ghost && !global->journal.past_thread)) {
         return;
     }
-    if (census->visit_thread && object->tag == TAG_THREAD && ((lua_State *)object)->stack) {
-        census->visit_thread(census->context, (lua_State *)object);
+    if (filter->visit_thread && object->tag == TAG_THREAD && ((lua_State *)object)->stack) {
+        filter->visit_thread(filter->context, (lua_State *)object);
     }
-    if (census->visit_code && object->tag == TAG_PROTOTYPE &&
+    if (filter->visit_code && object->tag == TAG_PROTOTYPE &&
         ((Prototype *)object)->instruction_count > 0) {
-        census->visit_code(census->context, (Prototype *)object);
+        filter->visit_code(filter->context, (Prototype *)object);
     }
 }
 
 void probe_each_thread(lua_State *thread, void (*visit)(void *, lua_State *), void *context) {
     heap_each_object(&thread->global->heap, visit_if_whole,
-                     &(Census){thread->global, .visit_thread = visit, .context = context});
+                     &(ObjectFilter){thread->global, .visit_thread = visit, .context = context});
 }
 
 void probe_each_code(lua_State *thread, void (*visit)(void *, ProbeCode *), void *context) {
     heap_each_object(&thread->global->heap, visit_if_whole,
-                     &(Census){thread->global, .visit_code = visit, .context = context});
+                     &(ObjectFilter){thread->global, .visit_code = visit, .context = context});
 }
 
 ProbeCode *probe_frame_code(lua_State *thread, int level, int *position, int *line) {

@@ -4,7 +4,7 @@
 #include "execute/error.h"
 #include "execute/flow.h"
 #include "execute/general.h"
-#include "execute/notes.h"
+#include "execute/instrument.h"
 #include "history/redirect.h"
 #include "history/watch.h"
 #include "object/convert.h"
@@ -126,9 +126,9 @@ static void visit(lua_State *thread, Operation *pc) {
     } else {
         report(thread, prototype, pc, flow_starts_line(prototype, previous, position));
     }
-    if (UNLIKELY(prototype->notes[position].flags) && !redirect_is_pending(thread)) {
+    if (UNLIKELY(prototype->plans[position].flags) && !redirect_is_pending(thread)) {
         thread->frame->pc = last;
-        notes_follow(thread, thread->frame, pc);
+        instrument_run(thread, thread->frame, pc);
         thread->frame->pc = pc;
     }
     events_settle(thread,

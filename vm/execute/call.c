@@ -119,11 +119,11 @@ Operation *call_begin_tail(lua_State *thread, Value *function) {
         return call_begin(thread, function, frame_kind_wanting(LUA_MULTRET));
     }
     function = prepare_lua_function(thread, function);
-    call_note_frames_end(thread, thread_depth(thread));
+    call_report_frames_end(thread, thread_depth(thread));
     Frame *frame = thread->frame;
     Value *origin = frame_origin(frame, frame_prototype(frame));
     thread->top = results_move(origin, function, (int)(thread->top - function), LUA_MULTRET);
-    frame_note_tail_call(frame);
+    frame_mark_tail_call(frame);
     return start_lua_frame(thread, origin, events_are_wanted(thread));
 }
 
@@ -131,7 +131,7 @@ void call_finish(lua_State *thread, int count) {
     if (UNLIKELY(events_are_wanted(thread))) {
         events_report_return(thread, count);
     }
-    call_note_frames_end(thread, thread_depth(thread));
+    call_report_frames_end(thread, thread_depth(thread));
     Frame *frame = thread->frame--;
     Value *origin =
         frame_is_lua(frame) ? frame_origin(frame, frame_prototype(frame)) : frame->base - 1;

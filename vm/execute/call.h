@@ -31,13 +31,13 @@ void call_finish_c(lua_State *thread, int count);
 /* Tells the history and the watches that the frames from `depth` on are ending. */
 void call_observe_frames_end(lua_State *thread, int depth);
 
-ALWAYS_INLINE void call_note_frames_end(lua_State *thread, int depth) {
+ALWAYS_INLINE void call_report_frames_end(lua_State *thread, int depth) {
     if (UNLIKELY(thread->global->journal.recording || thread->global->watches)) {
         call_observe_frames_end(thread, depth);
     }
 }
 
-ALWAYS_INLINE void frame_note_tail_call(Frame *frame) {
+ALWAYS_INLINE void frame_mark_tail_call(Frame *frame) {
     frame->kind.flags = (frame->kind.flags & FRAME_ENTRY) | FRAME_TAIL_CALLED;
 }
 

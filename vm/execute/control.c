@@ -58,7 +58,7 @@ static void retry_call(lua_State *thread, void *context) {
 
 /* The first pcall under a call from C sets up the recovery, and runs the rest of that call in it.
  */
-static void run_rest_recovering(lua_State *thread) {
+static void run_with_recovery(lua_State *thread) {
     int depth = thread_depth(thread);
     while (!(thread->frames[depth].kind.flags & FRAME_ENTRY)) {
         depth--;
@@ -78,7 +78,7 @@ static bool try_pcall(lua_State *thread, Value *function, FrameKind kind, Operat
     if (protect_can_recover(thread)) {
         *next = begin_pcall(thread, function, kind, own_count);
     } else {
-        run_rest_recovering(thread);
+        run_with_recovery(thread);
         *next = NULL;
     }
     return true;

@@ -41,12 +41,10 @@ static const char *reason_to_refuse(const lua_State *thread, int c_depth, int ar
     if (journal_freezes(thread->global, &thread->header)) {
         return "cannot resume a coroutine in the past";
     }
-    if (thread->status == LUA_OK && thread->frame != thread->frames) {
-        return "cannot resume non-suspended coroutine";
-    }
-    if (thread->status > LUA_YIELD ||
-        (thread->status == LUA_OK && thread->top - thread->frame->base == argument_count)) {
-        return "cannot resume dead coroutine";
+    CoroutinePhase phase = coroutine_phase(thread, argument_count);
+    if (phase != COROUTINE_SUSPENDED) {
+        return phase == COROUTINE_DEAD ? "cannot resume dead coroutine"
+                                       : "cannot resume non-suspended coroutine";
     }
     return c_depth >= C_DEPTH_LIMIT ? "C stack overflow" : NULL;
 }

@@ -4,6 +4,21 @@
 
 #include "execute/error.h"
 
+typedef enum CoroutinePhase {
+    COROUTINE_SUSPENDED, /* It has yielded, or holds a function that it has yet to start. */
+    COROUTINE_ACTIVE,    /* It is running, or waiting for one that it has resumed. */
+    COROUTINE_DEAD,
+} CoroutinePhase;
+
+/* The top `argument_count` values have been pushed for a resume, and are not the thread's own. */
+ALWAYS_INLINE CoroutinePhase coroutine_phase(const lua_State *thread, int argument_count) {
+    if (thread->status == LUA_OK && thread->frame != thread->frames) {
+        return COROUTINE_ACTIVE;
+    }
+    bool has_body = thread->status == LUA_OK && thread->top - argument_count > thread->frame->base;
+    return has_body || thread->status == LUA_YIELD ? COROUTINE_SUSPENDED : COROUTINE_DEAD;
+}
+
 /* Drops the frames and closes the variables. An error, old or new, is left alone on the stack. */
 int coroutine_reset(lua_State *thread, int status);
 

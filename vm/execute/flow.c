@@ -69,6 +69,22 @@ bool flow_writes(Instruction instruction, int index) {
     }
 }
 
+int flow_find_writer(const Prototype *prototype, int position, int index) {
+    const Instruction *instructions = prototype->instructions;
+    position -= opcode_is_fallback(instruction_opcode(instructions[position]));
+    int writer = -1;
+    for (int earlier = position - 1; earlier >= 0; earlier--) {
+        int target = instruction_target(instructions[earlier], earlier);
+        if (writer < 0) {
+            writer = flow_writes(instructions[earlier], index) ? earlier : -1;
+        } else if (instruction_opcode(instructions[earlier]) == OP_JMP && writer < target &&
+                   target <= position) {
+            return -1;
+        }
+    }
+    return writer;
+}
+
 /* Whether the function, or one inside it, assigns to what it captures from `index`. */
 static bool assigns_captured(const Prototype *prototype, bool is_local, int index) {
     int upvalue = prototype->upvalue_count - 1;

@@ -31,6 +31,9 @@ void flow_each_edge(const Prototype *prototype, void (*visit)(void *context, int
 
 bool flow_writes(Instruction instruction, int index);
 
+/* The last instruction before `position` to write the register, or -1 if a jump could avoid it. */
+int flow_find_writer(const Prototype *prototype, int position, int index);
+
 /* Whether the instruction makes a closure that can assign to the register. */
 bool flow_captures(const Prototype *prototype, int position, int index);
 

@@ -12,7 +12,7 @@
 #include "execute/handlers/calls.h"
 #include "execute/handlers/tables.h"
 #include "execute/handlers/variables.h"
-#include "execute/notes.h"
+#include "execute/instrument.h"
 
 ALWAYS_INLINE void machine_load(Machine *machine, Operation *pc) {
     machine->pc = pc;
@@ -25,12 +25,12 @@ void interpreter_loop(lua_State *thread, Operation *pc) {
     static const void *const handlers[HANDLER_COUNT] = {
         [HANDLER_general] = &&general,
         [HANDLER_trap] = &&trap,
-        [HANDLER_note] = &&note,
+        [HANDLER_instrument] = &&instrument,
         [HANDLER_control] = &&control,
         [HANDLER_complete] = &&complete,
         [HANDLER_leave] = &&leave,
 #define X(name, flags) [HANDLER_##name] = &&handle_##name,
-        NOTE_HANDLERS(X)
+        RECORDING_HANDLERS(X)
 #undef X
 #define X(name) [HANDLER_##name] = &&handle_##name,
         PLAIN_HANDLERS(X)
@@ -92,13 +92,13 @@ leave:
 #define X(name, flags)                                                \
     handle_##name:                                                    \
     if (LIKELY(record_focus(thread)))                                 \
-        record_operation(thread, machine.frame, machine.pc, (Note){flags, 0, 0}); \
+        record_operation(thread, machine.frame, machine.pc, (RecordPlan){flags, 0, 0}); \
     goto *handlers[machine.pc->plain];
-    NOTE_HANDLERS(X)
+    RECORDING_HANDLERS(X)
 #undef X
 
-note:
-    notes_follow(thread, machine.frame, machine.pc);
+instrument:
+    instrument_run(thread, machine.frame, machine.pc);
     goto *handlers[machine.pc->plain];
 
 trap:

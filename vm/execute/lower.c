@@ -1,7 +1,7 @@
 #include "execute/lower.h"
 
 #include "execute/flow.h"
-#include "execute/notes.h"
+#include "execute/instrument.h"
 #include "execute/shape.h"
 #include "object/table_size.h"
 
@@ -277,20 +277,20 @@ static Handler lower_instruction(const Lowering *lowering) {
 }
 
 /* The handler that must come before the instruction's own, or 0 for none. */
-static Handler forerunner(const Prototype *prototype, int position) {
+static Handler prefix_handler(const Prototype *prototype, int position) {
     if (prototype->traps[position] & ~TRAP_AMBIGUOUS) {
         return HANDLER_trap;
     }
-    switch (prototype->notes[position].flags) {
+    switch (prototype->plans[position].flags) {
 #define X(name, flags) \
     case flags:        \
         return HANDLER_##name;
-        NOTE_HANDLERS(X)
+        RECORDING_HANDLERS(X)
 #undef X
     case 0:
         return 0;
     default:
-        return HANDLER_note;
+        return HANDLER_instrument;
     }
 }
 
@@ -300,12 +300,12 @@ static Handler choose_handler(const Prototype *prototype, int position) {
         FUSED_HANDLERS(X)
 #undef X
     };
-    if (forerunner(prototype, position)) {
-        return forerunner(prototype, position);
+    if (prefix_handler(prototype, position)) {
+        return prefix_handler(prototype, position);
     }
     Handler plain = prototype->operations[position].plain;
     int next = position + flow_width(prototype->instructions[position]);
-    if (next >= prototype->instruction_count || forerunner(prototype, next)) {
+    if (next >= prototype->instruction_count || prefix_handler(prototype, next)) {
         return plain;
     }
     Handler fused = fusions[plain][prototype->operations[next].plain];
@@ -325,7 +325,7 @@ void lower_apply_traps(Prototype *prototype) {
 }
 
 static size_t block_size(const Prototype *prototype) {
-    return (size_t)prototype->instruction_count * (sizeof(Operation) + sizeof(Note));
+    return (size_t)prototype->instruction_count * (sizeof(Operation) + sizeof(RecordPlan));
 }
 
 void lower_prototype(lua_State *thread, Prototype *prototype) {
@@ -345,8 +345,8 @@ void lower_prototype(lua_State *thread, Prototype *prototype) {
     prototype->operations = operations;
     /* The call itself does the work of VARARGPREP. */
     prototype->entry = operations + prototype->is_vararg;
-    prototype->notes = (Note *)(operations + count);
-    notes_update(thread->global, prototype);
+    prototype->plans = (RecordPlan *)(operations + count);
+    instrument_prototype(thread->global, prototype);
 }
 
 void lower_release(Heap *heap, Prototype *prototype) {

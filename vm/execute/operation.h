@@ -98,8 +98,8 @@ struct Operation {
     X(multiply, add) X(multiply, subtract) X(multiply, get_field)
 
 /* The commonest notes have handlers that need not look them up. */
-#define NOTE_HANDLERS(X) \
-    X(note_line, NOTE_LINE) X(note_write, NOTE_WRITE) X(note_line_and_write, NOTE_LINE | NOTE_WRITE)
+#define RECORDING_HANDLERS(X) \
+    X(record_line, PLAN_LINE) X(record_write, PLAN_WRITE) X(record_line_and_write, PLAN_LINE | PLAN_WRITE)
 
 typedef enum Handler {
     HANDLER_control, /* These three are for the detours of machine.h. */
@@ -107,9 +107,9 @@ typedef enum Handler {
     HANDLER_leave,
     HANDLER_general,
     HANDLER_trap,
-    HANDLER_note,
+    HANDLER_instrument,
 #define X(name, flags) HANDLER_##name,
-    NOTE_HANDLERS(X)
+    RECORDING_HANDLERS(X)
 #undef X
 #define X(name) HANDLER_##name,
     PLAIN_HANDLERS(X)

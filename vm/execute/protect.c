@@ -42,7 +42,7 @@ int protect(lua_State *thread, ProtectedWork *work, void *context) {
 
 /* The frames that an error drops may have been the ones to wake the tracer. */
 void protect_drop_frames(lua_State *thread, int depth) {
-    call_note_frames_end(thread, depth + 1);
+    call_report_frames_end(thread, depth + 1);
     if (depth < thread_depth(thread) && thread->frames[depth + 1].kind.exit == EXIT_TRACED) {
         events_resume_tracing(thread, &thread->frames[depth]);
     }

@@ -4,7 +4,7 @@
 
 #include "debug/frame_info.h"
 #include "execute/flow.h"
-#include "execute/notes.h"
+#include "execute/instrument.h"
 #include "memory/heap.h"
 #include "memory/mark.h"
 #include "moonstep_rewind.h"
@@ -60,7 +60,7 @@ void arguments_mark(Collector *collector, const lua_State *thread) {
 static void update_code(void *context, Object *object, size_t size) {
     (void)size;
     if (object->tag == TAG_PROTOTYPE) {
-        notes_update(context, (Prototype *)object);
+        instrument_prototype(context, (Prototype *)object);
     }
 }
 

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "api/index.h"
+#include "execute/instrument.h"
 #include "execute/lower.h"
-#include "execute/notes.h"
 #include "memory/collector.h"
 #include "moonstep_rewind.h"
 #include "object/store.h"
@@ -100,6 +100,6 @@ bool probe_adopt_lines(lua_State *thread, ProbeCode *code) {
     }
     code->first_line = successor->first_line;
     code->last_line = successor->last_line;
-    notes_update(thread->global, code);
+    instrument_prototype(thread->global, code);
     return true;
 }

@@ -15,16 +15,16 @@ enum {
 };
 
 /* Chunks are not the state's memory, so a host's limit on that is not disturbed. */
-static Chunk *allocate_chunk(size_t size) {
-    Chunk *chunk = aligned_alloc(size, size);
+static JournalChunk *allocate_chunk(size_t size) {
+    JournalChunk *chunk = aligned_alloc(size, size);
     if (chunk && size == HUGE_PAGE) {
         madvise(chunk, size, MADV_HUGEPAGE);
     }
     return chunk;
 }
 
-static void push_chunk(Journal *journal, Chunk *chunk, uint8_t era) {
-    *chunk = (Chunk){.older = journal->newest, .era = era};
+static void push_chunk(Journal *journal, JournalChunk *chunk, uint8_t era) {
+    *chunk = (JournalChunk){.older = journal->newest, .era = era};
     *(journal->newest ? &journal->newest->newer : &journal->oldest) = chunk;
     journal->newest = chunk;
     journal->cursor = chunk->entries;
@@ -33,7 +33,7 @@ static void push_chunk(Journal *journal, Chunk *chunk, uint8_t era) {
     journal->era_bytes += journal->chunk_size;
 }
 
-static void free_blocks(Heap *heap, const Chunk *chunk) {
+static void free_blocks(Heap *heap, const JournalChunk *chunk) {
     for (const Entry *entry = chunk->entries; entry < chunk->end; entry++) {
         if ((uint8_t)entry->head == ENTRY_BLOCK) {
             Payload block = {.integer = (int64_t)(entry->head >> 16)};
@@ -43,9 +43,9 @@ static void free_blocks(Heap *heap, const Chunk *chunk) {
     }
 }
 
-static Chunk *drop_oldest(Global *global) {
+static JournalChunk *drop_oldest(Global *global) {
     Journal *journal = &global->journal;
-    Chunk *chunk = journal->oldest;
+    JournalChunk *chunk = journal->oldest;
     if (chunk->has_blocks) {
         free_blocks(&global->heap, chunk);
     }
@@ -57,9 +57,9 @@ static Chunk *drop_oldest(Global *global) {
 }
 
 /* Drops old chunks until another fits within `byte_limit`, and gives one of them to use again. */
-static Chunk *make_room(Global *global, size_t byte_limit) {
+static JournalChunk *make_room(Global *global, size_t byte_limit) {
     Journal *journal = &global->journal;
-    Chunk *spare = NULL;
+    JournalChunk *spare = NULL;
     journal->newest->end = journal->cursor;
     while (journal->oldest && journal->bytes + journal->chunk_size > byte_limit) {
         free(spare);
@@ -77,7 +77,7 @@ Entry *journal_extend(Global *global) {
         journal->era_bytes = 0;
         era++;
     }
-    Chunk *chunk = make_room(global, journal->byte_limit);
+    JournalChunk *chunk = make_room(global, journal->byte_limit);
     if (!chunk && !(chunk = allocate_chunk(journal->chunk_size))) {
         chunk = drop_oldest(global);
     }
@@ -95,7 +95,7 @@ static size_t chunk_size_for(size_t byte_limit) {
 
 bool journal_open(Global *global, size_t byte_limit) {
     size_t chunk_size = chunk_size_for(byte_limit);
-    Chunk *chunk = allocate_chunk(chunk_size);
+    JournalChunk *chunk = allocate_chunk(chunk_size);
     if (chunk) {
         global->journal = (Journal){.recording = true,
                                     .chunk_size = chunk_size,
@@ -120,7 +120,7 @@ void journal_give_way(Global *global, size_t wanted_bytes) {
     Journal *journal = &global->journal;
     size_t held = journal->bytes;
     uint8_t era = journal->newest->era;
-    Chunk *chunk = make_room(global, 0);
+    JournalChunk *chunk = make_room(global, 0);
     /* A request for more than the history held says nothing of how much history fits. */
     if (wanted_bytes < held) {
         size_t limit = (held < journal->byte_limit ? held : journal->byte_limit) / 2;

@@ -50,7 +50,7 @@ ALWAYS_INLINE bool journal_freezes(const Global *global, const Object *object) {
 /* Whether the thread is in the past, and not lent to a debugger's protected call. It may hold
  * values that are pushed on it, and can neither run code nor handle an error. */
 ALWAYS_INLINE bool journal_freezes_thread(const lua_State *thread) {
-    return UNLIKELY(thread->global->journal.past_thread) && !thread->rewind.is_lent &&
+    return UNLIKELY(thread->global->journal.past_thread) && !thread->rewind.in_debugger_call &&
            journal_covers(thread->global, &thread->header);
 }
 

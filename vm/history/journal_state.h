@@ -32,16 +32,16 @@ typedef struct Entry {
     Payload content;
 } Entry;
 
-typedef struct Chunk {
-    struct Chunk *older;
-    struct Chunk *newer;
+typedef struct JournalChunk {
+    struct JournalChunk *older;
+    struct JournalChunk *newer;
     Entry *end;        /* Of its entries, once it is not the newest. */
     size_t kept_bytes; /* Garbage that became so while it was the newest. */
     bool has_blocks;
     uint8_t era;
     Entry fence; /* Of no frame's end, so that the entry before the cursor can always be read. */
     Entry entries[];
-} Chunk;
+} JournalChunk;
 
 typedef struct Journal {
     Entry *cursor;
@@ -49,8 +49,8 @@ typedef struct Journal {
     lua_State *focus;
     bool recording;
 
-    Chunk *oldest;
-    Chunk *newest;
+    JournalChunk *oldest;
+    JournalChunk *newest;
     size_t chunk_size;
     size_t requested_limit;
     size_t byte_limit; /* Lower than requested once memory has run short. */
@@ -64,7 +64,7 @@ typedef struct Journal {
     /* In the past, the entries from `position` on have been undone. */
     lua_State *past_thread;
 
-    Chunk *chunk;
+    JournalChunk *chunk;
     Entry *position;
     Entry *first_moment;
     long moments_back;

@@ -1,7 +1,7 @@
 #include "history/record.h"
 
 #include "api/index.h"
-#include "execute/notes.h"
+#include "execute/instrument.h"
 #include "history/watch.h"
 #include "memory/heap.h"
 #include "memory/sweep.h"
@@ -9,7 +9,7 @@
 
 bool record_change_focus(lua_State *thread) {
     Global *global = thread->global;
-    if (thread->rewind.is_lent || !journal_admits(thread, &thread->header)) {
+    if (thread->rewind.in_debugger_call || !journal_admits(thread, &thread->header)) {
         return false;
     }
     journal_append(global, entry_head(ENTRY_FOCUS, 0, (uintptr_t)global->journal.focus),
@@ -54,7 +54,7 @@ static void adapt_object(void *context, Object *object, size_t size) {
     Global *global = context;
     object->era = 0;
     if (object->tag == TAG_PROTOTYPE) {
-        notes_update(global, (Prototype *)object);
+        instrument_prototype(global, (Prototype *)object);
     } else if (object->tag == TAG_THREAD && ((lua_State *)object)->stack) {
         const lua_State *thread = (lua_State *)object;
         for (Frame *frame = thread->frames; frame <= thread->frame; frame++) {

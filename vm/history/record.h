@@ -72,23 +72,24 @@ ALWAYS_INLINE void record_writer(lua_State *thread, const Frame *frame) {
 
 /* Does what the plan says for the operation. `frame->pc` is one that ran earlier on the same line,
  * or else the last that was noted. */
-ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *pc, Note note) {
+ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *pc,
+                                    RecordPlan plan) {
     const Prototype *prototype = frame_prototype(frame);
-    if (note.flags & NOTE_SCOPE_END) {
-        record_registers(thread, frame, note.local_count, note.dying_end);
+    if (plan.flags & PLAN_SCOPE_END) {
+        record_registers(thread, frame, plan.local_count, plan.scope_end);
     }
-    if (note.flags & NOTE_LINE) {
+    if (plan.flags & PLAN_LINE) {
 
         const Operation *first = prototype->operations;
-        if (LIKELY(!(note.flags & NOTE_AMBIGUOUS)) || !frame->pc ||
+        if (LIKELY(!(plan.flags & PLAN_AMBIGUOUS)) || !frame->pc ||
             flow_starts_line(prototype, (int)(frame->pc - first), (int)(pc - first))) {
             record_moment(thread, frame, pc, MOMENT_LINE);
         }
     }
     frame->pc = pc;
-    if (note.flags & NOTE_WRITE) {
+    if (plan.flags & PLAN_WRITE) {
         int first = (int)(pc->a / sizeof(Value));
-        if (!(note.flags & NOTE_LINE) || (note.flags & NOTE_AMBIGUOUS)) {
+        if (!(plan.flags & PLAN_LINE) || (plan.flags & PLAN_AMBIGUOUS)) {
             record_writer(thread, frame);
         }
         record_slot(thread, frame->base + first);
@@ -96,11 +97,11 @@ ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *
             record_registers(thread, frame, first + 1, first + 1 + pc->b);
         }
     }
-    if (note.flags & NOTE_LEAVE) {
+    if (plan.flags & PLAN_LEAVE) {
         if (UNLIKELY(prototype->is_vararg)) {
             record_varargs(thread, frame);
         }
-        record_frame_end(thread, frame, note.local_count);
+        record_frame_end(thread, frame, plan.local_count);
     }
 }
 

@@ -10,11 +10,11 @@
 #include "moonstep_rewind.h"
 
 /* One call of probe_travel. */
-typedef struct Journey {
+typedef struct TravelContext {
     Global *global;
     Journal *journal;
     ProbeTravel *travel;
-} Journey;
+} TravelContext;
 
 ALWAYS_INLINE uint64_t entry_place(const Entry *entry) {
     return entry->head >> 16;
@@ -93,12 +93,12 @@ ALWAYS_INLINE void swap_moment(Entry *entry, lua_State *thread, bool forward) {
 }
 
 /* A frame that ends is not the one that a step is in, so the step goes on in its caller. */
-static void swap_frame(const Journey *journey, Entry *entry, lua_State *thread) {
+static void swap_frame(const TravelContext *context, Entry *entry, lua_State *thread) {
     const uint64_t mask = (1 << FRAME_PLACE_BITS) - 1;
     Frame *earlier = thread->frame;
     uint64_t place = entry_place(entry);
     uint64_t depth = exchange_depth(thread, place >> FRAME_PLACE_BITS);
-    Frame *frame = journey->travel->forward ? earlier : thread->frame;
+    Frame *frame = context->travel->forward ? earlier : thread->frame;
     uint64_t base = ((uintptr_t)frame->base - (uintptr_t)thread->stack) / sizeof(Value) & mask;
     uint8_t flags = frame->kind.flags;
     frame->base = thread->stack + (place & mask);
@@ -106,12 +106,12 @@ static void swap_frame(const Journey *journey, Entry *entry, lua_State *thread) 
     entry->head = entry_head(ENTRY_FRAME, flags, depth << FRAME_PLACE_BITS | base);
     swap_operation(entry, frame - 1);
 
-    ProbeTravel *travel = journey->travel;
+    ProbeTravel *travel = context->travel;
     int ended = (int)(frame - thread->frames);
     if (thread == travel->coroutine && ended <= travel->depth) {
         travel->depth = ended - 1;
     }
-    if (UNLIKELY(journey->global->watches)) {
+    if (UNLIKELY(context->global->watches)) {
         watch_pass_frame_end(thread, ended);
     }
 }
@@ -141,12 +141,12 @@ static void swap_closing(Entry *entry, lua_State *thread, bool forward) {
         entry->content.object = upvalue->gray_link;
         upvalue->next_open = thread->open_upvalues;
         thread->open_upvalues = upvalue;
-        watch_note_reopened(thread, upvalue);
+        watch_on_reopen(thread, upvalue);
     }
 }
 
-ALWAYS_INLINE void swap_in_thread(const Journey *journey, Entry *entry, bool forward) {
-    lua_State *thread = journey->journal->focus;
+ALWAYS_INLINE void swap_in_thread(const TravelContext *context, Entry *entry, bool forward) {
+    lua_State *thread = context->journal->focus;
     Rewind *rewind = &thread->rewind;
     if (!forward && rewind->undone++ == 0) {
         rewind->present_top = rewind->highest = (int)(thread->top - thread->stack);
@@ -158,7 +158,7 @@ ALWAYS_INLINE void swap_in_thread(const Journey *journey, Entry *entry, bool for
     } else if (entry_kind(entry) <= ENTRY_DEPTH) {
         swap_moment(entry, thread, forward);
     } else if (entry_kind(entry) == ENTRY_FRAME) {
-        swap_frame(journey, entry, thread);
+        swap_frame(context, entry, thread);
     } else if (entry_kind(entry) == ENTRY_CLOSE) {
         swap_closing(entry, thread, forward);
     } else {
@@ -174,11 +174,11 @@ ALWAYS_INLINE void swap_in_thread(const Journey *journey, Entry *entry, bool for
     }
 }
 
-ALWAYS_INLINE void swap_entry(const Journey *journey, Entry *entry, bool forward) {
+ALWAYS_INLINE void swap_entry(const TravelContext *context, Entry *entry, bool forward) {
     switch (entry_kind(entry)) {
     case ENTRY_FOCUS: {
-        lua_State *focus = journey->journal->focus;
-        journey->journal->focus = entry_address(entry);
+        lua_State *focus = context->journal->focus;
+        context->journal->focus = entry_address(entry);
         entry->head = entry_head(ENTRY_FOCUS, 0, (uintptr_t)focus);
         break;
     }
@@ -194,7 +194,7 @@ ALWAYS_INLINE void swap_entry(const Journey *journey, Entry *entry, bool forward
     case ENTRY_BLOCK:
         break;
     default:
-        swap_in_thread(journey, entry, forward);
+        swap_in_thread(context, entry, forward);
     }
 }
 
@@ -215,10 +215,10 @@ ALWAYS_INLINE Entry *next_entry(Journal *journal) {
 }
 
 /* Each goes to the neighbouring moment, and says whether there was one. */
-static bool step_forward(const Journey *journey) {
-    Journal *journal = journey->journal;
+static bool step_forward(const TravelContext *context) {
+    Journal *journal = context->journal;
     for (Entry *entry = next_entry(journal); entry;) {
-        swap_entry(journey, journal->position++, true);
+        swap_entry(context, journal->position++, true);
         entry = next_entry(journal);
         if (entry && is_moment(entry)) {
             return true;
@@ -228,15 +228,15 @@ static bool step_forward(const Journey *journey) {
 }
 
 /* What is older than the first moment is only part of a change, and is never undone. */
-static bool step_back(const Journey *journey) {
-    Journal *journal = journey->journal;
+static bool step_back(const TravelContext *context) {
+    Journal *journal = context->journal;
     while (journal->position != journal->first_moment) {
         if (UNLIKELY(journal->position == journal->chunk->entries)) {
             journal->chunk = journal->chunk->older;
             journal->position = journal->chunk->end;
             continue;
         }
-        swap_entry(journey, --journal->position, false);
+        swap_entry(context, --journal->position, false);
         if (is_moment(journal->position)) {
             return true;
         }
@@ -245,7 +245,7 @@ static bool step_back(const Journey *journey) {
 }
 
 static Entry *find_first_moment(const Journal *journal) {
-    for (Chunk *chunk = journal->oldest; chunk; chunk = chunk->newer) {
+    for (JournalChunk *chunk = journal->oldest; chunk; chunk = chunk->newer) {
         for (Entry *entry = chunk->entries; entry < chunk->end; entry++) {
             if (is_moment(entry) && entry_tag(entry) == MOMENT_LINE) {
                 return entry;
@@ -284,11 +284,11 @@ static void reach_present(Global *global) {
     global->collector.holds--;
 }
 
-ALWAYS_INLINE unsigned reasons_to_stop(const Journey *journey) {
-    const lua_State *thread = journey->journal->focus;
+ALWAYS_INLINE unsigned reasons_to_stop(const TravelContext *context) {
+    const lua_State *thread = context->journal->focus;
     const Frame *frame = thread->frame;
     const Prototype *prototype = frame_prototype(frame);
-    ProbeTravel *travel = journey->travel;
+    ProbeTravel *travel = context->travel;
     if (travel->coroutine && travel->depth >= 0 &&
         (travel->depth == 0 || travel->coroutine->frame == travel->coroutine->frames)) {
         *travel = (ProbeTravel){travel->forward, NULL, 0};
@@ -305,7 +305,7 @@ ALWAYS_INLINE unsigned reasons_to_stop(const Journey *journey) {
 unsigned probe_travel(lua_State *thread, ProbeTravel *travel) {
     Global *global = thread->global;
     Journal *journal = &global->journal;
-    Journey journey = {global, journal, travel};
+    TravelContext context = {global, journal, travel};
     watch_settle(global);
     if (!journal->past_thread &&
         (travel->forward || !journal->recording || !leave_present(global))) {
@@ -313,10 +313,10 @@ unsigned probe_travel(lua_State *thread, ProbeTravel *travel) {
     }
     unsigned events = 0;
     while (!events) {
-        if (!(travel->forward ? step_forward(&journey) : step_back(&journey))) {
+        if (!(travel->forward ? step_forward(&context) : step_back(&context))) {
             events = PROBE_HISTORY_END;
         } else {
-            events = entry_tag(journal->position) == MOMENT_LINE ? reasons_to_stop(&journey) : 0;
+            events = entry_tag(journal->position) == MOMENT_LINE ? reasons_to_stop(&context) : 0;
             journal->moments_back += travel->forward ? -1 : 1;
         }
         journal->past_thread = journal->focus;
@@ -345,9 +345,9 @@ int travel_protect(lua_State *thread, ProtectedWork *work, void *context, Value 
     memcpy(later, thread->frames + first, count * sizeof *later);
     uintptr_t stack = (uintptr_t)thread->stack;
     bool was_overflowed = stack_is_overflowed(thread);
-    thread->rewind.is_lent = true;
+    thread->rewind.in_debugger_call = true;
     int status = protect_and_unwind(thread, work, context, level, handler_slot);
-    thread->rewind.is_lent = false;
+    thread->rewind.in_debugger_call = false;
     if (!was_overflowed && stack_is_overflowed(thread)) {
         stack_shrink_to_limit(thread);
     }

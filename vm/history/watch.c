@@ -153,7 +153,7 @@ void watch_settle(Global *global) {
     }
 }
 
-void watch_note_store(Global *global, const Object *owner, const Value *slot) {
+void watch_on_store(Global *global, const Object *owner, const Value *slot) {
     for (Watch *watch = global->watches; watch; watch = watch->next) {
         if (watch->owner == owner && watch_slot(watch) == slot && !global->probe.busy) {
             watch->is_stored = true;
@@ -178,7 +178,7 @@ void watch_pass_frame_end(lua_State *thread, int depth) {
     }
 }
 
-void watch_note_reopened(lua_State *thread, const Upvalue *upvalue) {
+void watch_on_reopen(lua_State *thread, const Upvalue *upvalue) {
     EACH_LIVE_WATCH(watch, thread->global) {
         if (watch->owner == &upvalue->header && !watch->local.thread) {
             watch->local.thread = thread;

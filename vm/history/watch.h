@@ -16,13 +16,13 @@ bool watch_poll_travelling(Global *global, bool forward);
 void watch_settle(Global *global);
 
 /* A slot of an observed object is about to be stored to. */
-void watch_note_store(Global *global, const Object *owner, const Value *slot);
+void watch_on_store(Global *global, const Object *owner, const Value *slot);
 
 /* The frames of the thread from `depth` on are ending, or travel is passing such an end. */
 void watch_end_frames(lua_State *thread, int depth);
 void watch_pass_frame_end(lua_State *thread, int depth);
 
-void watch_note_reopened(lua_State *thread, const Upvalue *upvalue);
+void watch_on_reopen(lua_State *thread, const Upvalue *upvalue);
 
 /* Sets MARK_OBSERVED if a watch or the history needs it, and clears it otherwise. */
 void watch_update_mark(const Global *global, Object *object);

@@ -86,8 +86,7 @@ void probe_follow(lua_State *thread, unsigned events, int depth);
 /* The number of frames on the coroutine's stack, in constant time, as lua_getstack is. */
 int probe_depth(lua_State *thread);
 
-/* The coroutine that is running now, and the one that resumed a given one, or NULL. */
-lua_State *probe_running(lua_State *thread);
+/* The coroutine that resumed this one, or NULL. */
 lua_State *probe_resumer(lua_State *thread);
 
 typedef enum ProbeCatcher {

@@ -1,145 +1,148 @@
-/* The coroutine library: section 6.2 of the manual. */
+/* The coroutine library: section 6.2 of the manual.
+ *
+ * Running a coroutine and closing it both end in an Outcome, which waits on that coroutine's stack.
+ * `resume` and `close` hand it to their caller behind a boolean. A wrapper unpacks it, or raises
+ * it.
+ */
+#include "execute/coroutine.h"
+
+#include "execute/stack.h"
 #include "library/builtins.h"
 #include "library/support.h"
 #include "lualib.h"
 
-typedef enum Condition {
-    RUNNING,
-    NORMAL,
-    SUSPENDED,
-    DEAD,
-} Condition;
+typedef struct Outcome {
+    int status;
+    int count;           /* Of results. A failure has one value instead, its error. */
+    const char *refusal; /* Unless NULL, this is the error, and no value waits. */
+} Outcome;
 
-static const char *const condition_names[] = {"running", "normal", "suspended", "dead"};
-
-static bool is_error(int status) {
-    return status != LUA_OK && status != LUA_YIELD;
+static lua_State *coroutine_argument(lua_State *state) {
+    lua_State *coroutine = lua_tothread(state, 1);
+    luaL_argexpected(state, coroutine, 1, "thread");
+    return coroutine;
 }
 
-static Condition condition_of(lua_State *state, lua_State *coroutine) {
-    if (coroutine == state) {
-        return RUNNING;
+/* Passes the top `count` values to the coroutine. */
+ALWAYS_INLINE Outcome run(lua_State *state, lua_State *coroutine, int count) {
+    Outcome outcome = {LUA_ERRRUN, 0, "too many arguments to resume"};
+    if (LIKELY(lua_checkstack(coroutine, count))) {
+        lua_xmove(state, coroutine, count);
+        outcome.status = lua_resume(coroutine, state, count, &outcome.count);
+        outcome.refusal = NULL;
     }
-    int status = lua_status(coroutine);
-    if (status != LUA_OK) {
-        return status == LUA_YIELD ? SUSPENDED : DEAD;
-    }
-    lua_Debug frame;
-    if (lua_getstack(coroutine, 0, &frame)) {
-        return NORMAL;
-    }
-    /* Until it starts, a coroutine's stack holds its body. */
-    return lua_gettop(coroutine) > 0 ? SUSPENDED : DEAD;
+    return outcome;
 }
 
-static lua_State *check_coroutine(lua_State *state) {
-    luaL_checktype(state, 1, LUA_TTHREAD);
-    return lua_tothread(state, 1);
-}
-
-/* Hands the top `count` values to the coroutine and runs it. They are replaced by the values that
- * come back, or by one error. One more slot is free afterwards. */
-static inline bool transfer_control(lua_State *state, lua_State *coroutine, int count) {
-    if (luai_unlikely(!lua_checkstack(coroutine, count))) {
-        lua_pop(state, count);
-        lua_pushliteral(state, "too many arguments to resume");
+/* Replaces the caller's values above `base` with the outcome's, and says whether they are results.
+ */
+ALWAYS_INLINE bool receive(lua_State *state, int base, lua_State *coroutine, Outcome outcome) {
+    bool succeeded = outcome.status <= LUA_YIELD;
+    if (succeeded && UNLIKELY(!lua_checkstack(state, outcome.count + 1))) {
+        lua_pop(coroutine, outcome.count);
+        outcome.refusal = "too many results to resume";
+    }
+    if (UNLIKELY(outcome.refusal)) {
+        lua_settop(state, base);
+        lua_pushstring(state, outcome.refusal);
         return false;
     }
-    lua_xmove(state, coroutine, count);
-    if (luai_unlikely(is_error(lua_resume(coroutine, state, count, &count)))) {
-        lua_xmove(coroutine, state, 1);
-        return false;
-    }
-    if (luai_unlikely(!lua_checkstack(state, count + 1))) {
-        lua_pop(coroutine, count);
-        lua_pushliteral(state, "too many results to resume");
-        return false;
-    }
-    lua_xmove(coroutine, state, count);
-    return true;
+    lua_xmove(coroutine, state, succeeded ? outcome.count : 1);
+    return succeeded;
 }
 
-int builtin_coroutine_resume(lua_State *state) {
-    lua_State *coroutine = check_coroutine(state);
-    lua_pushboolean(state, transfer_control(state, coroutine, lua_gettop(state) - 1));
+/* The boolean takes the place of the first argument, which must be the only one left. */
+ALWAYS_INLINE int return_outcome(lua_State *state, lua_State *coroutine, Outcome outcome) {
+    lua_pushboolean(state, receive(state, 1, coroutine, outcome));
     lua_replace(state, 1);
     return lua_gettop(state);
 }
 
-int builtin_coroutine_wrapped(lua_State *state) {
-    lua_State *coroutine = lua_tothread(state, lua_upvalueindex(1));
-    if (luai_likely(transfer_control(state, coroutine, lua_gettop(state)))) {
-        return lua_gettop(state);
-    }
-    int status = lua_status(coroutine);
-    if (is_error(status)) {
-        /* Nobody else can close it. Its pending variables may replace the error. */
-        status = lua_closethread(coroutine, state);
-        lua_xmove(coroutine, state, 1);
-    }
-    if (status != LUA_ERRMEM && lua_type(state, -1) == LUA_TSTRING) {
+int builtin_coroutine_resume(lua_State *state) {
+    lua_State *coroutine = coroutine_argument(state);
+    return return_outcome(state, coroutine, run(state, coroutine, lua_gettop(state) - 1));
+}
+
+/* A message says where the wrapper was called, unless there may be no memory to say it. */
+static int raise_in_caller(lua_State *state, int status) {
+    if (status != LUA_ERRMEM && lua_type(state, 1) == LUA_TSTRING) {
         luaL_where(state, 1);
-        lua_insert(state, -2);
+        lua_pushvalue(state, 1);
         lua_concat(state, 2);
     }
     return lua_error(state);
+}
+
+int builtin_coroutine_wrapped(lua_State *state) {
+    lua_State *coroutine = lua_tothread(state, lua_upvalueindex(1));
+    Outcome outcome = run(state, coroutine, lua_gettop(state));
+    /* The program has no handle with which to close a wrapped coroutine that has failed. */
+    if (UNLIKELY(lua_status(coroutine) > LUA_YIELD)) {
+        lua_pop(coroutine, outcome.refusal ? 0 : 1); /* Closing brings an error of its own. */
+        outcome = (Outcome){.status = lua_closethread(coroutine, state)};
+        lua_settop(state, 0);
+    }
+    return receive(state, 0, coroutine, outcome) ? outcome.count
+                                                 : raise_in_caller(state, outcome.status);
 }
 
 int builtin_coroutine_yield(lua_State *state) {
     return lua_yield(state, lua_gettop(state));
 }
 
-static int coroutine_create(lua_State *state) {
+static const char *status_name(const lua_State *state, const lua_State *coroutine) {
+    static const char *const names[] = {
+        [COROUTINE_SUSPENDED] = "suspended",
+        [COROUTINE_ACTIVE] = "normal",
+        [COROUTINE_DEAD] = "dead",
+    };
+    return coroutine == state ? "running" : names[coroutine_phase(coroutine, 0)];
+}
+
+static int report_status(lua_State *state) {
+    return return_string(state, status_name(state, coroutine_argument(state)));
+}
+
+static int close_coroutine(lua_State *state) {
+    lua_State *coroutine = coroutine_argument(state);
+    if (coroutine_phase(coroutine, 0) == COROUTINE_ACTIVE) {
+        return luaL_error(state, "cannot close a %s coroutine", status_name(state, coroutine));
+    }
+    lua_settop(state, 1);
+    return return_outcome(state, coroutine, (Outcome){.status = lua_closethread(coroutine, state)});
+}
+
+/* This is `create`. It leaves the coroutine on top, where `wrap` makes it an upvalue. */
+static int new_coroutine(lua_State *state) {
     luaL_checktype(state, 1, LUA_TFUNCTION);
     lua_State *coroutine = lua_newthread(state);
-    lua_pushvalue(state, 1);
-    lua_xmove(state, coroutine, 1);
+    stack_push(coroutine, state->frame->base);
     return 1;
 }
 
-static int coroutine_wrap(lua_State *state) {
-    coroutine_create(state);
-    lua_pushcclosure(state, builtin_coroutine_wrapped, 1);
+static int new_wrapper(lua_State *state) {
+    lua_pushcclosure(state, builtin_coroutine_wrapped, new_coroutine(state));
     return 1;
 }
 
-static int coroutine_status(lua_State *state) {
-    return return_string(state, condition_names[condition_of(state, check_coroutine(state))]);
+static int can_yield(lua_State *state) {
+    lua_State *subject = lua_gettop(state) > 0 ? coroutine_argument(state) : state;
+    return return_boolean(state, lua_isyieldable(subject));
 }
 
-static int coroutine_isyieldable(lua_State *state) {
-    return return_boolean(state,
-                          lua_isyieldable(lua_isnone(state, 1) ? state : check_coroutine(state)));
-}
-
-static int coroutine_running(lua_State *state) {
-    bool is_main = lua_pushthread(state);
-    lua_pushboolean(state, is_main);
-    return 2;
-}
-
-static int coroutine_close(lua_State *state) {
-    lua_State *coroutine = check_coroutine(state);
-    Condition condition = condition_of(state, coroutine);
-    if (condition == RUNNING || condition == NORMAL) {
-        return luaL_error(state, "cannot close a %s coroutine", condition_names[condition]);
-    }
-    if (lua_closethread(coroutine, state) == LUA_OK) {
-        return return_boolean(state, true);
-    }
-    lua_pushboolean(state, false);
-    lua_xmove(coroutine, state, 1);
-    return 2;
+static int identify_caller(lua_State *state) {
+    stack_push_object(state, state);
+    return 1 + return_boolean(state, state == state->global->main_thread);
 }
 
 static const luaL_Reg coroutine_functions[] = {
-    {"close", coroutine_close},
-    {"create", coroutine_create},
-    {"isyieldable", coroutine_isyieldable},
+    {"close", close_coroutine},
+    {"create", new_coroutine},
+    {"isyieldable", can_yield},
     {"resume", builtin_coroutine_resume},
-    {"running", coroutine_running},
-    {"status", coroutine_status},
-    {"wrap", coroutine_wrap},
+    {"running", identify_caller},
+    {"status", report_status},
+    {"wrap", new_wrapper},
     {"yield", builtin_coroutine_yield},
     {NULL, NULL},
 };

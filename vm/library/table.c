@@ -12,7 +12,7 @@ enum {
     MEASURES = 1 << 2,
 };
 
-static void check_stand_in(lua_State *state, int argument, unsigned uses) {
+static void check_list_metamethods(lua_State *state, int argument, unsigned uses) {
     static const char *const metamethods[] = {"__index", "__newindex", "__len"};
     for (unsigned bit = 0; 1U << bit <= uses; bit++) {
         if (uses & 1U << bit) {
@@ -26,7 +26,7 @@ static void check_stand_in(lua_State *state, int argument, unsigned uses) {
 
 static inline void check_list(lua_State *state, int argument, unsigned uses) {
     if (luai_unlikely(!lua_istable(state, argument))) {
-        check_stand_in(state, argument, uses);
+        check_list_metamethods(state, argument, uses);
     }
 }
 

@@ -27,19 +27,19 @@ enum {
 
 typedef int64_t Key;
 
-typedef enum Comparison {
+typedef enum SortOrder {
     BY_KEY,      /* The keys are the elements, all integers or all floats. */
     BY_OPERATOR, /* In the other two, the keys are positions in the list. */
     BY_FUNCTION,
-} Comparison;
+} SortOrder;
 
 typedef struct Sort {
     lua_State *state;
-    Comparison comparison;
+    SortOrder comparison;
     Key *spare; /* Room for half of the keys. */
 } Sort;
 
-static inline __attribute__((always_inline)) bool precedes(lua_State *state, Comparison comparison,
+static inline __attribute__((always_inline)) bool precedes(lua_State *state, SortOrder comparison,
                                                            Key left, Key right) {
     if (comparison == BY_KEY) {
         return left < right;
@@ -62,7 +62,7 @@ static inline __attribute__((always_inline)) bool precedes(lua_State *state, Com
 
 /* Merges the sorted runs keys[0, half) and keys[half, count). It is inlined once for each kind of
  * comparison, and does not branch on the unpredictable result. */
-static inline __attribute__((always_inline)) void merge(const Sort *sort, Comparison comparison,
+static inline __attribute__((always_inline)) void merge(const Sort *sort, SortOrder comparison,
                                                         Key *keys, size_t half, size_t count) {
     if (count >= PRESORTED_TEST_LENGTH &&
         !precedes(sort->state, comparison, keys[half], keys[half - 1])) {
@@ -100,10 +100,10 @@ static void sort_keys(const Sort *sort, Key *keys, size_t count) {
     }
 }
 
-typedef union FloatBits {
+typedef union FloatKey {
     lua_Number number;
     Key bits;
-} FloatBits;
+} FloatKey;
 
 /* Makes a float's bits order as the float does, and is its own inverse. */
 static Key flip_if_negative(Key bits) {
@@ -119,7 +119,7 @@ static bool read_numbers(lua_State *state, Key *keys, size_t count, bool *are_in
         if (is_integer) {
             keys[index] = lua_tointeger(state, -1);
         } else if (fits) {
-            FloatBits element = {.number = lua_tonumber(state, -1)};
+            FloatKey element = {.number = lua_tonumber(state, -1)};
             keys[index] = flip_if_negative(element.bits);
             fits = !isnan(element.number);
         }
@@ -136,7 +136,7 @@ static void write_numbers(lua_State *state, const Key *keys, size_t count, bool 
         if (are_integers) {
             lua_pushinteger(state, keys[index]);
         } else {
-            lua_pushnumber(state, (FloatBits){.bits = flip_if_negative(keys[index])}.number);
+            lua_pushnumber(state, (FloatKey){.bits = flip_if_negative(keys[index])}.number);
         }
         lua_rawseti(state, LIST, (lua_Integer)index + 1);
     }

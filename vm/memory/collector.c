@@ -21,7 +21,7 @@ enum {
 
 void collector_initialize(Collector *collector) {
     *collector = (Collector){
-        .doomed_end = &collector->doomed,
+        .pending_end = &collector->pending,
         .holds = 1,
         .pause = 200,
         .step_multiplier = 100,
@@ -105,7 +105,7 @@ static void wait_for_next_cycle(Global *global) {
 /* A debugger's own allocations must not make the program's finalizers run. */
 static void run_finalizers(lua_State *thread, size_t limit) {
     if (!thread->global->probe.busy && thread->status == LUA_OK) {
-        finalizer_run_doomed(thread, limit);
+        finalizer_run_pending(thread, limit);
     }
 }
 
@@ -170,7 +170,7 @@ static bool advance(lua_State *thread, size_t budget) {
         __attribute__((fallthrough));
     default:
         run_finalizers(thread, budget / FINALIZER_COST + 1);
-        if (collector->doomed && !global->probe.busy) {
+        if (collector->pending && !global->probe.busy) {
             return false;
         }
         collector->phase = PHASE_IDLE;
@@ -240,7 +240,7 @@ bool collector_reclaim(lua_State *thread, size_t size, int attempt) {
     collector->in_emergency = false;
     global->journal.recording = recording;
     pages_trim(&global->heap, 0);
-    if (collector->doomed && !collector->generational) {
+    if (collector->pending && !collector->generational) {
         collector->phase = PHASE_FINALIZING;
     }
     return true;

@@ -35,8 +35,8 @@ typedef struct Collector {
 
     Finalizable *finalizable;     /* Newest first. */
     Finalizable *old_finalizable; /* The first of those that have survived a collection. */
-    Finalizable *doomed;          /* Unreachable, in the order of their finalizers. */
-    Finalizable **doomed_end;
+    Finalizable *pending;         /* Unreachable, in the order of their finalizers. */
+    Finalizable **pending_end;
 
     int sweep_class;
     bool sweeping_whole_heap;

@@ -18,41 +18,41 @@ void finalizer_register(lua_State *thread, Object *object) {
     object->marks |= MARK_FINALIZABLE;
 }
 
-static void doom(Collector *collector, Finalizable **link) {
+static void make_pending(Collector *collector, Finalizable **link) {
     Finalizable *entry = *link;
     *link = entry->next;
     entry->next = NULL;
-    *collector->doomed_end = entry;
-    collector->doomed_end = &entry->next;
+    *collector->pending_end = entry;
+    collector->pending_end = &entry->next;
 }
 
-bool finalizer_doom_unreachable(Collector *collector) {
-    Finalizable **end = collector->doomed_end;
+bool finalizer_queue_unreachable(Collector *collector) {
+    Finalizable **end = collector->pending_end;
     Finalizable **link = &collector->finalizable;
     while (*link != collector->old_finalizable) {
         if (object_is_white((*link)->object)) {
-            doom(collector, link);
+            make_pending(collector, link);
         } else {
             link = &(*link)->next;
         }
     }
     collector->old_finalizable = collector->finalizable;
-    return end != collector->doomed_end;
+    return end != collector->pending_end;
 }
 
-void finalizer_mark_doomed(Collector *collector) {
-    for (Finalizable *entry = collector->doomed; entry; entry = entry->next) {
+void finalizer_mark_pending(Collector *collector) {
+    for (Finalizable *entry = collector->pending; entry; entry = entry->next) {
         mark_object(collector, entry->object);
     }
 }
 
-static Object *take_doomed(Global *global) {
+static Object *take_pending(Global *global) {
     Collector *collector = &global->collector;
-    Finalizable *entry = collector->doomed;
+    Finalizable *entry = collector->pending;
     Object *object = entry->object;
-    collector->doomed = entry->next;
-    if (!collector->doomed) {
-        collector->doomed_end = &collector->doomed;
+    collector->pending = entry->next;
+    if (!collector->pending) {
+        collector->pending_end = &collector->pending;
     }
     heap_free_block(&global->heap, entry, sizeof *entry);
     object->marks &= ~MARK_FINALIZABLE;
@@ -96,9 +96,9 @@ static void finalize(lua_State *thread, Object *object) {
     thread->hooks_allowed = hooks_allowed;
 }
 
-void finalizer_run_doomed(lua_State *thread, size_t limit) {
-    for (; limit > 0 && thread->global->collector.doomed; limit--) {
-        finalize(thread, take_doomed(thread->global));
+void finalizer_run_pending(lua_State *thread, size_t limit) {
+    for (; limit > 0 && thread->global->collector.pending; limit--) {
+        finalize(thread, take_pending(thread->global));
     }
 }
 
@@ -106,8 +106,8 @@ void finalizer_run_all(lua_State *thread) {
     Collector *collector = &thread->global->collector;
     collector->closing = true;
     while (collector->finalizable) {
-        doom(collector, &collector->finalizable);
+        make_pending(collector, &collector->finalizable);
     }
     collector->old_finalizable = NULL;
-    finalizer_run_doomed(thread, SIZE_MAX);
+    finalizer_run_pending(thread, SIZE_MAX);
 }

@@ -7,11 +7,11 @@
 void finalizer_register(lua_State *thread, Object *object);
 
 /* Dooms those that marking left white, and says whether there were any. */
-bool finalizer_doom_unreachable(Collector *collector);
-void finalizer_mark_doomed(Collector *collector);
+bool finalizer_queue_unreachable(Collector *collector);
+void finalizer_mark_pending(Collector *collector);
 
 /* Runs up to `limit` finalizers on `thread`, whose stack may move. Their errors become warnings. */
-void finalizer_run_doomed(lua_State *thread, size_t limit);
+void finalizer_run_pending(lua_State *thread, size_t limit);
 
 /* For lua_close: runs them all, reachable or not. */
 void finalizer_run_all(lua_State *thread);

@@ -105,7 +105,7 @@ static size_t scan_thread(Global *global, lua_State *thread) {
     if (collector->finishing_marks) {
         stack_tidy(thread, !collector->in_emergency);
         if (thread->open_upvalues) {
-            thread_note_open_upvalues(thread);
+            thread_register_open_upvalues(thread);
         }
     }
     return sizeof(lua_State) +
@@ -165,7 +165,7 @@ void mark_roots(Global *global) {
     for (lua_State *thread = global->running; thread; thread = thread->resumer) {
         mark_object(collector, thread);
     }
-    finalizer_mark_doomed(collector);
+    finalizer_mark_pending(collector);
 }
 
 /* A coroutine may have changed a captured local, and then become unreachable without being scanned
@@ -236,8 +236,8 @@ void mark_finish(Global *global, lua_State *running) {
     /* An object that lives on only for its finalizer leaves weak values now, and weak keys later.
      */
     weak_clear_values(global);
-    if (finalizer_doom_unreachable(collector)) {
-        finalizer_mark_doomed(collector);
+    if (finalizer_queue_unreachable(collector)) {
+        finalizer_mark_pending(collector);
         mark_to_fixed_point(global);
         weak_clear_values(global);
     }

@@ -34,7 +34,7 @@ static size_t owned_bytes(const Object *object) {
 }
 
 /* Accounts for a dead object, and says whether it stays for the history. */
-static NEVER_INLINE bool lingers(Global *global, Object *object, size_t size) {
+static NEVER_INLINE bool is_retained(Global *global, Object *object, size_t size) {
     Collector *collector = &global->collector;
     if ((object->marks & MARK_GHOST) && !collector->sweeping_whole_heap) {
         return true;
@@ -64,7 +64,7 @@ static bool sweep_cells(Global *global, Page *page) {
     uint8_t white = global->new_marks & MARK_WHITE;
     uint8_t dead = white ^ MARK_WHITE;
     bool whitens = sweep_whitens(&global->collector);
-    uint8_t may_linger = global->journal.recording ? dead : MARK_GHOST | MARK_PRIVATE;
+    uint8_t special_marks = global->journal.recording ? dead : MARK_GHOST | MARK_PRIVATE;
     bool any_survivor = false;
     ptrdiff_t freed = 0;
     Cell **link = &page->free;
@@ -72,7 +72,8 @@ static bool sweep_cells(Global *global, Page *page) {
     for (char *place = page_first_cell(page); place <= last; place += size) {
         Cell *cell = (Cell *)place;
         if (cell->header.marks & dead) {
-            if (UNLIKELY(cell->header.marks & may_linger) && lingers(global, &cell->header, size)) {
+            if (UNLIKELY(cell->header.marks & special_marks) &&
+                is_retained(global, &cell->header, size)) {
                 any_survivor = true;
                 continue;
             }
@@ -123,7 +124,7 @@ static void sweep_next_large(Global *global) {
     LargeObject *large = heap->unswept_large;
     Object *object = large_object_body(large);
     heap->unswept_large = large->next;
-    if (object_is_dead(global, object) && !lingers(global, object, large->size)) {
+    if (object_is_dead(global, object) && !is_retained(global, object, large->size)) {
         ptrdiff_t debt = heap->debt;
         release_object(global, object);
         heap->debt -= (ptrdiff_t)large->size;
@@ -217,7 +218,7 @@ void sweep_recount_debugger_bytes(Global *global) {
     }
 }
 
-static void condemn(void *context, Object *object, size_t size) {
+static void mark_dead(void *context, Object *object, size_t size) {
     (void)size;
     const Global *global = context;
     object->marks = MARK_WHITE & ~global->new_marks;
@@ -225,7 +226,7 @@ static void condemn(void *context, Object *object, size_t size) {
 
 void sweep_everything(Global *global) {
     Heap *heap = &global->heap;
-    heap_each_object(heap, condemn, global);
+    heap_each_object(heap, mark_dead, global);
     sweep_begin(global, true);
     sweep_some(global, SIZE_MAX);
     for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {

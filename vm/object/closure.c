@@ -28,7 +28,7 @@ ALWAYS_INLINE Upvalue *capture(lua_State *thread, Value *slot) {
     upvalue->location = slot;
     upvalue->next_open = *link;
     *link = upvalue;
-    thread_note_open_upvalues(thread);
+    thread_register_open_upvalues(thread);
     return upvalue;
 }
 

@@ -61,7 +61,7 @@ ALWAYS_INLINE bool upvalues_open_from(const lua_State *thread, const Value *leve
 }
 
 /* Tells the collector, which must close them if the thread dies. */
-ALWAYS_INLINE void thread_note_open_upvalues(lua_State *thread) {
+ALWAYS_INLINE void thread_register_open_upvalues(lua_State *thread) {
     if (thread->next_with_upvalues == thread) {
         thread->next_with_upvalues = thread->global->collector.threads_with_upvalues;
         thread->global->collector.threads_with_upvalues = thread;

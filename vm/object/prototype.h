@@ -34,22 +34,22 @@ enum {
     TRAP_WATCH = 1 << 4,     /* It may change a watched local, or end its scope. */
 };
 
-/* What is done before the instruction at a position; see execute/notes.h. */
+/* What is done before the instruction at a position; see execute/instrument.h. */
 enum {
-    NOTE_LINE = 1 << 0,      /* A line event can happen here. */
-    NOTE_AMBIGUOUS = 1 << 1, /* But not on every path. */
-    NOTE_PASSAGE = 1 << 2,   /* Nothing, but that control has been here. */
-    NOTE_SCOPE_END = 1 << 3, /* The registers from `local_count` to `dying_end` were locals. */
-    NOTE_WRITE = 1 << 4,     /* It assigns to a local. */
-    NOTE_LEAVE = 1 << 5,     /* It ends the frame. */
-    NOTE_ARGUMENTS = 1 << 6, /* It may change a parameter. */
+    PLAN_LINE = 1 << 0,      /* A line event can happen here. */
+    PLAN_AMBIGUOUS = 1 << 1, /* But not on every path. */
+    PLAN_POSITION = 1 << 2,  /* Nothing, but that control has been here. */
+    PLAN_SCOPE_END = 1 << 3, /* The registers from `local_count` to `dying_end` were locals. */
+    PLAN_WRITE = 1 << 4,     /* It assigns to a local. */
+    PLAN_LEAVE = 1 << 5,     /* It ends the frame. */
+    PLAN_ARGUMENTS = 1 << 6, /* It may change a parameter. */
 };
 
-typedef struct Note {
+typedef struct RecordPlan {
     uint8_t flags;
     uint8_t local_count;
-    uint8_t dying_end;
-} Note;
+    uint8_t scope_end;
+} RecordPlan;
 
 struct Prototype {
     Object header;
@@ -66,7 +66,7 @@ struct Prototype {
     int32_t argument_count; /* With fewer there is work to do; the maximum for a vararg function. */
 
     Operation *operations; /* NULL until lowered. */
-    Note *notes;           /* In the same block. */
+    RecordPlan *plans;     /* In the same block. */
     Value *constants;      /* The start of the one block that holds all these arrays. */
     Prototype **children;
     Local *locals;
@@ -124,10 +124,6 @@ ALWAYS_INLINE Value *frame_end(const Frame *frame) {
 ALWAYS_INLINE int frame_position(const Frame *frame) {
     const Prototype *prototype = frame_prototype(frame);
     return (int)((frame->pc ? frame->pc : prototype->entry) - prototype->operations);
-}
-
-ALWAYS_INLINE Instruction frame_instruction(const Frame *frame) {
-    return frame_prototype(frame)->instructions[frame_position(frame)];
 }
 
 #endif

@@ -78,9 +78,9 @@ enum {
 typedef struct Rewind {
     int undone; /* Its entries that are undone; 0 in the present. */
     int present_top;
-    int highest;  /* No slot from here on has been changed. */
-    int deepest;  /* Nor any frame beyond this. */
-    bool is_lent; /* A debugger is making a call on it, which is no part of its history. */
+    int highest;           /* No slot from here on has been changed. */
+    int deepest;           /* Nor any frame beyond this. */
+    bool in_debugger_call; /* A debugger is making a call on it, which is no part of its history. */
 } Rewind;
 
 /* `top` is meaningful in a C frame. In a Lua frame the interpreter sets it before it calls out, and

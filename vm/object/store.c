@@ -6,7 +6,7 @@
 #include "history/watch.h"
 #include "memory/collector.h"
 
-void store_with_care(lua_State *thread, Object *owner, Value *slot, Payload value, Tag tag) {
+void store_with_barrier(lua_State *thread, Object *owner, Value *slot, Payload value, Tag tag) {
     Value whole = {value, .tag = tag};
     Global *global = thread->global;
     if (journal_admits(thread, owner)) {
@@ -19,7 +19,7 @@ void store_with_care(lua_State *thread, Object *owner, Value *slot, Payload valu
         }
     }
     if (UNLIKELY(global->watches)) {
-        watch_note_store(global, owner, slot);
+        watch_on_store(global, owner, slot);
     }
     if ((owner->marks & MARK_BLACK) && value_is_white(&whole)) {
         collector_rescan(global, owner);

@@ -18,13 +18,13 @@ ALWAYS_INLINE bool store_is_plain(const Object *owner, const Value *value) {
            (!(owner->marks & MARK_OBSERVED) && !value_is_white(value));
 }
 
-void store_with_care(lua_State *thread, Object *owner, Value *slot, Payload value, Tag tag);
+void store_with_barrier(lua_State *thread, Object *owner, Value *slot, Payload value, Tag tag);
 
 ALWAYS_INLINE void store_value(lua_State *thread, Object *owner, Value *slot, const Value *value) {
     if (LIKELY(store_is_plain(owner, value))) {
         value_copy(slot, value);
     } else {
-        store_with_care(thread, owner, slot, value->as, value->tag);
+        store_with_barrier(thread, owner, slot, value->as, value->tag);
     }
 }
 

@@ -172,15 +172,15 @@ void table_grow_array(lua_State *thread, Table *table, size_t array_size) {
 }
 
 /* How many of a table's integer keys lie in each range (2^(n-1), 2^n]. */
-typedef struct KeyCensus {
+typedef struct KeyCounts {
     size_t by_log[LARGEST_ARRAY_LOG + 1];
     size_t total;
-} KeyCensus;
+} KeyCounts;
 
-static void count_key(KeyCensus *census, lua_Integer key) {
+static void count_key(KeyCounts *counts, lua_Integer key) {
     if (key > 0 && key <= 1LL << LARGEST_ARRAY_LOG) {
-        census->by_log[ceiling_log2((size_t)key)]++;
-        census->total++;
+        counts->by_log[ceiling_log2((size_t)key)]++;
+        counts->total++;
     }
 }
 
@@ -193,12 +193,12 @@ static size_t count_elements(const Table *table, size_t from, size_t to) {
 }
 
 /* The largest power of two that would be more than half full. `*covered` is how full. */
-static size_t best_array_size(const KeyCensus *census, size_t *covered) {
+static size_t best_array_size(const KeyCounts *counts, size_t *covered) {
     size_t best = 0;
     size_t below = 0;
     *covered = 0;
-    for (unsigned log = 0; log <= LARGEST_ARRAY_LOG && census->total > (1ULL << log) / 2; log++) {
-        below += census->by_log[log];
+    for (unsigned log = 0; log <= LARGEST_ARRAY_LOG && counts->total > (1ULL << log) / 2; log++) {
+        below += counts->by_log[log];
         if (below > (1ULL << log) / 2) {
             best = 1ULL << log;
             *covered = below;
@@ -209,44 +209,44 @@ static size_t best_array_size(const KeyCensus *census, size_t *covered) {
 
 /* Sizes the array part for the integer keys, and takes those that it will hold off `*entries`. */
 static size_t plan_array(const Table *table, const Value *new_key, size_t *entries) {
-    KeyCensus census = {0};
+    KeyCounts counts = {0};
     for (size_t index = 0, log = 0; index < table->array_size; log++) {
         size_t end = (size_t)1 << log < table->array_size ? (size_t)1 << log : table->array_size;
-        census.by_log[log] = count_elements(table, index, end);
-        census.total += census.by_log[log];
+        counts.by_log[log] = count_elements(table, index, end);
+        counts.total += counts.by_log[log];
         index = end;
     }
-    *entries += census.total;
+    *entries += counts.total;
     for (size_t index = 0; index <= table->node_mask; index++) {
         const Node *node = &table->nodes[index];
         if (node->value.key_tag == TAG_INTEGER && !value_is_nil(&node->value)) {
-            count_key(&census, node->key.integer);
+            count_key(&counts, node->key.integer);
         }
     }
     if (new_key->tag == TAG_INTEGER) {
-        count_key(&census, new_key->as.integer);
+        count_key(&counts, new_key->as.integer);
     }
     size_t covered;
-    size_t size = best_array_size(&census, &covered);
+    size_t size = best_array_size(&counts, &covered);
     *entries -= covered;
     return size;
 }
 
-typedef struct NodeCensus {
+typedef struct NodeCounts {
     size_t entries;
     size_t keys; /* Those of removed entries count too. */
     bool has_integers;
-} NodeCensus;
+} NodeCounts;
 
-static NodeCensus count_nodes(const Table *table) {
-    NodeCensus census = {0};
+static NodeCounts count_nodes(const Table *table) {
+    NodeCounts counts = {0};
     for (size_t index = 0; index <= table->node_mask; index++) {
         const Value *value = &table->nodes[index].value;
-        census.entries += !value_is_nil(value);
-        census.keys += value->key_tag != TAG_NIL;
-        census.has_integers |= value->key_tag == TAG_INTEGER;
+        counts.entries += !value_is_nil(value);
+        counts.keys += value->key_tag != TAG_NIL;
+        counts.has_integers |= value->key_tag == TAG_INTEGER;
     }
-    return census;
+    return counts;
 }
 
 static void promise_entries(Table *table, size_t entries) {
@@ -265,7 +265,7 @@ static void grow_provisionally(lua_State *thread, Table *table, size_t entries, 
 
 /* Sizes both parts anew, because no node is free for `new_key`. */
 static NEVER_INLINE void rehash(lua_State *thread, Table *table, const Value *new_key) {
-    NodeCensus nodes = count_nodes(table);
+    NodeCounts nodes = count_nodes(table);
     size_t entries = nodes.entries + 1;
     size_t array_size = table->array_size;
     bool has_integers = nodes.has_integers || new_key->tag == TAG_INTEGER;
@@ -295,7 +295,7 @@ static NEVER_INLINE void rehash(lua_State *thread, Table *table, const Value *ne
 /* Gives provisional nodes their regular size. Says whether that would leave none free, in which
  * case the caller's rehash does the work. */
 static NEVER_INLINE bool regularize_nodes(lua_State *thread, Table *table) {
-    NodeCensus nodes = count_nodes(table);
+    NodeCounts nodes = count_nodes(table);
     size_t count = node_count_for(
         nodes.entries > table->promised_entries ? nodes.entries : table->promised_entries);
     bool is_full = nodes.entries == count;

@@ -23,3 +23,14 @@ results(pcall(coroutine.wrap(body), 2)).are(false, 2)
 same(log, { "none", 1, 2 })
 same(coroutine.status(suspended), "dead")
 raises("cannot close a running coroutine", coroutine.close, coroutine.running())
+
+-- A wrapper whose coroutine has failed under coroutine.resume closes it, and raises that error.
+local handle
+local wrapper = coroutine.wrap(function()
+    handle = coroutine.running()
+    coroutine.yield()
+    error({})
+end)
+wrapper()
+local _, failure = coroutine.resume(handle)
+print(select(2, pcall(wrapper, 1, 2)) == failure, pcall(wrapper))

@@ -134,7 +134,7 @@ HANDLER(tail_call) {
     for (int index = 0; index <= count; index++) {
         value_copy(&origin[index], &function[index]);
     }
-    frame_note_tail_call(machine->frame);
+    frame_mark_tail_call(machine->frame);
     return start(machine, origin + 1, count, prototype);
 }
 

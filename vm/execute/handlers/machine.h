@@ -85,7 +85,7 @@ ALWAYS_INLINE bool store_and_advance(Machine *machine, Object *owner, Value *slo
         value_copy(slot, value);
     } else {
         machine_publish_frame(machine);
-        store_with_care(machine->thread, owner, slot, value->as, value->tag);
+        store_with_barrier(machine->thread, owner, slot, value->as, value->tag);
         machine_poll(machine, machine->pc);
     }
     return advance(machine, 1);

@@ -61,12 +61,12 @@ static const Option options[UCHAR_MAX + 1] = {
     ['!'] = {FIELD_PADDING, NATIVE_ALIGNMENT, true},
 };
 
-typedef struct Layout {
+typedef struct PackLayout {
     lua_State *state;
     const char *format; /* What is left of it. */
     bool is_little;
     size_t maximum_alignment;
-} Layout;
+} PackLayout;
 
 typedef struct Field {
     FieldKind kind;
@@ -74,16 +74,16 @@ typedef struct Field {
     size_t padding;
 } Field;
 
-static Layout start_layout(lua_State *state) {
-    return (Layout){state, luaL_checkstring(state, 1), NATIVE_IS_LITTLE, 1};
+static PackLayout start_layout(lua_State *state) {
+    return (PackLayout){state, luaL_checkstring(state, 1), NATIVE_IS_LITTLE, 1};
 }
 
-static bool is_at_digit(const Layout *layout) {
+static bool is_at_digit(const PackLayout *layout) {
     return *layout->format >= '0' && *layout->format <= '9';
 }
 
 /* A digit that would overflow is left over, and so is refused as an option. */
-static size_t parse_size(Layout *layout, Option option) {
+static size_t parse_size(PackLayout *layout, Option option) {
     bool is_integral = option.kind != FIELD_FIXED_STRING;
     if (!is_at_digit(layout)) {
         if (!is_integral) {
@@ -101,7 +101,7 @@ static size_t parse_size(Layout *layout, Option option) {
     return (size_t)size;
 }
 
-static inline Field parse_option(Layout *layout) {
+static inline Field parse_option(PackLayout *layout) {
     unsigned char letter = (unsigned char)*layout->format++;
     Option option = options[letter];
     if (option.kind == FIELD_INVALID) {
@@ -122,7 +122,7 @@ static inline size_t alignment_of(Field field) {
 }
 
 /* The next field, for data that has reached `offset`. */
-static inline Field next_field(Layout *layout, size_t offset) {
+static inline Field next_field(PackLayout *layout, size_t offset) {
     bool borrows_alignment = *layout->format == 'X';
     Field field = parse_option(layout);
     size_t alignment = alignment_of(field);
@@ -140,7 +140,7 @@ static inline Field next_field(Layout *layout, size_t offset) {
 }
 
 /* Where the byte of a given significance lies in a number of `size` bytes. */
-static inline size_t byte_place(const Layout *layout, size_t significance, size_t size) {
+static inline size_t byte_place(const PackLayout *layout, size_t significance, size_t size) {
     return layout->is_little ? significance : size - 1 - significance;
 }
 
@@ -162,7 +162,7 @@ typedef union FloatBits {
     uint64_t wide_bits;
 } FloatBits;
 
-static void add_bits(luaL_Buffer *data, const Layout *layout, Field field, uint64_t bits) {
+static void add_bits(luaL_Buffer *data, const PackLayout *layout, Field field, uint64_t bits) {
     uint8_t filler = extension_byte(bits, field.kind == FIELD_SIGNED);
     uint8_t *bytes = (uint8_t *)luaL_prepbuffsize(data, field.size);
     for (size_t index = 0; index < field.size; index++) {
@@ -185,7 +185,7 @@ static uint64_t check_number_bits(lua_State *state, Field field, int argument) {
     return bits;
 }
 
-static void pack_string(luaL_Buffer *data, const Layout *layout, Field field, int argument) {
+static void pack_string(luaL_Buffer *data, const PackLayout *layout, Field field, int argument) {
     lua_State *state = layout->state;
     size_t length;
     const char *text = luaL_checklstring(state, argument, &length);
@@ -206,7 +206,7 @@ static void pack_string(luaL_Buffer *data, const Layout *layout, Field field, in
 }
 
 int string_pack(lua_State *state) {
-    Layout layout = start_layout(state);
+    PackLayout layout = start_layout(state);
     lua_pushnil(state); /* A missing argument finds this, rather than the buffer. */
     luaL_Buffer data;
     luaL_buffinit(state, &data);
@@ -226,7 +226,7 @@ int string_pack(lua_State *state) {
 }
 
 int string_packsize(lua_State *state) {
-    Layout layout = start_layout(state);
+    PackLayout layout = start_layout(state);
     size_t total = 0;
     while (*layout.format != '\0') {
         Field field = next_field(&layout, total);
@@ -239,7 +239,7 @@ int string_packsize(lua_State *state) {
     return return_integer(state, (lua_Integer)total);
 }
 
-static uint64_t read_bits(const Layout *layout, Field field, const char *data) {
+static uint64_t read_bits(const PackLayout *layout, Field field, const char *data) {
     const uint8_t *bytes = (const uint8_t *)data;
     bool is_signed = field.kind == FIELD_SIGNED;
     uint64_t bits = 0;
@@ -256,7 +256,8 @@ static uint64_t read_bits(const Layout *layout, Field field, const char *data) {
 }
 
 /* Pushes a field's value, given the `available` bytes from its start. Returns how many it used. */
-static size_t unpack_value(const Layout *layout, Field field, const char *data, size_t available) {
+static size_t unpack_value(const PackLayout *layout, Field field, const char *data,
+                           size_t available) {
     lua_State *state = layout->state;
     if (field.kind == FIELD_FIXED_STRING) {
         lua_pushlstring(state, data, field.size);
@@ -285,7 +286,7 @@ static size_t unpack_value(const Layout *layout, Field field, const char *data, 
 }
 
 int string_unpack(lua_State *state) {
-    Layout layout = start_layout(state);
+    PackLayout layout = start_layout(state);
     size_t length;
     const char *data = luaL_checklstring(state, 2, &length);
     lua_Unsigned offset = start_offset(luaL_optinteger(state, 3, 1), length);

@@ -26,7 +26,7 @@ enum {
     SET_SIZE = 256,
 };
 
-typedef enum StepKind {
+typedef enum PatternStepKind {
     STEP_ONE,      /* A byte of the set. `x+` is compiled as `xx*`. */
     STEP_OPTIONAL, /* `x?` */
     STEP_GREEDY,   /* `x*` */
@@ -41,9 +41,9 @@ typedef enum StepKind {
     STEP_END, /* `$` */
     STEP_ACCEPT,
     STEP_MALFORMED, /* As in Lua 5.4, a mistake is an error only once a match reaches it. */
-} StepKind;
+} PatternStepKind;
 
-typedef struct Step {
+typedef struct PatternStep {
     uint8_t kind;
     uint8_t operand;    /* A capture's index, the y of `%bxy`, or what `problem` formats. */
     bool is_complement; /* Whether the set is `[^...]`. */
@@ -53,7 +53,7 @@ typedef struct Step {
         const char *problem;
     };
     const uint8_t *follow; /* The steps after this one need a byte of this set next, unless NULL. */
-} Step;
+} PatternStep;
 
 typedef struct Pattern {
     bool is_anchored;
@@ -61,7 +61,7 @@ typedef struct Pattern {
     uint32_t position_captures;   /* A bit for each `()`. */
     uint32_t unfinished_captures; /* A bit for each `(` that has no `)`. */
     const uint8_t *first;         /* A match starts with a byte of this set, unless NULL. */
-    Step steps[];
+    PatternStep steps[];
 } Pattern;
 
 typedef struct Capture {
@@ -83,7 +83,7 @@ typedef struct Match {
 const Pattern *pattern_push(lua_State *state, int argument, bool allows_anchor);
 
 /* Decides for a byte that the step's set marks SET_ASK_LOCALE. */
-bool pattern_locale_accepts(const Step *step, uint8_t byte);
+bool pattern_locale_accepts(const PatternStep *step, uint8_t byte);
 
 /* Finds the first match at or after `from`, other than an empty one at `previous_end`. */
 bool pattern_search(Match *match, const char *from, const char *previous_end);

@@ -36,7 +36,7 @@ static const Class classes[] = {
 };
 
 /* Step's `classes` has two bits for each: the class, and then its upper-case complement. */
-bool pattern_locale_accepts(const Step *step, uint8_t byte) {
+bool pattern_locale_accepts(const PatternStep *step, uint8_t byte) {
     for (uint32_t rest = step->classes; rest != 0; rest &= rest - 1) {
         int bit = __builtin_ctz(rest);
         if ((classes[bit / 2].test(byte) == 0) == bit % 2) {
@@ -58,7 +58,7 @@ typedef struct Compiler {
     Pattern *pattern;
     const uint8_t *next;
     const uint8_t *end;
-    Step *step; /* The one being built. */
+    PatternStep *step; /* The one being built. */
     uint8_t *free_sets;
 } Compiler;
 
@@ -72,7 +72,7 @@ static bool take(Compiler *compiler, uint8_t byte) {
     return found;
 }
 
-static StepKind malformed(Compiler *compiler, const char *problem) {
+static PatternStepKind malformed(Compiler *compiler, const char *problem) {
     compiler->step->problem = problem;
     compiler->next = compiler->end;
     return STEP_MALFORMED;
@@ -97,7 +97,7 @@ static const Class *find_class(uint8_t letter) {
     return found == NULL ? NULL : &classes[found - class_letters];
 }
 
-static void add_escaped(Step *step, uint8_t *set, uint8_t letter) {
+static void add_escaped(PatternStep *step, uint8_t *set, uint8_t letter) {
     const Class *class = find_class(letter);
     if (class == NULL) {
         set[letter] = SET_IN;
@@ -132,8 +132,8 @@ static const uint8_t *find_set_end(const uint8_t *member, const uint8_t *end) {
 }
 
 /* Compiles what follows a '['. */
-static StepKind compile_set(Compiler *compiler, StepKind kind) {
-    Step *step = compiler->step;
+static PatternStepKind compile_set(Compiler *compiler, PatternStepKind kind) {
+    PatternStep *step = compiler->step;
     step->is_complement = take(compiler, '^');
     const uint8_t *last = find_set_end(compiler->next, compiler->end);
     if (last == NULL) {
@@ -159,7 +159,7 @@ static StepKind compile_set(Compiler *compiler, StepKind kind) {
     return kind;
 }
 
-static StepKind compile_open(Compiler *compiler) {
+static PatternStepKind compile_open(Compiler *compiler) {
     Pattern *pattern = compiler->pattern;
     if (pattern->capture_count == PATTERN_MAXIMUM_CAPTURES) {
         return malformed(compiler, "too many captures");
@@ -171,7 +171,7 @@ static StepKind compile_open(Compiler *compiler) {
     return STEP_OPEN;
 }
 
-static StepKind compile_close(Compiler *compiler) {
+static PatternStepKind compile_close(Compiler *compiler) {
     uint32_t *unfinished = &compiler->pattern->unfinished_captures;
     if (*unfinished == 0) {
         return malformed(compiler, "invalid pattern capture");
@@ -182,7 +182,7 @@ static StepKind compile_close(Compiler *compiler) {
     return STEP_CLOSE;
 }
 
-static StepKind compile_back_reference(Compiler *compiler, int number) {
+static PatternStepKind compile_back_reference(Compiler *compiler, int number) {
     const Pattern *pattern = compiler->pattern;
     if (number == 0 || number > pattern->capture_count ||
         pattern->unfinished_captures & 1U << (number - 1)) {
@@ -193,7 +193,7 @@ static StepKind compile_back_reference(Compiler *compiler, int number) {
     return STEP_BACK_REFERENCE;
 }
 
-static StepKind compile_balanced(Compiler *compiler) {
+static PatternStepKind compile_balanced(Compiler *compiler) {
     if (compiler->end - compiler->next < 2) {
         return malformed(compiler, "malformed pattern (missing arguments to '%%b')");
     }
@@ -203,7 +203,7 @@ static StepKind compile_balanced(Compiler *compiler) {
 }
 
 /* Compiles what follows a '%'. */
-static StepKind compile_escape(Compiler *compiler) {
+static PatternStepKind compile_escape(Compiler *compiler) {
     if (compiler->next == compiler->end) {
         return malformed(compiler, "malformed pattern (ends with '%%')");
     }
@@ -226,7 +226,7 @@ static StepKind compile_escape(Compiler *compiler) {
     return STEP_ONE;
 }
 
-static StepKind compile_item(Compiler *compiler) {
+static PatternStepKind compile_item(Compiler *compiler) {
     uint8_t byte = *compiler->next++;
     switch (byte) {
     case '(':
@@ -265,10 +265,10 @@ static bool are_disjoint(const uint8_t *one, const uint8_t *other) {
 }
 
 /* Goes backwards from the last step, telling each one what the rest of the pattern needs next. */
-static void look_ahead(Pattern *pattern, Step *last) {
+static void look_ahead(Pattern *pattern, PatternStep *last) {
     const uint8_t *needed = NULL;
     bool wants_longest = true; /* The rest either always matches, or only at the subject's end. */
-    for (Step *step = last; step-- != pattern->steps;) {
+    for (PatternStep *step = last; step-- != pattern->steps;) {
         step->follow = needed;
         if (step->kind == STEP_GREEDY &&
             (wants_longest || (needed != NULL && are_disjoint(step->set, needed)))) {
@@ -296,20 +296,21 @@ static __attribute__((noinline)) const Pattern *push_compiled(lua_State *state, 
     size_t length;
     const uint8_t *text = (const uint8_t *)lua_tolstring(state, argument, &length);
     size_t step_limit = length + 1;
-    size_t size = sizeof(Pattern) + step_limit * sizeof(Step) + count_sets(text, length) * SET_SIZE;
+    size_t size =
+        sizeof(Pattern) + step_limit * sizeof(PatternStep) + count_sets(text, length) * SET_SIZE;
     Pattern *pattern = lua_newuserdatauv(state, size, 0);
     Compiler compiler = {pattern, text, text + length, pattern->steps,
                          (uint8_t *)(pattern->steps + step_limit)};
 
     *pattern = (Pattern){.is_anchored = allows_anchor && take(&compiler, '^')};
     for (; compiler.next < compiler.end; compiler.step++) {
-        *compiler.step = (Step){0};
+        *compiler.step = (PatternStep){0};
         compiler.step->kind = (uint8_t)compile_item(&compiler);
         if (compiler.step->kind == STEP_ONE) {
             compile_repetition(&compiler);
         }
     }
-    *compiler.step = (Step){.kind = STEP_ACCEPT};
+    *compiler.step = (PatternStep){.kind = STEP_ACCEPT};
     look_ahead(pattern, compiler.step);
     return pattern;
 }

@@ -13,27 +13,27 @@ typedef const uint8_t *Cursor;
 
 /* A repetition that could also end elsewhere. */
 typedef struct Choice {
-    const Step *step;
+    const PatternStep *step;
     Cursor shortest;
     Cursor tried;
 } Choice;
 
-static inline bool accepts(const Step *step, uint8_t byte) {
+static inline bool accepts(const PatternStep *step, uint8_t byte) {
     uint8_t verdict = step->set[byte];
     return verdict == SET_IN ||
            (luai_unlikely(verdict == SET_ASK_LOCALE) && pattern_locale_accepts(step, byte));
 }
 
-static inline bool can_consume(const Step *step, Cursor at, Cursor end) {
+static inline bool can_consume(const PatternStep *step, Cursor at, Cursor end) {
     return at < end && accepts(step, *at);
 }
 
 /* False if the steps after this one are sure to fail. A Lua string's terminator may be read. */
-static inline bool can_follow(const Step *step, Cursor at) {
+static inline bool can_follow(const PatternStep *step, Cursor at) {
     return step->follow == NULL || step->follow[*at] != SET_OUT;
 }
 
-static inline Cursor longest_run(const Step *step, Cursor at, Cursor end) {
+static inline Cursor longest_run(const PatternStep *step, Cursor at, Cursor end) {
     while (can_consume(step, at, end)) {
         at++;
     }
@@ -42,7 +42,7 @@ static inline Cursor longest_run(const Step *step, Cursor at, Cursor end) {
 
 /* Each of these gives the nearest promising end for a repetition from `at` on, or NULL. */
 
-static inline Cursor shrink(const Step *step, Cursor at, Cursor shortest) {
+static inline Cursor shrink(const PatternStep *step, Cursor at, Cursor shortest) {
     for (; !can_follow(step, at); at--) {
         if (at == shortest) {
             return NULL;
@@ -51,7 +51,7 @@ static inline Cursor shrink(const Step *step, Cursor at, Cursor shortest) {
     return at;
 }
 
-static inline Cursor stretch(const Step *step, Cursor at, Cursor end) {
+static inline Cursor stretch(const PatternStep *step, Cursor at, Cursor end) {
     for (; !can_follow(step, at); at++) {
         if (!can_consume(step, at, end)) {
             return NULL;
@@ -68,7 +68,7 @@ static inline bool has_alternative(const Choice *choice, Cursor end) {
     return choice->tried > choice->shortest;
 }
 
-static inline Cursor first_end(const Step *step, Cursor at, Cursor end) {
+static inline Cursor first_end(const PatternStep *step, Cursor at, Cursor end) {
     if (step->kind == STEP_LAZY) {
         return stretch(step, at, end);
     }
@@ -85,7 +85,7 @@ static inline Cursor next_end(const Choice *choice, Cursor end) {
     return shrink(choice->step, choice->tried - 1, choice->shortest);
 }
 
-static Cursor skip_balanced(const Step *step, Cursor at, Cursor end) {
+static Cursor skip_balanced(const PatternStep *step, Cursor at, Cursor end) {
     if (!can_consume(step, at, end)) {
         return NULL;
     }
@@ -110,12 +110,12 @@ static Cursor skip_captured(const Match *match, int index, Cursor at, Cursor end
                                                                                  : NULL;
 }
 
-static bool is_frontier(const Match *match, const Step *step, Cursor at) {
+static bool is_frontier(const Match *match, const PatternStep *step, Cursor at) {
     return accepts(step, *at) && !accepts(step, at == (Cursor)match->subject ? '\0' : at[-1]);
 }
 
 /* Runs a step that has only one way to match. Returns where it ends, or NULL. */
-static inline Cursor advance(Match *match, const Step *step, Cursor at, Cursor end) {
+static inline Cursor advance(Match *match, const PatternStep *step, Cursor at, Cursor end) {
     switch (step->kind) {
     case STEP_POSSESSIVE:
         return longest_run(step, at, end);
@@ -143,7 +143,7 @@ static inline Cursor advance(Match *match, const Step *step, Cursor at, Cursor e
 static inline Cursor run(Match *match, Cursor at, Cursor end) {
     Choice choices[MAXIMUM_CHOICES + 1];
     Choice *choice = choices; /* The first one that is not pending. */
-    for (const Step *step = match->pattern->steps; step->kind != STEP_ACCEPT; step++) {
+    for (const PatternStep *step = match->pattern->steps; step->kind != STEP_ACCEPT; step++) {
         if (step->kind == STEP_ONE) {
             if (can_consume(step, at, end)) {
                 at++;

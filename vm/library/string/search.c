@@ -133,16 +133,16 @@ int string_match(lua_State *state) {
 }
 
 /* The third upvalue of a gmatch iterator. The first two keep the subject and the pattern alive. */
-typedef struct Scan {
+typedef struct MatchIterator {
     const Pattern *pattern;
     const char *subject;
     const char *subject_end;
     const char *from; /* NULL if the start was past the end. */
     const char *previous_end;
-} Scan;
+} MatchIterator;
 
 static int next_match(lua_State *state) {
-    Scan *scan = lua_touserdata(state, lua_upvalueindex(3));
+    MatchIterator *scan = lua_touserdata(state, lua_upvalueindex(3));
     Match match;
     match.state = state;
     match.pattern = scan->pattern;
@@ -164,8 +164,8 @@ int string_gmatch(lua_State *state) {
     const Pattern *pattern = pattern_push(state, PATTERN, false);
     lua_copy(state, -1, PATTERN);
     lua_settop(state, PATTERN);
-    *(Scan *)lua_newuserdatauv(state, sizeof(Scan), 0) =
-        (Scan){pattern, match.subject, match.subject_end, from, NULL};
+    *(MatchIterator *)lua_newuserdatauv(state, sizeof(MatchIterator), 0) =
+        (MatchIterator){pattern, match.subject, match.subject_end, from, NULL};
     lua_pushcclosure(state, next_match, 3);
     return 1;
 }

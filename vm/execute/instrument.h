@@ -3,23 +3,23 @@
  * An instruction with a note gets a handler that does the note and then the instruction, so the
  * others run at full speed.
  */
-#ifndef MOONSTEP_EXECUTE_NOTES_H
-#define MOONSTEP_EXECUTE_NOTES_H
+#ifndef MOONSTEP_EXECUTE_INSTRUMENT_H
+#define MOONSTEP_EXECUTE_INSTRUMENT_H
 
 #include "history/arguments.h"
 #include "history/record.h"
 
 /* Plans for the state's present needs, and chooses the handlers again. */
-void notes_update(const Global *global, Prototype *prototype);
+void instrument_prototype(const Global *global, Prototype *prototype);
 
-ALWAYS_INLINE void notes_follow(lua_State *thread, Frame *frame, Operation *pc) {
+ALWAYS_INLINE void instrument_run(lua_State *thread, Frame *frame, Operation *pc) {
     const Prototype *prototype = frame_prototype(frame);
-    Note note = prototype->notes[pc - prototype->operations];
-    if (UNLIKELY(note.flags & NOTE_ARGUMENTS) && !(frame->kind.flags & FRAME_ARGUMENTS_KEPT)) {
+    RecordPlan plan = prototype->plans[pc - prototype->operations];
+    if (UNLIKELY(plan.flags & PLAN_ARGUMENTS) && !(frame->kind.flags & FRAME_ARGUMENTS_KEPT)) {
         arguments_keep(thread, frame);
     }
     if (record_focus(thread)) {
-        record_operation(thread, frame, pc, note);
+        record_operation(thread, frame, pc, plan);
     }
 }
 
