@@ -130,7 +130,7 @@ void variable_set(Variable *variable, lua_State *thread, const char *name) {
     }
     activation_push_function(&variable->holder, thread);
     lua_insert(thread, -2);
-    lua_setupvalue(thread, -2, variable->index);
+    compat_set_upvalue(thread, -2, variable->index);
     lua_pop(thread, 1);
 }
 

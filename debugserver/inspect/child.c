@@ -296,7 +296,7 @@ void place_set(const Place *place, lua_State *thread) {
         lua_insert(thread, -2);
         lua_rawset(thread, place->owner);
     } else if (place->kind == PLACE_UPVALUE) {
-        lua_setupvalue(thread, place->owner, place->number);
+        compat_set_upvalue(thread, place->owner, place->number);
     } else if (!activation_open(&activation, place->frame) ||
                !activation_set_local(&activation, thread, place->number)) {
         luaL_error(thread, "the frame has ended");

@@ -245,7 +245,7 @@ bool handle_setupvalue(Request *request) {
     Subject subject = find_subject(request);
     int index = select_upvalue(&subject);
     push_new_value(&subject);
-    const char *name = index > 0 ? lua_setupvalue(request->thread, -2, index) : NULL;
+    const char *name = index > 0 ? compat_set_upvalue(request->thread, -2, index) : NULL;
     return report_name(&subject, name, index);
 }
 

@@ -68,7 +68,7 @@ void cell_read(lua_State *thread) {
 void cell_write(lua_State *thread) {
     int number = unpack(thread);
     lua_insert(thread, -2);
-    lua_setupvalue(thread, -2, number);
+    compat_set_upvalue(thread, -2, number);
     lua_pop(thread, 1);
 }
 
@@ -80,7 +80,7 @@ void cell_join(lua_State *thread, int index, int number) {
         lua_pop(thread, 1);
     } else {
         cell_read(thread);
-        lua_setupvalue(thread, index, number);
+        compat_set_upvalue(thread, index, number);
     }
 }
 

@@ -126,7 +126,7 @@ static void rewrite_object(lua_State *thread, int object, int successors) {
     for (int number = 1; type == LUA_TFUNCTION && lua_getupvalue(thread, object, number);
          number++) {
         if (take_successor(thread, successors)) {
-            lua_setupvalue(thread, object, number);
+            compat_set_upvalue(thread, object, number);
         }
     }
     for (int number = 1; type == LUA_TUSERDATA && compat_push_user_value(thread, object, number);

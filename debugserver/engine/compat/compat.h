@@ -121,6 +121,10 @@ bool compat_push_user_value(lua_State *thread, int index, int number);
 /* Pops a function into a user value that holds one, as only Lua 5.3 and later allow. */
 void compat_set_user_value(lua_State *thread, int index, int number);
 
+/* lua_setupvalue. Use this instead, since PUC Lua 5.1's can let the collector free the value. It
+ * needs two free slots, and does not raise. */
+const char *compat_set_upvalue(lua_State *thread, int index, int number);
+
 /* lua_upvaluejoin, which PUC Lua 5.1 lacks. */
 bool compat_can_join_upvalues(lua_State *thread);
 void compat_join_upvalue(lua_State *thread, int index, int number, int source, int source_number);
@@ -151,7 +155,8 @@ const char *compat_varargs_obstacle(lua_State *thread, lua_Debug *frame);
 /* The name of a parameter, counted from 1, of the Lua function on top of the stack, or NULL. */
 const char *compat_parameter_name(lua_State *thread, int number);
 
-/* Sets up what the next three need. Call it once for a state, outside any hook. */
+/* Sets up what the next three and compat_set_upvalue need. Call it once for a state, outside any
+ * hook. */
 void compat_prepare(lua_State *thread);
 
 /* Pushes what debug.traceback gives for `subject`. `message` may be NULL. */

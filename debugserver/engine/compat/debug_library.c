@@ -64,6 +64,10 @@ void compat_prepare(lua_State *thread) {
     (void)thread;
 }
 
+const char *compat_set_upvalue(lua_State *thread, int index, int number) {
+    return lua_setupvalue(thread, index, number);
+}
+
 void compat_push_traceback(lua_State *thread, lua_State *subject, const char *message, int level) {
     luaL_traceback(thread, subject, message, level);
 }
@@ -82,6 +86,8 @@ bool compat_is_own_coroutine(lua_State *thread, lua_State *coroutine) {
 
 static const char traceback_key;
 static const char hook_opener_key;
+static const char assigned_key;
+static const char kept_key;
 
 static int yield(lua_State *thread) {
     return lua_yield(thread, 0);
@@ -115,8 +121,45 @@ static void create_hook_opener(lua_State *thread) {
     resume_unhooked(opener, 2);
 }
 
+/* The strong values of a table with weak keys are marked to the end of the cycle that drops them.
+ */
+static int keep_assigned_for_cycle(lua_State *thread) {
+    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &kept_key) == LUA_TNIL) {
+        lua_newtable(thread);
+        lua_pushliteral(thread, "k");
+        lua_setfield(thread, -2, "__mode");
+        lua_pushvalue(thread, -1);
+        lua_setmetatable(thread, -2);
+        lua_pushvalue(thread, -1);
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &kept_key);
+    }
+    lua_newuserdata(thread, 0);
+    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &assigned_key);
+    lua_rawset(thread, -3);
+    lua_pushboolean(thread, false);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &assigned_key);
+    return 0;
+}
+
+/* PUC Lua 5.1 tells the collector only if it has marked the closure. It may have marked the upvalue
+ * through another closure, and would then miss the value in the current cycle. Short of memory, the
+ * value just stays in the registry. */
+const char *compat_set_upvalue(lua_State *thread, int index, int number) {
+    if (!compat_is_luajit(thread) && lua_type(thread, -1) >= LUA_TSTRING) {
+        lua_pushvalue(thread, -1);
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &assigned_key);
+        if (compat_protect(thread, keep_assigned_for_cycle, NULL) != LUA_OK) {
+            lua_pop(thread, 1);
+        }
+    }
+    return lua_setupvalue(thread, index, number);
+}
+
 void compat_prepare(lua_State *thread) {
     int top = lua_gettop(thread);
+    /* The key now exists, so that setting it never allocates. */
+    lua_pushboolean(thread, false);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &assigned_key);
     if (compat_push_library_field(thread, LUA_DBLIBNAME, "traceback") == LUA_TFUNCTION)
         compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &traceback_key);
     if (compat_is_luajit(thread))

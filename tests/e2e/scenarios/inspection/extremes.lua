@@ -160,3 +160,32 @@ test("the locals of a large frame that is returning can be collected and then se
     session:continue()
     check.equal(program:finish(), "1\n")
 end)
+
+test("a value put in a shared upvalue survives a collection that is under way", function(t)
+    local session, program = t:debug([[
+        -- The collector reaches the upvalue through `get` long before it comes to the other closure.
+        local function share()
+            local shared
+            local chain = { function() return shared end }
+            for _ = 1, 300 do chain = { next = chain } end
+            return function() return shared end, chain
+        end
+        get, chain = share()
+        weak = setmetatable({}, { __mode = "v" })
+        function far() local link = chain while link.next do link = link.next end return link[1] end
+        function fresh() weak[1] = {} return weak[1] end
+        for steps = 1, 40 do
+            collectgarbage()
+            for _ = 1, steps do collectgarbage("step", 0) end
+            collectgarbage("stop")
+            require("moonstep").breakpoint()
+            for _ = 1, 1000 do if collectgarbage("step", 0) then break end end
+            assert(weak[1], "the value was freed")
+        end
+    ]])
+    local fresh = require("moonstep.client").expression("fresh()")
+    repeat
+        session:setupvalue("far()", "shared", fresh)
+    until not session:continue():wait_or_end()
+    program:finish()
+end)
