@@ -241,7 +241,8 @@ static bool is_ahead(const Plan *plan, const Definition *definition) {
     if (function == NONE) {
         return survey_will_define(plan, definition);
     }
-    return plan->origins[function] && survey_is_ahead(plan, plan->origins[function]);
+    const Shape *origin = plan->origins[function];
+    return origin && (survey_is_ahead(plan, origin) || survey_is_being_defined(plan, origin));
 }
 
 static void add_if_new(Plan *plan, const Definition *definition) {

@@ -31,7 +31,8 @@ static double rate_pair(const Family *family, int old, int new) {
     const Shape *shape = family->old[old];
     int function = family->new[new];
     if (shape->match != NONE || family->is_taken[new] ||
-        (family->plan->has_new_name[function] && shape->closure_count > 0)) {
+        (family->plan->has_new_name[function] && shape->closure_count > 0 &&
+         !survey_is_being_defined(family->plan, shape))) {
         return -1;
     }
     double rating = family_rate(family->plan, shape, function);

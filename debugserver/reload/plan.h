@@ -122,6 +122,9 @@ void survey_push_closure(const Plan *plan, int closure);
 /* The place in the list of the value at `index`, or NONE. */
 int survey_find_closure(const Plan *plan, int index);
 
+/* Whether the top level is running on the old function's lines, and so may not have stored it. */
+bool survey_is_being_defined(const Plan *plan, const Shape *shape);
+
 /* Whether the top level is running, and has yet to come to the old function. */
 bool survey_is_ahead(const Plan *plan, const Shape *shape);
 

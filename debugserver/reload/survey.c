@@ -145,6 +145,11 @@ static int earliest_running_line(const Plan *plan) {
     return line;
 }
 
+bool survey_is_being_defined(const Plan *plan, const Shape *shape) {
+    int line = earliest_running_line(plan);
+    return shape->first_line <= line && line <= shape->last_line;
+}
+
 bool survey_is_ahead(const Plan *plan, const Shape *shape) {
     return shape->closure_count == 0 && shape_is_outermost(shape) &&
            earliest_running_line(plan) <= shape->last_line;

@@ -156,3 +156,32 @@ test("a value that the program has changed is not taken for an edit", function(t
         "require('subject').get() require('subject').filled[1] = 1 " .. GET)
     reloading.check(response, {})
 end)
+
+test("an unchanged file changes nothing, at whichever step its top level stands", function(t)
+    local session, program = t:debug({
+        attach = { stopOnEntry = true },
+        source = [[
+            local Shape = { describe = tostring }
+            function Shape.init(name)
+                return "init " .. name
+            end
+            function Shape.describe(name)
+                return "describe " .. name
+            end
+            Shape.area = function(side)
+                return side * side
+            end
+            local function show(name)
+                return Shape.init(name), Shape.describe(name)
+            end
+            print(Shape.area(3), show("square"))
+        ]],
+    })
+    repeat
+        local line = session.stop.line
+        local body = session:reload(program.path)
+        check.equal({ body.replaced, body.added }, { {}, {} }, "at line " .. line)
+        session:request("next", { threadId = 1 })
+    until not session:wait_or_end()
+    check.equal(program:finish(), "9\tinit square\tdescribe square\n")
+end)
