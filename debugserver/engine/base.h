@@ -2,6 +2,8 @@
 #ifndef MOONSTEP_ENGINE_BASE_H
 #define MOONSTEP_ENGINE_BASE_H
 
+#include <assert.h>
+
 #include "engine/engine.h"
 
 /* The first member of each engine's `struct Engine`. Only `units` changes after engine_open. */
@@ -15,6 +17,7 @@ struct EngineBase {
 };
 
 static inline EngineBase engine_base_create(const EngineSetup *setup, unsigned features) {
+    assert(engine_may_have(features) && setup->main_thread != setup->spare_thread);
     return (EngineBase){setup->callbacks, setup->context, setup->main_thread, setup->spare_thread,
                         .features = features};
 }

@@ -1,5 +1,6 @@
 #include "engine/code.h"
 
+#include <assert.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -25,6 +26,7 @@ Unit *unit_create(EngineBase *owner, const ChunkDescription *description) {
 }
 
 void unit_announce(Unit *unit) {
+    assert(unit->codes.count > 0);
     unit->owner->callbacks->code_added(unit->owner->context, unit);
 }
 
@@ -33,6 +35,7 @@ bool unit_destroy_if_empty(Unit *unit) {
         return false;
     }
     EngineBase *owner = unit->owner;
+    assert(unit->slot < owner->units.count && owner->units.items[unit->slot] == unit);
     Unit *last = owner->units.items[--owner->units.count];
     last->slot = unit->slot;
     owner->units.items[unit->slot] = last;
@@ -62,6 +65,7 @@ Code *code_create(Unit *unit, int first_line, int last_line, void *body) {
 
 static void leave_unit(const Code *code) {
     Unit *unit = code->unit;
+    assert(code->slot < unit->codes.count && unit->codes.items[code->slot] == code);
     Code *last = unit->codes.items[--unit->codes.count];
     last->slot = code->slot;
     unit->codes.items[code->slot] = last;
@@ -123,6 +127,7 @@ void code_add_line(Code *code, int line) {
     if (is_new && ARRAY_PUSH(&code->lines, line)) {
         memmove(&code->lines.items[index + 1], &code->lines.items[index], later * sizeof line);
         code->lines.items[index] = line;
+        assert(index == 0 || code->lines.items[index - 1] < line);
     }
 }
 

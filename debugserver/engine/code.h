@@ -22,7 +22,8 @@ enum {
     CODE_SERIAL_BITS = 28,
 };
 
-/* The body of one Lua function, which all its closures share. */
+/* The body of one Lua function, which all its closures share. It is in exactly one unit, at
+ * `unit->codes.items[slot]`, and its lines rise strictly and are above 0. */
 typedef struct Code {
     Unit *unit;
     size_t slot;        /* Its index in the unit. */
@@ -31,12 +32,14 @@ typedef struct Code {
     int last_line;      /* and then INT_MAX. */
     ARRAY(int) lines;   /* Those with code, in order. Read them with code_next_line. */
     bool is_listed;     /* `lines` is complete even if it is empty. */
-    char *name;         /* For function_name.c. */
+    char *name;         /* The debugger's name for it, which is freed with it. */
     void *body;         /* The engine's own. */
     struct Trap *traps; /* The breakpoints that are armed here. */
 } Code;
 
-/* The functions of one loaded chunk. Those that were collected are missing: often the main one. */
+/* The functions of one loaded chunk. Those that were collected are missing: often the main one.
+ * It is at `slot` in its owner's index, and holds its chunk. It is empty only while it is filled or
+ * while a reload moves its code. */
 struct Unit {
     EngineBase *owner;
     Chunk *chunk;

@@ -2,8 +2,8 @@
 
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "platform/files.h"
 #include "sources/command_line.h"
 #include "sources/loose_name.h"
 #include "sources/map_finder.h"
@@ -40,7 +40,8 @@ static void set_loose_name(Origin *origin, const char *name) {
  * leaves two files, neither is chosen here. */
 static Location locate_relative(const char *name, bool just_loaded) {
     char folder[PATH_MAX];
-    Location now = getcwd(folder, sizeof folder) ? location_at(folder, name) : (Location){0};
+    Location now =
+        files_current_folder(folder, sizeof folder) ? location_at(folder, name) : (Location){0};
     Location first = just_loaded ? (Location){0} : location_at(disk_first_folder(), name);
     bool conflict = now.real_path && first.real_path && !location_is_same(&now, &first);
     if (conflict || !now.real_path)
@@ -248,7 +249,7 @@ bool chunk_has_same_file(const Chunk *first, const Chunk *second) {
            first->freshness != CHUNK_DOUBTFUL && location_is_same(location, chunk_location(second));
 }
 
-void chunk_note_load(Chunk *chunk) {
+void chunk_record_load(Chunk *chunk) {
     chunk->loaded_after = disk_time();
     chunk->load_was_seen = true;
 }

@@ -5,8 +5,7 @@
 #ifndef MOONSTEP_SOURCES_CHUNK_H
 #define MOONSTEP_SOURCES_CHUNK_H
 
-#include <sys/queue.h>
-
+#include "platform/queue.h"
 #include "sources/columns.h"
 #include "sources/disk.h"
 #include "sources/source_map.h"
@@ -85,8 +84,8 @@ bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *descripti
 /* Whether two chunks of one name were read from one file with the same contents. */
 bool chunk_has_same_file(const Chunk *first, const Chunk *second);
 
-/* Notes that the program has just loaded this code, perhaps again. */
-void chunk_note_load(Chunk *chunk);
+/* Records that the program has just loaded this code, perhaps again. */
+void chunk_record_load(Chunk *chunk);
 
 /* Compares the file that one of its origins is taken to be with what was loaded. */
 Freshness chunk_check_freshness(Chunk *chunk, const Location *location);

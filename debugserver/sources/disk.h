@@ -37,6 +37,9 @@ typedef struct FileStamp {
 bool disk_stamp(const char *path, FileStamp *stamp);
 bool disk_read(const char *path, Text *contents);
 
+/* The path without links, which the caller frees, or NULL if there is nothing there. */
+char *disk_real_path(const char *path);
+
 bool file_stamp_is_same(const FileStamp *first, const FileStamp *second);
 
 /* The working directory and the time when this code came into the process, which is the best

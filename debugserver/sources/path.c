@@ -1,10 +1,11 @@
 #include "sources/path.h"
 
-#include <fnmatch.h>
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "platform/files.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
@@ -125,9 +126,18 @@ const char *path_base_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+static bool starts_with(const char *text, const char *start, size_t length, bool ignores_case) {
+    size_t index = 0;
+    while (ignores_case && index < length &&
+           tolower((unsigned char)text[index]) == tolower((unsigned char)start[index])) {
+        index++;
+    }
+    return strncmp(text + index, start + index, length - index) == 0;
+}
+
 const char *path_below(const char *path, const char *root) {
     size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if ((has_drive(root) ? strncasecmp : strncmp)(path, root, length) != 0)
+    if (!starts_with(path, root, length, has_drive(root)))
         return NULL;
     return path[length] == '/' ? path + length + 1 : path[length] ? NULL : path + length;
 }
@@ -141,20 +151,21 @@ static bool copy_component(char copy[NAME_MAX + 1], const char *path) {
     size_t length = strcspn(path, "/");
     if (length > NAME_MAX)
         return false;
-    *(char *)mempcpy(copy, path, length) = '\0';
+    memcpy(copy, path, length);
+    copy[length] = '\0';
     return true;
 }
 
 /* An editor pastes its project's folder into a pattern unescaped, so equal text matches too. */
-static bool component_matches(const char *path, const char *pattern, int flags) {
+static bool component_matches(const char *path, const char *pattern, bool ignores_case) {
     char name[NAME_MAX + 1];
     char glob[NAME_MAX + 1];
     return copy_component(name, path) && copy_component(glob, pattern) &&
-           (strcmp(glob, name) == 0 || fnmatch(glob, name, flags) == 0);
+           (strcmp(glob, name) == 0 || files_name_matches(name, glob, ignores_case));
 }
 
 bool path_matches_glob(const char *path, const char *pattern) {
-    int flags = has_drive(pattern) ? FNM_CASEFOLD : 0;
+    bool ignores_case = has_drive(pattern);
     /* A mismatch goes back to the latest `**` alone, which bounds the time. */
     const char *retry_pattern = path_is_absolute(pattern) ? NULL : pattern;
     const char *retry_path = path;
@@ -162,7 +173,7 @@ bool path_matches_glob(const char *path, const char *pattern) {
         if (strcspn(pattern, "/") == 2 && strncmp(pattern, "**", 2) == 0) {
             retry_pattern = pattern = next_component(pattern);
             retry_path = path;
-        } else if (*path && component_matches(path, pattern, flags)) {
+        } else if (*path && component_matches(path, pattern, ignores_case)) {
             pattern = next_component(pattern);
             path = next_component(path);
         } else if (retry_pattern && *retry_path) {

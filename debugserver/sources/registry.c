@@ -1,11 +1,13 @@
 #include "sources/registry.h"
 
+#include <assert.h>
+
 #include "text/hash.h"
 
 enum {
     /* A host may give every script one name. Only this many of them are compared with a new one;
-     * an older twin just becomes a second chunk. */
-    NAMESAKE_LIMIT = 64,
+     * an older equal one just becomes a second chunk. */
+    SAME_NAME_LIMIT = 64,
 };
 
 void registry_init(Registry *registry) {
@@ -21,6 +23,7 @@ void registry_free(Registry *registry) {
 }
 
 static void leave_idle(Registry *registry, Chunk *chunk) {
+    assert(registry->idle_count > 0 && registry->idle_bytes >= chunk->size);
     TAILQ_REMOVE(&registry->idle, chunk, by_idleness);
     registry->idle_count--;
     registry->idle_bytes -= chunk->size;
@@ -32,6 +35,7 @@ void registry_retain(Registry *registry, Chunk *chunk) {
 }
 
 void registry_release(Registry *registry, Chunk *chunk) {
+    assert(chunk->references > 0);
     if (--chunk->references > 0)
         return;
     TAILQ_INSERT_TAIL(&registry->idle, chunk, by_idleness);
@@ -42,16 +46,16 @@ void registry_release(Registry *registry, Chunk *chunk) {
 /* Gives the described chunk, if it is known, and the newest one of its name. */
 static Chunk *find(Registry *registry, uint64_t hash, const ChunkDescription *description,
                    Chunk **newest) {
-    int namesakes = 0;
+    int compared = 0;
     Chunk *chunk;
     LIST_FOREACH(chunk, &registry->buckets[hash % REGISTRY_BUCKET_COUNT], bucket) {
         if (chunk->name_hash != hash)
             continue;
-        if (namesakes++ == 0)
+        if (compared++ == 0)
             *newest = chunk;
         if (chunk_is_described_by(chunk, description))
             return chunk;
-        if (namesakes == NAMESAKE_LIMIT)
+        if (compared == SAME_NAME_LIMIT)
             break;
     }
     return NULL;
@@ -86,7 +90,7 @@ Chunk *registry_acquire(Registry *registry, const ChunkDescription *description,
         newest->superseded = true;
     chunk->superseded = false;
     if (description->just_loaded)
-        chunk_note_load(chunk);
+        chunk_record_load(chunk);
     return chunk;
 }
 
@@ -95,6 +99,7 @@ Chunk *registry_evict(Registry *registry) {
         registry->idle_bytes <= REGISTRY_IDLE_BYTE_LIMIT)
         return NULL;
     Chunk *chunk = TAILQ_FIRST(&registry->idle);
+    assert(chunk->references == 0);
     leave_idle(registry, chunk);
     TAILQ_REMOVE(&registry->chunks, chunk, by_age);
     LIST_REMOVE(chunk, bucket);

@@ -16,6 +16,8 @@ enum {
     REGISTRY_BUCKET_COUNT = 4096,
 };
 
+/* Every chunk is in `chunks` and in one bucket. It is in `idle` exactly while it has no references,
+ * and the two counts are the totals of that list. */
 typedef struct Registry {
     TAILQ_HEAD(, Chunk) chunks; /* Oldest first, linked by `by_age`. */
     TAILQ_HEAD(, Chunk) idle;   /* Longest idle first. */

@@ -2,8 +2,8 @@
  * best that can be found.
  */
 #include <limits.h>
-#include <unistd.h>
 
+#include "platform/files.h"
 #include "sources/catalog.h"
 #include "sources/loose_name.h"
 #include "sources/path.h"
@@ -136,7 +136,8 @@ static void run_search(Search *search) {
         return;
 
     char buffer[PATH_MAX];
-    const char *current_folder = getcwd(buffer, sizeof buffer) ? buffer : disk_first_folder();
+    const char *current_folder =
+        files_current_folder(buffer, sizeof buffer) ? buffer : disk_first_folder();
     search_from(search, current_folder);
     if (strcmp(current_folder, disk_first_folder()) != 0)
         search_from(search, disk_first_folder());

@@ -19,7 +19,7 @@ static bool mapping_init(PathMapping *mapping, const char *local, const char *re
     mapping->spelling = strdup(local);
     mapping->local = path_from_editor(local);
     mapping->remote = clean ? path_join(disk_first_folder(), clean) : NULL;
-    mapping->real_remote = mapping->remote ? realpath(mapping->remote, NULL) : NULL;
+    mapping->real_remote = mapping->remote ? disk_real_path(mapping->remote) : NULL;
     free(clean);
     return mapping->spelling && mapping->local && mapping->remote;
 }

@@ -1,8 +1,7 @@
 #include "sources/workspace.h"
 
-#include <fts.h>
 #include <string.h>
-#include <unistd.h>
+#include <uv.h>
 
 #include "sources/loose_name.h"
 #include "sources/path.h"
@@ -21,30 +20,72 @@ static bool is_covered(const Workspace *workspace, const char *folder) {
     return false;
 }
 
-static bool is_worth_entering(const Workspace *workspace, const FTSENT *folder) {
-    return folder->fts_level == FTS_ROOTLEVEL ||
-           (folder->fts_name[0] != '.' && strcmp(folder->fts_name, "node_modules") != 0 &&
-            !is_covered(workspace, folder->fts_path));
+static bool look_at(const char *path, bool follows_link, uv_stat_t *status) {
+    uv_fs_t request;
+    bool exists = (follows_link ? uv_fs_stat : uv_fs_lstat)(NULL, &request, path, NULL) == 0;
+    *status = exists ? request.statbuf : (uv_stat_t){0};
+    uv_fs_req_cleanup(&request);
+    return exists;
 }
 
-static void read_folder(Workspace *workspace, char *folder) {
-    FTS *walk = fts_open((char *[]){folder, NULL},
-                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
-    if (!walk)
-        return;
-    for (FTSENT *entry; workspace->entries_seen < WORKSPACE_ENTRY_LIMIT && (entry = fts_read(walk));
-         workspace->entries_seen++) {
-        if (entry->fts_info == FTS_D && !is_worth_entering(workspace, entry))
-            fts_set(walk, entry, FTS_SKIP);
-        if (entry->fts_info != FTS_NSOK && entry->fts_info != FTS_F && entry->fts_info != FTS_SL)
-            continue;
-        uint64_t key = loose_name_key(entry->fts_path);
-        uint64_t package_key = loose_name_package_key(entry->fts_path);
-        add_file(workspace, key, entry->fts_path);
-        if (package_key != key)
-            add_file(workspace, package_key, entry->fts_path);
+/* A walk follows no link, and stays on the file system where it began. */
+typedef struct Walk {
+    Workspace *workspace;
+    uint64_t device;
+    ARRAY(char *) folders; /* Found, and not yet read. */
+} Walk;
+
+/* Takes `path`. */
+static void visit_entry(Walk *walk, char *path, const uv_dirent_t *entry) {
+    uv_stat_t status = {0};
+    if (entry->type == UV_DIRENT_DIR || entry->type == UV_DIRENT_UNKNOWN) {
+        look_at(path, false, &status);
     }
-    fts_close(walk);
+    if ((status.st_mode & S_IFMT) != S_IFDIR) {
+        uint64_t key = loose_name_key(path);
+        uint64_t package_key = loose_name_package_key(path);
+        add_file(walk->workspace, key, path);
+        if (package_key != key) {
+            add_file(walk->workspace, package_key, path);
+        }
+    } else if (status.st_dev == walk->device && entry->name[0] != '.' &&
+               strcmp(entry->name, "node_modules") != 0 && !is_covered(walk->workspace, path) &&
+               ARRAY_PUSH(&walk->folders, path)) {
+        return;
+    }
+    free(path);
+}
+
+static void read_folder(Walk *walk, const char *folder) {
+    size_t *seen = &walk->workspace->entries_seen;
+    uv_fs_t request = {0};
+    uv_dirent_t entry;
+    bool is_read =
+        *seen < WORKSPACE_ENTRY_LIMIT && uv_fs_scandir(NULL, &request, folder, 0, NULL) > 0;
+    for (; is_read && *seen < WORKSPACE_ENTRY_LIMIT && uv_fs_scandir_next(&request, &entry) == 0;
+         ++*seen) {
+        Text path = {0};
+        text_format(&path, "%s/%s", folder, entry.name);
+        if (!path.failed) {
+            visit_entry(walk, text_take(&path), &entry);
+        }
+        text_free(&path);
+    }
+    uv_fs_req_cleanup(&request);
+}
+
+static void read_tree(Workspace *workspace, const char *root) {
+    uv_stat_t status;
+    look_at(root, true, &status);
+    Walk walk = {.workspace = workspace, .device = status.st_dev};
+    workspace->entries_seen++;
+    read_folder(&walk, root);
+    while (walk.folders.count > 0) {
+        char *folder = walk.folders.items[--walk.folders.count];
+        read_folder(&walk, folder);
+        free(folder);
+    }
+    ARRAY_FREE(&walk.folders);
 }
 
 static int compare_files(const void *first_address, const void *second_address) {
@@ -64,7 +105,7 @@ bool workspace_add(Workspace *workspace, const char *folder) {
         free(copy);
         return false;
     }
-    read_folder(workspace, copy);
+    read_tree(workspace, copy);
     workspace->folders.items[workspace->folders.count++] = copy;
     if (workspace->files.count > 0)
         qsort(workspace->files.items, workspace->files.count, sizeof(WorkspaceFile), compare_files);
@@ -73,7 +114,8 @@ bool workspace_add(Workspace *workspace, const char *folder) {
 
 static bool is_repository(const char *folder) {
     char *marker = path_join(folder, ".git");
-    bool found = marker && access(marker, F_OK) == 0;
+    uv_stat_t status;
+    bool found = marker && look_at(marker, true, &status);
     free(marker);
     return found;
 }

@@ -6,14 +6,15 @@
 #include "moonstep_probe.h"
 #include "moonstep_rewind.h"
 
+/* It is muted exactly while an event is being delivered, and follows at most one coroutine. */
 struct Engine {
     EngineBase base;
     bool is_muted;         /* The debugger is at work, and its events are not the program's. */
     bool missed_interrupt; /* One came meanwhile. */
-    bool is_watching;
-    bool ignores_loads;
-    unsigned selected;
-    unsigned injected;
+    bool is_watching;      /* Each load is added to the index. It never goes back to false. */
+    bool ignores_loads;    /* During engine_load_unseen. */
+    unsigned selected;     /* As given to engine_select. */
+    unsigned injected;     /* The kinds of the event that PROBE_INJECTED stands for. */
     lua_State *followed;
     int followed_depth;
 };
@@ -229,6 +230,7 @@ void engine_follow(Engine *engine, lua_State *thread, unsigned kinds, int depth)
 }
 
 static void deliver(Engine *engine, const Event *event) {
+    assert(!engine->is_muted);
     engine->is_muted = true;
     engine->base.callbacks->event(engine->base.context, event);
     engine->is_muted = false;

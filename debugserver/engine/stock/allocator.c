@@ -29,8 +29,8 @@ static atomic_uint notice_number;
 static _Thread_local struct {
     const void *data; /* Of the last allocation. */
     unsigned notice_number;
-    char *newborn; /* The last block, if it had a coroutine's size. */
-    size_t newborn_kind;
+    char *candidate; /* The last block, if it had a coroutine's size. */
+    size_t candidate_old_size;
 } local;
 
 void allocator_ask_notice(void) {
@@ -51,8 +51,9 @@ static inline void *call_original(const Original *original, void *data, void *bl
 __attribute__((noinline)) static void *allocate_closely(void *data, void *block, size_t old_size,
                                                         size_t new_size, const Original *original) {
     bool is_next = !block && new_size == layout.next_size;
-    if (local.newborn && coroutine_block_is_one(local.newborn, local.newborn_kind, is_next)) {
-        tracker_add_coroutine((lua_State *)(local.newborn + layout.offset));
+    if (local.candidate &&
+        coroutine_block_is_one(local.candidate, local.candidate_old_size, is_next)) {
+        tracker_add_coroutine((lua_State *)(local.candidate + layout.offset));
     }
     if (block && new_size == 0 && old_size == layout.size) {
         tracker_remove_coroutine((lua_State *)((char *)block + layout.offset));
@@ -63,14 +64,14 @@ __attribute__((noinline)) static void *allocate_closely(void *data, void *block,
         tracker_notice_allocation(data);
     }
     void *result = call_original(original, data, block, old_size, new_size);
-    local.newborn = !block && new_size == layout.size ? result : NULL;
-    local.newborn_kind = old_size;
+    local.candidate = !block && new_size == layout.size ? result : NULL;
+    local.candidate_old_size = old_size;
     return result;
 }
 
 static inline void *allocate(void *data, void *block, size_t old_size, size_t new_size,
                              const Original *original) {
-    if ((old_size | new_size) < SMALL_SIZE && is_noticed(data) && !local.newborn) {
+    if ((old_size | new_size) < SMALL_SIZE && is_noticed(data) && !local.candidate) {
         return call_original(original, data, block, old_size, new_size);
     }
     return allocate_closely(data, block, old_size, new_size, original);

@@ -155,6 +155,7 @@ static void apply_change(Engine *engine, lua_State *thread) {
 }
 
 void engine_unmute(Engine *engine, lua_State *thread) {
+    assert(engine->is_muted);
     if (engine->change != CHANGE_NONE) {
         apply_change(engine, thread);
     }
@@ -177,6 +178,7 @@ static void deliver_safe_point(Engine *engine, const Event *event) {
 }
 
 void engine_deliver(Engine *engine, const Event *event) {
+    assert(!engine->is_muted);
     if (event->frame && !engine->luajit) {
         compat_protect_frame(event->thread);
     }

@@ -70,6 +70,7 @@ void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
     int change = armed ? 1 : -1;
     *(line == ENTRY ? &engine->armed_entries : &engine->armed_lines[line % FILTER_SIZE]) += change;
     engine->armed_ranges[functions_range_slot(code->first_line, code->last_line)] += change;
+    assert(engine->armed_entries >= 0 && engine->armed_lines[line % FILTER_SIZE] >= 0);
     engine->change = CHANGE_EVERYWHERE;
 }
 
@@ -135,50 +136,52 @@ void functions_destroy(Engine *engine) {
     while (engine->base.units.count > 0) {
         forget_unit(engine, engine->base.units.items[0]);
     }
+    assert(engine->armed_entries == 0);
     ARRAY_FREE(&engine->base.units);
     word_map_free(&engine->functions);
 }
 
 /* ---- Learning ---- */
 
-typedef struct Lesson {
+/* A chunk whose functions are being added to the index. */
+typedef struct Loading {
     Engine *engine;
     ChunkDescription description;
     uint64_t name_hash;
     uint64_t dump_hash;
     Unit *unit;
-} Lesson;
+} Loading;
 
-static Code *add_code(Lesson *lesson, const Outline *outline, uint64_t key) {
-    WordMap *functions = &lesson->engine->functions;
+static Code *add_code(Loading *loading, const Outline *outline, uint64_t key) {
+    WordMap *functions = &loading->engine->functions;
     Function *function = calloc(1, sizeof *function);
     Code *code = function
-                     ? code_create(lesson->unit, outline->first_line, outline->last_line, function)
+                     ? code_create(loading->unit, outline->first_line, outline->last_line, function)
                      : NULL;
     if (!code) {
         free(function);
         return NULL;
     }
-    function->name_hash = lesson->name_hash;
-    word_map_set(functions, lesson->name_hash, lesson->unit);
+    function->name_hash = loading->name_hash;
+    word_map_set(functions, loading->name_hash, loading->unit);
     word_map_set(functions, key, code);
     return code;
 }
 
 /* Functions with the same range cannot be told apart, and share one Code. */
 static void learn_outline(void *context, const Outline *outline) {
-    Lesson *lesson = context;
-    if (!lesson->unit) {
-        lesson->description.stripped = outline->line_count == 0;
-        lesson->unit = unit_create(&lesson->engine->base, &lesson->description);
+    Loading *loading = context;
+    if (!loading->unit) {
+        loading->description.stripped = outline->line_count == 0;
+        loading->unit = unit_create(&loading->engine->base, &loading->description);
     }
-    uint64_t key = function_key(lesson->name_hash, outline->first_line, outline->last_line);
-    Code *code = word_map_get(&lesson->engine->functions, key);
-    if (!code && (!lesson->unit || !(code = add_code(lesson, outline, key)))) {
+    uint64_t key = function_key(loading->name_hash, outline->first_line, outline->last_line);
+    Code *code = word_map_get(&loading->engine->functions, key);
+    if (!code && (!loading->unit || !(code = add_code(loading, outline, key)))) {
         return;
     }
     Function *function = code->body;
-    function->dump_hash = lesson->dump_hash;
+    function->dump_hash = loading->dump_hash;
     for (size_t index = 0; index < outline->line_count; index++) {
         code_add_line(code, outline->lines[index]);
     }
@@ -193,22 +196,22 @@ static void learn(Engine *engine, lua_State *thread, const lua_Debug *frame, boo
     }
     Text dump = {0};
     bool is_dumped = outline_dump(thread, &dump);
-    Lesson lesson = {
+    Loading loading = {
         .engine = engine,
         .description = {frame->source, compat_source_length(frame), .just_loaded = just_loaded},
         .name_hash = hash_name(frame),
         .dump_hash = hash_words(dump.bytes, dump.length),
     };
-    lesson.unit = word_map_get(&engine->functions, lesson.name_hash);
+    loading.unit = word_map_get(&engine->functions, loading.name_hash);
     const Code *known = find_code(engine, frame);
-    if (is_dumped && (!known || ((const Function *)known->body)->dump_hash != lesson.dump_hash)) {
-        if (just_loaded && lesson.unit) {
-            forget_unit(engine, lesson.unit);
-            lesson.unit = NULL;
+    if (is_dumped && (!known || ((const Function *)known->body)->dump_hash != loading.dump_hash)) {
+        if (just_loaded && loading.unit) {
+            forget_unit(engine, loading.unit);
+            loading.unit = NULL;
         }
-        outline_read(&dump, learn_outline, &lesson);
-        if (lesson.unit && !unit_destroy_if_empty(lesson.unit)) {
-            unit_announce(lesson.unit);
+        outline_read(&dump, learn_outline, &loading);
+        if (loading.unit && !unit_destroy_if_empty(loading.unit)) {
+            unit_announce(loading.unit);
         }
     }
     text_free(&dump);
@@ -278,19 +281,19 @@ int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size
 
 /* It replaces what was known under its name. */
 Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescription *description) {
-    Lesson lesson = {engine, *description,
-                     .name_hash = hash_words(description->name, description->name_length)};
-    Unit *known = word_map_get(&engine->functions, lesson.name_hash);
+    Loading loading = {engine, *description,
+                       .name_hash = hash_words(description->name, description->name_length)};
+    Unit *known = word_map_get(&engine->functions, loading.name_hash);
     if (known) {
         forget_unit(engine, known);
     }
     Text dump = {0};
     if (outline_dump(thread, &dump)) {
-        lesson.dump_hash = hash_words(dump.bytes, dump.length);
-        outline_read(&dump, learn_outline, &lesson);
+        loading.dump_hash = hash_words(dump.bytes, dump.length);
+        outline_read(&dump, learn_outline, &loading);
     }
     text_free(&dump);
-    return lesson.unit && !unit_destroy_if_empty(lesson.unit) ? lesson.unit : NULL;
+    return loading.unit && !unit_destroy_if_empty(loading.unit) ? loading.unit : NULL;
 }
 
 static bool is_debuggers_own(const lua_Debug *function) {

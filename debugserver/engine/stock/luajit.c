@@ -6,8 +6,8 @@
 #include "engine/word_map.h"
 
 enum {
-    /* Frames that are remembered as waiting for a call. One that is pushed out is noted again when
-     * a Lua function returns to it. */
+    /* Frames that are remembered as waiting for a call. One that is pushed out is recorded again
+     * when a Lua function returns to it. */
     CALLER_CAPACITY = 1024,
 };
 

@@ -42,8 +42,8 @@ static void write_string(lua_State *thread, FILE *stream, int index) {
 
 /* ---- print ---- */
 
-/* The __tostring of a relay. Its upvalues are an object, and the text after and before it. */
-static int relay_tostring(lua_State *thread) {
+/* The __tostring of a proxy. Its upvalues are an object, and the text after and before it. */
+static int proxy_tostring(lua_State *thread) {
     if (!luaL_callmeta(thread, lua_upvalueindex(1), "__tostring"))
         compat_push_printed(thread, lua_upvalueindex(1));
     lua_pushvalue(thread, -1);
@@ -54,13 +54,13 @@ static int relay_tostring(lua_State *thread) {
     return 1;
 }
 
-/* Pops the text after an argument, and replaces the argument by a relay. Its __tostring then runs
+/* Pops the text after an argument, and replaces the argument by a proxy. Its __tostring then runs
  * once, when print wants it, and both print and the client get the result. */
-static void insert_relay(lua_State *thread, int index) {
+static void insert_proxy(lua_State *thread, int index) {
     lua_pushvalue(thread, index);
     lua_insert(thread, -2);
     lua_pushstring(thread, index > 1 ? "\t" : "");
-    lua_pushcclosure(thread, relay_tostring, 3);
+    lua_pushcclosure(thread, proxy_tostring, 3);
     lua_createtable(thread, 0, 1);
     lua_insert(thread, -2);
     lua_setfield(thread, -2, "__tostring");
@@ -70,7 +70,7 @@ static void insert_relay(lua_State *thread, int index) {
 }
 
 /* A `tostring` of the program's own must see the real arguments. */
-static bool can_relay(lua_State *thread) {
+static bool can_proxy(lua_State *thread) {
     if (!COMPAT_PRINT_CALLS_TOSTRING)
         return true;
     compat_push_globals(thread);
@@ -80,20 +80,20 @@ static bool can_relay(lua_State *thread) {
     return !is_replaced;
 }
 
-static bool needs_relay(lua_State *thread, int index) {
+static bool needs_proxy(lua_State *thread, int index) {
     if (!luaL_getmetafield(thread, index, "__tostring"))
         return false;
     lua_pop(thread, 1);
-    return can_relay(thread);
+    return can_proxy(thread);
 }
 
-/* Pushes the text of the arguments from `first` up to the next that needs a relay, and gives the
+/* Pushes the text of the arguments from `first` up to the next that needs a proxy, and gives the
  * index of that one. */
 static int push_plain_run(lua_State *thread, int first, int count) {
     luaL_Buffer text;
     luaL_buffinit(thread, &text);
     int index = first;
-    for (; index <= count && !needs_relay(thread, index); index++) {
+    for (; index <= count && !needs_proxy(thread, index); index++) {
         if (index > 1)
             luaL_addchar(&text, '\t');
         compat_push_printed(thread, index);
@@ -114,7 +114,7 @@ static int print(lua_State *thread) {
     lua_pop(thread, 1);
     while (object <= count) {
         int next = push_plain_run(thread, object + 1, count);
-        insert_relay(thread, object);
+        insert_proxy(thread, object);
         object = next;
     }
     int result_count = original(thread);

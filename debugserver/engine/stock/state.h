@@ -1,14 +1,19 @@
-/* The hook engine: the debugger's events on a stock Lua.
+/* The hook engine: the debugger's events on an unmodified Lua, from its hooks.
  *
  * While nothing is armed there is no hook. With breakpoints there is a call hook, which turns line
  * events on only inside a function that holds one (hooks.c, functions.c).
  *
- * Hooks belong to each coroutine, and only the OS thread that runs a state may call lua_sethook. So
- * the engine learns of every coroutine from the allocator (tracker.c). An interrupt lays a tripwire
- * in each (tripwire.c), on which that thread "wakes" the coroutine, by giving it a hook for every
- * event. A loop that trips nothing is woken at its next allocation, or from a timer that counts its
- * CPU time and so never interrupts a blocking call (alarm.c). A woken coroutine settles on the
- * cheapest hook that will do when it next runs.
+ * To interrupt a state is harder. Each coroutine has its own hook, and only the OS thread that runs
+ * the state may call lua_sethook. So it goes in three steps:
+ *
+ * 1. The engine knows every coroutine, from watching the allocator (allocator.c, tracker.c).
+ * 2. The interrupting thread gives each a "tripwire": a hook for calls and returns, set by atomic
+ *    stores and not by lua_sethook (layout/tripwire.c).
+ * 3. When that fires, the state's own thread "wakes" the coroutine: it sets a hook for every event.
+ *    A loop without calls is woken at its next allocation instead, or from a timer that counts CPU
+ *    time and so never interrupts a blocking call.
+ *
+ * When a woken coroutine next runs, it "settles" on the cheapest hook that will do.
  */
 #ifndef MOONSTEP_ENGINE_STOCK_STATE_H
 #define MOONSTEP_ENGINE_STOCK_STATE_H
@@ -31,6 +36,7 @@ typedef struct ProgramHook {
     int mask;
 } ProgramHook;
 
+/* It is in its engine's list and in the tracker's map for as long as the lua_State exists. */
 typedef struct Coroutine {
     lua_State *thread;
     Engine *engine;
@@ -46,20 +52,30 @@ typedef enum Change {
     CHANGE_EVERYWHERE,
 } Change;
 
+/* Invariants:
+ * - It is muted while an event is delivered, and no event is delivered while it is muted.
+ * - `followed` is anchored in the registry, so it is never a freed coroutine.
+ * - `armed_entries` and the two filters count the armed places of all its code, so they are never
+ *   negative, and are 0 once the index is empty.
+ * - On LuaJIT, whose coroutines share one hook, `coroutines` holds the spare one alone.
+ */
 struct Engine {
     EngineBase base;
     LuaJit *luajit; /* NULL on PUC Lua. */
     bool has_tripwires;
 
     atomic_bool is_interrupted;
-    atomic_bool is_muted; /* The debugger is at work, and its events are not the program's. */
-    atomic_bool is_closing;
+    atomic_bool is_muted;   /* The debugger is at work, and its events are not the program's. */
+    atomic_bool is_closing; /* The context may have been freed. */
     Change change;
 
+    /* As given to engine_select and engine_follow. */
     unsigned selected;
     lua_State *followed;
     unsigned followed_kinds;
     int followed_depth;
+
+    /* events.c */
     int lines_until_review;
     int returns_until_review;
     unsigned calls_since_interrupt;
@@ -74,7 +90,8 @@ struct Engine {
     int armed_ranges[FILTER_SIZE]; /* and by their function's range. */
     const char *last_armed_name;   /* With its first line: the last function found armed. */
     int last_armed_line;
-    const char *seen_names[FILTER_SIZE / 16];
+    const char
+        *seen_names[FILTER_SIZE / 16]; /* Addresses of chunk names that were called lately. */
 
     /* tracker.c, under its lock */
     Engine *next;
@@ -85,7 +102,7 @@ struct Engine {
     ProgramHook inherited_hook; /* For a coroutine that was born with the shared hook. */
     OsThread owner;             /* The last one that was seen running the state. */
     Alarm alarm;
-    bool is_woken;
+    bool is_woken; /* Every coroutine has been woken for the current interrupt. */
 };
 
 /* Whether any hook is needed, apart from an interrupt. */

@@ -67,6 +67,7 @@ static void unfile_allocator_data(const Engine *engine) {
 }
 
 static void forget(Coroutine *coroutine) {
+    assert(*coroutine->link == coroutine);
     word_map_remove(&coroutines, (uintptr_t)coroutine->thread);
     *coroutine->link = coroutine->next;
     if (coroutine->next) {
@@ -95,6 +96,7 @@ void tracker_remove_engine(Engine *engine) {
 }
 
 static void remember(Engine *engine, lua_State *thread) {
+    assert(!engine->luajit || !engine->coroutines);
     Coroutine *coroutine = malloc(sizeof *coroutine);
     if (!coroutine || !word_map_set(&coroutines, (uintptr_t)thread, coroutine)) {
         free(coroutine);

@@ -1,13 +1,14 @@
 #include "engine/stock/layout/tripwire.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include <assert.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 #include "engine/compat/hooks.h"
+#include "platform/self.h"
 
 enum {
     /* LuaJIT has about 160 entries in its dispatch table. */
@@ -29,6 +30,7 @@ typedef struct Detour {
 
 /* Offsets count from the hook's home: the coroutine, or on LuaJIT the global state. */
 static struct {
+    atomic_bool is_learned; /* Nothing else here changes once it is set. */
     bool is_luajit;
     size_t home_offset; /* In a coroutine, of the pointer to the global state. */
     ptrdiff_t hook_offset;
@@ -42,10 +44,12 @@ static char *home_of(lua_State *thread) {
 }
 
 static _Atomic lua_Hook *hook_of(lua_State *thread) {
+    assert(layout.is_learned);
     return (_Atomic lua_Hook *)(home_of(thread) + layout.hook_offset);
 }
 
 static atomic_uchar *mask_of(lua_State *thread) {
+    assert(layout.is_learned);
     return (atomic_uchar *)(home_of(thread) + layout.mask_offset);
 }
 
@@ -128,11 +132,6 @@ static bool find_home(const Scratch *scratch) {
     return false;
 }
 
-static bool is_code(const void *address) {
-    Dl_info unused;
-    return dladdr(address, &unused) != 0;
-}
-
 /* Each of these compares the block with `before`, a copy from when there was no hook. `home` is an
  * offset in both. */
 
@@ -145,8 +144,8 @@ static bool find_hook_and_detours(const Scratch *scratch, const void *before, pt
         if ((uintptr_t)change.hooked == (uintptr_t)sample_hook) {
             layout.hook_offset = change.offset;
             hook_count++;
-        } else if (change.plain != change.hooked && is_code(change.plain) &&
-                   is_code(change.hooked) && layout.detour_count < DETOUR_LIMIT) {
+        } else if (change.plain != change.hooked && self_is_in_image(change.plain) &&
+                   self_is_in_image(change.hooked) && layout.detour_count < DETOUR_LIMIT) {
             layout.detours[layout.detour_count++] = change;
         }
     }
@@ -163,7 +162,7 @@ static bool find_mask(const Scratch *scratch, unsigned char *before, ptrdiff_t h
     }
     const unsigned char *found = memchr(before, 0, scratch->size);
     layout.mask_offset = found ? found - before - home : 0;
-    return found && found == memrchr(before, 0, scratch->size);
+    return found && !memchr(found + 1, 0, scratch->size - (size_t)(found + 1 - before));
 }
 
 static bool compare_scratch(const Scratch *scratch) {
@@ -196,13 +195,21 @@ static bool learn(lua_State *thread) {
     return is_learned;
 }
 
+static uv_mutex_t learning_lock;
+static bool has_learning_lock;
+
+static void create_learning_lock(void) {
+    has_learning_lock = uv_mutex_init(&learning_lock) == 0;
+}
+
+/* Learning can fail for want of memory, so the next state tries again. */
 bool tripwire_prepare(lua_State *thread) {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    static atomic_bool is_learned;
-    if (!is_learned) {
-        pthread_mutex_lock(&mutex);
-        is_learned = is_learned || learn(thread);
-        pthread_mutex_unlock(&mutex);
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, create_learning_lock);
+    if (!layout.is_learned && has_learning_lock) {
+        uv_mutex_lock(&learning_lock);
+        layout.is_learned = layout.is_learned || learn(thread);
+        uv_mutex_unlock(&learning_lock);
     }
-    return is_learned;
+    return layout.is_learned;
 }

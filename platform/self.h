@@ -1,0 +1,13 @@
+/* What the system knows of this process. Any thread may call these. */
+#ifndef MOONSTEP_PLATFORM_SELF_H
+#define MOONSTEP_PLATFORM_SELF_H
+
+#include <stdbool.h>
+
+/* Calls `visit` for each word of its command line. */
+void self_visit_arguments(void (*visit)(void *context, const char *word), void *context);
+
+/* Whether an address lies in the program or in one of its libraries, and not in the heap. */
+bool self_is_in_image(const void *address);
+
+#endif
