@@ -21,6 +21,7 @@ static bool accept_continuation(lua_State *state, lua_KFunction continuation,
 
 void lua_callk(lua_State *state, int argument_count, int result_count, lua_KContext context,
                lua_KFunction continuation) {
+    assert(argument_count >= 0 && argument_count < lua_gettop(state));
     Value *function = state->top - argument_count - 1;
     if (accept_continuation(state, continuation, context)) {
         call_value(state, function, result_count);
@@ -41,6 +42,7 @@ static void make_call(lua_State *state, void *context) {
 
 int lua_pcallk(lua_State *state, int argument_count, int result_count, int handler,
                lua_KContext context, lua_KFunction continuation) {
+    assert(argument_count >= 0 && argument_count < lua_gettop(state));
     PendingCall call = {state->top - argument_count - 1, result_count};
     int handler_slot = handler ? stack_slot_number(state, index_slot(state, handler)) : 0;
     if (accept_continuation(state, continuation, context)) {
@@ -59,6 +61,7 @@ int lua_pcallk(lua_State *state, int argument_count, int result_count, int handl
 }
 
 int lua_error(lua_State *state) {
+    assert(lua_gettop(state) >= 1);
     const Value *error = state->top - 1;
     /* A memory error that a C function has caught and passes on is still one. */
     if (error->tag == TAG_SHORT_STRING && error->as.string == state->global->memory_message) {

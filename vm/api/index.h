@@ -2,11 +2,14 @@
 #ifndef MOONSTEP_API_INDEX_H
 #define MOONSTEP_API_INDEX_H
 
+#include <stdlib.h>
+
 #include "execute/stack.h"
 #include "object/closure.h"
 
 /* An acceptable index that holds no value gives the state's `none`, which is nil. */
 ALWAYS_INLINE Value *index_value(const lua_State *state, int index) {
+    assert(index != 0 && (index <= LUA_REGISTRYINDEX || -index <= state->top - state->frame->base));
     if (index > 0) {
         Value *slot = state->frame->base + (index - 1);
         return LIKELY(slot < state->top) ? slot : &state->global->none;
@@ -26,6 +29,8 @@ ALWAYS_INLINE Value *index_value(const lua_State *state, int index) {
 
 /* For an index that is a real place on the stack. */
 ALWAYS_INLINE Value *index_slot(const lua_State *state, int index) {
+    assert(index != 0 && index > LUA_REGISTRYINDEX &&
+           abs(index) <= state->top - state->frame->base);
     return index > 0 ? state->frame->base + (index - 1) : state->top + index;
 }
 

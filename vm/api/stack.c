@@ -31,6 +31,7 @@ static NEVER_INLINE Value *close_from(lua_State *state, const Value *level) {
 
 void lua_settop(lua_State *state, int index) {
     Value *top = index >= 0 ? state->frame->base + index : state->top + index + 1;
+    assert(top >= state->frame->base && top <= state->stack_limit + STACK_RESERVE);
     for (Value *slot = state->top; index >= 0 && slot < top; slot++) {
         value_set_nil(slot);
     }
@@ -45,6 +46,7 @@ void lua_toclose(lua_State *state, int index) {
 }
 
 void lua_closeslot(lua_State *state, int index) {
+    assert(stack_slot_number(state, index_slot(state, index)) == state->closing_slot);
     value_set_nil(close_from(state, index_slot(state, index)));
 }
 
@@ -67,6 +69,7 @@ static void reverse(Value *first, Value *last) {
 void lua_rotate(lua_State *state, int index, int count) {
     Value *first = index_slot(state, index);
     Value *last = state->top - 1;
+    assert(abs(count) <= last - first + 1);
     Value *split = count >= 0 ? last - count : first - count - 1;
     reverse(first, split);
     reverse(split + 1, last);
@@ -74,6 +77,7 @@ void lua_rotate(lua_State *state, int index, int count) {
 }
 
 int lua_checkstack(lua_State *state, int count) {
+    assert(count >= 0);
     if (!stack_has_room(state, count) && !stack_try_grow(state, count)) {
         return 0;
     }
@@ -90,6 +94,8 @@ void lua_xmove(lua_State *from, lua_State *to, int count) {
     if (from == to) {
         return;
     }
+    assert(from->global == to->global && count >= 0 && count <= lua_gettop(from));
+    assert(to->top + count <= to->stack_limit + STACK_RESERVE);
     from->top -= count;
     to->top = results_move(to->top, from->top, count, count);
 }

@@ -81,6 +81,7 @@ int lua_rawgetp(lua_State *state, int index, const void *key) {
 }
 
 int lua_next(lua_State *state, int index) {
+    assert(lua_gettop(state) >= 1);
     const Table *table = table_at(state, index);
     size_t *position = &state->global->traversal;
     if (UNLIKELY(!table_resume_after(table, state->top - 1, position))) {
@@ -95,6 +96,7 @@ int lua_next(lua_State *state, int index) {
 /* Then pops `count` values, which the key and the value are among if they are collectable. */
 ALWAYS_INLINE void set(lua_State *state, const Value *object, const Value *key, const Value *value,
                        int count) {
+    assert(count <= lua_gettop(state));
     if (LIKELY(object->tag == TAG_TABLE && !object->as.table->metatable)) {
         table_set(state, object->as.table, key, value);
     } else {
@@ -126,17 +128,20 @@ void lua_seti(lua_State *state, int index, lua_Integer key) {
 }
 
 void lua_rawset(lua_State *state, int index) {
+    assert(lua_gettop(state) >= 2);
     table_set(state, table_at(state, index), state->top - 2, state->top - 1);
     state->top -= 2;
 }
 
 void lua_rawseti(lua_State *state, int index, lua_Integer key) {
+    assert(lua_gettop(state) >= 1);
     Value whole_key = value_of_integer(key);
     table_set(state, table_at(state, index), &whole_key, state->top - 1);
     state->top--;
 }
 
 void lua_rawsetp(lua_State *state, int index, const void *key) {
+    assert(lua_gettop(state) >= 1);
     Value whole_key = pointer_key(key);
     table_set(state, table_at(state, index), &whole_key, state->top - 1);
     state->top--;
@@ -152,6 +157,7 @@ int lua_getmetatable(lua_State *state, int index) {
 
 int lua_setmetatable(lua_State *state, int index) {
     const Value *metatable = state->top - 1;
+    assert(value_is_nil(metatable) || metatable->tag == TAG_TABLE);
     value_set_metatable(state, index_value(state, index),
                         value_is_nil(metatable) ? NULL : metatable->as.table);
     state->top--;
@@ -159,6 +165,7 @@ int lua_setmetatable(lua_State *state, int index) {
 }
 
 static Value *find_user_value(Userdata *userdata, int number) {
+    assert(userdata->header.tag == TAG_USERDATA);
     return number >= 1 && number <= userdata->value_count ? &userdata->values[number - 1] : NULL;
 }
 

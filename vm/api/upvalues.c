@@ -54,6 +54,8 @@ void *lua_upvalueid(lua_State *state, int index, int number) {
 }
 
 void lua_upvaluejoin(lua_State *state, int index, int number, int source_index, int source_number) {
+    assert(index_value(state, index)->tag == TAG_LUA_CLOSURE);
+    assert(index_value(state, source_index)->tag == TAG_LUA_CLOSURE);
     LuaClosure *closure = index_value(state, index)->as.lua_closure;
     if (forward_shown_code(state->global, closure) != closure->prototype) {
         stack_push(state, index_value(state, index));

@@ -13,6 +13,7 @@ int lua_type(lua_State *state, int index) {
 }
 
 const char *lua_typename(lua_State *state, int type) {
+    assert(type >= LUA_TNONE && type < LUA_NUMTYPES);
     static const char *const names[] = {"no value", "nil",   "boolean",  "userdata", "number",
                                         "string",   "table", "function", "userdata", "thread"};
     (void)state;
@@ -202,6 +203,7 @@ const char *lua_pushfstring(lua_State *state, const char *format, ...) {
 }
 
 void lua_pushcclosure(lua_State *state, lua_CFunction function, int upvalue_count) {
+    assert(upvalue_count <= lua_gettop(state));
     if (upvalue_count == 0) {
         stack_push(state, &(Value){.as.function = function, .tag = TAG_LIGHT_FUNCTION});
         return;
@@ -222,6 +224,7 @@ void lua_createtable(lua_State *state, int array_size, int record_size) {
 }
 
 void *lua_newuserdatauv(lua_State *state, size_t size, int user_value_count) {
+    assert(user_value_count >= 0 && user_value_count <= UINT16_MAX);
     size_t header = sizeof(Userdata) + (size_t)user_value_count * sizeof(Value);
     if (size > LUA_MAXINTEGER - header - sizeof(LargeObject)) {
         message_raise(state, "memory allocation error: block too big");

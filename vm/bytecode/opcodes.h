@@ -12,6 +12,7 @@
 #ifndef MOONSTEP_BYTECODE_OPCODES_H
 #define MOONSTEP_BYTECODE_OPCODES_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -216,6 +217,7 @@ static inline int instruction_sj(Instruction instruction) {
 }
 
 static inline Instruction encode_abck(Opcode opcode, int a, int b, int c, bool k) {
+    assert((unsigned)a <= OPERAND_MAX && (unsigned)b <= OPERAND_MAX && (unsigned)c <= OPERAND_MAX);
     return (Instruction)opcode | (Instruction)a << 7 | (Instruction)k << 15 | (Instruction)b << 16 |
            (Instruction)c << 24;
 }
@@ -225,6 +227,7 @@ static inline Instruction encode_abc(Opcode opcode, int a, int b, int c) {
 }
 
 static inline Instruction encode_abx(Opcode opcode, int a, int bx) {
+    assert((unsigned)a <= OPERAND_MAX && (unsigned)bx <= OPERAND_MAX_BX);
     return (Instruction)opcode | (Instruction)a << 7 | (Instruction)bx << 15;
 }
 
@@ -233,6 +236,7 @@ static inline Instruction encode_asbx(Opcode opcode, int a, int sbx) {
 }
 
 static inline Instruction encode_ax(Opcode opcode, int ax) {
+    assert((unsigned)ax <= OPERAND_MAX_AX);
     return (Instruction)opcode | (Instruction)ax << 7;
 }
 

@@ -5,6 +5,9 @@
 
 int emit(OpenFunction *function, Instruction instruction, TextPoint at) {
     CodeBuffer *code = &function->code;
+    assert(code->lines.count == code->instructions.count && code->marks.count == code->lines.count);
+    assert(function->local_top <= function->top);
+    assert(function->top <= code->frame_size && code->frame_size < MAX_REGISTERS);
     *VECTOR_ADD(function->loader, code->instructions) = instruction;
     *VECTOR_ADD(function->loader, code->lines) = at.line;
     *VECTOR_ADD(function->loader, code->marks) = (uint16_t)at.column;
@@ -13,6 +16,7 @@ int emit(OpenFunction *function, Instruction instruction, TextPoint at) {
 
 /* Widens the previous instruction instead, if it is a LOADNIL of neighbouring registers. */
 void emit_nil(OpenFunction *function, int first, int count, TextPoint at) {
+    assert(count > 0);
     int last = first + count - 1;
     if (code_position(function) > function->code.newest_label) {
         Instruction *previous = &function->code.instructions.items[code_position(function) - 1];
@@ -78,8 +82,10 @@ void emit_jump(OpenFunction *function, Jumps *jumps, TextPoint at) {
 }
 
 void jumps_aim(OpenFunction *function, Jumps jumps, int target) {
+    assert(target >= 0 && target <= code_position(function));
     while (jumps.newest) {
         Instruction *jump = &function->code.instructions.items[jumps.newest - 1];
+        assert(instruction_opcode(*jump) == OP_JMP);
         int distance = instruction_ax(*jump);
         int offset = target - jumps.newest;
         require_reach(function,

@@ -111,6 +111,7 @@ static void complete_instructions(OpenFunction *function) {
     Instruction *instructions = function->code.instructions.items;
     for (int position = 0; position < code_position(function); position++) {
         Opcode opcode = instruction_opcode(instructions[position]);
+        assert(instruction_target(instructions[position], position) < code_position(function));
         if (opcode == OP_JMP)
             instructions[position] = shorten_jump(instructions, position);
         else if (opcode >= OP_TAILCALL && opcode <= OP_RETURN1)
@@ -119,6 +120,7 @@ static void complete_instructions(OpenFunction *function) {
 }
 
 FunctionImage *function_finish(OpenFunction *function, const ImageString *source, int last_line) {
+    assert(function->parameter_count <= function->code.frame_size);
     Loader *loader = function->loader;
     complete_instructions(function);
     clear_constant_index(function);

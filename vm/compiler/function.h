@@ -9,7 +9,7 @@ enum {
     MAX_REGISTERS = 255,
     NO_REGISTER = -1,
     NO_CONSTANT = -1,
-    /* As a number of values: all that there are. */
+    /* A count that means every value of a call or `...`. */
     ALL_VALUES = -1,
 };
 
@@ -26,6 +26,9 @@ typedef struct Jumps {
     int newest; /* Its position plus one. */
 } Jumps;
 
+/* Invariants: at each instruction, 0 <= local_top <= top <= code.frame_size < MAX_REGISTERS. Every
+ * instruction has a line and a mark, and in a finished function every jump leads to an instruction.
+ */
 typedef struct OpenFunction {
     Lexer *lexer;
     Loader *loader;
@@ -58,6 +61,7 @@ void function_make_room(OpenFunction *function, int count);
 
 /* Takes `count` registers, and gives the first. */
 static inline int function_reserve(OpenFunction *function, int count) {
+    assert(function->local_top >= 0 && function->local_top <= function->top + count);
     if (function->top + count > function->code.frame_size)
         function_make_room(function, count);
     function->top += count;
@@ -79,7 +83,7 @@ void emit_constant(OpenFunction *function, int target, ImageConstant constant, T
 void emit_return(OpenFunction *function, int first, int count, TextPoint at);
 void emit_jump(OpenFunction *function, Jumps *jumps, TextPoint at);
 
-/* Gives the next position, and notes that jumps may lead there. */
+/* Gives the next position, and records that jumps may lead there. */
 int code_label(OpenFunction *function);
 
 void jumps_aim(OpenFunction *function, Jumps jumps, int target);

@@ -189,7 +189,7 @@ static void scan_token(Lexer *lexer, Lexeme *token) {
 }
 
 void lexer_start(Lexer *lexer) {
-    /* As the first strings, keywords are known by their index. */
+    /* Keywords are interned first, so that a string's index identifies them. */
     for (int index = 0; index < KEYWORD_COUNT; index++)
         loader_intern(lexer->loader, spellings[index], strlen(spellings[index]));
     lexer->line = 1;

@@ -19,7 +19,7 @@ static Operands order_operands(TreeNode *node, bool swap) {
                 : (Operands){node->left, node->right, false};
 }
 
-/* Evaluates the left operand now, or else notes that it will be loaded after the right one. */
+/* Evaluates the left operand now, or else records that it will be loaded after the right one. */
 static void begin_operands(OpenFunction *function, TreeNode *node, bool hold_back) {
     if (hold_back)
         node->left->taken = location_near(node->left->at, node->right->taken);

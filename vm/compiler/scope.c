@@ -46,7 +46,7 @@ void scope_enter(ScopeStack *scope, Block *block, BlockKind kind, OpenFunction *
         .function = function,
         .outer = scope->block,
         .body = is_body ? block : scope->block->body,
-        /* A function skips those that the statement around it has declared and not yet revealed. */
+        /* A function skips variables that its enclosing statement has yet to make visible. */
         .first_variable = is_body ? scope->variables.count : scope->visible_count,
         .first_label = scope->labels.count,
         .first_goto = scope->gotos.count,
@@ -84,6 +84,7 @@ Declaration *scope_declare(ScopeStack *scope, const ImageString *name, LocalAttr
 }
 
 static Declaration *reveal_next(ScopeStack *scope) {
+    assert(scope->visible_count < scope->variables.count);
     bind_name(scope, scope->visible_count);
     Declaration *variable = &scope->variables.items[scope->visible_count++];
     variable->block = scope->block;

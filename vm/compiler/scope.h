@@ -44,15 +44,15 @@ typedef struct LabelOrGoto {
     int local_top;
     int position;       /* Of a label. */
     Jumps jumps;        /* Of a goto. */
-    bool needs_closing; /* Of a goto: it leaves a block that does. */
+    bool needs_closing; /* Of a goto: it leaves a block with variables to close. */
 } LabelOrGoto;
 
 typedef struct ScopeStack {
     Lexer *lexer;
     Block *block;
     const ImageString *environment;
-    /* Of all open functions. Entry 0 is unused, so that 0 means "none". Those from visible_count on
-     * are declared, but their statement is not over. */
+    /* The variables of all open functions. Entry 0 is unused, so that 0 means "none". Those from
+     * visible_count on are declared, but their statement is not over. */
     VECTOR(Declaration) variables;
     int visible_count;
     VECTOR(int) meanings; /* The variable for each string's index. */
@@ -75,7 +75,7 @@ void scope_reveal(ScopeStack *scope, int count);
 /* Makes the next one visible as a name for a constant. */
 void scope_reveal_constant(ScopeStack *scope, ImageConstant constant);
 
-/* Notes that the current block has a variable to be closed. */
+/* Records that the current block has a variable to be closed. */
 void scope_require_closing(ScopeStack *scope);
 
 /* A local, an upvalue, a constant, or else a field of _ENV. */

@@ -2,7 +2,7 @@
  * inwards, so that the generator meets few shapes.
  *
  * Lua attributes most instructions to the line that its parser had reached when it needed them, and
- * line hooks show that. So the parser notes in each node when its value was taken.
+ * line hooks show that. So the parser records in each node when its value was taken.
  */
 #ifndef MOONSTEP_COMPILER_TREE_H
 #define MOONSTEP_COMPILER_TREE_H
@@ -48,7 +48,7 @@ typedef struct TreeNode {
     bool is_taken;
     bool is_negated; /* Of a comparison. */
     bool is_implied; /* Of a `not` that was moved here from around an `and` or an `or`. */
-    bool is_chosen;  /* All that is left of an `and` or an `or` with a constant on its left. */
+    bool is_chosen;  /* It is the result of folding an `and` or an `or`. */
     int variable;    /* The variable that it names, or 0. */
     TextPoint at;    /* For the instruction that computes it. */
     TextPoint taken; /* For the instructions that load, move or test it. */
@@ -97,7 +97,7 @@ static inline TextPoint location_near(TextPoint anchor, TextPoint reached) {
     return anchor.line == reached.line ? anchor : reached;
 }
 
-/* Notes that the parser has use for the value. A variable is read when it is first taken. */
+/* Records where the parser first uses the value. A variable is read when it is first taken. */
 static inline void node_take(TreeNode *node, TextPoint reached) {
     node->taken = location_near(node->at, reached);
     if (!node->is_taken && (node->kind == NODE_UPVALUE || node->kind == NODE_INDEX))

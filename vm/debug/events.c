@@ -8,7 +8,7 @@
 #include "moonstep_rewind.h"
 #include "object/prototype.h"
 
-/* What a hook may change, and must not. */
+/* What a hook may disturb, and what is therefore restored after it. */
 typedef struct SavedFrame {
     int top;
     uint8_t flags;
@@ -68,6 +68,7 @@ static void deliver(lua_State *thread, unsigned events) {
 static void deliver_outermost(lua_State *thread, unsigned events) {
     Global *global = thread->global;
     ProbeState *probe = &global->probe;
+    assert(!probe->busy && !global->journal.past_thread);
     probe->busy = true;
     probe->event_thread = thread;
     probe->events = events;

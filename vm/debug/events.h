@@ -25,7 +25,7 @@ ALWAYS_INLINE unsigned events_for_probe(const lua_State *thread) {
     return probe->busy ? 0 : probe->selected | followed;
 }
 
-/* These may be true in vain, but are never false while the current frame has events to report. */
+/* These are true whenever the current frame has events to report, and sometimes when not. */
 ALWAYS_INLINE bool events_concern_probe(const lua_State *thread) {
     return UNLIKELY(global_wants_attention(thread->global)) ||
            (UNLIKELY(thread->followed_depth >= 0) &&

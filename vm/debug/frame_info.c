@@ -38,6 +38,7 @@ void prototype_short_source(const Prototype *prototype, char text[LUA_IDSIZE]) {
 
 const char *frame_find_local(const lua_State *thread, const Frame *frame, int number,
                              Value **slot) {
+    assert(frame >= thread->frames && frame <= thread->frame);
     bool is_lua = frame_is_lua(frame);
     if (number <= 0) {
         if (number == 0 || !is_lua || !frame_prototype(frame)->is_vararg ||

@@ -1,4 +1,5 @@
-/* What the debug interface tells of frames and functions. The rest of it is the lua_ functions. */
+/* Frames and functions as the debug interface shows them. It also defines lua_getinfo and its kin.
+ */
 #ifndef MOONSTEP_DEBUG_FRAME_INFO_H
 #define MOONSTEP_DEBUG_FRAME_INFO_H
 

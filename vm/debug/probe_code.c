@@ -88,7 +88,7 @@ static void trap_line_entry(void *context, int from, int to) {
     }
 }
 
-/* The line may also lead on to one of its own traps, where that is no event. */
+/* Finds traps that are also reached from their own line, which is not a line event. */
 static void find_ambiguity(void *context, int from, int to) {
     Arming *arming = context;
     uint8_t *traps = arming->code->traps;

@@ -56,7 +56,7 @@ static void run_hooks(lua_State *thread, int mask, int line, bool is_new_line) {
     }
 }
 
-/* Says whether the probe's event handler is to hear of it now. */
+/* Takes a pending interrupt, and says whether to report it to the event handler now. */
 static bool take_interrupt(lua_State *thread) {
     ProbeState *probe = &thread->global->probe;
     if (LIKELY(!atomic_load_explicit(&probe->interrupted, memory_order_relaxed)) ||

@@ -64,6 +64,7 @@ ALWAYS_INLINE Operation *start_lua_frame(lua_State *thread, Value *function, boo
     const Prototype *prototype = function->as.lua_closure->prototype;
     Frame *frame = thread->frame;
     int count = (int)(thread->top - function) - 1;
+    assert(count >= 0 && prototype->operations && frame <= thread->last_frame);
     frame->base = arguments_arrange(frame, function + 1, count, prototype);
     frame->pc = NULL;
     thread->top = frame->base + prototype->frame_size;
@@ -80,6 +81,7 @@ Frame *call_push_c_frame(lua_State *thread, Value *function, FrameKind kind) {
 }
 
 ALWAYS_INLINE Operation *begin(lua_State *thread, Value *function, FrameKind kind) {
+    assert(function >= thread->frame->base && function < thread->top);
     if (UNLIKELY(!value_is_function(function))) {
         function = make_callable(thread, function);
     }
@@ -114,6 +116,7 @@ void call_observe_frames_end(lua_State *thread, int depth) {
 }
 
 Operation *call_begin_tail(lua_State *thread, Value *function) {
+    assert(frame_is_lua(thread->frame) && !upvalues_open_from(thread, thread->frame->base));
     function = make_callable(thread, function);
     if (function->tag != TAG_LUA_CLOSURE) {
         return call_begin(thread, function, frame_kind_wanting(LUA_MULTRET));
@@ -128,6 +131,8 @@ Operation *call_begin_tail(lua_State *thread, Value *function) {
 }
 
 void call_finish(lua_State *thread, int count) {
+    assert(thread->frame > thread->frames && !closing_is_due(thread, thread->frame->base));
+    assert(count >= 0 && count <= thread->top - thread->frame->base);
     if (UNLIKELY(events_are_wanted(thread))) {
         events_report_return(thread, count);
     }
@@ -143,6 +148,7 @@ void call_finish(lua_State *thread, int count) {
 
 void call_finish_c(lua_State *thread, int count) {
     Frame *frame = thread->frame;
+    assert(!frame_is_lua(frame));
     if (UNLIKELY(closing_is_due(thread, frame->base))) {
         frame->kind.flags |= FRAME_RETURNING;
         frame->result_count = count;
@@ -162,6 +168,7 @@ static NEVER_INLINE void check_c_depth(lua_State *thread) {
 }
 
 void call_value(lua_State *thread, Value *function, int wanted) {
+    assert(wanted >= LUA_MULTRET && wanted <= INT16_MAX);
     if (UNLIKELY(++thread->c_depth >= C_DEPTH_LIMIT)) {
         check_c_depth(thread);
     }

@@ -15,11 +15,13 @@ void closing_register(lua_State *thread, Value *slot) {
         const char *name = frame_find_local(thread, thread->frame, number, &found);
         message_raise(thread, "variable '%s' got a non-closable value", name ? name : "?");
     }
+    assert(stack_slot_number(thread, slot) > thread->closing_slot);
     slot->link = thread->closing_slot;
     thread->closing_slot = stack_slot_number(thread, slot);
 }
 
 Value *closing_push_call(lua_State *thread, int status) {
+    assert(thread->closing_slot > 0);
     Value *variable = thread->stack + thread->closing_slot;
     thread->closing_slot = variable->link;
     const Value *error = &table_absent;

@@ -13,7 +13,7 @@ enum {
     DEEPEST_INLINE_PCALL = 256
 };
 
-/* The results or the error start at the protected slot, and the verdict goes just under them. */
+/* The results or the error start at the protected slot, and the boolean goes just under them. */
 static int finish_pcall(lua_State *thread, int status, lua_KContext context) {
     (void)context;
     Value *verdict = thread->stack + thread->frame->protected_slot - 1;
@@ -35,7 +35,7 @@ Operation *control_complete(lua_State *thread) {
     return thread->frame->pc + 1;
 }
 
-/* The frame holds the `own_count` arguments of pcall itself, a slot for the verdict, and the call.
+/* The frame holds the `own_count` arguments of pcall itself, a slot for its boolean, and the call.
  */
 static Operation *begin_pcall(lua_State *thread, Value *function, FrameKind kind, int own_count) {
     Frame *frame = call_push_c_frame(thread, function, kind);

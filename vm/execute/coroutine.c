@@ -50,6 +50,7 @@ static const char *reason_to_refuse(const lua_State *thread, int c_depth, int ar
 }
 
 int lua_resume(lua_State *thread, lua_State *from, int argument_count, int *result_count) {
+    assert(argument_count >= 0 && argument_count <= lua_gettop(thread));
     int c_depth = from ? from->c_depth + 1 : 1;
     const char *reason = reason_to_refuse(thread, c_depth, argument_count);
     if (UNLIKELY(reason)) {

@@ -25,6 +25,8 @@ int coroutine_reset(lua_State *thread, int status);
 /* Suspends the thread in its current C frame. The caller must then get back to lua_resume. */
 ALWAYS_INLINE void coroutine_suspend(lua_State *thread, int count, lua_KFunction continuation,
                                      lua_KContext context) {
+    assert(thread->yield_blocks == 0 && !frame_is_lua(thread->frame));
+    assert(count >= 0 && count <= thread->top - thread->frame->base);
     thread->status = LUA_YIELD;
     thread->yielded_count = count;
     thread->frame->continuation = continuation;

@@ -39,6 +39,7 @@ static lua_State *move_error_out_of_past(lua_State *thread) {
 }
 
 void error_throw(lua_State *thread, int status) {
+    assert(status != LUA_OK);
     thread = move_error_out_of_past(thread);
     if (!thread->catch_point) {
         throw_unprotected(thread, status);

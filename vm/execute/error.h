@@ -12,7 +12,8 @@ enum {
     STATUS_REDIRECTED = LUA_ERRERR + 2
 };
 
-/* A place on the C stack that errors and yields jump to, with what they must restore. */
+/* A place on the C stack that errors and yields jump to, with what they must restore.
+ * Invariant: catch points end in the reverse of the order in which they began. */
 typedef struct Catch {
     jmp_buf jump;
     lua_State *thread;

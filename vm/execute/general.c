@@ -24,7 +24,7 @@ static Operation *call_metamethod(lua_State *thread, Value *function, FrameExit 
     return entry ? entry : general_complete(thread);
 }
 
-/* `call` is what an operator gave. */
+/* `call` is the metamethod call that an operator has pushed, or NULL if it has finished. */
 static Operation *after_operator(lua_State *thread, Value *call, int wanted) {
     FrameExit exit = wanted == 0                         ? EXIT_NO_RESULT
                      : thread->global->journal.recording ? EXIT_GENERAL
@@ -115,7 +115,7 @@ static void set_list(lua_State *thread, const Instruction *instruction, const Va
     Table *table = target->as.table;
     size_t count = (size_t)instruction_b(*instruction);
     count = count ? count : (size_t)(thread->top - target) - 1;
-    size_t start = new_table_array_size(instruction); /* It is encoded in the same way. */
+    size_t start = new_table_array_size(instruction); /* SETLIST encodes it as NEWTABLE does. */
     if (start + count > table->array_size) {
         table_grow_array(thread, table, start + count);
     }
@@ -283,7 +283,7 @@ Operation *general_execute(lua_State *thread) {
     case OP_VARARG:
         copy_varargs(thread, instruction);
         return frame->pc + 1;
-    default: /* The handlers of the rest cover every case. */
+    default: /* The handlers of the other opcodes cover every case. */
         return next_operation(thread, instruction);
     }
 }

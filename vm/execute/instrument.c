@@ -25,8 +25,8 @@ static void plan_edge(void *context, int from, int to) {
     }
 }
 
-/* Whether a step was a line event is told from the last operation noted, so a jump back to an
- * ambiguous place must be noted too, as must the way into a generic loop. */
+/* At an ambiguous position, the saved `pc` tells whether a line starts. So a jump back to such a
+ * position must save it, as must the entry to a generic loop. */
 static void plan_position_saving(void *context, int from, int to) {
     Prototype *prototype = context;
     if ((to <= from || flow_enters_iteration(prototype, from)) &&

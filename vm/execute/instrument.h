@@ -1,7 +1,7 @@
 /* Plans the work that is done before an instruction while recording, or while arguments are kept.
  *
- * An instruction with a note gets a handler that does the note and then the instruction, so the
- * others run at full speed.
+ * An instruction with a plan gets a handler that carries it out first. The others run at full
+ * speed.
  */
 #ifndef MOONSTEP_EXECUTE_INSTRUMENT_H
 #define MOONSTEP_EXECUTE_INSTRUMENT_H
@@ -9,7 +9,7 @@
 #include "history/arguments.h"
 #include "history/record.h"
 
-/* Plans for the state's present needs, and chooses the handlers again. */
+/* Plans anew for whether the state records or keeps arguments, and chooses the handlers again. */
 void instrument_prototype(const Global *global, Prototype *prototype);
 
 ALWAYS_INLINE void instrument_run(lua_State *thread, Frame *frame, Operation *pc) {

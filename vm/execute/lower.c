@@ -43,7 +43,7 @@ static Handler lower_get_name(const Lowering *lowering, Handler handler) {
     return name->tag == TAG_SHORT_STRING ? handler : HANDLER_general;
 }
 
-/* The name takes the room for a constant, so a constant value is given by its offset. */
+/* The name fills the operation's constant, so a constant value is given by its offset. */
 static Handler lower_set_name(const Lowering *lowering, Handler handler) {
     Instruction instruction = *lowering->instruction;
     lowering->operation->constant = lowering->prototype->constants[instruction_b(instruction)].as;
@@ -329,6 +329,7 @@ static size_t block_size(const Prototype *prototype) {
 }
 
 void lower_prototype(lua_State *thread, Prototype *prototype) {
+    assert(!prototype->operations && prototype->instruction_count > 0);
     int count = prototype->instruction_count;
     Operation *operations = heap_new_block(thread, block_size(prototype));
     for (int position = 0; position < count; position++) {

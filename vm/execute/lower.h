@@ -6,7 +6,7 @@
 
 void lower_prototype(lua_State *thread, Prototype *prototype);
 
-/* Chooses the handlers again after `traps` or `notes` have changed. Operations stay where they are,
+/* Chooses the handlers again after `traps` or `plans` have changed. Operations stay where they are,
  * so running frames are not disturbed. */
 void lower_apply_traps(Prototype *prototype);
 

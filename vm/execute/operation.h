@@ -97,12 +97,12 @@ struct Operation {
     X(subtract, get_field) X(subtract, multiply) \
     X(multiply, add) X(multiply, subtract) X(multiply, get_field)
 
-/* The commonest notes have handlers that need not look them up. */
+/* The commonest record plans have handlers of their own, which need not look the plan up. */
 #define RECORDING_HANDLERS(X) \
     X(record_line, PLAN_LINE) X(record_write, PLAN_WRITE) X(record_line_and_write, PLAN_LINE | PLAN_WRITE)
 
 typedef enum Handler {
-    HANDLER_control, /* These three are for the detours of machine.h. */
+    HANDLER_control, /* These three belong to no instruction; see `detour` in machine.h. */
     HANDLER_complete,
     HANDLER_leave,
     HANDLER_general,

@@ -30,6 +30,7 @@ static NEVER_INLINE int catch_errors(lua_State *thread, ProtectedWork *work, voi
         unwind_catch(&catch_point, work, context);
     } else {
         work(thread, context);
+        assert(thread->catch_point == &catch_point && global->innermost_catch == &catch_point);
     }
     thread->catch_point = outer;
     global->innermost_catch = outer_of_any;
@@ -40,8 +41,9 @@ int protect(lua_State *thread, ProtectedWork *work, void *context) {
     return catch_errors(thread, work, context, false);
 }
 
-/* The frames that an error drops may have been the ones to wake the tracer. */
+/* If a dropped frame would have woken the tracer on its return, that is done here instead. */
 void protect_drop_frames(lua_State *thread, int depth) {
+    assert(depth >= 0 && depth <= thread_depth(thread));
     call_report_frames_end(thread, depth + 1);
     if (depth < thread_depth(thread) && thread->frames[depth + 1].kind.exit == EXIT_TRACED) {
         events_resume_tracing(thread, &thread->frames[depth]);
@@ -83,6 +85,7 @@ static void leave_error_at(lua_State *thread, int level) {
 
 int protect_and_unwind(lua_State *thread, ProtectedWork *work, void *context, Value *level,
                        int handler_slot) {
+    assert(level >= thread->frame->base && level <= thread->top);
     int slot = stack_slot_number(thread, level);
     int depth = thread_depth(thread);
     int outer_handler = thread->handler_slot;
@@ -99,8 +102,9 @@ int protect_and_unwind(lua_State *thread, ProtectedWork *work, void *context, Va
     return status;
 }
 
-/* A `__close` may yield or fail in here, and then this is entered again for the rest. */
+/* A `__close` may yield or fail in here, and then this is entered again for the other variables. */
 static int end_protection(lua_State *thread) {
+    assert(thread->frame->kind.flags & FRAME_PROTECTS);
     int status = thread->frame->caught_status;
     if (status != LUA_OK) {
         int level = thread->frame->protected_slot;
@@ -112,6 +116,7 @@ static int end_protection(lua_State *thread) {
 }
 
 void protect_continue_c_frame(lua_State *thread) {
+    assert(!frame_is_lua(thread->frame));
     if (thread->frame->kind.flags & FRAME_RETURNING) {
         call_finish_c(thread, thread->frame->result_count);
         return;

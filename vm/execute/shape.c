@@ -58,6 +58,7 @@ static void foresee_names(const Prototype *prototype, int start, Names *names) {
 }
 
 void shape_learn(lua_State *thread, const Prototype *prototype, Operation *operation) {
+    assert(operation->plain == HANDLER_new_record && !operation->shape);
     if (prototype->first_line == 0 && operation->c++ == 0) {
         return;
     }

@@ -36,7 +36,7 @@ ALWAYS_INLINE int give_many(Value *call, const Value *values, int count) {
     return count;
 }
 
-/* The first argument, if it is a table that no metamethod could disguise, and no watch is on. */
+/* The first argument, if it is a table with no metamethod to consult and no watch on it. */
 ALWAYS_INLINE Table *plain_table(const lua_State *thread, const Value *call, int count) {
     Table *table = count >= 1 && call[1].tag == TAG_TABLE ? call[1].as.table : NULL;
     return table && !table->metatable &&
@@ -45,7 +45,7 @@ ALWAYS_INLINE Table *plain_table(const lua_State *thread, const Value *call, int
                : NULL;
 }
 
-/* One that allocates declines when collection is due, which lets the real function do it. */
+/* A shortcut that allocates declines when collection is due, so that the real function collects. */
 ALWAYS_INLINE bool may_allocate(const lua_State *thread) {
     return !collector_is_due(thread->global);
 }

@@ -21,7 +21,7 @@ typedef struct Shortcut {
     int (*run)(lua_State *thread, Value *call, int count);
 } Shortcut;
 
-/* The first is for no function. */
+/* Index 0 means that a function has no shortcut. */
 extern const Shortcut shortcuts[];
 
 void shortcut_learn(Operation *operation, lua_CFunction function);

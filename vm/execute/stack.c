@@ -56,6 +56,7 @@ static bool move_stack(lua_State *thread, Value *stack, int size) {
         return false;
     }
     Value *old = thread->stack;
+    assert(thread->top - old <= size + STACK_RESERVE);
     int old_size = stack_size(thread);
     int kept = size < old_size ? size : old_size;
     memcpy(stack, old, stack_bytes(kept));
@@ -113,6 +114,7 @@ static void use_frames(lua_State *thread, Frame *frames, size_t capacity, int de
 }
 
 void stack_grow_frames(lua_State *thread) {
+    assert(thread->frame == thread->last_frame);
     size_t capacity = frame_capacity(thread);
     int depth = thread_depth(thread);
     size_t bytes = capacity * sizeof(Frame);
@@ -136,7 +138,7 @@ static void shrink_frames(lua_State *thread) {
     }
 }
 
-/* A hook has no frame to record what it was promised, so under one the whole stack counts. */
+/* A hook has no frame to record the slots that it reserved, so under one the whole stack counts. */
 static int slots_in_use(const lua_State *thread) {
     const Value *highest = thread->top + LUA_MINSTACK;
     for (const Frame *frame = thread->frames; frame <= thread->frame; frame++) {
@@ -151,6 +153,7 @@ static int slots_in_use(const lua_State *thread) {
 }
 
 static void shrink(lua_State *thread) {
+    assert(thread->rewind.undone == 0);
     enum {
         ALWAYS_KEPT = 256
     };

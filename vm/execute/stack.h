@@ -39,14 +39,17 @@ void stack_tidy(lua_State *thread, bool may_shrink);
 
 /* A slot's number stays valid when the stack moves. */
 ALWAYS_INLINE int stack_slot_number(const lua_State *thread, const Value *slot) {
+    assert(slot >= thread->stack && slot <= thread->stack_limit + STACK_RESERVE);
     return (int)(slot - thread->stack);
 }
 
 ALWAYS_INLINE void stack_push(lua_State *thread, const Value *value) {
+    assert(thread->top < thread->stack_limit + STACK_RESERVE);
     value_copy(thread->top++, value);
 }
 
 ALWAYS_INLINE void stack_push_object(lua_State *thread, void *object) {
+    assert(thread->top < thread->stack_limit + STACK_RESERVE);
     value_set_object(thread->top++, object);
 }
 

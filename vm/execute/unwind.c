@@ -82,6 +82,7 @@ void unwind_catch(Catch *catch_point, ProtectedWork *work, void *context) {
 }
 
 void unwind_throw(void) {
+    assert(innermost && innermost->status != LUA_OK);
     void **exception = runtime.allocate_exception(sizeof *exception);
     *exception = NULL;
     runtime.throw_exception((void *)exception, runtime.pointer_type, NULL);

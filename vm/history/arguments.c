@@ -20,7 +20,7 @@ bool arguments_change_at(const Prototype *prototype, int position) {
     return opcode_writes_a(opcode) && instruction_a(instruction) < prototype->parameter_count;
 }
 
-/* The memory is the debugger's, not the state's. */
+/* The copies come from malloc, so that they do not count against a host's limit. */
 void arguments_keep(lua_State *thread, Frame *frame) {
     int count = frame_prototype(frame)->parameter_count;
     int first = (int)(frame->base - thread->stack);

@@ -1,7 +1,7 @@
 /* The arguments that frames were called with, kept so that a frame can be restarted.
  *
- * Most functions never assign to a parameter. The rest copy their parameters aside just before the
- * first time, to the same slots of a second stack.
+ * Most functions never assign to a parameter. The others copy their parameters aside just before
+ * the first time, to the same slots of a second stack.
  */
 #ifndef MOONSTEP_HISTORY_ARGUMENTS_H
 #define MOONSTEP_HISTORY_ARGUMENTS_H

@@ -18,7 +18,7 @@ static const LuaClosure *latest_model(const LuaClosure *closure) {
     return closure;
 }
 
-/* It may be one or more reloads behind. */
+/* The substitute that was last made, which may be one or more reloads out of date. */
 static LuaClosure *known_substitute(const LuaClosure *closure) {
     Value key = value_of_object((LuaClosure *)closure);
     const Value *found = table_get(closure->prototype->substitutes, &key);
@@ -73,6 +73,8 @@ void probe_push_closure(lua_State *thread, ProbeCode *code) {
 }
 
 void probe_forward(lua_State *thread, ProbeCode *code, int model_index, int substitutes_index) {
+    assert(!code->successor && index_value(thread, substitutes_index)->tag == TAG_TABLE);
+    assert(index_value(thread, model_index)->tag == TAG_LUA_CLOSURE);
     code->substitutes = index_value(thread, substitutes_index)->as.table;
     if (code->header.marks & MARK_BLACK) {
         collector_rescan(thread->global, &code->header);

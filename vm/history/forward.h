@@ -1,8 +1,8 @@
 /* Forwarding: how the closures of reloaded code come to run its successor.
  *
  * A frame finds its code through its closure, and a closure has no room for more upvalues, so an
- * old closure is left as it is. A call puts a second closure in its place on the stack, which is
- * made on first use and lives as long as the old one.
+ * old closure is left as it is. A call puts a substitute closure in its place on the stack, which
+ * is made on first use and lives as long as the old one.
  */
 #ifndef MOONSTEP_HISTORY_FORWARD_H
 #define MOONSTEP_HISTORY_FORWARD_H

@@ -14,7 +14,7 @@ enum {
     HUGE_PAGE = 2 << 20,
 };
 
-/* Chunks are not the state's memory, so a host's limit on that is not disturbed. */
+/* Chunks do not come from lua_Alloc, so they do not count against a host's limit. */
 static JournalChunk *allocate_chunk(size_t size) {
     JournalChunk *chunk = aligned_alloc(size, size);
     if (chunk && size == HUGE_PAGE) {
@@ -46,6 +46,8 @@ static void free_blocks(Heap *heap, const JournalChunk *chunk) {
 static JournalChunk *drop_oldest(Global *global) {
     Journal *journal = &global->journal;
     JournalChunk *chunk = journal->oldest;
+    assert(chunk && !journal->past_thread &&
+           journal->bytes >= journal->chunk_size + chunk->kept_bytes);
     if (chunk->has_blocks) {
         free_blocks(&global->heap, chunk);
     }
@@ -70,6 +72,7 @@ static JournalChunk *make_room(Global *global, size_t byte_limit) {
 
 Entry *journal_extend(Global *global) {
     Journal *journal = &global->journal;
+    assert(journal->recording && journal->cursor == journal->limit);
     uint8_t era = journal->newest->era;
     /* Eras wrap around, so they wait while the oldest ghosts have not been swept. */
     if (journal->era_bytes >= journal->byte_limit / ERA_COUNT &&
@@ -94,6 +97,7 @@ static size_t chunk_size_for(size_t byte_limit) {
 }
 
 bool journal_open(Global *global, size_t byte_limit) {
+    assert(!global->journal.recording && byte_limit >= PROBE_SMALLEST_HISTORY);
     size_t chunk_size = chunk_size_for(byte_limit);
     JournalChunk *chunk = allocate_chunk(chunk_size);
     if (chunk) {
@@ -172,6 +176,7 @@ void journal_begin_sweep(Global *global, bool whole_heap) {
 
 bool journal_keeps_ghost(Global *global, Object *object, size_t size) {
     Journal *journal = &global->journal;
+    assert(journal->recording && object_is_white(object));
     if (!(object->marks & MARK_GHOST)) {
         object->marks |= MARK_GHOST;
         object->era = journal->sweep_era;

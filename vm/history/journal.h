@@ -13,7 +13,7 @@
 bool journal_open(Global *global, size_t byte_limit);
 void journal_close(Global *global);
 
-/* Drops everything that has been recorded, and records on. */
+/* Drops everything that has been recorded. Recording continues. */
 void journal_forget(Global *global);
 
 /* The same, because an allocation of `wanted_bytes` has failed. From now on it keeps half of what
@@ -23,10 +23,12 @@ void journal_give_way(Global *global, size_t wanted_bytes);
 Entry *journal_extend(Global *global);
 
 ALWAYS_INLINE uint64_t entry_head(EntryKind kind, unsigned tag, uint64_t place) {
+    assert(tag <= UINT8_MAX && place >> 48 == 0);
     return kind | (uint64_t)tag << 8 | place << 16;
 }
 
 ALWAYS_INLINE void journal_append(Global *global, uint64_t head, Payload content) {
+    assert(global->journal.recording && !global->journal.past_thread);
     Entry *entry = global->journal.cursor;
     if (UNLIKELY(entry >= global->journal.limit)) {
         entry = journal_extend(global);
@@ -47,7 +49,7 @@ ALWAYS_INLINE bool journal_freezes(const Global *global, const Object *object) {
     return journal_covers(global, object) && global->journal.past_thread;
 }
 
-/* Whether the thread is in the past, and not lent to a debugger's protected call. It may hold
+/* Whether the thread is in the past, and not inside a debugger's protected call. It may hold
  * values that are pushed on it, and can neither run code nor handle an error. */
 ALWAYS_INLINE bool journal_freezes_thread(const lua_State *thread) {
     return UNLIKELY(thread->global->journal.past_thread) && !thread->rewind.in_debugger_call &&

@@ -35,14 +35,19 @@ typedef struct Entry {
 typedef struct JournalChunk {
     struct JournalChunk *older;
     struct JournalChunk *newer;
-    Entry *end;        /* Of its entries, once it is not the newest. */
-    size_t kept_bytes; /* Garbage that became so while it was the newest. */
+    Entry *end;        /* Where its entries end. For the newest, see the cursor. */
+    size_t kept_bytes; /* The size of what died while it was the newest. */
     bool has_blocks;
     uint8_t era;
-    Entry fence; /* Of no frame's end, so that the entry before the cursor can always be read. */
+    Entry fence; /* A dummy, so that the entry before the cursor can always be read. */
     Entry entries[];
 } JournalChunk;
 
+/* Invariants:
+ * - While recording there is a chunk, `cursor` is in the newest, and `bytes` counts every chunk
+ *   with the garbage that it keeps.
+ * - In the past nothing is appended or dropped, and the collector is held.
+ * - A thread's `rewind.undone` counts its entries from `position` on, and is 0 in the present. */
 typedef struct Journal {
     Entry *cursor;
     Entry *limit;
@@ -58,8 +63,7 @@ typedef struct Journal {
     size_t era_bytes;         /* Recorded in the newest era. */
     uint8_t sweep_era;        /* What the sweep in progress stamps on ghosts. */
     uint8_t oldest_ghost_era; /* No ghost is older, once that sweep is over. */
-    size_t
-        expired_bytes; /* Garbage that it has let go of since the last sweep of the whole heap. */
+    size_t expired_bytes;     /* Garbage released since the last full sweep. */
 
     /* In the past, the entries from `position` on have been undone. */
     lua_State *past_thread;

@@ -24,9 +24,10 @@ ALWAYS_INLINE bool record_focus(lua_State *thread) {
             record_change_focus(thread));
 }
 
-/* The rest want the thread in focus, and are called before the change. */
+/* The functions below need the thread in focus, and are called before the change. */
 
 ALWAYS_INLINE void record_slot(lua_State *thread, const Value *slot) {
+    assert(thread == thread->global->journal.focus && slot >= thread->stack);
     uint64_t number = (uint64_t)(slot - thread->stack);
     journal_append(thread->global, entry_head(ENTRY_SLOT, slot->tag, number), slot->as);
 }
@@ -57,7 +58,7 @@ ALWAYS_INLINE void record_moment(lua_State *thread, const Frame *frame, Operatio
                    (Payload){.pointer = pc});
 }
 
-/* Without a moment here, the last one before `t.x = f()` writes would be inside `f`. */
+/* Adds a moment between a call and a write, so that a watch on `t.x = f()` stops outside `f`. */
 ALWAYS_INLINE void record_writer(lua_State *thread, const Frame *frame) {
     const Journal *journal = &thread->global->journal;
     if (UNLIKELY((uint8_t)journal->cursor[-1].head == ENTRY_FRAME) && journal->focus == thread) {
@@ -71,7 +72,7 @@ ALWAYS_INLINE void record_writer(lua_State *thread, const Frame *frame) {
 }
 
 /* Does what the plan says for the operation. `frame->pc` is one that ran earlier on the same line,
- * or else the last that was noted. */
+ * or else the last one that had a plan. */
 ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *pc,
                                     RecordPlan plan) {
     const Prototype *prototype = frame_prototype(frame);
@@ -105,7 +106,7 @@ ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *
     }
 }
 
-/* For a frame that ends anywhere but at a noted instruction. */
+/* For a frame that ends anywhere but at an instruction with PLAN_LEAVE. */
 void record_any_frame_end(lua_State *thread, const Frame *frame);
 
 void record_upvalue_close(lua_State *thread, const Upvalue *upvalue);

@@ -8,7 +8,7 @@ ALWAYS_INLINE bool redirect_is_pending(const lua_State *thread) {
     return thread->global->probe.redirected == thread && !thread->global->probe.busy;
 }
 
-/* Does it, and gives the next operation. NULL if the frame has ended meanwhile. */
+/* Carries out the request, and gives the next operation. NULL if the frame has ended meanwhile. */
 Operation *redirect_apply(lua_State *thread);
 
 #endif

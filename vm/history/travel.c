@@ -54,6 +54,7 @@ static void swap_bytes(Entry *entry) {
 
 /* Gives the depth that the thread had. */
 ALWAYS_INLINE uint64_t exchange_depth(lua_State *thread, uint64_t depth) {
+    assert(thread->frames + depth <= thread->last_frame);
     uint64_t old = (uint64_t)thread_depth(thread);
     thread->frame = thread->frames + depth;
     if ((int)depth > thread->rewind.deepest) {
@@ -63,6 +64,7 @@ ALWAYS_INLINE uint64_t exchange_depth(lua_State *thread, uint64_t depth) {
 }
 
 ALWAYS_INLINE Value *claim_slot(lua_State *thread, int number) {
+    assert(number >= 0 && thread->stack + number < thread->stack_limit + STACK_RESERVE);
     if (number >= thread->rewind.highest) {
         thread->rewind.highest = number + 1;
     }
@@ -92,7 +94,7 @@ ALWAYS_INLINE void swap_moment(Entry *entry, lua_State *thread, bool forward) {
     }
 }
 
-/* A frame that ends is not the one that a step is in, so the step goes on in its caller. */
+/* When travel passes the end of the frame that a step is in, the step goes on in its caller. */
 static void swap_frame(const TravelContext *context, Entry *entry, lua_State *thread) {
     const uint64_t mask = (1 << FRAME_PLACE_BITS) - 1;
     Frame *earlier = thread->frame;
@@ -117,7 +119,7 @@ static void swap_frame(const TravelContext *context, Entry *entry, lua_State *th
 }
 
 /* A line event can come between the end of a local's scope and its closing, as after a `break`.
- * Its slot has been used again since, so the upvalue lends its value and keeps the slot's. */
+ * Its slot has been reused since, so the slot and the upvalue exchange their values. */
 static void swap_closed_value(Upvalue *upvalue) {
     Value other;
     value_copy(&other, upvalue->location);
@@ -125,9 +127,11 @@ static void swap_closed_value(Upvalue *upvalue) {
     value_copy(&upvalue->closed, &other);
 }
 
-/* The link that an open upvalue needs may be in use by the collector, so it waits in the entry. */
+/* Reopening overwrites the collector's link, so that link is kept in the entry meanwhile. */
 static void swap_closing(Entry *entry, lua_State *thread, bool forward) {
     Upvalue *upvalue = entry_address(entry);
+    assert(upvalue->header.tag == TAG_UPVALUE && upvalue_is_open(upvalue) == forward);
+    assert(!forward || thread->open_upvalues == upvalue);
     if (forward) {
         int64_t number = upvalue->location - thread->stack;
         swap_closed_value(upvalue);
@@ -148,6 +152,7 @@ static void swap_closing(Entry *entry, lua_State *thread, bool forward) {
 ALWAYS_INLINE void swap_in_thread(const TravelContext *context, Entry *entry, bool forward) {
     lua_State *thread = context->journal->focus;
     Rewind *rewind = &thread->rewind;
+    assert(thread->header.tag == TAG_THREAD && (!forward || rewind->undone > 0));
     if (!forward && rewind->undone++ == 0) {
         rewind->present_top = rewind->highest = (int)(thread->top - thread->stack);
         rewind->deepest = thread_depth(thread);
@@ -255,8 +260,9 @@ static Entry *find_first_moment(const Journal *journal) {
     return NULL;
 }
 
-/* Says whether there is a past to go to. The marks of the event in progress are no part of it. */
+/* Says whether there is a past to go to. It hides the current event's frame flags. */
 static bool leave_present(Global *global) {
+    assert(global->probe.busy && global->probe.event_thread);
     Journal *journal = &global->journal;
     lua_State *thread = global->probe.event_thread;
     journal->newest->end = journal->cursor;
@@ -278,6 +284,7 @@ static bool leave_present(Global *global) {
 static void reach_present(Global *global) {
     Journal *journal = &global->journal;
     lua_State *thread = global->probe.event_thread;
+    assert(journal->position == journal->cursor && thread->rewind.undone == 0);
     thread->frame->kind.flags = journal->present_flags;
     thread->transfer_depth = journal->present_transfer;
     journal->past_thread = NULL;
@@ -333,6 +340,7 @@ unsigned probe_travel(lua_State *thread, ProbeTravel *travel) {
 
 int travel_protect(lua_State *thread, ProtectedWork *work, void *context, Value *level,
                    int handler_slot) {
+    assert(journal_freezes_thread(thread));
     int first = thread_depth(thread) + 1;
     size_t count =
         thread->rewind.deepest >= first ? (size_t)(thread->rewind.deepest - first) + 1 : 0;

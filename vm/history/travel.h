@@ -1,4 +1,4 @@
-/* Travel itself is probe_travel. This is what the rest of the VM needs of it. */
+/* Protected calls in the past. Travel itself is probe_travel, in moonstep_rewind.h. */
 #ifndef MOONSTEP_HISTORY_TRAVEL_H
 #define MOONSTEP_HISTORY_TRAVEL_H
 

@@ -39,7 +39,7 @@ static bool observe(Watch *watch, const Value *value, bool forward) {
     return true;
 }
 
-/* `pc` stands in for the saved operation if the frame is on top. */
+/* For the top frame, `pc` is used instead of the saved position. */
 static bool is_in_scope(const WatchedLocal *watched, const Operation *pc) {
     if (watched->depth > thread_depth(watched->thread)) {
         return false;

@@ -12,7 +12,7 @@
 bool watch_poll(lua_State *thread, const Operation *pc);
 bool watch_poll_travelling(Global *global, bool forward);
 
-/* Takes reported changes as seen, and a debugger's own changes as no news. */
+/* Marks reported changes as seen, and ignores those that a debugger has made. */
 void watch_settle(Global *global);
 
 /* A slot of an observed object is about to be stored to. */

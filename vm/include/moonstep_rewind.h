@@ -45,7 +45,7 @@ size_t probe_history_limit(lua_State *thread);
  * Those made during an event are left out anyway, until the program itself changes them. */
 void probe_exempt(lua_State *thread, int index);
 
-/* A journey through the moments at which a line event happened. */
+/* A request to move through the moments at which a line event happened. */
 typedef struct ProbeTravel {
     bool forward;
     /* Stops at any moment in `coroutine` that is at most `depth` deep, or at any moment at all if
@@ -55,14 +55,14 @@ typedef struct ProbeTravel {
     int depth;
 } ProbeTravel;
 
-/* Only during an event. Moves the whole state to the next moment that the journey asks for, that is
+/* Only during an event. Moves the whole state to the next moment that `travel` asks for, that is
  * at an armed place, or that has another value under a watch. Says which, as PROBE_LINE,
  * PROBE_ARMED_LINE, PROBE_ARMED_POSITION, PROBE_CALL, PROBE_WATCH, and PROBE_HISTORY_END if it can
  * go no further.
  *
  * In the past, a store to anything recorded raises an error, and temporaries are nil. A recorded
  * coroutine cannot be resumed or closed, and runs code only under lua_pcall. Values pushed on it do
- * no harm, and last until the next journey. An error raised on it goes to the innermost protected
+ * no harm, and last until the next travel. An error raised on it goes to the innermost protected
  * call of any thread. The handler's return brings back the present. */
 unsigned probe_travel(lua_State *thread, ProbeTravel *travel);
 
@@ -101,8 +101,8 @@ void probe_push_closure(lua_State *thread, ProbeCode *code);
 
 /* From now on every closure of `code`, which must have no successor yet, behaves as a closure of
  * the model's code. It keeps each upvalue whose name that code uses, and shares the others with the
- * model. The VM keeps its notes in the table at `substitutes_index`, which must be exempt from the
- * history and have weak keys. */
+ * model. The VM keeps its closures in the table at `substitutes_index`, which must be exempt from
+ * the history and have weak keys. */
 void probe_forward(lua_State *thread, ProbeCode *code, int model_index, int substitutes_index);
 
 /* The newest code that it is forwarded to, or NULL. */

@@ -8,9 +8,9 @@
 #include "object/string.h"
 
 enum {
-    /* Every cycle pays for the roots and libraries, so a tiny heap waits for at least this much. */
+    /* Every cycle marks the libraries, so even a tiny heap grows this much between cycles. */
     SMALLEST_ALLOWANCE = 64 * 1024,
-    /* How soon a collector that may not run looks again. */
+    /* While the collector may not run, it checks again after this many bytes. */
     POSTPONEMENT = 16 * 1024,
     /* A finalizer counts as this many bytes of work. */
     FINALIZER_COST = 800,
@@ -32,11 +32,13 @@ void collector_initialize(Collector *collector) {
 }
 
 void collector_start(Global *global) {
+    assert(global->collector.holds == 1);
     global->collector.holds--;
     heap_allow(&global->heap, SMALLEST_ALLOWANCE);
 }
 
 void collector_rescan(Global *global, Object *object) {
+    assert(!object_is_white(object));
     if (global->collector.phase == PHASE_MARKING) {
         object_push_gray(&global->collector.gray_again, object);
     } else {
@@ -62,6 +64,7 @@ static void abandon_cycle(Global *global) {
 
 static void begin_marking(Global *global) {
     Collector *collector = &global->collector;
+    assert(collector->phase == PHASE_IDLE && !global->heap.unswept_large);
     collector->gray = NULL;
     collector->gray_again = NULL;
     collector->old_finalizable = NULL;
@@ -72,7 +75,7 @@ static void begin_marking(Global *global) {
 static void begin_sweeping(lua_State *thread, bool whole_heap) {
     Global *global = thread->global;
     mark_finish(global, thread);
-    /* With the dead still in it, the set is as full as the next cycle is likely to make it. */
+    /* The set is sized before the sweep, since the next cycle will likely fill it as much. */
     if (!global->collector.in_emergency) {
         string_shrink_set(global);
     }
@@ -112,6 +115,8 @@ static void run_finalizers(lua_State *thread, size_t limit) {
 static void collect_at_once(lua_State *thread, bool whole_heap) {
     Global *global = thread->global;
     Collector *collector = &global->collector;
+    assert(collector->holds == 0);
+    assert(whole_heap || (collector->generational && collector->phase == PHASE_MARKING));
     if (whole_heap) {
         abandon_cycle(global);
         begin_marking(global);
@@ -181,6 +186,7 @@ static bool advance(lua_State *thread, size_t budget) {
 static bool step_incrementally(lua_State *thread) {
     Global *global = thread->global;
     Collector *collector = &global->collector;
+    assert(!collector->generational && collector->holds == 0);
     unsigned size_log = (unsigned)collector->step_size_log;
     size_t step_size =
         1ULL << (size_log < LARGEST_STEP_SIZE_LOG ? size_log : LARGEST_STEP_SIZE_LOG);
@@ -227,6 +233,7 @@ void collector_run_fully(lua_State *thread) {
 bool collector_reclaim(lua_State *thread, size_t size, int attempt) {
     Global *global = thread->global;
     Collector *collector = &global->collector;
+    assert(!collector->in_emergency && !collector->finishing_marks);
     bool recording = global->journal.recording;
     if (collector->holds || attempt > (recording ? 1 : 0)) {
         return false;

@@ -18,6 +18,10 @@ typedef struct Finalizable {
     struct Finalizable *next;
 } Finalizable;
 
+/* Invariants:
+ * - When marking has finished, no gray list has work, and nothing reached refers to a white object.
+ * - Pages are unswept only in PHASE_SWEEPING. Marking never begins until they have been swept.
+ * - An object has MARK_FINALIZABLE exactly while it is in `finalizable` or `pending`. */
 typedef struct Collector {
     CollectorPhase phase;
     bool generational;

@@ -8,6 +8,7 @@
 #include "object/string.h"
 
 void finalizer_register(lua_State *thread, Object *object) {
+    assert(object->tag == TAG_TABLE || object->tag == TAG_USERDATA);
     Collector *collector = &thread->global->collector;
     if ((object->marks & MARK_FINALIZABLE) || collector->closing) {
         return;
@@ -50,6 +51,7 @@ static Object *take_pending(Global *global) {
     Collector *collector = &global->collector;
     Finalizable *entry = collector->pending;
     Object *object = entry->object;
+    assert(object->marks & MARK_FINALIZABLE);
     collector->pending = entry->next;
     if (!collector->pending) {
         collector->pending_end = &collector->pending;

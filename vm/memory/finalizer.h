@@ -1,4 +1,4 @@
-/* Objects with a `__gc` metamethod: waiting to become unreachable, then doomed, then finalized. */
+/* Objects with a `__gc` metamethod: registered, then pending once unreachable, then finalized. */
 #ifndef MOONSTEP_MEMORY_FINALIZER_H
 #define MOONSTEP_MEMORY_FINALIZER_H
 
@@ -6,7 +6,7 @@
 
 void finalizer_register(lua_State *thread, Object *object);
 
-/* Dooms those that marking left white, and says whether there were any. */
+/* Makes pending those that marking left white, and says whether there were any. */
 bool finalizer_queue_unreachable(Collector *collector);
 void finalizer_mark_pending(Collector *collector);
 

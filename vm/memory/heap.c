@@ -79,6 +79,7 @@ Cell *heap_refill_objects(lua_State *thread, size_t size_class) {
     ObjectClass *objects = &global->heap.objects[size_class];
     page->next = objects->young;
     objects->young = page;
+    assert(page->free && page->cell_size == size_class_bytes(size_class));
     return page->free;
 }
 
@@ -94,6 +95,7 @@ static void *take_small_block(Heap *heap, size_t size) {
         page_link(pages, page);
     }
     Cell *cell = page->free;
+    assert(cell && page_of(cell) == page && size <= page->cell_size);
     page->free = cell->next;
     page->used++;
     if (UNLIKELY(!page->free)) {
@@ -106,6 +108,7 @@ static void *take_small_block(Heap *heap, size_t size) {
 
 static void free_small_block(Heap *heap, Cell *cell) {
     Page *page = page_of(cell);
+    assert(page->used > 0 && ((char *)cell - page_first_cell(page)) % page->cell_size == 0);
     Page **pages = &heap->blocks[size_class_of(page->cell_size)];
     if (UNLIKELY(!page->free)) {
         page_link(pages, page);
@@ -155,6 +158,9 @@ void heap_free_block(Heap *heap, void *block, size_t size) {
     if (!block) {
         return;
     }
+    assert(size > 0 && size <= heap_bytes(heap));
+    assert(size > SMALL_LIMIT ||
+           size_class_bytes(size_class_of(size)) == page_of(block)->cell_size);
     if (size <= SMALL_LIMIT) {
         free_small_block(heap, block);
     } else {

@@ -50,6 +50,7 @@ ALWAYS_INLINE void *heap_new_object(lua_State *thread, Tag tag, size_t size) {
     }
     global->heap.objects[size_class].free = cell->next;
     global->heap.debt += (ptrdiff_t)size_class_bytes(size_class);
+    assert(cell->header.tag == TAG_NIL && page_of(cell)->cell_size >= size);
     cell_reveal(cell, size);
     cell->header = (Object){.tag = tag, .marks = global->new_marks};
     return cell;

@@ -22,6 +22,8 @@ typedef struct Cell {
     struct Cell *next;
 } Cell;
 
+/* Invariants: all cells have `cell_size` bytes, and `free` links only cells of this page. A page of
+ * blocks is in the heap's list for its size exactly while it has a free cell. */
 typedef struct Page {
     struct Page *next;
     struct Page *previous; /* Only in the lists that a page can leave from the middle. */
@@ -33,7 +35,7 @@ typedef struct Page {
 
 /* Pages of objects are found by the sweep, so each is on exactly one of these lists. */
 typedef struct ObjectClass {
-    Cell *free;  /* The rest of the page that was last taken. */
+    Cell *free;  /* The free cells of the page that was last taken. */
     Page *young; /* Allocated from since it was last swept. */
     Page *roomy; /* Swept, with free cells. */
     Page *full;  /* Swept, with none. */

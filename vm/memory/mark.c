@@ -4,6 +4,7 @@
 #include "history/arguments.h"
 #include "history/watch.h"
 #include "memory/finalizer.h"
+#include "memory/verify.h"
 #include "memory/weak.h"
 #include "object/closure.h"
 #include "object/metatable.h"
@@ -19,6 +20,7 @@ static_assert(offsetof(Prototype, gray_link) == CONTAINER_LINK_OFFSET, "Prototyp
 static_assert(offsetof(lua_State, gray_link) == CONTAINER_LINK_OFFSET, "lua_State");
 
 void mark_white_object(Collector *collector, Object *object) {
+    assert(object_is_white(object) && object->tag >= TAG_SHORT_STRING);
     object->marks &= ~MARK_GHOST;
     if (object->tag <= TAG_LONG_STRING) {
         object->marks = (object->marks & ~MARK_COLOR) | MARK_BLACK;
@@ -141,6 +143,7 @@ bool mark_some(Global *global, size_t budget) {
     Collector *collector = &global->collector;
     for (size_t work = 0; collector->gray && work < budget;) {
         Object *object = collector->gray;
+        assert(!(object->marks & MARK_COLOR));
         collector->gray = *object_gray_link(object);
         object->marks |= MARK_BLACK;
         work += scan(global, object);
@@ -222,6 +225,7 @@ static void mark_kept_arguments(Global *global) {
 
 void mark_finish(Global *global, lua_State *running) {
     Collector *collector = &global->collector;
+    assert(collector->phase == PHASE_MARKING && !collector->finishing_marks);
     mark_some(global, SIZE_MAX);
     collector->finishing_marks = true;
     collector->gray = collector->gray_again;
@@ -247,6 +251,7 @@ void mark_finish(Global *global, lua_State *running) {
     close_orphaned_upvalues(collector);
     watch_forget_dead(global);
     string_clear_cache(global);
+    verify_marked_heap(global);
     collector->finishing_marks = false;
     global->new_marks ^= MARK_WHITE;
 }

@@ -23,6 +23,7 @@ ALWAYS_INLINE void mark_value(Collector *collector, const Value *value) {
 }
 
 ALWAYS_INLINE void object_push_gray(Object **list, Object *object) {
+    assert(object->tag >= TAG_TABLE);
     object->marks &= ~MARK_COLOR;
     *object_gray_link(object) = *list;
     *list = object;
@@ -30,6 +31,7 @@ ALWAYS_INLINE void object_push_gray(Object **list, Object *object) {
 
 /* Lets the key of a removed entry be collected. */
 ALWAYS_INLINE void mark_drop_key(Global *global, const Table *table, Node *node) {
+    assert(value_is_nil(&node->value));
     if (node->value.key_tag >= TAG_SHORT_STRING) {
         if (journal_covers(global, &table->header)) {
             journal_save_bytes(global, &node->value.key_tag, sizeof node->value.key_tag);
@@ -44,7 +46,7 @@ void mark_roots(Global *global);
 bool mark_some(Global *global, size_t budget);
 
 /* Completes the marking in one go, with `running` as a further root. Afterwards weak tables are
- * cleared, unreachable objects with finalizers are doomed, and what is still white is dead. */
+ * cleared, the finalizers of unreachable objects are pending, and what is still white is dead. */
 void mark_finish(Global *global, lua_State *running);
 
 #endif

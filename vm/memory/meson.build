@@ -5,5 +5,6 @@ memory_sources = files(
   'mark.c',
   'pages.c',
   'sweep.c',
+  'verify.c',
   'weak.c',
 )

@@ -12,11 +12,11 @@ enum {
 typedef struct Region {
     struct Region *next;
     size_t page_count;
-    size_t pages_touched; /* The rest have never been written, and take no physical memory. */
+    size_t pages_touched; /* The others were never written, and take no physical memory. */
     size_t pages_in_use;
 } Region;
 
-/* lua_Alloc promises no alignment, so a region has one page to lose. */
+/* lua_Alloc does not align to pages, so a region has one extra page of padding. */
 static size_t region_size(size_t page_count) {
     return sizeof(Region) + (page_count + 1) * PAGE_SIZE;
 }
@@ -43,6 +43,7 @@ static Region *region_add(Heap *heap) {
 }
 
 static void region_free(Heap *heap, Region *region) {
+    assert(region->pages_in_use == 0 && heap->free_page_count >= region->pages_touched);
     for (size_t index = 0; index < region->pages_touched; index++) {
         page_unlink(&heap->free_pages, region_page(region, index));
     }
@@ -67,6 +68,7 @@ static Page *page_touch_new(Heap *heap) {
 }
 
 static void page_format(Page *page, size_t cell_size) {
+    assert(cell_size >= sizeof(Cell) && cell_size % sizeof(void *) == 0);
     ASAN_UNPOISON_MEMORY_REGION(page, PAGE_SIZE);
     page->cell_size = (uint16_t)cell_size;
     page->used = 0;
@@ -96,6 +98,7 @@ Page *page_take(Heap *heap, size_t cell_size) {
 }
 
 void page_give_back(Heap *heap, Page *page) {
+    assert(page->region->pages_in_use > 0);
     page->region->pages_in_use--;
     page_link(&heap->free_pages, page);
     heap->free_page_count++;

@@ -36,6 +36,7 @@ ALWAYS_INLINE void page_link(Page **list, Page *page) {
 }
 
 ALWAYS_INLINE void page_unlink(Page **list, Page *page) {
+    assert(page->previous ? page->previous->next == page : *list == page);
     *(page->previous ? &page->previous->next : list) = page->next;
     if (page->next) {
         page->next->previous = page->previous;

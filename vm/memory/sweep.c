@@ -99,6 +99,7 @@ static bool sweep_cells(Global *global, Page *page) {
 /* The debt stays as it was, so that freed bytes do not put off the rest of the cycle. */
 static void account_for_sweep(Global *global, ptrdiff_t debt_before) {
     ptrdiff_t freed = debt_before - global->heap.debt;
+    assert(freed >= 0);
     global->collector.live_bytes -= (size_t)freed;
     global->collector.charge_start -= (size_t)freed;
     global->heap.allowance -= freed;
@@ -108,6 +109,7 @@ static void account_for_sweep(Global *global, ptrdiff_t debt_before) {
 void sweep_next_page(Global *global, ObjectClass *objects, bool needed) {
     ptrdiff_t debt = global->heap.debt;
     Page *page = objects->unswept;
+    assert(page && page->cell_size >= sizeof(Cell));
     objects->unswept = page->next;
     if (sweep_cells(global, page) || needed) {
         Page **list = page->free ? &objects->roomy : &objects->full;
@@ -161,6 +163,7 @@ void sweep_begin(Global *global, bool whole_heap) {
     Heap *heap = &global->heap;
     for (int size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
         ObjectClass *objects = &heap->objects[size_class];
+        assert(!objects->unswept || global->collector.closing);
         objects->free = NULL;
         queue_pages(objects, &objects->young);
         if (whole_heap) {

@@ -112,6 +112,7 @@ void weak_clear_values(Global *global) {
 }
 
 void weak_clear_keys(Global *global) {
+    assert(global->collector.finishing_marks);
     Collector *collector = &global->collector;
     for (Table *table = (Table *)collector->weak_tables; table; table = next_weak(table)) {
         for (size_t index = 0; index < table_node_count(table); index++) {

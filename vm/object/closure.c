@@ -17,6 +17,7 @@ ALWAYS_INLINE LuaClosure *allocate_closure(lua_State *thread, Value *result, Pro
 }
 
 ALWAYS_INLINE Upvalue *capture(lua_State *thread, Value *slot) {
+    assert(slot > thread->stack && slot < thread->stack_limit + STACK_RESERVE);
     Upvalue **link = &thread->open_upvalues;
     while (*link && (*link)->location > slot) {
         link = &(*link)->next_open;
@@ -55,6 +56,7 @@ LuaClosure *closure_new_detached(lua_State *thread, Value *result, Prototype *pr
 }
 
 CClosure *closure_new_c(lua_State *thread, lua_CFunction function, int upvalue_count) {
+    assert(upvalue_count > 0 && upvalue_count <= UINT8_MAX);
     size_t size = sizeof(CClosure) + (size_t)upvalue_count * sizeof(Value);
     CClosure *closure = heap_new_object(thread, TAG_C_CLOSURE, size);
     closure->upvalue_count = (uint8_t)upvalue_count;
@@ -65,6 +67,7 @@ CClosure *closure_new_c(lua_State *thread, lua_CFunction function, int upvalue_c
 void upvalues_close(lua_State *thread, const Value *level) {
     while (upvalues_open_from(thread, level)) {
         Upvalue *upvalue = thread->open_upvalues;
+        assert(upvalue_is_open(upvalue) && !(upvalue->header.marks & MARK_BLACK));
         if (record_focus(thread)) {
             record_upvalue_close(thread, upvalue);
         }

@@ -4,7 +4,9 @@
 
 #include "object/state.h"
 
-/* Open while its local is in scope, and then `location` is in a stack. */
+/* Open while its local is in scope, and then `location` is in a stack. Invariant: a slot has at
+ * most one open upvalue, and an open upvalue is never black, since its slot changes with no
+ * barrier. */
 struct Upvalue {
     Object header;
     union {

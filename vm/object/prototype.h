@@ -28,7 +28,7 @@ typedef struct Local {
 /* What the probe has armed at a position. */
 enum {
     TRAP_LINE = 1 << 0,      /* A line event can happen here, on an armed line. */
-    TRAP_POSITION = 1 << 1,  /* Armed by itself. */
+    TRAP_POSITION = 1 << 1,  /* This very instruction is armed. */
     TRAP_AMBIGUOUS = 1 << 2, /* On an armed line whose events depend on the path taken. */
     TRAP_ITERATION = 1 << 3, /* It leads to a trap of an armed line, but is no event there. */
     TRAP_WATCH = 1 << 4,     /* It may change a watched local, or end its scope. */
@@ -37,8 +37,8 @@ enum {
 /* What is done before the instruction at a position; see execute/instrument.h. */
 enum {
     PLAN_LINE = 1 << 0,      /* A line event can happen here. */
-    PLAN_AMBIGUOUS = 1 << 1, /* But not on every path. */
-    PLAN_POSITION = 1 << 2,  /* Nothing, but that control has been here. */
+    PLAN_AMBIGUOUS = 1 << 1, /* That line event depends on the path taken. */
+    PLAN_POSITION = 1 << 2,  /* Only saves the position in the frame. */
     PLAN_SCOPE_END = 1 << 3, /* The registers from `local_count` to `dying_end` were locals. */
     PLAN_WRITE = 1 << 4,     /* It assigns to a local. */
     PLAN_LEAVE = 1 << 5,     /* It ends the frame. */
@@ -51,6 +51,8 @@ typedef struct RecordPlan {
     uint8_t scope_end;
 } RecordPlan;
 
+/* Invariants: the parameters fit in the frame. `entry` is one of `operations`, or both are NULL. A
+ * prototype with a `successor` has `substitutes`. */
 struct Prototype {
     Object header;
     uint8_t parameter_count;
@@ -60,10 +62,10 @@ struct Prototype {
     bool entry_armed; /* The probe wants its calls. */
     Object *gray_link;
 
-    /* A call tests these two, and each also stands for a rarer case. */
+    /* A call tests only the two counts. An impossible count sends it to the general path. */
     Operation *entry;
     uint32_t stack_bytes;   /* What a frame needs; more than any stack if not lowered, or armed. */
-    int32_t argument_count; /* With fewer there is work to do; the maximum for a vararg function. */
+    int32_t argument_count; /* Fewer need padding. INT32_MAX for a vararg function. */
 
     Operation *operations; /* NULL until lowered. */
     RecordPlan *plans;     /* In the same block. */
@@ -87,7 +89,7 @@ struct Prototype {
     unsigned long chunk;
     void *label;
 
-    /* NULL unless it has been reloaded; see history/forward.h. The past undoes only the first. */
+    /* NULL unless it has been reloaded; see history/forward.h. Only `successor` is recorded. */
     LuaClosure *successor;
     Table *substitutes;
 };
@@ -105,6 +107,7 @@ void prototype_release(Global *global, Prototype *prototype);
 
 /* -1 when stripped. */
 ALWAYS_INLINE int prototype_line(const Prototype *prototype, int position) {
+    assert(position >= 0 && position < prototype->instruction_count);
     return prototype->lines ? prototype->lines[position] : -1;
 }
 
@@ -114,6 +117,7 @@ const char *prototype_local_name(const Prototype *prototype, int index, int posi
 
 /* These are for Lua frames. */
 ALWAYS_INLINE Prototype *frame_prototype(const Frame *frame) {
+    assert(frame->base[-1].tag == TAG_LUA_CLOSURE);
     return frame->base[-1].as.lua_closure->prototype;
 }
 

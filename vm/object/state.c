@@ -76,6 +76,7 @@ static void populate(lua_State *thread, void *context) {
 }
 
 static void destroy(Global *global) {
+    assert(!global->journal.recording && !global->watches);
     string_free_set(global);
     sweep_everything(global);
     assert(heap_bytes(&global->heap) == sizeof *global);

@@ -56,7 +56,7 @@ typedef struct Frame {
              * only when other code can look. */
             Operation *pc;
             int32_t pending_results; /* Of a return that is closing variables. */
-            bool negates_result;     /* Of an `__lt` that stands in for `__le`. */
+            bool negates_result;     /* Set while `__lt` is called in place of `__le`. */
         };
         struct {
             lua_KFunction continuation;
@@ -84,7 +84,13 @@ typedef struct Rewind {
 } Rewind;
 
 /* `top` is meaningful in a C frame. In a Lua frame the interpreter sets it before it calls out, and
- * between an instruction that gives any number of values and the one that takes them. */
+ * between an instruction that gives any number of values and the one that takes them.
+ *
+ * Invariants, outside the past:
+ * - stack < top <= stack_limit + STACK_RESERVE, and frames <= frame <= last_frame.
+ * - The first frame is a C frame based at slot 1. Bases rise from each frame to the next.
+ * - Under the base of a Lua frame is a Lua closure, whose code has been lowered and holds `pc`.
+ * - Open upvalues and to-be-closed slots are in the stack, and are listed from the highest down. */
 struct lua_State {
     Object header;
     uint8_t status;
@@ -97,7 +103,7 @@ struct lua_State {
     Frame *last_frame;
     Global *global;
     Value *stack;
-    Frame *frames; /* The first is the host's, and is no level of the stack. */
+    Frame *frames; /* The first is the host's, and lua_getstack skips it. */
 
     Upvalue *open_upvalues;        /* Highest slot first. */
     lua_State *next_with_upvalues; /* In the collector's list; itself when not listed. */
@@ -124,7 +130,8 @@ struct lua_State {
     Rewind rewind;
 };
 
-/* Short strings, by open addressing. Hashes are kept apart so that a search touches no string. */
+/* Short strings, by open addressing. Hashes are kept apart so that a search touches no string.
+ * Invariant: it holds every short string once, and always has a free place. */
 typedef struct StringSet {
     String **strings;
     uint32_t *hashes; /* 0 marks a free place. */
@@ -136,7 +143,7 @@ typedef struct ProbeState {
     Probe handlers;
     atomic_bool interrupted;
     bool busy;             /* Its event handler is running. */
-    bool interrupted_busy; /* An interrupt came meanwhile, and is still owed. */
+    bool interrupted_busy; /* An interrupt came while busy, and is undelivered. */
     unsigned selected;
     lua_State *followed;
     unsigned followed_events;
@@ -150,8 +157,8 @@ typedef struct ProbeState {
     bool keeps_arguments;
     unsigned long arguments_kept_since; /* The chunks that were loaded by then. */
     bool can_redirect;
-    bool has_redirected;   /* PROBE_REDIRECTED is owed. */
-    lua_State *redirected; /* With a request pending. */
+    bool has_redirected;   /* PROBE_REDIRECTED has yet to be delivered. */
+    lua_State *redirected; /* The thread that a redirection is waiting for. */
     int redirect_depth;
     int redirect_position;
 } ProbeState;
@@ -164,7 +171,7 @@ enum {
 struct Global {
     /* Asks the interpreter to consult the tracer, which clears it when there is nothing to do. */
     atomic_uchar attention;
-    uint8_t new_marks; /* What a new object is born with. */
+    uint8_t new_marks; /* The marks that a new object gets. */
     Heap heap;
     Collector collector;
     StringSet short_strings;

@@ -7,6 +7,7 @@
 #include "memory/collector.h"
 
 void store_with_barrier(lua_State *thread, Object *owner, Value *slot, Payload value, Tag tag) {
+    assert(owner->tag >= TAG_TABLE && tag != TAG_DEAD_KEY);
     Value whole = {value, .tag = tag};
     Global *global = thread->global;
     if (journal_admits(thread, owner)) {

@@ -1,14 +1,14 @@
 /* The one way to change what a table, upvalue, C closure or userdata refers to.
  *
- * The collector's barrier and the debugger's watches both hang on marks of the owner, so one test
- * clears a store of both.
+ * The collector's barrier and the debugger's watches both depend on marks of the owner. So a single
+ * test shows that a store needs neither.
  */
 #ifndef MOONSTEP_OBJECT_STORE_H
 #define MOONSTEP_OBJECT_STORE_H
 
 #include "object/state.h"
 
-/* Whether any store, or this one, needs nothing but the copy. */
+/* Whether a store needs only the copy: for every value here, and for one value below. */
 ALWAYS_INLINE bool store_is_always_plain(const Object *owner) {
     return !(owner->marks & (MARK_BLACK | MARK_OBSERVED));
 }

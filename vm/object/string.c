@@ -48,6 +48,7 @@ ALWAYS_INLINE uint32_t hash_bytes(uint64_t seed, const char *bytes, size_t lengt
 }
 
 uint32_t string_hash_long(String *string) {
+    assert(string->header.tag == TAG_LONG_STRING);
     if (!(string->hash & HASH_IS_SET)) {
         uint64_t seed = (string->hash + 1ULL) * GOLDEN_RATIO;
         string->hash = hash_bytes(seed, string->bytes, string->length);
@@ -56,6 +57,7 @@ uint32_t string_hash_long(String *string) {
 }
 
 ALWAYS_INLINE void set_insert(StringSet *set, String *string, uint32_t hash) {
+    assert((hash & HASH_IS_SET) && set->count < set->mask);
     uint32_t place = hash & set->mask;
     while (set->hashes[place]) {
         place = (place + 1) & set->mask;
@@ -66,6 +68,7 @@ ALWAYS_INLINE void set_insert(StringSet *set, String *string, uint32_t hash) {
 }
 
 static void set_move_to(Global *global, void *block, size_t capacity) {
+    assert((capacity & (capacity - 1)) == 0 && capacity > global->short_strings.count);
     StringSet old = global->short_strings;
     StringSet set = {.strings = block, .mask = (uint32_t)(capacity - 1)};
     set.hashes = (uint32_t *)(set.strings + capacity);
@@ -151,6 +154,7 @@ static NEVER_INLINE String *intern_new(lua_State *thread, const char *bytes, siz
 }
 
 static String *intern(lua_State *thread, const char *bytes, size_t length) {
+    assert(length <= SHORT_STRING_LIMIT);
     Global *global = thread->global;
     const StringSet *set = &global->short_strings;
     uint32_t hash = hash_bytes(global->hash_seed, bytes, length);
@@ -172,6 +176,7 @@ static String *intern(lua_State *thread, const char *bytes, size_t length) {
 }
 
 String *string_new_long(lua_State *thread, size_t length) {
+    assert(length > SHORT_STRING_LIMIT);
     if (UNLIKELY(length > LONGEST_STRING)) {
         message_raise(thread, "memory allocation error: block too big");
     }

@@ -14,6 +14,7 @@ enum {
 /* 2^64 divided by the golden ratio: multiplying by it spreads any pattern of bits. */
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15U
 
+/* Invariant: a string is short, and so interned, exactly if it is within SHORT_STRING_LIMIT. */
 struct String {
     Object header;
     uint32_t hash; /* A long string holds the seed here until it is first used as a key. */

@@ -104,6 +104,7 @@ static Node *about_to_change(Global *recorder, Node *node) {
 }
 
 Node *table_claim_node(Table *table, const Value *key, Global *recorder) {
+    assert(!value_is_nil(key) && !table_find(table, key));
     Node *node = main_position(table, key);
     if (!value_is_nil(&node->value) || node == &table_no_nodes) {
         Node *spare = take_free_node(table);
@@ -111,6 +112,7 @@ Node *table_claim_node(Table *table, const Value *key, Global *recorder) {
             return NULL;
         }
         Value occupant = node_key(node);
+        assert(value_is_nil(&spare->value) && spare->value.link == 0);
         Node *before = main_position(table, &occupant);
         node_copy(about_to_change(recorder, spare), about_to_change(recorder, node));
         if (before == node) {

@@ -1,6 +1,6 @@
 /* Tables, without metamethods: an array part for the keys 1 to n, and nodes for the rest.
  *
- * A key's chain starts at its main position, and a node that squats in another key's main position
+ * A key's chain starts at its main position, and a node that occupies another key's main position
  * is moved out. A node whose value is nil keeps its key, so a traversal survives removals.
  *
  * Which border `#` finds in a table with holes depends on the sizes of the parts, on which nodes
@@ -26,6 +26,12 @@ enum {
     TABLE_OWNS_NODES = 2
 };
 
+/* Invariants:
+ * - `reach` is at most `array_size`, and is 0 only if that is.
+ * - The number of nodes is a power of two, and every node from `free_cursor` on has a key.
+ * - A key with a value is found from its main position. None is NaN, a float with an integer value,
+ *   or an integer that the array part covers.
+ * - A metamethod whose bit is in `absent_metamethods` is not in the table. */
 struct Table {
     Object header;
     uint8_t absent_metamethods; /* Bits by Metamethod. Any new string key clears them. */
@@ -35,7 +41,7 @@ struct Table {
     Node *nodes;
     Table *metatable;
     uint32_t node_mask;
-    uint32_t free_cursor; /* No node from here on is free. */
+    uint32_t free_cursor;
     /* Where the search for a border starts, and how far the interpreter indexes with no further
      * test. Finding a border may lower it, and the use of a higher element raises it again. */
     uint32_t reach;
@@ -76,6 +82,7 @@ ALWAYS_INLINE bool node_has_name(const Node *node, const String *name) {
 /* The table_find functions give a key's slot, which may hold nil, or NULL. A "name" is a short
  * string. */
 ALWAYS_INLINE Value *table_find_name(const Table *table, const String *name) {
+    assert(name->header.tag == TAG_SHORT_STRING);
     Node *node = &table->nodes[name->hash & table->node_mask];
     while (!node_has_name(node, name)) {
         if (node->value.link == 0) {

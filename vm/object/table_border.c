@@ -18,6 +18,8 @@ static bool has_entry(const Table *table, lua_Unsigned key) {
 
 ALWAYS_INLINE lua_Unsigned close_gap(const Table *table, Gap gap,
                                      bool (*has)(const Table *, lua_Unsigned)) {
+    assert(gap.present < gap.absent && !has(table, gap.absent));
+    assert(gap.present == 0 || has(table, gap.present));
     while (gap.absent - gap.present > 1) {
         lua_Unsigned middle = (gap.present + gap.absent) / 2;
         gap = has(table, middle) ? (Gap){middle, gap.absent} : (Gap){gap.present, middle};
@@ -44,6 +46,7 @@ static lua_Unsigned search_nodes(const Table *table) {
 lua_Unsigned table_search_border(const Global *global, Table *table) {
     lua_Unsigned size = table->array_size;
     lua_Unsigned reach = table->reach;
+    assert(reach <= size);
     Gap gap;
     if (reach > 0 && !has_element(table, reach)) {
         gap = (Gap){reach > 1 && has_element(table, reach - 1) ? reach - 1 : 0, reach};

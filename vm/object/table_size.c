@@ -32,6 +32,7 @@ ALWAYS_INLINE void clear_values(Value *values, size_t from, size_t to) {
 }
 
 ALWAYS_INLINE void use_nodes(Table *table, Node *nodes, size_t count) {
+    assert((count & (count - 1)) == 0);
     table->nodes = count ? nodes : (Node *)&table_no_nodes;
     table->node_mask = count ? (uint32_t)count - 1 : 0;
     table->free_cursor = (uint32_t)count;
@@ -50,7 +51,7 @@ static void check_sizes(lua_State *thread, size_t array_size, size_t node_count)
     }
 }
 
-/* Moves an entry that the table already had, so the collector and watches have no news. */
+/* Moves an entry that the table already had, so it needs no barrier and wakes no watch. */
 static void place_entry(Table *table, const Value *key, const Value *value) {
     bool in_array = key->tag == TAG_INTEGER && table_array_holds(table, key->as.integer);
     value_copy(in_array ? &table->array[key->as.integer - 1]
@@ -106,6 +107,7 @@ static NEVER_INLINE void move_array(lua_State *thread, Table *table, size_t size
 
 /* Integer keys that the larger array part covers must then be moved out of the nodes. */
 ALWAYS_INLINE void extend_array(lua_State *thread, Table *table, size_t size) {
+    assert(size > table->array_size);
     if (size <= SMALLEST_ARRAY_BLOCK && (table->owns & TABLE_OWNS_ARRAY)) {
         record_parts(thread->global, table);
     } else {
@@ -135,6 +137,7 @@ static bool move_keys_to_array(Global *global, Table *table) {
 
 /* Gives the table new nodes, and an array part that is no larger. Failure changes nothing. */
 static void rebuild(lua_State *thread, Table *table, size_t array_size, size_t node_count) {
+    assert(array_size <= table->array_size && !journal_freezes(thread->global, &table->header));
     Heap *heap = &thread->global->heap;
     check_sizes(thread, array_size, node_count);
     Node *nodes = heap_new_block(thread, node_count * sizeof(Node));
@@ -274,7 +277,7 @@ static NEVER_INLINE void rehash(lua_State *thread, Table *table, const Value *ne
         grow_provisionally(thread, table, entries, has_removals);
         return;
     }
-    /* A large array part that has been emptied shows at its ends. */
+    /* A large array part is counted again only if its start or its middle is empty. */
     if (has_integers || !has_removals || array_size <= MOST_ELEMENTS_ALWAYS_COUNTED ||
         value_is_nil(&table->array[0]) || value_is_nil(&table->array[array_size / 2])) {
         array_size = plan_array(table, new_key, &entries);
@@ -296,6 +299,7 @@ static NEVER_INLINE void rehash(lua_State *thread, Table *table, const Value *ne
  * case the caller's rehash does the work. */
 static NEVER_INLINE bool regularize_nodes(lua_State *thread, Table *table) {
     NodeCounts nodes = count_nodes(table);
+    assert(!nodes.has_integers);
     size_t count = node_count_for(
         nodes.entries > table->promised_entries ? nodes.entries : table->promised_entries);
     bool is_full = nodes.entries == count;
@@ -317,6 +321,7 @@ static bool is_plain_append(const Table *table, const Value *key) {
 }
 
 Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
+    assert(!value_is_nil(key) && !table_find(table, key));
     Global *recorder = journal_admits(thread, &table->header) ? thread->global : NULL;
     if (UNLIKELY(recorder)) {
         record_writer(thread, thread->frame);

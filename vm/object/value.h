@@ -86,7 +86,8 @@ typedef union Payload {
 } Payload;
 
 /* `key_tag` and `link` fill what would be padding, and belong to the slot, not to the value in it:
- * table nodes and to-be-closed stack slots use them. So copy with value_copy, never with `=`. */
+ * table nodes and to-be-closed stack slots use them. So copy with value_copy, never with `=`.
+ * Invariant: a collectable value has the tag of its object. */
 typedef struct Value {
     Payload as;
     uint8_t tag;
@@ -172,6 +173,7 @@ ALWAYS_INLINE bool value_as_float(const Value *value, lua_Number *number) {
 
 /* The type as the C API numbers it. */
 ALWAYS_INLINE int value_type(const Value *value) {
+    assert(value->tag <= TAG_THREAD && value->tag != TAG_DEAD_KEY);
     static const int8_t types[] = {
         [TAG_NIL] = LUA_TNIL,
         [TAG_FALSE] = LUA_TBOOLEAN,

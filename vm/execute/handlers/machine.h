@@ -78,7 +78,7 @@ ALWAYS_INLINE void machine_publish_frame(Machine *machine) {
     machine_publish(machine, machine->base + running_closure(machine)->prototype->frame_size);
 }
 
-/* Completes an instruction that stores. A watch that it wakes hears before the next one. */
+/* Completes an instruction that stores. A watch on the slot is reported before the next one. */
 ALWAYS_INLINE bool store_and_advance(Machine *machine, Object *owner, Value *slot,
                                      const Value *value) {
     if (LIKELY(store_is_plain(owner, value))) {
