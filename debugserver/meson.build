@@ -1,6 +1,6 @@
 foreach part : [
   'control', 'dap', 'engine', 'evaluate', 'inspect', 'network', 'reload',
-  'rewind', 'session', 'sources',
+  'rewind', 'session', 'sources', 'syntax',
 ]
   subdir(part)
 endforeach
@@ -12,7 +12,7 @@ server_settings = {
 }
 
 # What knows nothing of Lua is compiled once. The rest is compiled for each Lua.
-server_base = static_library('server_base', network_sources, sources_sources,
+server_base = static_library('server_base', network_sources, sources_sources, syntax_sources,
   c_args: without_lto,
   dependencies: protocol_dependency,
   pic: true,

@@ -3,65 +3,86 @@
 #include <string.h>
 
 #include "session/session.h"
+#include "syntax/syntax.h"
 
-static const char path_characters[] =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:";
+enum {
+    /* Code that could be more functions than this is minified, and gets no name. */
+    ALTERNATIVE_LIMIT = 8,
+};
 
-static bool is_path_character(char character) {
-    return character != '\0' && strchr(path_characters, character);
-}
+static const char anonymous[] = "anonymous function";
+static const char alternative[] = " or ";
 
 static bool is_separator(char character) {
     return character == '.' || character == ':';
 }
 
-static const char *find_keyword(const char *line, const char *keyword) {
-    for (const char *at = strstr(line, keyword); at; at = strstr(at + 1, keyword)) {
-        if ((at == line || !is_path_character(at[-1])) && !is_path_character(at[strlen(keyword)])) {
-            return at;
+/* The first function that starts on `line` or after it. */
+static int find_first_function(const Syntax *syntax, int line) {
+    int low = MAIN_FUNCTION + 1;
+    for (int high = (int)syntax->functions.count; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (syntax_function(syntax, middle)->first_line < line) {
+            low = middle + 1;
+        } else {
+            high = middle;
         }
     }
-    return NULL;
+    return low;
 }
 
-static const char *skip_spaces_back(const char *line, const char *end) {
-    while (end > line && (end[-1] == ' ' || end[-1] == '\t')) {
-        end--;
-    }
-    return end;
+/* Whether a function on the code's lines ends where the code does, if the engine knows columns. */
+static bool ends_with_code(const Syntax *syntax, const SyntaxFunction *function, const Code *code) {
+    int count = engine_instruction_count(code);
+    int column = count > 0 ? engine_instruction(code, count - 1).column : 0;
+    int last_token = syntax_node(syntax, function->node)->span.end - 1;
+    return column == 0 || column == syntax_token(syntax, last_token)->column;
 }
 
-/* The target of the assignment whose value starts at `value`. */
-static char *read_assigned_name(const char *line, const char *value) {
-    const char *end = skip_spaces_back(line, value);
-    if (end == line || end[-1] != '=') {
-        return strdup("");
+/* A stock Lua cannot tell apart the functions on one line, so their code has all their names. */
+static char *read_name(const Syntax *syntax, const Code *code) {
+    Text name = {0};
+    int found = 0;
+    for (int index = find_first_function(syntax, code->first_line);
+         index < (int)syntax->functions.count && found <= ALTERNATIVE_LIMIT &&
+         syntax_function(syntax, index)->first_line == code->first_line;
+         index++) {
+        const SyntaxFunction *function = syntax_function(syntax, index);
+        if (function->last_line == code->last_line && ends_with_code(syntax, function, code)) {
+            text_append_string(&name, found++ > 0 ? alternative : "");
+            size_t length = name.length;
+            syntax_function_name(syntax, index, &name);
+            text_append_string(&name, name.length == length ? anonymous : "");
+        }
     }
-    const char *start = end = skip_spaces_back(line, end - 1);
-    while (start > line && is_path_character(start[-1])) {
-        start--;
+    if (found == 0 || found > ALTERNATIVE_LIMIT) {
+        text_truncate(&name, 0);
+        text_append_string(&name, anonymous);
     }
-    return strndup(start, (size_t)(end - start));
+    return text_take(&name);
 }
 
-static char *read_declared_name(const char *line) {
-    const char *keyword = find_keyword(line, "function");
-    if (!keyword) {
-        return strdup("");
+/* One reading of the text names all the functions of the unit. */
+static void name_unit(const Unit *unit) {
+    Text text = {0};
+    Syntax syntax = {0};
+    bool is_read = sources_loaded_text(session.sources, unit->chunk, &text) != TEXT_UNKNOWN &&
+                   syntax_read(&syntax, text_string(&text), text.length);
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        Code *code = unit->codes.items[index];
+        if (!code->name) {
+            code->name = is_read ? read_name(&syntax, code) : strdup(anonymous);
+        }
     }
-    const char *name = keyword + strlen("function");
-    name += strspn(name, " \t");
-    size_t length = strspn(name, path_characters);
-    return length > 0 ? strndup(name, length) : read_assigned_name(line, keyword);
+    syntax_free(&syntax);
+    text_free(&text);
 }
 
 const char *function_name(Code *code) {
-    if (!code->name && code->first_line > 0) {
-        char *line = sources_line_text(session.sources, code->unit->chunk, code->first_line);
-        code->name = read_declared_name(line ? line : "");
-        free(line);
+    if (!code->name) {
+        name_unit(code->unit);
     }
-    return code->name ? code->name : "";
+    return code->name ? code->name : anonymous;
 }
 
 /* Whether `path` ends with the whole parts that make up `tail`. */
@@ -95,11 +116,22 @@ static bool matches_as_module_member(const Code *code, const char *member, const
     return matches;
 }
 
-bool function_name_matches(Code *code, const char *wanted) {
-    const char *declared = function_name(code);
+static bool matches_declared(const Code *code, const char *declared, const char *wanted) {
     const char *member = strpbrk(declared, ".:");
     return ends_with_parts(declared, wanted) || (member && ends_with_parts(wanted, member + 1) &&
                                                  matches_as_module_member(code, member, wanted));
+}
+
+bool function_name_matches(Code *code, const char *wanted) {
+    bool matches = false;
+    for (const char *name = function_name(code); name && !matches;) {
+        const char *end = strstr(name, alternative);
+        char *declared = strndup(name, end ? (size_t)(end - name) : strlen(name));
+        matches = declared && !strchr(declared, ' ') && matches_declared(code, declared, wanted);
+        free(declared);
+        name = end ? end + strlen(alternative) : NULL;
+    }
+    return matches;
 }
 
 /* Replaces the value on top of the stack by what the path gives from it. */

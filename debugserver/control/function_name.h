@@ -1,5 +1,5 @@
 /* The names of functions. Lua keeps none, and the name at a call is lost by a tail call or a
- * callback, so these read the line that declares the function.
+ * callback, so these read the text that declares the function.
  *
  * Only the OS thread that is running the state may call them.
  */
@@ -8,7 +8,7 @@
 
 #include "session/stop.h"
 
-/* As in `function Queue:push(` or `on_tick = function(`. Empty when there is none. */
+/* As in `function Queue:push(` or `on_tick = function(`. Otherwise "anonymous function". */
 const char *function_name(Code *code);
 
 /* `wanted` may leave out leading parts, use `.` for `:`, or start with the name of the file. */

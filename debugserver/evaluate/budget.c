@@ -3,7 +3,7 @@
 #include <uv.h>
 
 #include "evaluate/harmless.h"
-#include "evaluate/tokens.h"
+#include "syntax/tokens.h"
 #include "text/array.h"
 
 enum {

@@ -3,11 +3,11 @@
 
 #include "evaluate/evaluate.h"
 #include "evaluate/requests.h"
-#include "evaluate/tokens.h"
 #include "evaluate/variable.h"
 #include "inspect/keys.h"
 #include "inspect/present.h"
 #include "session/client.h"
+#include "syntax/tokens.h"
 #include "text/array.h"
 
 enum {

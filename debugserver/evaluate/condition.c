@@ -5,8 +5,8 @@
 #include "evaluate/budget.h"
 #include "evaluate/evaluate.h"
 #include "evaluate/expression.h"
-#include "evaluate/tokens.h"
 #include "inspect/preview.h"
+#include "syntax/tokens.h"
 #include "text/array.h"
 #include "text/encoding.h"
 

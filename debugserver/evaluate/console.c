@@ -3,9 +3,9 @@
 
 #include "evaluate/evaluate.h"
 #include "evaluate/requests.h"
-#include "evaluate/tokens.h"
 #include "inspect/exact.h"
 #include "inspect/requests.h"
+#include "syntax/tokens.h"
 
 enum {
     /* Bytes of a string that the console shows. The clipboard gets all of it. */

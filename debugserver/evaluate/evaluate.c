@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "evaluate/budget.h"
-#include "evaluate/tokens.h"
 #include "evaluate/variable.h"
 #include "inspect/inspector.h"
 #include "inspect/preview.h"
+#include "syntax/tokens.h"
 #include "text/array.h"
 #include "text/encoding.h"
 

@@ -5,8 +5,8 @@
 #include "evaluate/budget.h"
 #include "evaluate/evaluate.h"
 #include "evaluate/harmless.h"
-#include "evaluate/tokens.h"
 #include "evaluate/variable.h"
+#include "syntax/tokens.h"
 #include "text/array.h"
 
 enum {

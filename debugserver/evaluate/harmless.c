@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "evaluate/tokens.h"
+#include "syntax/tokens.h"
 #include "text/array.h"
 
 static const struct {

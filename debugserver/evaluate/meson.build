@@ -3,10 +3,8 @@ evaluate_sources = files(
   'completions.c',
   'condition.c',
   'console.c',
-  'declarations.c',
   'evaluate.c',
   'expression.c',
   'harmless.c',
-  'tokens.c',
   'variable.c',
 )

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "evaluate/declarations.h"
+#include "session/session.h"
+#include "syntax/syntax.h"
 
 enum {
     /* Stock Lua takes longer to reach each further level. */
@@ -73,10 +74,32 @@ static bool is_defined_global(Activation *activation, lua_State *thread, const c
     return defined;
 }
 
-static Declaration find_declaration(const lua_Debug *record, const char *name) {
-    if (record->currentline <= 0)
-        return DECLARATION_UNKNOWN;
-    return declarations_find(record->source, record->currentline, name);
+typedef enum Declaration {
+    DECLARATION_UNKNOWN,
+    DECLARATION_NONE,
+    DECLARATION_LOCAL,
+} Declaration;
+
+/* Lua keeps no record of a local that a function does not capture, nor of a compile-time constant.
+ * Only the text can tell such a name from a global that is nil. */
+static Declaration find_declaration(Activation *activation, lua_State *thread, const char *name) {
+    const Target *target = target_of(thread);
+    Frame frame = activation->frame;
+    CodePlace place =
+        target ? engine_place(target->engine, frame.thread, frame.level) : (CodePlace){0};
+    Text text = {0};
+    Syntax syntax = {0};
+    Declaration declaration = DECLARATION_UNKNOWN;
+    if (place.code && place.line > 0 &&
+        sources_loaded_text(session.sources, place.code->unit->chunk, &text) != TEXT_UNKNOWN &&
+        (syntax_read(&syntax, text_string(&text), text.length) ||
+         place.line < syntax.problem_line)) {
+        bool is_local = syntax_look_up_at_line(&syntax, name, place.line) != NONE;
+        declaration = is_local ? DECLARATION_LOCAL : DECLARATION_NONE;
+    }
+    syntax_free(&syntax);
+    text_free(&text);
+    return declaration;
 }
 
 Variable variable_find(Activation *activation, lua_State *thread, const char *name) {
@@ -95,7 +118,7 @@ Variable variable_find(Activation *activation, lua_State *thread, const char *na
         return own;
 
     /* A live outer frame may have declared the name only below this function. */
-    Declaration declaration = find_declaration(&activation->record, name);
+    Declaration declaration = find_declaration(activation, thread, name);
     if (declaration == DECLARATION_UNKNOWN)
         return is_live && !is_global ? outer : own;
     return declaration == DECLARATION_LOCAL ? outer : own;

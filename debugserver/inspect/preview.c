@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "evaluate/budget.h"
-#include "evaluate/tokens.h"
 #include "inspect/activation.h"
 #include "inspect/keys.h"
 #include "session/client.h"
+#include "syntax/tokens.h"
 #include "text/c_locale.h"
 #include "text/encoding.h"
 

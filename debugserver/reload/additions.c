@@ -35,8 +35,9 @@ static void push_function(Plan *plan, int function) {
 /* Pushes the expression's locals and functions in a table, by their tokens. */
 static void push_operands(Plan *plan, Span value) {
     lua_newtable(plan->thread);
-    for (int index = value.first; index < value.end; index = syntax_skip(&plan->syntax, index)) {
-        const Token *token = syntax_token(&plan->syntax, index);
+    for (int index = value.first; index < value.end;
+         index = syntax_skip(&plan->top.syntax, index)) {
+        const Token *token = syntax_token(&plan->top.syntax, index);
         if (token->function != NONE) {
             push_function(plan, token->function);
         } else if (token->variable != NONE) {
@@ -52,12 +53,13 @@ static void push_operands(Plan *plan, Span value) {
 static void write_expression(const Plan *plan, Span value, Text *text) {
     text_truncate(text, 0);
     text_append_string(text, "local _OPERANDS = ... return ");
-    for (int index = value.first; index < value.end; index = syntax_skip(&plan->syntax, index)) {
-        const Token *token = syntax_token(&plan->syntax, index);
+    for (int index = value.first; index < value.end;
+         index = syntax_skip(&plan->top.syntax, index)) {
+        const Token *token = syntax_token(&plan->top.syntax, index);
         if (token->function != NONE || token->variable != NONE) {
             text_format(text, " _OPERANDS[%d] ", index);
         } else {
-            syntax_write_token(token, text);
+            top_level_write_token(token, text);
         }
     }
 }
@@ -71,13 +73,13 @@ static void push_value(Plan *plan, const Definition *definition) {
         const char *error = lua_type(thread, -1) == LUA_TSTRING ? lua_tostring(thread, -1) : "?";
         plan_refuse(plan, "the definition of '%s' at line %d failed: %s",
                     plan_push_path_name(plan, &definition->path),
-                    syntax_token(&plan->syntax, definition->value.first)->text.line, error);
+                    syntax_token(&plan->top.syntax, definition->value.first)->line, error);
     }
 }
 
 static bool is_harmless(const Plan *plan, const Definition *definition) {
     Span value = definition->value;
-    return value.first < value.end && syntax_find_effect(&plan->syntax, value) == NONE;
+    return value.first < value.end && top_level_find_effect(&plan->top, value) == NONE;
 }
 
 /* ---- Fields ---- */
@@ -107,18 +109,16 @@ static void refuse_variable(Plan *plan, int variable, const char *reason) {
 
 /* A statement that is not run again might have filled a table, or have changed the variable. */
 static void check_other_uses(Plan *plan, int variable, bool is_table) {
-    const Syntax *syntax = &plan->syntax;
-    const Function *inner = NULL;
-    for (int index = 0; index < (int)syntax->tokens.count; index++) {
-        index = inner && index == inner->parameters ? inner->span.end : index;
+    const Syntax *syntax = &plan->top.syntax;
+    for (int index = 0; index < (int)syntax->tokens.count; index = syntax_skip(syntax, index)) {
         const Token *token = syntax_token(syntax, index);
-        inner = token->function == NONE ? inner : plan_function(plan, token->function);
-        if (token->variable == variable && !token->in_definition &&
-            (is_table || token->is_assigned)) {
+        TokenRole role = plan->top.tokens[index];
+        if (token->variable == variable && !role.in_definition &&
+            index != plan_variable(plan, variable)->token && (is_table || role.is_assigned)) {
             plan_refuse(plan,
                         "the new code needs the local '%s', which depends on line %d: the top "
                         "level does not run again",
-                        plan_variable(plan, variable)->name, token->text.line);
+                        plan_variable(plan, variable)->name, token->line);
         }
     }
 }
@@ -133,9 +133,8 @@ static void apply_definition(Plan *plan, const Definition *definition) {
         push_value(plan, definition);
         lua_rawgeti(plan->thread, CELLS_SLOT, path->variable);
         cell_write(plan->thread);
-        if (tokens_at(&syntax_token(&plan->syntax, definition->value.end - 1)->text, "}") ||
-            tokens_at(&syntax_token(&plan->syntax, definition->value.first)->text,
-                      "setmetatable")) {
+        if (token_is(syntax_token(&plan->top.syntax, definition->value.end - 1), "}") ||
+            token_is(syntax_token(&plan->top.syntax, definition->value.first), "setmetatable")) {
             check_other_uses(plan, path->variable, true);
         }
     } else if (type_at(plan, path, path->length - 1) == LUA_TTABLE &&
@@ -147,7 +146,7 @@ static void apply_definition(Plan *plan, const Definition *definition) {
 
 /* For one that has not been found. */
 static bool has_existed(Plan *plan, int variable) {
-    return variable == plan->syntax.result || plan->has_rivals[variable] ||
+    return variable == plan->top.result || plan->has_rivals[variable] ||
            variables_was_declared(plan, variable);
 }
 
@@ -163,32 +162,31 @@ static void create_variable(Plan *plan, int variable) {
     cell_create(plan->thread);
     lua_rawseti(plan->thread, CELLS_SLOT, variable);
     plan->findings[variable] = FOUND_VARIABLE;
-    for (size_t index = 0; index < plan->syntax.definitions.count; index++) {
-        if (plan->syntax.definitions.items[index].path.variable == variable) {
-            apply_definition(plan, &plan->syntax.definitions.items[index]);
+    for (size_t index = 0; index < plan->top.definitions.count; index++) {
+        if (plan->top.definitions.items[index].path.variable == variable) {
+            apply_definition(plan, &plan->top.definitions.items[index]);
         }
     }
     plan->depth--;
     variables_push_path(plan, &(Path){.variable = variable}, 0);
     if (survey_find_closure(plan, -1) == NONE) {
         lua_pushstring(plan->thread, plan_variable(plan, variable)->name);
-        plan_report(plan, "added");
+        plan_report(plan, RELOAD_ADDED);
     }
     lua_pop(plan->thread, 1);
 }
 
 /* One that is only declared ahead of its function changes once, from nil. */
 static bool may_yet_change(Plan *plan, int variable) {
-    const Variable *declared = plan_variable(plan, variable);
+    const SyntaxVariable *declared = plan_variable(plan, variable);
     return plan->top_levels.count > 0 &&
-           (declared->is_changed ||
+           (plan->top.variables[variable].is_changed ||
             (declared->is_assigned && type_at(plan, &(Path){.variable = variable}, 0) == LUA_TNIL));
 }
 
 /* Sees to it that the variable has a cell that a closure can share. */
 static void provide_variable(Plan *plan, int variable) {
-    const Variable *declared = plan_variable(plan, variable);
-    if (!declared->is_single) {
+    if (!plan->top.variables[variable].is_single) {
         refuse_variable(plan, variable, "which the closures that exist have not captured");
     }
     if (plan->has_instances && variable != ENVIRONMENT_VARIABLE) {
@@ -206,12 +204,12 @@ static void provide_variable(Plan *plan, int variable) {
 
 /* For a closure of `function` that has what the one at `index` has, or nothing if that is 0. */
 static void provide_upvalues(Plan *plan, int function, int index, const Shape *old) {
-    const Function *new = plan_function(plan, function);
+    const SyntaxFunction *new = plan_function(plan, function);
     for (size_t capture = 0; capture < new->captures.count; capture++) {
         int variable = new->captures.items[capture];
-        const Variable *declared = plan_variable(plan, variable);
+        const SyntaxVariable *declared = plan_variable(plan, variable);
         if (!plan_is_upvalue(plan, function, variable) ||
-            (old && shape_has_word(old, declared->name_hash, WORD_UPVALUE))) {
+            (old && shape_has_word(old, plan_name_hash(plan, variable), WORD_UPVALUE))) {
             continue;
         }
         if (index && swap_push_upvalue(plan, index, declared->name)) {
@@ -226,18 +224,18 @@ static void provide_upvalues(Plan *plan, int function, int index, const Shape *o
 
 /* A field that old code knows, and that the file assigns elsewhere, may be nil on purpose. */
 static bool may_have_been_cleared(const Plan *plan, const Path *path) {
-    const Tokens *key = &syntax_token(&plan->syntax, path->keys[path->length - 1])->text;
+    const Token *key = syntax_token(&plan->top.syntax, path->keys[path->length - 1]);
     uint64_t hash = hash_bytes(key->start, key->length);
     for (size_t index = 0; index < plan->closures.count; index++) {
         if (shape_has_word(plan->closures.items[index], hash, WORD_OTHER | WORD_INNER)) {
-            return syntax_is_reassigned(&plan->syntax, path);
+            return top_level_is_reassigned(&plan->top, path);
         }
     }
     return false;
 }
 
 static bool is_ahead(const Plan *plan, const Definition *definition) {
-    int function = syntax_function_of(&plan->syntax, definition->value);
+    int function = top_level_function_of(&plan->top, definition->value);
     if (function == NONE) {
         return survey_will_define(plan, definition);
     }
@@ -248,7 +246,7 @@ static bool is_ahead(const Plan *plan, const Definition *definition) {
 static void add_if_new(Plan *plan, const Definition *definition) {
     const Path *path = &definition->path;
     if (type_at(plan, path, path->length - 1) != LUA_TTABLE || may_have_been_cleared(plan, path) ||
-        is_ahead(plan, definition) || syntax_is_overwritten(&plan->syntax, definition)) {
+        is_ahead(plan, definition) || top_level_is_overwritten(&plan->top, definition)) {
         return;
     }
     plan_push_path_name(plan, path);
@@ -256,8 +254,8 @@ static void add_if_new(Plan *plan, const Definition *definition) {
         plan_leave_out(plan, "its value comes from a call, and the top level does not run again");
         return;
     }
-    if (syntax_function_of(&plan->syntax, definition->value) == NONE &&
-        syntax_may_remove(&plan->syntax, path)) {
+    if (top_level_function_of(&plan->top, definition->value) == NONE &&
+        top_level_may_remove(&plan->top, path)) {
         plan_leave_out(plan,
                        "it may be nil on purpose, since the file removes keys from its table");
         return;
@@ -267,13 +265,13 @@ static void add_if_new(Plan *plan, const Definition *definition) {
         lua_pop(plan->thread, 2);
     } else {
         add_field(plan, path);
-        plan_report(plan, "added");
+        plan_report(plan, RELOAD_ADDED);
     }
 }
 
 static void consider_definition(Plan *plan, const Definition *definition) {
     const Path *path = &definition->path;
-    int function = syntax_function_of(&plan->syntax, definition->value);
+    int function = top_level_function_of(&plan->top, definition->value);
     if (plan->findings[path->variable] == FOUND_NOTHING) {
         if (function != NONE && !plan->origins[function] && path->length > 0 &&
             has_existed(plan, path->variable)) {
@@ -289,8 +287,8 @@ static void consider_definition(Plan *plan, const Definition *definition) {
 }
 
 void additions_make(Plan *plan) {
-    for (size_t index = 0; index < plan->syntax.definitions.count; index++) {
-        consider_definition(plan, &plan->syntax.definitions.items[index]);
+    for (size_t index = 0; index < plan->top.definitions.count; index++) {
+        consider_definition(plan, &plan->top.definitions.items[index]);
     }
     for (size_t closure = 0; closure < plan->closures.count; closure++) {
         const Shape *shape = plan->closures.items[closure];

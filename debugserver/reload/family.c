@@ -20,7 +20,7 @@ double family_rate(const Plan *plan, const Shape *old, int function) {
 
 /* A function whose name is lost may have been renamed, or never have had that name in the text. */
 static bool may_have_lost_name(const Plan *plan, const Shape *old, int function, double rating) {
-    if (plan_function(plan, function)->definition != NONE) {
+    if (plan->top.functions[function].definition != NONE) {
         return rating == EQUAL_CODE;
     }
     return rating >= CONVINCING_LIKENESS || old->words.count == 0;
@@ -138,7 +138,7 @@ static void match_gaps(const Family *family) {
 }
 
 Family family_push(Plan *plan, size_t old_limit) {
-    size_t new_limit = plan->syntax.functions.count;
+    size_t new_limit = plan->top.syntax.functions.count;
     Shape **old = lua_newuserdata(plan->thread, old_limit * sizeof(Shape *) +
                                                     new_limit * (sizeof(int) + sizeof(bool)));
     int *new = (int *)(old + old_limit);
@@ -161,10 +161,10 @@ void family_match(const Family *family, bool trusts_order) {
 
 void family_offer_children(Family *family, int parent) {
     const Plan *plan = family->plan;
-    int end = plan_function(plan, parent)->span.end;
+    int end = plan_span(plan, parent).end;
     family->new_count = 0;
-    for (int function = parent + 1; function < (int)plan->syntax.functions.count &&
-                                    plan_function(plan, function)->span.first < end;
+    for (int function = parent + 1;
+         function < (int)plan->top.syntax.functions.count && plan_span(plan, function).first < end;
          function++) {
         if (plan_function(plan, function)->parent == parent) {
             family->new[family->new_count++] = function;

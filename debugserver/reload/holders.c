@@ -4,20 +4,21 @@
 #include "reload/plan.h"
 
 static bool is_fixed_by_text(const Plan *plan, int variable) {
-    const Variable *declared = plan_variable(plan, variable);
-    return !declared->is_assigned && syntax_is_literal(&plan->syntax, declared->value);
+    const SyntaxVariable *declared = plan_variable(plan, variable);
+    return !declared->is_assigned &&
+           top_level_is_literal(&plan->top, plan->top.variables[variable].value);
 }
 
 /* As from `M.cache = cache`. The field may have had another definition, so a literal is better
  * evidence. */
 static void find_exported(Plan *plan) {
-    for (size_t index = plan->syntax.definitions.count; index-- > 0;) {
-        const Definition *definition = &plan->syntax.definitions.items[index];
+    for (size_t index = plan->top.definitions.count; index-- > 0;) {
+        const Definition *definition = &plan->top.definitions.items[index];
         Span value = definition->value;
-        int variable = syntax_token(&plan->syntax, value.first)->variable;
+        int variable = syntax_token(&plan->top.syntax, value.first)->variable;
         if (value.end != value.first + 1 || variable == NONE ||
             plan->findings[variable] != FOUND_NOTHING || is_fixed_by_text(plan, variable) ||
-            syntax_is_reassigned(&plan->syntax, &definition->path)) {
+            top_level_is_reassigned(&plan->top, &definition->path)) {
             continue;
         }
         variables_push_path(plan, &definition->path, definition->path.length);
@@ -53,12 +54,12 @@ static bool is_module(lua_State *thread, int index) {
 static int push_defined_keys(Plan *plan, int variable) {
     int count = 0;
     lua_newtable(plan->thread);
-    for (size_t index = 0; index < plan->syntax.definitions.count; index++) {
-        const Definition *definition = &plan->syntax.definitions.items[index];
+    for (size_t index = 0; index < plan->top.definitions.count; index++) {
+        const Definition *definition = &plan->top.definitions.items[index];
         const Path *path = &definition->path;
         if (path->variable == variable && path->length == 1) {
             variables_push_key(plan, path->keys[0]);
-            lua_pushinteger(plan->thread, syntax_function_of(&plan->syntax, definition->value));
+            lua_pushinteger(plan->thread, top_level_function_of(&plan->top, definition->value));
             lua_rawset(plan->thread, -3);
             count++;
         }
@@ -95,7 +96,7 @@ static int rate_holder(Plan *plan, int holder, int held_count, int keys, bool is
 
 static void find_holder(Plan *plan, int variable) {
     lua_State *thread = plan->thread;
-    if (plan->findings[variable] != FOUND_NOTHING || !plan_variable(plan, variable)->is_single) {
+    if (plan->findings[variable] != FOUND_NOTHING || !plan->top.variables[variable].is_single) {
         return;
     }
     int keys = lua_gettop(thread) + 1;
@@ -104,7 +105,7 @@ static void find_holder(Plan *plan, int variable) {
     lua_pushnil(thread);
     for (lua_pushnil(thread); has_keys && lua_next(thread, HOLDERS_SLOT); lua_pop(thread, 1)) {
         int rating = rate_holder(plan, keys + 2, (int)lua_tointeger(thread, -1), keys,
-                                 variable == plan->syntax.result);
+                                 variable == plan->top.result);
         if (rating > 0 && rating >= best) {
             plan->has_rivals[variable] = rating == best;
             best = rating;
@@ -121,9 +122,8 @@ static void find_holder(Plan *plan, int variable) {
 
 void holders_find(Plan *plan) {
     find_exported(plan);
-    find_holder(plan, plan->syntax.result);
-    for (int variable = RESULT_VARIABLE + 1; variable < (int)plan->syntax.variables.count;
-         variable++) {
+    find_holder(plan, plan->top.result);
+    for (int variable = ENVIRONMENT_VARIABLE + 1; variable < plan->top.returned; variable++) {
         find_holder(plan, variable);
     }
 }

@@ -13,26 +13,27 @@ enum {
 /* Writes the expression with each local replaced by its definition, and each function by a table.
  * False if it depends on anything that the program can change. */
 static bool write_constant(Plan *plan, Span value, int depth) {
-    const Syntax *syntax = &plan->syntax;
+    const Syntax *syntax = &plan->top.syntax;
     Text *text = &plan->scratch;
     bool is_constant = value.first < value.end && depth < NESTING_LIMIT &&
-                       syntax_find_effect(syntax, value) == NONE;
+                       top_level_find_effect(&plan->top, value) == NONE;
     for (int index = value.first; is_constant && index < value.end;
          index = syntax_skip(syntax, index)) {
         const Token *token = syntax_token(syntax, index);
         if (token->function != NONE) {
             text_append_string(text, " {} ");
         } else if (token->variable != NONE) {
-            const Variable *variable = plan_variable(plan, token->variable);
+            const SyntaxVariable *variable = plan_variable(plan, token->variable);
             text_append_string(text, " (");
-            is_constant = !variable->is_assigned && text->length < LENGTH_LIMIT &&
-                          write_constant(plan, variable->value, depth + 1);
+            is_constant =
+                !variable->is_assigned && text->length < LENGTH_LIMIT &&
+                write_constant(plan, plan->top.variables[token->variable].value, depth + 1);
             text_append_string(text, ") ");
         } else {
-            is_constant = token->text.kind == TOKEN_VARIABLE
-                              ? tokens_at(&token[1].text, "=") || syntax_is_pure_library(token)
-                              : depth == 0 || !tokens_at(&token->text, "{");
-            syntax_write_token(token, text);
+            is_constant = token->kind == TOKEN_VARIABLE
+                              ? token_is(&token[1], "=") || top_level_is_pure_library(token)
+                              : depth == 0 || !token_is(token, "{");
+            top_level_write_token(token, text);
         }
     }
     return is_constant;
@@ -77,14 +78,14 @@ static bool differs(Plan *plan, const Definition *definition) {
     bool result =
         write_constant(plan, definition->value, 0) && plan_evaluate(plan) &&
         (!is_same_value(thread, held + 1, held) || (!have_same_items(thread, held + 1, held) &&
-                                                    !syntax_may_change_items(&plan->syntax, path)));
+                                                    !top_level_may_change_items(&plan->top, path)));
     lua_settop(thread, held - 1);
     return result;
 }
 
 static bool is_folded(const Plan *plan, int variable) {
     bool is_upvalue = false;
-    for (int function = 0; function < (int)plan->syntax.functions.count; function++) {
+    for (int function = 0; function < (int)plan->top.syntax.functions.count; function++) {
         is_upvalue |= plan_is_upvalue(plan, function, variable);
     }
     return plan_variable(plan, variable)->is_constant && !is_upvalue;
@@ -93,8 +94,8 @@ static bool is_folded(const Plan *plan, int variable) {
 void kept_values_report(Plan *plan, const Definition *definition) {
     const Path *path = &definition->path;
     if (!plan->has_instances && differs(plan, definition) &&
-        !syntax_is_reassigned(&plan->syntax, path) &&
-        !syntax_is_overwritten(&plan->syntax, definition) &&
+        !top_level_is_reassigned(&plan->top, path) &&
+        !top_level_is_overwritten(&plan->top, definition) &&
         !survey_will_define(plan, definition) &&
         !(path->length == 0 && is_folded(plan, path->variable))) {
         plan_push_path_name(plan, path);

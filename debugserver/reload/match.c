@@ -26,7 +26,7 @@ static void match_name(Plan *plan, int closure, int function, const Path *path) 
         shape = split_twin(plan, closure);
     }
     double rating = family_rate(plan, shape, function);
-    bool is_doubtful = rating < EQUAL_CODE && syntax_is_reassigned(&plan->syntax, path);
+    bool is_doubtful = rating < EQUAL_CODE && top_level_is_reassigned(&plan->top, path);
     if (shape_is_outermost(shape) && !is_doubtful &&
         (shape->match == NONE || rating >= family_rate(plan, shape, shape->match))) {
         shape->match = function;
@@ -35,12 +35,12 @@ static void match_name(Plan *plan, int closure, int function, const Path *path) 
 }
 
 static void match_names(Plan *plan) {
-    for (int function = 0; function < (int)plan->syntax.functions.count; function++) {
-        int definition = plan_function(plan, function)->definition;
+    for (int function = 0; function < (int)plan->top.syntax.functions.count; function++) {
+        int definition = plan->top.functions[function].definition;
         if (definition == NONE) {
             continue;
         }
-        const Path *path = &plan->syntax.definitions.items[definition].path;
+        const Path *path = &plan->top.definitions.items[definition].path;
         variables_push_path(plan, path, path->length);
         int closure = survey_find_closure(plan, -1);
         if (closure != NONE) {
@@ -48,7 +48,7 @@ static void match_names(Plan *plan) {
         } else if (lua_isnil(plan->thread, -1) && path->length > 0) {
             variables_push_path(plan, path, path->length - 1);
             plan->has_new_name[function] =
-                lua_istable(plan->thread, -1) && !syntax_is_reassigned(&plan->syntax, path);
+                lua_istable(plan->thread, -1) && !top_level_is_reassigned(&plan->top, path);
             lua_pop(plan->thread, 1);
         }
         lua_pop(plan->thread, 1);
@@ -60,7 +60,7 @@ static void check_name(Plan *plan, const char *name) {
     int closure = survey_find_closure(plan, -1);
     Shape *shape = closure == NONE ? NULL : plan->closures.items[closure];
     if (shape && shape->match == NONE && !shape->lost_name && shape_is_outermost(shape) &&
-        !syntax_mentions(&plan->syntax, name)) {
+        !top_level_mentions(&plan->top, name)) {
         plan_check_memory(plan, (shape->lost_name = strdup(name)));
     }
 }
@@ -68,7 +68,7 @@ static void check_name(Plan *plan, const char *name) {
 static void find_lost_names(Plan *plan) {
     lua_State *thread = plan->thread;
     int top = lua_gettop(thread);
-    for (int variable = 0; variable < (int)plan->syntax.variables.count; variable++) {
+    for (int variable = 0; variable < (int)plan->top.syntax.variables.count; variable++) {
         variables_push_path(plan, &(Path){.variable = variable}, 0);
         lua_pushvalue(thread, -1);
         lua_rawget(thread, HOLDERS_SLOT);
@@ -100,14 +100,14 @@ static void find_lost_names(Plan *plan) {
 /* The function that made a closure may have been collected. Its locals then give the closure away.
  */
 static bool has_inner_upvalue(const Plan *plan, const Shape *shape) {
-    for (int index = 0; index < (int)plan->syntax.variables.count; index++) {
-        const Variable *variable = plan_variable(plan, index);
+    for (int index = 0; index < (int)plan->top.syntax.variables.count; index++) {
+        const SyntaxVariable *variable = plan_variable(plan, index);
         if (variable->owner == MAIN_FUNCTION || !variable->is_captured ||
-            !shape_has_word(shape, variable->name_hash, WORD_UPVALUE)) {
+            !shape_has_word(shape, plan_name_hash(plan, index), WORD_UPVALUE)) {
             continue;
         }
-        int outer = plan_function(plan, variable->owner)->span.first;
-        outer = syntax_look_up(&plan->syntax, variable->name, outer);
+        int outer = plan_span(plan, variable->owner).first;
+        outer = syntax_look_up(&plan->top.syntax, variable->name, outer);
         if (outer == NONE || plan_variable(plan, outer)->owner != MAIN_FUNCTION) {
             return true;
         }
@@ -171,17 +171,18 @@ static void match_inside_all(Family family) {
  * has been wrapped in a function must not become that. */
 static void offer_unaccounted(Family *family, bool is_first_look) {
     const Plan *plan = family->plan;
-    bool *is_closed = memset(family->is_taken, 0, plan->syntax.functions.count * sizeof(bool));
+    bool *is_closed = memset(family->is_taken, 0, plan->top.syntax.functions.count * sizeof(bool));
     for (size_t index = 0; index < plan->old_shapes.all.count; index++) {
         int match = plan->old_shapes.all.items[index]->match;
         is_closed[match == NONE ? MAIN_FUNCTION : match] = true;
     }
     family->new_count = 0;
-    for (int index = 1; index < (int)plan->syntax.functions.count; index++) {
-        const Function *function = plan_function(plan, index);
+    for (int index = 1; index < (int)plan->top.syntax.functions.count; index++) {
+        const SyntaxFunction *function = plan_function(plan, index);
         bool is_inner = function->parent != MAIN_FUNCTION;
-        is_closed[index] |=
-            is_inner ? is_closed[function->parent] : is_first_look && function->definition == NONE;
+        is_closed[index] |= is_inner
+                                ? is_closed[function->parent]
+                                : is_first_look && plan->top.functions[index].definition == NONE;
         if (is_inner ? !is_closed[index] : is_first_look) {
             family->new[family->new_count++] = index;
         }
@@ -191,7 +192,7 @@ static void offer_unaccounted(Family *family, bool is_first_look) {
 static void draw_conclusions(Plan *plan) {
     for (size_t index = 0; index < plan->old_shapes.all.count; index++) {
         Shape *shape = plan->old_shapes.all.items[index];
-        if (shape->match != NONE && plan_function(plan, shape->match)->is_single) {
+        if (shape->match != NONE && plan->top.functions[shape->match].is_single) {
             const Shape **origin = &plan->origins[shape->match];
             *origin = *origin && (*origin)->closure_count > 0 ? *origin : shape;
             plan->has_instances |= shape->closure_count > 1;

@@ -1,13 +1,6 @@
 #include "reload/plan.h"
 
-#include "dap/json.h"
 #include "engine/heap.h"
-#include "evaluate/budget.h"
-
-/* A definition may require a module, and so take a while. */
-enum {
-    DEFINITION_MILLISECONDS = 5000
-};
 
 void plan_refuse(Plan *plan, const char *format, ...) {
     va_list arguments;
@@ -34,8 +27,7 @@ bool plan_evaluate(Plan *plan) {
         lua_pushvalue(thread, GLOBALS_SLOT);
         compat_set_chunk_environment(thread, result + 1);
         lua_insert(thread, result);
-        Budget budget = {.milliseconds = DEFINITION_MILLISECONDS, .target = plan->target};
-        status = budget_call(thread, 1, &budget);
+        status = plan->reload->call(plan->reload->context, thread, 1);
     }
     if (status == LUA_OK) {
         lua_settop(thread, result);
@@ -45,45 +37,45 @@ bool plan_evaluate(Plan *plan) {
 
 const char *plan_push_path_name(Plan *plan, const Path *path) {
     text_truncate(&plan->scratch, 0);
-    syntax_format_path(&plan->syntax, path, &plan->scratch);
+    top_level_format_path(&plan->top, path, &plan->scratch);
     lua_pushstring(plan->thread, text_string(&plan->scratch));
     return lua_tostring(plan->thread, -1);
 }
 
 const char *plan_push_function_name(Plan *plan, int function) {
-    int definition = plan_function(plan, function)->definition;
-    const Path *path = definition == NONE ? NULL : &plan->syntax.definitions.items[definition].path;
-    if (path && (path->variable != RESULT_VARIABLE || path->length > 0)) {
+    int definition = plan->top.functions[function].definition;
+    const Path *path = definition == NONE ? NULL : &plan->top.definitions.items[definition].path;
+    if (path && (path->variable != plan->top.returned || path->length > 0)) {
         return plan_push_path_name(plan, path);
     }
     return lua_pushfstring(plan->thread, "the function at line %d",
                            plan->shapes.items[function]->first_line);
 }
 
-/* Several closures, and several states, may have the same to say. */
-static void add_once(Plan *plan, const char *list, cJSON *item) {
-    cJSON *items = cJSON_GetObjectItemCaseSensitive(plan->report, list);
-    const cJSON *other;
-    cJSON_ArrayForEach(other, items) {
-        if (cJSON_Compare(other, item, true)) {
-            break;
-        }
+/* Several closures may have the same to say. */
+static void add_change(Plan *plan, ReloadChangeKind kind, const char *reason) {
+    const char *name = lua_tostring(plan->thread, -1);
+    bool is_known = false;
+    for (size_t index = 0; index < plan->report->changes.count; index++) {
+        const ReloadChange *other = &plan->report->changes.items[index];
+        is_known |= other->kind == kind && strcmp(other->name, name) == 0;
     }
-    if (other || !cJSON_AddItemToArray(items, item)) {
-        cJSON_Delete(item);
+    if (!is_known) {
+        plan_check_memory(plan,
+                          ARRAY_RESERVE(&plan->report->changes, plan->report->changes.count + 1));
+        ReloadChange change = {kind, strdup(name), reason ? strdup(reason) : NULL};
+        plan->report->changes.items[plan->report->changes.count++] = change;
+        plan_check_memory(plan, change.name && (change.reason || !reason));
     }
     lua_pop(plan->thread, 1);
 }
 
-void plan_report(Plan *plan, const char *list) {
-    add_once(plan, list, cJSON_CreateString(lua_tostring(plan->thread, -1)));
+void plan_report(Plan *plan, ReloadChangeKind kind) {
+    add_change(plan, kind, NULL);
 }
 
 void plan_leave_out(Plan *plan, const char *reason) {
-    cJSON *item = cJSON_CreateObject();
-    cJSON_AddStringToObject(item, "name", lua_tostring(plan->thread, -1));
-    cJSON_AddStringToObject(item, "reason", reason);
-    add_once(plan, "leftOut", item);
+    add_change(plan, RELOAD_LEFT_OUT, reason);
 }
 
 void plan_push_table(Plan *plan, const void *key) {

@@ -9,9 +9,12 @@
 #ifndef MOONSTEP_RELOAD_PLAN_H
 #define MOONSTEP_RELOAD_PLAN_H
 
+#include <string.h>
+
+#include "reload/definitions.h"
+#include "reload/reload.h"
 #include "reload/shape.h"
-#include "reload/syntax.h"
-#include "session/request.h"
+#include "sources/hash.h"
 
 /* The slots of the frame. Each holds a table, unless it says otherwise. */
 enum {
@@ -36,10 +39,16 @@ typedef enum Finding {
     FOUND_VARIABLE, /* Its cell is the variable itself. */
 } Finding;
 
-typedef struct Plan {
-    Target *target;
+typedef struct RunningFrame {
     lua_State *thread;
-    cJSON *report; /* Becomes the response's body. */
+    int level;
+} RunningFrame;
+
+typedef struct Plan {
+    const Reload *reload;
+    Engine *engine;
+    lua_State *thread;
+    ReloadReport *report;
     bool is_done;
 
     ChunkList chunks; /* Those of the old code. */
@@ -47,21 +56,21 @@ typedef struct Plan {
     Text file;        /* The new text as it was saved, */
     const char *text; /* and as Lua reads it. */
     size_t length;
-    Syntax syntax;
+    TopLevel top;
     Shapes new_shapes;
     ARRAY(Shape *) shapes; /* Of each function of the syntax. */
 
     Shapes old_shapes;
-    ARRAY(Shape *) closures; /* The shape of each, as in CLOSURES_SLOT but from 0. */
-    ARRAY(Frame) top_levels; /* Where the file's top level is running. */
-    bool has_instances;      /* The file has run more than once. */
-    Finding *findings;       /* For each variable. */
-    bool *has_rivals;        /* For each variable: several tables could be its value. */
-    bool *has_new_name;      /* For each function: its place in a table is known, and empty. */
-    const Shape **origins;   /* For each of the top level's: what it was, or NULL. */
-    ARRAY(int) added;        /* The functions in ADDED_SLOT. */
-    int depth;               /* Of the definitions that are waiting for one another. */
-    Text scratch;            /* For text that a raised error must not leak. */
+    ARRAY(Shape *) closures;        /* The shape of each, as in CLOSURES_SLOT but from 0. */
+    ARRAY(RunningFrame) top_levels; /* Where the file's top level is running. */
+    bool has_instances;             /* The file has run more than once. */
+    Finding *findings;              /* For each variable. */
+    bool *has_rivals;               /* For each variable: several tables could be its value. */
+    bool *has_new_name;    /* For each function: its place in a table is known, and empty. */
+    const Shape **origins; /* For each of the top level's: what it was, or NULL. */
+    ARRAY(int) added;      /* The functions in ADDED_SLOT. */
+    int depth;             /* Of the definitions that are waiting for one another. */
+    Text scratch;          /* For text that a raised error must not leak. */
 } Plan;
 
 /* Raises the reason why the change cannot be applied. The format is printf's. */
@@ -79,8 +88,8 @@ bool plan_evaluate(Plan *plan);
 const char *plan_push_function_name(Plan *plan, int function);
 const char *plan_push_path_name(Plan *plan, const Path *path);
 
-/* These pop a name into the response. `list` is "replaced" or "added". */
-void plan_report(Plan *plan, const char *list);
+/* These pop a name into the report. */
+void plan_report(Plan *plan, ReloadChangeKind kind);
 void plan_leave_out(Plan *plan, const char *reason);
 
 /* Push the state's table under `key`, and make it first if there is none. What a weak one holds is
@@ -91,17 +100,26 @@ void plan_push_weak_table(Plan *plan, const void *key, const char *mode);
 /* Whether the unit has old code of the file. */
 bool plan_has_unit(const Plan *plan, const Unit *unit);
 
-static inline const Variable *plan_variable(const Plan *plan, int index) {
-    return &plan->syntax.variables.items[index];
+static inline const SyntaxVariable *plan_variable(const Plan *plan, int index) {
+    return &plan->top.syntax.variables.items[index];
 }
 
-static inline const Function *plan_function(const Plan *plan, int index) {
-    return &plan->syntax.functions.items[index];
+static inline const SyntaxFunction *plan_function(const Plan *plan, int index) {
+    return &plan->top.syntax.functions.items[index];
+}
+
+static inline uint64_t plan_name_hash(const Plan *plan, int variable) {
+    const char *name = plan_variable(plan, variable)->name;
+    return hash_bytes(name, strlen(name));
+}
+
+static inline Span plan_span(const Plan *plan, int function) {
+    return syntax_node(&plan->top.syntax, plan_function(plan, function)->node)->span;
 }
 
 /* Whether a function of the new text has the variable as an upvalue. A folded constant is none. */
 static inline bool plan_is_upvalue(const Plan *plan, int function, int variable) {
-    return shape_has_word(plan->shapes.items[function], plan_variable(plan, variable)->name_hash,
+    return shape_has_word(plan->shapes.items[function], plan_name_hash(plan, variable),
                           WORD_UPVALUE);
 }
 

@@ -2,14 +2,8 @@
 
 #include <string.h>
 
-#include "control/breakpoint_requests.h"
 #include "reload/swap.h"
 #include "reload/undo.h"
-#include "rewind/rewind.h"
-#include "session/client.h"
-#include "session/session.h"
-#include "sources/disk.h"
-#include "text/encoding.h"
 
 enum {
     /* What a Plan's steps may push, apart from those that recurse. */
@@ -17,6 +11,8 @@ enum {
     /* The least memory that a reload leaves free, if collecting its garbage can free that much. */
     SPARE_KILOBYTES = 64,
 };
+
+static const char not_loaded[] = "the file is not loaded, or none of its functions is in use";
 
 /* ---- The new text ---- */
 
@@ -30,17 +26,6 @@ static void list_names(Plan *plan) {
     }
 }
 
-/* As luaL_loadfile does, it passes over a byte order mark and a first line that starts with '#'. */
-static void skip_preamble(Plan *plan) {
-    const char *end = text_string(&plan->file) + plan->file.length;
-    plan->text = text_string(&plan->file);
-    plan->text += byte_order_mark_length(plan->text, plan->file.length);
-    if (plan->text[0] == '#') {
-        plan->text += strcspn(plan->text, "\n");
-    }
-    plan->length = (size_t)(end - plan->text);
-}
-
 static void list_shapes(Plan *plan, Shape *shape) {
     plan_check_memory(plan, shape && ARRAY_PUSH(&plan->shapes, shape));
     for (size_t child = 0; child < shape->children.count; child++) {
@@ -49,27 +34,32 @@ static void list_shapes(Plan *plan, Shape *shape) {
 }
 
 static void compile(Plan *plan) {
-    skip_preamble(plan);
-    if (engine_load_unseen(plan->target->engine, plan->thread, plan->text, plan->length,
+    size_t preamble = tokens_preamble_length(text_string(&plan->file), plan->file.length);
+    plan->text = text_string(&plan->file) + preamble;
+    plan->length = plan->file.length - preamble;
+    if (engine_load_unseen(plan->engine, plan->thread, plan->text, plan->length,
                            plan->name.bytes) != LUA_OK) {
         lua_error(plan->thread);
     }
     list_shapes(plan, shapes_read(&plan->new_shapes, plan->thread));
     lua_replace(plan->thread, NEW_MAIN_SLOT);
-    plan_check_memory(plan, syntax_read(&plan->syntax, plan->text, plan->length));
-    size_t count = plan->syntax.functions.count;
+    const char *problem = top_level_read(&plan->top, plan->text, plan->length);
+    if (problem) {
+        plan_refuse(plan, "%s", problem);
+    }
+    size_t count = plan->top.syntax.functions.count;
     if (count != plan->shapes.count) {
         plan_refuse(plan, "the file uses syntax that the debugger does not know");
     }
-    plan->findings = calloc(plan->syntax.variables.count, sizeof *plan->findings);
-    plan->has_rivals = calloc(plan->syntax.variables.count, sizeof *plan->has_rivals);
+    plan->findings = calloc(plan->top.syntax.variables.count, sizeof *plan->findings);
+    plan->has_rivals = calloc(plan->top.syntax.variables.count, sizeof *plan->has_rivals);
     plan->has_new_name = calloc(count, sizeof *plan->has_new_name);
     plan->origins = calloc(count, sizeof(const Shape *));
     plan_check_memory(plan,
                       plan->findings && plan->has_rivals && plan->has_new_name && plan->origins);
 }
 
-/* ---- The response ---- */
+/* ---- The report ---- */
 
 /* On Lua 5.1 a reloaded closure differs from its text, but not from a successor of that text. */
 static bool is_edited(Plan *plan, const Shape *shape) {
@@ -104,16 +94,8 @@ static void report_shape(Plan *plan, const Shape *shape) {
             plan_leave_out(plan, "the running top level will define it from the old text: "
                                  "reload again once it has");
         } else {
-            plan_report(plan, "replaced");
+            plan_report(plan, RELOAD_REPLACED);
         }
-    }
-}
-
-static void announce(const Target *target) {
-    if (target_is_stopped(target) && client_flag("supportsInvalidatedEvent", false)) {
-        cJSON *body = cJSON_CreateObject();
-        cJSON_AddNumberToObject(body, "threadId", target->id);
-        client_send_event("invalidated", body);
     }
 }
 
@@ -148,12 +130,11 @@ static int carry_out(lua_State *thread) {
 }
 
 static void plan_free(Plan *plan) {
-    cJSON_Delete(plan->report);
-    sources_release_all(session.sources, plan->chunks);
+    sources_release_all(plan->reload->sources, plan->chunks);
     text_free(&plan->name);
     text_free(&plan->file);
     text_free(&plan->scratch);
-    syntax_free(&plan->syntax);
+    top_level_free(&plan->top);
     shapes_free(&plan->new_shapes);
     shapes_free(&plan->old_shapes);
     ARRAY_FREE(&plan->shapes);
@@ -166,23 +147,27 @@ static void plan_free(Plan *plan) {
     free(plan->origins);
 }
 
+static ReloadOutcome give_up(Plan *plan, ReloadOutcome outcome, const char *reason) {
+    text_append_string(&plan->report->refusal, reason);
+    return outcome;
+}
+
 /* carry_out is on the stack already, so that nothing here can raise. */
-static bool run_plan(Plan *plan, Request *request) {
+static ReloadOutcome run_plan(Plan *plan) {
     lua_State *thread = plan->thread;
     lua_pushlightuserdata(thread, plan);
     lua_pushvalue(thread, UNDO_SLOT);
-    if (lua_pcall(thread, 2, 0, 0) != LUA_OK && !plan->is_done) {
-        bool is_text = lua_type(thread, -1) == LUA_TSTRING;
-        request_fail(request, "%s", is_text ? lua_tostring(thread, -1) : "the reload failed");
-        undo_all(thread, UNDO_SLOT);
-        request->is_irrelevant = false;
+    if (lua_pcall(thread, 2, 0, 0) == LUA_OK || plan->is_done) {
+        return plan->is_done ? RELOAD_DONE : give_up(plan, RELOAD_NOT_LOADED, not_loaded);
     }
-    return plan->is_done;
+    undo_all(thread, UNDO_SLOT);
+    bool is_text = lua_type(thread, -1) == LUA_TSTRING;
+    return give_up(plan, RELOAD_REFUSED, is_text ? lua_tostring(thread, -1) : "the reload failed");
 }
 
 /* The newest chunk of the document that this state has, or NULL. */
 static Chunk *find_chunk(const Plan *plan) {
-    const CodeIndex *units = engine_units(plan->target->engine);
+    const CodeIndex *units = engine_units(plan->engine);
     for (size_t index = plan->chunks.count; index-- > 0;) {
         for (size_t unit = 0; unit < units->count; unit++) {
             if (units->items[unit]->chunk == plan->chunks.chunks[index]) {
@@ -193,39 +178,27 @@ static Chunk *find_chunk(const Plan *plan) {
     return NULL;
 }
 
-static bool reload_document(Plan *plan, Request *request, DocumentId document, const char *text) {
+static ReloadOutcome reload_document(Plan *plan) {
+    const Reload *reload = plan->reload;
+    if (!engine_survey_code(plan->engine)) {
+        return give_up(plan, RELOAD_REFUSED, "not enough memory");
+    }
+    plan->chunks = sources_find(reload->sources, reload->document);
     Chunk *chunk = find_chunk(plan);
-    request->is_irrelevant = !chunk;
-    request_fail(request, "the file is not loaded, or none of its functions is in use");
     if (!chunk) {
-        return false;
+        return give_up(plan, RELOAD_NOT_LOADED, not_loaded);
     }
-    if (rewind_is_past(plan->thread)) {
-        return request_fail(request, "the past cannot be changed: continue to the present first");
-    }
-    const char *problem = sources_read_again(session.sources, chunk, document, text, &plan->file);
-    if (problem) {
-        return request_fail(request, "%s", problem);
-    }
+    const char *problem = reload->is_past
+                              ? "the past cannot be changed: continue to the present first"
+                              : sources_read_again(reload->sources, chunk, reload->document,
+                                                   reload->text, &plan->file);
     size_t length;
     const char *name = sources_chunk_name(chunk, &length);
     text_append(&plan->name, name, length);
-    if (!plan->report || plan->name.failed) {
-        return request_fail(request, "not enough memory");
+    if (problem || plan->name.failed) {
+        return give_up(plan, RELOAD_REFUSED, problem ? problem : "not enough memory");
     }
-    request->is_irrelevant = true;
-    return run_plan(plan, request);
-}
-
-static cJSON *continue_report(const cJSON *body) {
-    static const char *const lists[] = {"replaced", "added", "leftOut", "threadIds"};
-    cJSON *report = cJSON_Duplicate(body, true);
-    for (size_t index = 0; index < COUNT_OF(lists); index++) {
-        if (!cJSON_HasObjectItem(report, lists[index])) {
-            cJSON_AddArrayToObject(report, lists[index]);
-        }
-    }
-    return report;
+    return run_plan(plan);
 }
 
 static int collect_garbage(lua_State *thread) {
@@ -247,39 +220,27 @@ static bool is_short_of_memory(lua_State *thread, int kilobytes_before) {
     return !block;
 }
 
-bool handle_reload(Request *request) {
-    Arguments arguments = request_arguments(request);
-    const char *text = argument_string(arguments, "text", NULL);
-    DocumentId document = arguments_failed(arguments) ? 0 : request_document(request);
-    if (!document) {
-        return false;
-    }
-    Target *target = request->target;
-    int kilobytes_before = lua_gc(request->thread, LUA_GCCOUNT, 0);
-    lua_pushcfunction(request->thread, collect_garbage);
-    lua_newtable(request->thread);
-    lua_pushcfunction(request->thread, carry_out);
-    bool is_surveyed = engine_survey_code(target->engine);
-    Plan plan = {
-        .target = target,
-        .thread = request->thread,
-        .report = continue_report(request->body),
-        .chunks = sources_find(session.sources, document),
-    };
-    bool is_done = is_surveyed ? reload_document(&plan, request, document, text)
-                               : request_fail(request, "not enough memory");
-    if (is_done) {
-        cJSON_AddItemToArray(cJSON_GetObjectItemCaseSensitive(plan.report, "threadIds"),
-                             cJSON_CreateNumber(target->id));
-        cJSON_Delete(request->body);
-        request->body = plan.report;
-        plan.report = NULL;
-        announce(target);
-    }
+ReloadOutcome reload_file(const Reload *reload, ReloadReport *report) {
+    lua_State *thread = reload->thread;
+    int kilobytes_before = lua_gc(thread, LUA_GCCOUNT, 0);
+    lua_pushcfunction(thread, collect_garbage);
+    lua_newtable(thread);
+    lua_pushcfunction(thread, carry_out);
+    Plan plan = {.reload = reload, .engine = reload->engine, .thread = thread, .report = report};
+    ReloadOutcome outcome = reload_document(&plan);
     plan_free(&plan);
-    lua_settop(request->thread, 1);
-    if (is_short_of_memory(request->thread, kilobytes_before)) {
-        lua_pcall(request->thread, 0, 0, 0);
+    lua_settop(thread, 1);
+    if (is_short_of_memory(thread, kilobytes_before)) {
+        lua_pcall(thread, 0, 0, 0);
     }
-    return is_done;
+    return outcome;
+}
+
+void reload_report_free(ReloadReport *report) {
+    for (size_t index = 0; index < report->changes.count; index++) {
+        free(report->changes.items[index].name);
+        free(report->changes.items[index].reason);
+    }
+    ARRAY_FREE(&report->changes);
+    text_free(&report->refusal);
 }

@@ -1,11 +1,51 @@
-/* Hot reload: gives the functions of a loaded file new code, without running its top level again.
- * plan.h has the design. */
+/* Hot reload: gives a loaded file new code, without running its top level again. plan.h has the
+ * design. Only the OS thread that is running the state may call it. */
 #ifndef MOONSTEP_RELOAD_RELOAD_H
 #define MOONSTEP_RELOAD_RELOAD_H
 
-#include "session/request.h"
+#include "engine/engine.h"
+#include "sources/sources.h"
 
-/* Runs in each state in turn, and adds to the same response. */
-bool handle_reload(Request *request);
+typedef struct Reload {
+    lua_State *thread; /* A spare coroutine with an empty stack, in a protected call. */
+    Engine *engine;
+    Sources *sources;
+    DocumentId document;
+    const char *text; /* NULL to read the file again. */
+    bool is_past;
+
+    /* lua_pcall for all results, under a limit of time. */
+    int (*call)(void *context, lua_State *thread, int argument_count);
+
+    /* Comes just before old code moves to its new lines. Place them again after the reload. */
+    void (*lift_breakpoints)(void *context);
+    void *context;
+} Reload;
+
+typedef enum ReloadOutcome {
+    RELOAD_DONE,
+    RELOAD_REFUSED,
+    RELOAD_NOT_LOADED, /* This state does not have the file. */
+} ReloadOutcome;
+
+typedef enum ReloadChangeKind {
+    RELOAD_REPLACED,
+    RELOAD_ADDED,
+    RELOAD_LEFT_OUT,
+} ReloadChangeKind;
+
+typedef struct ReloadChange {
+    ReloadChangeKind kind;
+    char *name;
+    char *reason; /* Why it was left out, or NULL. */
+} ReloadChange;
+
+typedef struct ReloadReport {
+    ARRAY(ReloadChange) changes;
+    Text refusal; /* Unless it was done, the reason. Nothing has changed then. */
+} ReloadReport;
+
+ReloadOutcome reload_file(const Reload *reload, ReloadReport *report);
+void reload_report_free(ReloadReport *report);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "reload/syntax.h"
+#include "syntax/syntax.h"
 
 typedef struct Reading {
     Shapes *shapes;

@@ -2,10 +2,10 @@
 
 /* Marks a constant that the compiler has folded, and those from which it is computed. */
 static void mark_constant(const Plan *plan, int variable, bool *is_needed) {
-    Span value = plan_variable(plan, variable)->value;
+    Span value = plan->top.variables[variable].value;
     is_needed[variable] = true;
     for (int index = value.first; index < value.end; index++) {
-        int other = syntax_token(&plan->syntax, index)->variable;
+        int other = syntax_token(&plan->top.syntax, index)->variable;
         if (other != NONE && !is_needed[other]) {
             mark_constant(plan, other, is_needed);
         }
@@ -13,20 +13,20 @@ static void mark_constant(const Plan *plan, int variable, bool *is_needed) {
 }
 
 /* Only a long string in it takes more than one line. */
-static void write_constant(const Plan *plan, const Variable *variable, Text *text) {
-    text_format(text, "local %s <const> = ", variable->name);
-    for (int index = variable->value.first; index < variable->value.end; index++) {
-        const Token *token = syntax_token(&plan->syntax, index);
-        text_append(text, token->text.start, token->text.length);
-        text_append_string(text,
-                           token->text.start + token->text.length < token[1].text.start ? " " : "");
+static void write_constant(const Plan *plan, int variable, Text *text) {
+    Span value = plan->top.variables[variable].value;
+    text_format(text, "local %s <const> = ", plan_variable(plan, variable)->name);
+    for (int index = value.first; index < value.end; index++) {
+        const Token *token = syntax_token(&plan->top.syntax, index);
+        text_append(text, token->start, token->length);
+        text_append_string(text, token->start + token->length < token[1].start ? " " : "");
     }
     text_append_string(text, "; ");
 }
 
 static void write_constants(Plan *plan, int function) {
-    const Function *new = plan_function(plan, function);
-    bool *is_needed = calloc(plan->syntax.variables.count, sizeof *is_needed);
+    const SyntaxFunction *new = plan_function(plan, function);
+    bool *is_needed = calloc(plan->top.syntax.variables.count, sizeof *is_needed);
     plan_check_memory(plan, is_needed);
     for (size_t capture = 0; capture < new->captures.count; capture++) {
         int variable = new->captures.items[capture];
@@ -35,16 +35,16 @@ static void write_constants(Plan *plan, int function) {
             mark_constant(plan, variable, is_needed);
         }
     }
-    for (int variable = 0; variable < (int)plan->syntax.variables.count; variable++) {
+    for (int variable = 0; variable < (int)plan->top.syntax.variables.count; variable++) {
         if (is_needed[variable]) {
-            write_constant(plan, plan_variable(plan, variable), &plan->scratch);
+            write_constant(plan, variable, &plan->scratch);
         }
     }
     free(is_needed);
 }
 
 static void write_upvalues(Plan *plan, int function) {
-    const Function *new = plan_function(plan, function);
+    const SyntaxFunction *new = plan_function(plan, function);
     for (size_t capture = 0; capture < new->captures.count; capture++) {
         int variable = new->captures.items[capture];
         if (plan_is_upvalue(plan, function, variable) && !snippet_uses_proxy(plan, variable)) {
@@ -63,19 +63,22 @@ static void go_to_line(Text *text, int line) {
 }
 
 void snippet_write(Plan *plan, int function) {
-    const Function *new = plan_function(plan, function);
-    const Token *parameters = syntax_token(&plan->syntax, new->parameters);
-    const Tokens *last = &syntax_token(&plan->syntax, new->span.end - 1)->text;
-    const char *rest = parameters->text.start + 1;
+    const SyntaxFunction *new = plan_function(plan, function);
+    const Token *parameters = syntax_token(&plan->top.syntax, new->parameters);
+    const Token *last = syntax_token(&plan->top.syntax, plan_span(plan, function).end - 1);
+    bool is_short = !token_is(parameters, "(");
+    const char *rest = parameters->start + !is_short;
     Text *text = &plan->scratch;
     text_truncate(text, 0);
     write_constants(plan, function);
     write_upvalues(plan, function);
-    go_to_line(text, parameters->text.line);
-    text_append_string(text, "return function(");
+    go_to_line(text, new->first_line);
+    text_append_string(text, is_short ? "return " : "return function(");
+    go_to_line(text, parameters->line);
     if (new->is_method) {
-        text_append_string(text, tokens_at(&parameters[1].text, ")") ? "self" : "self,");
+        text_append_string(text, token_is(&parameters[1], ")") ? "self" : "self,");
     }
     text_append(text, rest, (size_t)(last->start + last->length - rest));
+    go_to_line(text, new->last_line);
     plan_check_memory(plan, !text->failed);
 }

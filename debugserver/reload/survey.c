@@ -32,7 +32,7 @@ static bool is_of_file(Plan *plan) {
     lua_rawget(thread, NAMES_SLOT);
     bool has_name = lua_toboolean(thread, -1);
     lua_pop(thread, 1);
-    const Code *code = has_name ? engine_function_code(plan->target->engine, thread, -1) : NULL;
+    const Code *code = has_name ? engine_function_code(plan->engine, thread, -1) : NULL;
     plan_check_memory(plan, code || !has_name || lua_iscfunction(thread, -1));
     return code && plan_has_unit(plan, code->unit);
 }
@@ -103,7 +103,8 @@ static void visit_coroutine(Plan *plan) {
         lua_getinfo(coroutine, "Sf", &frame);
         lua_xmove(coroutine, plan->thread, 1);
         if (frame.linedefined == 0 && survey_find_closure(plan, -1) != NONE) {
-            plan_check_memory(plan, ARRAY_PUSH(&plan->top_levels, (Frame){coroutine, level}));
+            plan_check_memory(plan,
+                              ARRAY_PUSH(&plan->top_levels, (RunningFrame){coroutine, level}));
         }
         lua_pop(plan->thread, 1);
     }
@@ -135,7 +136,7 @@ void survey_state(Plan *plan) {
 static int earliest_running_line(const Plan *plan) {
     int line = INT_MAX;
     for (size_t index = 0; index < plan->top_levels.count; index++) {
-        Frame top_level = plan->top_levels.items[index];
+        RunningFrame top_level = plan->top_levels.items[index];
         lua_Debug frame;
         if (lua_getstack(top_level.thread, top_level.level, &frame) &&
             lua_getinfo(top_level.thread, "l", &frame) && frame.currentline < line) {
@@ -169,7 +170,7 @@ static int line_in_new_text(const Plan *plan, int line) {
 }
 
 static bool old_top_level_has_key(const Plan *plan, int token) {
-    Tokens key = syntax_key(&plan->syntax, token);
+    Token key = top_level_key(&plan->top, token);
     uint64_t hash = hash_bytes(key.start, key.length);
     for (size_t index = 0; index < plan->old_shapes.all.count; index++) {
         const Shape *shape = plan->old_shapes.all.items[index];
@@ -188,8 +189,8 @@ bool survey_will_define(const Plan *plan, const Definition *definition) {
     int key = path->keys[path->length - 1];
     int last_token = definition->value.end > key ? definition->value.end - 1 : key;
     /* A literal at the running line may have been put in above it, and does no harm if not. */
-    int line = syntax_token(&plan->syntax, last_token)->text.line -
-               syntax_is_literal(&plan->syntax, definition->value);
+    int line = syntax_token(&plan->top.syntax, last_token)->line -
+               top_level_is_literal(&plan->top, definition->value);
     return line >= line_in_new_text(plan, earliest_running_line(plan)) &&
            old_top_level_has_key(plan, key);
 }

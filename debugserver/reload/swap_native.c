@@ -57,9 +57,9 @@ void swap_push_function(Plan *plan, int function) {
 
 void swap_prepare(Plan *plan) {
     lua_State *thread = plan->thread;
-    for (int function = 0; function < (int)plan->syntax.functions.count; function++) {
+    for (int function = 0; function < (int)plan->top.syntax.functions.count; function++) {
         swap_push_function(plan, function);
-        const Function *new = plan_function(plan, function);
+        const SyntaxFunction *new = plan_function(plan, function);
         for (size_t capture = 0; capture < new->captures.count; capture++) {
             int variable = new->captures.items[capture];
             int number = activation_find_upvalue(thread, lua_gettop(thread),
@@ -79,13 +79,13 @@ void swap_push_outcome(Plan *plan, int index) {
 
 /* Code that has no closure now was not considered when the variables were provided. */
 static bool has_all_upvalues(const Plan *plan, const Shape *shape) {
-    const Function *new = plan_function(plan, shape->match);
+    const SyntaxFunction *new = plan_function(plan, shape->match);
     for (size_t capture = 0; shape->closure_count == 0 && capture < new->captures.count;
          capture++) {
         int variable = new->captures.items[capture];
         if (plan_is_upvalue(plan, shape->match, variable) &&
             plan->findings[variable] != FOUND_VARIABLE &&
-            !shape_has_word(shape, plan_variable(plan, variable)->name_hash, WORD_UPVALUE)) {
+            !shape_has_word(shape, plan_name_hash(plan, variable), WORD_UPVALUE)) {
             return false;
         }
     }
@@ -138,21 +138,19 @@ static void retire_unit(Plan *plan, Unit *unit, Unit *new_unit) {
 }
 
 void swap_commit(Plan *plan, const ChunkDescription *description) {
-    Target *target = plan->target;
     push_substitutes(plan);
     /* Going by their parents first tells apart functions that have one shape. */
     forward_closures(plan, false);
     forward_closures(plan, true);
     lua_pushvalue(plan->thread, NEW_MAIN_SLOT);
-    Unit *new_unit = engine_adopt_code(target->engine, plan->thread, description);
+    Unit *new_unit = engine_adopt_code(plan->engine, plan->thread, description);
     lua_pop(plan->thread, 2);
-    bindings_lift(target);
-    const CodeIndex *units = engine_units(target->engine);
+    plan->reload->lift_breakpoints(plan->reload->context);
+    const CodeIndex *units = engine_units(plan->engine);
     for (size_t index = units->count; new_unit && index-- > 0;) {
         Unit *unit = units->items[index];
         if (unit != new_unit && plan_has_unit(plan, unit)) {
             retire_unit(plan, unit, new_unit);
         }
     }
-    bindings_place(target);
 }

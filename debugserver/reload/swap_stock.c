@@ -110,7 +110,7 @@ static void set_environment(Plan *plan, int new, int old, bool needs_proxy) {
 /* The new closure is on top of the stack. */
 static void join(Plan *plan, int function, int old) {
     lua_State *thread = plan->thread;
-    const Function *syntax = plan_function(plan, function);
+    const SyntaxFunction *syntax = plan_function(plan, function);
     int new = lua_gettop(thread);
     bool needs_proxy = false;
     lua_newtable(thread);
@@ -128,7 +128,7 @@ static void join(Plan *plan, int function, int old) {
             cell_join(thread, new, activation_find_upvalue(thread, new, name));
         }
         /* LuaJIT's compiler takes the upvalue for a constant if the old text never assigned it. */
-        if (plan_variable(plan, variable)->is_changed) {
+        if (plan->top.variables[variable].is_changed) {
             call_luajit(thread, "off", new);
         }
     }
@@ -195,8 +195,7 @@ void swap_commit(Plan *plan, const ChunkDescription *description) {
     lua_State *thread = plan->thread;
     rewrite_all(thread, OBJECTS_SLOT, SWAP_SLOT);
     lua_pushvalue(thread, NEW_MAIN_SLOT);
-    engine_adopt_code(plan->target->engine, thread, description);
+    engine_adopt_code(plan->engine, thread, description);
     lua_pop(thread, 1);
-    bindings_lift(plan->target);
-    bindings_place(plan->target);
+    plan->reload->lift_breakpoints(plan->reload->context);
 }

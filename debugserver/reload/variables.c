@@ -12,7 +12,7 @@ static const char memories_key, heirs_key;
 /* Pops a cell. Better evidence replaces worse. */
 static void note_found(Plan *plan, int variable, Finding finding) {
     if (variable != NONE && plan->findings[variable] < finding &&
-        plan_variable(plan, variable)->is_single) {
+        plan->top.variables[variable].is_single) {
         plan->findings[variable] = finding;
         lua_rawseti(plan->thread, CELLS_SLOT, variable);
     } else {
@@ -27,7 +27,7 @@ void variables_note_value(Plan *plan, int variable) {
 
 void variables_push_key(Plan *plan, int token) {
     lua_State *thread = plan->thread;
-    const Tokens *key = &syntax_token(&plan->syntax, token)->text;
+    const Token *key = syntax_token(&plan->top.syntax, token);
     if (key->kind != TOKEN_STRING && key->kind != TOKEN_NUMBER) {
         lua_pushlstring(thread, key->start, key->length);
         return;
@@ -64,9 +64,8 @@ void variables_push_path(Plan *plan, const Path *path, int length) {
 static void push_memory_key(const Plan *plan, int variable) {
     int namesakes = 0;
     for (int index = 0; index < variable; index++) {
-        const Variable *other = plan_variable(plan, index);
-        namesakes +=
-            other->is_single && other->name_hash == plan_variable(plan, variable)->name_hash;
+        namesakes += plan->top.variables[index].is_single &&
+                     plan_name_hash(plan, index) == plan_name_hash(plan, variable);
     }
     lua_pushfstring(plan->thread, "%s %d", plan_variable(plan, variable)->name, namesakes);
 }
@@ -99,8 +98,8 @@ static int push_memory(const Plan *plan, int variable) {
 
 static void find_remembered(Plan *plan) {
     open_memory(plan);
-    for (int variable = 0; variable < (int)plan->syntax.variables.count; variable++) {
-        if (plan_variable(plan, variable)->is_single) {
+    for (int variable = 0; variable < (int)plan->top.syntax.variables.count; variable++) {
+        if (plan->top.variables[variable].is_single) {
             note_found(plan, variable,
                        push_memory(plan, variable) == LUA_TTABLE ? FOUND_VARIABLE : FOUND_NOTHING);
         }
@@ -114,7 +113,7 @@ bool variables_was_declared(Plan *plan, int variable) {
          index++) {
         const Shape *shape = plan->closures.items[index];
         if (shape_is_main(shape) &&
-            shape_has_word(shape, plan_variable(plan, variable)->name_hash, WORD_LOCAL)) {
+            shape_has_word(shape, plan_name_hash(plan, variable), WORD_LOCAL)) {
             return true;
         }
     }
@@ -123,12 +122,12 @@ bool variables_was_declared(Plan *plan, int variable) {
 
 void variables_remember(Plan *plan) {
     lua_State *thread = plan->thread;
-    for (int variable = 0; variable < (int)plan->syntax.variables.count; variable++) {
+    for (int variable = 0; variable < (int)plan->top.syntax.variables.count; variable++) {
         if (plan->findings[variable] == FOUND_VARIABLE) {
             push_memory_key(plan, variable);
             lua_rawgeti(thread, CELLS_SLOT, variable);
             lua_rawset(thread, MEMORY_SLOT);
-        } else if (plan_variable(plan, variable)->is_single &&
+        } else if (plan->top.variables[variable].is_single &&
                    !variables_was_declared(plan, variable)) {
             push_memory_key(plan, variable);
             lua_pushboolean(thread, true);
@@ -155,9 +154,10 @@ void variables_remember(Plan *plan) {
 /* The variable of the top level with this name, unless an upvalue so named could be another. */
 static int find_only(const Plan *plan, const char *name) {
     int found = NONE;
-    for (int index = 0; index < (int)plan->syntax.variables.count; index++) {
-        const Variable *variable = plan_variable(plan, index);
-        if ((variable->is_single || variable->is_captured) && strcmp(variable->name, name) == 0) {
+    for (int index = 0; index < (int)plan->top.syntax.variables.count; index++) {
+        const SyntaxVariable *variable = plan_variable(plan, index);
+        if ((plan->top.variables[index].is_single || variable->is_captured) &&
+            strcmp(variable->name, name) == 0) {
             if (found != NONE) {
                 return NONE;
             }
@@ -174,14 +174,14 @@ static void find_upvalues(Plan *plan, const Shape *shape) {
     for (int number = 1; (name = lua_getupvalue(thread, -1, number)); number++) {
         lua_pop(thread, 1);
         int place = shape->match == NONE ? NONE : plan_function(plan, shape->match)->parameters;
-        int variable = syntax_look_up(&plan->syntax, name, place);
+        int variable = syntax_look_up(&plan->top.syntax, name, place);
         cell_push_upvalue(thread, -1, number);
         note_found(plan, variable == NONE ? find_only(plan, name) : variable, FOUND_VARIABLE);
     }
     lua_pop(thread, 1);
 }
 
-static void find_locals(Plan *plan, Frame top_level) {
+static void find_locals(Plan *plan, RunningFrame top_level) {
     lua_Debug frame;
     lua_getstack(top_level.thread, top_level.level, &frame);
     const char *name;

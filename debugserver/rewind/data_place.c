@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "evaluate/evaluate.h"
-#include "evaluate/tokens.h"
 #include "evaluate/variable.h"
+#include "syntax/tokens.h"
 
 /* The address of `target->data_places` is the registry's key for a table with weak values, which
  * holds each place's owner under its serial number, and its key under the negative. */

@@ -4,7 +4,7 @@
 #include "control/step_requests.h"
 #include "evaluate/requests.h"
 #include "inspect/requests.h"
-#include "reload/reload.h"
+#include "reload/reload_request.h"
 #include "rewind/rewind.h"
 #include "session/lifecycle.h"
 #include "session/request.h"

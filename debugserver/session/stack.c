@@ -98,8 +98,7 @@ static void append_name(Text *name, const lua_Debug *record, Code *code) {
     } else if (!code) {
         text_append_string(name, "C function");
     } else {
-        const char *declared = function_name(code);
-        text_append_string(name, declared[0] ? declared : "anonymous function");
+        text_append_string(name, function_name(code));
     }
 }
 

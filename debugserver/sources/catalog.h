@@ -7,7 +7,6 @@
 #include <uv.h>
 
 #include "sources/editor.h"
-#include "sources/lines.h"
 #include "sources/registry.h"
 
 struct Sources {
@@ -18,9 +17,6 @@ struct Sources {
     unsigned long client;     /* Counts the clients, so that each is told things once. */
     SourcesListener listener; /* All NULL without a client. */
     int last_reference;
-
-    const Chunk *chunk_of_lines;
-    Lines lines;
 };
 
 /* search.c: looks for the files that an origin's loose name fits, and sets `found` or `rivals`. */

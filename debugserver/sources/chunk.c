@@ -14,6 +14,8 @@
 enum {
     /* How much of a string chunk's first line names it, as in Lua's own messages. */
     CODE_LABEL_LIMIT = 45,
+    /* The text of a larger file is not kept beside its code. */
+    KEPT_TEXT_LIMIT = 4 << 20,
 };
 
 static char *label_of_code(const Text *code) {
@@ -137,14 +139,19 @@ static bool study_reloaded(Chunk *chunk, const ChunkDescription *description) {
     return !chunk->text.failed && study_code(chunk, &chunk->text);
 }
 
-static bool study_file(Chunk *chunk, bool just_loaded) {
+static bool study_file(Chunk *chunk, const ChunkDescription *description) {
     const char *path = chunk_location(chunk)->real_path;
     Text code = {0};
     disk_stamp(path, &chunk->stamp);
     disk_read(path, &code);
     chunk->content_hash = hash_bytes(code.bytes, code.length);
-    if (!just_loaded && chunk->stamp.modified > chunk->loaded_after)
+    if (!description->just_loaded && chunk->stamp.modified > chunk->loaded_after)
         chunk->freshness = CHUNK_DOUBTFUL;
+    const char *loaded = description->text ? description->text : code.bytes;
+    size_t length = description->text ? description->text_length : code.length;
+    if (loaded && length <= KEPT_TEXT_LIMIT)
+        text_append(&chunk->text, loaded, length);
+    chunk->text_is_doubtful = chunk->freshness == CHUNK_DOUBTFUL;
     bool studied = study_code(chunk, &code);
     text_free(&code);
     return studied;
@@ -185,7 +192,7 @@ Chunk *chunk_create(const ChunkDescription *description) {
     if (created && description->is_reloaded)
         created = study_reloaded(chunk, description);
     else if (created && chunk_location(chunk)->real_path)
-        created = study_file(chunk, description->just_loaded);
+        created = study_file(chunk, description);
     else if (created)
         created = study_text(chunk, description);
     if (!created) {
@@ -279,6 +286,19 @@ Freshness chunk_check_freshness(Chunk *chunk, const Location *location) {
     else if (chunk->freshness == CHUNK_STALE)
         chunk->freshness = CHUNK_FRESH;
     return chunk->freshness;
+}
+
+TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text) {
+    const Text *kept = chunk->name_is_code ? &chunk->name : &chunk->text;
+    if (kept->bytes) {
+        text_append(text, kept->bytes, kept->length);
+        return text->failed ? TEXT_UNKNOWN : chunk->text_is_doubtful ? TEXT_DOUBTFUL : TEXT_CERTAIN;
+    }
+    Freshness freshness = chunk_check_freshness(chunk, location);
+    if (freshness == CHUNK_STALE || !location->real_path || !disk_read(location->real_path, text)) {
+        return TEXT_UNKNOWN;
+    }
+    return freshness == CHUNK_FRESH ? TEXT_CERTAIN : TEXT_DOUBTFUL;
 }
 
 bool chunk_differs_from_copy(Chunk *chunk, const char *path) {

@@ -41,7 +41,8 @@ typedef enum Freshness {
 
 struct Chunk {
     Text name;
-    Text text;
+    Text text; /* As it was loaded, if that is known and the name is not the code. */
+    bool text_is_doubtful;
     uint64_t name_hash;
     bool stripped;
     bool name_is_code;
@@ -89,6 +90,10 @@ void chunk_record_load(Chunk *chunk);
 
 /* Compares the file that one of its origins is taken to be with what was loaded. */
 Freshness chunk_check_freshness(Chunk *chunk, const Location *location);
+
+/* Gives the text that was loaded. If that was not kept, the file at `location` may still have it.
+ */
+TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text);
 
 /* Whether there is a file at `path` that is not the chunk's own file, nor a copy of what it held.
  */

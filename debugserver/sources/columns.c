@@ -1,6 +1,5 @@
 #include "sources/columns.h"
 
-#include "sources/lines.h"
 #include "text/encoding.h"
 
 Columns columns_of(const char *text, size_t length) {

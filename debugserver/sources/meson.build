@@ -6,7 +6,6 @@ sources_sources = files(
   'disk.c',
   'editor.c',
   'explain.c',
-  'lines.c',
   'loose_name.c',
   'map_finder.c',
   'path.c',

@@ -23,7 +23,6 @@ Sources *sources_create(void) {
 void sources_destroy(Sources *sources) {
     editor_reset(&sources->editor);
     registry_free(&sources->registry);
-    lines_free(&sources->lines);
     uv_mutex_destroy(&sources->lock);
     free(sources);
 }
@@ -84,8 +83,6 @@ static void release(Sources *sources, Chunk *chunk) {
     for (Chunk *evicted; (evicted = registry_evict(&sources->registry));) {
         if (evicted->announced_client == sources->client && !evicted->superseded)
             report_loaded(sources, evicted, SOURCE_REMOVED);
-        if (evicted == sources->chunk_of_lines)
-            sources->chunk_of_lines = NULL;
         chunk_destroy(evicted);
     }
 }
@@ -230,20 +227,12 @@ void sources_describe(Sources *sources, Chunk *chunk, int original, SourceVisito
     unlock(sources);
 }
 
-char *sources_line_text(Sources *sources, Chunk *chunk, int line) {
+TextTrust sources_loaded_text(Sources *sources, Chunk *chunk, Text *text) {
     lock(sources);
-    if (chunk != sources->chunk_of_lines) {
-        Origin *origin = &chunk->origins.items[0];
-        const Location *location = binding_location(sources, origin);
-        lines_free(&sources->lines);
-        if (chunk_check_freshness(chunk, location) != CHUNK_STALE &&
-            origin_read(origin, location->real_path, &sources->lines.text))
-            lines_split(&sources->lines);
-        sources->chunk_of_lines = sources->lines.starts.count > 0 ? chunk : NULL;
-    }
-    char *text = lines_copy(&sources->lines, line);
+    TextTrust trust =
+        chunk_read_text(chunk, binding_location(sources, &chunk->origins.items[0]), text);
     unlock(sources);
-    return text;
+    return trust;
 }
 
 static const char *read_source(Sources *sources, SourceName name, Text *content) {

@@ -167,8 +167,13 @@ void sources_each_loaded(Sources *sources, SourceVisitor *visit, void *context);
  * never any file. Returns NULL, or why it cannot. */
 const char *sources_read(Sources *sources, SourceName name, Text *content);
 
-/* A line of the chunk's own text, which the caller frees, or NULL if it is not known. The text of
- * the latest chunk is kept, so ask for one chunk's lines together. */
-char *sources_line_text(Sources *sources, Chunk *chunk, int line);
+typedef enum TextTrust {
+    TEXT_UNKNOWN,
+    TEXT_DOUBTFUL, /* Its file was written while the program ran, and read after it was loaded. */
+    TEXT_CERTAIN,
+} TextTrust;
+
+/* Gives the text from which the chunk was compiled, though its file may have changed since. */
+TextTrust sources_loaded_text(Sources *sources, Chunk *chunk, Text *text);
 
 #endif

@@ -24,6 +24,15 @@ static inline size_t byte_order_mark_length(const char *text, size_t length) {
     return length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
 }
 
+/* To Lua a line break is LF or CR, or both in either order. Gives 0 if `text`, which is not empty,
+ * does not start with one. */
+static inline size_t line_break_length(const char *text, size_t length) {
+    if (text[0] != '\n' && text[0] != '\r') {
+        return 0;
+    }
+    return length > 1 && text[1] == (text[0] == '\n' ? '\r' : '\n') ? 2 : 1;
+}
+
 /* The longest prefix of at most `limit` bytes that does not end inside a character. */
 size_t utf8_prefix_length(const char *bytes, size_t length, size_t limit);
 

@@ -17,6 +17,7 @@ fuzz_targets = {
   'dispatcher': live_server,
   'framing': protocol_dependency,
   'source_map': declare_dependency(link_with: server_base, dependencies: debugserver_headers),
+  'syntax': declare_dependency(link_with: server_base, dependencies: debugserver_headers),
 }
 
 fuzzers = []

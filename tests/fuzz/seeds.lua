@@ -50,6 +50,16 @@ function seeds.compiler()
     return texts
 end
 
+function seeds.syntax()
+    return {
+        "\239\187\191#!lua\r\nlocal a <const>, b = [==[\n]==], .5e-3 goto l ::l::",
+        "function a.b:c(d, ...e) repeat local f until f return { 1, g = 2, [h] = i 'j' } end",
+        "global <const> *; global function a() for b = 1, 2 do if c then elseif d then end end end",
+        "const a = b ? c?.d : |e, f| -> do continue end a ..= !g ?? h -> h:i?.()",
+        seeds.compiler()[1],
+    }
+end
+
 for index, seed in ipairs(seeds[target]()) do
     local file <close> = assert(io.open(("%s/seed-%d"):format(folder, index), "wb"))
     assert(file:write(seed))

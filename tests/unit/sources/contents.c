@@ -71,7 +71,6 @@ TEST(an_edited_file_is_warned_of_once_for_each_client) {
     write_file("a.lua", "return 2");
     ck_assert_contains(events_of_showing(chunk), "$/a.lua has changed on disk since it was loaded");
     ck_assert_str_eq(events_of_showing(chunk), "");
-    ck_assert_ptr_null(sources_line_text(sources, chunk, 1));
     attach("{}");
     ck_assert_contains(events_of_showing(chunk), "has changed on disk");
     ck_assert_str_eq(events_of_showing(load("@a.lua")), "");
@@ -112,16 +111,22 @@ TEST(the_file_of_a_module_is_watched_by_its_date) {
     ck_assert_contains(events_of_showing(chunk), "$/Game/A.lua has changed on disk");
 }
 
-TEST(lines_are_counted_as_lua_counts_them) {
-    write_file("a.lua", "\xEF\xBB\xBF"
-                        "one\r\ntwo\rthree\n\rfour\n\nsix");
+static void check_loaded_text(Chunk *chunk, TextTrust trust, const char *expected) {
+    Text text = {0};
+    ck_assert_int_eq(sources_loaded_text(sources, chunk, &text), trust);
+    ck_assert_str_eq(text_string(&text), expected);
+    text_free(&text);
+}
+
+TEST(the_text_that_was_loaded_outlasts_its_file) {
+    write_file("a.lua", "return 1");
     Chunk *chunk = load("@a.lua");
-    static const char *const lines[] = {"one", "two", "three", "four", "", "six"};
-    for (int line = 1; line <= 6; line++)
-        ck_assert_str_eq(keep(sources_line_text(sources, chunk, line)), lines[line - 1]);
-    ck_assert_ptr_null(sources_line_text(sources, chunk, 0));
-    ck_assert_ptr_null(sources_line_text(sources, chunk, 7));
-    ck_assert_str_eq(keep(sources_line_text(sources, load("f()\ng()"), 2)), "g()");
+    write_file("a.lua", "return 22");
+    check_loaded_text(chunk, TEXT_CERTAIN, "return 1");
+    check_loaded_text(load("f()\ng()"), TEXT_CERTAIN, "f()\ng()");
+    check_loaded_text(load("=stdin"), TEXT_UNKNOWN, "");
+    write_file("late.lua", "return 3");
+    check_loaded_text(load_as("@late.lua", (ChunkDescription){0}), TEXT_DOUBTFUL, "return 3");
 }
 
 TEST(columns_are_bytes_in_a_chunk_and_utf16_units_in_the_editor) {
