@@ -29,10 +29,12 @@ static void send_pending(const EngineBase *base, lua_State *thread, size_t lengt
 
 void output_mirror(const EngineBase *base, lua_State *thread, FILE *stream, const char *bytes,
                    size_t length) {
-    if ((stream != stdout && stream != stderr) || !base->callbacks->wants_output(base->context))
+    if ((stream != stdout && stream != stderr) || !base->callbacks->wants_output(base->context)) {
         return;
-    if (!bytes || stream != pending.stream)
+    }
+    if (!bytes || stream != pending.stream) {
         send_pending(base, thread, pending.length);
+    }
     pending.stream = stream;
     while (bytes && length > 0) {
         size_t room = sizeof pending.bytes - pending.length;
@@ -41,8 +43,9 @@ void output_mirror(const EngineBase *base, lua_State *thread, FILE *stream, cons
         pending.length += taken;
         bytes += taken;
         length -= taken;
-        if (pending.length == sizeof pending.bytes)
+        if (pending.length == sizeof pending.bytes) {
             send_pending(base, thread,
                          utf8_prefix_length(pending.bytes, pending.length, PENDING_CAPACITY));
+        }
     }
 }

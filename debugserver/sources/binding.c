@@ -6,14 +6,16 @@
 /* The client's own spelling is best, since it is what the open tab is called. Of a link and its
  * target, the one that the program named is chosen. */
 static char *find_editor_path(const Editor *editor, const Location *location) {
-    if (!location->path)
+    if (!location->path) {
         return NULL;
+    }
     const Document *best = NULL;
     for (size_t index = 0; index < editor->documents.count; index++) {
         const Document *document = &editor->documents.items[index];
         if (document_is_at(document, location) &&
-            (!best || document->locations.items[0].path_hash == location->path_hash))
+            (!best || document->locations.items[0].path_hash == location->path_hash)) {
             best = document;
+        }
     }
     bool is_whole = best && (path_is_absolute(best->path) || path_is_uri(best->spelling));
     char *path =
@@ -27,8 +29,9 @@ static char *find_editor_path(const Editor *editor, const Location *location) {
 }
 
 static bool is_skipped(const Settings *settings, const Origin *origin, const Location *location) {
-    if (settings->skip_patterns.count == 0)
+    if (settings->skip_patterns.count == 0) {
         return false;
+    }
     const char *editor_path = origin->binding.editor_path;
     char *local = editor_path ? path_from_editor(editor_path) : NULL;
     const char *paths[] = {local, location->path, location->real_path, origin->location.path,
@@ -45,8 +48,9 @@ static const Location *bound_location(const Origin *origin) {
 const Binding *binding_of(Sources *sources, Origin *origin) {
     Binding *binding = &origin->binding;
     const Editor *editor = &sources->editor;
-    if (binding->generation == editor->generation)
+    if (binding->generation == editor->generation) {
         return binding;
+    }
     binding_clear(binding);
     /* An absolute name that a mapping or a document accounts for needs no file on this machine. */
     binding->editor_path = find_editor_path(editor, &origin->location);
@@ -70,10 +74,12 @@ bool binding_could_match(const Origin *origin, const Document *document) {
 }
 
 bool binding_matches(Sources *sources, Origin *origin, const Document *document) {
-    if (document->reference)
+    if (document->reference) {
         return origin->reference == document->reference;
-    if (document_is_at(document, &origin->location))
+    }
+    if (document_is_at(document, &origin->location)) {
         return true;
+    }
     return binding_could_match(origin, document) &&
            document_is_at(document, &binding_of(sources, origin)->found);
 }

@@ -28,11 +28,13 @@ static char *label_of_code(const Text *code) {
 
 static void set_loose_name(Origin *origin, const char *name) {
     char *clean = path_from_editor(name);
-    if (!clean)
+    if (!clean) {
         return;
+    }
     const char *start = clean + (clean[0] == '/');
-    while (strncmp(start, "../", 3) == 0)
+    while (strncmp(start, "../", 3) == 0) {
         start += 3;
+    }
     origin->loose_name = *start ? strdup(start) : NULL;
     origin->loose_key = loose_name_key(start);
     free(clean);
@@ -46,10 +48,12 @@ static Location locate_relative(const char *name, bool just_loaded) {
         files_current_folder(folder, sizeof folder) ? location_at(folder, name) : (Location){0};
     Location first = just_loaded ? (Location){0} : location_at(disk_first_folder(), name);
     bool conflict = now.real_path && first.real_path && !location_is_same(&now, &first);
-    if (conflict || !now.real_path)
+    if (conflict || !now.real_path) {
         location_free(&now);
-    if (conflict || !first.real_path || now.path)
+    }
+    if (conflict || !first.real_path || now.path) {
         location_free(&first);
+    }
     return now.path ? now : first;
 }
 
@@ -62,8 +66,9 @@ static void locate_named(Origin *origin, const char *name, bool is_file, bool ju
     } else if (is_file || strpbrk(name, "./")) {
         origin->location = locate_relative(name, just_loaded);
     }
-    if (!origin->location.real_path)
+    if (!origin->location.real_path) {
         set_loose_name(origin, name);
+    }
 }
 
 static Origin own_origin(Chunk *chunk, bool just_loaded) {
@@ -77,8 +82,9 @@ static Origin own_origin(Chunk *chunk, bool just_loaded) {
     Origin origin = {0};
     chunk->name_is_code = !has_mark && !is_name;
     origin.label = chunk->name_is_code ? label_of_code(&chunk->name) : strndup(name, PATH_MAX);
-    if (is_name && !chunk->stripped && strcmp(chunk->name.bytes, "=stdin") != 0)
+    if (is_name && !chunk->stripped && strcmp(chunk->name.bytes, "=stdin") != 0) {
         locate_named(&origin, name, is_file, just_loaded);
+    }
     return origin;
 }
 
@@ -94,10 +100,12 @@ static bool add_originals(Chunk *chunk, const char *folder) {
         origin->label = path;
         origin->text = file->content;
         origin->text_length = file->content ? strlen(file->content) : 0;
-        if (*path && (folder || path_is_absolute(path)))
+        if (*path && (folder || path_is_absolute(path))) {
             origin->location = location_at(folder, path);
-        if (!origin->location.real_path)
+        }
+        if (!origin->location.real_path) {
             set_loose_name(origin, path);
+        }
     }
     return true;
 }
@@ -106,10 +114,12 @@ static bool read_source_map(Chunk *chunk, const Text *code) {
     const Location *location = chunk_location(chunk);
     FoundMap found = {0};
     Text reason = {0};
-    if (map_finder_find(&found, code, location, &reason))
+    if (map_finder_find(&found, code, location, &reason)) {
         source_map_parse(&chunk->map, text_string(&found.json), found.json.length, &reason);
-    if (reason.length > 0)
+    }
+    if (reason.length > 0) {
         chunk->map_problem = text_take(&reason);
+    }
     bool added = add_originals(chunk, found.folder);
     text_free(&reason);
     found_map_free(&found);
@@ -130,8 +140,9 @@ static void show_own_text(Chunk *chunk, const Text *code) {
 /* The file may be behind the text. It counts as the same until it changes to something else. */
 static bool study_reloaded(Chunk *chunk, const ChunkDescription *description) {
     const char *path = chunk_location(chunk)->real_path;
-    if (path)
+    if (path) {
         disk_stamp(path, &chunk->stamp);
+    }
     text_append(&chunk->text, description->text, description->text_length);
     chunk->content_hash = hash_bytes(description->text, description->text_length);
     chunk->origins.items[0].is_reloaded = true;
@@ -145,12 +156,14 @@ static bool study_file(Chunk *chunk, const ChunkDescription *description) {
     disk_stamp(path, &chunk->stamp);
     disk_read(path, &code);
     chunk->content_hash = hash_bytes(code.bytes, code.length);
-    if (!description->just_loaded && chunk->stamp.modified > chunk->loaded_after)
+    if (!description->just_loaded && chunk->stamp.modified > chunk->loaded_after) {
         chunk->freshness = CHUNK_DOUBTFUL;
+    }
     const char *loaded = description->text ? description->text : code.bytes;
     size_t length = description->text ? description->text_length : code.length;
-    if (loaded && length <= KEPT_TEXT_LIMIT)
+    if (loaded && length <= KEPT_TEXT_LIMIT) {
         text_append(&chunk->text, loaded, length);
+    }
     chunk->text_is_doubtful = chunk->freshness == CHUNK_DOUBTFUL;
     bool studied = study_code(chunk, &code);
     text_free(&code);
@@ -158,10 +171,11 @@ static bool study_file(Chunk *chunk, const ChunkDescription *description) {
 }
 
 static bool study_text(Chunk *chunk, const ChunkDescription *description) {
-    if (description->text && !chunk->name_is_code)
+    if (description->text && !chunk->name_is_code) {
         text_append(&chunk->text, description->text, description->text_length);
-    else if (strcmp(chunk->name.bytes, "=(command line)") == 0)
+    } else if (strcmp(chunk->name.bytes, "=(command line)") == 0) {
         command_line_code(&chunk->text);
+    }
     const Text *code = chunk->name_is_code ? &chunk->name : &chunk->text;
     show_own_text(chunk, code);
     return !code->failed && study_code(chunk, code);
@@ -172,15 +186,17 @@ static size_t measure(const Chunk *chunk) {
                   chunk->columns.capacity * sizeof(ColumnMark) +
                   chunk->map.mappings.capacity * sizeof(Mapping) +
                   chunk->origins.capacity * sizeof(Origin);
-    for (size_t index = 1; index < chunk->origins.count; index++)
+    for (size_t index = 1; index < chunk->origins.count; index++) {
         size += chunk->origins.items[index].text_length;
+    }
     return size;
 }
 
 Chunk *chunk_create(const ChunkDescription *description) {
     Chunk *chunk = calloc(1, sizeof *chunk);
-    if (!chunk)
+    if (!chunk) {
         return NULL;
+    }
     text_append(&chunk->name, description->name, description->name_length);
     chunk->name_hash = hash_bytes(description->name, description->name_length);
     chunk->stripped = description->stripped;
@@ -189,12 +205,13 @@ Chunk *chunk_create(const ChunkDescription *description) {
     bool created = chunk->name.bytes &&
                    ARRAY_PUSH(&chunk->origins, own_origin(chunk, description->just_loaded)) &&
                    chunk->origins.items[0].label;
-    if (created && description->is_reloaded)
+    if (created && description->is_reloaded) {
         created = study_reloaded(chunk, description);
-    else if (created && chunk_location(chunk)->real_path)
+    } else if (created && chunk_location(chunk)->real_path) {
         created = study_file(chunk, description);
-    else if (created)
+    } else if (created) {
         created = study_text(chunk, description);
+    }
     if (!created) {
         chunk_destroy(chunk);
         return NULL;
@@ -233,18 +250,22 @@ static bool text_equals(const Text *text, const char *bytes, size_t length) {
 
 bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *description) {
     if (chunk->stripped != description->stripped ||
-        !text_equals(&chunk->name, description->name, description->name_length))
+        !text_equals(&chunk->name, description->name, description->name_length)) {
         return false;
-    if (chunk->name_is_code || (!description->just_loaded && !description->text))
+    }
+    if (chunk->name_is_code || (!description->just_loaded && !description->text)) {
         return true;
+    }
     const Origin *origin = &chunk->origins.items[0];
-    if (origin->is_reloaded || description->is_reloaded)
+    if (origin->is_reloaded || description->is_reloaded) {
         return origin->is_reloaded && description->text && chunk->freshness == CHUNK_FRESH &&
                text_equals(&chunk->text, description->text, description->text_length);
+    }
     FileStamp stamp;
     bool may_be_file = origin->location.real_path || chunk->name.bytes[0] == '@';
-    if (may_be_file && disk_stamp(origin->label, &stamp))
+    if (may_be_file && disk_stamp(origin->label, &stamp)) {
         return chunk->freshness == CHUNK_FRESH && file_stamp_is_same(&stamp, &chunk->stamp);
+    }
     return !origin->location.real_path &&
            (!description->text ||
             text_equals(&chunk->text, description->text, description->text_length));
@@ -271,20 +292,23 @@ static bool differs_from_file(const Chunk *chunk, const char *path) {
 
 Freshness chunk_check_freshness(Chunk *chunk, const Location *location) {
     FileStamp stamp;
-    if (!location->real_path || !disk_stamp(location->path, &stamp))
+    if (!location->real_path || !disk_stamp(location->path, &stamp)) {
         return CHUNK_FRESH;
+    }
     if (location != chunk_location(chunk)) {
         /* This file was not read with the chunk, so its date is all the evidence. */
         Freshness if_newer = chunk->load_was_seen ? CHUNK_STALE : CHUNK_DOUBTFUL;
         return stamp.modified > chunk->loaded_after ? if_newer : CHUNK_FRESH;
     }
-    if (file_stamp_is_same(&stamp, &chunk->stamp))
+    if (file_stamp_is_same(&stamp, &chunk->stamp)) {
         return chunk->freshness;
+    }
     chunk->stamp = stamp;
-    if (differs_from_file(chunk, location->path))
+    if (differs_from_file(chunk, location->path)) {
         chunk->freshness = CHUNK_STALE;
-    else if (chunk->freshness == CHUNK_STALE)
+    } else if (chunk->freshness == CHUNK_STALE) {
         chunk->freshness = CHUNK_FRESH;
+    }
     return chunk->freshness;
 }
 
@@ -304,18 +328,22 @@ TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text) {
 bool chunk_differs_from_copy(Chunk *chunk, const char *path) {
     FileStamp stamp;
     if (!chunk_location(chunk)->real_path || path[0] != '/' || !disk_stamp(path, &stamp) ||
-        file_stamp_is_same(&stamp, &chunk->stamp) || file_stamp_is_same(&stamp, &chunk->copy_stamp))
+        file_stamp_is_same(&stamp, &chunk->stamp) ||
+        file_stamp_is_same(&stamp, &chunk->copy_stamp)) {
         return false;
-    if (differs_from_file(chunk, path))
+    }
+    if (differs_from_file(chunk, path)) {
         return true;
+    }
     chunk->copy_stamp = stamp;
     return false;
 }
 
 bool origin_read(const Origin *origin, const char *path, Text *text) {
     if (origin->is_reloaded || !(path && disk_read(path, text))) {
-        if (!origin->text)
+        if (!origin->text) {
             return false;
+        }
         text_truncate(text, 0);
         text_append(text, origin->text, origin->text_length);
     }

@@ -13,11 +13,13 @@ Columns columns_of(const char *text, size_t length) {
             after_wide = false;
             continue;
         }
-        if ((unsigned char)text[at] >= 0x80)
+        if ((unsigned char)text[at] >= 0x80) {
             width = utf8_character_length(text + at, length - at);
+        }
         width += width == 0;
-        if (after_wide && width == 1 && !ARRAY_PUSH(&columns, next))
+        if (after_wide && width == 1 && !ARRAY_PUSH(&columns, next)) {
             break;
+        }
         after_wide = width > 1;
         next.bytes += (int)width;
         next.units += width == 4 ? 2 : 1;
@@ -33,13 +35,15 @@ static int excess_before(const Columns *columns, SourcePosition position, bool i
         const ColumnMark *mark = &columns->items[middle];
         if (mark->line < position.line ||
             (mark->line == position.line &&
-             (in_bytes ? mark->bytes : mark->units) <= position.column))
+             (in_bytes ? mark->bytes : mark->units) <= position.column)) {
             low = middle + 1;
-        else
+        } else {
             high = middle;
+        }
     }
-    if (low == 0 || columns->items[low - 1].line != position.line)
+    if (low == 0 || columns->items[low - 1].line != position.line) {
         return 0;
+    }
     return columns->items[low - 1].bytes - columns->items[low - 1].units;
 }
 
@@ -50,7 +54,9 @@ SourcePosition columns_to_units(const Columns *columns, SourcePosition position)
 
 SourcePosition columns_to_bytes(const Columns *columns, SourcePosition position) {
     int column;
-    if (!__builtin_add_overflow(position.column, excess_before(columns, position, false), &column))
+    if (!__builtin_add_overflow(position.column, excess_before(columns, position, false),
+                                &column)) {
         position.column = column;
+    }
     return position;
 }

@@ -101,8 +101,9 @@ char *disk_real_path(const char *path) {
 /* The kernel gets the path as written: after a link, ".." is not the folder that it seems. */
 static char *find_real_path(const char *folder, const char *path) {
     Text written = {0};
-    if (folder && !path_is_absolute(path))
+    if (folder && !path_is_absolute(path)) {
         text_format(&written, "%s/", folder);
+    }
     text_append_string(&written, path);
     FileStamp stamp;
     bool exists = text_string(&written)[0] == '/' && disk_stamp(written.bytes, &stamp);
@@ -122,8 +123,9 @@ Location location_at(const char *folder, const char *path) {
 }
 
 bool location_is_same(const Location *first, const Location *second) {
-    if (first->real_path && second->real_path && first->real_path_hash == second->real_path_hash)
+    if (first->real_path && second->real_path && first->real_path_hash == second->real_path_hash) {
         return strcmp(first->real_path, second->real_path) == 0;
+    }
     return first->path && second->path && first->path_hash == second->path_hash &&
            strcmp(first->path, second->path) == 0;
 }

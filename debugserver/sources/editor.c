@@ -16,11 +16,13 @@ static bool locations_are_equal(const Locations *first, const Locations *second)
 
 /* Looks at the disk again, since the file may have been made or a link moved. */
 static void locate(Editor *editor, Document *document) {
-    if (!document->path)
+    if (!document->path) {
         return;
+    }
     Locations locations = settings_to_remote(&editor->settings, document->path);
-    if (!locations_are_equal(&locations, &document->locations))
+    if (!locations_are_equal(&locations, &document->locations)) {
         editor->generation++;
+    }
     locations_free(&document->locations);
     document->locations = locations;
 }
@@ -28,8 +30,9 @@ static void locate(Editor *editor, Document *document) {
 const char *editor_configure(Editor *editor, const SourcesOptions *options) {
     settings_free(&editor->settings);
     const char *problem = settings_init(&editor->settings, options);
-    for (size_t index = 0; index < editor->documents.count; index++)
+    for (size_t index = 0; index < editor->documents.count; index++) {
         locate(editor, &editor->documents.items[index]);
+    }
     editor->generation++;
     return problem;
 }
@@ -41,8 +44,9 @@ static void document_free(Document *document) {
 }
 
 void editor_reset(Editor *editor) {
-    for (size_t index = 0; index < editor->documents.count; index++)
+    for (size_t index = 0; index < editor->documents.count; index++) {
         document_free(&editor->documents.items[index]);
+    }
     editor->earlier_documents += (DocumentId)editor->documents.count;
     editor->earlier_documents %= INT_MAX - EDITOR_DOCUMENT_LIMIT;
     ARRAY_FREE(&editor->documents);
@@ -57,15 +61,18 @@ static const char *read_document(Document *document, SourceName name) {
         return NULL;
     }
     const char *spelling = name.path;
-    if (!spelling || !*spelling)
+    if (!spelling || !*spelling) {
         return "The source has neither a 'path' nor a 'sourceReference'.";
+    }
     /* A URI spends three characters on each byte outside ASCII. */
-    if (strlen(spelling) > 3 * (size_t)PATH_MAX)
+    if (strlen(spelling) > 3 * (size_t)PATH_MAX) {
         return "The source's path is longer than any file's.";
+    }
     document->spelling = strdup(spelling);
     document->path = path_from_editor(spelling);
-    if (!document->spelling || !document->path)
+    if (!document->spelling || !document->path) {
         return "There is not enough memory for another source.";
+    }
     document->key = loose_name_key(document->path);
     document->package_key = loose_name_package_key(document->path);
     return NULL;
@@ -76,8 +83,9 @@ static size_t find_document(const Editor *editor, const Document *wanted) {
     for (; index < editor->documents.count; index++) {
         const Document *document = &editor->documents.items[index];
         if (document->reference == wanted->reference && document->key == wanted->key &&
-            (wanted->reference || strcmp(document->path, wanted->path) == 0))
+            (wanted->reference || strcmp(document->path, wanted->path) == 0)) {
             break;
+        }
     }
     return index;
 }
@@ -101,16 +109,18 @@ DocumentId editor_open(Editor *editor, SourceName name, const char **error) {
 }
 
 const Document *editor_document(const Editor *editor, DocumentId id) {
-    if (id <= editor->earlier_documents)
+    if (id <= editor->earlier_documents) {
         return NULL;
+    }
     size_t index = (size_t)(id - editor->earlier_documents - 1);
     return index < editor->documents.count ? &editor->documents.items[index] : NULL;
 }
 
 bool document_is_at(const Document *document, const Location *location) {
     for (size_t index = 0; index < document->locations.count; index++) {
-        if (location_is_same(&document->locations.items[index], location))
+        if (location_is_same(&document->locations.items[index], location)) {
             return true;
+        }
     }
     return false;
 }

@@ -38,18 +38,22 @@ static Neighbour measure(const Origin *origin, const char *path) {
     size_t name_end = loose_name_stem_length(name);
     size_t path_end = loose_name_stem_length(path);
     Neighbour neighbour = {.origin = origin};
-    for (; name_end > 0 && path_end > 0 && is_alike(name[--name_end], path[--path_end]);)
+    for (; name_end > 0 && path_end > 0 && is_alike(name[--name_end], path[--path_end]);) {
         neighbour.shared_end++;
-    if (neighbour.shared_end < loose_name_stem_length(path_base_name(path)))
+    }
+    if (neighbour.shared_end < loose_name_stem_length(path_base_name(path))) {
         neighbour.shared_end = 0;
-    for (; *name && *name == *path; name++, path++)
+    }
+    for (; *name && *name == *path; name++, path++) {
         neighbour.shared_start++;
+    }
     return neighbour;
 }
 
 static bool is_nearer(const Neighbour *first, const Neighbour *second) {
-    if (!second->origin || first->shared_end != second->shared_end)
+    if (!second->origin || first->shared_end != second->shared_end) {
         return !second->origin || first->shared_end > second->shared_end;
+    }
     return first->shared_start > second->shared_start;
 }
 
@@ -72,17 +76,20 @@ static bool may_be_stripped_file(const Chunk *chunk) {
 static void survey_chunk(Sources *sources, Survey *survey, const Chunk *chunk) {
     const Document *document = survey->document;
     survey->has_stripped |= may_be_stripped_file(chunk);
-    if (chunk->map_problem)
+    if (chunk->map_problem) {
         survey->with_bad_map = chunk;
+    }
     for (size_t index = 0; index < chunk->origins.count && !chunk->superseded; index++) {
         Origin *origin = &chunk->origins.items[index];
-        if (!comparable_name(origin))
+        if (!comparable_name(origin)) {
             continue;
+        }
         rank(survey, measure(origin, document->path));
         if (binding_could_match(origin, document) &&
             loose_name_fit(origin->loose_name, document->path) &&
-            binding_of(sources, origin)->rivals)
+            binding_of(sources, origin)->rivals) {
             survey->ambiguous = origin;
+        }
     }
 }
 
@@ -90,11 +97,13 @@ static void list_nearest(const Survey *survey, Text *message) {
     for (size_t index = 0; index < NEAREST_COUNT && survey->nearest[index].origin; index++) {
         const Origin *origin = survey->nearest[index].origin;
         text_format(message, "%s'%s'", index == 0 ? " Nearest chunks: " : ", ", origin->label);
-        if (origin->location.real_path && !path_is_absolute(origin->label))
+        if (origin->location.real_path && !path_is_absolute(origin->label)) {
             text_format(message, " (%s)", origin->location.path);
+        }
     }
-    if (survey->nearest[0].origin)
+    if (survey->nearest[0].origin) {
         text_append_string(message, ".");
+    }
 }
 
 /* If the nearest chunk has the document's name, the roots are what is left of the two paths
@@ -103,8 +112,9 @@ static void suggest_mapping(const Survey *survey, Text *message) {
     const Origin *origin = survey->nearest[0].origin;
     const char *remote = origin ? origin->location.path : NULL;
     const char *local = survey->document->path;
-    if (!remote || strcmp(path_base_name(remote), path_base_name(local)) != 0)
+    if (!remote || strcmp(path_base_name(remote), path_base_name(local)) != 0) {
         return;
+    }
     int remote_length = (int)strlen(remote);
     int local_length = (int)strlen(local);
     for (int at_remote = remote_length - 1, at_local = local_length - 1;
@@ -141,11 +151,13 @@ void explain_unbound(Sources *sources, const Document *document, Text *message) 
     text_append_string(message, "This file is not loaded yet.");
     list_nearest(&survey, message);
     suggest_mapping(&survey, message);
-    if (survey.has_stripped)
+    if (survey.has_stripped) {
         text_append_string(message, " Some loaded code is stripped bytecode, whose debug "
                                     "information is missing: if that is this file, compile it "
                                     "without stripping.");
-    if (survey.with_bad_map)
+    }
+    if (survey.with_bad_map) {
         text_format(message, " The source map of '%s' is ignored: %s.",
                     survey.with_bad_map->origins.items[0].label, survey.with_bad_map->map_problem);
+    }
 }

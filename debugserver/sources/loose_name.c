@@ -23,8 +23,9 @@ size_t loose_name_stem_length(const char *name) {
     size_t length = strlen(name);
     for (size_t index = 0; index < COUNT_OF(endings); index++) {
         size_t stem = length_without(name, length, endings[index]);
-        if (stem < length)
+        if (stem < length) {
             return stem;
+        }
     }
     return length;
 }
@@ -34,15 +35,17 @@ bool loose_name_has_ending(const char *name) {
 }
 
 bool loose_name_is_plausible(const char *name) {
-    if (!*name || strpbrk(name, "\r\n") || strncmp(name, "return ", strlen("return ")) == 0)
+    if (!*name || strpbrk(name, "\r\n") || strncmp(name, "return ", strlen("return ")) == 0) {
         return false;
+    }
     return loose_name_has_ending(name) || !strpbrk(name, " \t=(\"'{[;?");
 }
 
 static uint64_t hash_last_word(const char *text, size_t end) {
     size_t start = end;
-    while (start > 0 && text[start - 1] != '/' && text[start - 1] != '.')
+    while (start > 0 && text[start - 1] != '/' && text[start - 1] != '.') {
         start--;
+    }
     return hash_bytes(text + start, end - start);
 }
 
@@ -56,14 +59,17 @@ uint64_t loose_name_package_key(const char *path) {
 
 static const char *fit_stem(const char *name, size_t name_length, const char *path,
                             size_t path_length) {
-    if (name_length > path_length)
+    if (name_length > path_length) {
         return NULL;
+    }
     const char *start = path + path_length - name_length;
-    if (start > path && start[-1] != '/')
+    if (start > path && start[-1] != '/') {
         return NULL;
+    }
     for (size_t index = 0; index < name_length; index++) {
-        if (name[index] != start[index] && !(name[index] == '.' && start[index] == '/'))
+        if (name[index] != start[index] && !(name[index] == '.' && start[index] == '/')) {
             return NULL;
+        }
     }
     return start;
 }
@@ -77,14 +83,16 @@ const char *loose_name_fit(const char *name, const char *path) {
         return start && strchr(name, '.') && strcmp(start, name) == 0 ? start : NULL;
     }
     const char *start = fit_stem(name, name_stem, path, path_stem);
-    if (start || name[name_stem])
+    if (start || name[name_stem]) {
         return start;
+    }
     return fit_stem(name, name_stem, path, length_without(path, path_stem, package_stem));
 }
 
 char *loose_name_spelling(const char *name, size_t index) {
-    if (index == 0)
+    if (index == 0) {
         return strdup(name);
+    }
     size_t ending = (index - 1) % COUNT_OF(endings);
     size_t form = (index - 1) / COUNT_OF(endings);
     enum {
@@ -92,11 +100,13 @@ char *loose_name_spelling(const char *name, size_t index) {
         DOTS_AS_FOLDERS,
         AS_PACKAGE
     };
-    if (form > AS_PACKAGE)
+    if (form > AS_PACKAGE) {
         return NULL;
+    }
     Text spelling = {0};
-    for (size_t at = 0, stem = loose_name_stem_length(name); at < stem; at++)
+    for (size_t at = 0, stem = loose_name_stem_length(name); at < stem; at++) {
         text_append(&spelling, name[at] == '.' && form != AS_WRITTEN ? "/" : name + at, 1);
+    }
     text_format(&spelling, "%s%s", form == AS_PACKAGE ? package_stem : "", endings[ending]);
     return text_take(&spelling);
 }

@@ -30,8 +30,9 @@ bool path_is_uri(const char *path) {
 static void append_components(Text *clean, size_t root_length, const char *path) {
     for (size_t length = 0; *path; path += length + (path[length] == '/')) {
         length = strcspn(path, "/");
-        if (length == 0 || (length == 1 && path[0] == '.'))
+        if (length == 0 || (length == 1 && path[0] == '.')) {
             continue;
+        }
         if (length == 2 && strncmp(path, "..", 2) == 0) {
             const char *last = path_base_name(text_string(clean) + root_length);
             if (*last && strcmp(last, "..") != 0) {
@@ -39,18 +40,21 @@ static void append_components(Text *clean, size_t root_length, const char *path)
                 text_truncate(clean, kept > root_length ? kept - 1 : kept);
                 continue;
             }
-            if (root_length > 0)
+            if (root_length > 0) {
                 continue;
+            }
         }
-        if (clean->length > root_length)
+        if (clean->length > root_length) {
             text_append_string(clean, "/");
+        }
         text_append(clean, path, length);
     }
 }
 
 char *path_join(const char *folder, const char *path) {
-    if (!folder || path_is_absolute(path))
+    if (!folder || path_is_absolute(path)) {
         folder = "";
+    }
     Text clean = {0};
     text_append_string(&clean, (*folder ? folder : path)[0] == '/' ? "/" : "");
     size_t root_length = clean.length;
@@ -76,25 +80,30 @@ void path_append_decoded(Text *path, const char *encoded) {
 }
 
 static void replace_all(char *text, char from, char to) {
-    while ((text = strchr(text, from)))
+    while ((text = strchr(text, from))) {
         *text++ = to;
+    }
 }
 
 char *path_from_editor(const char *spelling) {
     Text text = {0};
-    if (path_is_uri(spelling))
+    if (path_is_uri(spelling)) {
         path_append_decoded(&text, uri_path(spelling));
-    else
+    } else {
         text_append_string(&text, spelling);
+    }
     char *decoded = text_take(&text);
-    if (!decoded)
+    if (!decoded) {
         return NULL;
+    }
     char *path = decoded + (decoded[0] == '/' && has_drive(decoded + 1));
     /* A backslash is an ordinary character only in a path that is plainly POSIX. */
-    if (path[0] != '/')
+    if (path[0] != '/') {
         replace_all(path, '\\', '/');
-    if (has_drive(path))
+    }
+    if (has_drive(path)) {
         path[0] |= 'a' - 'A';
+    }
     char *clean = path_join(NULL, path);
     free(decoded);
     return clean;
@@ -106,13 +115,15 @@ char *path_extend_in_style(const char *root, const char *rest) {
         path_is_windows(root) && (strchr(root, '\\') || !strchr(root, '/')) ? '\\' : '/';
     Text text = {0};
     text_append_string(&text, root);
-    if (text.length > 0 && *rest && text.bytes[text.length - 1] != separator)
+    if (text.length > 0 && *rest && text.bytes[text.length - 1] != separator) {
         text_append(&text, &separator, 1);
+    }
     for (; *rest; rest++) {
-        if (is_uri && !strchr(LETTERS DIGITS "/-._~", *rest))
+        if (is_uri && !strchr(LETTERS DIGITS "/-._~", *rest)) {
             text_format(&text, "%%%02X", (unsigned char)*rest);
-        else
+        } else {
             text_append(&text, *rest == '/' ? &separator : rest, 1);
+        }
     }
     return text_take(&text);
 }
@@ -137,8 +148,9 @@ static bool starts_with(const char *text, const char *start, size_t length, bool
 
 const char *path_below(const char *path, const char *root) {
     size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
-    if (!starts_with(path, root, length, has_drive(root)))
+    if (!starts_with(path, root, length, has_drive(root))) {
         return NULL;
+    }
     return path[length] == '/' ? path + length + 1 : path[length] ? NULL : path + length;
 }
 
@@ -149,8 +161,9 @@ static const char *next_component(const char *path) {
 
 static bool copy_component(char copy[NAME_MAX + 1], const char *path) {
     size_t length = strcspn(path, "/");
-    if (length > NAME_MAX)
+    if (length > NAME_MAX) {
         return false;
+    }
     memcpy(copy, path, length);
     copy[length] = '\0';
     return true;

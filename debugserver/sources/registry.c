@@ -30,14 +30,16 @@ static void leave_idle(Registry *registry, Chunk *chunk) {
 }
 
 void registry_retain(Registry *registry, Chunk *chunk) {
-    if (chunk->references++ == 0)
+    if (chunk->references++ == 0) {
         leave_idle(registry, chunk);
+    }
 }
 
 void registry_release(Registry *registry, Chunk *chunk) {
     assert(chunk->references > 0);
-    if (--chunk->references > 0)
+    if (--chunk->references > 0) {
         return;
+    }
     TAILQ_INSERT_TAIL(&registry->idle, chunk, by_idleness);
     registry->idle_count++;
     registry->idle_bytes += chunk->size;
@@ -49,14 +51,18 @@ static Chunk *find(Registry *registry, uint64_t hash, const ChunkDescription *de
     int compared = 0;
     Chunk *chunk;
     LIST_FOREACH(chunk, &registry->buckets[hash % REGISTRY_BUCKET_COUNT], bucket) {
-        if (chunk->name_hash != hash)
+        if (chunk->name_hash != hash) {
             continue;
-        if (compared++ == 0)
+        }
+        if (compared++ == 0) {
             *newest = chunk;
-        if (chunk_is_described_by(chunk, description))
+        }
+        if (chunk_is_described_by(chunk, description)) {
             return chunk;
-        if (compared == SAME_NAME_LIMIT)
+        }
+        if (compared == SAME_NAME_LIMIT) {
             break;
+        }
     }
     return NULL;
 }
@@ -66,8 +72,9 @@ Chunk *registry_acquire(Registry *registry, const ChunkDescription *description,
     Chunk *newest = NULL;
     Chunk *known = find(registry, hash, description, &newest);
     Chunk *chunk = known ? known : chunk_create(description);
-    if (!chunk)
+    if (!chunk) {
         return NULL;
+    }
     if (!known && newest && chunk_has_same_file(newest, chunk)) {
         /* The file was only saved again. */
         newest->stamp = chunk->stamp;
@@ -86,18 +93,21 @@ Chunk *registry_acquire(Registry *registry, const ChunkDescription *description,
     LIST_INSERT_HEAD(&registry->buckets[hash % REGISTRY_BUCKET_COUNT], chunk, bucket);
     *replaces = newest && newest != chunk &&
                 location_is_same(chunk_location(newest), chunk_location(chunk));
-    if (*replaces)
+    if (*replaces) {
         newest->superseded = true;
+    }
     chunk->superseded = false;
-    if (description->just_loaded)
+    if (description->just_loaded) {
         chunk_record_load(chunk);
+    }
     return chunk;
 }
 
 Chunk *registry_evict(Registry *registry) {
     if (registry->idle_count <= REGISTRY_IDLE_CHUNK_LIMIT &&
-        registry->idle_bytes <= REGISTRY_IDLE_BYTE_LIMIT)
+        registry->idle_bytes <= REGISTRY_IDLE_BYTE_LIMIT) {
         return NULL;
+    }
     Chunk *chunk = TAILQ_FIRST(&registry->idle);
     assert(chunk->references == 0);
     leave_idle(registry, chunk);

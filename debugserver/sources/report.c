@@ -66,21 +66,25 @@ static const char *find_difference(Sources *sources, Chunk *chunk, Origin *origi
 }
 
 void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
-    if (!sources->listener.warn || origin->warned_client == sources->client)
+    if (!sources->listener.warn || origin->warned_client == sources->client) {
         return;
+    }
     const char *difference = find_difference(sources, chunk, origin);
-    if (!difference && !chunk->map_problem)
+    if (!difference && !chunk->map_problem) {
         return;
+    }
     origin->warned_client = sources->client;
 
     const char *name = origin->binding.editor_path ? origin->binding.editor_path : origin->label;
     Text warning = {0};
-    if (difference)
+    if (difference) {
         text_format(&warning, "Warning: %s %s. Its lines may not match the running code.\n", name,
                     difference);
-    if (chunk->map_problem)
+    }
+    if (chunk->map_problem) {
         text_format(&warning, "Warning: the source map of %s is ignored: %s.\n", name,
                     chunk->map_problem);
+    }
     sources->listener.warn(sources->listener.context, text_string(&warning));
     text_free(&warning);
 }

@@ -25,8 +25,9 @@ typedef struct Search {
 static bool is_contradicted(const Origin *origin, const Location *location) {
     FileStamp stamp;
     if (!origin->text || strpbrk(origin->loose_name, "./") || !location->real_path ||
-        !disk_stamp(location->real_path, &stamp) || stamp.modified > disk_first_time())
+        !disk_stamp(location->real_path, &stamp) || stamp.modified > disk_first_time()) {
         return false;
+    }
     Text file = {0};
     bool differs = origin_read(origin, location->real_path, &file) &&
                    !memmem(origin->text, origin->text_length, text_string(&file), file.length);
@@ -35,25 +36,29 @@ static bool is_contradicted(const Origin *origin, const Location *location) {
 }
 
 static void consider(Search *search, const char *path, bool must_exist) {
-    if (search->count == RIVAL_LIMIT || !loose_name_fit(search->origin->loose_name, path))
+    if (search->count == RIVAL_LIMIT || !loose_name_fit(search->origin->loose_name, path)) {
         return;
+    }
     Location location = location_at(NULL, path);
     bool is_new = location.path && (location.real_path || !must_exist) &&
                   !is_contradicted(search->origin, &location);
-    for (size_t index = 0; is_new && index < search->count; index++)
+    for (size_t index = 0; is_new && index < search->count; index++) {
         is_new = !location_is_same(&search->candidates[index], &location);
-    if (is_new)
+    }
+    if (is_new) {
         search->candidates[search->count++] = location;
-    else
+    } else {
         location_free(&location);
+    }
 }
 
 static bool is_document(const Editor *editor, const char *path) {
     for (size_t index = 0; index < editor->documents.count; index++) {
         const Locations *locations = &editor->documents.items[index].locations;
         for (size_t place = 0; place < locations->count; place++) {
-            if (strcmp(locations->items[place].path, path) == 0)
+            if (strcmp(locations->items[place].path, path) == 0) {
                 return true;
+            }
         }
     }
     return false;
@@ -65,8 +70,9 @@ static void search_from(Search *search, const char *folder) {
     for (size_t index = 0;
          folder && (spelling = loose_name_spelling(search->origin->loose_name, index)); index++) {
         char *path = path_join(folder, spelling);
-        if (path)
+        if (path) {
             consider(search, path, !is_document(&search->sources->editor, path));
+        }
         free(path);
         free(spelling);
     }
@@ -76,8 +82,9 @@ static void search_documents(Search *search) {
     Editor *editor = &search->sources->editor;
     for (size_t index = 0; index < editor->documents.count; index++) {
         const Document *document = &editor->documents.items[index];
-        if (!binding_could_match(search->origin, document))
+        if (!binding_could_match(search->origin, document)) {
             continue;
+        }
         /* One document is one candidate, wherever the mappings put it. */
         const Location *best = NULL;
         const char *start = NULL;
@@ -89,15 +96,17 @@ static void search_documents(Search *search) {
                 start = fit;
             }
         }
-        if (!best)
+        if (!best) {
             continue;
+        }
         consider(search, best->path, false);
 
         /* It shows where the project is, with this name's rivals and other names' files. */
         char *folder =
             best->real_path ? strndup(best->path, (size_t)(start - best->path - 1)) : NULL;
-        if (folder && workspace_add_project_of(&editor->workspace, folder))
+        if (folder && workspace_add_project_of(&editor->workspace, folder)) {
             editor->generation++;
+        }
         free(folder);
     }
 }
@@ -106,25 +115,29 @@ static void search_workspace(Search *search, const char *current_folder) {
     Editor *editor = &search->sources->editor;
     const char *project = editor->settings.project.remote;
     workspace_add(&editor->workspace, project ? project : current_folder);
-    for (size_t index = 0; index < editor->settings.mappings.count; index++)
+    for (size_t index = 0; index < editor->settings.mappings.count; index++) {
         workspace_add(&editor->workspace, editor->settings.mappings.items[index].remote);
+    }
     size_t count;
     const WorkspaceFile *files =
         workspace_find(&editor->workspace, search->origin->loose_key, &count);
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; index < count; index++) {
         consider(search, files[index].path, true);
+    }
 }
 
 /* Other loaded files of the same name are rivals, but are not evidence enough alone. A module's
  * name is exempt, since a library that has a "util.lua" does not make "util" unclear. */
 static void search_chunks(Search *search) {
     if (search->count == 0 || !loose_name_has_ending(search->origin->loose_name) ||
-        strchr(search->origin->loose_name, '/'))
+        strchr(search->origin->loose_name, '/')) {
         return;
+    }
     const Chunk *chunk;
     TAILQ_FOREACH(chunk, &search->sources->registry.chunks, by_age) {
-        if (chunk_location(chunk)->real_path)
+        if (chunk_location(chunk)->real_path) {
             consider(search, chunk_location(chunk)->path, true);
+        }
     }
 }
 
@@ -132,19 +145,23 @@ static void search_chunks(Search *search) {
 static void run_search(Search *search) {
     const Settings *settings = &search->sources->editor.settings;
     search_from(search, settings->project.remote);
-    if (search->count > 0)
+    if (search->count > 0) {
         return;
+    }
 
     char buffer[PATH_MAX];
     const char *current_folder =
         files_current_folder(buffer, sizeof buffer) ? buffer : disk_first_folder();
     search_from(search, current_folder);
-    if (strcmp(current_folder, disk_first_folder()) != 0)
+    if (strcmp(current_folder, disk_first_folder()) != 0) {
         search_from(search, disk_first_folder());
-    for (size_t index = 0; index < settings->mappings.count; index++)
+    }
+    for (size_t index = 0; index < settings->mappings.count; index++) {
         search_from(search, settings->mappings.items[index].remote);
-    if (search->count > 0)
+    }
+    if (search->count > 0) {
         return;
+    }
 
     search_documents(search);
     search_workspace(search, current_folder);
@@ -170,8 +187,10 @@ void search_loose_name(Sources *sources, const Origin *origin, Binding *binding)
         binding->found = search.candidates[0];
         return;
     }
-    if (search.count > 1)
+    if (search.count > 1) {
         binding->rivals = list_candidates(&search);
-    for (size_t index = 0; index < search.count; index++)
+    }
+    for (size_t index = 0; index < search.count; index++) {
         location_free(&search.candidates[index]);
+    }
 }

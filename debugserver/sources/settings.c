@@ -74,10 +74,12 @@ const char *settings_init(Settings *settings, const SourcesOptions *options) {
 }
 
 void settings_free(Settings *settings) {
-    for (size_t index = 0; index < settings->mappings.count; index++)
+    for (size_t index = 0; index < settings->mappings.count; index++) {
         mapping_free(&settings->mappings.items[index]);
-    for (size_t index = 0; index < settings->skip_patterns.count; index++)
+    }
+    for (size_t index = 0; index < settings->skip_patterns.count; index++) {
         free(settings->skip_patterns.items[index].glob);
+    }
     ARRAY_FREE(&settings->mappings);
     ARRAY_FREE(&settings->skip_patterns);
     mapping_free(&settings->project);
@@ -86,13 +88,15 @@ void settings_free(Settings *settings) {
 
 static void add_location(Locations *locations, const char *folder, const char *path) {
     Location location = location_at(folder, path);
-    if (!location.path || !ARRAY_PUSH(locations, location))
+    if (!location.path || !ARRAY_PUSH(locations, location)) {
         location_free(&location);
+    }
 }
 
 void locations_free(Locations *locations) {
-    for (size_t index = 0; index < locations->count; index++)
+    for (size_t index = 0; index < locations->count; index++) {
         location_free(&locations->items[index]);
+    }
     ARRAY_FREE(locations);
 }
 
@@ -102,13 +106,15 @@ Locations settings_to_remote(const Settings *settings, const char *path) {
     const char *deepest = NULL;
     for (size_t index = 0; index < settings->mappings.count; index++) {
         const char *rest = path_below(path, settings->mappings.items[index].local);
-        if (rest && (!deepest || rest > deepest))
+        if (rest && (!deepest || rest > deepest)) {
             deepest = rest;
+        }
     }
     Locations locations = {0};
     for (size_t index = 0; deepest && index < settings->mappings.count; index++) {
-        if (path_below(path, settings->mappings.items[index].local) == deepest)
+        if (path_below(path, settings->mappings.items[index].local) == deepest) {
             add_location(&locations, settings->mappings.items[index].remote, deepest);
+        }
     }
     add_location(&locations,
                  settings->project.remote ? settings->project.remote : disk_first_folder(), path);
@@ -117,15 +123,17 @@ Locations settings_to_remote(const Settings *settings, const char *path) {
 
 static const char *below_remote(const PathMapping *mapping, const Location *location) {
     const char *rest = mapping->remote ? path_below(location->path, mapping->remote) : NULL;
-    if (!rest && mapping->real_remote && location->real_path)
+    if (!rest && mapping->real_remote && location->real_path) {
         rest = path_below(location->real_path, mapping->real_remote);
+    }
     return rest;
 }
 
 static bool is_under_local_root(const Settings *settings, const char *path) {
     for (size_t index = 0; index < settings->mappings.count; index++) {
-        if (path_below(path, settings->mappings.items[index].local))
+        if (path_below(path, settings->mappings.items[index].local)) {
             return true;
+        }
     }
     return false;
 }
@@ -140,15 +148,18 @@ char *settings_to_editor(const Settings *settings, const Location *location) {
             rest = below;
         }
     }
-    if (root)
+    if (root) {
         return path_extend_in_style(root, rest);
+    }
     if (!location->real_path ||
-        (settings->mappings.count > 0 && !is_under_local_root(settings, location->path)))
+        (settings->mappings.count > 0 && !is_under_local_root(settings, location->path))) {
         return NULL;
+    }
     /* The editor may know its project by a link, which the program's own paths have lost. */
     rest = settings->wants_uris ? NULL : below_remote(&settings->project, location);
-    if (rest)
+    if (rest) {
         return path_extend_in_style(settings->project.spelling, rest);
+    }
     return path_extend_in_style(settings->wants_uris ? "file:///" : "/", location->path + 1);
 }
 
@@ -157,8 +168,9 @@ bool settings_skip(const Settings *settings, const char *const paths[], size_t c
     for (size_t index = settings->skip_patterns.count; index-- > 0;) {
         const SkipPattern *pattern = &settings->skip_patterns.items[index];
         for (size_t path = 0; path < count && *pattern->glob; path++) {
-            if (paths[path] && path_matches_glob(paths[path], pattern->glob))
+            if (paths[path] && path_matches_glob(paths[path], pattern->glob)) {
                 return !pattern->excepts;
+            }
         }
     }
     return false;

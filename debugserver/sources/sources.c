@@ -55,8 +55,9 @@ void sources_detach(Sources *sources) {
 /* A program may load strings without end, so those are listed on request but never announced. */
 static void announce(Sources *sources, Chunk *chunk, bool replaces) {
     if (!sources->listener.loaded || chunk->name_is_code ||
-        chunk->announced_client == sources->client)
+        chunk->announced_client == sources->client) {
         return;
+    }
     chunk->announced_client = sources->client;
     report_loaded(sources, chunk, replaces ? SOURCE_CHANGED : SOURCE_NEW);
 }
@@ -65,8 +66,9 @@ Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
     lock(sources);
     bool replaces;
     Chunk *chunk = registry_acquire(&sources->registry, description, &replaces);
-    if (chunk)
+    if (chunk) {
         announce(sources, chunk, replaces);
+    }
     unlock(sources);
     return chunk;
 }
@@ -81,8 +83,9 @@ Chunk *sources_retain(Sources *sources, Chunk *chunk) {
 static void release(Sources *sources, Chunk *chunk) {
     registry_release(&sources->registry, chunk);
     for (Chunk *evicted; (evicted = registry_evict(&sources->registry));) {
-        if (evicted->announced_client == sources->client && !evicted->superseded)
+        if (evicted->announced_client == sources->client && !evicted->superseded) {
             report_loaded(sources, evicted, SOURCE_REMOVED);
+        }
         chunk_destroy(evicted);
     }
 }
@@ -109,8 +112,9 @@ DocumentId sources_open(Sources *sources, SourceName name, const char **error) {
 static int find_origin(Sources *sources, const Chunk *chunk, DocumentId id) {
     const Document *document = editor_document(&sources->editor, id);
     for (size_t index = 0; document && index < chunk->origins.count; index++) {
-        if (binding_matches(sources, &chunk->origins.items[index], document))
+        if (binding_matches(sources, &chunk->origins.items[index], document)) {
             return (int)index;
+        }
     }
     return -1;
 }
@@ -127,8 +131,9 @@ ChunkList sources_find(Sources *sources, DocumentId document) {
     lock(sources);
     Chunk *chunk;
     TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
-        if (find_origin(sources, chunk, document) >= 0 && ARRAY_PUSH(&found, chunk))
+        if (find_origin(sources, chunk, document) >= 0 && ARRAY_PUSH(&found, chunk)) {
             registry_retain(&sources->registry, chunk);
+        }
     }
     unlock(sources);
     return (ChunkList){found.items, found.count};
@@ -136,8 +141,9 @@ ChunkList sources_find(Sources *sources, DocumentId document) {
 
 void sources_release_all(Sources *sources, ChunkList list) {
     lock(sources);
-    for (size_t index = 0; index < list.count; index++)
+    for (size_t index = 0; index < list.count; index++) {
         release(sources, list.chunks[index]);
+    }
     unlock(sources);
     free(list.chunks);
 }
@@ -148,27 +154,33 @@ size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
     int origin = find_origin(sources, chunk, document);
     size_t count = origin == 0;
     generated[0] = position;
-    if (origin > 0)
+    if (origin > 0) {
         count = source_map_generated(&chunk->map, origin, position, generated);
-    for (size_t index = 0; index < count; index++)
+    }
+    for (size_t index = 0; index < count; index++) {
         generated[index] = columns_to_bytes(&chunk->columns, generated[index]);
-    if (origin >= 0 && !chunk->superseded)
+    }
+    if (origin >= 0 && !chunk->superseded) {
         report_problems(sources, chunk, &chunk->origins.items[origin]);
+    }
     unlock(sources);
     return count;
 }
 
 static const char *read_again(Sources *sources, Chunk *chunk, DocumentId document, const char *text,
                               Text *code) {
-    if (chunk->name_is_code)
+    if (chunk->name_is_code) {
         return "this code was loaded from a string with no name, and cannot be reloaded";
-    if (text && find_origin(sources, chunk, document) > 0)
+    }
+    if (text && find_origin(sources, chunk, document) > 0) {
         return "this source is not Lua: compile it, and reload it without 'text'";
+    }
     const char *path = binding_location(sources, &chunk->origins.items[0])->real_path;
-    if (text)
+    if (text) {
         text_append_string(code, text);
-    else if (!path || !disk_read(path, code))
+    } else if (!path || !disk_read(path, code)) {
         return "the program cannot read the file: send its contents as 'text'";
+    }
     return code->failed ? "not enough memory" : NULL;
 }
 
@@ -191,8 +203,9 @@ char *sources_explain_unbound(Sources *sources, DocumentId document) {
 /* `generated` is in UTF-16 units already. */
 static SourcePlace map_place(const Chunk *chunk, SourcePosition generated) {
     const Mapping *mapping = source_map_original(&chunk->map, generated);
-    if (mapping)
+    if (mapping) {
         return (SourcePlace){.original = mapping->file, .position = mapping->original};
+    }
     return (SourcePlace){.position = generated, .skipped = chunk->map.mappings.count > 0};
 }
 
@@ -202,8 +215,9 @@ SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, Documen
     int origin = find_origin(sources, chunk, document);
     unlock(sources);
     generated = columns_to_units(&chunk->columns, generated);
-    if (origin == 0)
+    if (origin == 0) {
         return generated;
+    }
     SourcePlace place = map_place(chunk, generated);
     return place.original == origin ? place.position : (SourcePosition){0, 0};
 }
@@ -211,9 +225,10 @@ SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, Documen
 SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition generated) {
     SourcePlace place = map_place(chunk, columns_to_units(&chunk->columns, generated));
     lock(sources);
-    if (sources->editor.settings.skip_patterns.count > 0)
+    if (sources->editor.settings.skip_patterns.count > 0) {
         place.skipped |= binding_of(sources, &chunk->origins.items[0])->skipped ||
                          binding_of(sources, &chunk->origins.items[place.original])->skipped;
+    }
     unlock(sources);
     return place;
 }

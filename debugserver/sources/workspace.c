@@ -8,14 +8,16 @@
 
 static void add_file(Workspace *workspace, uint64_t key, const char *path) {
     WorkspaceFile file = {key, strdup(path)};
-    if (!file.path || !ARRAY_PUSH(&workspace->files, file))
+    if (!file.path || !ARRAY_PUSH(&workspace->files, file)) {
         free(file.path);
+    }
 }
 
 static bool is_covered(const Workspace *workspace, const char *folder) {
     for (size_t index = 0; index < workspace->folders.count; index++) {
-        if (path_below(folder, workspace->folders.items[index]))
+        if (path_below(folder, workspace->folders.items[index])) {
             return true;
+        }
     }
     return false;
 }
@@ -91,15 +93,17 @@ static void read_tree(Workspace *workspace, const char *root) {
 static int compare_files(const void *first_address, const void *second_address) {
     const WorkspaceFile *first = first_address;
     const WorkspaceFile *second = second_address;
-    if (first->key != second->key)
+    if (first->key != second->key) {
         return first->key < second->key ? -1 : 1;
+    }
     return strcmp(first->path, second->path);
 }
 
 bool workspace_add(Workspace *workspace, const char *folder) {
     /* A daemon runs in the root folder, which is no project. */
-    if (folder[0] != '/' || folder[1] == '\0' || is_covered(workspace, folder))
+    if (folder[0] != '/' || folder[1] == '\0' || is_covered(workspace, folder)) {
         return false;
+    }
     char *copy = strdup(folder);
     if (!copy || !ARRAY_RESERVE(&workspace->folders, workspace->folders.count + 1)) {
         free(copy);
@@ -107,8 +111,9 @@ bool workspace_add(Workspace *workspace, const char *folder) {
     }
     read_tree(workspace, copy);
     workspace->folders.items[workspace->folders.count++] = copy;
-    if (workspace->files.count > 0)
+    if (workspace->files.count > 0) {
         qsort(workspace->files.items, workspace->files.count, sizeof(WorkspaceFile), compare_files);
+    }
     return true;
 }
 
@@ -121,11 +126,13 @@ static bool is_repository(const char *folder) {
 }
 
 bool workspace_add_project_of(Workspace *workspace, const char *folder) {
-    if (folder[0] != '/' || is_covered(workspace, folder))
+    if (folder[0] != '/' || is_covered(workspace, folder)) {
         return false;
+    }
     char *ancestor = strdup(folder);
-    while (ancestor && *ancestor && !is_repository(ancestor))
+    while (ancestor && *ancestor && !is_repository(ancestor)) {
         *strrchr(ancestor, '/') = '\0';
+    }
     bool added = workspace_add(workspace, ancestor && *ancestor ? ancestor : folder);
     free(ancestor);
     return added;
@@ -136,22 +143,26 @@ const WorkspaceFile *workspace_find(const Workspace *workspace, uint64_t key, si
     size_t first = 0;
     for (size_t high = workspace->files.count; first < high;) {
         size_t middle = first + (high - first) / 2;
-        if (files[middle].key < key)
+        if (files[middle].key < key) {
             first = middle + 1;
-        else
+        } else {
             high = middle;
+        }
     }
     *count = 0;
-    while (first + *count < workspace->files.count && files[first + *count].key == key)
+    while (first + *count < workspace->files.count && files[first + *count].key == key) {
         ++*count;
+    }
     return *count > 0 ? &files[first] : NULL;
 }
 
 void workspace_free(Workspace *workspace) {
-    for (size_t index = 0; index < workspace->folders.count; index++)
+    for (size_t index = 0; index < workspace->folders.count; index++) {
         free(workspace->folders.items[index]);
-    for (size_t index = 0; index < workspace->files.count; index++)
+    }
+    for (size_t index = 0; index < workspace->files.count; index++) {
         free(workspace->files.items[index].path);
+    }
     ARRAY_FREE(&workspace->folders);
     ARRAY_FREE(&workspace->files);
     workspace->entries_seen = 0;

@@ -36,16 +36,18 @@ static void mirror(lua_State *thread, FILE *stream, const char *bytes, size_t le
 static void write_string(lua_State *thread, FILE *stream, int index) {
     size_t length = 0;
     const char *bytes = lua_tolstring(thread, index, &length);
-    if (bytes)
+    if (bytes) {
         mirror(thread, stream, bytes, length);
+    }
 }
 
 /* ---- print ---- */
 
 /* The __tostring of a proxy. Its upvalues are an object, and the text after and before it. */
 static int proxy_tostring(lua_State *thread) {
-    if (!luaL_callmeta(thread, lua_upvalueindex(1), "__tostring"))
+    if (!luaL_callmeta(thread, lua_upvalueindex(1), "__tostring")) {
         compat_push_printed(thread, lua_upvalueindex(1));
+    }
     lua_pushvalue(thread, -1);
     write_string(thread, stdout, lua_upvalueindex(3));
     write_string(thread, stdout, -1);
@@ -71,8 +73,9 @@ static void insert_proxy(lua_State *thread, int index) {
 
 /* A `tostring` of the program's own must see the real arguments. */
 static bool can_proxy(lua_State *thread) {
-    if (!COMPAT_PRINT_CALLS_TOSTRING)
+    if (!COMPAT_PRINT_CALLS_TOSTRING) {
         return true;
+    }
     compat_push_globals(thread);
     bool is_replaced =
         compat_raw_get_field(thread, -1, "tostring") != LUA_TNIL && !lua_iscfunction(thread, -1);
@@ -81,8 +84,9 @@ static bool can_proxy(lua_State *thread) {
 }
 
 static bool needs_proxy(lua_State *thread, int index) {
-    if (!luaL_getmetafield(thread, index, "__tostring"))
+    if (!luaL_getmetafield(thread, index, "__tostring")) {
         return false;
+    }
     lua_pop(thread, 1);
     return can_proxy(thread);
 }
@@ -94,8 +98,9 @@ static int push_plain_run(lua_State *thread, int first, int count) {
     luaL_buffinit(thread, &text);
     int index = first;
     for (; index <= count && !needs_proxy(thread, index); index++) {
-        if (index > 1)
+        if (index > 1) {
             luaL_addchar(&text, '\t');
+        }
         compat_push_printed(thread, index);
         luaL_addvalue(&text);
     }
@@ -105,8 +110,9 @@ static int push_plain_run(lua_State *thread, int first, int count) {
 
 static int print(lua_State *thread) {
     lua_CFunction original = originals_of(thread)->print;
-    if (!is_wanted(thread))
+    if (!is_wanted(thread)) {
         return original(thread);
+    }
 
     int count = lua_gettop(thread);
     int object = push_plain_run(thread, 1, count);
@@ -127,8 +133,9 @@ static int print(lua_State *thread) {
 
 /* In every Lua, a file handle begins with its FILE. */
 static FILE *stream_of(lua_State *thread, int index) {
-    if (lua_type(thread, index) != LUA_TUSERDATA || !lua_getmetatable(thread, index))
+    if (lua_type(thread, index) != LUA_TUSERDATA || !lua_getmetatable(thread, index)) {
         return NULL;
+    }
     luaL_getmetatable(thread, LUA_FILEHANDLE);
     bool is_file = lua_rawequal(thread, -1, -2);
     lua_pop(thread, 2);
@@ -136,8 +143,9 @@ static FILE *stream_of(lua_State *thread, int index) {
 }
 
 static void mirror_arguments(lua_State *thread, FILE *stream, int first) {
-    if (stream != stdout && stream != stderr)
+    if (stream != stdout && stream != stderr) {
         return;
+    }
     for (int index = first; lua_isstring(thread, index); index++) {
         compat_push_written(thread, index);
         write_string(thread, stream, -1);
@@ -160,14 +168,16 @@ static FILE *default_output(lua_State *thread, const Originals *originals) {
 
 static int io_write(lua_State *thread) {
     const Originals *originals = originals_of(thread);
-    if (is_wanted(thread))
+    if (is_wanted(thread)) {
         mirror_arguments(thread, default_output(thread, originals), 1);
+    }
     return originals->io_write(thread);
 }
 
 static int file_write(lua_State *thread) {
-    if (is_wanted(thread))
+    if (is_wanted(thread)) {
         mirror_arguments(thread, stream_of(thread, 1), 2);
+    }
     return originals_of(thread)->file_write(thread);
 }
 
@@ -175,10 +185,11 @@ static int file_write(lua_State *thread) {
 
 /* Pushes a field of the value on top of the stack, and gives its code if it is a C function. */
 static lua_CFunction push_field(lua_State *thread, const char *name) {
-    if (lua_istable(thread, -1))
+    if (lua_istable(thread, -1)) {
         compat_raw_get_field(thread, -1, name);
-    else
+    } else {
         lua_pushnil(thread);
+    }
     return lua_tocfunction(thread, -1);
 }
 
@@ -194,8 +205,9 @@ static void replace(lua_State *thread, const char *name, lua_CFunction *original
 }
 
 static int install(lua_State *thread) {
-    if (originals_of(thread))
+    if (originals_of(thread)) {
         return 0;
+    }
     Originals *originals = lua_newuserdata(thread, sizeof *originals);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &originals_key);
 
@@ -206,8 +218,9 @@ static int install(lua_State *thread) {
     push_field(thread, LUA_IOLIBNAME);
     originals->io_output = push_field(thread, "output");
     lua_pop(thread, 1);
-    if (originals->io_output)
+    if (originals->io_output) {
         replace(thread, "write", &originals->io_write, io_write);
+    }
 
     luaL_getmetatable(thread, LUA_FILEHANDLE);
     push_field(thread, "__index");
@@ -216,6 +229,7 @@ static int install(lua_State *thread) {
 }
 
 void output_install_wrappers(lua_State *thread) {
-    if (compat_protect(thread, install, NULL) != LUA_OK)
+    if (compat_protect(thread, install, NULL) != LUA_OK) {
         lua_pop(thread, 1);
+    }
 }
