@@ -2,8 +2,6 @@
 #ifndef MOONSTEP_API_INDEX_H
 #define MOONSTEP_API_INDEX_H
 
-#include <stdlib.h>
-
 #include "execute/stack.h"
 #include "object/closure.h"
 
@@ -30,7 +28,7 @@ ALWAYS_INLINE Value *index_value(const lua_State *state, int index) {
 /* For an index that is a real place on the stack. */
 ALWAYS_INLINE Value *index_slot(const lua_State *state, int index) {
     assert(index != 0 && index > LUA_REGISTRYINDEX &&
-           abs(index) <= state->top - state->frame->base);
+           (index > 0 ? index : -index) <= state->top - state->frame->base);
     return index > 0 ? state->frame->base + (index - 1) : state->top + index;
 }
 

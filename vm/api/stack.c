@@ -60,16 +60,14 @@ void lua_copy(lua_State *state, int from, int to) {
 
 static void reverse(Value *first, Value *last) {
     for (; first < last; first++, last--) {
-        Value saved = *first;
-        value_copy(first, last);
-        value_copy(last, &saved);
+        value_swap(first, last);
     }
 }
 
 void lua_rotate(lua_State *state, int index, int count) {
     Value *first = index_slot(state, index);
     Value *last = state->top - 1;
-    assert(abs(count) <= last - first + 1);
+    assert(count <= last - first + 1 && -count <= last - first + 1);
     Value *split = count >= 0 ? last - count : first - count - 1;
     reverse(first, split);
     reverse(split + 1, last);

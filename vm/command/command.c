@@ -10,10 +10,10 @@
 #include "lualib.h"
 #include "moonstep_command.h"
 
-typedef struct Invocation {
+typedef struct CommandRun {
     ParsedOptions options;
     const CommandExtension *extension;
-} Invocation;
+} CommandRun;
 
 /* Tools read the language's version from the start of this line. */
 static void print_version(void) {
@@ -116,7 +116,7 @@ static void interact(lua_State *state, const CommandExtension *extension) {
     repl_run(state);
 }
 
-static bool run_everything(lua_State *state, const Invocation *command) {
+static bool run_everything(lua_State *state, const CommandRun *command) {
     const ParsedOptions *options = &command->options;
     if (!(options->ignores_environment || run_init(state, options)) ||
         !run_actions(state, options) || (options->script != 0 && !run_script(state, options))) {
@@ -137,12 +137,12 @@ static bool run_everything(lua_State *state, const Invocation *command) {
 }
 
 static void notify_exit(int exit_code, void *context) {
-    const CommandExtension *extension = ((const Invocation *)context)->extension;
+    const CommandExtension *extension = ((const CommandRun *)context)->extension;
     extension->finish(extension->context, exit_code);
 }
 
 static int protected_main(lua_State *state) {
-    Invocation *command = lua_touserdata(state, 1);
+    CommandRun *command = lua_touserdata(state, 1);
     const CommandExtension *extension = command->extension;
     run_prepare(state);
     if (command->options.shows_version) {
@@ -170,7 +170,7 @@ static int protected_main(lua_State *state) {
 void command_main(int argc, char **argv, const CommandExtension *extension) {
     static const CommandExtension no_extension = {0};
     extension = extension == NULL ? &no_extension : extension;
-    Invocation command = {options_parse(argc, argv, extension), extension};
+    CommandRun command = {options_parse(argc, argv, extension), extension};
     lua_State *state = luaL_newstate();
     if (state == NULL) {
         fprintf(stderr, "%s: cannot create state: not enough memory\n", command.options.program);

@@ -10,7 +10,7 @@ enum {
 };
 
 static void bind_name(ScopeStack *scope, int index) {
-    Declaration *variable = &scope->variables.items[index];
+    ScopeEntry *variable = &scope->variables.items[index];
     while (scope->meanings.count <= variable->name->index)
         *VECTOR_ADD(scope->lexer->loader, scope->meanings) = 0;
     variable->shadowed = scope->meanings.items[variable->name->index];
@@ -33,8 +33,8 @@ static int add_upvalue(ScopeStack *scope, OpenFunction *function, int variable, 
 void scope_start(ScopeStack *scope, Lexer *lexer, OpenFunction *main_function) {
     const ImageString *name = loader_intern(lexer->loader, "_ENV", strlen("_ENV"));
     *scope = (ScopeStack){.lexer = lexer, .environment = name, .visible_count = 2};
-    *VECTOR_ADD(lexer->loader, scope->variables) = (Declaration){0};
-    *VECTOR_ADD(lexer->loader, scope->variables) = (Declaration){.name = name};
+    *VECTOR_ADD(lexer->loader, scope->variables) = (ScopeEntry){0};
+    *VECTOR_ADD(lexer->loader, scope->variables) = (ScopeEntry){.name = name};
     bind_name(scope, 1);
     add_upvalue(scope, main_function, 1, true, 0);
 }
@@ -62,7 +62,7 @@ void scope_leave(ScopeStack *scope) {
     Block *block = scope->block;
     OpenFunction *function = block->function;
     while (scope->variables.count > block->first_variable) {
-        const Declaration *variable = &scope->variables.items[--scope->variables.count];
+        const ScopeEntry *variable = &scope->variables.items[--scope->variables.count];
         scope->meanings.items[variable->name->index] = variable->shadowed;
         if (variable->slot != NO_REGISTER)
             function->locals.items[variable->local].end = code_position(function);
@@ -75,18 +75,18 @@ void scope_leave(ScopeStack *scope) {
     scope->block = block->outer;
 }
 
-Declaration *scope_declare(ScopeStack *scope, const ImageString *name, LocalAttribute kind) {
+ScopeEntry *scope_declare(ScopeStack *scope, const ImageString *name, LocalAttribute kind) {
     int count = scope->variables.count + 1 - scope->block->body->first_variable;
     function_check_limit(scope->block->function, count, MAX_LIVE_VARIABLES, "local variables");
-    Declaration *variable = VECTOR_ADD(scope->lexer->loader, scope->variables);
-    *variable = (Declaration){.name = name, .kind = kind, .slot = NO_REGISTER};
+    ScopeEntry *variable = VECTOR_ADD(scope->lexer->loader, scope->variables);
+    *variable = (ScopeEntry){.name = name, .kind = kind, .slot = NO_REGISTER};
     return variable;
 }
 
-static Declaration *reveal_next(ScopeStack *scope) {
+static ScopeEntry *reveal_next(ScopeStack *scope) {
     assert(scope->visible_count < scope->variables.count);
     bind_name(scope, scope->visible_count);
-    Declaration *variable = &scope->variables.items[scope->visible_count++];
+    ScopeEntry *variable = &scope->variables.items[scope->visible_count++];
     variable->block = scope->block;
     return variable;
 }
@@ -94,7 +94,7 @@ static Declaration *reveal_next(ScopeStack *scope) {
 void scope_reveal(ScopeStack *scope, int count) {
     OpenFunction *function = scope->block->function;
     for (; count > 0; count--) {
-        Declaration *variable = reveal_next(scope);
+        ScopeEntry *variable = reveal_next(scope);
         variable->slot = function->local_top++;
         variable->local = function->locals.count;
         function_check_capacity(function, variable->local + 1, MAX_LOCALS, "local variables");
@@ -122,7 +122,7 @@ static int capture(ScopeStack *scope, OpenFunction *function, int index) {
         if (function->captured.items[upvalue] == index)
             return upvalue;
     }
-    const Declaration *variable = &scope->variables.items[index];
+    const ScopeEntry *variable = &scope->variables.items[index];
     if (!variable->block || variable->block->function != function->parent)
         return add_upvalue(scope, function, index, false, capture(scope, function->parent, index));
     mark_for_closing(variable->block);
@@ -130,7 +130,7 @@ static int capture(ScopeStack *scope, OpenFunction *function, int index) {
 }
 
 static TreeNode *refer_to(ScopeStack *scope, Tree *tree, int index, TextPoint at) {
-    const Declaration *variable = &scope->variables.items[index];
+    const ScopeEntry *variable = &scope->variables.items[index];
     OpenFunction *function = scope->block->function;
     TreeNode *node;
     if (variable->slot == NO_REGISTER) {
@@ -156,7 +156,7 @@ TreeNode *scope_resolve(ScopeStack *scope, Tree *tree, const ImageString *name, 
 }
 
 void scope_check_assignable(ScopeStack *scope, const TreeNode *node) {
-    const Declaration *variable = &scope->variables.items[node->variable];
+    const ScopeEntry *variable = &scope->variables.items[node->variable];
     if (variable->kind != VARIABLE_PLAIN)
         lexer_fail(scope->lexer, "attempt to assign to const variable '%s'", variable->name->bytes);
 }

@@ -26,7 +26,7 @@ typedef struct Block {
     bool forbids_tail_call; /* A to-be-closed variable is alive. */
 } Block;
 
-typedef struct Declaration {
+typedef struct ScopeEntry {
     const ImageString *name;
     LocalAttribute kind;
     Block *block;
@@ -34,7 +34,7 @@ typedef struct Declaration {
     int slot;     /* Its register; NO_REGISTER if every use is replaced by `constant`. */
     int local;    /* Its entry among the function's locals. */
     ImageConstant constant;
-} Declaration;
+} ScopeEntry;
 
 /* A label, or a goto that waits for one. A `break` has no name. */
 typedef struct LabelOrGoto {
@@ -53,7 +53,7 @@ typedef struct ScopeStack {
     const ImageString *environment;
     /* The variables of all open functions. Entry 0 is unused, so that 0 means "none". Those from
      * visible_count on are declared, but their statement is not over. */
-    VECTOR(Declaration) variables;
+    VECTOR(ScopeEntry) variables;
     int visible_count;
     VECTOR(int) meanings; /* The variable for each string's index. */
     VECTOR(LabelOrGoto) labels;
@@ -67,7 +67,7 @@ void scope_enter(ScopeStack *scope, Block *block, BlockKind kind, OpenFunction *
 void scope_leave(ScopeStack *scope);
 
 /* The pointer is valid until the next declaration. */
-Declaration *scope_declare(ScopeStack *scope, const ImageString *name, LocalAttribute kind);
+ScopeEntry *scope_declare(ScopeStack *scope, const ImageString *name, LocalAttribute kind);
 
 /* Makes the next `count` declared variables visible, in the next registers for locals. */
 void scope_reveal(ScopeStack *scope, int count);

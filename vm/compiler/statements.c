@@ -26,8 +26,7 @@ static bool redirect(StoreTarget *place, StoreTarget variable, int copy) {
     return is_table || is_key;
 }
 
-/* Stores go from right to left, so in `t[i], i = ...` the first target needs a copy of the old i.
- */
+/* Stores go from right to left, so in `t[i], i = ...` the first target needs the old i. */
 static void protect_earlier_targets(ChunkParser *parser, int first, StoreTarget variable,
                                     TreeNode *node) {
     bool is_needed = false;
@@ -129,7 +128,7 @@ typedef struct Declarations {
 static Declarations parse_declarations(ChunkParser *parser) {
     Declarations names = {.closing_register = NO_REGISTER};
     do {
-        Declaration *variable =
+        ScopeEntry *variable =
             scope_declare(&parser->scope, parser_expect_name(parser), VARIABLE_PLAIN);
         names.last_kind = variable->kind = parse_attribute(parser);
         if (variable->kind == VARIABLE_CLOSE) {

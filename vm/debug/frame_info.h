@@ -1,5 +1,4 @@
-/* Frames and functions as the debug interface shows them. It also defines lua_getinfo and its kin.
- */
+/* Frames and functions as the debug interface shows them. lua_getinfo is defined here too. */
 #ifndef MOONSTEP_DEBUG_FRAME_INFO_H
 #define MOONSTEP_DEBUG_FRAME_INFO_H
 

@@ -36,28 +36,29 @@ static const struct {
 
 /* Where a value is just before the instruction at `position`. OPERAND_NONE means that it is what
  * that instruction computes, or unknown if `position` is -1. */
-typedef struct Origin {
+typedef struct ValueOrigin {
     OperandKind kind;
     int index;
     int position;
-} Origin;
+} ValueOrigin;
 
-static Origin first_input(const Prototype *prototype, int position) {
+static ValueOrigin first_input(const Prototype *prototype, int position) {
     const Instruction *instruction = &prototype->instructions[position];
     Opcode opcode = instruction_opcode(*instruction);
     if (opcode == OP_LOADK || opcode == OP_LOADKX) {
         int index =
             opcode == OP_LOADK ? instruction_bx(*instruction) : instruction_ax(instruction[1]);
-        return (Origin){OPERAND_CONSTANT, index, position};
+        return (ValueOrigin){OPERAND_CONSTANT, index, position};
     }
-    return (Origin){opcode_info[opcode].b, instruction_b(*instruction), position};
+    return (ValueOrigin){opcode_info[opcode].b, instruction_b(*instruction), position};
 }
 
-static Origin second_input(const Prototype *prototype, int position) {
+static ValueOrigin second_input(const Prototype *prototype, int position) {
     Instruction instruction = prototype->instructions[position];
     OperandKind kind = opcode_info[instruction_opcode(instruction)].c;
     OperandKind either = instruction_k(instruction) ? OPERAND_CONSTANT : OPERAND_REGISTER;
-    return (Origin){kind == OPERAND_EITHER ? either : kind, instruction_c(instruction), position};
+    return (ValueOrigin){kind == OPERAND_EITHER ? either : kind, instruction_c(instruction),
+                         position};
 }
 
 static Derivation derivation_at(const Prototype *prototype, int position) {
@@ -65,23 +66,23 @@ static Derivation derivation_at(const Prototype *prototype, int position) {
                         : roles[instruction_opcode(prototype->instructions[position])].derivation;
 }
 
-static Origin trace(const Prototype *prototype, Origin value) {
+static ValueOrigin trace(const Prototype *prototype, ValueOrigin value) {
     while (value.kind == OPERAND_REGISTER &&
            !prototype_local_name(prototype, value.index, value.position)) {
         int writer = flow_find_writer(prototype, value.position, value.index);
         if (derivation_at(prototype, writer) != DERIVED_BY_COPY) {
-            return (Origin){OPERAND_NONE, 0, writer};
+            return (ValueOrigin){OPERAND_NONE, 0, writer};
         }
-        Origin input = first_input(prototype, writer);
+        ValueOrigin input = first_input(prototype, writer);
         /* A copy from a higher register stores a finished temporary, whose name would mislead. */
         bool is_store = input.kind == OPERAND_REGISTER && input.index >= value.index;
-        value = is_store ? (Origin){OPERAND_NONE, 0, -1} : input;
+        value = is_store ? (ValueOrigin){OPERAND_NONE, 0, -1} : input;
     }
     return value;
 }
 
 /* Only variables and string constants have names of their own. */
-static ValueName own_name(const Prototype *prototype, Origin origin) {
+static ValueName own_name(const Prototype *prototype, ValueOrigin origin) {
     if (origin.kind == OPERAND_REGISTER) {
         return (ValueName){"local", prototype_local_name(prototype, origin.index, origin.position)};
     }
@@ -98,13 +99,13 @@ ValueName name_of_upvalue(const Prototype *prototype, int index) {
 }
 
 ValueName name_of_register(const Prototype *prototype, int position, int index) {
-    Origin origin = trace(prototype, (Origin){OPERAND_REGISTER, index, position});
+    ValueOrigin origin = trace(prototype, (ValueOrigin){OPERAND_REGISTER, index, position});
     Derivation derivation = derivation_at(prototype, origin.position);
     if (origin.kind != OPERAND_NONE || derivation == DERIVED_OTHERWISE) {
         return own_name(prototype, origin);
     }
-    Origin table = trace(prototype, first_input(prototype, origin.position));
-    Origin key = trace(prototype, second_input(prototype, origin.position));
+    ValueOrigin table = trace(prototype, first_input(prototype, origin.position));
+    ValueOrigin key = trace(prototype, second_input(prototype, origin.position));
     if (key.kind == OPERAND_NUMBER) {
         return (ValueName){"field", "integer index"};
     }

@@ -6,7 +6,6 @@
 #include "execute/general.h"
 #include "execute/instrument.h"
 #include "history/redirect.h"
-#include "history/watch.h"
 #include "object/convert.h"
 
 static bool suits_operation(const Value *operand, Arithmetic operation) {

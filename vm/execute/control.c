@@ -35,8 +35,7 @@ Operation *control_complete(lua_State *thread) {
     return thread->frame->pc + 1;
 }
 
-/* The frame holds the `own_count` arguments of pcall itself, a slot for its boolean, and the call.
- */
+/* The frame holds pcall's own `own_count` arguments, a slot for its boolean, and the call. */
 static Operation *begin_pcall(lua_State *thread, Value *function, FrameKind kind, int own_count) {
     Frame *frame = call_push_c_frame(thread, function, kind);
     Value *callee = frame->base + own_count + 1;
@@ -56,8 +55,7 @@ static void retry_call(lua_State *thread, void *context) {
     interpreter_run(thread, general_execute(thread));
 }
 
-/* The first pcall under a call from C sets up the recovery, and runs the rest of that call in it.
- */
+/* The first pcall under a call from C sets up the recovery, and finishes that call in it. */
 static void run_with_recovery(lua_State *thread) {
     int depth = thread_depth(thread);
     while (!(thread->frames[depth].kind.flags & FRAME_ENTRY)) {

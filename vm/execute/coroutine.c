@@ -68,7 +68,6 @@ int lua_resume(lua_State *thread, lua_State *from, int argument_count, int *resu
     thread->yield_blocks = 0;
     thread->status = LUA_OK;
     global->running = thread;
-    events_notify_probe(thread, PROBE_RESUME);
 
     int status = protect_recovering(thread, deliver_arguments, &argument_count, 0);
     status = status == LUA_OK ? thread->status : status;
@@ -122,7 +121,6 @@ int coroutine_reset(lua_State *thread, int status) {
     thread->frame->kind.flags = FRAME_C;
     thread->status = LUA_OK;
     thread->handler_slot = 0;
-
     status = protect_closing(thread, 1, status == LUA_YIELD ? LUA_OK : status);
     Value *base = thread->frame->base;
     if (status != LUA_OK) {

@@ -11,8 +11,7 @@
 #include "history/journal.h"
 #include "history/redirect.h"
 
-/* Nothing protects this thread, so the error ends it, and goes on in whichever thread is protected.
- */
+/* Nothing protects this thread, so the error ends it, and goes on in one that is protected. */
 static NORETURN void throw_unprotected(lua_State *thread, int status) {
     Global *global = thread->global;
     status = coroutine_reset(thread, status);

@@ -173,7 +173,7 @@ void stack_end_overflow(lua_State *thread) {
     if (UNLIKELY(stack_is_overflowed(thread)) && slots_in_use(thread) <= LUAI_MAXSTACK &&
         !journal_freezes(thread->global, &thread->header)) {
         if (journal_covers(thread->global, &thread->header)) {
-            journal_forget(thread->global); /* It is about slots that will be gone. */
+            journal_forget(thread->global, SIZE_MAX); /* It is about slots that will be gone. */
         }
         shrink(thread);
     }

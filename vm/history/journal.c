@@ -115,24 +115,17 @@ void journal_close(Global *global) {
     global->journal = (Journal){0};
 }
 
-void journal_forget(Global *global) {
-    uint8_t era = global->journal.newest->era;
-    push_chunk(&global->journal, make_room(global, 0), era);
-}
-
-void journal_give_way(Global *global, size_t wanted_bytes) {
+/* An allocation of more than the history held says nothing of how much history fits. */
+void journal_forget(Global *global, size_t wanted_bytes) {
     Journal *journal = &global->journal;
     size_t held = journal->bytes;
     uint8_t era = journal->newest->era;
     JournalChunk *chunk = make_room(global, 0);
-    /* A request for more than the history held says nothing of how much history fits. */
     if (wanted_bytes < held) {
         size_t limit = (held < journal->byte_limit ? held : journal->byte_limit) / 2;
         journal->byte_limit = limit > PROBE_SMALLEST_HISTORY ? limit : PROBE_SMALLEST_HISTORY;
         journal->chunk_size = chunk_size_for(journal->byte_limit);
     }
-    journal->oldest_ghost_era = era;
-    journal->expired_bytes = 0;
     push_chunk(journal, chunk, era);
 }
 

@@ -13,12 +13,9 @@
 bool journal_open(Global *global, size_t byte_limit);
 void journal_close(Global *global);
 
-/* Drops everything that has been recorded. Recording continues. */
-void journal_forget(Global *global);
-
-/* The same, because an allocation of `wanted_bytes` has failed. From now on it keeps half of what
- * it held, which leaves the program room. The caller must free every ghost. */
-void journal_give_way(Global *global, size_t wanted_bytes);
+/* Drops everything that has been recorded. Recording continues. If that is to make room for
+ * `wanted_bytes`, it keeps half as much from now on. Otherwise pass SIZE_MAX. */
+void journal_forget(Global *global, size_t wanted_bytes);
 
 Entry *journal_extend(Global *global);
 

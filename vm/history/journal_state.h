@@ -67,7 +67,6 @@ typedef struct Journal {
 
     /* In the past, the entries from `position` on have been undone. */
     lua_State *past_thread;
-
     JournalChunk *chunk;
     Entry *position;
     Entry *first_moment;

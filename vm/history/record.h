@@ -80,7 +80,6 @@ ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *
         record_registers(thread, frame, plan.local_count, plan.scope_end);
     }
     if (plan.flags & PLAN_LINE) {
-
         const Operation *first = prototype->operations;
         if (LIKELY(!(plan.flags & PLAN_AMBIGUOUS)) || !frame->pc ||
             flow_starts_line(prototype, (int)(frame->pc - first), (int)(pc - first))) {

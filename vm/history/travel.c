@@ -118,30 +118,23 @@ static void swap_frame(const TravelContext *context, Entry *entry, lua_State *th
     }
 }
 
-/* A line event can come between the end of a local's scope and its closing, as after a `break`.
- * Its slot has been reused since, so the slot and the upvalue exchange their values. */
-static void swap_closed_value(Upvalue *upvalue) {
-    Value other;
-    value_copy(&other, upvalue->location);
-    value_copy(upvalue->location, &upvalue->closed);
-    value_copy(&upvalue->closed, &other);
-}
-
-/* Reopening overwrites the collector's link, so that link is kept in the entry meanwhile. */
+/* A line event can come between the end of a local's scope and its closing, as after a `break`. The
+ * slot has been reused since, so it exchanges values with the upvalue. Reopening overwrites the
+ * collector's link, so that link is kept in the entry meanwhile. */
 static void swap_closing(Entry *entry, lua_State *thread, bool forward) {
     Upvalue *upvalue = entry_address(entry);
     assert(upvalue->header.tag == TAG_UPVALUE && upvalue_is_open(upvalue) == forward);
     assert(!forward || thread->open_upvalues == upvalue);
     if (forward) {
         int64_t number = upvalue->location - thread->stack;
-        swap_closed_value(upvalue);
+        value_swap(upvalue->location, &upvalue->closed);
         thread->open_upvalues = upvalue->next_open;
         upvalue->gray_link = entry->content.object;
         upvalue->location = &upvalue->closed;
         entry->content.integer = number;
     } else {
         upvalue->location = claim_slot(thread, (int)entry->content.integer);
-        swap_closed_value(upvalue);
+        value_swap(upvalue->location, &upvalue->closed);
         entry->content.object = upvalue->gray_link;
         upvalue->next_open = thread->open_upvalues;
         thread->open_upvalues = upvalue;

@@ -25,8 +25,7 @@ static const Value *current_value(const Watch *watch) {
     return slot ? slot : &table_absent;
 }
 
-/* Says whether the value differs from the one last seen, which is the older if time goes forward.
- */
+/* Says whether the value differs from the one last seen, which is older when going forward. */
 static bool observe(Watch *watch, const Value *value, bool forward) {
     watch->is_stored = false;
     if (are_identical(value, &watch->seen)) {

@@ -31,12 +31,11 @@ enum {
     PROBE_INTERRUPT = 1 << 7,      /* Soon after probe_interrupt; with PROBE_LINE if one starts. */
     PROBE_ERROR = 1 << 8,          /* The error on top of the stack is about to unwind it. */
     PROBE_LOAD = 1 << 9,           /* lua_load has left a new chunk on top of the stack. */
-    PROBE_RESUME = 1 << 10,        /* This coroutine is about to start or continue. */
-    PROBE_SUSPEND = 1 << 11,       /* This coroutine has yielded, returned or failed. */
-    PROBE_INJECTED = 1 << 12,      /* From probe_inject. */
-    PROBE_WATCH = 1 << 13,         /* This and the next two belong to moonstep_rewind.h. */
-    PROBE_REDIRECTED = 1 << 14,
-    PROBE_HISTORY_END = 1 << 15,
+    PROBE_SUSPEND = 1 << 10,       /* This coroutine has yielded, returned or failed. */
+    PROBE_INJECTED = 1 << 11,      /* From probe_inject. */
+    PROBE_WATCH = 1 << 12,         /* This and the next two belong to moonstep_rewind.h. */
+    PROBE_REDIRECTED = 1 << 13,
+    PROBE_HISTORY_END = 1 << 14,
 };
 
 typedef struct Probe {
@@ -75,7 +74,7 @@ void probe_interrupt(lua_State *main_thread);
 void probe_inject(lua_State *thread, bool returns_next);
 
 /* Chooses the events that every coroutine of the state reports. Armed places and interrupts are
- * always reported. PROBE_ERROR, PROBE_LOAD, PROBE_RESUME and PROBE_SUSPEND do not slow it down. */
+ * always reported. PROBE_ERROR, PROBE_LOAD and PROBE_SUSPEND do not slow it down. */
 void probe_select(lua_State *thread, unsigned events);
 
 /* Adds call, return, line or instruction events for the frames of one coroutine that are at most

@@ -1,6 +1,6 @@
 /* The coroutine library: section 6.2 of the manual.
  *
- * Running a coroutine and closing it both end in an Outcome, which waits on that coroutine's stack.
+ * Running a coroutine and closing it both end in an outcome, which waits on that coroutine's stack.
  * `resume` and `close` hand it to their caller behind a boolean. A wrapper unpacks it, or raises
  * it.
  */
@@ -11,11 +11,11 @@
 #include "library/support.h"
 #include "lualib.h"
 
-typedef struct Outcome {
+typedef struct RunOutcome {
     int status;
     int count;           /* Of results. A failure has one value instead, its error. */
     const char *refusal; /* Unless NULL, this is the error, and no value waits. */
-} Outcome;
+} RunOutcome;
 
 static lua_State *coroutine_argument(lua_State *state) {
     lua_State *coroutine = lua_tothread(state, 1);
@@ -24,8 +24,8 @@ static lua_State *coroutine_argument(lua_State *state) {
 }
 
 /* Passes the top `count` values to the coroutine. */
-ALWAYS_INLINE Outcome run(lua_State *state, lua_State *coroutine, int count) {
-    Outcome outcome = {LUA_ERRRUN, 0, "too many arguments to resume"};
+ALWAYS_INLINE RunOutcome run(lua_State *state, lua_State *coroutine, int count) {
+    RunOutcome outcome = {LUA_ERRRUN, 0, "too many arguments to resume"};
     if (LIKELY(lua_checkstack(coroutine, count))) {
         lua_xmove(state, coroutine, count);
         outcome.status = lua_resume(coroutine, state, count, &outcome.count);
@@ -34,9 +34,8 @@ ALWAYS_INLINE Outcome run(lua_State *state, lua_State *coroutine, int count) {
     return outcome;
 }
 
-/* Replaces the caller's values above `base` with the outcome's, and says whether they are results.
- */
-ALWAYS_INLINE bool receive(lua_State *state, int base, lua_State *coroutine, Outcome outcome) {
+/* Replaces the caller's values above `base` with the outcome's, and says if they are results. */
+ALWAYS_INLINE bool receive(lua_State *state, int base, lua_State *coroutine, RunOutcome outcome) {
     bool succeeded = outcome.status <= LUA_YIELD;
     if (succeeded && UNLIKELY(!lua_checkstack(state, outcome.count + 1))) {
         lua_pop(coroutine, outcome.count);
@@ -52,7 +51,7 @@ ALWAYS_INLINE bool receive(lua_State *state, int base, lua_State *coroutine, Out
 }
 
 /* The boolean takes the place of the first argument, which must be the only one left. */
-ALWAYS_INLINE int return_outcome(lua_State *state, lua_State *coroutine, Outcome outcome) {
+ALWAYS_INLINE int return_outcome(lua_State *state, lua_State *coroutine, RunOutcome outcome) {
     lua_pushboolean(state, receive(state, 1, coroutine, outcome));
     lua_replace(state, 1);
     return lua_gettop(state);
@@ -75,11 +74,11 @@ static int raise_in_caller(lua_State *state, int status) {
 
 int builtin_coroutine_wrapped(lua_State *state) {
     lua_State *coroutine = lua_tothread(state, lua_upvalueindex(1));
-    Outcome outcome = run(state, coroutine, lua_gettop(state));
+    RunOutcome outcome = run(state, coroutine, lua_gettop(state));
     /* The program has no handle with which to close a wrapped coroutine that has failed. */
     if (UNLIKELY(lua_status(coroutine) > LUA_YIELD)) {
         lua_pop(coroutine, outcome.refusal ? 0 : 1); /* Closing brings an error of its own. */
-        outcome = (Outcome){.status = lua_closethread(coroutine, state)};
+        outcome = (RunOutcome){.status = lua_closethread(coroutine, state)};
         lua_settop(state, 0);
     }
     return receive(state, 0, coroutine, outcome) ? outcome.count
@@ -109,7 +108,8 @@ static int close_coroutine(lua_State *state) {
         return luaL_error(state, "cannot close a %s coroutine", status_name(state, coroutine));
     }
     lua_settop(state, 1);
-    return return_outcome(state, coroutine, (Outcome){.status = lua_closethread(coroutine, state)});
+    return return_outcome(state, coroutine,
+                          (RunOutcome){.status = lua_closethread(coroutine, state)});
 }
 
 /* This is `create`. It leaves the coroutine on top, where `wrap` makes it an upvalue. */

@@ -35,8 +35,7 @@ static inline lua_Integer check_length(lua_State *state, unsigned uses) {
     return luaL_len(state, 1);
 }
 
-/* Copies `count` elements from argument 1 to `target`. Going backwards suits a move to the right.
- */
+/* Copies `count` elements from argument 1 to `target`. A move to the right must go backwards. */
 static inline void copy_elements(lua_State *state, lua_Integer from, int target, lua_Integer to,
                                  lua_Integer count, bool backwards) {
     for (lua_Integer done = 0; done < count; done++) {

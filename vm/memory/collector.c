@@ -129,7 +129,6 @@ static void collect_at_once(lua_State *thread, bool whole_heap) {
     }
     bool keeps_marks = collector->generational && !collector->in_emergency;
     collector->phase = keeps_marks ? PHASE_MARKING : PHASE_IDLE;
-
     wait_for_next_cycle(global);
 }
 
@@ -239,7 +238,7 @@ bool collector_reclaim(lua_State *thread, size_t size, int attempt) {
         return false;
     }
     if (attempt == 1) {
-        journal_give_way(global, size);
+        journal_forget(global, size);
         global->journal.recording = false; /* So that this collection keeps no ghosts. */
     }
     collector->in_emergency = true;

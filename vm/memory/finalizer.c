@@ -5,7 +5,6 @@
 #include "memory/heap.h"
 #include "memory/mark.h"
 #include "object/metatable.h"
-#include "object/string.h"
 
 void finalizer_register(lua_State *thread, Object *object) {
     assert(object->tag == TAG_TABLE || object->tag == TAG_USERDATA);

@@ -4,7 +4,6 @@
 
 #include "memory/mark.h"
 #include "object/metatable.h"
-#include "object/string.h"
 
 enum {
     WEAK_KEYS = 1,

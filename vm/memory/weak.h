@@ -1,5 +1,4 @@
-/* Weak tables. They are scanned only while marking finishes, when the program cannot change them.
- */
+/* Weak tables. They are scanned only while marking finishes, when nothing can change them. */
 #ifndef MOONSTEP_MEMORY_WEAK_H
 #define MOONSTEP_MEMORY_WEAK_H
 

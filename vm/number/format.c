@@ -60,8 +60,7 @@ size_t number_format_integer(int64_t value, char text[NUMBER_TEXT_CAPACITY]) {
     return (size_t)(end - text);
 }
 
-/* magnitude * 10^decimals, rounded half to even as printf does. The product is exact in 128 bits.
- */
+/* magnitude * 10^decimals, rounded half to even as in printf. It is exact in 128 bits. */
 static uint64_t scale_exactly(double magnitude, int decimals) {
     uint64_t bits;
     memcpy(&bits, &magnitude, sizeof bits);

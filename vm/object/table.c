@@ -58,7 +58,7 @@ static bool is_integral_float(const Value *key, int64_t *integer) {
 Value *table_find_other(const Table *table, const Value *key) {
     int64_t integer;
     if (is_integral_float(key, &integer)) {
-        return table_find_integer(table, integer);
+        return table_find(table, &(Value){.as.integer = integer, .tag = TAG_INTEGER});
     }
     if (value_is_nil(key)) {
         return NULL;

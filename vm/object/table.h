@@ -115,13 +115,6 @@ ALWAYS_INLINE bool table_array_holds(const Table *table, lua_Integer key) {
     return (lua_Unsigned)key - 1 < table->array_size;
 }
 
-ALWAYS_INLINE Value *table_find_integer(const Table *table, lua_Integer key) {
-    if (LIKELY(table_array_holds(table, key))) {
-        return &table->array[key - 1];
-    }
-    return table_find_integer_node(table, key);
-}
-
 /* The same as table_array_holds, for an element that the program uses. A debugger's use of it must
  * not change what `#` gives later. */
 ALWAYS_INLINE bool table_reach_for(const Global *global, Table *table, lua_Integer key) {
@@ -142,7 +135,9 @@ Value *table_access_float(const Global *global, Table *table, const Value *key);
 
 ALWAYS_INLINE Value *table_find(const Table *table, const Value *key) {
     if (key->tag == TAG_INTEGER) {
-        return table_find_integer(table, key->as.integer);
+        return table_array_holds(table, key->as.integer)
+                   ? &table->array[key->as.integer - 1]
+                   : table_find_integer_node(table, key->as.integer);
     }
     if (key->tag == TAG_SHORT_STRING) {
         return table_find_name(table, key->as.string);

@@ -12,8 +12,8 @@ ALWAYS_INLINE bool has_element(const Table *table, lua_Unsigned key) {
 }
 
 static bool has_entry(const Table *table, lua_Unsigned key) {
-    const Value *slot = table_find_integer(table, (lua_Integer)key);
-    return slot && !value_is_nil(slot);
+    return !value_is_nil(
+        table_get(table, &(Value){.as.integer = (int64_t)key, .tag = TAG_INTEGER}));
 }
 
 ALWAYS_INLINE lua_Unsigned close_gap(const Table *table, Gap gap,

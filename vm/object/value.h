@@ -101,6 +101,12 @@ ALWAYS_INLINE void value_copy(Value *to, const Value *from) {
     to->tag = tag;
 }
 
+ALWAYS_INLINE void value_swap(Value *left, Value *right) {
+    Value saved = *left;
+    value_copy(left, right);
+    value_copy(right, &saved);
+}
+
 ALWAYS_INLINE void value_set_nil(Value *value) {
     value->tag = TAG_NIL;
 }

@@ -8,8 +8,7 @@
 
 void file_register_metatable(lua_State *state);
 
-/* Pushes a closed handle. It is made before its stream is opened, so no error can lose the stream.
- */
+/* Pushes a closed handle. It is made before its stream opens, so no error can lose the stream. */
 luaL_Stream *file_push(lua_State *state);
 
 /* Gives the handle its stream, and says whether there is one. */

@@ -1,5 +1,4 @@
-/* The string library's simple functions, and the metatable of strings: section 6.4 of the manual.
- */
+/* The simple string functions, and the metatable of strings: section 6.4 of the manual. */
 #include <ctype.h>
 #include <string.h>
 
