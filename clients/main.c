@@ -1,11 +1,11 @@
 /* moonstep-cli: reads the command line, and hands over to the terminal debugger or the adapter. */
-#include <getopt.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "adapter/adapter.h"
 #include "library/processes.h"
+#include "platform/options.h"
 #include "terminal/terminal.h"
 #include "transport/token.h"
 
@@ -63,7 +63,7 @@ static int run(Invocation *invocation) {
 }
 
 static int attach(Invocation *invocation) {
-    pid_t pid = (pid_t)json_integer(invocation->options, "pid", 0);
+    int pid = (int)json_integer(invocation->options, "pid", 0);
     if (invocation->count != (pid == 0))
         return misuse(invocation, "attach needs either [HOST:]PORT or --pid PID");
     const char *token = NULL;
@@ -83,10 +83,10 @@ static void list_table(const cJSON *processes) {
     cJSON_ArrayForEach(process, processes) {
         say(STYLE_PLAIN, "%-8d %-22s ", (int)json_integer(process, "pid", 0),
             json_string(process, "address", "-"));
-        for (const char *rest = json_string(process, "command", ""); rest[0];) {
-            int length = (int)strcspn(rest, "\n");
-            say(STYLE_PLAIN, "%.*s%s", length, rest, rest[length] ? "\\n" : "");
-            rest += length + (rest[length] != '\0');
+        for (const char *line = json_string(process, "command", ""); line[0];) {
+            int length = (int)strcspn(line, "\n");
+            say(STYLE_PLAIN, "%.*s%s", length, line, line[length] ? "\\n" : "");
+            line += length + (line[length] != '\0');
         }
         say(STYLE_PLAIN, "\n");
     }

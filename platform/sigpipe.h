@@ -13,4 +13,7 @@ typedef struct SigpipeGuard {
 SigpipeGuard sigpipe_block(void);
 void sigpipe_restore(SigpipeGuard guard);
 
+/* For a program of our own, which has no host to consider. */
+void sigpipe_ignore(void);
+
 #endif

@@ -4,7 +4,6 @@ protocol_sources = files(
   'dap/json.c',
   'dap/message.c',
   'text/array.c',
-  'text/c_locale.c',
   'text/encoding.c',
   'text/text.c',
   'transport/address.c',
@@ -15,11 +14,9 @@ protocol_sources = files(
   'transport/token.c',
 )
 
-# glibc keeps base64 in libresolv. OpenSSL is loaded at run time: see transport/tls.h.
-protocol_libraries = [platform_dependency, compiler.find_library('resolv')]
-
+# OpenSSL is loaded at run time: see transport/tls.h.
 protocol_library = static_library('protocol', protocol_sources,
-  dependencies: [protocol_libraries, openssl.partial_dependency(compile_args: true)],
+  dependencies: [platform_dependency, openssl.partial_dependency(compile_args: true)],
   c_args: without_lto,
   pic: true,
   gnu_symbol_visibility: 'hidden',
@@ -28,5 +25,5 @@ protocol_library = static_library('protocol', protocol_sources,
 protocol_dependency = declare_dependency(
   link_with: protocol_library,
   include_directories: include_directories('.'),
-  dependencies: protocol_libraries,
+  dependencies: platform_dependency,
 )

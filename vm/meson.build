@@ -1,6 +1,6 @@
 # The public headers are all that code outside vm/ may include.
 vm_public_include = include_directories('include')
-vm_private_include = include_directories('.', 'include')
+vm_private_include = include_directories('.', 'include', '..')
 
 foreach part : [
   'api', 'auxiliary', 'bytecode', 'command', 'compiler', 'debug', 'execute', 'history',
@@ -16,6 +16,7 @@ vm_sources = [
 vm_settings = {
   'include_directories': vm_private_include,
   'dependencies': [libm, libdl],
+  'link_with': platform_library,
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
 }
@@ -37,18 +38,10 @@ vm_stress_library = static_library('vm_stress', vm_sources,
   kwargs: vm_settings,
 )
 
-# libedit is loaded at run time, by the name that linking would record: see command/editor.h.
-libedit_headers = run_command(
-  find_program('objdump'), '-p', libedit.get_variable('libdir') / 'libedit.so',
-  check: true,
-)
-libedit_name = libedit_headers.stdout().split('SONAME')[1].split()[0]
-
 vm_command_dependency = declare_dependency(
   link_with: static_library('command', command_sources,
-    c_args: '-DLIBEDIT_NAME="@0@"'.format(libedit_name),
     include_directories: vm_private_include,
-    dependencies: libedit.partial_dependency(compile_args: true),
+    link_with: [platform_line_editor, platform_library],
   ),
   dependencies: vm_dependency,
 )

@@ -1,7 +1,9 @@
 #include "adapter/adapter.h"
 
 #include <string.h>
-#include <unistd.h>
+
+#include "library/files.h"
+#include "platform/sigpipe.h"
 
 enum {
     /* Unsent bytes at which the program has to wait for the editor. */
@@ -61,7 +63,7 @@ static void keep_object(cJSON **kept, const cJSON *object) {
 }
 
 static void handle_initialize(Adapter *adapter, cJSON *request) {
-    keep_object(&adapter->greeting, json_member(request, "arguments"));
+    keep_object(&adapter->initialize_arguments, json_member(request, "arguments"));
     cJSON *capabilities = cJSON_Parse(COMMON_CAPABILITIES);
     capabilities_add_own(capabilities);
     reply(adapter, request, capabilities);
@@ -245,19 +247,19 @@ int adapter_main(Text *error) {
     adapter.relay = (Relay){.handlers = &run_relay_handlers, .context = &adapter};
     if (uv_loop_init(&adapter.loop) == 0)
         adapter.editor =
-            connection_open_pipes(&adapter.loop, STDIN_FILENO, STDOUT_FILENO, &handlers, &adapter);
+            connection_open_pipes(&adapter.loop, FILE_INPUT, FILE_OUTPUT, &handlers, &adapter);
     if (!adapter.editor) {
         text_append_string(error, "cannot start the event loop");
         return EXIT_FAILURE;
     }
-    signal(SIGPIPE, SIG_IGN);
+    sigpipe_ignore();
     catch_signals(&adapter);
     console_open(&adapter.console, &adapter.loop, on_console_event, &adapter);
     uv_timer_init(&adapter.loop, &adapter.grace);
     adapter.grace.data = &adapter;
     uv_run(&adapter.loop, UV_RUN_DEFAULT);
     uv_loop_close(&adapter.loop);
-    cJSON_Delete(adapter.greeting);
+    cJSON_Delete(adapter.initialize_arguments);
     cJSON_Delete(adapter.run.configuration);
     return error->length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -31,8 +31,8 @@ typedef struct Adapter {
     uv_timer_t grace;
     uv_signal_t signals[3];
     Connection *editor; /* NULL once it has closed. */
-    cJSON *greeting;    /* The arguments of `initialize`. */
-    cJSON *waiting;     /* A restart or disconnect that waits for the run to end. */
+    cJSON *initialize_arguments;
+    cJSON *waiting; /* A restart or disconnect that waits for the run to end. */
     Relay relay;
     Console console;
     Run run;

@@ -21,10 +21,10 @@ static void return_response(Relay *relay, cJSON *response, int64_t sequence) {
 }
 
 static void take_own_response(Relay *relay, cJSON *response, int64_t sequence) {
-    if (sequence == relay->farewell)
+    if (sequence == relay->disconnect_sequence)
         connection_close(relay->connection);
     else if (json_is_true(response, "success"))
-        relay->handlers->greeted(relay->context, cJSON_DetachItemFromObject(response, "body"));
+        relay->handlers->initialized(relay->context, cJSON_DetachItemFromObject(response, "body"));
     else
         connection_abort(relay->connection, json_string(response, "message", "it was refused"));
     cJSON_Delete(response);
@@ -35,7 +35,7 @@ static void on_message(void *context, cJSON *message) {
     int64_t sequence = json_integer(message, "request_seq", -1);
     if (!message_is(message, "response", NULL))
         relay->handlers->message(relay->context, message);
-    else if (sequence == relay->greeting || sequence == relay->farewell)
+    else if (sequence == relay->initialize_sequence || sequence == relay->disconnect_sequence)
         take_own_response(relay, message, sequence);
     else
         return_response(relay, message, sequence);
@@ -49,7 +49,7 @@ static void refuse(Relay *relay, cJSON *request, const char *reason) {
 static void on_closed(void *context, const char *reason) {
     Relay *relay = context;
     relay->connection = NULL;
-    bool is_told = relay->unanswered.count > 0 || relay->farewell != 0;
+    bool is_told = relay->unanswered.count > 0 || relay->disconnect_sequence != 0;
     for (size_t index = 0; index < relay->unanswered.count; index++)
         refuse(relay, relay->unanswered.items[index].request,
                reason ? reason : "the program closed the connection");
@@ -58,14 +58,14 @@ static void on_closed(void *context, const char *reason) {
 }
 
 bool relay_open(Relay *relay, uv_loop_t *loop, const Address *address, const char *token,
-                const cJSON *greeting) {
+                const cJSON *initialize_arguments) {
     static const ConnectionHandlers handlers = {.message = on_message, .closed = on_closed};
     relay->connection = connection_dial(loop, address, token, &handlers, relay);
     if (!relay->connection)
         return false;
-    cJSON *request = message_request("initialize", cJSON_Duplicate(greeting, true));
-    relay->greeting = connection_send(relay->connection, request);
-    relay->farewell = 0;
+    cJSON *request = message_request("initialize", cJSON_Duplicate(initialize_arguments, true));
+    relay->initialize_sequence = connection_send(relay->connection, request);
+    relay->disconnect_sequence = 0;
     return true;
 }
 
@@ -95,6 +95,7 @@ void relay_forward(Relay *relay, cJSON *request, const char *command) {
 }
 
 void relay_leave(Relay *relay) {
-    if (relay->connection && relay->farewell == 0)
-        relay->farewell = connection_send(relay->connection, message_request("disconnect", NULL));
+    if (relay->connection && relay->disconnect_sequence == 0)
+        relay->disconnect_sequence =
+            connection_send(relay->connection, message_request("disconnect", NULL));
 }

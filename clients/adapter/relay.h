@@ -8,7 +8,7 @@
 
 typedef struct RelayHandlers {
     /* The handler owns `capabilities`. */
-    void (*greeted)(void *context, cJSON *capabilities);
+    void (*initialized)(void *context, cJSON *capabilities);
 
     /* An event, or a response under the editor's own number. The handler owns it. */
     void (*message)(void *context, cJSON *message);
@@ -28,13 +28,13 @@ typedef struct Relay {
     void *context;
     Connection *connection; /* NULL while closed. */
     ARRAY(RelayedRequest) unanswered;
-    int64_t greeting;
-    int64_t farewell;
+    int64_t initialize_sequence;
+    int64_t disconnect_sequence; /* 0 until we leave. */
 } Relay;
 
-/* Connects, and sends `initialize` with a copy of `greeting`. */
+/* Connects, and sends `initialize` with a copy of `initialize_arguments`. */
 bool relay_open(Relay *relay, uv_loop_t *loop, const Address *address, const char *token,
-                const cJSON *greeting);
+                const cJSON *initialize_arguments);
 
 /* Takes over `request`, and sends it on. With a `command`, sends that in its place. */
 void relay_forward(Relay *relay, cJSON *request, const char *command);

@@ -105,7 +105,7 @@ void run_pause(Adapter *adapter, bool paused) {
 
 /* The server. */
 
-static void on_greeted(void *context, cJSON *capabilities) {
+static void on_initialized(void *context, cJSON *capabilities) {
     cJSON *body = cJSON_CreateObject();
     capabilities_add_own(capabilities);
     cJSON_AddItemToObject(body, "capabilities", capabilities);
@@ -172,14 +172,15 @@ static void on_server_closed(void *context, const char *reason) {
 }
 
 const RelayHandlers run_relay_handlers = {
-    .greeted = on_greeted,
+    .initialized = on_initialized,
     .message = on_server_message,
     .closed = on_server_closed,
 };
 
 static void connect_to(Adapter *adapter, const Address *address, const char *token) {
     Run *run = &adapter->run;
-    if (!relay_open(&adapter->relay, &adapter->loop, address, token, adapter->greeting)) {
+    if (!relay_open(&adapter->relay, &adapter->loop, address, token,
+                    adapter->initialize_arguments)) {
         fail(adapter, "out of memory");
         return;
     }
@@ -218,7 +219,7 @@ static void attach(Adapter *adapter, Arguments arguments) {
 
 /* A launched program. */
 
-static void announce(Adapter *adapter, pid_t pid) {
+static void announce(Adapter *adapter, int pid) {
     cJSON *body = cJSON_CreateObject();
     cJSON_AddStringToObject(body, "name", json_string(adapter->run.configuration, "program", ""));
     cJSON_AddNumberToObject(body, "systemProcessId", pid);
@@ -244,7 +245,7 @@ static bool find_launch_token(const cJSON *launch, Text *storage, const char **t
     return is_read;
 }
 
-static void on_started(void *context, pid_t pid) {
+static void on_started(void *context, int pid) {
     Adapter *adapter = context;
     Run *run = &adapter->run;
     run->pid = pid;
@@ -341,7 +342,7 @@ static const char *terminal_kind(const Adapter *adapter, Arguments arguments) {
     if (!is_external && strcmp(console, "integratedTerminal") != 0)
         text_append_string(arguments.error, "'console' must be internalConsole, "
                                             "integratedTerminal or externalTerminal");
-    else if (!json_is_true(adapter->greeting, "supportsRunInTerminalRequest"))
+    else if (!json_is_true(adapter->initialize_arguments, "supportsRunInTerminalRequest"))
         text_append_string(arguments.error, "this editor has no terminal: use internalConsole");
     return is_external ? "external" : "integrated";
 }

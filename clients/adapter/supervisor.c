@@ -1,14 +1,13 @@
 #include "adapter/supervisor.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "launch/plan.h"
 #include "launch/program.h"
 #include "library/client.h"
+#include "library/files.h"
+#include "platform/child.h"
+#include "platform/tty.h"
 
 static cJSON *number_event(const char *event, int number) {
     cJSON *body = cJSON_CreateObject();
@@ -24,7 +23,7 @@ static int number_of(const cJSON *event) {
 
 struct Supervisor {
     Connection *link;
-    int offered[2]; /* Its ends of the pipes, held until it has opened them. */
+    int far_ends[2]; /* The supervisor's ends of the pipes, held until it has opened them. */
     uv_timer_t deadline;
     const SupervisorHandlers *handlers;
     void *context;
@@ -33,10 +32,10 @@ struct Supervisor {
     int code;
 };
 
-static void withdraw_offer(Supervisor *supervisor) {
+static void release_far_ends(Supervisor *supervisor) {
     if (!supervisor->has_started) {
-        close(supervisor->offered[0]);
-        close(supervisor->offered[1]);
+        file_close(supervisor->far_ends[0]);
+        file_close(supervisor->far_ends[1]);
     }
     uv_timer_stop(&supervisor->deadline);
 }
@@ -44,7 +43,7 @@ static void withdraw_offer(Supervisor *supervisor) {
 static void on_report(void *context, cJSON *message) {
     Supervisor *supervisor = context;
     if (message_is(message, "event", "started")) {
-        withdraw_offer(supervisor);
+        release_far_ends(supervisor);
         supervisor->has_started = true;
         supervisor->handlers->started(supervisor->context, number_of(message));
     } else if (message_is(message, "event", "exited")) {
@@ -63,7 +62,7 @@ static void on_deadline_closed(uv_handle_t *handle) {
 
 static void on_link_closed(void *context, const char *reason) {
     Supervisor *supervisor = context;
-    withdraw_offer(supervisor);
+    release_far_ends(supervisor);
     uv_close((uv_handle_t *)&supervisor->deadline, on_deadline_closed);
     reason = reason ? reason : "the program's terminal was closed";
     supervisor->handlers->ended(supervisor->context, supervisor->code,
@@ -80,35 +79,38 @@ static void describe_command(cJSON *command, const Supervisor *supervisor) {
     cJSON_AddItemToArray(command, cJSON_CreateString(text_string(&word)));
     cJSON_AddItemToArray(command, cJSON_CreateString("supervise"));
     for (int index = 0; index < 2; index++) {
-        text_truncate(&word, 0);
-        text_format(&word, "/proc/%d/fd/%d", getpid(), supervisor->offered[index]);
-        cJSON_AddItemToArray(command, cJSON_CreateString(text_string(&word)));
+        char name[CHILD_PIPE_NAME_CAPACITY];
+        child_pipe_name(supervisor->far_ends[index], name);
+        cJSON_AddItemToArray(command, cJSON_CreateString(name));
     }
     text_free(&word);
 }
 
-static bool open_link(Supervisor *supervisor, uv_loop_t *loop) {
+/* Gives 0 or a libuv error. */
+static int open_link(Supervisor *supervisor, uv_loop_t *loop) {
     static const ConnectionHandlers handlers = {.message = on_report, .closed = on_link_closed};
     int down[2];
     int up[2];
-    if (pipe2(down, O_CLOEXEC) < 0)
-        return false;
-    if (pipe2(up, O_CLOEXEC) < 0) {
-        close(down[0]);
-        close(down[1]);
-        return false;
+    int status = uv_pipe(down, 0, 0);
+    if (status < 0)
+        return status;
+    if ((status = uv_pipe(up, 0, 0)) < 0) {
+        file_close(down[0]);
+        file_close(down[1]);
+        return status;
     }
-    supervisor->offered[0] = down[0];
-    supervisor->offered[1] = up[1];
+    supervisor->far_ends[0] = down[0];
+    supervisor->far_ends[1] = up[1];
     supervisor->link = connection_open_pipes(loop, up[0], down[1], &handlers, supervisor);
-    return supervisor->link != NULL;
+    return supervisor->link ? 0 : UV_ENOMEM;
 }
 
 Supervisor *supervisor_open(uv_loop_t *loop, cJSON *plan, cJSON *command,
                             const SupervisorHandlers *handlers, void *context, Text *error) {
     Supervisor *supervisor = calloc(1, sizeof *supervisor);
-    if (!supervisor || !open_link(supervisor, loop)) {
-        text_format(error, "cannot reach a terminal: %s", strerror(errno));
+    int status = supervisor ? open_link(supervisor, loop) : UV_ENOMEM;
+    if (status < 0) {
+        text_format(error, "cannot reach a terminal: %s", uv_strerror(status));
         cJSON_Delete(plan);
         free(supervisor);
         return NULL;
@@ -136,59 +138,59 @@ void supervisor_abort(Supervisor *supervisor, const char *reason) {
 
 /* The end in the terminal. */
 
-typedef struct Ward {
+typedef struct Supervised {
     Client *adapter;
     Program *program;
     int code;
-} Ward;
+} Supervised;
 
-static void on_ward_exited(void *context, int code) {
-    Ward *ward = context;
-    ward->program = NULL;
-    ward->code = code;
-    client_interrupt(ward->adapter);
+static void on_program_exited(void *context, int code) {
+    Supervised *supervised = context;
+    supervised->program = NULL;
+    supervised->code = code;
+    client_interrupt(supervised->adapter);
 }
 
-static void watch_over(Ward *ward) {
-    /* The terminal sends these to the program too, which decides what they mean. */
-    signal(SIGINT, SIG_IGN);
-    signal(SIGQUIT, SIG_IGN);
-    client_send(ward->adapter, number_event("started", program_pid(ward->program)));
-    while (ward->program && !client_failure(ward->adapter)) {
-        cJSON *order = client_receive(ward->adapter, CLIENT_WAIT_FOREVER);
-        if (order && ward->program)
-            program_signal(ward->program, number_of(order));
-        cJSON_Delete(order);
+static void supervise(Supervised *supervised) {
+    /* The terminal signals the program too, which decides what the keys mean. */
+    tty_ignore_signal_keys();
+    client_send(supervised->adapter, number_event("started", program_pid(supervised->program)));
+    while (supervised->program && !client_failure(supervised->adapter)) {
+        cJSON *message = client_receive(supervised->adapter, CLIENT_WAIT_FOREVER);
+        if (message && supervised->program)
+            program_signal(supervised->program, number_of(message));
+        cJSON_Delete(message);
     }
-    if (ward->program)
-        program_signal(ward->program, SIGKILL);
-    while (ward->program)
-        uv_run(client_loop(ward->adapter), UV_RUN_ONCE);
-    client_send(ward->adapter, number_event("exited", ward->code));
+    if (supervised->program)
+        program_signal(supervised->program, SIGKILL);
+    while (supervised->program)
+        uv_run(client_loop(supervised->adapter), UV_RUN_ONCE);
+    client_send(supervised->adapter, number_event("exited", supervised->code));
 }
 
 int supervisor_main(const char *input_path, const char *output_path, Text *error) {
-    static const ProgramHandlers handlers = {.exited = on_ward_exited};
-    int input = open(input_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    int output = open(output_path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    static const ProgramHandlers handlers = {.exited = on_program_exited};
+    int input = file_open(input_path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK);
+    int output = file_open(output_path, UV_FS_O_WRONLY | UV_FS_O_NONBLOCK);
     if (input < 0 || output < 0) {
         text_append_string(error, "the debugging session that asked for this command has ended");
         return EXIT_FAILURE;
     }
-    Ward ward = {.adapter = client_open_pipes(input, output, error), .code = EXIT_FAILURE};
-    if (!ward.adapter)
+    Supervised supervised = {.adapter = client_open_pipes(input, output, error),
+                             .code = EXIT_FAILURE};
+    if (!supervised.adapter)
         return EXIT_FAILURE;
-    cJSON *plan = client_receive(ward.adapter, PROGRAM_START_LIMIT);
-    ward.program = program_start(client_loop(ward.adapter), json_member(plan, "body"),
-                                 PROGRAM_FOREGROUND, &handlers, &ward, error);
+    cJSON *plan = client_receive(supervised.adapter, PROGRAM_START_LIMIT);
+    supervised.program = program_start(client_loop(supervised.adapter), json_member(plan, "body"),
+                                       PROGRAM_FOREGROUND, &handlers, &supervised, error);
     cJSON_Delete(plan);
-    if (ward.program) {
-        watch_over(&ward);
+    if (supervised.program) {
+        supervise(&supervised);
     } else {
         cJSON *failure = message_event("failed", NULL);
         cJSON_AddStringToObject(failure, "reason", text_string(error));
-        client_send(ward.adapter, failure);
+        client_send(supervised.adapter, failure);
     }
-    client_close(ward.adapter);
-    return ward.code;
+    client_close(supervised.adapter);
+    return supervised.code;
 }

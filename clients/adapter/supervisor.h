@@ -3,7 +3,7 @@
  * An editor starts a command there and tells nothing more of it. So the command is this program
  * again, as `moonstep-cli supervise`: it gets the plan from the adapter, starts it, and reports the
  * pid and the exit code. The two talk in DAP events over pipes that the adapter holds, which the
- * supervisor opens through /proc. No argument or variable of the program passes through a shell.
+ * supervisor opens by name. No argument or variable of the program passes through a shell.
  */
 #ifndef MOONSTEP_ADAPTER_SUPERVISOR_H
 #define MOONSTEP_ADAPTER_SUPERVISOR_H
@@ -13,7 +13,7 @@
 typedef struct Supervisor Supervisor;
 
 typedef struct SupervisorHandlers {
-    void (*started)(void *context, pid_t pid);
+    void (*started)(void *context, int pid);
 
     /* The last call. `reason` is NULL if the program ran and exited with `code`. */
     void (*ended)(void *context, int code, const char *reason);

@@ -1,11 +1,9 @@
 #include "launch/plan.h"
 
-#include <errno.h>
-#include <limits.h>
+#include <ctype.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#include <uv.h>
+
+#include "library/files.h"
 
 /* Where the other parts are, from the folder of this program. */
 typedef struct Layout {
@@ -27,7 +25,7 @@ static const Layout in_build_tree = {
 };
 
 void plan_append_own_path(Text *path) {
-    char own[PATH_MAX];
+    char own[FILENAME_MAX];
     size_t length = sizeof own;
     if (uv_exepath(own, &length) == 0)
         text_append(path, own, length);
@@ -45,7 +43,7 @@ static Text locate(const char *part) {
 
 static const Layout *find_layout(void) {
     Text launcher = locate(in_build_tree.launcher);
-    bool is_built_here = access(text_string(&launcher), R_OK) == 0;
+    bool is_built_here = file_exists(text_string(&launcher));
     text_free(&launcher);
     return is_built_here ? &in_build_tree : &installed;
 }
@@ -90,7 +88,8 @@ static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
     else
         add_part(command, layout->interpreter);
 
-    if (debugs && (!is_named || strcmp(basename(runtime), "moonstep") == 0)) {
+    const char *slash = strrchr(runtime, '/');
+    if (debugs && (!is_named || (slash && strcmp(slash, "/moonstep") == 0))) {
         add_word(command, "--listen");
         add_word(command, "0");
         add_word(command, "--wait");
@@ -100,16 +99,21 @@ static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
 }
 
 static void check_paths(const char *folder, const char *program, Text *error) {
-    struct stat status;
     Text path = {0};
     if (folder && program[0] != '/')
         text_format(&path, "%s/", folder);
     text_append_string(&path, program);
-    if (folder && (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode)))
+    bool has_folder = !folder;
+    bool is_folder = false;
+    if (folder)
+        file_examine(folder, &has_folder);
+    int status = file_examine(text_string(&path), &is_folder);
+    if (!has_folder)
         text_format(error, "cannot run in %s: there is no such folder", folder);
-    else if (stat(text_string(&path), &status) < 0)
-        text_format(error, "cannot run %s: %s", text_string(&path), strerror(errno));
-    else if (S_ISDIR(status.st_mode))
+    else if (status < 0)
+        text_format(error, "cannot run %s: %c%s", text_string(&path), toupper(*uv_strerror(status)),
+                    uv_strerror(status) + 1);
+    else if (is_folder)
         text_format(error, "cannot run %s: it is a folder", text_string(&path));
     text_free(&path);
 }

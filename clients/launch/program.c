@@ -1,11 +1,10 @@
 #include "launch/program.h"
 
-#include <pthread.h>
+#include <assert.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <unistd.h>
 
+#include "library/files.h"
+#include "platform/child.h"
 #include "text/array.h"
 #include "text/encoding.h"
 
@@ -29,7 +28,7 @@ struct Program {
     ProgramStreams kind;
     const ProgramHandlers *handlers;
     void *context;
-    int open_handles;
+    int open_handles; /* The program is freed when libuv has released the last. */
 };
 
 static void on_handle_closed(uv_handle_t *handle) {
@@ -70,6 +69,7 @@ static void deliver(Stream *stream, size_t added) {
     Program *program = stream->pipe.data;
     size_t length = stream->held + added;
     stream->held = added > 0 ? unfinished_length(stream->bytes, length) : 0;
+    assert(stream->held < LONGEST_CHARACTER);
     length -= stream->held;
     if (length > 0)
         program->handlers->output(program->context, stream->name, stream->bytes, length);
@@ -94,25 +94,23 @@ static void on_read(uv_stream_t *handle, ssize_t length, const uv_buf_t *buffer)
 /* Takes only what is there now: another process may go on writing for ever. */
 static void flush_stream(Stream *stream) {
     int descriptor = -1;
-    int waiting = 0;
-    if (uv_fileno((uv_handle_t *)&stream->pipe, &descriptor) == 0)
-        ioctl(descriptor, FIONREAD, &waiting);
-    while (waiting > 0) {
-        ssize_t length = read(descriptor, stream->bytes + stream->held, READ_SIZE - stream->held);
+    uv_fileno((uv_handle_t *)&stream->pipe, &descriptor);
+    for (size_t taken = 0, waiting = child_pipe_waiting(&stream->pipe); taken < waiting;) {
+        int length = file_read(descriptor, stream->bytes + stream->held, READ_SIZE - stream->held);
         if (length <= 0)
             return;
         deliver(stream, (size_t)length);
-        waiting -= (int)length;
+        taken += (size_t)length;
     }
 }
 
 void program_flush_output(Program *program) {
-    flush_stream(&program->streams[STDOUT_FILENO]);
-    flush_stream(&program->streams[STDERR_FILENO]);
+    flush_stream(&program->streams[FILE_OUTPUT]);
+    flush_stream(&program->streams[FILE_ERROR]);
 }
 
 void program_pause_output(Program *program, bool paused) {
-    for (int descriptor = STDOUT_FILENO; descriptor < STREAM_COUNT; descriptor++) {
+    for (int descriptor = FILE_OUTPUT; descriptor < STREAM_COUNT; descriptor++) {
         uv_stream_t *pipe = (uv_stream_t *)&program->streams[descriptor].pipe;
         if (paused)
             uv_read_stop(pipe);
@@ -124,8 +122,8 @@ void program_pause_output(Program *program, bool paused) {
 static void on_process_exit(uv_process_t *process, int64_t status, int signal_number) {
     Program *program = process->data;
     program_flush_output(program);
-    deliver(&program->streams[STDOUT_FILENO], 0);
-    deliver(&program->streams[STDERR_FILENO], 0);
+    deliver(&program->streams[FILE_OUTPUT], 0);
+    deliver(&program->streams[FILE_ERROR], 0);
     program_free(program);
     int code = signal_number ? SIGNALLED_CODE_BASE + signal_number : (int)status;
     program->handlers->exited(program->context, code);
@@ -141,7 +139,7 @@ bool program_write_input(Program *program, const char *bytes, size_t length) {
     if (!request)
         return false;
     uv_buf_t buffer = uv_buf_init(memcpy(request + 1, bytes, length), (unsigned)length);
-    uv_stream_t *input = (uv_stream_t *)&program->streams[STDIN_FILENO].pipe;
+    uv_stream_t *input = (uv_stream_t *)&program->streams[FILE_INPUT].pipe;
     if (uv_write(request, input, &buffer, 1, on_written) == 0)
         return true;
     free(request);
@@ -156,30 +154,33 @@ static void on_input_sent(uv_shutdown_t *request, int status) {
 
 void program_close_input(Program *program) {
     uv_shutdown_t *request = malloc(sizeof *request);
-    uv_stream_t *input = (uv_stream_t *)&program->streams[STDIN_FILENO].pipe;
+    uv_stream_t *input = (uv_stream_t *)&program->streams[FILE_INPUT].pipe;
     if (request && uv_shutdown(request, input, on_input_sent) < 0)
         free(request);
 }
 
-/* Our environment with the plan's changes, as an array of NAME=VALUE. */
-static cJSON *make_environment(const cJSON *changes) {
-    cJSON *variables = cJSON_CreateArray();
+static void add_variable(cJSON *variables, const char *name, const char *value) {
     Text text = {0};
-    for (char **variable = environ; *variable; variable++) {
-        text_truncate(&text, 0);
-        text_append(&text, *variable, strcspn(*variable, "="));
-        if (!cJSON_GetObjectItemCaseSensitive(changes, text_string(&text)))
-            cJSON_AddItemToArray(variables, cJSON_CreateString(*variable));
+    text_format(&text, "%s=%s", name, value);
+    cJSON_AddItemToArray(variables, cJSON_CreateString(text_string(&text)));
+    text_free(&text);
+}
+
+/* Our environment with the plan's changes, as an array of NAME=VALUE. NULL without memory. */
+static cJSON *make_environment(const cJSON *changes) {
+    uv_env_item_t *own = NULL;
+    int count = 0;
+    cJSON *variables = uv_os_environ(&own, &count) == 0 ? cJSON_CreateArray() : NULL;
+    for (int index = 0; index < count; index++) {
+        if (!json_member(changes, own[index].name))
+            add_variable(variables, own[index].name, own[index].value);
     }
+    uv_os_free_environ(own, count);
     const cJSON *change = NULL;
     cJSON_ArrayForEach(change, changes) {
-        if (!cJSON_IsString(change))
-            continue;
-        text_truncate(&text, 0);
-        text_format(&text, "%s=%s", change->string, change->valuestring);
-        cJSON_AddItemToArray(variables, cJSON_CreateString(text_string(&text)));
+        if (cJSON_IsString(change))
+            add_variable(variables, change->string, change->valuestring);
     }
-    text_free(&text);
     return variables;
 }
 
@@ -198,7 +199,7 @@ static int open_pipe(Stream *stream, int descriptor, uv_stdio_container_t *child
     int status = uv_pipe(ends, 0, 0);
     if (status < 0)
         return status;
-    int theirs = descriptor == STDIN_FILENO ? 0 : 1;
+    int theirs = descriptor == FILE_INPUT ? 0 : 1;
     *child = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = ends[theirs]};
     return uv_pipe_open(&stream->pipe, ends[1 - theirs]);
 }
@@ -208,37 +209,28 @@ static int prepare_streams(Program *program, uv_stdio_container_t *child) {
     for (int descriptor = 0; descriptor < STREAM_COUNT && status == 0; descriptor++) {
         if (program->kind == PROGRAM_PIPED)
             status = open_pipe(&program->streams[descriptor], descriptor, &child[descriptor]);
-        else if (program->kind != PROGRAM_NO_INPUT || descriptor != STDIN_FILENO)
+        else if (program->kind != PROGRAM_NO_INPUT || descriptor != FILE_INPUT)
             child[descriptor] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = descriptor}};
     }
     return status;
 }
 
-static void die_with_parent(void) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
-/* A fork handler is the only code of ours that libuv runs in a child. */
-static void tether_children(void) {
-    pthread_atfork(NULL, NULL, die_with_parent);
-}
-
 static void spawn(Program *program, uv_loop_t *loop, const cJSON *plan, Text *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, tether_children);
+    child_tie_to_parent();
     cJSON *environment = make_environment(json_member(plan, "env"));
     uv_stdio_container_t child[STREAM_COUNT] = {0};
     uv_process_options_t options = {
         .exit_cb = on_process_exit,
         .args = make_vector(json_member(plan, "args")),
-        .env = make_vector(environment),
+        .env = environment ? make_vector(environment) : NULL,
         .cwd = json_string(plan, "cwd", NULL),
         .flags = program->kind == PROGRAM_FOREGROUND ? 0 : UV_PROCESS_DETACHED,
         .stdio = child,
         .stdio_count = STREAM_COUNT,
     };
     int status = options.args && options.env ? prepare_streams(program, child) : UV_ENOMEM;
-    /* No file is named "", so after a failure this only makes the handle one that can be closed. */
+    /* Only uv_spawn makes the handle one that can be closed. So it is called after a failure too,
+     * with a name that no file has. */
     options.file = status == 0 && options.args[0] ? options.args[0] : "";
     int spawned = uv_spawn(loop, &program->process, &options);
     if (status < 0 || spawned < 0)
@@ -246,7 +238,7 @@ static void spawn(Program *program, uv_loop_t *loop, const cJSON *plan, Text *er
                     uv_strerror(status < 0 ? status : spawned));
     for (int descriptor = 0; descriptor < STREAM_COUNT; descriptor++) {
         if (program->kind == PROGRAM_PIPED && child[descriptor].flags != UV_IGNORE)
-            close(child[descriptor].data.fd);
+            file_close(child[descriptor].data.fd);
     }
     free((void *)options.args);
     free((void *)options.env);
@@ -281,11 +273,13 @@ Program *program_start(uv_loop_t *loop, const cJSON *plan, ProgramStreams stream
     return program;
 }
 
-pid_t program_pid(const Program *program) {
-    return program->process.pid;
+int program_pid(const Program *program) {
+    return uv_process_get_pid(&program->process);
 }
 
 void program_signal(Program *program, int number) {
-    pid_t pid = program_pid(program);
-    uv_kill(program->kind == PROGRAM_FOREGROUND ? pid : -pid, number);
+    if (program->kind == PROGRAM_FOREGROUND)
+        uv_process_kill(&program->process, number);
+    else
+        child_signal_group(program_pid(program), number);
 }

@@ -17,7 +17,7 @@ typedef struct Program Program;
 typedef enum ProgramStreams {
     PROGRAM_PIPED,      /* All three streams are pipes to us. */
     PROGRAM_FOREGROUND, /* It has our streams, and gets the terminal's Ctrl-C. */
-    PROGRAM_SHELTERED,  /* It has our streams, but Ctrl-C reaches only us. */
+    PROGRAM_DETACHED,   /* It has our streams, but Ctrl-C reaches only us. */
     PROGRAM_NO_INPUT,   /* The same, with nothing to read. */
 } ProgramStreams;
 
@@ -34,7 +34,7 @@ typedef struct ProgramHandlers {
 Program *program_start(uv_loop_t *loop, const cJSON *plan, ProgramStreams streams,
                        const ProgramHandlers *handlers, void *context, Text *error);
 
-pid_t program_pid(const Program *program);
+int program_pid(const Program *program);
 
 /* Signals what it has started too, unless it is in the foreground. */
 void program_signal(Program *program, int number);

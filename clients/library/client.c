@@ -62,7 +62,8 @@ static void wait_until(Client *client, bool (*is_done)(const Client *), int64_t 
         uv_run(&client->loop, UV_RUN_ONCE);
     uv_timer_stop(&client->deadline);
 
-    /* The loop's descriptor shows only what the loop has already told the kernel about. */
+    /* The caller may now wait on the loop's descriptor. That shows only what the kernel knows of,
+     * so the loop runs until it has no work left that needs no waiting. */
     for (bool busy = timeout == 0; busy && client->connection && !is_done(client);) {
         uv_run(&client->loop, UV_RUN_NOWAIT);
         busy = uv_backend_timeout(&client->loop) == 0;
@@ -196,9 +197,10 @@ cJSON *client_result(Client *client, int64_t sequence, int64_t timeout, Text *er
 }
 
 void client_source_path(Text *text, const char *path) {
-    char *resolved = path[0] == '/' ? NULL : realpath(path, NULL);
-    text_append_string(text, resolved ? resolved : path);
-    free(resolved);
+    uv_fs_t request = {0};
+    bool is_resolved = path[0] != '/' && uv_fs_realpath(NULL, &request, path, NULL) == 0;
+    text_append_string(text, is_resolved ? request.ptr : path);
+    uv_fs_req_cleanup(&request);
 }
 
 uv_loop_t *client_loop(Client *client) {

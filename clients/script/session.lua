@@ -60,14 +60,14 @@ end
 ---@param options table the request's arguments, and `initialize` for those of that request
 ---@return moonstep.Session self
 function Session:begin(command, options)
-    local greeting = {
+    local initialize = {
         clientID = "moonstep.client",
         adapterID = "moonstep",
         supportsVariablePaging = true,
         supportsVariableType = true,
     }
     for name, value in pairs(options.initialize or {}) do
-        greeting[name] = value
+        initialize[name] = value
     end
     local arguments = {}
     for name, value in pairs(options) do
@@ -75,7 +75,7 @@ function Session:begin(command, options)
             arguments[name] = value
         end
     end
-    self.capabilities = self:request("initialize", greeting)
+    self.capabilities = self:request("initialize", initialize)
     self.pending = self:send(command, arguments)
     self:await("the event 'initialized'", function()
         local response = self.responses[self.pending]

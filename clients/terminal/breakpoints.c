@@ -2,8 +2,8 @@
  * all functions, or all watches. */
 #include <ctype.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "library/files.h"
 #include "terminal/commands.h"
 
 static const char *const setters[] = {
@@ -138,7 +138,7 @@ static cJSON *request_with_condition(char *text) {
 /* As a function's name, a mistyped line or a file without one would be pending for ever. */
 static bool may_name_function(const char *place) {
     char *head = strndup(place, strcspn(place, ":"));
-    bool is_file = head && strchr(head, '.') && access(head, F_OK) == 0;
+    bool is_file = head && strchr(head, '.') && file_exists(head);
     free(head);
     /* A key in brackets can hold anything. */
     bool has_stray = strcspn(place, " \t/") < strcspn(place, "[(");
@@ -251,8 +251,8 @@ void command_condition(Terminal *terminal, char *argument) {
 void command_delete(Terminal *terminal, char *argument) {
     if (!argument[0])
         breakpoints_remove_all(terminal);
-    for (char *rest = NULL; argument[0]; argument = rest) {
-        rest = split_word(argument);
+    for (char *next = NULL; argument[0]; argument = next) {
+        next = split_word(argument);
         size_t index = 0;
         if (find_numbered(terminal, argument, &index))
             remove_at(terminal, index);
@@ -287,8 +287,8 @@ static bool send_filters(Terminal *terminal, const cJSON *filters) {
 /* The request replaces all filters even if it refuses one, so a mistake has to be undone. */
 void command_catch(Terminal *terminal, char *argument) {
     cJSON *filters = cJSON_CreateArray();
-    for (char *rest = NULL; argument[0]; argument = rest) {
-        rest = split_word(argument);
+    for (char *next = NULL; argument[0]; argument = next) {
+        next = split_word(argument);
         if (strcmp(argument, "none") != 0)
             cJSON_AddItemToArray(filters, cJSON_CreateString(argument));
     }
@@ -315,7 +315,7 @@ static bool is_among(const Breakpoint *breakpoint, const cJSON *identifiers) {
 }
 
 /* Removing one can renumber its group at the server, so all are found before any is removed. */
-int breakpoints_note_hit(Terminal *terminal, const cJSON *identifiers) {
+int breakpoints_take_hit(Terminal *terminal, const cJSON *identifiers) {
     int number = 0;
     for (size_t index = terminal->breakpoints.count; index-- > 0;) {
         Breakpoint *breakpoint = &terminal->breakpoints.items[index];
@@ -332,7 +332,7 @@ int breakpoints_note_hit(Terminal *terminal, const cJSON *identifiers) {
     return number;
 }
 
-void breakpoints_note_change(Terminal *terminal, const cJSON *event) {
+void breakpoints_update(Terminal *terminal, const cJSON *event) {
     const cJSON *status = json_member(event, "breakpoint");
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {
         Breakpoint *breakpoint = &terminal->breakpoints.items[index];

@@ -47,8 +47,8 @@ CommandFunction command_break, command_tbreak, command_logpoint, command_watch, 
 char *find_condition(char *text);
 
 /* Gives the number of the breakpoint that was hit, or 0, and removes temporary ones. */
-int breakpoints_note_hit(Terminal *terminal, const cJSON *identifiers);
-void breakpoints_note_change(Terminal *terminal, const cJSON *event);
+int breakpoints_take_hit(Terminal *terminal, const cJSON *identifiers);
+void breakpoints_update(Terminal *terminal, const cJSON *event);
 bool breakpoints_has_line(const Terminal *terminal, const cJSON *source, int line);
 void breakpoints_remove_all(Terminal *terminal);
 void breakpoints_free(Terminal *terminal);

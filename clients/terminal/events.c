@@ -8,7 +8,7 @@ static void show_reason(Terminal *terminal, const cJSON *stop) {
     const char *reason = json_string(stop, "reason", "");
     const char *text = json_string(stop, "text", NULL);
     const char *description = json_string(stop, "description", NULL);
-    int number = breakpoints_note_hit(terminal, json_member(stop, "hitBreakpointIds"));
+    int number = breakpoints_take_hit(terminal, json_member(stop, "hitBreakpointIds"));
     /* The server also tells the console of a changed value, and of the start of the history. */
     bool is_told = strcmp(reason, "data breakpoint") == 0 || strcmp(reason, "entry") == 0;
     if (strcmp(reason, "exception") == 0)
@@ -84,7 +84,7 @@ static void take_message(Terminal *terminal, cJSON *message) {
     } else if (message_is(message, "event", "output")) {
         say(STYLE_PLAIN, "%s", json_string(body, "output", ""));
     } else if (message_is(message, "event", "breakpoint")) {
-        breakpoints_note_change(terminal, body);
+        breakpoints_update(terminal, body);
     } else if (message_is(message, "event", "exited")) {
         say(STYLE_PLAIN, "The program exited with code %d.\n",
             (int)json_integer(body, "exitCode", 0));

@@ -2,8 +2,8 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "library/files.h"
 #include "terminal/commands.h"
 #include "text/encoding.h"
 
@@ -24,9 +24,10 @@ const char *source_title(const cJSON *source) {
     const char *path = json_string(source, "path", NULL);
     if (!path)
         return json_string(source, "name", "?");
-    char folder[PATH_MAX];
-    size_t length = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
-    bool is_below = length > 0 && strncmp(path, folder, length) == 0 && path[length] == '/';
+    char folder[FILENAME_MAX];
+    size_t length = sizeof folder;
+    bool is_below =
+        uv_cwd(folder, &length) == 0 && strncmp(path, folder, length) == 0 && path[length] == '/';
     return is_below ? path + length + 1 : path;
 }
 
@@ -36,7 +37,7 @@ cJSON *source_named(Terminal *terminal, const char *path) {
         say(STYLE_ERROR, "No file is selected: name one.\n");
     /* The name under which the selected file is shown is enough for it. */
     if (!path[0] ||
-        (current && access(path, F_OK) < 0 && strcmp(path, json_string(current, "name", "")) == 0))
+        (current && !file_exists(path) && strcmp(path, json_string(current, "name", "")) == 0))
         return cJSON_Duplicate(current, true);
     Text absolute = {0};
     client_source_path(&absolute, path);

@@ -1,29 +1,22 @@
 #include "terminal/prompt.h"
 
-#include <editline/readline.h>
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "platform/prompt.h"
+#include "platform/tty.h"
 #include "terminal/commands.h"
 #include "text/encoding.h"
-
-enum {
-    HISTORY_LENGTH = 1000,
-};
 
 static struct {
     Terminal *terminal;
     bool is_interactive;
     Text history_path;
     const Command *repeated; /* What an empty line runs. */
-    cJSON *candidates;       /* The completions that libedit has yet to take. */
-    volatile sig_atomic_t is_cancelled;
+    cJSON *candidates;       /* The completions that the editor has yet to take. */
 } prompt;
 
-static char *next_candidate(const char *word, int count) {
-    (void)count;
+static char *next_candidate(const char *word) {
     char *found = NULL;
     while (!found && cJSON_GetArrayItem(prompt.candidates, 0)) {
         const char *candidate = prompt.candidates->child->valuestring;
@@ -59,15 +52,14 @@ static void add_expression_candidates(const char *word) {
     cJSON_Delete(body);
 }
 
-static char **complete(const char *word, int start, int end) {
-    (void)end;
-    const Command *command = start > 0 ? command_find(rl_line_buffer) : NULL;
-    rl_completion_append_character = command ? '\0' : ' ';
-    const char *condition = find_condition(rl_line_buffer);
-    bool is_in_condition = condition && condition < rl_line_buffer + start;
+static bool find_candidates(char *line, int start, const char *word, bool *adds_space) {
+    const Command *command = start > 0 ? command_find(line) : NULL;
+    *adds_space = !command;
+    const char *condition = find_condition(line);
+    bool is_in_condition = condition && condition < line + start;
     if (command && (command->flags & COMMAND_TAKES_PATH) && !is_in_condition)
-        return NULL;
-    rl_attempted_completion_over = true;
+        return false;
+    cJSON_Delete(prompt.candidates);
     prompt.candidates = cJSON_CreateArray();
     if (!command || strcmp(command->name, "help") == 0) {
         for (const Command *row = commands; row->name; row++)
@@ -75,54 +67,24 @@ static char **complete(const char *word, int start, int end) {
     } else if (prompt.terminal->phase == PHASE_STOPPED) {
         add_expression_candidates(word);
     }
-    char **matches = rl_completion_matches(word, next_candidate);
-    cJSON_Delete(prompt.candidates);
-    return matches;
+    return true;
 }
 
 void prompt_open(Terminal *terminal) {
+    static const PromptCompleter completer = {find_candidates, next_candidate};
     prompt.terminal = terminal;
-    prompt.is_interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    prompt.is_interactive = tty_is_terminal(stdin) && tty_is_terminal(stdout);
     if (!prompt.is_interactive)
         return;
-    setlocale(LC_CTYPE, "");
-    rl_readline_name = "moonstep";
-    rl_basic_word_break_characters = " \t\"'<>=~,;+*%^#&|{}()[]";
-    rl_attempted_completion_function = complete;
-    using_history();
-    stifle_history(HISTORY_LENGTH);
     const char *home = getenv("HOME");
-    if (home) {
+    if (home)
         text_format(&prompt.history_path, "%s/.moonstep_history", home);
-        read_history(text_string(&prompt.history_path));
-    }
-}
-
-static void on_cancel(int number) {
-    (void)number;
-    prompt.is_cancelled = true;
-}
-
-/* Here Ctrl-C drops the line. Without SA_RESTART it makes libedit's read return. */
-static char *edit_line(void) {
-    struct sigaction cancel = {.sa_handler = on_cancel};
-    struct sigaction previous;
-    sigaction(SIGINT, &cancel, &previous);
-    char *line = NULL;
-    do {
-        prompt.is_cancelled = false;
-        line = readline("(moonstep) ");
-        if (!line)
-            puts("");
-    } while (!line && prompt.is_cancelled);
-    sigaction(SIGINT, &previous, NULL);
-    return line;
+    prompt_editor_open(&completer, prompt.history_path.bytes);
 }
 
 static char *read_interactively(void) {
-    char *line = edit_line();
+    char *line = prompt_editor_read("(moonstep) ");
     if (line && line[0]) {
-        add_history(line);
         const Command *command = command_find(line);
         prompt.repeated = command && (command->flags & COMMAND_REPEATS) ? command : NULL;
     } else if (line && prompt.repeated) {
@@ -136,17 +98,18 @@ char *prompt_read(void) {
     fflush(stdout);
     if (prompt.is_interactive)
         return read_interactively();
-    char *line = NULL;
-    size_t capacity = 0;
-    ssize_t length = getline(&line, &capacity, stdin);
-    if (length >= 0)
-        return memset(line, ' ', byte_order_mark_length(line, (size_t)length));
-    free(line);
-    return NULL;
+    Text line = {0};
+    for (int byte = 0; byte != '\n' && (byte = getchar()) != EOF;)
+        text_append(&line, &(char){(char)byte}, 1);
+    if (line.length == 0)
+        return NULL;
+    memset(line.bytes, ' ', byte_order_mark_length(line.bytes, line.length));
+    return text_take(&line);
 }
 
 void prompt_close(void) {
-    if (prompt.history_path.length > 0)
-        write_history(text_string(&prompt.history_path));
+    if (prompt.is_interactive)
+        prompt_editor_close();
+    cJSON_Delete(prompt.candidates);
     text_free(&prompt.history_path);
 }

@@ -1,5 +1,5 @@
 /* Reads commands: on a terminal with editing, history and completion, and from a pipe as they are.
- * libedit's state is the process's, so there is one prompt. */
+ * The editor's state is the process's, so there is one prompt. */
 #ifndef MOONSTEP_TERMINAL_PROMPT_H
 #define MOONSTEP_TERMINAL_PROMPT_H
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "platform/tty.h"
 #include "text/encoding.h"
 
 static const char *const colours[] = {
@@ -16,7 +16,7 @@ static bool wants_colour(FILE *stream) {
     const char *refusal = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
     return !(refusal && refusal[0]) && !(terminal && strcmp(terminal, "dumb") == 0) &&
-           isatty(fileno(stream));
+           tty_is_terminal(stream);
 }
 
 void say(Style style, const char *format, ...) {

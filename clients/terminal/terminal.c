@@ -2,12 +2,13 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "launch/plan.h"
 #include "library/processes.h"
+#include "platform/child.h"
+#include "platform/job.h"
+#include "platform/tty.h"
 #include "terminal/commands.h"
-#include "terminal/job.h"
 #include "terminal/prompt.h"
 
 enum {
@@ -15,13 +16,13 @@ enum {
     ANSWER_LIMIT = 10 * 1000,
 };
 
-typedef enum Manner {
-    MANNER_PLAIN,
-    MANNER_QUIET,
-    MANNER_INSISTENT,
-} Manner;
+typedef enum RequestMode {
+    REQUEST_PLAIN,
+    REQUEST_QUIET,
+    REQUEST_UNCANCELLABLE,
+} RequestMode;
 
-static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, Manner manner) {
+static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, RequestMode mode) {
     Client *client = terminal->client;
     Text error = {0};
     fflush(stdout);
@@ -29,7 +30,7 @@ static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, Man
     int64_t sequence = client_send(client, message_request(command, arguments));
     cJSON *body = client_result(client, sequence, CLIENT_WAIT_FOREVER, &error);
     if (!body && terminal->interruptions != interruptions) {
-        if (manner != MANNER_INSISTENT) {
+        if (mode != REQUEST_UNCANCELLABLE) {
             cJSON *cancel = cJSON_CreateObject();
             cJSON_AddNumberToObject(cancel, "requestId", (double)sequence);
             client_send(client, message_request("cancel", cancel));
@@ -37,22 +38,22 @@ static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, Man
         text_truncate(&error, 0);
         body = client_result(client, sequence, ANSWER_LIMIT, &error);
     }
-    if (!body && manner != MANNER_QUIET)
+    if (!body && mode != REQUEST_QUIET)
         say(STYLE_ERROR, "%s\n", text_string(&error));
     text_free(&error);
     return body;
 }
 
 cJSON *terminal_request(Terminal *terminal, const char *command, cJSON *arguments) {
-    return ask(terminal, command, arguments, MANNER_PLAIN);
+    return ask(terminal, command, arguments, REQUEST_PLAIN);
 }
 
 cJSON *terminal_try(Terminal *terminal, const char *command, cJSON *arguments) {
-    return ask(terminal, command, arguments, MANNER_QUIET);
+    return ask(terminal, command, arguments, REQUEST_QUIET);
 }
 
 cJSON *terminal_insist(Terminal *terminal, const char *command, cJSON *arguments) {
-    return ask(terminal, command, arguments, MANNER_INSISTENT);
+    return ask(terminal, command, arguments, REQUEST_UNCANCELLABLE);
 }
 
 cJSON *terminal_thread_arguments(const Terminal *terminal) {
@@ -78,12 +79,12 @@ static void on_interrupt(uv_signal_t *handle, int number) {
 
 /* Takes over `arguments`. */
 static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
-    cJSON *greeting = cJSON_CreateObject();
-    cJSON_AddStringToObject(greeting, "clientID", "moonstep-cli");
-    cJSON_AddStringToObject(greeting, "adapterID", "moonstep");
-    cJSON_AddTrueToObject(greeting, "supportsVariablePaging");
+    cJSON *initialize_arguments = cJSON_CreateObject();
+    cJSON_AddStringToObject(initialize_arguments, "clientID", "moonstep-cli");
+    cJSON_AddStringToObject(initialize_arguments, "adapterID", "moonstep");
+    cJSON_AddTrueToObject(initialize_arguments, "supportsVariablePaging");
     Client *client = terminal->client;
-    int64_t sequence = client_send(client, message_request("initialize", greeting));
+    int64_t sequence = client_send(client, message_request("initialize", initialize_arguments));
     cJSON *capabilities = client_result(client, sequence, ANSWER_LIMIT, error);
     terminal->attach_request = client_send(client, message_request("attach", arguments));
     const cJSON *filter = NULL;
@@ -92,9 +93,9 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
             cJSON_AddItemToArray(terminal->filters,
                                  cJSON_Duplicate(json_member(filter, "filter"), false));
     }
-    bool is_greeted = capabilities != NULL;
+    bool is_initialized = capabilities != NULL;
     cJSON_Delete(capabilities);
-    return is_greeted;
+    return is_initialized;
 }
 
 void terminal_fail(Terminal *terminal, const char *reason) {
@@ -193,7 +194,7 @@ static void on_child_exited(void *context, int code) {
 }
 
 /* Gives whether the program has ended by itself. */
-static bool debug_child(pid_t pid, const cJSON *launch, Text *error) {
+static bool debug_child(int pid, const cJSON *launch, Text *error) {
     ServerRecord server;
     Terminal terminal = {0};
     const char *token = NULL;
@@ -210,7 +211,7 @@ static bool debug_child(pid_t pid, const cJSON *launch, Text *error) {
     debug(&terminal, arguments, error);
     bool has_ended = terminal.phase == PHASE_ENDED && error->length == 0;
     if (!has_ended)
-        kill(-pid, SIGKILL); /* Before the connection closes, which would resume it. */
+        child_signal_group(pid, SIGKILL); /* Before the connection closes, which would resume it. */
     terminal_free(&terminal);
     return has_ended;
 }
@@ -224,7 +225,7 @@ int terminal_run(const cJSON *launch, Text *error) {
         return EXIT_FAILURE;
     }
     /* Commands from a pipe are not for the program to read. */
-    ProgramStreams streams = isatty(STDIN_FILENO) ? PROGRAM_SHELTERED : PROGRAM_NO_INPUT;
+    ProgramStreams streams = tty_is_terminal(stdin) ? PROGRAM_DETACHED : PROGRAM_NO_INPUT;
     child.program = program_start(&child.loop, plan, streams, &handlers, &child, error);
     cJSON_Delete(plan);
     bool has_ended = false;

@@ -12,7 +12,6 @@ engine_sources = files(
 )
 native_engine_sources = files('native/engine.c', 'native/frames.c')
 stock_engine_sources = files(
-  'stock/alarm.c',
   'stock/allocator.c',
   'stock/coroutines.c',
   'stock/engine.c',

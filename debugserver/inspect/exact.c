@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "evaluate/evaluate.h"
-#include "text/c_locale.h"
+#include "platform/c_locale.h"
 #include "text/encoding.h"
 
 bool exact_is_text(const char *bytes, size_t length) {
@@ -76,7 +76,7 @@ static void decode_integer(lua_State *thread, const char *digits) {
 
 static void decode_float(lua_State *thread, const char *digits) {
     char *end;
-    locale_t locale = c_locale_enter();
+    Locale locale = c_locale_enter();
     double number = strtod(digits, &end);
     c_locale_leave(locale);
     if (end == digits || *end)

@@ -8,9 +8,9 @@
 #include "evaluate/budget.h"
 #include "inspect/activation.h"
 #include "inspect/keys.h"
+#include "platform/c_locale.h"
 #include "session/client.h"
 #include "syntax/tokens.h"
-#include "text/c_locale.h"
 #include "text/encoding.h"
 
 enum {
@@ -55,7 +55,7 @@ static void append_float(Text *text, double number) {
         return;
     }
     char digits[32];
-    locale_t locale = c_locale_enter();
+    Locale locale = c_locale_enter();
     for (int precision = 15; precision <= 17; precision++) {
         (void)snprintf(digits, sizeof digits, "%.*g", precision, number);
         if (strtod(digits, NULL) == number)

@@ -188,24 +188,30 @@ void network_stop(Network *network) {
     uv_mutex_unlock(&network->lock);
 }
 
-/* Under the lock: waits, within the limit, until the thread has paused or ended. */
-static void await_still_thread(Network *network) {
+static bool has_ended(const Run *run) {
+    return run->phase == RUN_NONE;
+}
+
+static bool is_safe_to_fork(const Run *run) {
+    return has_ended(run) || run->is_paused;
+}
+
+/* Under the lock. Gives whether the condition came true within the limit. */
+static bool await(Network *network, bool (*condition)(const Run *run)) {
     uint64_t deadline = uv_hrtime() + WAIT_LIMIT_MILLISECONDS * NANOSECONDS_PER_MILLISECOND;
-    for (uint64_t now = uv_hrtime();
-         now < deadline && network->run.phase != RUN_NONE && !network->run.is_paused;
-         now = uv_hrtime()) {
+    for (uint64_t now; !condition(&network->run) && (now = uv_hrtime()) < deadline;) {
         uv_cond_timedwait(&network->changed, &network->lock, deadline - now);
     }
+    return condition(&network->run);
 }
 
 void network_stop_at_exit(Network *network) {
     network->run.is_exiting = true;
     uv_mutex_lock(&network->lock);
     ask_to_stop(network);
-    await_still_thread(network);
-    bool has_ended = network->run.phase == RUN_NONE;
+    bool can_join = await(network, has_ended);
     uv_mutex_unlock(&network->lock);
-    if (has_ended) {
+    if (can_join) {
         network_stop(network);
     }
 }
@@ -218,7 +224,7 @@ void network_before_fork(Network *network) {
     if (network->run.phase != RUN_NONE) {
         network_wake(network);
     }
-    await_still_thread(network);
+    await(network, is_safe_to_fork);
     uv_mutex_unlock(&network->lock);
 }
 

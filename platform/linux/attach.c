@@ -34,7 +34,7 @@ static void *wait_for_requests(void *unused) {
     return unused;
 }
 
-/* Not through libuv, which a program that is never debugged does not load. */
+/* Not through libuv, which can neither name a thread nor detach it. */
 static void start_thread(void) {
     sigset_t all;
     sigset_t previous;

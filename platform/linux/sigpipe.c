@@ -32,3 +32,7 @@ void sigpipe_restore(SigpipeGuard guard) {
     }
     errno = saved_errno;
 }
+
+void sigpipe_ignore(void) {
+    signal(SIGPIPE, SIG_IGN);
+}

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "text/c_locale.h"
-
 enum {
     /* The buffer that a large message needed is given back. */
     KEPT_CAPACITY = 256 << 10,
@@ -14,13 +12,29 @@ enum {
 
 static const char end_of_header[] = "\r\n\r\n";
 
+/* The program's locale could make `tolower` treat ASCII differently. */
+static int to_lower(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
 /* Whether the bytes agree with `prefix` for as far as both go. Field names ignore case. */
 static bool agrees_with(const char *bytes, size_t length, const char *prefix) {
-    size_t prefix_length = strlen(prefix);
-    locale_t previous = c_locale_enter();
-    bool agrees = strncasecmp(bytes, prefix, length < prefix_length ? length : prefix_length) == 0;
-    c_locale_leave(previous);
-    return agrees;
+    size_t index = 0;
+    while (index < length && prefix[index] && to_lower(bytes[index]) == to_lower(prefix[index])) {
+        index++;
+    }
+    return index == length || !prefix[index];
+}
+
+/* The bytes are a header's, so they are few, and they can hold NUL. */
+static const char *find(const char *bytes, size_t length, const char *string) {
+    size_t wanted = strlen(string);
+    for (size_t offset = 0; offset + wanted <= length; offset++) {
+        if (bytes[offset] == string[0] && memcmp(bytes + offset, string, wanted) == 0) {
+            return bytes + offset;
+        }
+    }
+    return NULL;
 }
 
 /* A browser can send any field, but never as its first line. */
@@ -29,7 +43,7 @@ static bool check_start(const char *bytes, size_t length, Text *reason) {
         agrees_with(bytes, length, "Content-Type:")) {
         return true;
     }
-    bool is_http = memmem(bytes, length, " HTTP/", strlen(" HTTP/")) != NULL;
+    bool is_http = find(bytes, length, " HTTP/") != NULL;
     text_format(reason, "expected a DAP header, but got %s",
                 is_http ? "an HTTP request" : "something else");
     return false;
@@ -93,12 +107,12 @@ static FrameStatus find_frame(const Framer *framer, Frame *frame, Text *reason) 
     if (!check_start(start, window, reason)) {
         return FRAME_INVALID;
     }
-    const char *end = memmem(start, window, end_of_header, strlen(end_of_header));
+    const char *end = find(start, window, end_of_header);
     if (!end && window == FRAME_HEADER_LIMIT) {
         text_format(reason, "the header is longer than the limit of %d bytes", FRAME_HEADER_LIMIT);
         return FRAME_INVALID;
     }
-    if (memmem(start, end ? (size_t)(end - start) : window, "\n\n", 2)) {
+    if (find(start, end ? (size_t)(end - start) : window, "\n\n")) {
         text_append_string(reason, "header lines must end with CR LF");
         return FRAME_INVALID;
     }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "text/c_locale.h"
+#include "platform/c_locale.h"
 #include "text/encoding.h"
 
 bool json_is_integer(const cJSON *value) {
@@ -59,7 +59,7 @@ static void append_repaired(Text *text, const char *json) {
 }
 
 void json_print(Text *text, const cJSON *value) {
-    locale_t previous = c_locale_enter();
+    Locale previous = c_locale_enter();
     char *json = cJSON_PrintUnformatted(value);
     c_locale_leave(previous);
     if (!json) {
@@ -70,15 +70,15 @@ void json_print(Text *text, const cJSON *value) {
     cJSON_free(json);
 }
 
-/* One pass before cJSON's, which measures the text and mends its strings. */
+/* One pass before cJSON's, which measures the text and repairs its strings. */
 typedef struct Scan {
     const char *bytes;
     size_t length;
     size_t offset;
     size_t value_count;
     size_t deepest;
-    const char *flaw; /* Why `mended` is in use. */
-    Text mended;      /* The first `copied` bytes, with U+FFFD for each flaw. */
+    const char *defect; /* Why `repaired` is in use. */
+    Text repaired;      /* The first `copied` bytes, with U+FFFD for each defect. */
     size_t copied;
 } Scan;
 
@@ -86,12 +86,12 @@ enum {
     UNICODE_ESCAPE_LENGTH = 6
 };
 
-static void mend(Scan *scan, size_t flaw_length, const char *flaw) {
-    text_append(&scan->mended, scan->bytes + scan->copied, scan->offset - scan->copied);
-    text_append_string(&scan->mended, "\xEF\xBF\xBD");
-    scan->offset += flaw_length;
+static void repair(Scan *scan, size_t defect_length, const char *defect) {
+    text_append(&scan->repaired, scan->bytes + scan->copied, scan->offset - scan->copied);
+    text_append_string(&scan->repaired, "\xEF\xBF\xBD");
+    scan->offset += defect_length;
     scan->copied = scan->offset;
-    scan->flaw = flaw;
+    scan->defect = defect;
 }
 
 /* The value of the \uXXXX at `offset`, or -1. */
@@ -117,13 +117,13 @@ static void scan_unicode_escape(Scan *scan) {
     long unit = unicode_escape_at(scan, scan->offset);
     size_t next = scan->offset + UNICODE_ESCAPE_LENGTH;
     if (unit < 0) {
-        mend(scan, 2, "a malformed \\u escape");
+        repair(scan, 2, "a malformed \\u escape");
     } else if (unit == 0) {
-        mend(scan, UNICODE_ESCAPE_LENGTH, "a NUL character");
+        repair(scan, UNICODE_ESCAPE_LENGTH, "a NUL character");
     } else if (is_surrogate(unit, HIGH) && is_surrogate(unicode_escape_at(scan, next), LOW)) {
         scan->offset = next + UNICODE_ESCAPE_LENGTH;
     } else if (is_surrogate(unit, HIGH) || is_surrogate(unit, LOW)) {
-        mend(scan, UNICODE_ESCAPE_LENGTH, "half of a surrogate pair");
+        repair(scan, UNICODE_ESCAPE_LENGTH, "half of a surrogate pair");
     } else {
         scan->offset = next;
     }
@@ -134,7 +134,7 @@ static void scan_string(Scan *scan) {
     while (scan->offset < scan->length && scan->bytes[scan->offset] != '"') {
         const char *here = scan->bytes + scan->offset;
         if (here[0] == '\0') {
-            mend(scan, 1, "a NUL character");
+            repair(scan, 1, "a NUL character");
         } else if (here[0] != '\\' || scan->offset + 1 == scan->length) {
             scan->offset += 1;
         } else if (here[1] == 'u') {
@@ -162,14 +162,14 @@ static void scan_json(Scan *scan) {
             depth--;
         }
     }
-    if (scan->flaw) {
-        text_append(&scan->mended, scan->bytes + scan->copied, scan->length - scan->copied);
+    if (scan->defect) {
+        text_append(&scan->repaired, scan->bytes + scan->copied, scan->length - scan->copied);
     }
 }
 
 static cJSON *parse_whole(const char *bytes, size_t length, Text *reason) {
     const char *end = bytes;
-    locale_t previous = c_locale_enter();
+    Locale previous = c_locale_enter();
     cJSON *value = cJSON_ParseWithLengthOpts(bytes, length, &end, false);
     while (value && end < bytes + length && isspace((unsigned char)*end)) {
         end++;
@@ -191,11 +191,11 @@ cJSON *json_parse(const char *bytes, size_t length, size_t value_limit, Text *re
         text_format(reason, "the JSON nests deeper than the limit of %d", JSON_DEPTH_LIMIT);
     } else if (scan.value_count > value_limit) {
         text_format(reason, "the JSON has more values than the limit of %zu", value_limit);
-    } else if (!scan.flaw) {
+    } else if (!scan.defect) {
         value = parse_whole(bytes, length, reason);
-    } else if ((value = parse_whole(text_string(&scan.mended), scan.mended.length, reason))) {
-        text_format(reason, "a JSON string holds %s", scan.flaw);
+    } else if ((value = parse_whole(text_string(&scan.repaired), scan.repaired.length, reason))) {
+        text_format(reason, "a JSON string holds %s", scan.defect);
     }
-    text_free(&scan.mended);
+    text_free(&scan.repaired);
     return value;
 }

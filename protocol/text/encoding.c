@@ -1,9 +1,10 @@
 #include "text/encoding.h"
 
-#include <resolv.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "platform/base64.h"
 
 enum {
     LONGEST_CHARACTER = 4
@@ -141,7 +142,7 @@ void text_append_base64(Text *text, const void *bytes, size_t length) {
     size_t encoded_length = (length + 2) / 3 * 4;
     char *encoded = text_extend(text, encoded_length);
     if (encoded) {
-        b64_ntop(bytes, length, encoded, encoded_length + 1);
+        base64_encode(bytes, length, encoded, encoded_length + 1);
     }
 }
 
@@ -151,7 +152,7 @@ bool text_decode_base64(Text *text, const char *base64, size_t length) {
     char *decoded = text_extend(text, length);
     int decoded_length = -1;
     if (terminated && decoded && strlen(terminated) == length) {
-        decoded_length = b64_pton(terminated, (unsigned char *)decoded, length);
+        decoded_length = base64_decode(terminated, decoded, length);
     }
     free(terminated);
     text_truncate(text, decoded_length < 0 ? start : start + (size_t)decoded_length);

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "platform/c_locale.h"
 #include "text/array.h"
-#include "text/c_locale.h"
 
 char *text_extend(Text *text, size_t length) {
     if (text->failed || length >= SIZE_MAX - text->length ||
@@ -32,7 +32,7 @@ void text_append_string(Text *text, const char *string) {
 
 void text_format_list(Text *text, const char *format, va_list arguments) {
     char *formatted = NULL;
-    locale_t previous = c_locale_enter();
+    Locale previous = c_locale_enter();
     int length = vasprintf(&formatted, format, arguments);
     c_locale_leave(previous);
     if (length < 0) {

@@ -1,7 +1,5 @@
 #include "transport/address.h"
 
-#include <arpa/inet.h>
-#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef MOONSTEP_TRANSPORT_ADDRESS_H
 #define MOONSTEP_TRANSPORT_ADDRESS_H
 
-#include <sys/socket.h>
+#include <uv.h>
 
 #include "text/text.h"
 

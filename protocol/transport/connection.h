@@ -11,6 +11,7 @@
 
 #include "dap/message.h"
 #include "transport/address.h"
+#include "transport/link.h"
 
 enum {
     /* What a server reads. The largest real request carries one source file. */
@@ -22,12 +23,6 @@ enum {
     REQUEST_VALUE_LIMIT = 250 * 1000,
     /* What a client reads. The largest real response is a whole string, escaped. */
     RESPONSE_SIZE_LIMIT = 256 << 20,
-    /* Unsent bytes, beside the one largest message, at which a peer counts as not reading. */
-    BACKLOG_LIMIT = 32 << 20,
-    /* A link that is cut silently is given up after this long. */
-    SILENCE_LIMIT_SECONDS = 20,
-    /* How long a closing connection waits for its peer to read. */
-    CLOSE_LIMIT_MILLISECONDS = 2000,
 };
 
 typedef struct Connection Connection;

@@ -1,27 +1,19 @@
 #include "transport/link.h"
 
-#include <linux/sockios.h>
-#include <poll.h>
+#include <assert.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
-#include "transport/connection.h"
+#include "platform/socket.h"
 
 enum {
     KEEP_ALIVE_SECONDS = 5,
 };
 
-/* The socket's descriptor, or -1 when there is none. */
-static int socket_of(const Link *link) {
-    int socket = -1;
-    if (link->input.handle.type == UV_TCP) {
-        uv_fileno(&link->input.handle, &socket);
-    }
-    return socket;
+static bool is_socket(const Link *link) {
+    return uv_handle_get_type(&link->input.handle) == UV_TCP;
 }
 
-static void note_reason(Link *link, const char *reason) {
+static void keep_first_reason(Link *link, const char *reason) {
     if (reason && link->reason.length == 0) {
         text_append_string(&link->reason, reason);
     }
@@ -31,6 +23,7 @@ static void note_reason(Link *link, const char *reason) {
 
 static void on_handle_closed(uv_handle_t *handle) {
     Link *link = handle->data;
+    assert(link->state == LINK_CLOSED && link->handle_count > 0);
     if (--link->handle_count > 0) {
         return;
     }
@@ -51,7 +44,7 @@ void link_abort(Link *link, const char *reason) {
     if (link->state == LINK_CLOSED) {
         return;
     }
-    note_reason(link, reason);
+    keep_first_reason(link, reason);
     link->state = LINK_CLOSED;
     close_handle(&link->input.handle);
     close_handle(&link->second.handle);
@@ -65,13 +58,13 @@ static void fail(Link *link, int status) {
 /* A socket that is closed while its peer still writes answers with a reset. That discards what the
  * kernel has not sent, and a peer in mid-write never reads why it was refused. */
 static bool must_linger(const Link *link) {
-    int unsent = 0;
-    return !link->input_ended && ioctl(socket_of(link), SIOCOUTQNSD, &unsent) == 0 &&
-           (unsent > 0 || link->reason.length > 0);
+    return is_socket(link) && !link->input_ended &&
+           (link->reason.length > 0 || socket_has_unsent_bytes(&link->input.tcp));
 }
 
 static void finish_draining(Link *link) {
-    if (must_linger(link) && shutdown(socket_of(link), SHUT_WR) == 0) {
+    assert(link->state == LINK_DRAINING && link->writing.length == 0);
+    if (must_linger(link) && uv_shutdown(&link->shutdown, link->output, NULL) == 0) {
         link->state = LINK_LINGERING;
     } else {
         link_abort(link, NULL);
@@ -90,7 +83,7 @@ void link_close(Link *link, const char *reason) {
     if (link->state != LINK_OPEN) {
         return;
     }
-    note_reason(link, reason);
+    keep_first_reason(link, reason);
     link_pause(link, false);
     link->state = LINK_DRAINING;
     uv_update_time(link->timer.loop);
@@ -101,19 +94,20 @@ void link_close(Link *link, const char *reason) {
 }
 
 bool link_is_ending(const Link *link) {
-    struct pollfd watch = {.fd = socket_of(link), .events = POLLRDHUP};
-    return link->state > LINK_OPEN || (link->state == LINK_OPEN && poll(&watch, 1, 0) > 0);
+    return link->state > LINK_OPEN || (link->state == LINK_OPEN && is_socket(link) &&
+                                       socket_peer_has_closed(&link->input.tcp));
 }
 
 /* Writing */
 
 static void write_queued(Link *link);
 
-/* A peer that closed a socket may have said why first, so there the reader meets the end. */
+/* A peer that closed its socket may have sent the reason first. So the link goes on reading, and
+ * ends when the input does. */
 static void fail_write(Link *link, int status) {
     text_free(&link->writing);
     text_free(&link->queued);
-    if (link->state == LINK_OPEN && socket_of(link) >= 0 &&
+    if (link->state == LINK_OPEN && is_socket(link) &&
         (status == UV_EPIPE || status == UV_ECONNRESET)) {
         link_pause(link, false);
     } else {
@@ -166,7 +160,7 @@ static void write_queued(Link *link) {
 }
 
 size_t link_backlog(const Link *link) {
-    return link->queued.length + link->output->write_queue_size;
+    return link->queued.length + uv_stream_get_write_queue_size(link->output);
 }
 
 static void enqueue(Link *link, Text *bytes) {
@@ -243,14 +237,9 @@ void link_initialize(Link *link, uv_loop_t *loop, const LinkHandlers *handlers) 
     own_handle(link, (uv_handle_t *)&link->timer);
 }
 
-/* Keep-alive finds a cut while the link is idle, and the user time-out while data is in flight. */
 static void tune_socket(Link *link) {
-    int interval = KEEP_ALIVE_SECONDS;
-    unsigned silence = SILENCE_LIMIT_SECONDS * 1000;
     uv_tcp_nodelay(&link->input.tcp, true);
-    uv_tcp_keepalive(&link->input.tcp, true, KEEP_ALIVE_SECONDS);
-    setsockopt(socket_of(link), IPPROTO_TCP, TCP_KEEPINTVL, &interval, sizeof interval);
-    setsockopt(socket_of(link), IPPROTO_TCP, TCP_USER_TIMEOUT, &silence, sizeof silence);
+    socket_limit_silence(&link->input.tcp, KEEP_ALIVE_SECONDS, SILENCE_LIMIT_SECONDS);
 }
 
 static void on_ready(uv_timer_t *timer) {

@@ -1,5 +1,5 @@
 /* The stream of bytes under a connection: its libuv handles, its write queue, and the steps of
- * opening and closing. Private to transport/, and for the thread that runs the loop. */
+ * opening and closing. Only its limits are for use outside transport/. For the loop's thread. */
 #ifndef MOONSTEP_TRANSPORT_LINK_H
 #define MOONSTEP_TRANSPORT_LINK_H
 
@@ -8,7 +8,13 @@
 #include "transport/address.h"
 
 enum {
-    LINK_READ_SIZE = 32 << 10
+    /* Unsent bytes, beside the one largest message, at which a peer counts as not reading. */
+    BACKLOG_LIMIT = 32 << 20,
+    /* A link that is cut silently is given up after this long. */
+    SILENCE_LIMIT_SECONDS = 20,
+    /* How long a closing connection waits for its peer to read. */
+    CLOSE_LIMIT_MILLISECONDS = 2000,
+    LINK_READ_SIZE = 32 << 10,
 };
 
 typedef struct Link Link;
@@ -21,6 +27,7 @@ typedef struct LinkHandlers {
     void (*closed)(Link *link, const char *reason); /* The owner may free the link. */
 } LinkHandlers;
 
+/* A link only ever moves down this list. */
 typedef enum LinkState {
     LINK_OPENING,
     LINK_OPEN,
@@ -47,8 +54,9 @@ struct Link {
     LinkStream second;   /* Used only by a pair of pipes. */
     uv_stream_t *output; /* One of those two. */
     uv_timer_t timer;
-    int handle_count;
+    int handle_count; /* Those that libuv has not released. `closed` runs when it falls to 0. */
 
+    uv_shutdown_t shutdown;
     uv_write_t write;
     Text writing;         /* libuv holds it while it is not empty. */
     Text queued;          /* What follows. */

@@ -1,11 +1,10 @@
 #include "transport/tls.h"
 
-#include <dlfcn.h>
 #include <openssl/err.h>
 #include <openssl/sha.h>
 #include <openssl/ssl.h>
-#include <pthread.h>
 #include <string.h>
+#include <uv.h>
 
 #include "transport/token.h"
 
@@ -22,7 +21,7 @@
     EACH(SSL_get_error) EACH(SSL_get_ex_data) EACH(SSL_get_rbio) EACH(SSL_get_wbio) \
     EACH(SSL_new) EACH(SSL_read) EACH(SSL_session_reused) \
     EACH(SSL_set_accept_state) EACH(SSL_set_bio) EACH(SSL_set_connect_state) \
-    EACH(SSL_set_ex_data) EACH(SSL_write)
+    EACH(SSL_set_ex_data) EACH(SSL_write) EACH(OPENSSL_cleanse)
 /* clang-format on */
 
 static struct {
@@ -76,9 +75,9 @@ static int find_key(SSL *ssl, const unsigned char *name, size_t name_length,
 }
 
 static bool load_functions(void) {
-    void *library = dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
-    bool is_loaded = library != NULL;
-#define LOAD(name) is_loaded &= library && (openssl.name = dlsym(library, #name)) != NULL;
+    static uv_lib_t library;
+    bool is_loaded = uv_dlopen(library_name, &library) == 0;
+#define LOAD(name) is_loaded = is_loaded && uv_dlsym(&library, #name, (void **)&openssl.name) == 0;
     OPENSSL_FUNCTIONS(LOAD)
 #undef LOAD
     return is_loaded;
@@ -100,8 +99,8 @@ static void make_context(void) {
 }
 
 bool tls_prepare(Text *error) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_context);
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, make_context);
     if (!shared_context) {
         text_format(error, "a token needs OpenSSL, and %s could not be loaded", library_name);
     }
@@ -143,7 +142,7 @@ Tls *tls_create(const char *token, bool is_server, Text *error) {
 void tls_destroy(Tls *tls) {
     if (tls) {
         openssl.SSL_free(tls->ssl);
-        explicit_bzero(tls->key, sizeof tls->key);
+        openssl.OPENSSL_cleanse(tls->key, sizeof tls->key);
         free(tls);
     }
 }

@@ -1,9 +1,9 @@
 /* Raising errors, and turning the C library's failures into Lua results. */
 #include <errno.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "lauxlib.h"
+#include "platform/system.h"
 
 void luaL_where(lua_State *state, int level) {
     lua_Debug frame;
@@ -52,12 +52,8 @@ int luaL_execresult(lua_State *state, int status) {
     } else {
         luaL_pushfail(state);
     }
-    if (WIFSIGNALED(status)) {
-        lua_pushliteral(state, "signal");
-        lua_pushinteger(state, WTERMSIG(status));
-    } else {
-        lua_pushliteral(state, "exit");
-        lua_pushinteger(state, WIFEXITED(status) ? WEXITSTATUS(status) : status);
-    }
+    int number = 0;
+    lua_pushstring(state, system_decode_status(status, &number) ? "signal" : "exit");
+    lua_pushinteger(state, number);
     return 3;
 }

@@ -1,7 +1,6 @@
 /* The order in which the command line's parts run: section 7 of the manual. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "command/options.h"
 #include "command/repl.h"
@@ -9,6 +8,7 @@
 #include "lauxlib.h"
 #include "lualib.h"
 #include "moonstep_command.h"
+#include "platform/tty.h"
 
 typedef struct CommandRun {
     ParsedOptions options;
@@ -125,7 +125,7 @@ static bool run_everything(lua_State *state, const CommandRun *command) {
     if (options->is_interactive) {
         interact(state, command->extension);
     } else if (options->script == 0 && !options->has_statement && !options->shows_version) {
-        if (isatty(STDIN_FILENO)) {
+        if (tty_is_terminal(stdin)) {
             print_version();
             interact(state, command->extension);
         } else {

@@ -1,120 +1,30 @@
 #include "command/editor.h"
 
-#include <dlfcn.h>
-#include <histedit.h>
-#include <locale.h>
 #include <string.h>
 
 #include "lauxlib.h"
 
-enum {
-    HISTORY_LENGTH = 1000
-};
-
-/* clang-format off */
-#define LIBEDIT_FUNCTIONS(EACH) \
-    EACH(el_end) EACH(el_get) EACH(el_gets) EACH(el_init) EACH(el_set) EACH(el_source) \
-    EACH(history) EACH(history_end) EACH(history_init)
-/* clang-format on */
-
-static struct {
-#define DECLARE(name) __typeof__(name) *(name);
-    LIBEDIT_FUNCTIONS(DECLARE)
-#undef DECLARE
-} libedit;
-
-struct LineEditor {
-    EditLine *line;
-    History *history;
-    locale_t locale; /* UTF-8, or libedit would drop all but ASCII. The program keeps its own. */
-    const char *prompt;
-};
-
-static bool load_libedit(void) {
-    void *library = dlopen(LIBEDIT_NAME, RTLD_NOW | RTLD_LOCAL);
-    bool is_loaded = library != NULL;
-#define LOAD(name) is_loaded &= library && (libedit.name = dlsym(library, #name)) != NULL;
-    LIBEDIT_FUNCTIONS(LOAD)
-#undef LOAD
-    return is_loaded;
-}
-
-static const char *current_prompt(EditLine *line) {
-    LineEditor *editor;
-    libedit.el_get(line, EL_CLIENTDATA, &editor);
-    return editor->prompt;
-}
-
 static int editor_close(lua_State *state) {
-    LineEditor *editor = lua_touserdata(state, 1);
-    if (editor->line != NULL) {
-        libedit.el_end(editor->line);
-    }
-    if (editor->history != NULL) {
-        libedit.history_end(editor->history);
-    }
-    if (editor->locale != NULL) {
-        freelocale(editor->locale);
-    }
+    line_editor_close(*(LineEditor **)lua_touserdata(state, 1));
     return 0;
-}
-
-static void editor_configure(LineEditor *editor) {
-    HistEvent event;
-    libedit.history(editor->history, &event, H_SETSIZE, HISTORY_LENGTH);
-    libedit.el_set(editor->line, EL_CLIENTDATA, editor);
-    libedit.el_set(editor->line, EL_PROMPT, current_prompt);
-    libedit.el_set(editor->line, EL_HIST, libedit.history, editor->history);
-    libedit.el_set(editor->line, EL_EDITOR, "emacs");
-    libedit.el_set(editor->line, EL_SIGNAL, 1);
-    libedit.el_source(editor->line, NULL);
-}
-
-static bool editor_start(LineEditor *editor) {
-    editor->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    locale_t program_locale = uselocale(editor->locale);
-    editor->history = libedit.history_init();
-    editor->line = libedit.el_init("moonstep", stdin, stdout, stderr);
-    bool has_started = editor->line != NULL && editor->history != NULL;
-    if (has_started) {
-        editor_configure(editor);
-    }
-    uselocale(program_locale);
-    return has_started;
 }
 
 LineEditor *editor_push(lua_State *state) {
     static const luaL_Reg metamethods[] = {{"__close", editor_close}, {NULL, NULL}};
-    if (!load_libedit()) {
-        luaL_error(state, "the prompt needs %s, which could not be loaded", LIBEDIT_NAME);
-    }
-    LineEditor *editor = lua_newuserdatauv(state, sizeof *editor, 0);
-    *editor = (LineEditor){0};
+    LineEditor **editor = lua_newuserdatauv(state, sizeof *editor, 0);
+    *editor = NULL;
     luaL_newlib(state, metamethods);
     lua_setmetatable(state, -2);
     lua_toclose(state, -1);
-    if (!editor_start(editor)) {
-        luaL_error(state, "cannot start the line editor");
+    const char *problem = line_editor_open(editor);
+    if (problem != NULL) {
+        luaL_error(state, "%s", problem);
     }
-    return editor;
+    return *editor;
 }
 
 bool editor_push_line(lua_State *state, LineEditor *editor, const char *prompt) {
-    int length;
-    editor->prompt = prompt;
-    fflush(stdout);
-    locale_t program_locale = uselocale(editor->locale);
-    /* libedit would show the prompt first, and a key pressed at once could lose its meaning. */
-    libedit.el_set(editor->line, EL_PREP_TERM, 1);
-    const char *line = libedit.el_gets(editor->line, &length);
-    uselocale(program_locale);
+    const char *line = line_editor_read(editor, prompt);
     lua_pushlstring(state, line, line == NULL ? 0 : strcspn(line, "\n"));
     return line != NULL;
-}
-
-void editor_remember(LineEditor *editor, const char *entry) {
-    HistEvent event;
-    locale_t program_locale = uselocale(editor->locale);
-    libedit.history(editor->history, &event, H_ENTER, entry);
-    uselocale(program_locale);
 }

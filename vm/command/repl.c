@@ -1,12 +1,12 @@
 #include "command/repl.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "command/editor.h"
 #include "command/run.h"
 #include "lauxlib.h"
 #include "library/io/read.h"
+#include "platform/tty.h"
 
 /* The stack while an entry is read and run. */
 enum {
@@ -20,7 +20,7 @@ static bool push_plain_line(lua_State *state, const char *prompt) {
     fputs(prompt, stdout);
     fflush(stdout);
     bool found = io_push_line(state, stdin, false);
-    if (found && !isatty(STDIN_FILENO)) {
+    if (found && !tty_is_terminal(stdin)) {
         puts(lua_tostring(state, -1));
         fflush(stdout);
     }
@@ -103,12 +103,13 @@ static int print_results(lua_State *state) {
 
 void repl_run(lua_State *state) {
     lua_settop(state, RUN_HANDLER_SLOT);
-    LineEditor *editor = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? editor_push(state) : NULL;
+    LineEditor *editor =
+        tty_is_terminal(stdin) && tty_is_terminal(stdout) ? editor_push(state) : NULL;
     lua_settop(state, EDITOR);
     for (; push_line(state, editor, "_PROMPT", "> "); lua_settop(state, EDITOR)) {
         int status = complete_entry(state, editor);
         if (editor && lua_rawlen(state, ENTRY) > 0) {
-            editor_remember(editor, lua_tostring(state, ENTRY));
+            line_editor_remember(editor, lua_tostring(state, ENTRY));
         }
         if (status == LUA_OK) {
             status = run_call(state, 0, LUA_MULTRET);

@@ -1,8 +1,7 @@
 #include "command/run.h"
 
-#include <signal.h>
-
 #include "lauxlib.h"
+#include "platform/tty.h"
 
 /* The state that Ctrl-C interrupts. A signal handler has no other way to find it. */
 static lua_State *volatile foreground;
@@ -40,15 +39,10 @@ static void request_interrupt(int signal_number) {
     lua_sethook(foreground, interrupt_from_hook, every_event, 1);
 }
 
-/* The action lasts for one signal, so a second Ctrl-C ends a program that is stuck in C. */
-static void handle_next_interrupt(void (*action)(int)) {
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = action, .sa_flags = SA_RESETHAND}, NULL);
-}
-
 int run_call(lua_State *state, int argument_count, int result_count) {
-    handle_next_interrupt(request_interrupt);
+    tty_handle_next_interrupt(request_interrupt);
     int status = lua_pcall(state, argument_count, result_count, RUN_HANDLER_SLOT);
-    handle_next_interrupt(SIG_DFL);
+    tty_handle_next_interrupt(NULL);
     return status;
 }
 

@@ -1,10 +1,10 @@
 /* This follows the Itanium C++ ABI, so that neither building nor loading the VM needs C++. */
 #include "execute/unwind.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <string.h>
 #include <unwind.h>
+
+#include "platform/plugin.h"
 
 /* A process has one C++ runtime. Each state that needs it stores the same addresses here. */
 static struct {
@@ -18,24 +18,17 @@ static struct {
 /* Of any state. A personality routine is given no context of ours. */
 static _Thread_local Catch *innermost;
 
-static int find_library(struct dl_phdr_info *library, size_t size, void *path) {
-    (void)size;
-    *(const char **)path = library->dlpi_name;
-    return strstr(library->dlpi_name, "/liblua5.4-c++.so") != NULL;
-}
-
 bool unwind_is_expected(void) {
-    const char *path;
     /* The handle is never closed, so that the runtime stays loaded. */
-    void *library = dl_iterate_phdr(find_library, (void *)&path) ? dlopen(path, RTLD_LAZY) : NULL;
+    void *library = plugin_open_loaded("/liblua5.4-c++.so");
     if (!library) {
         return false;
     }
-    runtime.allocate_exception = dlsym(library, "__cxa_allocate_exception");
-    runtime.throw_exception = dlsym(library, "__cxa_throw");
-    runtime.begin_catch = dlsym(library, "__cxa_begin_catch");
-    runtime.end_catch = dlsym(library, "__cxa_end_catch");
-    runtime.pointer_type = dlsym(library, "_ZTIPv"); /* typeid(void *) */
+    runtime.allocate_exception = plugin_find(library, "__cxa_allocate_exception");
+    runtime.throw_exception = plugin_find(library, "__cxa_throw");
+    runtime.begin_catch = plugin_find(library, "__cxa_begin_catch");
+    runtime.end_catch = plugin_find(library, "__cxa_end_catch");
+    runtime.pointer_type = plugin_find(library, "_ZTIPv"); /* typeid(void *) */
     return runtime.allocate_exception && runtime.throw_exception && runtime.begin_catch &&
            runtime.end_catch && runtime.pointer_type;
 }

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "debug/message.h"
 #include "memory/heap.h"
 #include "moonstep_rewind.h"
+#include "platform/memory.h"
 
 enum {
     /* The history spans about this many eras, which must be well under half of an era's range. */
@@ -18,7 +18,7 @@ enum {
 static JournalChunk *allocate_chunk(size_t size) {
     JournalChunk *chunk = aligned_alloc(size, size);
     if (chunk && size == HUGE_PAGE) {
-        madvise(chunk, size, MADV_HUGEPAGE);
+        memory_prefer_huge_pages(chunk, size);
     }
     return chunk;
 }

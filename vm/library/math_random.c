@@ -67,7 +67,7 @@ typedef struct Seed {
 
 static Seed arbitrary_seed(lua_State *state) {
     struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    timespec_get(&now, TIME_UTC);
     return (Seed){now.tv_sec, (lua_Integer)((uintptr_t)state ^ (uintptr_t)now.tv_nsec)};
 }
 

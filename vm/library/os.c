@@ -3,11 +3,11 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "library/parts.h"
 #include "library/support.h"
 #include "lualib.h"
+#include "platform/system.h"
 
 static int os_clock(lua_State *state) {
     return return_number(state, (lua_Number)clock() / CLOCKS_PER_SEC);
@@ -58,12 +58,10 @@ static int os_setlocale(lua_State *state) {
 }
 
 static int os_tmpname(lua_State *state) {
-    char name[] = "/tmp/lua_XXXXXX";
-    int descriptor = mkstemp(name);
-    if (descriptor < 0) {
+    char name[TEMPORARY_NAME_CAPACITY];
+    if (!system_create_temporary_file(name)) {
         return luaL_error(state, "unable to generate a unique filename");
     }
-    close(descriptor);
     return return_string(state, name);
 }
 

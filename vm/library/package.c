@@ -1,11 +1,11 @@
 /* `require` and the package library: section 6.3 of the manual. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "library/parts.h"
 #include "library/support.h"
 #include "lualib.h"
+#include "platform/system.h"
 
 /* `require` and the searchers have the package table as their upvalue. */
 #define PACKAGE_TABLE lua_upvalueindex(1)
@@ -20,7 +20,7 @@ static const char *push_search(lua_State *state, const char *name, const char *t
     for (const char *start = candidates; *start != '\0';) {
         size_t length = strcspn(start, LUA_PATH_SEP);
         const char *file_name = lua_pushlstring(state, start, length);
-        if (eaccess(file_name, R_OK) == 0) {
+        if (system_is_readable(file_name)) {
             return file_name;
         }
         lua_pop(state, 1);

@@ -1,9 +1,9 @@
 /* Shared libraries that a state has loaded. Each stays open until the state closes. */
-#include <dlfcn.h>
 #include <string.h>
 
 #include "library/parts.h"
 #include "library/support.h"
+#include "platform/plugin.h"
 
 /* The registry's table of libraries: from each path, and from 1, 2, ... in order of loading, to a
  * userdata that holds the handle. It is older than any object that a library can create, so it is
@@ -15,7 +15,7 @@ static int close_libraries(lua_State *state) {
         lua_rawgeti(state, 1, number);
         void **handle = lua_touserdata(state, -1);
         if (*handle != NULL) {
-            dlclose(*handle);
+            plugin_close(*handle);
             *handle = NULL;
         }
         lua_pop(state, 1);
@@ -52,19 +52,19 @@ NativeStatus package_native_load(lua_State *state, const char *path, const char 
     bool only_links = strcmp(function_name, "*") == 0;
     void **handle = handle_place(state, path);
     if (*handle == NULL) {
-        *handle = dlopen(path, RTLD_NOW | (only_links ? RTLD_GLOBAL : RTLD_LOCAL));
+        *handle = plugin_open(path, only_links);
     }
     if (*handle == NULL) {
-        lua_pushstring(state, dlerror());
+        lua_pushstring(state, plugin_error());
         return NATIVE_NO_LIBRARY;
     }
     if (only_links) {
         lua_pushboolean(state, true);
         return NATIVE_LOADED;
     }
-    lua_CFunction function = (lua_CFunction)dlsym(*handle, function_name);
+    lua_CFunction function = (lua_CFunction)plugin_find(*handle, function_name);
     if (function == NULL) {
-        lua_pushstring(state, dlerror());
+        lua_pushstring(state, plugin_error());
         return NATIVE_NO_FUNCTION;
     }
     lua_pushcfunction(state, function);

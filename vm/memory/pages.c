@@ -1,7 +1,5 @@
 #include "memory/pages.h"
 
-#include <sys/mman.h>
-
 /* A region is an eighth of the heap within these bounds: a small state stays small, and a large one
  * seldom calls the allocator. */
 enum {
@@ -37,7 +35,7 @@ static Region *region_add(Heap *heap) {
     }
     /* A heap that is growing fast will use it all, and one call is cheaper than its page faults. */
     if (region && count == REGION_MOST_PAGES) {
-        madvise(region_page(region, 0), count * PAGE_SIZE, MADV_POPULATE_WRITE);
+        memory_populate(region_page(region, 0), count * PAGE_SIZE);
     }
     return region;
 }

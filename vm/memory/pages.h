@@ -2,9 +2,8 @@
 #ifndef MOONSTEP_MEMORY_PAGES_H
 #define MOONSTEP_MEMORY_PAGES_H
 
-#include <sanitizer/asan_interface.h>
-
 #include "memory/heap_state.h"
+#include "platform/memory.h"
 
 /* A page whose cells are all on its free list, or NULL when the allocator has nothing. */
 Page *page_take(Heap *heap, size_t cell_size);

@@ -1,8 +1,8 @@
-#include <langinfo.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "number/text.h"
+#include "platform/c_locale.h"
 
 /* Lua shows floats with "%.14g". */
 enum {
@@ -102,7 +102,7 @@ static char *write_fixed(char *text, double magnitude, char point) {
 }
 
 size_t number_format_float(double value, char text[NUMBER_TEXT_CAPACITY]) {
-    const char *point = nl_langinfo(RADIXCHAR);
+    const char *point = locale_decimal_point();
     double magnitude = fabs(value);
     char *end;
     /* In this range "%g" uses no exponent, and at least one significant digit is a decimal. */
@@ -121,7 +121,7 @@ size_t number_format_float(double value, char text[NUMBER_TEXT_CAPACITY]) {
 }
 
 size_t number_format_fixed(double magnitude, int decimals, char text[NUMBER_TEXT_CAPACITY]) {
-    const char *point = nl_langinfo(RADIXCHAR);
+    const char *point = locale_decimal_point();
     if ((size_t)decimals >= sizeof powers_of_ten / sizeof *powers_of_ten || point[1] != '\0')
         return 0;
     uint64_t unit = powers_of_ten[decimals];

@@ -1,8 +1,8 @@
-#include <langinfo.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "number/text.h"
+#include "platform/c_locale.h"
 
 enum {
     /* This many decimal digits make an integer that a double holds exactly. */
@@ -89,7 +89,7 @@ static size_t parse_localised(const char *text, Number *result) {
         return 0;
     char copy[MAX_LOCALISED_LENGTH + 1];
     memcpy(copy, text, length + 1);
-    copy[point - text] = *nl_langinfo(RADIXCHAR);
+    copy[point - text] = *locale_decimal_point();
     return size_if_complete(copy, scan_float(copy, result));
 }
 

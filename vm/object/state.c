@@ -13,6 +13,7 @@
 #include "memory/sweep.h"
 #include "moonstep_rewind.h"
 #include "object/table_size.h"
+#include "platform/system.h"
 
 static lua_State *thread_initialize(Global *global, Object *object) {
     lua_State *thread = (lua_State *)object;
@@ -83,13 +84,6 @@ static void destroy(Global *global) {
     global->heap.allocate(global->heap.allocator_context, global, sizeof *global, 0);
 }
 
-/* A random seed keeps hash collisions unpredictable. */
-static uint64_t make_seed(void) {
-    uint64_t seed;
-    arc4random_buf(&seed, sizeof seed);
-    return seed;
-}
-
 lua_State *lua_newstate(lua_Alloc allocate, void *context) {
     size_t thread_size = sizeof(LargeObject) + sizeof(lua_State);
     LargeObject *large = allocate(context, NULL, LUA_TTHREAD, thread_size);
@@ -110,7 +104,7 @@ lua_State *lua_newstate(lua_Alloc allocate, void *context) {
                  .allocator_context = context,
                  .young_large = large,
                  .debt = (ptrdiff_t)(thread_size + sizeof *global)},
-        .hash_seed = make_seed(),
+        .hash_seed = system_random_seed(),
         .main_thread = thread,
         .running = thread,
         .throws_exceptions = unwind_is_expected(),

@@ -21,9 +21,9 @@
 #include <stdatomic.h>
 
 #include "engine/base.h"
-#include "engine/stock/alarm.h"
 #include "engine/stock/luajit.h"
 #include "engine/word_map.h"
+#include "platform/alarm.h"
 
 enum {
     /* Slots in the filters below. A collision costs a closer look, and nothing else. */

@@ -1,8 +1,6 @@
 #include "engine/stock/tracker.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <unistd.h>
 
 #include "engine/stock/allocator.h"
 #include "engine/stock/hooks.h"
@@ -16,7 +14,7 @@ static WordMap coroutines;
 
 void tracker_lock(void) {
     while (atomic_flag_test_and_set_explicit(&lock, memory_order_acquire)) {
-        sched_yield();
+        os_thread_yield();
     }
 }
 
@@ -183,7 +181,7 @@ static void on_alarm(int signal) {
         return;
     }
     int saved_errno = errno;
-    pid_t id = gettid();
+    int id = os_thread_self().id;
     for (Engine *engine = engines; engine; engine = engine->next) {
         /* On LuaJIT a tripwire does all that waking would, and is safe if the state has moved. */
         if (engine->owner.id == id && !(engine->luajit && lay_tripwires(engine))) {

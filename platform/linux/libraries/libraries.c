@@ -31,10 +31,20 @@ typedef struct Library {
 static const Library libraries[] = {LIBRARY_ROWS};
 static const char *const names[] = {LIBRARY_FUNCTION_NAMES};
 
-/* These are written once, by load_all. */
-static void *functions[sizeof names / sizeof *names];
-static char why_missing[MESSAGE_CAPACITY];
-static char why_shared[MESSAGE_CAPACITY];
+enum {
+    LIBRARY_COUNT = sizeof libraries / sizeof *libraries,
+    FUNCTION_COUNT = sizeof names / sizeof *names,
+};
+
+/* Each entry is written once, by load_first or load_second. */
+static struct {
+    void *handle;
+    char why_missing[MESSAGE_CAPACITY];
+    char why_shared[MESSAGE_CAPACITY];
+} loaded[LIBRARY_COUNT];
+
+/* A script that is never debugged needs only a few functions, so each is found at its first use. */
+static void *_Atomic functions[FUNCTION_COUNT];
 
 /* libuv keeps a pipe for signals, and closes its two numbers in every forked child and at exit. By
  * then they may be the host's. So the copy gets no fork handlers and no destructors. */
@@ -117,13 +127,13 @@ static void *open_copy(int copy) {
     return library;
 }
 
-static void *load_copy(const char *path) {
+static void *load_copy(const char *path, char why_shared[MESSAGE_CAPACITY]) {
     int original = open(path, O_RDONLY | O_CLOEXEC);
     int copy = original < 0 ? -1 : memfd_create("moonstep-library", MFD_CLOEXEC);
     bool is_written = copy >= 0 && write_edited(original, copy);
     void *library = is_written ? open_copy(copy) : NULL;
     if (!library) {
-        (void)snprintf(why_shared, sizeof why_shared, "cannot load a private copy of %s: %s", path,
+        (void)snprintf(why_shared, MESSAGE_CAPACITY, "cannot load a private copy of %s: %s", path,
                        is_written ? dlerror() : strerror(errno));
     }
     close(original);
@@ -131,51 +141,71 @@ static void *load_copy(const char *path) {
     return library;
 }
 
-static void *load(const Library *library) {
+static void load(int number) {
+    int saved_errno = errno;
+    const Library *library = &libraries[number];
     bool is_where_built = access(library->path, R_OK) == 0;
-    void *copy = is_where_built ? load_copy(library->path) : NULL;
+    void *copy = is_where_built ? load_copy(library->path, loaded[number].why_shared) : NULL;
     void *shared = copy ? NULL : dlopen(library->soname, RTLD_NOW | RTLD_LOCAL);
     struct link_map *map = NULL;
-    if (!is_where_built && shared && dlinfo(shared, RTLD_DI_LINKMAP, (void *)&map) == 0 &&
-        (copy = load_copy(map->l_name))) {
+    if (!copy && !shared) {
+        (void)snprintf(loaded[number].why_missing, MESSAGE_CAPACITY, "%s", dlerror());
+    } else if (!is_where_built && dlinfo(shared, RTLD_DI_LINKMAP, (void *)&map) == 0 &&
+               (copy = load_copy(map->l_name, loaded[number].why_shared))) {
         dlclose(shared);
     }
-    return copy ? copy : shared;
+    loaded[number].handle = copy ? copy : shared;
+    errno = saved_errno;
 }
 
-static void load_all(void) {
-    int saved_errno = errno;
-    size_t index = 0;
-    for (size_t number = 0; number < sizeof libraries / sizeof *libraries; number++) {
-        void *library = load(&libraries[number]);
-        if (!library) {
-            (void)snprintf(why_missing, sizeof why_missing, "%s", dlerror());
-            break;
-        }
-        for (; index < libraries[number].end; index++) {
-            functions[index] = dlsym(library, names[index]);
-        }
+static void load_first(void) {
+    load(0);
+}
+
+static void load_second(void) {
+    load(1);
+}
+
+static int library_of(int index) {
+    _Static_assert(LIBRARY_COUNT == 2, "pthread_once needs a function for each library");
+    return (size_t)index >= libraries[0].end;
+}
+
+static void *find_function(int index) {
+    static pthread_once_t onces[] = {PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT};
+    int number = library_of(index);
+    pthread_once(&onces[number], number == 0 ? load_first : load_second);
+    void *handle = loaded[number].handle;
+    return functions[index] = handle ? dlsym(handle, names[index]) : NULL;
+}
+
+/* Afterwards no call takes the loader's lock, which a thread that waits for ours may hold. */
+static void find_all_functions(void) {
+    for (int index = 0; index < FUNCTION_COUNT; index++) {
+        find_function(index);
     }
-    errno = saved_errno;
 }
 
 const char *libraries_load(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load_all);
-    return why_missing[0] ? why_missing : NULL;
+    pthread_once(&once, find_all_functions);
+    const char *why = loaded[loaded[0].why_missing[0] ? 0 : 1].why_missing;
+    return why[0] ? why : NULL;
 }
 
 const char *libraries_why_shared(void) {
     libraries_load();
-    return why_shared[0] ? why_shared : NULL;
+    const char *why = loaded[loaded[0].why_shared[0] ? 0 : 1].why_shared;
+    return why[0] ? why : NULL;
 }
 
 void *libraries_function(int index) {
-    const char *problem = libraries_load();
-    if (!functions[index]) {
+    void *function = functions[index];
+    if (!function && !(function = find_function(index))) {
+        const char *why = loaded[library_of(index)].why_missing;
         (void)fprintf(stderr, "moonstep: cannot find %s: %s\n", names[index],
-                      problem ? problem : "its library is too old");
+                      why[0] ? why : "its library is too old");
         _exit(EXIT_MISSING_LIBRARY);
     }
-    return functions[index];
+    return function;
 }

@@ -2,6 +2,7 @@
 compiler_dependency = declare_dependency(
   sources: [compiler_sources, bytecode_sources, number_sources],
   include_directories: vm_private_include,
+  link_with: platform_library,
   dependencies: libm,
 )
 

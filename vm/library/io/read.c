@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <langinfo.h>
 #include <string.h>
 
 #include "library/support.h"
+#include "platform/c_locale.h"
 
 /* How much of a line is asked for at first. A longer line asks for as much again as it has. */
 enum {
@@ -107,7 +107,7 @@ static void scan_numeral(Numeral *numeral) {
     bool has_zero = take_if(numeral, numeral->next == '0');
     bool is_hexadecimal = has_zero && take_either(numeral, 'x', 'X');
     bool has_digits = take_digits(numeral, is_hexadecimal) || (has_zero && !is_hexadecimal);
-    if (take_either(numeral, '.', nl_langinfo(RADIXCHAR)[0])) {
+    if (take_either(numeral, '.', locale_decimal_point()[0])) {
         has_digits |= take_digits(numeral, is_hexadecimal);
     }
     if (has_digits &&

@@ -2,13 +2,13 @@
 #include "library/string/format.h"
 
 #include <ctype.h>
-#include <langinfo.h>
 #include <math.h>
 #include <string.h>
 
 #include "library/parts.h"
 #include "library/support.h"
 #include "number/text.h"
+#include "platform/c_locale.h"
 
 typedef void Writer(luaL_Buffer *result, const Conversion *conversion, int argument);
 
@@ -91,7 +91,7 @@ static const char *number_literal(lua_State *state, int argument, char text[NUMB
         return number > 0 ? "1e9999" : "-1e9999";
     }
     snprintf(text, NUMBER_TEXT_CAPACITY, "%a", number);
-    char *point = strchr(text, nl_langinfo(RADIXCHAR)[0]);
+    char *point = strchr(text, locale_decimal_point()[0]);
     if (point != NULL) {
         *point = '.';
     }

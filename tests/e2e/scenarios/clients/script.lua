@@ -113,9 +113,12 @@ test("a server that never answers is given up on", ONCE, function(t)
     end)
     silent:bind("127.0.0.1", 0)
     silent:listen(1, function() end)
-    local target = { port = silent:getsockname().port, timeout = 0.05 }
-    check.raises("waiting for the response to 'initialize'", client.attach, target)
-    target.token = ("0123456789abcdef"):rep(2)
+    local target = { port = silent:getsockname().port }
+    local session = client.connect(target)
+    session.timeout = 0.05
+    check.raises("waiting for the response to 'initialize'", session.begin, session, "attach", {})
+    session:close()
+    target.token, target.timeout = ("0123456789abcdef"):rep(2), 0.05
     check.raises("timed out connecting", client.attach, target)
 end)
 

@@ -64,6 +64,15 @@ test("a session goes on after the host has closed every descriptor", function(t)
     expect_intact_files(t)
 end)
 
+test("an exit straight after a fork reaches the client", function(t)
+    for _ = 1, 5 do
+        local source = "if process.fork() == 0 then process.exit_at_once(0) end os.exit(3)"
+        local program = launch(t, source, { listen = true })
+        check.equal(program:attach():start():event("exited").exitCode, 3)
+        program:finish(3)
+    end
+end)
+
 for _, forbidden in ipairs({ {}, { "close_range" }, { "close_range", "unshare" } }) do
     test(("the server keeps no file of the host's open, way %d"):format(#forbidden + 1), function(t)
         local start = ""

@@ -1,13 +1,12 @@
 /* The program of `run` has a session of its own, so that Ctrl-C reaches only the debugger. These
  * make it follow the debugger as if both were one job of the shell. */
-#ifndef MOONSTEP_TERMINAL_JOB_H
-#define MOONSTEP_TERMINAL_JOB_H
+#ifndef MOONSTEP_PLATFORM_JOB_H
+#define MOONSTEP_PLATFORM_JOB_H
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 /* From now on, a signal that ends or suspends this process does the same to that group. */
-void job_begin(pid_t group);
+void job_begin(int group);
 
 /* The same for Ctrl-C, once it no longer pauses the program. */
 void job_end_on_interrupt(void);

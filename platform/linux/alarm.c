@@ -1,7 +1,9 @@
-#include "engine/stock/alarm.h"
+#include "platform/alarm.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -15,7 +17,12 @@ OsThread os_thread_self(void) {
     return self;
 }
 
-/* It looks each time, since a host may reset its signals. Gives 0 if all are taken. */
+void os_thread_yield(void) {
+    sched_yield();
+}
+
+/* Finds or installs `handler` on a real-time signal, and gives its number, or 0 if the host uses
+ * them all. It looks again each time, since a host may reset its signals. */
 static int claim_signal(void (*handler)(int signal)) {
     for (int number = SIGRTMAX; number >= SIGRTMIN; number--) {
         struct sigaction action;

@@ -1,5 +1,7 @@
-#include "text/c_locale.h"
+#include "platform/c_locale.h"
 
+#include <langinfo.h>
+#include <locale.h>
 #include <pthread.h>
 
 static locale_t c_locale;
@@ -8,12 +10,16 @@ static void make_c_locale(void) {
     c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
-locale_t c_locale_enter(void) {
+Locale c_locale_enter(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_c_locale);
     return uselocale(c_locale);
 }
 
-void c_locale_leave(locale_t previous) {
+void c_locale_leave(Locale previous) {
     uselocale(previous);
+}
+
+const char *locale_decimal_point(void) {
+    return nl_langinfo(RADIXCHAR);
 }

@@ -1,4 +1,4 @@
-#include "terminal/job.h"
+#include "platform/job.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,8 +9,9 @@ static volatile sig_atomic_t job_group;
 static volatile sig_atomic_t is_held;
 
 static void signal_group(int number) {
-    if (job_group != 0)
+    if (job_group != 0) {
         kill(-job_group, number);
+    }
 }
 
 static void end_together(int number) {
@@ -26,11 +27,13 @@ static void suspend_together(int number) {
     int saved = errno;
     signal_group(SIGSTOP);
     raise(number);
-    /* After `bg` this stops us again. Nothing else would keep the shell's keys from the program. */
+    /* If the shell resumes us in the background, this stops us until we have the terminal again.
+     * Otherwise the program would run on, and read the keys that are meant for the shell. */
     tcdrain(STDIN_FILENO);
     catch_suspension();
-    if (!is_held)
+    if (!is_held) {
         signal_group(SIGCONT);
+    }
     errno = saved;
 }
 
@@ -42,7 +45,7 @@ static void catch_suspension(void) {
     sigaction(SIGTSTP, &action, NULL);
 }
 
-void job_begin(pid_t group) {
+void job_begin(int group) {
     job_group = group;
     signal(SIGHUP, end_together);
     signal(SIGTERM, end_together);
@@ -56,8 +59,9 @@ void job_end_on_interrupt(void) {
 }
 
 void job_hold(bool holds) {
-    if (holds == is_held || !isatty(STDIN_FILENO))
+    if (holds == is_held || !isatty(STDIN_FILENO)) {
         return;
+    }
     is_held = holds;
     signal_group(holds ? SIGSTOP : SIGCONT);
 }

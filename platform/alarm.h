@@ -3,24 +3,24 @@
  * A plain signal would make the host's poll and sleep fail with EINTR. This one comes only on a
  * tick of the kernel's clock at which the thread is running.
  */
-#ifndef MOONSTEP_ENGINE_STOCK_ALARM_H
-#define MOONSTEP_ENGINE_STOCK_ALARM_H
+#ifndef MOONSTEP_PLATFORM_ALARM_H
+#define MOONSTEP_PLATFORM_ALARM_H
 
 #include <stdbool.h>
-#include <sys/types.h>
-#include <time.h>
 
 typedef struct OsThread {
-    pid_t id;
-    clockid_t clock;
+    int id;
+    int clock;
 } OsThread;
 
 typedef struct Alarm {
-    timer_t timer;
+    void *timer;
     bool is_set;
 } Alarm;
 
+/* Both are safe in a signal handler. */
 OsThread os_thread_self(void);
+void os_thread_yield(void);
 
 /* Repeats until it is cleared. Every call must give the same handler, which takes the highest
  * real-time signal that the host does not use. Callers take turns. */

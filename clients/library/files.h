@@ -1,0 +1,28 @@
+/* libuv's calls on files, as plain functions that wait. Any thread may call these. */
+#ifndef MOONSTEP_LIBRARY_FILES_H
+#define MOONSTEP_LIBRARY_FILES_H
+
+#include <stdbool.h>
+#include <uv.h>
+
+/* The standard descriptors. */
+enum {
+    FILE_INPUT,
+    FILE_OUTPUT,
+    FILE_ERROR,
+};
+
+/* Gives 0 or a libuv error. */
+int file_examine(const char *path, bool *is_folder);
+
+bool file_exists(const char *path);
+
+/* Gives a descriptor or a libuv error. */
+uv_file file_open(const char *path, int flags);
+
+/* Gives the length or a libuv error. */
+int file_read(uv_file file, char *bytes, size_t capacity);
+
+void file_close(uv_file file);
+
+#endif

@@ -1,0 +1,23 @@
+/* What libuv lacks for a client that starts programs. For the thread that starts them. */
+#ifndef MOONSTEP_PLATFORM_CHILD_H
+#define MOONSTEP_PLATFORM_CHILD_H
+
+#include <uv.h>
+
+enum {
+    CHILD_PIPE_NAME_CAPACITY = 64,
+};
+
+/* Every child that is started from now on is killed when this process ends, however it does. */
+void child_tie_to_parent(void);
+
+/* Signals a child that was started detached, and all that it has started. */
+void child_signal_group(int pid, int number);
+
+/* How many bytes can be read from a child's pipe now. */
+size_t child_pipe_waiting(const uv_pipe_t *pipe);
+
+/* The name by which another process of this user can open our end of a pipe, while we hold it. */
+void child_pipe_name(uv_file pipe, char name[CHILD_PIPE_NAME_CAPACITY]);
+
+#endif

@@ -1,0 +1,22 @@
+/* Advice to the system about pages of memory. It is free to ignore it. Any thread may call these.
+ */
+#ifndef MOONSTEP_PLATFORM_MEMORY_H
+#define MOONSTEP_PLATFORM_MEMORY_H
+
+#include <stddef.h>
+
+/* All of these pages will be written soon, so one call is cheaper than their page faults. */
+void memory_populate(void *pages, size_t size);
+
+/* These pages are used together, and are aligned for a huge page. */
+void memory_prefer_huge_pages(void *pages, size_t size);
+
+/* These tell AddressSanitizer which parts of a block are free. In other builds they do nothing. */
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
+#endif
+
+#endif

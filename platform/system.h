@@ -1,0 +1,26 @@
+/* What Lua's standard library needs beyond ISO C. The VM runs without libuv, so it cannot take
+ * these from there. Any thread may call them. */
+#ifndef MOONSTEP_PLATFORM_SYSTEM_H
+#define MOONSTEP_PLATFORM_SYSTEM_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    TEMPORARY_NAME_CAPACITY = 64,
+};
+
+/* Creates an empty file with a new name, for os.tmpname. */
+bool system_create_temporary_file(char name[TEMPORARY_NAME_CAPACITY]);
+
+/* Whether the file can be read, without opening it. */
+bool system_is_readable(const char *path);
+
+/* Decodes the result of `system` or `pclose`. Gives whether a signal ended the command, and sets
+ * `*number` to that signal or else to the exit code. */
+bool system_decode_status(int status, int *number);
+
+/* A seed that keeps hash collisions unpredictable. */
+uint64_t system_random_seed(void);
+
+#endif
