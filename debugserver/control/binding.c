@@ -17,7 +17,7 @@ static void binding_destroy(Binding *binding, lua_State *thread) {
     free(binding);
 }
 
-static Binding *binding_create(Breakpoint *breakpoint) {
+static Binding *binding_create(Target *target, Breakpoint *breakpoint) {
     const BreakpointSetting *setting = &breakpoint->setting;
     Binding *binding = calloc(1, sizeof *binding);
     if (!binding) {
@@ -27,9 +27,9 @@ static Binding *binding_create(Breakpoint *breakpoint) {
     bool is_conditional = setting->condition[strspn(setting->condition, " \t\r\n")] != '\0';
     if ((is_conditional &&
          !(binding->condition = condition_create(
-               setting->condition, setting->kind == BREAKPOINT_DATA ? "new" : "error"))) ||
+               target, setting->condition, setting->kind == BREAKPOINT_DATA ? "new" : "error"))) ||
         (setting->log_message[0] &&
-         !(binding->log_message = condition_create_message(setting->log_message)))) {
+         !(binding->log_message = condition_create_message(target, setting->log_message)))) {
         binding_destroy(binding, NULL);
         return NULL;
     }
@@ -122,9 +122,9 @@ static size_t drop_unwanted(Target *target, const BreakpointList *wanted) {
     return next;
 }
 
-static void add_binding(Bindings *bindings, Breakpoint *breakpoint) {
-    Binding *binding = binding_create(breakpoint);
-    if (binding && ARRAY_PUSH(&bindings->all, binding)) {
+static void add_binding(Target *target, Breakpoint *breakpoint) {
+    Binding *binding = binding_create(target, breakpoint);
+    if (binding && ARRAY_PUSH(&target->bindings.all, binding)) {
         return;
     }
     if (binding) {
@@ -145,7 +145,7 @@ void bindings_update(Target *target, const BreakpointList *wanted, bool rebindin
         }
         bindings->filters |= exception_filter_bit(&breakpoint->setting);
         if (index >= first_new) {
-            add_binding(bindings, breakpoint);
+            add_binding(target, breakpoint);
         }
     }
     if (rebinding) {
@@ -216,6 +216,9 @@ bool binding_fires(Target *target, Binding *binding, Frame frame, lua_Debug *rec
             condition_test(binding->condition, frame.thread, record, subject_index);
         if (result == CONDITION_FAILED) {
             report_failure(binding);
+        } else if (result == CONDITION_GIVEN_UP) {
+            client_notify("The condition '%s' keeps running too long, and is no longer evaluated.",
+                          binding->breakpoint->setting.condition);
         }
         if (result != CONDITION_TRUE) {
             return false;

@@ -58,6 +58,7 @@ static void check_rewind(Target *target, const Event *event) {
 
 void event_deliver(Target *target, const Event *event) {
     unsigned kinds = event->kinds;
+    target->event_thread = event->thread;
     if (kinds & SAFE_POINT_EVENTS) {
         session_listen_if_wanted();
         target_serve(target, kinds & EVENT_WAIT ? is_wait_over : NULL);

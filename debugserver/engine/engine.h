@@ -94,11 +94,8 @@ typedef struct EngineCallbacks {
     void (*output)(void *context, lua_State *thread, FILE *stream, const char *bytes,
                    size_t length);
 
-    /* Whether Lua code that the debugger is running must end. A signal handler may ask. */
-    bool (*must_cancel)(void *context);
-
-    /* Whether a hook is one that the debugger sets on such code. Any OS thread may ask. */
-    bool (*is_evaluation_hook)(lua_Hook hook);
+    /* Why the code under engine_call must end, or NULL. A signal handler may ask. */
+    const char *(*interruption)(void *context);
 } EngineCallbacks;
 
 /* All that it points to must last until the state closes. */
@@ -142,6 +139,34 @@ void engine_watch_code(Engine *engine, bool watching);
 /* Places in one function, not in those inside it. They hold in every coroutine. */
 void engine_arm_line(Engine *engine, Code *code, int line, bool armed);
 void engine_arm_entry(Engine *engine, Code *code, bool armed);
+
+/* ---- Running code ---- */
+
+typedef enum CallKind {
+    CALL_CHUNK,      /* Any function, for all its results. */
+    CALL_EXPRESSION, /* A function with no loop of its own, for one result. */
+} CallKind;
+
+/* Whether engine_call works on a coroutine at which an event has come. It always does on the spare
+ * one. */
+bool engine_can_call_on(const Engine *engine, lua_State *thread);
+
+/* lua_pcall, unseen by that coroutine's own hook. After engine_interrupt the code raises whatever
+ * the callback `interruption` gives, again and again until it has ended. */
+int engine_call(Engine *engine, lua_State *thread, int argument_count, CallKind kind);
+
+/* `observe` runs like a hook at each call and before each instruction. It gives an error for the
+ * code to raise, or NULL. */
+typedef struct Observer {
+    const char *(*observe)(void *context, lua_State *thread, lua_Debug *event);
+    void *context;
+} Observer;
+
+/* lua_pcall for all results, on the spare coroutine. Only the observer can end it. */
+int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, Observer observer);
+
+/* For an observer: whether the code has made this table, closure or upvalue itself. */
+bool engine_is_new(const Engine *engine, const void *object);
 
 /* ---- Code ---- */
 

@@ -5,6 +5,7 @@ engine_sources = files(
   'compat/outline.c',
   'compat/outline_luajit.c',
   'compat/outline_puc.c',
+  'compat/stores.c',
   'engine.c',
   'heap.c',
   'output.c',
@@ -13,6 +14,7 @@ engine_sources = files(
 native_engine_sources = files('native/engine.c', 'native/frames.c')
 stock_engine_sources = files(
   'stock/allocator.c',
+  'stock/call.c',
   'stock/coroutines.c',
   'stock/engine.c',
   'stock/events.c',

@@ -1,118 +1,131 @@
 #include "evaluate/budget.h"
 
-#include <uv.h>
+#include <assert.h>
 
-#include "evaluate/harmless.h"
-#include "syntax/tokens.h"
-#include "text/array.h"
+#include "session/dispatch.h"
+#include "session/session.h"
 
 enum {
-    /* Instructions between looks at the limits. */
-    CHECK_INTERVAL = 1000,
-    NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
+    TICK_MILLISECONDS = 100,
 };
 
-/* A hook has no argument of its own. */
-static _Thread_local Budget *current_budget;
-
-static const char spare_thread_key;
-
-static const char *judge_call(lua_State *thread, lua_Debug *event, Budget *budget) {
-    bool is_first = !budget->entered;
-    budget->entered = true;
-    lua_getinfo(thread, "f", event);
-    bool is_allowed = is_first || lua_tocfunction(thread, -1) == budget->only_callee ||
-                      harmless_is_function(thread);
-    lua_pop(thread, 1);
-    return is_allowed ? NULL
-                      : "not evaluated, since it calls a function that could change the program";
+static bool is_running(unsigned run) {
+    return run % 2 == 1;
 }
 
-static const char *judge_progress(Budget *budget) {
-    if (budget->target && target_is_cancelled(budget->target))
-        return "cancelled";
-    if (budget->instructions && budget->spent >= budget->instructions)
-        return "stopped, since it ran too many instructions";
-
-    /* Code that ends before the first check never pays for the clock. */
-    uint64_t now = uv_hrtime() / NANOSECONDS_PER_MILLISECOND;
-    if (!budget->started)
-        budget->started = now;
-    if (budget->milliseconds && now - budget->started > (uint64_t)budget->milliseconds)
-        return "stopped, since it ran too long";
-    return NULL;
+/* Gives whether the timer is still needed. It ends after a tick in which nothing ran. */
+static bool check_progress(Target *target) {
+    Budget *budget = &target->budget;
+    unsigned run = budget->run;
+    int limit = budget->milliseconds;
+    if (run != budget->seen_run) {
+        budget->seen_run = run;
+        budget->seen_milliseconds = 0;
+        return true;
+    }
+    if (is_running(run) && limit > 0) {
+        budget->seen_milliseconds += TICK_MILLISECONDS;
+        if (budget->seen_milliseconds >= limit) {
+            budget->expired_run = run;
+            engine_interrupt(target->engine);
+        }
+        return true;
+    }
+    /* A run that begins now either sees this store, or is seen by the load after it. */
+    budget->has_timer = false;
+    return budget->run != run && !atomic_exchange(&budget->has_timer, true);
 }
 
-static void watch(lua_State *thread, lua_Debug *event) {
-    Budget *budget = current_budget;
-    if (!budget) {
-        /* The code made this coroutine, which inherited the hook and outlived the call. */
-        lua_sethook(thread, NULL, 0, 0);
-        return;
+static void tick(void *target_id) {
+    session_lock();
+    Target *target = dispatch_find_thread((int)(intptr_t)target_id);
+    if (target && check_progress(target) &&
+        !network_post(session.network, TICK_MILLISECONDS, tick, target_id)) {
+        target->budget.has_timer = false;
     }
-    if (!budget->exhausted && event->event != LUA_HOOKCOUNT) {
-        budget->exhausted = judge_call(thread, event, budget);
-    } else if (!budget->exhausted) {
-        budget->spent += lua_gethookcount(thread);
-        if (budget->spent % CHECK_INTERVAL == 0)
-            budget->exhausted = judge_progress(budget);
-    }
-    if (budget->exhausted) {
-        /* Failing at every instruction gets past any pcall. */
-        lua_sethook(thread, watch, LUA_MASKCOUNT, 1);
-        lua_pushstring(thread, budget->exhausted);
-        lua_error(thread);
+    session_unlock();
+}
+
+static void begin_run(Target *target, int milliseconds) {
+    Budget *budget = &target->budget;
+    atomic_store_explicit(&budget->milliseconds, milliseconds, memory_order_relaxed);
+    unsigned previous = atomic_fetch_add(&budget->run, 1);
+    assert(!is_running(previous));
+    (void)previous;
+    if (milliseconds > 0 && !budget->has_timer && !atomic_exchange(&budget->has_timer, true) &&
+        !network_post(session.network, 0, tick, (void *)(intptr_t)target->id)) {
+        budget->has_timer = false;
     }
 }
 
-bool budget_owns_hook(lua_Hook hook) {
-    return hook == watch;
+static void end_run(Budget *budget) {
+    unsigned run = atomic_load_explicit(&budget->run, memory_order_relaxed);
+    atomic_store_explicit(&budget->run, run + 1, memory_order_relaxed);
 }
 
-int budget_call(lua_State *thread, int argument_count, Budget *budget) {
-    lua_Hook hook = lua_gethook(thread);
-    int mask = lua_gethookmask(thread);
-    int count = lua_gethookcount(thread);
-    Budget *outer_budget = current_budget;
-
-    /* Compiled code fires no hook, and LuaJIT compiles nothing while one fires all the time. */
-    int interval = compat_is_luajit(thread) ? 1 : CHECK_INTERVAL;
-    compat_allow_nested_hooks(thread);
-    current_budget = budget;
-    lua_sethook(thread, watch, LUA_MASKCOUNT | (budget->only_callee ? LUA_MASKCALL : 0), interval);
-    int status = lua_pcall(thread, argument_count, LUA_MULTRET, 0);
-    lua_sethook(thread, hook, mask, count);
-    current_budget = outer_budget;
+/* Moves the call to `runner`, and its results or its error back. */
+static int call_on(Engine *engine, lua_State *runner, lua_State *thread, int argument_count,
+                   CallKind kind) {
+    if (runner == thread) {
+        return engine_call(engine, thread, argument_count, kind);
+    }
+    int top = lua_gettop(runner);
+    lua_xmove(thread, runner, argument_count + 1);
+    int status = engine_call(engine, runner, argument_count, kind);
+    int result_count = lua_gettop(runner) - top;
+    if (!lua_checkstack(thread, result_count)) {
+        lua_settop(runner, top);
+        lua_pushliteral(thread, "too many results");
+        return LUA_ERRRUN;
+    }
+    lua_xmove(runner, thread, result_count);
     return status;
 }
 
-static int create_spare_thread(lua_State *thread) {
-    lua_State *spare = lua_newthread(thread);
-    if (!compat_is_luajit(thread))
-        lua_sethook(spare, NULL, 0, 0);
-    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &spare_thread_key);
-    return 0;
-}
-
-lua_State *budget_spare_thread(lua_State *thread) {
-    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &spare_thread_key) == LUA_TNIL) {
-        lua_pop(thread, 1);
-        if (compat_protect(thread, create_spare_thread, NULL) != LUA_OK)
-            lua_pop(thread, 1);
-        compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &spare_thread_key);
+int budget_call(Target *target, int argument_count, int milliseconds) {
+    lua_State *runner = target->event_thread;
+    if (!engine_can_call_on(target->engine, runner) ||
+        !lua_checkstack(runner, argument_count + LUA_MINSTACK)) {
+        runner = target->spare_thread;
     }
-    lua_State *spare = lua_tothread(thread, -1);
-    lua_pop(thread, 1);
-    return spare;
+    int base = lua_gettop(target->spare_thread) - argument_count - 1;
+    begin_run(target, milliseconds);
+    int status = call_on(target->engine, runner, target->spare_thread, argument_count, CALL_CHUNK);
+    const char *interruption = budget_interruption(target);
+    end_run(&target->budget);
+    /* The code may have caught it, or its message handler may have failed on it. */
+    if (interruption) {
+        lua_settop(target->spare_thread, base);
+        lua_pushstring(target->spare_thread, interruption);
+        return LUA_ERRRUN;
+    }
+    return status;
 }
 
-bool budget_needs_own_thread(const char *text) {
-    static const char *const questions[] = {"running", "traceback", "getinfo", "getlocal"};
-    static const char *const loops[] = {"while", "repeat", "for", "goto", "function"};
-    bool asks = false;
-    for (size_t index = 0; index < COUNT_OF(questions); index++)
-        asks |= tokens_contain(text, questions[index]);
-    for (size_t index = 0; index < COUNT_OF(loops); index++)
-        asks &= !tokens_contain(text, loops[index]);
-    return asks && (tokens_contain(text, "coroutine") || tokens_contain(text, "debug"));
+int budget_call_expression(Target *target, lua_State *thread, int argument_count,
+                           int milliseconds) {
+    lua_State *runner = thread;
+    if (!engine_can_call_on(target->engine, thread) &&
+        lua_checkstack(target->spare_thread, argument_count + 1)) {
+        runner = target->spare_thread;
+    }
+    begin_run(target, milliseconds);
+    int status = call_on(target->engine, runner, thread, argument_count, CALL_EXPRESSION);
+    end_run(&target->budget);
+    return status;
+}
+
+const char *budget_interruption(const Target *target) {
+    unsigned run = target->budget.run;
+    if (!is_running(run)) {
+        return NULL;
+    }
+    if (target->budget.expired_run == run) {
+        return "stopped, since it ran too long";
+    }
+    return target_is_cancelled(target) ? "cancelled" : NULL;
+}
+
+bool budget_has_expired(const Budget *budget) {
+    return budget->expired_run + 1 == budget->run;
 }

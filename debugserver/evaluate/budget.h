@@ -1,42 +1,43 @@
-/* Runs the program's or the user's Lua code so that it cannot hang the debugger.
+/* Runs the user's or the program's Lua code so that it cannot hang the program.
+ *
+ * The code reads no clock. A timer on the network thread notices a run that has lasted too long,
+ * and the engine then raises an error in it, as it does when the client cancels or leaves.
  *
  * Only the OS thread that is running the state may call these.
  */
 #ifndef MOONSTEP_EVALUATE_BUDGET_H
 #define MOONSTEP_EVALUATE_BUDGET_H
 
-#include <stdint.h>
+#include <stdatomic.h>
 
-#include "session/target.h"
+#include "engine/engine.h"
 
-/* A limit of 0 is no limit. */
+typedef struct Target Target;
+
+/* One for each state. Runs do not nest. */
 typedef struct Budget {
-    long instructions;
-    int milliseconds;
-    const Target *target; /* Its request can be cancelled. May be NULL. */
+    atomic_uint run;         /* Rises as each run begins and ends, so it is odd during one. */
+    atomic_uint expired_run; /* The last run that took too long. */
+    atomic_int milliseconds; /* Of the current run, or 0 for no limit. */
+    atomic_bool has_timer;
 
-    /* When set, the code may call only this and library functions that change nothing. */
-    lua_CFunction only_callee;
-
-    /* Progress, from 0. */
-    long spent;
-    uint64_t started;
-    bool entered;
-    const char *exhausted; /* Why the code was stopped. */
+    /* These belong to the timer. */
+    unsigned seen_run;
+    int seen_milliseconds;
 } Budget;
 
-/* lua_pcall for all results. `thread` is a spare coroutine, since hooks do not nest in one. */
-int budget_call(lua_State *thread, int argument_count, Budget *budget);
+/* lua_pcall for all results, on the state's spare coroutine. The code itself runs on the coroutine
+ * that the program was running, since hosts keep their context there. A limit of 0 is no limit. */
+int budget_call(Target *target, int argument_count, int milliseconds);
 
-/* Whether a hook is the one that watches budgets. A coroutine made under a budget inherits it. */
-bool budget_owns_hook(lua_Hook hook);
+/* lua_pcall for one result, for a function of one expression that is on the stack of any coroutine.
+ * It is the cheapest way to run code. */
+int budget_call_expression(Target *target, lua_State *thread, int argument_count, int milliseconds);
 
-/* The state's spare coroutine for code that runs outside a request, or NULL when memory is short.
- * Does not raise, and needs two free slots. */
-lua_State *budget_spare_thread(lua_State *thread);
+/* Why the code that is running under a budget must end, or NULL. */
+const char *budget_interruption(const Target *target);
 
-/* Whether the text asks about the coroutine that runs it, and has no loop of its own. Such text
- * gives the right answer only on the program's coroutine, where no budget can watch it. */
-bool budget_needs_own_thread(const char *text);
+/* Whether the last run was ended for taking too long. */
+bool budget_has_expired(const Budget *budget);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "evaluate/budget.h"
 #include "evaluate/evaluate.h"
 #include "evaluate/expression.h"
 #include "inspect/preview.h"
@@ -23,16 +22,20 @@ typedef struct Part {
 } Part;
 
 struct Condition {
+    Target *target;
     Expression *expression; /* NULL in a message. */
     char *message;
     ARRAY(Part) parts;
     Text text; /* The last failure, or the last message filled in. */
 };
 
-Condition *condition_create(const char *expression, const char *subject) {
+Condition *condition_create(Target *target, const char *expression, const char *subject) {
     Condition *condition = calloc(1, sizeof *condition);
-    if (condition &&
-        (condition->expression = expression_create(expression, strlen(expression), subject)))
+    if (!condition)
+        return NULL;
+    condition->target = target;
+    condition->expression = expression_create(target, expression, strlen(expression), subject);
+    if (condition->expression)
         return condition;
     free(condition);
     return NULL;
@@ -68,8 +71,8 @@ static bool split_message(Condition *condition) {
                 return false;
             start = ++cursor;
         } else if (close) {
-            Expression *expression =
-                expression_create(cursor + 1, (size_t)(close - cursor - 1), NULL);
+            Expression *expression = expression_create(condition->target, cursor + 1,
+                                                       (size_t)(close - cursor - 1), NULL);
             if (!expression || !add_part(condition, start, cursor, expression))
                 return false;
             cursor = close;
@@ -79,8 +82,10 @@ static bool split_message(Condition *condition) {
     return add_part(condition, start, cursor, NULL);
 }
 
-Condition *condition_create_message(const char *message) {
+Condition *condition_create_message(Target *target, const char *message) {
     Condition *condition = calloc(1, sizeof *condition);
+    if (condition)
+        condition->target = target;
     if (condition && (condition->message = strdup(message)) && split_message(condition))
         return condition;
     condition_destroy(condition, NULL);
@@ -101,6 +106,7 @@ void condition_destroy(Condition *condition, lua_State *thread) {
 
 /* A value on its way to the spare coroutine, where its __tostring can run under a budget. */
 typedef struct Description {
+    const Target *target;
     Text *text;
     lua_State *holder; /* The value is on top of its stack. */
     bool is_error;
@@ -109,9 +115,9 @@ typedef struct Description {
 static int describe_protected(lua_State *thread) {
     const Description *description = lua_touserdata(thread, 1);
     lua_xmove(description->holder, thread, 1);
-    Preview preview = preview_create(NULL);
+    Preview preview = preview_create(description->target);
     if (description->is_error)
-        evaluate_describe_error(description->text, thread, -1);
+        evaluate_describe_error(description->target, description->text, thread, -1);
     else
         preview_value(&preview, description->text, thread, -1);
     return 0;
@@ -126,29 +132,32 @@ static void append_string(Text *text, lua_State *thread) {
 }
 
 /* Appends the value or error that a run has left on top of the stack. */
-static void describe(Text *text, lua_State *thread, bool is_error) {
+static void describe(Condition *condition, lua_State *thread, bool is_error) {
+    Text *text = &condition->text;
     if (!is_error && lua_type(thread, -1) == LUA_TSTRING) {
         append_string(text, thread);
         return;
     }
-    lua_State *spare = budget_spare_thread(thread);
-    Description description = {text, thread, is_error};
-    if (spare && compat_protect(spare, describe_protected, &description) == LUA_OK)
+    lua_State *spare = condition->target->spare_thread;
+    Description description = {condition->target, text, thread, is_error};
+    if (compat_protect(spare, describe_protected, &description) == LUA_OK)
         return;
-    if (spare)
-        lua_pop(spare, 1);
+    lua_pop(spare, 1);
     text_append_string(text, "not enough memory");
 }
 
 ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame,
                                int subject_index) {
+    if (expression_is_given_up(condition->expression))
+        return CONDITION_FALSE;
     int top = lua_gettop(thread);
     ConditionResult result = CONDITION_FAILED;
     if (expression_run(condition->expression, thread, frame, subject_index)) {
         result = lua_toboolean(thread, -1) ? CONDITION_TRUE : CONDITION_FALSE;
     } else {
         text_free(&condition->text);
-        describe(&condition->text, thread, true);
+        describe(condition, thread, true);
+        result = expression_is_given_up(condition->expression) ? CONDITION_GIVEN_UP : result;
     }
     lua_settop(thread, top);
     return result;
@@ -163,9 +172,13 @@ const char *condition_format(Condition *condition, lua_State *thread, lua_Debug 
         text_append_utf8(text, condition->message + part->start, part->length);
         if (!part->expression)
             continue;
+        if (expression_is_given_up(part->expression)) {
+            text_append_string(text, "<error: not evaluated, since it kept running too long>");
+            continue;
+        }
         bool failed = !expression_run(part->expression, thread, frame, 0);
         text_append_string(text, failed ? "<error: " : "");
-        describe(text, thread, failed);
+        describe(condition, thread, failed);
         text_append_string(text, failed ? ">" : "");
         lua_settop(thread, top);
     }

@@ -8,7 +8,9 @@
 #ifndef MOONSTEP_EVALUATE_CONDITION_H
 #define MOONSTEP_EVALUATE_CONDITION_H
 
-#include "engine/compat/compat.h"
+#include "engine/engine.h"
+
+typedef struct Target Target;
 
 typedef struct Condition Condition;
 
@@ -16,12 +18,13 @@ typedef enum ConditionResult {
     CONDITION_FALSE,
     CONDITION_TRUE,
     CONDITION_FAILED,
+    CONDITION_GIVEN_UP, /* It has kept running too long, and is false from now on. */
 } ConditionResult;
 
-/* From a Lua expression, or from a log message with expressions in braces. Both copy the text, need
- * no state, and give NULL when memory is short. */
-Condition *condition_create(const char *expression, const char *subject);
-Condition *condition_create_message(const char *message);
+/* From a Lua expression, or from a log message with expressions in braces. Both copy the text,
+ * and give NULL when memory is short. */
+Condition *condition_create(Target *target, const char *expression, const char *subject);
+Condition *condition_create_message(Target *target, const char *message);
 
 /* `thread` is any coroutine of the state, or NULL once the state is closing. Accepts NULL. */
 void condition_destroy(Condition *condition, lua_State *thread);

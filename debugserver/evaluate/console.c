@@ -73,10 +73,8 @@ static void add_exact_results(Presenter *presenter, int count) {
 }
 
 static EvaluationMode apply_context(Preview *preview, const char *context) {
-    if (strcmp(context, "hover") == 0) {
-        preview->raw = true;
+    if (strcmp(context, "hover") == 0)
         return EVALUATE_READ_ONLY;
-    }
     if (strcmp(context, "watch") == 0)
         return EVALUATE_EXPRESSION;
     bool is_copy = strcmp(context, "clipboard") == 0 || strcmp(context, "variables") == 0;

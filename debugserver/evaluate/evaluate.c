@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "evaluate/budget.h"
+#include "evaluate/read_only.h"
 #include "evaluate/variable.h"
 #include "inspect/inspector.h"
 #include "inspect/preview.h"
@@ -15,6 +16,7 @@
 enum {
     /* Editors evaluate watches and hovers unasked, and offer no way to cancel them. */
     EXPRESSION_MILLISECONDS = 3000,
+    HOVER_INSTRUCTIONS = 1000 * 1000,
     /* Bytes of an error message that a response quotes. */
     ERROR_MESSAGE_LIMIT = 2048,
 };
@@ -203,34 +205,12 @@ static int push_varargs(const Evaluation *evaluation) {
     return count;
 }
 
-static int call_on(lua_State *runner, lua_State *thread, int argument_count) {
-    int top = lua_gettop(runner);
-    lua_xmove(thread, runner, argument_count + 1);
-    int status = lua_pcall(runner, argument_count, LUA_MULTRET, 0);
-    if (!lua_checkstack(thread, lua_gettop(runner) - top))
-        lua_settop(runner, top + 1);
-    lua_xmove(runner, thread, lua_gettop(runner) - top);
-    return status;
-}
-
-/* The program's running coroutine if the text must run there, or else NULL. */
-static lua_State *choose_runner(const Request *request, const char *text, EvaluationMode mode) {
-    Frame top;
-    bool is_needed = mode != EVALUATE_READ_ONLY && budget_needs_own_thread(text) &&
-                     target_top_frame(request->target, &top) && lua_status(top.thread) == LUA_OK;
-    return is_needed ? top.thread : NULL;
-}
-
-static int call(Request *request, lua_State *runner, EvaluationMode mode, int argument_count) {
-    if (runner && lua_checkstack(runner, argument_count + 1))
-        return call_on(runner, request->thread, argument_count);
-
-    Budget budget = {
-        .target = request->target,
-        .milliseconds = mode == EVALUATE_COMMAND ? 0 : EXPRESSION_MILLISECONDS,
-        .only_callee = mode == EVALUATE_READ_ONLY ? proxy_index : NULL,
-    };
-    return budget_call(request->thread, argument_count, &budget);
+static int call(Request *request, EvaluationMode mode, int argument_count) {
+    if (mode != EVALUATE_READ_ONLY)
+        return budget_call(request->target, argument_count,
+                           mode == EVALUATE_COMMAND ? 0 : EXPRESSION_MILLISECONDS);
+    ReadOnlyRun run = {HOVER_INSTRUCTIONS, EXPRESSION_MILLISECONDS, .trusted = proxy_index};
+    return read_only_call(request->target->engine, request->thread, argument_count, &run);
 }
 
 /* The compiler took the frame's variables for globals, and says so in messages. */
@@ -253,7 +233,7 @@ static void correct_message(const Evaluation *evaluation) {
 
 static int raise_message(Request *request, const Evaluation *evaluation) {
     Text *message = inspector_scratch(request, SCRATCH_VALUE);
-    evaluate_describe_error(message, request->thread, -1);
+    evaluate_describe_error(request->target, message, request->thread, -1);
     lua_pushstring(request->thread, text_string(message));
     correct_message(evaluation);
     return lua_error(request->thread);
@@ -272,9 +252,9 @@ int evaluate(Request *request, const Frame *frame, const char *text, EvaluationM
     Activation activation;
     if (frame && !activation_open(&activation, *frame))
         luaL_error(thread, "the frame has ended");
-    lua_State *runner = choose_runner(request, text, mode);
-    if (frame && frame->thread == runner)
-        activation.depth = engine_depth(runner);
+    /* LuaJIT's record of a top frame is good only until something is called above it. */
+    if (frame && frame->level == 0 && compat_is_luajit(thread))
+        activation.depth = engine_depth(frame->thread);
     luaL_checkstack(thread, LUA_MINSTACK, NULL);
     Evaluation evaluation = {thread, text, frame ? &activation : NULL, lua_gettop(thread) + 1,
                              0,      0};
@@ -291,7 +271,7 @@ int evaluate(Request *request, const Frame *frame, const char *text, EvaluationM
         return raise_message(request, &evaluation);
     lua_pushvalue(thread, evaluation.proxy);
     compat_set_chunk_environment(thread, -2);
-    int status = call(request, runner, mode, push_varargs(&evaluation));
+    int status = call(request, mode, push_varargs(&evaluation));
     if (!lua_checkstack(thread, LUA_MINSTACK)) {
         lua_settop(thread, copier);
         lua_pushliteral(thread, "too many results");
@@ -329,10 +309,10 @@ void evaluate_value(Request *request, const Frame *frame, const char *text) {
     lua_pop(request->thread, count - 1);
 }
 
-void evaluate_describe_error(Text *text, lua_State *thread, int index) {
+void evaluate_describe_error(const Target *target, Text *text, lua_State *thread, int index) {
     static const char position[] = EVALUATE_CHUNK_NAME ":1: ";
     if (lua_type(thread, index) != LUA_TSTRING) {
-        Preview preview = preview_create(NULL);
+        Preview preview = preview_create(target);
         preview_value(&preview, text, thread, index);
         return;
     }

@@ -26,6 +26,6 @@ void evaluate_value(Request *request, const Frame *frame, const char *text);
 const char *evaluate_spell_number(const char *text);
 
 /* Describes the error value at `index`, without the position of a one-line text. Can raise. */
-void evaluate_describe_error(Text *text, lua_State *thread, int index);
+void evaluate_describe_error(const Target *target, Text *text, lua_State *thread, int index);
 
 #endif

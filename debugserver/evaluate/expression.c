@@ -4,15 +4,15 @@
 
 #include "evaluate/budget.h"
 #include "evaluate/evaluate.h"
-#include "evaluate/harmless.h"
 #include "evaluate/variable.h"
 #include "syntax/tokens.h"
 #include "text/array.h"
 
 enum {
     /* The program waits for each run, and no user is there to cancel it. */
-    RUN_INSTRUCTIONS = 20 * 1000 * 1000,
-    RUN_MILLISECONDS = 2000,
+    RUN_MILLISECONDS = 1000,
+    /* Each such run holds the program up, so an expression has only so many. */
+    EXPIRED_RUN_LIMIT = 3,
     /* What a run may push without asking for more of LUA_MINSTACK. */
     FREE_ARGUMENT_SLOTS = 10,
 };
@@ -38,10 +38,11 @@ typedef struct Landmarks {
 } Landmarks;
 
 struct Expression {
+    Target *target;
     char *text;
     const char *subject;
     ARRAY(Name) names; /* With _ENV last, where there is one. */
-    bool needs_budget; /* It calls the program, and can do so on the spare coroutine. */
+    int expired_runs;
     bool has_varargs;
 
     /* The plan, whose function is in the registry under the expression's address. */
@@ -90,15 +91,14 @@ static bool read_names(Expression *expression) {
             !add_name(expression, tokens.start, tokens.length))
             return false;
     }
-    expression->needs_budget =
-        harmless_has_other_calls(expression->text) && !budget_needs_own_thread(expression->text);
     return !COMPAT_HAS_ENV_VARIABLE || add_name(expression, "_ENV", strlen("_ENV"));
 }
 
-Expression *expression_create(const char *text, size_t length, const char *subject) {
+Expression *expression_create(Target *target, const char *text, size_t length,
+                              const char *subject) {
     Expression *expression = calloc(1, sizeof *expression);
     if (expression)
-        expression->subject = subject;
+        *expression = (Expression){.target = target, .subject = subject};
     if (expression && (expression->text = strndup(text, length)) && read_names(expression))
         return expression;
     expression_destroy(expression, NULL);
@@ -231,11 +231,7 @@ static int plan(lua_State *thread) {
 /* Runs `function` in protected mode on the spare coroutine, and moves any error to `thread`. A call
  * on `thread` itself would spoil LuaJIT's record of its top frame. */
 static bool protect(lua_State *thread, lua_Debug *frame, lua_CFunction function, Task task) {
-    lua_State *spare = budget_spare_thread(thread);
-    if (!spare) {
-        lua_pushnil(thread);
-        return false;
-    }
+    lua_State *spare = task.expression->target->spare_thread;
     task.activation = (Activation){.frame = {thread, 0}, .record = *frame};
     lua_getinfo(thread, "Sl", &task.activation.record);
     bool succeeded = compat_protect(spare, function, &task) == LUA_OK;
@@ -277,7 +273,7 @@ static bool is_same_name(const char *left, const char *right) {
 }
 
 /* `function` is the stack slot of the frame's function. */
-static Outcome push_parameters(const Expression *expression, lua_State *thread, lua_Debug *frame,
+static Outcome push_parameters(Expression *expression, lua_State *thread, lua_Debug *frame,
                                int function, int subject_index) {
     for (size_t index = 0; index < expression->names.count; index++) {
         const Name *name = &expression->names.items[index];
@@ -290,7 +286,8 @@ static Outcome push_parameters(const Expression *expression, lua_State *thread, 
         } else if (name->origin == ORIGIN_SUBJECT) {
             lua_pushvalue(thread, subject_index);
         } else if (name->origin == ORIGIN_OUTER &&
-                   !protect(thread, frame, fetch_outer, (Task){.name = name->spelling})) {
+                   !protect(thread, frame, fetch_outer,
+                            (Task){.expression = expression, .name = name->spelling})) {
             return OUTCOME_ERROR;
         }
     }
@@ -304,20 +301,15 @@ static int push_varargs(lua_State *thread, lua_Debug *frame) {
     return count;
 }
 
-static bool call(const Expression *expression, lua_State *thread, int argument_count) {
-    lua_State *spare = expression->needs_budget ? budget_spare_thread(thread) : NULL;
-    if (!spare || !lua_checkstack(spare, argument_count + LUA_MINSTACK))
-        return lua_pcall(thread, argument_count, 1, 0) == LUA_OK;
-    int top = lua_gettop(spare);
-    lua_xmove(thread, spare, argument_count + 1);
-    Budget budget = {.instructions = RUN_INSTRUCTIONS, .milliseconds = RUN_MILLISECONDS};
-    int status = budget_call(spare, argument_count, &budget);
-    lua_settop(spare, top + 1);
-    lua_xmove(spare, thread, 1);
-    return status == LUA_OK;
+static bool call(Expression *expression, lua_State *thread, int argument_count) {
+    Target *target = expression->target;
+    if (budget_call_expression(target, thread, argument_count, RUN_MILLISECONDS) == LUA_OK)
+        return true;
+    expression->expired_runs += budget_has_expired(&target->budget);
+    return false;
 }
 
-static Outcome attempt(const Expression *expression, lua_State *thread, lua_Debug *frame,
+static Outcome attempt(Expression *expression, lua_State *thread, lua_Debug *frame,
                        int subject_index) {
     if (!is_same_scope(expression, thread, frame))
         return OUTCOME_REPLAN;
@@ -354,6 +346,10 @@ static bool make_room(const Expression *expression, lua_State *thread) {
         return true;
     lua_pushnil(thread);
     return false;
+}
+
+bool expression_is_given_up(const Expression *expression) {
+    return expression->expired_runs >= EXPIRED_RUN_LIMIT;
 }
 
 bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame,

@@ -7,15 +7,20 @@
 #ifndef MOONSTEP_EVALUATE_EXPRESSION_H
 #define MOONSTEP_EVALUATE_EXPRESSION_H
 
-#include "engine/compat/compat.h"
+#include "engine/engine.h"
+
+typedef struct Target Target;
 
 typedef struct Expression Expression;
 
 /* Gives NULL when memory is short. */
-Expression *expression_create(const char *text, size_t length, const char *subject);
+Expression *expression_create(Target *target, const char *text, size_t length, const char *subject);
 
 /* `thread` is NULL once the state is closing. Accepts NULL. */
 void expression_destroy(Expression *expression, lua_State *thread);
+
+/* Whether it has run out of time so often that it should not be run again. */
+bool expression_is_given_up(const Expression *expression);
 
 /* Leaves the value, or the error when it gives false, on top of some other new slots. Its
  * `subject`, a name that must last, means the value at `subject_index`, unless that is 0. Does not

@@ -2,7 +2,9 @@
 
 #include <limits.h>
 
+#include "evaluate/cdata.h"
 #include "inspect/keys.h"
+#include "inspect/preview.h"
 #include "inspect/views.h"
 #include "session/client.h"
 
@@ -31,25 +33,28 @@ static void list_view(Listing *listing) {
     listing->table = lua_gettop(listing->thread);
 }
 
-static void list_metatable(Listing *listing, bool raw) {
+/* A __tostring that the preview could not run is one click away, unless it is sure to crash. */
+static void list_metatable(Listing *listing, bool raw, bool is_formatted) {
     lua_State *thread = listing->thread;
     if (!lua_getmetatable(thread, listing->value))
         return;
-    if (!raw && views_has_metamethod(thread, listing->value, "__pairs"))
+    lua_pop(thread, 1);
+    bool is_cdata = lua_type(thread, listing->value) == COMPAT_TYPE_CDATA;
+    if (!raw && !is_cdata && views_has_metamethod(thread, listing->value, "__pairs"))
         add_row(listing, ROW_PAIRS, 0);
-    compat_raw_get_field(thread, -1, "__tostring");
-    if (!raw && lua_iscfunction(thread, -1))
+    if (!raw && !is_formatted && views_has_metamethod(thread, listing->value, "__tostring") &&
+        !cdata_is_dangling(thread, listing->value))
         add_row(listing, ROW_TOSTRING, 0);
-    add_row(listing, ROW_METATABLE, 0);
-    lua_pop(thread, 2);
+    if (!is_cdata)
+        add_row(listing, ROW_METATABLE, 0);
 }
 
-int listing_count_table_rows(lua_State *thread, int index, bool raw) {
+int listing_count_rows(lua_State *thread, int index, const Preview *preview) {
     Listing listing;
     listing.thread = thread;
     listing.value = compat_absolute_index(thread, index);
     listing.row_count = 0;
-    list_metatable(&listing, raw);
+    list_metatable(&listing, preview->raw, preview->is_formatted);
     return listing.row_count;
 }
 
@@ -101,7 +106,8 @@ static void list_value(Listing *listing) {
             listing->table = listing->value;
         if (type == LUA_TUSERDATA)
             list_user_values(listing);
-        list_metatable(listing, raw);
+        Preview preview = preview_create(listing->request->target);
+        list_metatable(listing, raw, preview_push_formatted(&preview, thread, listing->value));
     }
 }
 

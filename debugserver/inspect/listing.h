@@ -9,6 +9,7 @@
 
 #include "inspect/activation.h"
 #include "inspect/inspector.h"
+#include "inspect/preview.h"
 
 enum {
     /* A function has at most 255 locals or upvalues. Only returned values and user values can
@@ -69,7 +70,7 @@ static inline int listing_count(const Listing *listing) {
 /* Positions count from 0. */
 Row listing_row(const Listing *listing, int position);
 
-/* How many rows follow the entries of the table at `index`. */
-int listing_count_table_rows(lua_State *thread, int index, bool raw);
+/* How many rows follow the entries of the value at `index`, which has just been previewed. */
+int listing_count_rows(lua_State *thread, int index, const Preview *preview);
 
 #endif

@@ -29,14 +29,15 @@ static bool is_lua_function(lua_State *thread, int index) {
     return lua_isfunction(thread, index) && !lua_iscfunction(thread, index);
 }
 
-static bool has_children(lua_State *thread, int index) {
+static bool has_children(const Preview *preview, lua_State *thread, int index) {
     int top = lua_gettop(thread);
     int type = lua_type(thread, index);
     bool has_any = type == LUA_TTABLE || type == LUA_TTHREAD || type == LUA_TUSERDATA;
     if (type == LUA_TFUNCTION)
         has_any = is_lua_function(thread, index) || lua_getupvalue(thread, index, 1);
     else if (type == LUA_TLIGHTUSERDATA || type == COMPAT_TYPE_CDATA)
-        has_any = views_has_metamethod(thread, index, VIEW_METAFIELD);
+        has_any = views_has_metamethod(thread, index, VIEW_METAFIELD) ||
+                  (type == COMPAT_TYPE_CDATA && listing_count_rows(thread, index, preview) > 0);
     lua_settop(thread, top);
     return has_any;
 }
@@ -58,7 +59,7 @@ static void add_counts(const Presenter *presenter, cJSON *object, int table) {
         return;
     if (preview->shape.indexed == 0 && !preview->shape.is_complete)
         return;
-    int named = preview->shape.named + listing_count_table_rows(thread, table, preview->raw);
+    int named = preview->shape.named + listing_count_rows(thread, table, preview);
     present_integer(object, "indexedVariables", preview->shape.indexed);
     present_integer(object, "namedVariables",
                     named == 0 && !preview->shape.is_complete ? 1 : named);
@@ -76,7 +77,7 @@ void present_value(Presenter *presenter, cJSON *object, const char *member, Hand
     cJSON_AddStringToObject(object, member, text_string(text));
     cJSON_AddStringToObject(object, "type", luaL_typename(thread, index));
 
-    bool is_parent = has_children(thread, index);
+    bool is_parent = has_children(&presenter->preview, thread, index);
     bool is_readable = has_memory(thread, index);
     int id = is_parent || is_readable ? inspector_add(request, handle, index) : 0;
     present_integer(object, "variablesReference", is_parent ? id : 0);

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "evaluate/budget.h"
+#include "evaluate/cdata.h"
+#include "evaluate/read_only.h"
 #include "inspect/activation.h"
 #include "inspect/keys.h"
 #include "platform/c_locale.h"
@@ -26,7 +27,7 @@ enum {
     /* For one __tostring, and for all of those in one response. */
     FORMATTER_INSTRUCTIONS = 100 * 1000,
     FORMATTER_MILLISECONDS = 250,
-    RESPONSE_INSTRUCTIONS = 2 * 1000 * 1000,
+    RESPONSE_INSTRUCTIONS = 1000 * 1000,
     /* How far down a coroutine's stack to look for a line of Lua. */
     POSITION_LEVEL_LIMIT = 8,
 };
@@ -250,11 +251,11 @@ static const char *coroutine_status(const Preview *preview, lua_State *coroutine
     Frame top;
     if (lua_status(coroutine) != LUA_OK)
         return lua_status(coroutine) == LUA_YIELD ? "suspended" : "failed";
-    if (preview->target && target_top_frame(preview->target, &top) && top.thread == coroutine)
+    if (target_top_frame(preview->target, &top) && top.thread == coroutine)
         return "running";
     if (lua_getstack(coroutine, 0, &record))
         return "normal";
-    if (preview->target && preview->target->main_thread == coroutine)
+    if (preview->target->main_thread == coroutine)
         return "main";
     return lua_gettop(coroutine) > 0 ? "not started" : "dead";
 }
@@ -275,30 +276,39 @@ static void append_coroutine(const Preview *preview, Text *text, lua_State *thre
     text_append_string(text, ")");
 }
 
-/* A formatter in C can crash, and no budget stops it. LuaJIT's own, for cdata, is trusted. */
-static bool is_safe_formatter(lua_State *thread, int index) {
-    return lua_isfunction(thread, -1) &&
-           (!lua_iscfunction(thread, -1) || lua_type(thread, index) == COMPAT_TYPE_CDATA);
+bool preview_push_formatted(Preview *preview, lua_State *thread, int index) {
+    int top = lua_gettop(thread);
+    if (preview->raw || preview->instructions_left <= 0 ||
+        !luaL_getmetafield(thread, index, "__tostring"))
+        return false;
+    lua_pushvalue(thread, index);
+    ReadOnlyRun run = {FORMATTER_INSTRUCTIONS, FORMATTER_MILLISECONDS, NULL, NULL};
+    int status = read_only_call(preview->target->engine, thread, 1, &run);
+    preview->instructions_left -= FORMATTER_INSTRUCTIONS - run.instructions_left;
+    lua_settop(thread, top + 1);
+    bool is_formatted = status == LUA_OK && lua_type(thread, -1) == LUA_TSTRING;
+    lua_settop(thread, top + is_formatted);
+    return is_formatted;
 }
 
 static bool append_formatted(Preview *preview, Text *text, lua_State *thread, int index) {
-    int top = lua_gettop(thread);
-    bool is_formatted = false;
-    if (!preview->raw && preview->instructions_left > 0 &&
-        luaL_getmetafield(thread, index, "__tostring") && is_safe_formatter(thread, index)) {
-        Budget budget = {.instructions = FORMATTER_INSTRUCTIONS,
-                         .milliseconds = FORMATTER_MILLISECONDS,
-                         .target = preview->target};
-        lua_pushvalue(thread, index);
-        int status = budget_call(thread, 1, &budget);
-        preview->instructions_left -= budget.exhausted ? FORMATTER_INSTRUCTIONS : budget.spent;
-        lua_settop(thread, top + 1);
-        is_formatted = status == LUA_OK && lua_type(thread, -1) == LUA_TSTRING;
-    }
-    if (is_formatted)
+    preview->is_formatted = preview_push_formatted(preview, thread, index);
+    if (preview->is_formatted) {
         append_label(text, thread, preview->string_limit);
-    lua_settop(thread, top);
-    return is_formatted;
+        lua_pop(thread, 1);
+    }
+    return preview->is_formatted;
+}
+
+static void append_cdata(Text *text, lua_State *thread, int index) {
+    const void *address = lua_topointer(thread, index);
+    cdata_is_pointer(thread, index, &address);
+    text_format(text, "cdata<%s>: ", cdata_push_type_name(thread, index));
+    lua_pop(thread, 1);
+    if (address)
+        text_format(text, "0x%" PRIxPTR, (uintptr_t)address);
+    else
+        text_append_string(text, "NULL");
 }
 
 void preview_value(Preview *preview, Text *text, lua_State *thread, int index) {
@@ -324,6 +334,10 @@ void preview_value(Preview *preview, Text *text, lua_State *thread, int index) {
         break;
     case LUA_TTHREAD:
         append_coroutine(preview, text, thread, index);
+        break;
+    case COMPAT_TYPE_CDATA:
+        if (!append_formatted(preview, text, thread, index))
+            append_cdata(text, thread, index);
         break;
     default:
         if (!append_formatted(preview, text, thread, index))

@@ -1,6 +1,6 @@
 /* One line of text for any Lua value, in bounded time and as valid UTF-8.
  *
- * The only code that a preview runs is a __tostring written in Lua, under a budget. Only the OS
+ * The only code that a preview runs is a __tostring that changes nothing. Only the OS
  * thread that is running the state may call these, on a spare coroutine in protected mode.
  */
 #ifndef MOONSTEP_INSPECT_PREVIEW_H
@@ -31,13 +31,16 @@ typedef struct Preview {
     size_t string_limit;
     int keys_left;
     long instructions_left;
-    Shape shape; /* Of the last value, if it was a table. */
+    Shape shape;       /* Of the last value, if it was a table. */
+    bool is_formatted; /* Its __tostring gave its text. */
 } Preview;
 
-/* `target` may be NULL. */
 Preview preview_create(const Target *target);
 
 void preview_value(Preview *preview, Text *text, lua_State *thread, int index);
+
+/* Pushes what the value's __tostring gives, if it has one that changes nothing. */
+bool preview_push_formatted(Preview *preview, lua_State *thread, int index);
 
 /* A few characters, as inside the preview of a table. It runs nothing. */
 void preview_brief(const Preview *preview, Text *text, lua_State *thread, int index);

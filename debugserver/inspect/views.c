@@ -3,9 +3,8 @@
 #include "evaluate/budget.h"
 
 enum {
-    /* The user has asked for a view, so it may take longer than a preview. */
-    VIEW_INSTRUCTIONS = 5 * 1000 * 1000,
-    VIEW_MILLISECONDS = 2000,
+    /* The user has asked for a view, but editors offer no way to cancel it. */
+    VIEW_MILLISECONDS = 3000,
     /* An iterator may never end. */
     PAIRS_LIMIT = 1000,
 };
@@ -70,10 +69,7 @@ static void push_computed(Request *request, HandleKind kind, int index) {
                               : kind == HANDLE_TOSTRING ? view_tostring
                                                         : view_presented);
     lua_pushvalue(thread, index);
-    Budget budget = {.instructions = VIEW_INSTRUCTIONS,
-                     .milliseconds = VIEW_MILLISECONDS,
-                     .target = request->target};
-    if (budget_call(thread, 1, &budget) != LUA_OK) {
+    if (budget_call(request->target, 1, VIEW_MILLISECONDS) != LUA_OK) {
         lua_newtable(thread);
         lua_insert(thread, -2);
         lua_setfield(thread, -2, "error");

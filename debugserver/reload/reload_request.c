@@ -19,8 +19,8 @@ static const char *const list_names[] = {
 };
 
 static int call_within_budget(void *target, lua_State *thread, int argument_count) {
-    Budget budget = {.milliseconds = DEFINITION_MILLISECONDS, .target = target};
-    return budget_call(thread, argument_count, &budget);
+    (void)thread;
+    return budget_call(target, argument_count, DEFINITION_MILLISECONDS);
 }
 
 static void lift_breakpoints(void *target) {

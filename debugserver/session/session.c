@@ -143,6 +143,7 @@ static void after_fork_in_child(void) {
         pthread_cond_init(&target->woken, NULL);
         target->is_waiting = false; /* Its thread may not have come along. */
         target->awaits_client = false;
+        target->budget.has_timer = false;
         wake_renew(&target->wake);
     }
     if (session.listening) {

@@ -54,9 +54,8 @@ static void on_code_leaving(void *target, Code *code) {
     traps_forget(target, code);
 }
 
-static bool must_cancel(void *context) {
-    const Target *target = context;
-    return target->current && target_is_cancelled(target);
+static const char *interruption(void *target) {
+    return budget_interruption(target);
 }
 
 static const EngineCallbacks engine_callbacks = {
@@ -68,8 +67,7 @@ static const EngineCallbacks engine_callbacks = {
     .code_leaving = on_code_leaving,
     .wants_output = output_is_wanted,
     .output = output_send,
-    .must_cancel = must_cancel,
-    .is_evaluation_hook = budget_owns_hook,
+    .interruption = interruption,
 };
 
 /* The engine comes last, since from then on the state's closing frees the target. */
@@ -81,6 +79,7 @@ static int set_up(lua_State *thread) {
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &main_thread_key);
     target->spare_thread = lua_newthread(thread);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &spare_thread_key);
+    compat_clear_host_context(target->spare_thread);
     if (!compat_is_luajit(thread)) {
         lua_sethook(target->spare_thread, NULL, 0, 0);
     }

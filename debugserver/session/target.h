@@ -12,6 +12,7 @@
 #include "control/binding.h"
 #include "control/step.h"
 #include "engine/engine.h"
+#include "evaluate/budget.h"
 #include "platform/wake.h"
 #include "session/stop.h"
 #include "session/stop_timer.h"
@@ -28,7 +29,9 @@ struct Target {
     int id; /* The DAP thread id. */
     lua_State *main_thread;
     lua_State *spare_thread; /* Where requests and the debugger's own work run. */
+    lua_State *event_thread; /* The coroutine of the event that is being handled. */
     Engine *engine;
+    Budget budget;
     struct Inspector *inspector;
 
     uint64_t client; /* The one whose settings it has applied, or 0. */

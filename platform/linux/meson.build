@@ -18,6 +18,7 @@ platform_sources = files(
   'plugin.c',
   'processes.c',
   'self.c',
+  'readable.c',
   'sigpipe.c',
   'socket.c',
   'standard_error.c',

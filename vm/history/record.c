@@ -96,3 +96,13 @@ void probe_exempt(lua_State *thread, int index) {
         value->as.object->marks |= MARK_EXEMPT;
     }
 }
+
+void probe_mark_new_objects(lua_State *thread, bool marks) {
+    Global *global = thread->global;
+    global->new_marks = (global->new_marks & ~MARK_EXEMPT) | (marks ? MARK_EXEMPT : 0);
+}
+
+bool probe_is_marked_new(const void *object) {
+    const uint8_t both = MARK_PRIVATE | MARK_EXEMPT;
+    return (((const Object *)object)->marks & both) == both;
+}

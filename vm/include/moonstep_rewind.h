@@ -45,6 +45,11 @@ size_t probe_history_limit(lua_State *thread);
  * Those made during an event are left out anyway, until the program itself changes them. */
 void probe_exempt(lua_State *thread, int index);
 
+/* While this is on, new objects are exempt, and can be told from all that the program has made.
+ * `object` is from lua_upvalueid, or from lua_topointer for a table or a closure. */
+void probe_mark_new_objects(lua_State *thread, bool marks);
+bool probe_is_marked_new(const void *object);
+
 /* A request to move through the moments at which a line event happened. */
 typedef struct ProbeTravel {
     bool forward;

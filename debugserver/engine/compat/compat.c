@@ -106,7 +106,24 @@ bool compat_can_join_upvalues(lua_State *thread) {
 #if LUA_VERSION_NUM == 501
 /* LuaJIT's. */
 extern void lua_upvaluejoin(lua_State *, int, int, int, int) __attribute__((weak));
+extern void *lua_upvalueid(lua_State *, int, int) __attribute__((weak));
+/* OpenResty's, where nginx keeps the request that a coroutine serves. */
+extern void lua_setexdata(lua_State *, void *) __attribute__((weak));
 #endif
+
+const void *compat_upvalue_id(lua_State *thread, int index, int number) {
+    return compat_can_join_upvalues(thread) ? lua_upvalueid(thread, index, number) : NULL;
+}
+
+/* Later versions copy the main coroutine's extra space, which lasts as long as the state. */
+void compat_clear_host_context(lua_State *thread) {
+#if LUA_VERSION_NUM == 501
+    if (lua_setexdata && compat_is_luajit(thread))
+        lua_setexdata(thread, NULL);
+#else
+    (void)thread;
+#endif
+}
 
 void compat_join_upvalue(lua_State *thread, int index, int number, int source, int source_number) {
     lua_upvaluejoin(thread, index, number, source, source_number);

@@ -129,6 +129,12 @@ const char *compat_set_upvalue(lua_State *thread, int index, int number);
 bool compat_can_join_upvalues(lua_State *thread);
 void compat_join_upvalue(lua_State *thread, int index, int number, int source, int source_number);
 
+/* lua_upvalueid, or NULL on PUC Lua 5.1. */
+const void *compat_upvalue_id(lua_State *thread, int index, int number);
+
+/* Makes a coroutine of the debugger's own forget the host's context that it has inherited. */
+void compat_clear_host_context(lua_State *thread);
+
 /* Whether the record from lua_getstack stands for frames lost to tail calls, and has no function.
  * Only PUC Lua 5.1 has such levels. The record must have been filled with "S". */
 bool compat_is_lost_frame(const lua_Debug *frame);

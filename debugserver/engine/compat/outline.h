@@ -27,6 +27,8 @@ typedef struct Outline {
     int last_line;
     const int *lines; /* One for each instruction: in no order, and none when stripped. */
     size_t line_count;
+    const unsigned char *instructions; /* Four bytes each, and not aligned. */
+    size_t instruction_count;
     const Word *words;
     size_t word_count;
     uint64_t hash;      /* Of its own instructions, constants and names, but not of its lines. */

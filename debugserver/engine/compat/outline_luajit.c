@@ -112,6 +112,8 @@ static void read_luajit_function(Reader *reader, size_t size, bool is_stripped) 
     size_t span = debug_size ? read_luajit_number(reader) : 0;
     outline.last_line = outline.first_line + (int)span;
 
+    outline.instructions = reader->next;
+    outline.instruction_count = instruction_count;
     add_hash(reader, take_hash(reader, instruction_count * INSTRUCTION_SIZE));
     take(reader, upvalue_count * sizeof(uint16_t));
     for (; constant_count > 0 && !reader->failed; constant_count--) {

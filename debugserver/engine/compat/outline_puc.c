@@ -136,6 +136,7 @@ static void read_function(Reader *reader) {
 
     size_t instruction_count = read_number(reader);
     align(reader);
+    const unsigned char *instructions = reader->next;
     add_hash(reader, take_hash(reader, instruction_count * INSTRUCTION_SIZE) + is_vararg);
     read_each(reader, read_constant);
     if (LUA_VERSION_NUM >= 503) {
@@ -157,7 +158,9 @@ static void read_function(Reader *reader) {
     }
     read_each(reader, read_local);
     read_each(reader, read_upvalue);
-    finish_function(reader, (Outline){first_line, last_line, .child_count = child_count},
+    finish_function(reader,
+                    (Outline){first_line, last_line, .instructions = instructions,
+                              .instruction_count = instruction_count, .child_count = child_count},
                     first_word);
 }
 

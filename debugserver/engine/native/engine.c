@@ -250,9 +250,11 @@ void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
 static void on_nested_interrupt(void *context, lua_State *thread) {
     Engine *engine = context;
     engine->missed_interrupt = true;
-    if (engine->base.callbacks->must_cancel(engine->base.context)) {
+    const char *reason = engine->base.callbacks->interruption(engine->base.context);
+    if (reason) {
         engine_interrupt(engine); /* In case the code catches this. */
-        luaL_error(thread, "cancelled");
+        lua_pushstring(thread, reason);
+        lua_error(thread);
     }
 }
 
@@ -296,6 +298,45 @@ void engine_interrupt(Engine *engine) {
 const char *engine_interrupt_obstacle(const Engine *engine) {
     (void)engine;
     return NULL;
+}
+
+/* ---- Running code ---- */
+
+bool engine_can_call_on(const Engine *engine, lua_State *thread) {
+    (void)engine;
+    return lua_status(thread) == LUA_OK && !probe_past_thread(thread);
+}
+
+int engine_call(Engine *engine, lua_State *thread, int argument_count, CallKind kind) {
+    (void)engine;
+    return lua_pcall(thread, argument_count, kind == CALL_CHUNK ? LUA_MULTRET : 1, 0);
+}
+
+/* A hook has no argument of its own. */
+static _Thread_local Observer current_observer;
+
+static void hook_observed(lua_State *thread, lua_Debug *event) {
+    const char *reason = current_observer.observe(current_observer.context, thread, event);
+    if (reason) {
+        lua_pushstring(thread, reason);
+        lua_error(thread);
+    }
+}
+
+int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, Observer observer) {
+    (void)engine;
+    current_observer = observer;
+    lua_sethook(thread, hook_observed, LUA_MASKCALL | LUA_MASKCOUNT, 1);
+    probe_mark_new_objects(thread, true);
+    int status = lua_pcall(thread, argument_count, LUA_MULTRET, 0);
+    probe_mark_new_objects(thread, false);
+    lua_sethook(thread, NULL, 0, 0);
+    return status;
+}
+
+bool engine_is_new(const Engine *engine, const void *object) {
+    (void)engine;
+    return probe_is_marked_new(object);
 }
 
 /* ---- Lifetime ---- */

@@ -1,6 +1,7 @@
 #include "engine/stock/hooks.h"
 
 #include "engine/compat/hooks.h"
+#include "engine/stock/call.h"
 #include "engine/stock/events.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/tracker.h"
@@ -28,29 +29,24 @@ static bool is_ours(lua_Hook hook) {
     return is_ours_alone(hook) || hook == hook_shared || hook == hook_tripped_shared;
 }
 
-static bool is_evaluation_hook(const Coroutine *coroutine, lua_Hook hook) {
-    return coroutine->engine->base.callbacks->is_evaluation_hook(hook);
-}
-
 static ProgramHook program_hook_of(const Coroutine *coroutine) {
     return coroutine->program_hook.function ? coroutine->program_hook
                                             : coroutine->engine->inherited_hook;
 }
 
 bool hooks_must_cancel(const Engine *engine) {
-    return engine->is_muted && !engine->luajit && !engine->is_closing &&
-           engine->base.callbacks->must_cancel(engine->base.context);
+    return engine->is_muted && !engine->luajit && !engine->is_closing && call_interruption(engine);
 }
 
 /* Setting a hook restarts its count, so one that is shared is set once and never narrowed. */
 void hooks_wake(Coroutine *coroutine) {
     lua_State *thread = coroutine->thread;
     lua_Hook current = lua_gethook(thread);
-    bool is_evaluation = is_evaluation_hook(coroutine, current);
-    if (current == hook_shared || (is_evaluation && hooks_must_cancel(coroutine->engine))) {
+    bool is_borrowed = call_owns_hook(current);
+    if (current == hook_shared || (is_borrowed && hooks_must_cancel(coroutine->engine))) {
         return;
     }
-    if (!current || is_evaluation || is_ours_alone(current)) {
+    if (!current || is_borrowed || is_ours_alone(current)) {
         lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
         return;
     }
@@ -74,7 +70,7 @@ bool hooks_lay_tripwire(Coroutine *coroutine) {
         }
         return true;
     }
-    if (!is_ours(current) && !is_evaluation_hook(coroutine, current)) {
+    if (!is_ours(current) && !call_owns_hook(current)) {
         coroutine->program_hook = coroutine->engine->inherited_hook = (ProgramHook){current, mask};
         tripwire_replace_hook(thread, current, hook_tripped_shared);
     }
@@ -166,10 +162,10 @@ static void hook_woken(lua_State *thread, lua_Debug *frame) {
     if (engine && engine->is_interrupted) {
         tracker_claim(engine);
     }
-    if (!engine || (thread == engine->base.spare_thread && !engine->luajit)) {
+    if (engine && hooks_must_cancel(engine)) {
+        call_interrupt(engine, thread, call_interruption(engine));
+    } else if (!engine || (thread == engine->base.spare_thread && !engine->luajit)) {
         lua_sethook(thread, NULL, 0, 0);
-    } else if (hooks_must_cancel(engine)) {
-        luaL_error(thread, "cancelled");
     } else if (is_muted(engine)) {
         return;
     } else if (!is_needed(engine)) {
@@ -188,16 +184,6 @@ static void hook_woken(lua_State *thread, lua_Debug *frame) {
     }
 }
 
-/* To evaluate on LuaJIT, the debugger makes it forget that a hook is running. Unless it is
- * reminded, it would report the lines of the program's hook to that very hook. */
-static void report_before_program(Engine *engine, lua_State *thread, lua_Debug *frame) {
-    bool was_in_hook = engine->luajit && engine->has_tripwires && tripwire_is_in_hook(thread);
-    events_report(engine, thread, frame);
-    if (was_in_hook) {
-        tripwire_set_in_hook(thread);
-    }
-}
-
 /* The program's hook comes last, since it may raise or yield. */
 static void hook_shared(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
@@ -213,9 +199,12 @@ static void hook_shared(lua_State *thread, lua_Debug *frame) {
     }
     tracker_unlock();
 
+    if (hooks_must_cancel(engine)) {
+        call_interrupt(engine, thread, call_interruption(engine));
+    }
     lua_Debug untouched = *frame;
     if (!is_muted(engine)) {
-        report_before_program(engine, thread, frame);
+        events_report(engine, thread, frame);
     } else if (engine->luajit) {
         return; /* Its one hook also sees the debugger's own work. */
     }

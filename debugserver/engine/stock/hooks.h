@@ -24,8 +24,8 @@ void hooks_wake_thread(Engine *engine, lua_State *thread);
  * It can raise. */
 void hooks_install_wrappers(lua_State *thread);
 
-/* Whether the request being served has been cancelled. Its code may have resumed a coroutine of the
- * program, which its budget does not watch. On LuaJIT, one hook watches them all. */
+/* Whether the code that runs for the debugger must end. It may have resumed a coroutine of the
+ * program, which has its own hook. On LuaJIT, one hook watches them all. */
 bool hooks_must_cancel(const Engine *engine);
 
 #endif

@@ -57,9 +57,9 @@ static int switch_compiler(lua_State *thread) {
     return 0;
 }
 
-void luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting) {
+bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting) {
     if (luajit->is_interpreting == interpreting) {
-        return;
+        return false;
     }
     luajit->is_interpreting = interpreting;
     if (compat_protect(thread, switch_compiler, luajit) != LUA_OK) {
@@ -69,6 +69,7 @@ void luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpretin
     for (size_t index = 0; !interpreting && index < CALLER_CAPACITY; index++) {
         luajit->callers[index].thread = NULL;
     }
+    return true;
 }
 
 static Caller *entry_for(LuaJit *luajit, const lua_State *thread, unsigned slot) {

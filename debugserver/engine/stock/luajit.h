@@ -13,8 +13,9 @@ typedef struct LuaJit LuaJit;
 /* NULL when memory is short. It is given to `free`. */
 LuaJit *luajit_create(void);
 
-/* Drops all compiled code and stops the compiler, or puts it back as it was. Does not raise. */
-void luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting);
+/* Drops all compiled code and stops the compiler, or puts it back as it was. Gives whether that is
+ * a change. Does not raise. */
+bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting);
 
 /* Level 0 is being called, or is returning: its caller is in the middle of a line. */
 void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call);

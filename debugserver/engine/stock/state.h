@@ -68,6 +68,7 @@ struct Engine {
     atomic_bool is_muted;   /* The debugger is at work, and its events are not the program's. */
     atomic_bool is_closing; /* The context may have been freed. */
     Change change;
+    struct Call *call; /* The code that is running for the debugger, or NULL. */
 
     /* As given to engine_select and engine_follow. */
     unsigned selected;

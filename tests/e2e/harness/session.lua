@@ -32,6 +32,17 @@ function methods:shown(scope, level)
     return shown
 end
 
+-- Gives all that the debugger has written in the console.
+function methods:console()
+    local parts = {}
+    for _, message in ipairs(self.messages) do
+        if message.event == "output" and message.body.category == "console" then
+            parts[#parts + 1] = message.body.output
+        end
+    end
+    return table.concat(parts)
+end
+
 -- `how` is "attach" or "connect".
 return function(test, how, options)
     local messages = {}

@@ -18,6 +18,7 @@ harness.test("a spec stops at a breakpoint, and passes once its local is mended"
     local session, program = t:debug(busted, "check")
     session:stopped_at("check", "breakpoint")
     check.equal(session:evaluate("sum"), 3)
+    check.raises("Expected objects to be equal", session.evaluate, session, "assert.equal(4, sum)")
     session:setlocal(1, "sum", 4)
     session:continue()
     check.contains(program:finish(), "2 successes / 0 failures / 0 errors")

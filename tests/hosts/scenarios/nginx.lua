@@ -10,7 +10,7 @@ local CONFIGURATION = [[
     load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
     daemon off;
     user root; # Ignored for other users.
-    worker_processes 2;
+    worker_processes $WORKERS;
     pid nginx.pid;
     events {}
     http {
@@ -27,16 +27,18 @@ local CONFIGURATION = [[
     }
 ]]
 
-local function start(t, master, worker)
+local function start(t, master, worker, worker_count)
     local unpacked = hosts.servers(t)
     t:write("handler.lua", [[
         return { respond = function()
             local greeting = "hello " .. ngx.var.args
+            ngx.ctx.user = "user of " .. ngx.var.args
             ngx.sleep(0.001) -- @sleep
             ngx.print(greeting) -- @print
         end }
     ]])
     local blanks = { UNPACKED = unpacked, FOLDER = t.folder, MASTER = master, WORKER = worker }
+    blanks.WORKERS = worker_count or 2
     local environment = t:lua_environment()
     environment.NGINX = "0;" -- The descriptors that it inherits.
     local search = t:spawn({ "find", unpacked, "-name", "libluajit-5.1.so.2", "-printf", "%h" })
@@ -62,6 +64,7 @@ local function stop_both_workers(t, nginx)
         stopped[number] = hosts.next_to_stop(sessions)
         stopped[number]:stopped_at("sleep", "breakpoint")
         check.equal(stopped[number]:evaluate("greeting"), "hello " .. name)
+        check.equal(stopped[number]:evaluate("ngx.var.request_uri"), "/?" .. name)
     end
     assert(stopped[1]:evaluate("ngx.worker.id()") ~= stopped[2]:evaluate("ngx.worker.id()"))
     for number, session in ipairs(stopped) do
@@ -84,4 +87,24 @@ test("workers forked from a listening master get ports", { only = "luajit" }, fu
     local nginx = start(t, LISTEN, "require('handler')")
     nginx.stderr:expect("listening on %S+\n")
     stop_both_workers(t, nginx)
+end)
+
+test("evaluation, conditions and log messages see the request", { only = "luajit" }, function(t)
+    local nginx = start(t, "", LISTEN, 1)
+    local session = hosts.attach(t, nginx)
+    session:break_at("sleep", { logMessage = "{ngx.req.get_method()} {ngx.var.args}" })
+    session:break_at("print", { condition = "ngx.req.get_uri_args().stop" })
+    session:start()
+    check.matches(hosts.get(t, nginx, "/?pass"):all(), "hello pass$")
+    local response = hosts.get(t, nginx, "/?stop")
+    session:wait()
+    session:stopped_at("print", "breakpoint")
+    check.equal({ session:evaluate("ngx.var.request_uri, ngx.ctx.user, ngx.status") },
+        { "/?stop", "user of stop", 0 })
+    session:evaluate("ngx.status = 201; ngx.header.x_debugger = ngx.req.get_method()")
+    check.raises("yield", session.evaluate, session, "ngx.sleep(0.001)")
+    check.equal(session:shown("Locals").greeting, '"hello stop"')
+    check.contains(session:console(), "GET pass\nGET stop\n")
+    session:detach()
+    check.matches(response:all(), "^HTTP/1.1 201.*debugger: GET.*hello stop$")
 end)

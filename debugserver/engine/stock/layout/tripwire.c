@@ -18,7 +18,6 @@ enum {
     LUAJIT_EVENTS = LUA_MASKCALL | LUA_MASKLINE,
     /* LuaJIT keeps flags of its own beside these. */
     EVENT_BITS = LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT,
-    LUAJIT_IN_HOOK = EVENT_BITS + 1,
 };
 
 /* An entry of LuaJIT's dispatch table that leads to the hook while there is one. */
@@ -35,6 +34,10 @@ static struct {
     size_t home_offset; /* In a coroutine, of the pointer to the global state. */
     ptrdiff_t hook_offset;
     ptrdiff_t mask_offset;
+    ptrdiff_t count_offsets[2]; /* Of the count and of its countdown, in either order. */
+    ptrdiff_t running_offset;   /* Of the byte that says whether a hook is running, */
+    unsigned char running_bit;  /* its bit that does so, */
+    unsigned char idle_bit;     /* and that bit's value while none is. */
     size_t detour_count;
     Detour detours[DETOUR_LIMIT];
 } layout;
@@ -51,6 +54,10 @@ static _Atomic lua_Hook *hook_of(lua_State *thread) {
 static atomic_uchar *mask_of(lua_State *thread) {
     assert(layout.is_learned);
     return (atomic_uchar *)(home_of(thread) + layout.mask_offset);
+}
+
+static atomic_uchar *running_flags_of(lua_State *thread) {
+    return (atomic_uchar *)(home_of(thread) + layout.running_offset);
 }
 
 lua_Hook tripwire_hook(lua_State *thread) {
@@ -78,12 +85,45 @@ void tripwire_add_events(lua_State *thread, int expected) {
     }
 }
 
-bool tripwire_is_in_hook(lua_State *thread) {
-    return *mask_of(thread) & LUAJIT_IN_HOOK;
+/* ---- Borrowing the hook ---- */
+
+static int *count_of(lua_State *thread, int which) {
+    return (int *)(home_of(thread) + layout.count_offsets[which]);
 }
 
-void tripwire_set_in_hook(lua_State *thread) {
-    atomic_fetch_or(mask_of(thread), LUAJIT_IN_HOOK);
+/* Gives what the bit was. */
+static unsigned char set_running_bit(lua_State *thread, unsigned char value) {
+    atomic_uchar *flags = running_flags_of(thread);
+    unsigned char before = atomic_load_explicit(flags, memory_order_relaxed);
+    atomic_store_explicit(flags, (before & ~layout.running_bit) | value, memory_order_relaxed);
+    return before & layout.running_bit;
+}
+
+void tripwire_allow_hooks(lua_State *thread) {
+    set_running_bit(thread, layout.idle_bit);
+}
+
+/* LuaJIT must bring its dispatch table up to date, which is free while the events stay the same. */
+static void set_hook(lua_State *thread, lua_Hook hook, int mask) {
+    if (layout.is_luajit) {
+        lua_sethook(thread, hook, mask, 0);
+    } else {
+        atomic_store_explicit(hook_of(thread), hook, memory_order_relaxed);
+        atomic_store_explicit(mask_of(thread), (unsigned char)mask, memory_order_relaxed);
+    }
+}
+
+void tripwire_borrow_hook(lua_State *thread, lua_Hook hook, SavedHook *saved) {
+    *saved = (SavedHook){tripwire_hook(thread), lua_gethookmask(thread), *count_of(thread, 0),
+                         *count_of(thread, 1), set_running_bit(thread, layout.idle_bit)};
+    set_hook(thread, hook, LUA_MASKCALL | (layout.is_luajit ? saved->mask & ~LUA_MASKCOUNT : 0));
+}
+
+void tripwire_return_hook(lua_State *thread, const SavedHook *saved) {
+    set_running_bit(thread, saved->running_bit);
+    set_hook(thread, saved->function, saved->mask);
+    *count_of(thread, 0) = saved->count;
+    *count_of(thread, 1) = saved->countdown;
 }
 
 /* ---- Learning the layout ---- */
@@ -95,6 +135,8 @@ typedef struct Scratch {
     lua_State *thread;
     unsigned char *block;
     size_t size;
+    unsigned char *inside_hook; /* A copy of the block. */
+    bool has_running_bit;
 } Scratch;
 
 static void *allocate_scratch(void *context, void *block, size_t old_size, size_t new_size) {
@@ -165,14 +207,66 @@ static bool find_mask(const Scratch *scratch, unsigned char *before, ptrdiff_t h
     return found && !memchr(found + 1, 0, scratch->size - (size_t)(found + 1 - before));
 }
 
-static bool compare_scratch(const Scratch *scratch) {
+static bool find_counts(const Scratch *scratch, ptrdiff_t home) {
+    const int telltale = 0x5eed1e55;
+    lua_sethook(scratch->thread, sample_hook, LUA_MASKCOUNT, telltale);
+    size_t found = 0;
+    for (size_t offset = 0; offset + sizeof(int) <= scratch->size; offset += sizeof(int)) {
+        if (memcmp(scratch->block + offset, &telltale, sizeof telltale) == 0) {
+            layout.count_offsets[found++ % 2] = (ptrdiff_t)offset - home;
+        }
+    }
+    return found == 2;
+}
+
+static Scratch *scratch_of(lua_State *thread) {
+    void *scratch;
+    lua_getallocf(thread, &scratch);
+    return scratch;
+}
+
+static void copy_inside_hook(lua_State *thread, lua_Debug *frame) {
+    (void)frame;
+    Scratch *scratch = scratch_of(thread);
+    memcpy(scratch->inside_hook, scratch->block, scratch->size);
+}
+
+/* It runs just after its own call hook. The flag is a byte that has gone from 0 to 1 on PUC Lua,
+ * and a bit beside the mask on LuaJIT. */
+static int find_running_bit(lua_State *thread) {
+    Scratch *scratch = scratch_of(thread);
+    ptrdiff_t home = home_of(thread) - (char *)scratch->block;
+    size_t found = 0;
+    for (size_t offset = 0; offset < scratch->size; offset++) {
+        unsigned char inside = scratch->inside_hook[offset];
+        unsigned char outside = scratch->block[offset];
+        if (layout.is_luajit ? (ptrdiff_t)offset - home == layout.mask_offset && inside != outside
+                             : inside == 0 && outside == 1) {
+            layout.running_offset = (ptrdiff_t)offset - home;
+            layout.running_bit = inside ^ outside;
+            layout.idle_bit = outside & layout.running_bit;
+            found++;
+        }
+    }
+    scratch->has_running_bit = found == 1;
+    return 0;
+}
+
+static bool compare_scratch(Scratch *scratch) {
     unsigned char *before = malloc(scratch->size);
     bool is_learned = before && (!layout.is_luajit || find_home(scratch));
     if (is_learned) {
         memcpy(before, scratch->block, scratch->size);
         ptrdiff_t home = home_of(scratch->thread) - (char *)scratch->block;
-        is_learned =
-            find_hook_and_detours(scratch, before, home) && find_mask(scratch, before, home);
+        is_learned = find_hook_and_detours(scratch, before, home) &&
+                     find_mask(scratch, before, home) && find_counts(scratch, home);
+    }
+    if (is_learned) {
+        scratch->inside_hook = before;
+        lua_sethook(scratch->thread, copy_inside_hook, LUA_MASKCALL, 0);
+        is_learned = compat_protect(scratch->thread, find_running_bit, NULL) == LUA_OK &&
+                     scratch->has_running_bit;
+        lua_sethook(scratch->thread, NULL, 0, 0);
     }
     free(before);
     return is_learned;

@@ -14,6 +14,23 @@
  * when memory is short, or on a LuaJIT with 32-bit references. It does not raise. */
 bool tripwire_prepare(lua_State *thread);
 
+/* A coroutine's hook, with how far its count has run and whether it is running now. */
+typedef struct SavedHook {
+    lua_Hook function;
+    int mask;
+    int count;
+    int countdown;
+    unsigned char running_bit;
+} SavedHook;
+
+/* Gives the coroutine `hook` for calls, and lets that fire even inside another hook. It takes the
+ * same time on a stack of any depth, as lua_sethook does not. */
+void tripwire_borrow_hook(lua_State *thread, lua_Hook hook, SavedHook *saved);
+void tripwire_return_hook(lua_State *thread, const SavedHook *saved);
+
+/* From a hook that is about to raise: lets hooks fire in the error's message handler. */
+void tripwire_allow_hooks(lua_State *thread);
+
 /* ---- For any OS thread and for signal handlers, while the coroutine is alive ---- */
 
 lua_Hook tripwire_hook(lua_State *thread);
@@ -26,11 +43,5 @@ bool tripwire_replace_hook(lua_State *thread, lua_Hook expected, lua_Hook hook);
  * PUC Lua those are calls and returns. The hook must then call lua_sethook with a mask that has
  * them, since LuaJIT takes away only what it knows that it has added. */
 void tripwire_add_events(lua_State *thread, int expected);
-
-/* ---- On LuaJIT, for the OS thread that is running the state ---- */
-
-/* The flag beside the mask that keeps hooks from nesting. Set it only where it was found set. */
-bool tripwire_is_in_hook(lua_State *thread);
-void tripwire_set_in_hook(lua_State *thread);
 
 #endif

@@ -1,23 +1,13 @@
 local harness = require("harness")
 local test, check = harness.test, harness.check
 
-local function console_of(session)
-    local parts = {}
-    for _, message in ipairs(session.messages) do
-        if message.event == "output" and message.body.category ~= "stdout" then
-            parts[#parts + 1] = message.body.output
-        end
-    end
-    return table.concat(parts)
-end
-
 -- Runs a program to its end with a log message at the mark, and gives what was logged.
 local function logged(t, source, options)
     local program = t:launch(source)
     local session = program:attach()
     session:break_at("here", options)
     check.equal(session:wait_or_end(), nil)
-    return console_of(session), (program:finish())
+    return session:console(), (program:finish())
 end
 
 test("a condition sees locals, upvalues, outer locals, globals and calls", function(t)
@@ -98,9 +88,44 @@ test("a condition that fails or never ends is reported, and the program is unhar
         if session:wait_or_end() then
             session:detach()
         end
-        check.contains(console_of(session), cause)
+        check.contains(session:console(), cause)
         check.equal(program:finish(), "ran\n")
     end
+end)
+
+test("no condition or log message outlives its client", function(t)
+    for _, options in ipairs({
+        { condition = "endless.id == 1" },
+        { condition = "endless + 1" },
+        { condition = "tostring(endless)" },
+        { condition = "coroutine.wrap(spin)()" },
+        { logMessage = "{endless.id} {endless.name}" },
+    }) do
+        local program = t:launch([[
+            function spin() io.stderr:write("spinning\n"); while true do end end
+            endless = setmetatable({}, { __index = spin, __add = spin, __tostring = spin })
+            print("ran") -- @here
+        ]])
+        local session = program:attach()
+        session:break_at("here", options)
+        session:start()
+        program.stderr:expect("spinning")
+        session:close()
+        check.equal(program:finish(), "ran\n")
+    end
+end)
+
+test("a condition that keeps running too long is given up", { only = "moonstep" }, function(t)
+    local text, output = logged(t, [[
+        local runs = 0
+        endless = setmetatable({}, { __index = function() runs = runs + 1; while true do end end })
+        for i = 1, 1000 do
+            tostring(i) -- @here
+        end
+        print(runs)
+    ]], { condition = "endless.id == 1" })
+    check.contains(text, "is no longer evaluated")
+    check.equal(output, "3\n")
 end)
 
 test("a false condition allocates nothing", function(t)

@@ -154,6 +154,55 @@ test("questions about the running coroutine get the program's answer", function(
     check.contains(session:evaluate("where"), "main.lua:" .. t:line("stop"))
 end)
 
+test("all that is evaluated runs on the stopped coroutine", function(t)
+    local session, program = t:debug([[
+        local contexts = {}
+        function context() return contexts[coroutine.running() or "main"] end
+        local function view() return { seen = context() } end
+        local object = setmetatable({}, { __debugview = view })
+        for _, name in ipairs({ "first", "second" }) do
+            local task = coroutine.create(function()
+                print(name, object ~= nil) -- @stop
+            end)
+            contexts[task] = name
+            assert(coroutine.resume(task))
+        end
+    ]], "stop")
+    check.equal(session:evaluate("for _ = 1, 2 do found = context() end return found"), "first")
+    check.equal(show(session, "context()", "watch"), '"first"')
+    local id = session:request("evaluate", request(session, "object")).variablesReference
+    check.like(session:request("variables", { variablesReference = id }).variables[1],
+        { name = "seen", value = '"first"' })
+    session:clear(t:mark("stop").path, t:line("stop"))
+    session:break_at("stop", { condition = "context() == 'second'", logMessage = "{context()}" })
+    session:continue()
+    check.equal(session:wait_or_end(), nil)
+    check.equal(session:console(), "second\n")
+    check.equal(program:finish(), "first\ttrue\nsecond\ttrue\n")
+end)
+
+test("the program's count hook does not notice a condition", function(t)
+    local source = [[
+        local counts = 0
+        local function never() for _ = 1, 50 do end end
+        local function work(i)
+            return i -- @here
+        end
+        if jit then jit.off() end
+        debug.sethook(function() counts = counts + 1 end, "", 100)
+        for i = 1, 2000 do work(i) end
+        debug.sethook()
+        print(counts, never ~= nil)
+    ]]
+    local plain = t:launch({ source = source, listen = false }):finish()
+    local program = t:launch(source)
+    local session = program:attach()
+    session:break_at("here", { condition = "never()" })
+    check.equal(session:wait_or_end(), nil)
+    check.equal(session:console(), "")
+    check.equal(program:finish(), plain)
+end)
+
 test("a hover has no side effects", function(t)
     local session, program = t:debug([[
         local calls = 0
@@ -192,6 +241,10 @@ test("an evaluation that never ends can be cancelled", function(t)
         "while true do pcall(spin) end",
         "coroutine.wrap(spin)()",
         "generator()",
+        "xpcall(spin, function() while true do end end)",
+        "while true do xpcall(spin, function() repeat pcall(error) until false end) end",
+        "table.sort({ 1, 2 }, spin)",
+        "setmetatable({}, { __index = spin }).field",
     }) do
         local pending = session:send("evaluate", request(session, code, "repl"))
         program.stderr:expect("spinning")
@@ -200,6 +253,21 @@ test("an evaluation that never ends can be cancelled", function(t)
     end
     session:send("evaluate", request(session, "spin()", "repl"))
     program.stderr:expect("spinning")
+    session:close()
+    check.equal(program:finish(), "after\n")
+end)
+
+test("a loop that LuaJIT has compiled can be cancelled", { only = "luajit" }, function(t)
+    local program = t:launch([[
+        function count(limit) local n = 0; while n < limit do n = n + 1 end end
+        for _ = 1, 1000 do count(1000) end
+        require("moonstep").breakpoint()
+        print("after")
+    ]])
+    local session = program:attach()
+    session:wait()
+    session:send("evaluate", request(session, "io.stderr:write('begun'); count(1/0)", "repl"))
+    program.stderr:expect("begun")
     session:close()
     check.equal(program:finish(), "after\n")
 end)

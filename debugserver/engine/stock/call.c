@@ -1,0 +1,158 @@
+#include "engine/stock/call.h"
+
+#include <assert.h>
+
+#include "engine/compat/hooks.h"
+#include "engine/stock/layout/tripwire.h"
+
+enum {
+    INSTRUCTIONS_PER_CHECK = 1000,
+};
+
+typedef struct Call {
+    /* An expression can loop only inside a call, so it runs with call events alone until it makes
+     * one to Lua. */
+    bool is_counting;
+    bool is_entered;
+    Observer observer;
+
+    /* During an observed call, the allocator is wrapped to list the blocks that it gives out. */
+    lua_Alloc allocate;
+    void *allocator_data;
+    WordMap new_blocks;
+} Call;
+
+static void hook_calling(lua_State *thread, lua_Debug *event);
+
+bool call_owns_hook(lua_Hook hook) {
+    return hook == hook_calling;
+}
+
+static void allow_hooks(const Engine *engine, lua_State *thread) {
+    if (engine->has_tripwires) {
+        tripwire_allow_hooks(thread);
+    } else {
+        compat_allow_nested_hooks(thread);
+    }
+}
+
+void call_interrupt(Engine *engine, lua_State *thread, const char *reason) {
+    /* Failing at every instruction gets past any pcall. */
+    lua_sethook(thread, hook_calling, LUA_MASKCOUNT, 1);
+    lua_pushstring(thread, reason);
+    allow_hooks(engine, thread);
+    lua_error(thread);
+}
+
+/* Compiled code fires no hook, and LuaJIT compiles nothing while one fires all the time. */
+static void start_counting(Engine *engine, lua_State *thread) {
+    Call *call = engine->call;
+    bool is_observed = call->observer.observe != NULL;
+    call->is_counting = true;
+    lua_sethook(thread, hook_calling, LUA_MASKCOUNT | (is_observed ? LUA_MASKCALL : 0),
+                is_observed || engine->luajit ? 1 : INSTRUCTIONS_PER_CHECK);
+}
+
+static void stop_compiler(Engine *engine) {
+    if (engine->luajit &&
+        luajit_set_interpreting(engine->luajit, engine->base.spare_thread, true) &&
+        engine->change == CHANGE_NONE) {
+        engine->change = CHANGE_FOLLOWED;
+    }
+}
+
+static bool is_lua_call(lua_State *thread, lua_Debug *event) {
+    return lua_getinfo(thread, "S", event) && event->what[0] != 'C';
+}
+
+static void hook_calling(lua_State *thread, lua_Debug *event) {
+    Engine *engine = engine_of(thread);
+    Call *call = engine ? engine->call : NULL;
+    if (!call) {
+        /* The code made this coroutine, which inherited the hook and outlived the call. */
+        lua_sethook(thread, NULL, 0, 0);
+        return;
+    }
+    if (event->event != LUA_HOOKCOUNT && !(compat_event_mask(event->event) & LUA_MASKCALL)) {
+        return;
+    }
+    if (!call->is_counting) {
+        bool is_first = !call->is_entered;
+        call->is_entered = true;
+        if (is_first || !is_lua_call(thread, event)) {
+            return;
+        }
+        stop_compiler(engine);
+        start_counting(engine, thread);
+    } else if (!(lua_gethookmask(thread) & LUA_MASKCOUNT)) {
+        start_counting(engine, thread); /* A coroutine that was made before counting began. */
+    }
+    const char *reason = call->observer.observe
+                             ? call->observer.observe(call->observer.context, thread, event)
+                             : call_interruption(engine);
+    if (reason) {
+        call_interrupt(engine, thread, reason);
+    }
+}
+
+bool engine_can_call_on(const Engine *engine, lua_State *thread) {
+    return lua_status(thread) == LUA_OK && (engine->has_tripwires || engine->luajit);
+}
+
+static int run(Engine *engine, lua_State *thread, int argument_count, CallKind kind, Call *call) {
+    assert(engine->is_muted && !engine->call);
+    SavedHook saved;
+    if (kind == CALL_CHUNK) {
+        stop_compiler(engine);
+    }
+    if (engine->has_tripwires) {
+        tripwire_borrow_hook(thread, hook_calling, &saved);
+    } else {
+        saved = (SavedHook){lua_gethook(thread), lua_gethookmask(thread),
+                            .count = lua_gethookcount(thread)};
+        compat_allow_nested_hooks(thread);
+        lua_sethook(thread, hook_calling, LUA_MASKCALL, 0);
+    }
+    engine->call = call;
+    if (kind == CALL_CHUNK) {
+        start_counting(engine, thread);
+    }
+    int status = lua_pcall(thread, argument_count, kind == CALL_CHUNK ? LUA_MULTRET : 1, 0);
+    engine->call = NULL;
+    if (engine->has_tripwires) {
+        tripwire_return_hook(thread, &saved);
+    } else {
+        lua_sethook(thread, saved.function, saved.mask, saved.count);
+    }
+    return status;
+}
+
+int engine_call(Engine *engine, lua_State *thread, int argument_count, CallKind kind) {
+    return run(engine, thread, argument_count, kind, &(Call){0});
+}
+
+/* A block that cannot be listed counts as old, which is the safe mistake. */
+static void *allocate_and_list(void *context, void *block, size_t old_size, size_t new_size) {
+    Call *call = context;
+    void *result = call->allocate(call->allocator_data, block, old_size, new_size);
+    if (result && !block) {
+        word_map_set(&call->new_blocks, (uintptr_t)result, call);
+    }
+    return result;
+}
+
+int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, Observer observer) {
+    Call call = {.observer = observer};
+    call.allocate = lua_getallocf(thread, &call.allocator_data);
+    lua_setallocf(thread, allocate_and_list, &call);
+    int status = run(engine, thread, argument_count, CALL_CHUNK, &call);
+    lua_setallocf(thread, call.allocate, call.allocator_data);
+    word_map_free(&call.new_blocks);
+    return status;
+}
+
+/* Tables, closures and upvalues each start a block of their own, in every stock Lua. */
+bool engine_is_new(const Engine *engine, const void *object) {
+    assert(engine->call && engine->call->observer.observe);
+    return word_map_get(&engine->call->new_blocks, (uintptr_t)object) != NULL;
+}

@@ -1,0 +1,11 @@
+/* Asks the system whether memory can be read, without the risk of a fault. For any thread. */
+#ifndef MOONSTEP_PLATFORM_READABLE_H
+#define MOONSTEP_PLATFORM_READABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* `size` is at least 1. */
+bool memory_is_readable(const void *start, size_t size);
+
+#endif
