@@ -218,7 +218,10 @@ test("each filter can be chosen alone, and each error stops once", NATIVE, funct
     check.equal(stops_with({}), {})
     check.equal(stops_with({ "uncaught" }), { "uncaught: wrap" })
     check.equal(stops_with({ "host" }), {})
-    check.equal(stops_with({ "coroutine" }), { "coroutine: resume", "coroutine: wrap under resume" })
+    check.equal(stops_with({ "coroutine" }), {
+        "coroutine: resume",
+        "coroutine: wrap under resume",
+    })
     check.equal(stops_with({ "all", "uncaught" }), {
         "all: pcall",
         "all: xpcall",

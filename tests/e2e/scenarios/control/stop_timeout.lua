@@ -71,7 +71,8 @@ test("a limit that is no time is refused", { only = "moonstep" }, function(t)
     local program = t:launch(SOURCE)
     local session = program:connect()
     for _, limit in ipairs({ 0, -1, "5", 1e300 }) do
-        check.raises("number of seconds", session.request, session, "attach", { stopTimeout = limit })
+        local _, problem = session:try("attach", { stopTimeout = limit })
+        check.contains(problem, "number of seconds")
     end
     for _, limit in ipairs({ "0", "soon", "nan" }) do
         local _, errors = t:spawn({ t.runtime.program, "--stop-timeout", limit }):finish(1)

@@ -163,7 +163,7 @@ end)
 
 test("a value put in a shared upvalue survives a collection that is under way", function(t)
     local session, program = t:debug([[
-        -- The collector reaches the upvalue through `get` long before it comes to the other closure.
+        -- The collector reaches the upvalue through `get` long before the other closure.
         local function share()
             local shared
             local chain = { function() return shared end }
