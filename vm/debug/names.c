@@ -18,8 +18,8 @@ static const struct {
     uint8_t metamethod; /* The one that it may call, plus one. */
 } roles[OPCODE_COUNT] = {
 #define CALLS(name) .metamethod = (METAMETHOD_##name + 1)
-    [OP_MOVE] = {DERIVED_BY_COPY},         [OP_GETUPVAL] = {DERIVED_BY_COPY},
-    [OP_LOADK] = {DERIVED_BY_COPY},        [OP_LOADKX] = {DERIVED_BY_COPY},
+    [OP_MOVE] = {DERIVED_BY_COPY, 0},      [OP_GETUPVAL] = {DERIVED_BY_COPY, 0},
+    [OP_LOADK] = {DERIVED_BY_COPY, 0},     [OP_LOADKX] = {DERIVED_BY_COPY, 0},
     [OP_GETTABUP ... OP_GETFIELD] = {DERIVED_AS_FIELD, CALLS(INDEX)},
     [OP_SELF] = {DERIVED_AS_METHOD, CALLS(INDEX)},
     [OP_SETTABUP ... OP_SETFIELD] = {CALLS(NEW_INDEX)},
