@@ -9,7 +9,7 @@
  * to yield to. */
 static bool accept_continuation(lua_State *state, lua_KFunction continuation,
                                 lua_KContext context) {
-    Frame *frame = state->frame;
+    CallFrame *frame = state->frame;
     if (!continuation || state->yield_blocks > 0 || !state->catch_point || frame_is_lua(frame) ||
         journal_freezes_thread(state)) {
         return false;

@@ -79,7 +79,7 @@ int lua_checkstack(lua_State *state, int count) {
     if (!stack_has_room(state, count) && !stack_try_grow(state, count)) {
         return 0;
     }
-    Frame *frame = state->frame;
+    CallFrame *frame = state->frame;
     /* In the past, that member may hold what a later frame needs. */
     if (!frame_is_lua(frame) && state->rewind.undone == 0 &&
         frame->slot_count < lua_gettop(state) + count) {

@@ -18,7 +18,7 @@ static void enter_next_block(Tree *tree) {
     tree->top.block = *link;
 }
 
-TreeNode *tree_node(Tree *tree, NodeKind kind, TextPoint at) {
+TreeNode *tree_node(Tree *tree, TreeKind kind, TextPoint at) {
     unsigned slot = (unsigned)tree->top.count++ % NODES_PER_BLOCK;
     if (slot == 0)
         enter_next_block(tree);
@@ -33,7 +33,7 @@ TreeNode *tree_constant(Tree *tree, ImageConstant constant, TextPoint at) {
     return node;
 }
 
-TreeNode *tree_pair(Tree *tree, NodeKind kind, TreeNode *left, TreeNode *right, TextPoint at) {
+TreeNode *tree_pair(Tree *tree, TreeKind kind, TreeNode *left, TreeNode *right, TextPoint at) {
     TreeNode *node = tree_node(tree, kind, at);
     node->left = left;
     node->right = right;
@@ -108,7 +108,7 @@ TreeNode *tree_not(Tree *tree, TreeNode *operand, TextPoint at) {
     return operand;
 }
 
-TreeNode *tree_logical(Tree *tree, NodeKind kind, TreeNode *left, TreeNode *right, TextPoint at) {
+TreeNode *tree_logical(Tree *tree, TreeKind kind, TreeNode *left, TreeNode *right, TextPoint at) {
     if (node_is_always(left, kind == NODE_AND)) {
         right->is_grouped = right->is_chosen = true;
         return right;

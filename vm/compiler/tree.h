@@ -10,7 +10,7 @@
 #include "compiler/lexer.h"
 #include "number/arithmetic.h"
 
-typedef enum NodeKind {
+typedef enum TreeKind {
     NODE_CONSTANT,  /* constant */
     NODE_LOCAL,     /* index: its register */
     NODE_UPVALUE,   /* index */
@@ -31,7 +31,7 @@ typedef enum NodeKind {
     NODE_CALL,       /* left(right, ...) */
     NODE_ARITHMETIC, /* operation: an Arithmetic */
     NODE_COMPARISON, /* operation: a Comparison */
-} NodeKind;
+} TreeKind;
 
 typedef enum Comparison {
     COMPARISON_EQUAL,
@@ -81,16 +81,16 @@ typedef struct Tree {
     TreeTop top;
 } Tree;
 
-TreeNode *tree_node(Tree *tree, NodeKind kind, TextPoint at);
+TreeNode *tree_node(Tree *tree, TreeKind kind, TextPoint at);
 TreeNode *tree_constant(Tree *tree, ImageConstant constant, TextPoint at);
-TreeNode *tree_pair(Tree *tree, NodeKind kind, TreeNode *left, TreeNode *right, TextPoint at);
+TreeNode *tree_pair(Tree *tree, TreeKind kind, TreeNode *left, TreeNode *right, TextPoint at);
 
 /* These may change their operands, and may give one of them back. */
 TreeNode *tree_unary(Tree *tree, Opcode opcode, TreeNode *operand, TextPoint at);
 TreeNode *tree_not(Tree *tree, TreeNode *operand, TextPoint at);
 TreeNode *tree_arithmetic(Tree *tree, Arithmetic operation, TreeNode *left, TreeNode *right,
                           TextPoint at);
-TreeNode *tree_logical(Tree *tree, NodeKind kind, TreeNode *left, TreeNode *right, TextPoint at);
+TreeNode *tree_logical(Tree *tree, TreeKind kind, TreeNode *left, TreeNode *right, TextPoint at);
 
 /* The line of `reached`, with the column of `anchor` if that is on the same line. */
 static inline TextPoint location_near(TextPoint anchor, TextPoint reached) {

@@ -18,7 +18,7 @@ typedef struct SavedFrame {
 
 /* A hook works above all the frame's registers, even when the values in use end lower. */
 static SavedFrame save_frame(lua_State *thread) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     SavedFrame saved = {stack_slot_number(thread, thread->top), frame->kind.flags,
                         thread->hooks_allowed, frame->slot_count};
     if (frame_is_lua(frame) && thread->top < frame_end(frame)) {
@@ -125,7 +125,7 @@ static void report_transfer(lua_State *thread, int hook_event, unsigned probe_ev
     if (events_for_hook(thread) & (hook_event == LUA_HOOKRET ? LUA_MASKRET : LUA_MASKCALL)) {
         events_call_hook(thread, hook_event, -1);
     }
-    const Frame *frame = thread->frame;
+    const CallFrame *frame = thread->frame;
     bool is_armed =
         probe_event != PROBE_RETURN && frame_is_lua(frame) && frame_prototype(frame)->entry_armed;
     if (is_armed || (events_for_probe(thread) & probe_event)) {
@@ -154,7 +154,7 @@ void events_report_return(lua_State *thread, int count) {
 }
 
 /* The mark is handed down as frames return, so following a deep stack need not visit them all. */
-void events_resume_tracing(lua_State *thread, Frame *frame) {
+void events_resume_tracing(lua_State *thread, CallFrame *frame) {
     if (frame - thread->frames <= thread->followed_depth + 1) {
         frame->kind.exit = EXIT_TRACED;
     }

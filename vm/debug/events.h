@@ -62,7 +62,7 @@ void events_report_call(lua_State *thread, int count);
 void events_report_return(lua_State *thread, int count);
 
 /* Control is coming back to `frame`, which was being traced when it made a call. */
-void events_resume_tracing(lua_State *thread, Frame *frame);
+void events_resume_tracing(lua_State *thread, CallFrame *frame);
 
 /* Clears `attention`, unless the probe wants events of the current frame or `insist` is set. */
 void events_settle(lua_State *thread, bool insist);

@@ -36,7 +36,7 @@ void prototype_short_source(const Prototype *prototype, char text[LUA_IDSIZE]) {
     source_shorten(source, length, text);
 }
 
-const char *frame_find_local(const lua_State *thread, const Frame *frame, int number,
+const char *frame_find_local(const lua_State *thread, const CallFrame *frame, int number,
                              Value **slot) {
     assert(frame >= thread->frames && frame <= thread->frame);
     bool is_lua = frame_is_lua(frame);
@@ -60,7 +60,7 @@ const char *frame_find_local(const lua_State *thread, const Frame *frame, int nu
 }
 
 int lua_getstack(lua_State *thread, int level, lua_Debug *record) {
-    const Frame *frame = frame_at_level(thread, level);
+    const CallFrame *frame = frame_at_level(thread, level);
     if (frame) {
         record->private_frame = (size_t)(frame - thread->frames);
     }
@@ -125,7 +125,7 @@ static void describe_parameters(const Value *function, const Prototype *prototyp
     record->isvararg = (char)(!prototype || prototype->is_vararg);
 }
 
-static void describe_name(const Frame *frame, lua_Debug *record) {
+static void describe_name(const CallFrame *frame, lua_Debug *record) {
     ValueName name = frame && !(frame->kind.flags & FRAME_TAIL_CALLED) ? name_of_callee(frame - 1)
                                                                        : (ValueName){NULL, NULL};
     record->namewhat = name.kind ? name.kind : "";
@@ -133,7 +133,7 @@ static void describe_name(const Frame *frame, lua_Debug *record) {
 }
 
 /* NULL for a C function. A frame keeps its code through a reload. */
-static const Prototype *described_code(const Value *function, const Frame *frame) {
+static const Prototype *described_code(const Value *function, const CallFrame *frame) {
     if (function->tag != TAG_LUA_CLOSURE) {
         return NULL;
     }
@@ -142,7 +142,7 @@ static const Prototype *described_code(const Value *function, const Frame *frame
 
 /* `frame` is NULL for a function that is not running. */
 static bool describe(const lua_State *thread, char option, const Value *function,
-                     const Frame *frame, lua_Debug *record) {
+                     const CallFrame *frame, lua_Debug *record) {
     const Prototype *prototype = described_code(function, frame);
     switch (option) {
     case 'S':
@@ -173,7 +173,7 @@ static bool describe(const lua_State *thread, char option, const Value *function
 }
 
 /* Replaces the function on top with the set of its lines. */
-static void list_lines(lua_State *thread, const Frame *frame) {
+static void list_lines(lua_State *thread, const CallFrame *frame) {
     Value *slot = thread->top - 1;
     if (slot->tag != TAG_LUA_CLOSURE) {
         value_set_nil(slot);
@@ -191,7 +191,7 @@ static void list_lines(lua_State *thread, const Frame *frame) {
 }
 
 int lua_getinfo(lua_State *thread, const char *options, lua_Debug *record) {
-    const Frame *frame = *options == '>' ? NULL : &thread->frames[record->private_frame];
+    const CallFrame *frame = *options == '>' ? NULL : &thread->frames[record->private_frame];
     Value function;
     value_copy(&function, frame ? frame->base - 1 : --thread->top);
     bool is_valid = true;

@@ -5,12 +5,13 @@
 #include "object/prototype.h"
 
 /* Level 0 is the running function. NULL if there is no such level. */
-ALWAYS_INLINE Frame *frame_at_level(const lua_State *thread, int level) {
+ALWAYS_INLINE CallFrame *frame_at_level(const lua_State *thread, int level) {
     return level >= 0 && level < thread_depth(thread) ? thread->frame - level : NULL;
 }
 
 /* Finds a local as lua_getlocal numbers them, and gives its name or NULL. */
-const char *frame_find_local(const lua_State *thread, const Frame *frame, int number, Value **slot);
+const char *frame_find_local(const lua_State *thread, const CallFrame *frame, int number,
+                             Value **slot);
 
 /* A chunk name as messages show it. */
 void source_shorten(const char *source, size_t length, char text[LUA_IDSIZE]);

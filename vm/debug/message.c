@@ -10,7 +10,7 @@
 #include "object/metatable.h"
 
 void message_raise(lua_State *thread, const char *format, ...) {
-    const Frame *frame = thread->frame;
+    const CallFrame *frame = thread->frame;
     int first = (int)(thread->top - thread->stack);
     if (frame_is_lua(frame)) {
         const Prototype *prototype = frame_prototype(frame);
@@ -29,7 +29,7 @@ void message_raise(lua_State *thread, const char *format, ...) {
 }
 
 static ValueName name_of_operand(const lua_State *thread, const Value *operand) {
-    const Frame *frame = thread->frame;
+    const CallFrame *frame = thread->frame;
     if (frame_is_lua(frame)) {
         const LuaClosure *closure = frame->base[-1].as.lua_closure;
         for (int index = 0; index < closure->upvalue_count; index++) {

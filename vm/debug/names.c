@@ -129,7 +129,7 @@ ValueName name_of_called(const Prototype *prototype, int position) {
     return opcode == OP_TFORCALL ? (ValueName){"for iterator", "for iterator"} : (ValueName){0};
 }
 
-ValueName name_of_callee(const Frame *caller) {
+ValueName name_of_callee(const CallFrame *caller) {
     if (caller->kind.flags & (FRAME_IN_HOOK | FRAME_FINALIZING)) {
         return caller->kind.flags & FRAME_IN_HOOK ? (ValueName){"hook", "?"}
                                                   : (ValueName){"metamethod", "__gc"};

@@ -17,6 +17,6 @@ ValueName name_of_upvalue(const Prototype *prototype, int index);
 ValueName name_of_called(const Prototype *prototype, int position);
 
 /* The function that a frame is calling. */
-ValueName name_of_callee(const Frame *caller);
+ValueName name_of_callee(const CallFrame *caller);
 
 #endif

@@ -66,7 +66,7 @@ lua_State *probe_resumer(lua_State *thread) {
 }
 
 ProbeCatcher probe_catcher(lua_State *thread, int level) {
-    const Frame *frame = frame_at_level(thread, level);
+    const CallFrame *frame = frame_at_level(thread, level);
     if (frame && (frame->kind.flags & FRAME_FINALIZING)) {
         return PROBE_FINALIZING;
     }
@@ -138,7 +138,7 @@ void probe_each_code(lua_State *thread, void (*visit)(void *, ProbeCode *), void
 }
 
 ProbeCode *probe_frame_code(lua_State *thread, int level, int *position, int *line) {
-    const Frame *frame = frame_at_level(thread, level);
+    const CallFrame *frame = frame_at_level(thread, level);
     if (!frame || !frame_is_lua(frame)) {
         return NULL;
     }

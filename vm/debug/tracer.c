@@ -15,7 +15,7 @@ static bool suits_operation(const Value *operand, Arithmetic operation) {
 }
 
 /* Whether the frame is at an arithmetic instruction that will need the MMBIN after it. */
-static bool falls_back(const Frame *frame) {
+static bool falls_back(const CallFrame *frame) {
     const Prototype *prototype = frame_prototype(frame);
     const Instruction *instruction = prototype->instructions + (frame->pc - prototype->operations);
     if (instruction_opcode(*instruction) < OP_ADDI || instruction_opcode(*instruction) > OP_SHR) {
@@ -106,7 +106,7 @@ static void report(lua_State *thread, const Prototype *prototype, Operation *pc,
 }
 
 static void visit(lua_State *thread, Operation *pc) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     const Prototype *prototype = frame_prototype(frame);
     Operation *last = frame->pc;
     int position = (int)(pc - prototype->operations);

@@ -14,7 +14,7 @@ ALWAYS_INLINE bool tracer_wants_calls(const lua_State *thread) {
 }
 
 /* Does the visit here if only a hook is listening and it is not due, which is the usual case. */
-ALWAYS_INLINE bool tracer_pass(lua_State *thread, Frame *frame, Operation *pc) {
+ALWAYS_INLINE bool tracer_pass(lua_State *thread, CallFrame *frame, Operation *pc) {
     int mask = events_for_hook(thread);
     if (!mask || global_wants_attention(thread->global) || thread->followed_depth >= 0 ||
         pc->handler < FIRST_PLAIN_HANDLER) {

@@ -62,7 +62,7 @@ ALWAYS_INLINE Value *prepare_lua_function(lua_State *thread, Value *function) {
 
 ALWAYS_INLINE Operation *start_lua_frame(lua_State *thread, Value *function, bool traced) {
     const Prototype *prototype = function->as.lua_closure->prototype;
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     int count = (int)(thread->top - function) - 1;
     assert(count >= 0 && prototype->operations && frame <= thread->last_frame);
     frame->base = arguments_arrange(frame, function + 1, count, prototype);
@@ -74,7 +74,7 @@ ALWAYS_INLINE Operation *start_lua_frame(lua_State *thread, Value *function, boo
     return prototype->entry;
 }
 
-Frame *call_push_c_frame(lua_State *thread, Value *function, FrameKind kind) {
+CallFrame *call_push_c_frame(lua_State *thread, Value *function, FrameKind kind) {
     function = make_room(thread, function, LUA_MINSTACK);
     frame_start_c(++thread->frame, function, (int)(thread->top - function) - 1, kind);
     return thread->frame;
@@ -95,7 +95,7 @@ ALWAYS_INLINE Operation *begin(lua_State *thread, Value *function, FrameKind kin
         return start_lua_frame(thread, function, traced);
     }
     lua_CFunction code = value_c_function(function);
-    const Frame *frame = call_push_c_frame(thread, function, kind);
+    const CallFrame *frame = call_push_c_frame(thread, function, kind);
     if (UNLIKELY(traced)) {
         events_report_call(thread, (int)(thread->top - frame->base));
     }
@@ -108,7 +108,7 @@ Operation *call_begin(lua_State *thread, Value *function, FrameKind kind) {
 }
 
 void call_observe_frames_end(lua_State *thread, int depth) {
-    for (const Frame *frame = thread->frame;
+    for (const CallFrame *frame = thread->frame;
          frame >= thread->frames + depth && record_focus(thread); frame--) {
         record_any_frame_end(thread, frame);
     }
@@ -123,7 +123,7 @@ Operation *call_begin_tail(lua_State *thread, Value *function) {
     }
     function = prepare_lua_function(thread, function);
     call_report_frames_end(thread, thread_depth(thread));
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     Value *origin = frame_origin(frame, frame_prototype(frame));
     thread->top = results_move(origin, function, (int)(thread->top - function), LUA_MULTRET);
     frame_mark_tail_call(frame);
@@ -137,7 +137,7 @@ void call_finish(lua_State *thread, int count) {
         events_report_return(thread, count);
     }
     call_report_frames_end(thread, thread_depth(thread));
-    Frame *frame = thread->frame--;
+    CallFrame *frame = thread->frame--;
     Value *origin =
         frame_is_lua(frame) ? frame_origin(frame, frame_prototype(frame)) : frame->base - 1;
     thread->top = results_move(origin, thread->top - count, count, frame->kind.wanted);
@@ -147,7 +147,7 @@ void call_finish(lua_State *thread, int count) {
 }
 
 void call_finish_c(lua_State *thread, int count) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     assert(!frame_is_lua(frame));
     if (UNLIKELY(closing_is_due(thread, frame->base))) {
         frame->kind.flags |= FRAME_RETURNING;

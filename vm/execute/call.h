@@ -22,7 +22,7 @@ Operation *call_begin(lua_State *thread, Value *function, FrameKind kind);
 Operation *call_begin_tail(lua_State *thread, Value *function);
 
 /* Pushes the frame of a C function without running it. */
-Frame *call_push_c_frame(lua_State *thread, Value *function, FrameKind kind);
+CallFrame *call_push_c_frame(lua_State *thread, Value *function, FrameKind kind);
 
 /* Pop the current frame, whose results are the `count` values under the top. */
 void call_finish(lua_State *thread, int count);
@@ -37,7 +37,7 @@ ALWAYS_INLINE void call_report_frames_end(lua_State *thread, int depth) {
     }
 }
 
-ALWAYS_INLINE void frame_mark_tail_call(Frame *frame) {
+ALWAYS_INLINE void frame_mark_tail_call(CallFrame *frame) {
     frame->kind.flags = (frame->kind.flags & FRAME_ENTRY) | FRAME_TAIL_CALLED;
 }
 
@@ -59,7 +59,7 @@ ALWAYS_INLINE Value *results_move(Value *destination, const Value *results, int 
 }
 
 /* Where a Lua frame's function was when it was called. */
-ALWAYS_INLINE Value *frame_origin(const Frame *frame, const Prototype *prototype) {
+ALWAYS_INLINE Value *frame_origin(const CallFrame *frame, const Prototype *prototype) {
     int shift = prototype->is_vararg ? frame->vararg_count + prototype->parameter_count + 1 : 0;
     return frame->base - 1 - shift;
 }
@@ -71,7 +71,7 @@ ALWAYS_INLINE int call_room(const Prototype *prototype) {
 
 /* Supplies missing parameters, and moves a vararg function and its parameters up past its extra
  * arguments. Gives the frame's base. */
-ALWAYS_INLINE Value *arguments_arrange(Frame *frame, Value *base, int count,
+ALWAYS_INLINE Value *arguments_arrange(CallFrame *frame, Value *base, int count,
                                        const Prototype *prototype) {
     int parameters = prototype->parameter_count;
     for (; count < parameters; count++) {
@@ -90,7 +90,7 @@ ALWAYS_INLINE Value *arguments_arrange(Frame *frame, Value *base, int count,
     return moved;
 }
 
-ALWAYS_INLINE void frame_start_c(Frame *frame, Value *function, int count, FrameKind kind) {
+ALWAYS_INLINE void frame_start_c(CallFrame *frame, Value *function, int count, FrameKind kind) {
     kind.flags |= FRAME_C;
     frame->base = function + 1;
     frame->kind = kind;

@@ -22,7 +22,7 @@ static int finish_pcall(lua_State *thread, int status, lua_KContext context) {
 }
 
 Operation *control_complete(lua_State *thread) {
-    const Frame *frame = thread->frame;
+    const CallFrame *frame = thread->frame;
     protect_frame_end(thread);
     int count = finish_pcall(thread, LUA_YIELD, 0);
     if (UNLIKELY(frame->kind.exit >= EXIT_GENERAL || events_are_wanted(thread) ||
@@ -37,7 +37,7 @@ Operation *control_complete(lua_State *thread) {
 
 /* The frame holds pcall's own `own_count` arguments, a slot for its boolean, and the call. */
 static Operation *begin_pcall(lua_State *thread, Value *function, FrameKind kind, int own_count) {
-    Frame *frame = call_push_c_frame(thread, function, kind);
+    CallFrame *frame = call_push_c_frame(thread, function, kind);
     Value *callee = frame->base + own_count + 1;
     for (Value *slot = thread->top - 1; slot >= frame->base + own_count; slot--) {
         value_copy(slot + 2, slot);
@@ -88,7 +88,7 @@ bool control_try(lua_State *thread, Value *function, FrameKind kind, Operation *
     }
     lua_CFunction code = function->as.function;
     if (code == builtin_coroutine_yield && coroutine_can_return_to_resumer(thread)) {
-        const Frame *frame = call_push_c_frame(thread, function, kind);
+        const CallFrame *frame = call_push_c_frame(thread, function, kind);
         coroutine_suspend(thread, (int)(thread->top - frame->base), NULL, 0);
         *next = NULL;
         return true;

@@ -12,7 +12,7 @@
 /* Goes on from where the coroutine stands, with the values that it has been given. */
 static void deliver_arguments(lua_State *thread, void *context) {
     int count = *(int *)context;
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     if (frame == thread->frames) {
         FrameKind kind = {.exit = EXIT_GENERAL, .flags = FRAME_ENTRY, .wanted = LUA_MULTRET};
         interpreter_run(thread, call_begin(thread, thread->top - count - 1, kind));

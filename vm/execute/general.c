@@ -64,7 +64,7 @@ static Operation *compare_with_immediate(lua_State *thread, Instruction instruct
 
 /* The MMBIN that follows a binary operator has its operands as the source wrote them. */
 static Operation *do_arithmetic(lua_State *thread, const Instruction *instructions, Value *result) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     Instruction fallback = instructions[1];
     Value immediate = value_of_integer(instruction_sb(fallback));
     const Value *first = frame->base + instruction_a(fallback);
@@ -142,7 +142,7 @@ static Operation *close_variables(lua_State *thread, const Value *level) {
 
 /* `frame->pending_results` values start at `first`. */
 static Operation *leave_frame(lua_State *thread, Value *first) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     int count = frame->pending_results;
     upvalues_close(thread, frame->base);
     thread->top = first + count;
@@ -184,7 +184,7 @@ static Operation *call(lua_State *thread, Value *function, int count) {
 }
 
 Operation *general_execute(lua_State *thread) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     Value *base = frame->base;
     const LuaClosure *closure = base[-1].as.lua_closure;
     const Prototype *prototype = closure->prototype;
@@ -289,7 +289,7 @@ Operation *general_execute(lua_State *thread) {
 }
 
 Operation *general_complete(lua_State *thread) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     if (frame->pc->plain >= FIRST_CALLING_HANDLER && frame->pc->plain <= HANDLER_iterate) {
         return frame->pc + 1;
     }

@@ -12,7 +12,7 @@
 /* Plans anew for whether the state records or keeps arguments, and chooses the handlers again. */
 void instrument_prototype(const Global *global, Prototype *prototype);
 
-ALWAYS_INLINE void instrument_run(lua_State *thread, Frame *frame, Operation *pc) {
+ALWAYS_INLINE void instrument_run(lua_State *thread, CallFrame *frame, Operation *pc) {
     const Prototype *prototype = frame_prototype(frame);
     RecordPlan plan = prototype->plans[pc - prototype->operations];
     if (UNLIKELY(plan.flags & PLAN_ARGUMENTS) && !(frame->kind.flags & FRAME_ARGUMENTS_KEPT)) {

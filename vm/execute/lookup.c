@@ -3,15 +3,15 @@
 #include "execute/operator.h"
 #include "object/metatable.h"
 
-ALWAYS_INLINE Node *find_and_predict(const Table *table, Operation *operation) {
-    Node *node = (Node *)table_find_name(table, operation->constant.string);
+ALWAYS_INLINE TableNode *find_and_predict(const Table *table, Operation *operation) {
+    TableNode *node = (TableNode *)table_find_name(table, operation->constant.string);
     if (node) {
         operation->node = (uint16_t)(node - table->nodes);
     }
     return node;
 }
 
-Node *lookup_node(const Table *table, Operation *operation) {
+TableNode *lookup_node(const Table *table, Operation *operation) {
     return find_and_predict(table, operation);
 }
 

@@ -15,7 +15,7 @@ const Value *lookup_name(const Global *global, const Value *object, Operation *o
 const Value *lookup_key(const Global *global, const Value *object, Payload key, Tag key_tag);
 
 /* The node of the operation's name, now predicted, or NULL. */
-Node *lookup_node(const Table *table, Operation *operation);
+TableNode *lookup_node(const Table *table, Operation *operation);
 
 /* Does the store, unless there is a `__newindex` to consult. */
 bool lookup_and_store(lua_State *thread, Table *table, Payload key, Tag key_tag, Payload value,

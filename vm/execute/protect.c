@@ -147,7 +147,7 @@ static void finish_frames(lua_State *thread, void *context) {
 
 static bool hand_error_to_frame(lua_State *thread, int status, int lowest_depth) {
     for (int depth = thread_depth(thread); depth > lowest_depth; depth--) {
-        const Frame *frame = &thread->frames[depth];
+        const CallFrame *frame = &thread->frames[depth];
         if (!frame_is_lua(frame) && (frame->kind.flags & FRAME_PROTECTS)) {
             protect_drop_frames(thread, depth);
             thread->frame->caught_status = status;

@@ -39,7 +39,7 @@ ALWAYS_INLINE bool protect_can_recover(const lua_State *thread) {
 
 /* Marks the current C frame as catching the errors of the function at `function`. */
 ALWAYS_INLINE void protect_frame(lua_State *thread, const Value *function, int handler_slot) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     assert(!frame_is_lua(frame) && !(frame->kind.flags & FRAME_PROTECTS));
     frame->kind.flags |= FRAME_PROTECTS;
     frame->protected_slot = (int32_t)(function - thread->stack);

@@ -34,7 +34,7 @@ static void clear_from(lua_State *thread, Value *slot) {
 }
 
 void stack_create(lua_State *parent, lua_State *thread) {
-    thread->frames = heap_new_block(parent, FIRST_FRAME_COUNT * sizeof(Frame));
+    thread->frames = heap_new_block(parent, FIRST_FRAME_COUNT * sizeof(CallFrame));
     thread->last_frame = thread->frames + FIRST_FRAME_COUNT - 1;
     thread->frame = thread->frames;
     thread->stack = heap_new_block(parent, stack_bytes(FIRST_STACK_SIZE));
@@ -42,12 +42,12 @@ void stack_create(lua_State *parent, lua_State *thread) {
     clear_from(thread, thread->stack);
     thread->top = thread->stack + 1;
     *thread->frame =
-        (Frame){.base = thread->top, .kind.flags = FRAME_C, .slot_count = LUA_MINSTACK};
+        (CallFrame){.base = thread->top, .kind.flags = FRAME_C, .slot_count = LUA_MINSTACK};
 }
 
 void stack_free(Heap *heap, lua_State *thread) {
     heap_free_block(heap, thread->stack, stack_bytes(stack_size(thread)));
-    heap_free_block(heap, thread->frames, frame_capacity(thread) * sizeof(Frame));
+    heap_free_block(heap, thread->frames, frame_capacity(thread) * sizeof(CallFrame));
 }
 
 /* Gives false if there is no new stack. */
@@ -63,7 +63,7 @@ static bool move_stack(lua_State *thread, Value *stack, int size) {
     /* In the past, frames beyond the current one are in use too. */
     int depth = thread_depth(thread) > thread->rewind.deepest ? thread_depth(thread)
                                                               : thread->rewind.deepest;
-    for (Frame *frame = thread->frames; frame <= thread->frames + depth; frame++) {
+    for (CallFrame *frame = thread->frames; frame <= thread->frames + depth; frame++) {
         frame->base = stack + (frame->base - old);
     }
     for (Upvalue *upvalue = thread->open_upvalues; upvalue; upvalue = upvalue->next_open) {
@@ -107,7 +107,7 @@ void stack_grow(lua_State *thread, int count) {
     }
 }
 
-static void use_frames(lua_State *thread, Frame *frames, size_t capacity, int depth) {
+static void use_frames(lua_State *thread, CallFrame *frames, size_t capacity, int depth) {
     thread->frames = frames;
     thread->frame = frames + depth;
     thread->last_frame = frames + capacity - 1;
@@ -117,7 +117,7 @@ void stack_grow_frames(lua_State *thread) {
     assert(thread->frame == thread->last_frame);
     size_t capacity = frame_capacity(thread);
     int depth = thread_depth(thread);
-    size_t bytes = capacity * sizeof(Frame);
+    size_t bytes = capacity * sizeof(CallFrame);
     use_frames(thread, heap_resize_block(thread, thread->frames, bytes, 2 * bytes), 2 * capacity,
                depth);
 }
@@ -130,10 +130,11 @@ static void shrink_frames(lua_State *thread) {
     size_t capacity = frame_capacity(thread);
     int depth = thread_depth(thread);
     size_t kept = 2 * (size_t)depth + ALWAYS_KEPT;
-    Frame *frames = capacity > 2 * kept ? heap_try_new_block(heap, kept * sizeof(Frame)) : NULL;
+    CallFrame *frames =
+        capacity > 2 * kept ? heap_try_new_block(heap, kept * sizeof(CallFrame)) : NULL;
     if (frames) {
-        memcpy(frames, thread->frames, (size_t)(depth + 1) * sizeof(Frame));
-        heap_free_block(heap, thread->frames, capacity * sizeof(Frame));
+        memcpy(frames, thread->frames, (size_t)(depth + 1) * sizeof(CallFrame));
+        heap_free_block(heap, thread->frames, capacity * sizeof(CallFrame));
         use_frames(thread, frames, kept, depth);
     }
 }
@@ -141,7 +142,7 @@ static void shrink_frames(lua_State *thread) {
 /* A hook has no frame to record the slots that it reserved, so under one the whole stack counts. */
 static int slots_in_use(const lua_State *thread) {
     const Value *highest = thread->top + LUA_MINSTACK;
-    for (const Frame *frame = thread->frames; frame <= thread->frame; frame++) {
+    for (const CallFrame *frame = thread->frames; frame <= thread->frame; frame++) {
         const Value *end = frame_is_lua(frame) ? frame_end(frame) : frame->base + frame->slot_count;
         if (frame->kind.flags & FRAME_IN_HOOK) {
             end = thread->stack +

@@ -21,7 +21,7 @@ bool arguments_change_at(const Prototype *prototype, int position) {
 }
 
 /* The copies come from malloc, so that they do not count against a host's limit. */
-void arguments_keep(lua_State *thread, Frame *frame) {
+void arguments_keep(lua_State *thread, CallFrame *frame) {
     int count = frame_prototype(frame)->parameter_count;
     int first = (int)(frame->base - thread->stack);
     if (UNLIKELY(first + count > thread->kept_capacity)) {
@@ -39,16 +39,16 @@ void arguments_keep(lua_State *thread, Frame *frame) {
     frame->kind.flags |= FRAME_ARGUMENTS_KEPT;
 }
 
-static bool has_kept(const Frame *frame) {
+static bool has_kept(const CallFrame *frame) {
     return frame_is_lua(frame) && (frame->kind.flags & FRAME_ARGUMENTS_KEPT);
 }
 
-const Value *arguments_at_call(const lua_State *thread, const Frame *frame) {
+const Value *arguments_at_call(const lua_State *thread, const CallFrame *frame) {
     return has_kept(frame) ? thread->kept_arguments + (frame->base - thread->stack) : frame->base;
 }
 
 void arguments_mark(Collector *collector, const lua_State *thread) {
-    for (const Frame *frame = thread->frames; thread->kept_arguments && frame <= thread->frame;
+    for (const CallFrame *frame = thread->frames; thread->kept_arguments && frame <= thread->frame;
          frame++) {
         for (int index = 0; has_kept(frame) && index < frame_prototype(frame)->parameter_count;
              index++) {
@@ -75,7 +75,7 @@ void probe_keep_arguments(lua_State *thread, bool keeps) {
 }
 
 bool probe_arguments_are_lost(lua_State *thread, int level) {
-    const Frame *frame = frame_at_level(thread, level);
+    const CallFrame *frame = frame_at_level(thread, level);
     if (!frame || !frame_is_lua(frame) || has_kept(frame)) {
         return false;
     }

@@ -9,10 +9,10 @@
 #include "object/prototype.h"
 
 bool arguments_change_at(const Prototype *prototype, int position);
-void arguments_keep(lua_State *thread, Frame *frame);
+void arguments_keep(lua_State *thread, CallFrame *frame);
 
 /* The frame's parameters as they were at its call, as far as that is known. */
-const Value *arguments_at_call(const lua_State *thread, const Frame *frame);
+const Value *arguments_at_call(const lua_State *thread, const CallFrame *frame);
 
 /* For the collector, once it has decided what the program can reach. */
 void arguments_mark(Collector *collector, const lua_State *thread);

@@ -18,13 +18,13 @@ bool record_change_focus(lua_State *thread) {
     return true;
 }
 
-void record_varargs(lua_State *thread, const Frame *frame) {
+void record_varargs(lua_State *thread, const CallFrame *frame) {
     record_registers(thread, frame, -1 - frame->vararg_count, -1);
     journal_append(thread->global, entry_head(ENTRY_VARARGS, 0, 0),
                    (Payload){.integer = frame->vararg_count});
 }
 
-void record_any_frame_end(lua_State *thread, const Frame *frame) {
+void record_any_frame_end(lua_State *thread, const CallFrame *frame) {
     const Prototype *prototype = frame_is_lua(frame) ? frame_prototype(frame) : NULL;
     if (prototype && prototype->is_vararg) {
         record_varargs(thread, frame);
@@ -57,7 +57,7 @@ static void adapt_object(void *context, Object *object, size_t size) {
         instrument_prototype(global, (Prototype *)object);
     } else if (object->tag == TAG_THREAD && ((lua_State *)object)->stack) {
         const lua_State *thread = (lua_State *)object;
-        for (Frame *frame = thread->frames; frame <= thread->frame; frame++) {
+        for (CallFrame *frame = thread->frames; frame <= thread->frame; frame++) {
             record_expect_end(frame);
             if (frame->kind.exit == EXIT_TO_REGISTER) {
                 frame->kind.exit = EXIT_GENERAL; /* Only that path records the write. */

@@ -33,16 +33,16 @@ ALWAYS_INLINE void record_slot(lua_State *thread, const Value *slot) {
 }
 
 /* The frame's registers from `first` to before `end`. */
-ALWAYS_INLINE void record_registers(lua_State *thread, const Frame *frame, int first, int end) {
+ALWAYS_INLINE void record_registers(lua_State *thread, const CallFrame *frame, int first, int end) {
     for (int index = first; index < end; index++) {
         record_slot(thread, frame->base + index);
     }
 }
 
-void record_varargs(lua_State *thread, const Frame *frame);
+void record_varargs(lua_State *thread, const CallFrame *frame);
 
 /* The frame ends, or is replaced by a tail call, with `local_count` locals. */
-ALWAYS_INLINE void record_frame_end(lua_State *thread, const Frame *frame, int local_count) {
+ALWAYS_INLINE void record_frame_end(lua_State *thread, const CallFrame *frame, int local_count) {
     record_registers(thread, frame, -1, local_count);
     uint64_t place = (uint64_t)(frame - thread->frames) << FRAME_PLACE_BITS |
                      (uint64_t)(frame->base - thread->stack);
@@ -50,7 +50,7 @@ ALWAYS_INLINE void record_frame_end(lua_State *thread, const Frame *frame, int l
                    (Payload){.pointer = frame[-1].pc});
 }
 
-ALWAYS_INLINE void record_moment(lua_State *thread, const Frame *frame, Operation *pc,
+ALWAYS_INLINE void record_moment(lua_State *thread, const CallFrame *frame, Operation *pc,
                                  MomentKind kind) {
     kind = thread->global->probe.busy ? MOMENT_HIDDEN : kind;
     journal_append(thread->global,
@@ -59,7 +59,7 @@ ALWAYS_INLINE void record_moment(lua_State *thread, const Frame *frame, Operatio
 }
 
 /* Adds a moment between a call and a write, so that a watch on `t.x = f()` stops outside `f`. */
-ALWAYS_INLINE void record_writer(lua_State *thread, const Frame *frame) {
+ALWAYS_INLINE void record_writer(lua_State *thread, const CallFrame *frame) {
     const Journal *journal = &thread->global->journal;
     if (UNLIKELY((uint8_t)journal->cursor[-1].head == ENTRY_FRAME) && journal->focus == thread) {
         while (frame > thread->frames && !frame_is_lua(frame)) {
@@ -73,7 +73,7 @@ ALWAYS_INLINE void record_writer(lua_State *thread, const Frame *frame) {
 
 /* Does what the plan says for the operation. `frame->pc` is one that ran earlier on the same line,
  * or else the last one that had a plan. */
-ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *pc,
+ALWAYS_INLINE void record_operation(lua_State *thread, CallFrame *frame, Operation *pc,
                                     RecordPlan plan) {
     const Prototype *prototype = frame_prototype(frame);
     if (plan.flags & PLAN_SCOPE_END) {
@@ -106,7 +106,7 @@ ALWAYS_INLINE void record_operation(lua_State *thread, Frame *frame, Operation *
 }
 
 /* For a frame that ends anywhere but at an instruction with PLAN_LEAVE. */
-void record_any_frame_end(lua_State *thread, const Frame *frame);
+void record_any_frame_end(lua_State *thread, const CallFrame *frame);
 
 void record_upvalue_close(lua_State *thread, const Upvalue *upvalue);
 
@@ -115,7 +115,7 @@ void record_switch(lua_State *thread);
 
 /* The frame is about to call Lua. If it is a C frame, the past may now show it, so it must end by
  * the general path. */
-ALWAYS_INLINE void record_expect_end(Frame *frame) {
+ALWAYS_INLINE void record_expect_end(CallFrame *frame) {
     if (!frame_is_lua(frame) && frame->kind.exit < EXIT_GENERAL) {
         frame->kind.exit = EXIT_GENERAL;
     }

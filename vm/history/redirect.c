@@ -17,7 +17,7 @@ enum {
 
 /* The frames above the target must be the interpreter's to drop. Only a C function that is raising
  * an error, or has returned, has nothing left to do. */
-static ProbeRefusal check_frame(const lua_State *thread, const Frame *target) {
+static ProbeRefusal check_frame(const lua_State *thread, const CallFrame *target) {
     const ProbeState *probe = &thread->global->probe;
     if (thread->global->journal.past_thread) {
         return PROBE_REFUSED_PAST;
@@ -30,7 +30,7 @@ static ProbeRefusal check_frame(const lua_State *thread, const Frame *target) {
         ((probe->events & PROBE_RETURN) && target == thread->frame)) {
         return PROBE_REFUSED_C_FRAME;
     }
-    for (const Frame *frame = thread->frame; frame > target; frame--) {
+    for (const CallFrame *frame = thread->frame; frame > target; frame--) {
         if ((frame->kind.flags & FRAME_ENTRY) ||
             (!frame_is_lua(frame) && !(is_leaving && frame == thread->frame))) {
             return PROBE_REFUSED_C_FRAME;
@@ -54,7 +54,7 @@ ProbeRefusal probe_restart_frame(lua_State *thread, int level) {
 }
 
 static ProbeRefusal check_jump(lua_State *thread, int level, int position, const char **local) {
-    const Frame *frame = frame_at_level(thread, level);
+    const CallFrame *frame = frame_at_level(thread, level);
     ProbeRefusal refusal = check_frame(thread, frame);
     if (refusal != PROBE_ACCEPTED) {
         return refusal;
@@ -80,7 +80,7 @@ ProbeRefusal probe_jump(lua_State *thread, int level, int position, const char *
 
 /* Puts the function and its arguments back where its caller had them, and calls it again. */
 static Operation *call_again(lua_State *thread) {
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     const Prototype *prototype = frame_prototype(frame);
     Value *origin = frame_origin(frame, prototype);
     int count = prototype->parameter_count;
@@ -108,7 +108,7 @@ Operation *redirect_apply(lua_State *thread) {
         return NULL;
     }
     protect_drop_frames(thread, probe->redirect_depth);
-    Frame *frame = thread->frame;
+    CallFrame *frame = thread->frame;
     frame->kind.flags &= ~FRAME_IN_HOOK;
     const Prototype *prototype = frame_prototype(frame);
     int kept = position == RESTART ? 0 : count_locals(prototype, position);

@@ -39,7 +39,7 @@ ALWAYS_INLINE void swap_value(Entry *entry, Value *slot) {
     *entry = other;
 }
 
-ALWAYS_INLINE void swap_operation(Entry *entry, Frame *frame) {
+ALWAYS_INLINE void swap_operation(Entry *entry, CallFrame *frame) {
     Operation *pc = frame->pc;
     frame->pc = entry->content.pointer;
     entry->content.pointer = pc;
@@ -86,7 +86,7 @@ ALWAYS_INLINE void raise_top(lua_State *thread, bool is_yet_to_start) {
 
 /* The entry is about the frame that is on top when it has been undone. */
 ALWAYS_INLINE void swap_moment(Entry *entry, lua_State *thread, bool forward) {
-    Frame *later = thread->frame;
+    CallFrame *later = thread->frame;
     uint64_t depth = exchange_depth(thread, entry_place(entry));
     entry->head = entry_head(entry_kind(entry), entry_tag(entry), depth);
     if (entry_kind(entry) == ENTRY_MOMENT) {
@@ -97,10 +97,10 @@ ALWAYS_INLINE void swap_moment(Entry *entry, lua_State *thread, bool forward) {
 /* When travel passes the end of the frame that a step is in, the step goes on in its caller. */
 static void swap_frame(const TravelContext *context, Entry *entry, lua_State *thread) {
     const uint64_t mask = (1 << FRAME_PLACE_BITS) - 1;
-    Frame *earlier = thread->frame;
+    CallFrame *earlier = thread->frame;
     uint64_t place = entry_place(entry);
     uint64_t depth = exchange_depth(thread, place >> FRAME_PLACE_BITS);
-    Frame *frame = context->travel->forward ? earlier : thread->frame;
+    CallFrame *frame = context->travel->forward ? earlier : thread->frame;
     uint64_t base = ((uintptr_t)frame->base - (uintptr_t)thread->stack) / sizeof(Value) & mask;
     uint8_t flags = frame->kind.flags;
     frame->base = thread->stack + (place & mask);
@@ -286,7 +286,7 @@ static void reach_present(Global *global) {
 
 ALWAYS_INLINE unsigned reasons_to_stop(const TravelContext *context) {
     const lua_State *thread = context->journal->focus;
-    const Frame *frame = thread->frame;
+    const CallFrame *frame = thread->frame;
     const Prototype *prototype = frame_prototype(frame);
     ProbeTravel *travel = context->travel;
     if (travel->coroutine && travel->depth >= 0 &&
@@ -337,7 +337,7 @@ int travel_protect(lua_State *thread, ProtectedWork *work, void *context, Value 
     int first = thread_depth(thread) + 1;
     size_t count =
         thread->rewind.deepest >= first ? (size_t)(thread->rewind.deepest - first) + 1 : 0;
-    Frame *later = malloc(count * sizeof *later + 1);
+    CallFrame *later = malloc(count * sizeof *later + 1);
     if (!later) {
         value_set_object(level, thread->global->memory_message);
         thread->top = level + 1;

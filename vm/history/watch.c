@@ -43,7 +43,7 @@ static bool is_in_scope(const WatchedLocal *watched, const Operation *pc) {
     if (watched->depth > thread_depth(watched->thread)) {
         return false;
     }
-    const Frame *frame = &watched->thread->frames[watched->depth];
+    const CallFrame *frame = &watched->thread->frames[watched->depth];
     if (!frame_is_lua(frame) || frame_prototype(frame) != watched->prototype) {
         return false;
     }

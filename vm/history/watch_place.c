@@ -72,7 +72,7 @@ static void set_local(const Global *global, Watch *watch, WatchedLocal local) {
 }
 
 /* Without a prototype if the register holds no named local. */
-static WatchedLocal describe_local(lua_State *thread, const Frame *frame, int index) {
+static WatchedLocal describe_local(lua_State *thread, const CallFrame *frame, int index) {
     Prototype *prototype = frame_is_lua(frame) ? frame_prototype(frame) : NULL;
     const Local *local =
         prototype ? prototype_local(prototype, index, frame_position(frame)) : NULL;
@@ -86,7 +86,7 @@ void watch_follow_upvalue(Global *global, Watch *watch) {
     if (!upvalue_is_open(upvalue)) {
         set_local(global, watch, (WatchedLocal){0});
     } else if (thread && !watch->local.prototype) {
-        const Frame *frame = thread->frame;
+        const CallFrame *frame = thread->frame;
         while (frame > thread->frames && frame->base > upvalue->location) {
             frame--;
         }
@@ -187,7 +187,7 @@ ProbeWatch *probe_watch_upvalue(lua_State *thread, int function_index, int numbe
 }
 
 ProbeWatch *probe_watch_local(lua_State *thread, int level, int number) {
-    const Frame *frame = frame_at_level(thread, level);
+    const CallFrame *frame = frame_at_level(thread, level);
     WatchedLocal local =
         frame && number > 0 ? describe_local(thread, frame, number - 1) : (WatchedLocal){0};
     return local.prototype ? add_watch(thread->global, NULL, table_absent, local) : NULL;

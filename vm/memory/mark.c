@@ -56,7 +56,7 @@ static size_t scan_table(Global *global, Table *table) {
     }
     size_t node_count = table_node_count(table);
     for (size_t index = 0; index < node_count; index++) {
-        Node *node = &table->nodes[index];
+        TableNode *node = &table->nodes[index];
         if (value_is_nil(&node->value)) {
             mark_drop_key(global, table, node);
         } else {
@@ -65,7 +65,7 @@ static size_t scan_table(Global *global, Table *table) {
             mark_value(collector, &node->value);
         }
     }
-    return sizeof(Table) + node_count * sizeof(Node) +
+    return sizeof(Table) + node_count * sizeof(TableNode) +
            mark_values(collector, table->array, table->array_size);
 }
 

@@ -30,7 +30,7 @@ ALWAYS_INLINE void object_push_gray(Object **list, Object *object) {
 }
 
 /* Lets the key of a removed entry be collected. */
-ALWAYS_INLINE void mark_drop_key(Global *global, const Table *table, Node *node) {
+ALWAYS_INLINE void mark_drop_key(Global *global, const Table *table, TableNode *node) {
     assert(value_is_nil(&node->value));
     if (node->value.key_tag >= TAG_SHORT_STRING) {
         if (journal_covers(global, &table->header)) {

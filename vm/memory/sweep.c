@@ -24,7 +24,7 @@ static size_t owned_bytes(const Object *object) {
     if (object->tag == TAG_TABLE) {
         const Table *table = (const Table *)object;
         return (table->owns & TABLE_OWNS_ARRAY ? table_array_bytes(table->array_size) : 0) +
-               (table->owns & TABLE_OWNS_NODES ? table_node_count(table) * sizeof(Node) : 0);
+               (table->owns & TABLE_OWNS_NODES ? table_node_count(table) * sizeof(TableNode) : 0);
     }
     if (object->tag == TAG_THREAD) {
         const lua_State *thread = (const lua_State *)object;

@@ -33,7 +33,7 @@ static void verify_string(const String *string) {
     assert(string->bytes[string->length] == '\0');
 }
 
-static void verify_entry(const Table *table, const Node *node) {
+static void verify_entry(const Table *table, const TableNode *node) {
     Value key = node_key(node);
     int64_t integer;
     verify_values(&key, 1);
@@ -50,7 +50,7 @@ static void verify_table(const Global *global, const Table *table) {
     verify_reference(table->metatable, TAG_TABLE);
     verify_values(table->array, table->array_size);
     for (size_t index = 0; index < node_count; index++) {
-        const Node *node = &table->nodes[index];
+        const TableNode *node = &table->nodes[index];
         assert(index + (size_t)node->value.link < node_count);
         assert(index < table->free_cursor || node->value.key_tag != TAG_NIL);
         if (!value_is_nil(&node->value)) {
@@ -88,7 +88,7 @@ static void verify_prototype(const Prototype *prototype) {
     }
 }
 
-static void verify_frame(const lua_State *thread, const Frame *frame) {
+static void verify_frame(const lua_State *thread, const CallFrame *frame) {
     assert(frame->base > frame[-1].base && frame->base <= thread->stack_limit + STACK_RESERVE);
     assert(value_is_function(frame->base - 1));
     assert(frame_is_lua(frame) == (frame->base[-1].tag == TAG_LUA_CLOSURE));
@@ -106,7 +106,7 @@ static void verify_thread(const lua_State *thread) {
     assert(thread->frames->base == thread->stack + 1 && !frame_is_lua(thread->frames));
     assert(thread->rewind.undone == 0 && !thread->rewind.in_debugger_call);
     verify_values(thread->stack, (size_t)(thread->top - thread->stack));
-    for (const Frame *frame = thread->frames + 1; frame <= thread->frame; frame++) {
+    for (const CallFrame *frame = thread->frames + 1; frame <= thread->frame; frame++) {
         verify_frame(thread, frame);
     }
     for (const Upvalue *upvalue = thread->open_upvalues; upvalue; upvalue = upvalue->next_open) {

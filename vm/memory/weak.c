@@ -80,7 +80,7 @@ bool weak_mark_ephemerons(Global *global) {
             continue;
         }
         for (size_t index = 0; index < table_node_count(table); index++) {
-            Node *node = &table->nodes[index];
+            TableNode *node = &table->nodes[index];
             Value key = node_key(node);
             if (value_is_white(&node->value) && !is_unreached(collector, &key)) {
                 mark_chain(global, table, &node->value);
@@ -115,7 +115,7 @@ void weak_clear_keys(Global *global) {
     Collector *collector = &global->collector;
     for (Table *table = (Table *)collector->weak_tables; table; table = next_weak(table)) {
         for (size_t index = 0; index < table_node_count(table); index++) {
-            Node *node = &table->nodes[index];
+            TableNode *node = &table->nodes[index];
             Value key = node_key(node);
             if (value_is_nil(&node->value) || is_unreached(collector, &key)) {
                 clear(global, table, &node->value);

@@ -116,16 +116,16 @@ const Local *prototype_local(const Prototype *prototype, int index, int position
 const char *prototype_local_name(const Prototype *prototype, int index, int position);
 
 /* These are for Lua frames. */
-ALWAYS_INLINE Prototype *frame_prototype(const Frame *frame) {
+ALWAYS_INLINE Prototype *frame_prototype(const CallFrame *frame) {
     assert(frame->base[-1].tag == TAG_LUA_CLOSURE);
     return frame->base[-1].as.lua_closure->prototype;
 }
 
-ALWAYS_INLINE Value *frame_end(const Frame *frame) {
+ALWAYS_INLINE Value *frame_end(const CallFrame *frame) {
     return frame->base + frame_prototype(frame)->frame_size;
 }
 
-ALWAYS_INLINE int frame_position(const Frame *frame) {
+ALWAYS_INLINE int frame_position(const CallFrame *frame) {
     const Prototype *prototype = frame_prototype(frame);
     return (int)((frame->pc ? frame->pc : prototype->entry) - prototype->operations);
 }

@@ -43,7 +43,7 @@ typedef struct FrameKind {
 } FrameKind;
 
 /* The function is at base[-1]. A vararg function's extra arguments lie just under that. */
-typedef struct Frame {
+typedef struct CallFrame {
     Value *base;
     FrameKind kind;
     union {
@@ -67,7 +67,7 @@ typedef struct Frame {
             int32_t caught_status;  /* With FRAME_PROTECTS: the error being recovered from. */
         };
     };
-} Frame;
+} CallFrame;
 
 /* Slots past `stack_limit`, which let the VM push a metamethod call or an error unchecked. */
 enum {
@@ -98,12 +98,12 @@ struct lua_State {
     Object *gray_link;
 
     Value *top;
-    Frame *frame;
+    CallFrame *frame;
     Value *stack_limit;
-    Frame *last_frame;
+    CallFrame *last_frame;
     Global *global;
     Value *stack;
-    Frame *frames; /* The first is the host's, and lua_getstack skips it. */
+    CallFrame *frames; /* The first is the host's, and lua_getstack skips it. */
 
     Upvalue *open_upvalues;        /* Highest slot first. */
     lua_State *next_with_upvalues; /* In the collector's list; itself when not listed. */
@@ -207,7 +207,7 @@ ALWAYS_INLINE int thread_depth(const lua_State *thread) {
     return (int)(thread->frame - thread->frames);
 }
 
-ALWAYS_INLINE bool frame_is_lua(const Frame *frame) {
+ALWAYS_INLINE bool frame_is_lua(const CallFrame *frame) {
     return !(frame->kind.flags & FRAME_C);
 }
 

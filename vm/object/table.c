@@ -8,7 +8,7 @@
 #include "number/arithmetic.h"
 #include "object/table_size.h"
 
-const Node table_no_nodes = {.value = {.tag = TAG_NIL, .key_tag = TAG_NIL}};
+const TableNode table_no_nodes = {.value = {.tag = TAG_NIL, .key_tag = TAG_NIL}};
 const Value table_absent = {.tag = TAG_NIL};
 
 static uint32_t hash_word(uint64_t word) {
@@ -17,13 +17,13 @@ static uint32_t hash_word(uint64_t word) {
 
 /* Objects made together lie together, and so do their nodes. The bits above the mask shift the
  * whole run. */
-static Node *object_position(const Table *table, const Object *object) {
+static TableNode *object_position(const Table *table, const Object *object) {
     uint64_t word = (uintptr_t)object / 32;
     uint32_t mask = table->node_mask;
     return &table->nodes[((uint32_t)word + hash_word(word & ~(uint64_t)mask)) & mask];
 }
 
-static Node *main_position(const Table *table, const Value *key) {
+static TableNode *main_position(const Table *table, const Value *key) {
     switch (key->tag) {
     case TAG_INTEGER:
         return table_integer_position(table, key->as.integer);
@@ -41,7 +41,7 @@ static Node *main_position(const Table *table, const Value *key) {
     }
 }
 
-static bool node_has_key(const Node *node, const Value *key) {
+static bool node_has_key(const TableNode *node, const Value *key) {
     if (node->value.key_tag != key->tag) {
         return false;
     }
@@ -63,7 +63,7 @@ Value *table_find_other(const Table *table, const Value *key) {
     if (value_is_nil(key)) {
         return NULL;
     }
-    for (Node *node = main_position(table, key);; node += node->value.link) {
+    for (TableNode *node = main_position(table, key);; node += node->value.link) {
         if (node_has_key(node, key)) {
             return &node->value;
         }
@@ -81,9 +81,9 @@ Value *table_access_float(const Global *global, Table *table, const Value *key) 
     return table_find_other(table, key);
 }
 
-static Node *take_free_node(Table *table) {
+static TableNode *take_free_node(Table *table) {
     while (table->free_cursor > 0) {
-        Node *node = &table->nodes[--table->free_cursor];
+        TableNode *node = &table->nodes[--table->free_cursor];
         if (node->value.key_tag == TAG_NIL) {
             return node;
         }
@@ -91,29 +91,29 @@ static Node *take_free_node(Table *table) {
     return NULL;
 }
 
-static void node_copy(Node *to, const Node *from) {
+static void node_copy(TableNode *to, const TableNode *from) {
     *to = *from;
     to->value.link += from->value.link ? (int32_t)(from - to) : 0;
 }
 
-static Node *about_to_change(Global *recorder, Node *node) {
+static TableNode *about_to_change(Global *recorder, TableNode *node) {
     if (UNLIKELY(recorder)) {
         journal_save_bytes(recorder, node, sizeof *node);
     }
     return node;
 }
 
-Node *table_claim_node(Table *table, const Value *key, Global *recorder) {
+TableNode *table_claim_node(Table *table, const Value *key, Global *recorder) {
     assert(!value_is_nil(key) && !table_find(table, key));
-    Node *node = main_position(table, key);
+    TableNode *node = main_position(table, key);
     if (!value_is_nil(&node->value) || node == &table_no_nodes) {
-        Node *spare = take_free_node(table);
+        TableNode *spare = take_free_node(table);
         if (!spare) {
             return NULL;
         }
         Value occupant = node_key(node);
         assert(value_is_nil(&spare->value) && spare->value.link == 0);
-        Node *before = main_position(table, &occupant);
+        TableNode *before = main_position(table, &occupant);
         node_copy(about_to_change(recorder, spare), about_to_change(recorder, node));
         if (before == node) {
             node->value.link = (int32_t)(spare - node);
@@ -156,8 +156,8 @@ void table_insert(lua_State *thread, Table *table, const Value *key, const Value
     store_value(thread, &table->header, slot, value);
 }
 
-static const Node *find_dead_key(const Table *table, const Value *key) {
-    for (const Node *node = main_position(table, key);; node += node->value.link) {
+static const TableNode *find_dead_key(const Table *table, const Value *key) {
+    for (const TableNode *node = main_position(table, key);; node += node->value.link) {
         if (node->value.key_tag == TAG_DEAD_KEY && node->key.object == key->as.object) {
             return node;
         }
@@ -177,7 +177,8 @@ bool table_position_after(const Table *table, const Value *key, size_t *position
         return true;
     }
     int64_t integer;
-    const Node *node = is_integral_float(key, &integer) ? NULL : (Node *)table_find(table, key);
+    const TableNode *node =
+        is_integral_float(key, &integer) ? NULL : (TableNode *)table_find(table, key);
     if (!node && value_is_collectable(key)) {
         node = find_dead_key(table, key);
     }

@@ -15,10 +15,10 @@
 #include "object/string.h"
 
 /* `value.key_tag` is the key's tag, and `value.link` the offset to the next node, or 0. */
-typedef struct Node {
+typedef struct TableNode {
     Value value;
     Payload key;
-} Node;
+} TableNode;
 
 /* Parts that are blocks of their own. Small ones made with the table share its cell instead. */
 enum {
@@ -38,7 +38,7 @@ struct Table {
     uint32_t array_size;
     Object *gray_link;
     Value *array;
-    Node *nodes;
+    TableNode *nodes;
     Table *metatable;
     uint32_t node_mask;
     uint32_t free_cursor;
@@ -62,7 +62,7 @@ ALWAYS_INLINE size_t table_array_bytes(size_t array_size) {
 }
 
 /* The nodes of a table without any: one empty node, so that a lookup needs no special case. */
-extern const Node table_no_nodes;
+extern const TableNode table_no_nodes;
 
 /* What table_get gives for a missing key. */
 extern const Value table_absent;
@@ -71,11 +71,11 @@ ALWAYS_INLINE size_t table_node_count(const Table *table) {
     return table->nodes == &table_no_nodes ? 0 : table->node_mask + (size_t)1;
 }
 
-ALWAYS_INLINE Value node_key(const Node *node) {
+ALWAYS_INLINE Value node_key(const TableNode *node) {
     return (Value){.as = node->key, .tag = node->value.key_tag};
 }
 
-ALWAYS_INLINE bool node_has_name(const Node *node, const String *name) {
+ALWAYS_INLINE bool node_has_name(const TableNode *node, const String *name) {
     return LIKELY(node->key.string == name) && LIKELY(node->value.key_tag == TAG_SHORT_STRING);
 }
 
@@ -83,7 +83,7 @@ ALWAYS_INLINE bool node_has_name(const Node *node, const String *name) {
  * string. */
 ALWAYS_INLINE Value *table_find_name(const Table *table, const String *name) {
     assert(name->header.tag == TAG_SHORT_STRING);
-    Node *node = &table->nodes[name->hash & table->node_mask];
+    TableNode *node = &table->nodes[name->hash & table->node_mask];
     while (!node_has_name(node, name)) {
         if (node->value.link == 0) {
             return NULL;
@@ -94,14 +94,14 @@ ALWAYS_INLINE Value *table_find_name(const Table *table, const String *name) {
 }
 
 /* An odd modulus spreads keys that differ only in their high bits. Narrow division is faster. */
-ALWAYS_INLINE Node *table_integer_position(const Table *table, lua_Integer key) {
+ALWAYS_INLINE TableNode *table_integer_position(const Table *table, lua_Integer key) {
     uint32_t modulus = table->node_mask | 1;
     uint64_t word = (uint64_t)key;
     return &table->nodes[LIKELY(word <= UINT32_MAX) ? (uint32_t)word % modulus : word % modulus];
 }
 
 ALWAYS_INLINE Value *table_find_integer_node(const Table *table, lua_Integer key) {
-    Node *node = table_integer_position(table, key);
+    TableNode *node = table_integer_position(table, key);
     while (node->key.integer != key || node->value.key_tag != TAG_INTEGER) {
         if (node->value.link == 0) {
             return NULL;
@@ -213,7 +213,7 @@ ALWAYS_INLINE size_t table_next(const Table *table, size_t position, Value *entr
         }
     }
     for (size_t index = position - array_size; index <= table->node_mask; index++) {
-        const Node *node = &table->nodes[index];
+        const TableNode *node = &table->nodes[index];
         if (!value_is_nil(&node->value)) {
             Value key = node_key(node);
             value_copy(&entry[1], &node->value);
@@ -239,14 +239,14 @@ ALWAYS_INLINE bool table_resume_after(const Table *table, const Value *key, size
 
 /* Gives a new key a node with a nil value, or NULL when no node is free. `recorder` is NULL unless
  * the change goes in its journal. */
-Node *table_claim_node(Table *table, const Value *key, Global *recorder);
+TableNode *table_claim_node(Table *table, const Value *key, Global *recorder);
 
 ALWAYS_INLINE void table_release(Heap *heap, const Table *table) {
     if (table->owns & TABLE_OWNS_ARRAY) {
         heap_free_block(heap, table->array, table_array_bytes(table->array_size));
     }
     if (table->owns & TABLE_OWNS_NODES) {
-        heap_free_block(heap, table->nodes, table_node_count(table) * sizeof(Node));
+        heap_free_block(heap, table->nodes, table_node_count(table) * sizeof(TableNode));
     }
 }
 

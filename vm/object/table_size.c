@@ -31,16 +31,16 @@ ALWAYS_INLINE void clear_values(Value *values, size_t from, size_t to) {
     }
 }
 
-ALWAYS_INLINE void use_nodes(Table *table, Node *nodes, size_t count) {
+ALWAYS_INLINE void use_nodes(Table *table, TableNode *nodes, size_t count) {
     assert((count & (count - 1)) == 0);
-    table->nodes = count ? nodes : (Node *)&table_no_nodes;
+    table->nodes = count ? nodes : (TableNode *)&table_no_nodes;
     table->node_mask = count ? (uint32_t)count - 1 : 0;
     table->free_cursor = (uint32_t)count;
 }
 
-static void use_empty_nodes(Table *table, Node *nodes, size_t count) {
+static void use_empty_nodes(Table *table, TableNode *nodes, size_t count) {
     for (size_t index = 0; index < count; index++) {
-        nodes[index] = (Node){.value.tag = TAG_NIL};
+        nodes[index] = (TableNode){.value.tag = TAG_NIL};
     }
     use_nodes(table, nodes, count);
 }
@@ -69,7 +69,7 @@ static void retire_parts(Global *global, Table *table, const Table *old) {
         journal_keep_block(global, old->array, table_array_bytes(old->array_size));
     }
     if (old->owns & TABLE_OWNS_NODES) {
-        journal_keep_block(global, old->nodes, table_node_count(old) * sizeof(Node));
+        journal_keep_block(global, old->nodes, table_node_count(old) * sizeof(TableNode));
     }
 }
 
@@ -78,7 +78,7 @@ ALWAYS_INLINE void record_parts(Global *global, Table *table) {
         journal_save_bytes(global, &table->array_size, sizeof table->array_size);
         journal_save_bytes(global, &table->reach, sizeof table->reach);
         journal_save_bytes(global, &table->array, sizeof(Value *));
-        journal_save_bytes(global, &table->nodes, sizeof(Node *));
+        journal_save_bytes(global, &table->nodes, sizeof(TableNode *));
         journal_save_bytes(global, &table->node_mask, sizeof table->node_mask);
     }
 }
@@ -121,7 +121,7 @@ ALWAYS_INLINE void extend_array(lua_State *thread, Table *table, size_t size) {
 static bool move_keys_to_array(Global *global, Table *table) {
     bool has_moved = false;
     for (size_t index = 0; index <= table->node_mask; index++) {
-        Node *node = &table->nodes[index];
+        TableNode *node = &table->nodes[index];
         if (node->value.key_tag == TAG_INTEGER && table_array_holds(table, node->key.integer)) {
             if (journal_covers(global, &table->header)) {
                 journal_save_bytes(global, &node->value, sizeof node->value);
@@ -140,14 +140,14 @@ static void rebuild(lua_State *thread, Table *table, size_t array_size, size_t n
     assert(array_size <= table->array_size && !journal_freezes(thread->global, &table->header));
     Heap *heap = &thread->global->heap;
     check_sizes(thread, array_size, node_count);
-    Node *nodes = heap_new_block(thread, node_count * sizeof(Node));
+    TableNode *nodes = heap_new_block(thread, node_count * sizeof(TableNode));
     Table old = *table;
     record_parts(thread->global, table);
     if (array_size < old.array_size) {
         Value *array =
             array_size ? heap_new_block_or_null(thread, table_array_bytes(array_size)) : NULL;
         if (!array && array_size > 0) {
-            heap_free_block(heap, nodes, node_count * sizeof(Node));
+            heap_free_block(heap, nodes, node_count * sizeof(TableNode));
             error_out_of_memory(thread);
         }
         table->array =
@@ -221,7 +221,7 @@ static size_t plan_array(const Table *table, const Value *new_key, size_t *entri
     }
     *entries += counts.total;
     for (size_t index = 0; index <= table->node_mask; index++) {
-        const Node *node = &table->nodes[index];
+        const TableNode *node = &table->nodes[index];
         if (node->value.key_tag == TAG_INTEGER && !value_is_nil(&node->value)) {
             count_key(&counts, node->key.integer);
         }
@@ -333,7 +333,7 @@ Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
     bool is_full = table->has_provisional_nodes &&
                    (key->tag == TAG_INTEGER || table->array_size > 0) &&
                    regularize_nodes(thread, table);
-    Node *node = is_full ? NULL : table_claim_node(table, key, recorder);
+    TableNode *node = is_full ? NULL : table_claim_node(table, key, recorder);
     if (LIKELY(node)) {
         return &node->value;
     }
@@ -347,9 +347,9 @@ Value *table_make_slot(lua_State *thread, Table *table, const Value *key) {
 /* A table with `array_size` nils and room for the nodes in its own cell. The nodes are unset. */
 ALWAYS_INLINE Table *allocate(lua_State *thread, Value *result, size_t array_size,
                               size_t node_count) {
-    size_t size = sizeof(Table) + node_count * sizeof(Node) + array_size * sizeof(Value);
+    size_t size = sizeof(Table) + node_count * sizeof(TableNode) + array_size * sizeof(Value);
     Table *table = heap_new_object(thread, TAG_TABLE, size);
-    Node *nodes = (Node *)(table + 1);
+    TableNode *nodes = (TableNode *)(table + 1);
     table->absent_metamethods = 0;
     table->owns = 0;
     table->reach = table->array_size = (uint32_t)array_size;
@@ -364,7 +364,7 @@ ALWAYS_INLINE Table *allocate(lua_State *thread, Value *result, size_t array_siz
 }
 
 static bool fits_one_cell(size_t array_size, size_t node_count) {
-    return sizeof(Table) + node_count * sizeof(Node) + array_size * sizeof(Value) <=
+    return sizeof(Table) + node_count * sizeof(TableNode) + array_size * sizeof(Value) <=
            LARGEST_SHARED_CELL;
 }
 
@@ -391,7 +391,7 @@ Table *table_new_shaped(lua_State *thread, Value *result, size_t array_size,
     Table *table = LIKELY(fits_one_cell(array_size, node_count))
                        ? allocate(thread, result, array_size, node_count)
                        : table_new(thread, result, array_size, node_count);
-    Node *nodes = table->nodes;
+    TableNode *nodes = table->nodes;
     for (size_t index = 0; index < node_count; index++) {
         nodes[index] = shape->nodes[index];
     }
@@ -404,7 +404,7 @@ Table *table_new_shaped(lua_State *thread, Value *result, size_t array_size,
 TableShape *table_shape_new(lua_State *thread, String *const *names, size_t name_count,
                             size_t entry_count) {
     size_t node_count = node_count_for(entry_count > name_count ? entry_count : name_count);
-    TableShape *shape = heap_new_block(thread, sizeof *shape + node_count * sizeof(Node));
+    TableShape *shape = heap_new_block(thread, sizeof *shape + node_count * sizeof(TableNode));
     Table model = {0};
     use_empty_nodes(&model, shape->nodes, node_count);
     for (size_t index = 0; index < name_count; index++) {
@@ -423,5 +423,5 @@ TableShape *table_shape_new(lua_State *thread, String *const *names, size_t name
 }
 
 void table_shape_free(Heap *heap, TableShape *shape) {
-    heap_free_block(heap, shape, sizeof *shape + shape->node_count * sizeof(Node));
+    heap_free_block(heap, shape, sizeof *shape + shape->node_count * sizeof(TableNode));
 }

@@ -11,7 +11,7 @@ typedef struct TableShape {
     uint32_t free_cursor;
     bool has_names;
     uint16_t promised_entries;
-    Node nodes[];
+    TableNode nodes[];
 } TableShape;
 
 /* Puts a new table in `result`, which the collector must be able to reach. */

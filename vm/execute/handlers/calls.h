@@ -33,7 +33,7 @@ ALWAYS_INLINE bool start(Machine *machine, Value *base, int count, const Prototy
 
 ALWAYS_INLINE bool call_lua(Machine *machine, Value *function, int count) {
     const Prototype *prototype = function->as.lua_closure->prototype;
-    Frame *frame = machine->frame;
+    CallFrame *frame = machine->frame;
     if (UNLIKELY(!stack_fits(machine, function + 1, count, prototype) ||
                  frame == machine->thread->last_frame)) {
         return false;
@@ -59,7 +59,7 @@ ALWAYS_INLINE bool call_c(Machine *machine, Value *function, int count, lua_CFun
 
     count = code(thread);
 
-    Frame *callee = thread->frame;
+    CallFrame *callee = thread->frame;
     if (UNLIKELY((callee->kind.exit >= EXIT_GENERAL) | thread->hook_mask |
                  global_wants_attention(machine->global))) {
         call_finish_c(thread, count);
@@ -183,7 +183,7 @@ HANDLER(iterate) {
 }
 
 ALWAYS_INLINE bool resume_caller(Machine *machine) {
-    Frame *caller = machine->frame - 1;
+    CallFrame *caller = machine->frame - 1;
     machine->frame = caller;
     machine->base = caller->base;
     machine->pc = caller->pc + 1;

@@ -12,7 +12,7 @@
 typedef struct Machine {
     Operation *pc;
     Value *base;
-    Frame *frame;
+    CallFrame *frame;
     lua_State *thread;
     Global *global;
     const void *const *dispatch; /* The addresses of the handlers, or `tracing`. */

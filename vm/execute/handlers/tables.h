@@ -12,11 +12,11 @@
 #include "object/metatable.h"
 #include "object/table_size.h"
 
-ALWAYS_INLINE Node *predicted_node(const Table *table, const Operation *operation) {
+ALWAYS_INLINE TableNode *predicted_node(const Table *table, const Operation *operation) {
     return &table->nodes[operation->node & table->node_mask];
 }
 
-ALWAYS_INLINE bool prediction_holds(const Node *node, const Operation *operation) {
+ALWAYS_INLINE bool prediction_holds(const TableNode *node, const Operation *operation) {
     return node_has_name(node, operation->constant.string) && LIKELY(!value_is_nil(&node->value));
 }
 
@@ -31,7 +31,7 @@ ALWAYS_INLINE bool deliver(Machine *machine, const Value *found) {
 
 ALWAYS_INLINE bool get_name(Machine *machine, const Value *object) {
     if (LIKELY(object->tag == TAG_TABLE)) {
-        const Node *node = predicted_node(object->as.table, machine->pc);
+        const TableNode *node = predicted_node(object->as.table, machine->pc);
         if (LIKELY(prediction_holds(node, machine->pc))) {
             value_copy(register_a(machine), &node->value);
             return advance(machine, 1);
@@ -122,7 +122,7 @@ ALWAYS_INLINE bool set_name(Machine *machine, const Value *object, const Value *
     }
     Table *table = object->as.table;
     Operation *operation = machine->pc;
-    Node *node = predicted_node(table, operation);
+    TableNode *node = predicted_node(table, operation);
     if (UNLIKELY(!node_has_name(node, operation->constant.string))) {
         node = lookup_node(table, operation);
     }
