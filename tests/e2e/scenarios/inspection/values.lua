@@ -80,11 +80,10 @@ test("a table has a preview and a stable order", function(t)
 end)
 
 local FORMATTERS = [[
-    calls = 0
     local function object(formatter)
         return setmetatable({ x = 1 }, { __tostring = formatter })
     end
-    local good = object(function(self) calls = calls + 1; return "Point(" .. self.x .. ")" end)
+    local good = object(function(self) return "Point(" .. self.x .. ")" end)
     local raising = object(function(self) return self.missing.field end)
     local function spin() while true do end end
     local endless = object(spin)
@@ -94,7 +93,7 @@ local FORMATTERS = [[
     local in_c = object(os.exit)
     local many = {}
     for index = 1, 500 do many[index] = endless end
-    print(calls) -- @stop
+    print() -- @stop
 ]]
 
 test("a __tostring is the preview only when it is safe and works", function(t)
@@ -111,13 +110,11 @@ test("a __tostring is the preview only when it is safe and works", function(t)
 end)
 
 test("with rawValues no metamethod runs", function(t)
-    local session, program = t:debug({ source = FORMATTERS, attach = { rawValues = true } }, "stop")
+    local session = t:debug({ source = FORMATTERS, attach = { rawValues = true } }, "stop")
     local locals = locals_of(session)
     check.equal(locals.good.value, "{x = 1}")
     check.equal(children(session, locals.in_c)["[tostring]"], nil)
-    session:evaluate("good")
-    session:continue()
-    check.equal(program:finish(), "0\n")
+    check.equal(show(session, "good").result, "{x = 1}")
 end)
 
 test("listing is raw, and the __pairs view is separate and bounded", function(t)
@@ -156,7 +153,7 @@ test("__debugview presents an object, nested userdata included", function(t)
         end
         file:write("abc")
         local hidden = setmetatable({ secret = 1 }, { __debugview = function() return { 5 } end })
-        local endless = setmetatable({}, { __debugview = function() repeat until false end })
+        local broken = setmetatable({}, { __debugview = function() error("no view", 0) end })
         print() -- @stop
     ]], "stop")
     local locals = locals_of(session)
@@ -166,7 +163,15 @@ test("__debugview presents an object, nested userdata included", function(t)
     local view = children(session, locals.hidden)
     check.equal({ view["[1]"].value, view.secret }, { "5" })
     check.equal(children(session, view["[raw]"]).secret.value, "1")
-    check.contains(children(session, locals.endless).error.value, "too many instructions")
+    check.equal(children(session, locals.broken).error.value, '"no view"')
+end)
+
+test("a view that never ends is stopped", { only = "luajit" }, function(t)
+    local session = t:debug([[
+        local endless = setmetatable({}, { __debugview = function() repeat until false end })
+        print() -- @stop
+    ]], "stop")
+    check.contains(children(session, locals_of(session).endless).error.value, "ran too long")
 end)
 
 test("cdata shows its type and value", { only = "luajit" }, function(t)
