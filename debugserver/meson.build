@@ -7,7 +7,7 @@ endforeach
 
 server_include = include_directories('.')
 server_settings = {
-  'include_directories': [server_include, 'include', 'engine'],
+  'include_directories': [server_include, 'include'],
   'gnu_symbol_visibility': 'hidden',
 }
 

@@ -3,8 +3,9 @@
 #include <string.h>
 
 void compat_push_thread(lua_State *thread, lua_State *subject) {
-    if (!lua_checkstack(subject, 1))
+    if (!lua_checkstack(subject, 1)) {
         luaL_error(thread, "stack overflow");
+    }
     lua_pushthread(subject);
     lua_xmove(subject, thread, 1);
 }
@@ -12,10 +13,11 @@ void compat_push_thread(lua_State *thread, lua_State *subject) {
 int compat_push_library_field(lua_State *thread, const char *library, const char *name) {
     int result = lua_gettop(thread) + 1;
     if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
-        compat_raw_get_field(thread, -1, library) == LUA_TTABLE)
+        compat_raw_get_field(thread, -1, library) == LUA_TTABLE) {
         compat_raw_get_field(thread, -1, name);
-    else
+    } else {
         lua_pushnil(thread);
+    }
     lua_replace(thread, result);
     lua_settop(thread, result);
     return lua_type(thread, result);
@@ -61,22 +63,25 @@ void compat_push_default_environment(lua_State *thread, int index) {
     (void)index;
     compat_push_globals(thread);
 #else
-    if (lua_isfunction(thread, index) && !lua_iscfunction(thread, index))
+    if (lua_isfunction(thread, index) && !lua_iscfunction(thread, index)) {
         lua_getfenv(thread, index);
-    else
+    } else {
         compat_push_globals(thread);
+    }
 #endif
 }
 
 bool compat_push_user_value(lua_State *thread, int index, int number) {
 #if LUA_VERSION_NUM >= 504
-    if (lua_getiuservalue(thread, index, number) != LUA_TNONE)
+    if (lua_getiuservalue(thread, index, number) != LUA_TNONE) {
         return true;
+    }
     lua_pop(thread, 1);
     return false;
 #else
-    if (number != 1)
+    if (number != 1) {
         return false;
+    }
 #if LUA_VERSION_NUM >= 502
     lua_getuservalue(thread, index);
 #else
@@ -118,8 +123,9 @@ const void *compat_upvalue_id(lua_State *thread, int index, int number) {
 /* Later versions copy the main coroutine's extra space, which lasts as long as the state. */
 void compat_clear_host_context(lua_State *thread) {
 #if LUA_VERSION_NUM == 501
-    if (lua_setexdata && compat_is_luajit(thread))
+    if (lua_setexdata && compat_is_luajit(thread)) {
         lua_setexdata(thread, NULL);
+    }
 #else
     (void)thread;
 #endif
@@ -182,8 +188,9 @@ const char *compat_varargs_obstacle(lua_State *thread, lua_Debug *frame) {
 }
 
 const char *compat_parameter_name(lua_State *thread, int number) {
-    if (LUA_VERSION_NUM == 501 && !compat_is_luajit(thread))
+    if (LUA_VERSION_NUM == 501 && !compat_is_luajit(thread)) {
         return NULL;
+    }
     return lua_getlocal(thread, NULL, number);
 }
 
@@ -197,8 +204,9 @@ void compat_push_printed(lua_State *thread, int index) {
     } else if (type == LUA_TNIL) {
         lua_pushliteral(thread, "nil");
     } else {
-        if (LUA_VERSION_NUM < 503 || !luaL_getmetafield(thread, index, "__name"))
+        if (LUA_VERSION_NUM < 503 || !luaL_getmetafield(thread, index, "__name")) {
             lua_pushnil(thread);
+        }
         bool is_named = lua_type(thread, -1) == LUA_TSTRING;
         lua_pushfstring(thread, "%s: %p",
                         is_named ? lua_tostring(thread, -1) : lua_typename(thread, type),
@@ -224,8 +232,9 @@ void compat_push_written(lua_State *thread, int index) {
 void compat_push_wrapper(lua_State *thread, int index, lua_CFunction function) {
     index = compat_absolute_index(thread, index);
     int count = 0;
-    while (lua_checkstack(thread, 2) && lua_getupvalue(thread, index, count + 1))
+    while (lua_checkstack(thread, 2) && lua_getupvalue(thread, index, count + 1)) {
         count++;
+    }
     lua_pushcclosure(thread, function, count);
 #if !COMPAT_HAS_ENV_VARIABLE
     lua_getfenv(thread, index);

@@ -34,8 +34,9 @@ static void add_newer_info(lua_State *thread, const lua_Debug *info, char letter
     }
 #endif
 #if LUA_VERSION_NUM >= 505
-    if (letter == 't')
+    if (letter == 't') {
         add_integer(thread, "extraargs", info->extraargs);
+    }
 #endif
 }
 
@@ -111,12 +112,14 @@ static void create_hook_opener(lua_State *thread) {
                                "while true do pcall(fail) end";
     lua_State *opener = lua_newthread(thread);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &hook_opener_key);
-    if (luaL_loadbuffer(thread, code, sizeof code - 1, "=moonstep") != LUA_OK)
+    if (luaL_loadbuffer(thread, code, sizeof code - 1, "=moonstep") != LUA_OK) {
         lua_error(thread);
+    }
     compat_raw_get_field(thread, LUA_GLOBALSINDEX, "pcall");
     lua_pushcfunction(thread, yield);
-    if (!lua_iscfunction(thread, -2))
+    if (!lua_iscfunction(thread, -2)) {
         return;
+    }
     lua_xmove(thread, opener, 3);
     resume_unhooked(opener, 2);
 }
@@ -160,16 +163,19 @@ void compat_prepare(lua_State *thread) {
     /* The key now exists, so that setting it never allocates. */
     lua_pushboolean(thread, false);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &assigned_key);
-    if (compat_push_library_field(thread, LUA_DBLIBNAME, "traceback") == LUA_TFUNCTION)
+    if (compat_push_library_field(thread, LUA_DBLIBNAME, "traceback") == LUA_TFUNCTION) {
         compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &traceback_key);
-    if (compat_is_luajit(thread))
+    }
+    if (compat_is_luajit(thread)) {
         create_hook_opener(thread);
+    }
     lua_settop(thread, top);
 }
 
 void compat_push_traceback(lua_State *thread, lua_State *subject, const char *message, int level) {
-    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &traceback_key) != LUA_TFUNCTION)
+    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &traceback_key) != LUA_TFUNCTION) {
         luaL_error(thread, "a traceback needs the debug library on Lua 5.1");
+    }
     compat_push_thread(thread, subject);
     lua_pushstring(thread, message ? message : "");
     lua_pushinteger(thread, level);
@@ -189,8 +195,9 @@ static lua_State *find_hook_opener(lua_State *thread) {
 
 void compat_allow_nested_hooks(lua_State *thread) {
     lua_State *opener = find_hook_opener(thread);
-    if (opener && lua_status(opener) == LUA_YIELD)
+    if (opener && lua_status(opener) == LUA_YIELD) {
         resume_unhooked(opener, 0);
+    }
 }
 
 bool compat_is_own_coroutine(lua_State *thread, lua_State *coroutine) {
