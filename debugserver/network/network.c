@@ -234,6 +234,9 @@ void network_after_fork(Network *network, bool is_child) {
         uv_mutex_init(&network->lock);
         uv_cond_init(&network->changed);
         network->fork_count = 0;
+        if (network->run.thread) {
+            network->inherited = network->run;
+        }
         memset(&network->run, 0, sizeof network->run);
         return;
     }

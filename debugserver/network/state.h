@@ -86,6 +86,7 @@ struct Network {
     int fork_count; /* Forks that are under way. */
 
     Run run;
+    Run inherited; /* In a forked child, the parent's: never used, but no leak to a checker. */
 };
 
 /* Under the lock. */

@@ -7,6 +7,8 @@ local Socket = require("harness.socket")
 local security = {
     ECHO = "security/echo.lua",
     BUSY = "security/busy.lua",
+    -- The leak checker cannot follow a fork of several threads, or a change of user.
+    NO_LEAK_CHECK = { LSAN_OPTIONS = "detect_leaks=0" },
     TOKEN = "7c1f0a9be24d4386b5a0d3e8f6921c47",
 }
 

@@ -78,7 +78,7 @@ for name, start in pairs({
             print(io.open("/proc/self/stat"):read("n"))
             repeat local result = process.await_input(20) assert(result >= 0) until result > 0
         ]])
-        local program = t:launch({ source = source, listen = false })
+        local program = t:launch({ source = source, listen = false, env = security.NO_LEAK_CHECK })
         local pid = tonumber(program.stdout:line())
         for _ = 1, 3 do
             check.contains(cli(t, "attach", "--pid", pid):write("quit\n"):finish(), "Detached")

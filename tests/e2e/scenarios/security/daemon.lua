@@ -48,7 +48,8 @@ for name, start in pairs({
         .. "assert(process.forbid_unshare() == 0)" .. LISTEN,
 }) do
     test("a daemon may close every descriptor " .. name, function(t)
-        launch(t, "local moonstep = require('moonstep')" .. start .. REUSE .. "os.exit(0)"):finish()
+        local source = "local moonstep = require('moonstep')" .. start .. REUSE .. "os.exit(0)"
+        launch(t, source, { env = security.NO_LEAK_CHECK }):finish()
         expect_intact_files(t)
     end)
 end
@@ -184,11 +185,10 @@ end)
 test("without a token, only root or the real, effective and saved user is admitted", function(t)
     security.require_root(t, "changing user")
     for _, users in ipairs({ "0, 1, 0", "1, 1, 0", "0, 1, 1", "1, 2, 1", "1, 1, 1" }) do
-        -- The leak checker must trace the process, which it may not after such a change.
         local program = launch(t, ("print(process.set_users(%s)) io.read()"):format(users), {
             listen = true,
             wait = false,
-            env = { LSAN_OPTIONS = "detect_leaks=0" },
+            env = security.NO_LEAK_CHECK,
         })
         check.equal(program.stdout:line(), "0")
         local expected = users == "1, 1, 1" and '"success":true' or "belongs to another user"

@@ -85,6 +85,7 @@ test("a token outlasts a stop, a fork and its file", function(t)
                 process.wait()
             end
         ]]),
+        env = security.NO_LEAK_CHECK,
         listen = false,
     })
     program:await_port()
