@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <glob.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -24,17 +26,20 @@ enum {
 
 static void (*on_request)(void);
 
-static void *wait_for_requests(void *unused) {
+static void *wait_for_requests(void *started) {
+    prctl(PR_SET_NAME, THREAD_NAME);
+    sem_post(started);
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, REQUEST_SIGNAL);
     for (int number; sigwait(&signals, &number) == 0;) {
         on_request();
     }
-    return unused;
+    return NULL;
 }
 
-/* Not through libuv, which can neither name a thread nor detach it. */
+/* It waits until the thread has its name. Besides, a thread that is still starting can hold a lock
+ * in the allocator, which a fork would leave locked. libuv cannot detach a thread. */
 static void start_thread(void) {
     sigset_t all;
     sigset_t previous;
@@ -43,11 +48,15 @@ static void start_thread(void) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    sem_t started;
+    sem_init(&started, 0, 0);
     pthread_t thread;
-    if (pthread_create(&thread, &attributes, wait_for_requests, NULL) == 0) {
-        pthread_setname_np(thread, THREAD_NAME);
+    if (pthread_create(&thread, &attributes, wait_for_requests, &started) == 0) {
         pthread_detach(thread);
+        while (sem_wait(&started) != 0) {
+        }
     }
+    sem_destroy(&started);
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
