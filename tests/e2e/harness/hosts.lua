@@ -60,6 +60,20 @@ function hosts.serve(t, command, environment, configure)
     return server
 end
 
+-- Starts nginx. It fills $UNPACKED, $FOLDER, $PORT and each name of `blanks` into `configuration`.
+function hosts.nginx(t, configuration, blanks, environment)
+    local unpacked = hosts.servers(t)
+    environment.NGINX = "0;" -- The descriptors that it inherits.
+    local search = t:spawn({ "find", unpacked, "-name", "libluajit-5.1.so.2", "-printf", "%h" })
+    environment.LD_LIBRARY_PATH = search:finish()
+    local nginx = unpacked .. "/usr/sbin/nginx"
+    local command = { nginx, "-p", t.folder, "-c", "nginx.conf", "-e", "stderr" }
+    return hosts.serve(t, command, environment, function(port)
+        blanks.UNPACKED, blanks.FOLDER, blanks.PORT = unpacked, t.folder, port
+        t:write("nginx.conf", (configuration:gsub("%$(%u+)", blanks)))
+    end)
+end
+
 -- Sends a request to a web server, and gives the stream of its response.
 function hosts.get(t, server, target)
     return t:socket(server.port):write(("GET %s HTTP/1.0\r\n\r\n"):format(target))

@@ -28,7 +28,6 @@ local CONFIGURATION = [[
 ]]
 
 local function start(t, master, worker, worker_count)
-    local unpacked = hosts.servers(t)
     t:write("handler.lua", [[
         return { respond = function()
             local greeting = "hello " .. ngx.var.args
@@ -37,18 +36,8 @@ local function start(t, master, worker, worker_count)
             ngx.print(greeting) -- @print
         end }
     ]])
-    local blanks = { UNPACKED = unpacked, FOLDER = t.folder, MASTER = master, WORKER = worker }
-    blanks.WORKERS = worker_count or 2
-    local environment = t:lua_environment()
-    environment.NGINX = "0;" -- The descriptors that it inherits.
-    local search = t:spawn({ "find", unpacked, "-name", "libluajit-5.1.so.2", "-printf", "%h" })
-    environment.LD_LIBRARY_PATH = search:finish()
-    local nginx = unpacked .. "/usr/sbin/nginx"
-    local command = { nginx, "-p", t.folder, "-c", "nginx.conf", "-e", "stderr" }
-    return hosts.serve(t, command, environment, function(port)
-        blanks.PORT = port
-        t:write("nginx.conf", (CONFIGURATION:gsub("%$(%u+)", blanks)))
-    end)
+    local blanks = { MASTER = master, WORKER = worker, WORKERS = worker_count or 2 }
+    return hosts.nginx(t, CONFIGURATION, blanks, t:lua_environment())
 end
 
 -- A stopped worker accepts nothing, so the second request must go to the other one.

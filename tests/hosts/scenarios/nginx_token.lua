@@ -27,20 +27,11 @@ local CONFIGURATION = [[
 ]]
 
 local function start(t, recipe, environment)
-    local unpacked = hosts.servers(t)
     -- The workers' user may be unable to reach the build.
     uv.fs_chmod(t.scratch, tonumber("755", 8))
     assert(uv.fs_copyfile(t.runtime.module, t:path("moonstep.so")))
     environment.LD_PRELOAD = t:lua_environment().LD_PRELOAD
-    environment.NGINX = "0;" -- The descriptors that it inherits.
-    local search = t:spawn({ "find", unpacked, "-name", "libluajit-5.1.so.2", "-printf", "%h" })
-    environment.LD_LIBRARY_PATH = search:finish()
-    local nginx = unpacked .. "/usr/sbin/nginx"
-    local command = { nginx, "-p", t.folder, "-c", "nginx.conf", "-e", "stderr" }
-    return hosts.serve(t, command, environment, function(port)
-        local blanks = { UNPACKED = unpacked, FOLDER = t.folder, RECIPE = recipe, PORT = port }
-        t:write("nginx.conf", (CONFIGURATION:gsub("%$(%u+)", blanks)))
-    end)
+    return hosts.nginx(t, CONFIGURATION, { RECIPE = recipe }, environment)
 end
 
 local function expect_guarded_workers(t, nginx)
