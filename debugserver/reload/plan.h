@@ -14,7 +14,7 @@
 #include "reload/definitions.h"
 #include "reload/reload.h"
 #include "reload/shape.h"
-#include "sources/hash.h"
+#include "text/hash.h"
 
 /* The slots of the frame. Each holds a table, unless it says otherwise. */
 enum {

@@ -1,2 +1,0 @@
-/* Moved. */
-#include "text/hash.h"
