@@ -7,6 +7,7 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [SECTION]...
 
   tuned, untuned   Speed and peak memory of each program, against lua5.4 and luajit -joff
   startup          An empty script, against lua5.4
+  footprint        Many small states, allocator caps and the C stack, against lua5.4
   growth           Ten times the input, against lua5.4
   debugger         What each way of debugging costs on our VM
   stock            The same on lua5.4 and LuaJIT
@@ -14,7 +15,7 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [SECTION]...
   history          Stepping back
 ]]
 local SECTIONS = {
-    "tuned", "untuned", "startup", "growth", "debugger", "stock", "latency", "history",
+    "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "latency", "history",
 }
 
 local function refuse(problem)
@@ -53,7 +54,7 @@ package.path = ("%s/e2e/?.lua;%s/bench/?.lua;%s"):format(tests, tests, package.p
 package.cpath = ("%s/clients/script/?-5.4.so;%s"):format(options.build, package.cpath)
 
 local sections = {}
-for _, module in ipairs({ "programs", "slowdown", "latency", "history" }) do
+for _, module in ipairs({ "programs", "footprint", "slowdown", "latency", "history" }) do
     for name, section in pairs(require("runner." .. module)) do
         sections[name] = section
     end
