@@ -3,12 +3,20 @@
  * a test can read them at any moment. */
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <stdatomic.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+/* These are declared here, since the system's headers give their parameters reserved names. */
+void *malloc(size_t size);
+void *calloc(size_t count, size_t size);
+void *aligned_alloc(size_t alignment, size_t size);
+int posix_memalign(void **block, size_t alignment, size_t size);
+void *realloc(void *block, size_t size);
+void free(void *block);
+size_t malloc_usable_size(void *block);
+char *getenv(const char *name);
 
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
@@ -27,7 +35,7 @@ static Counters *counters = &(Counters){0};
 __attribute__((constructor)) static void share_counters(void) {
     int file = open(getenv("ALLOCATIONS_FILE"), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (ftruncate(file, sizeof *counters) != 0) {
-        abort();
+        _exit(1);
     }
     counters = mmap(NULL, sizeof *counters, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     close(file);

@@ -72,7 +72,8 @@ end
 function security.count_sockets(t, process)
     local folder, count = ("/proc/%d/task/"):format(process.pid), 0
     for thread in uv.fs_scandir_next, assert(uv.fs_scandir(folder)) do
-        if tonumber(thread) ~= process.pid and t:read(folder .. thread .. "/comm") == "moonstep\n" then
+        local name = tonumber(thread) ~= process.pid and t:read(folder .. thread .. "/comm")
+        if name == "moonstep\n" then
             for _, file in pairs(security.descriptors(process, thread)) do
                 count = count + (file:find("^socket:") and 1 or 0)
             end

@@ -261,7 +261,12 @@ test("a runtime may be a link to moonstep, or a script that runs it", ONCE, func
     t:write("wrapper", ('#!/bin/sh\nexec "%s" "$@"\n'):format(t.runtime.program))
     uv.fs_chmod(t:path("wrapper"), tonumber("755", 8))
     for _, runtime in ipairs({ "./link", "./wrapper" }) do
-        local source = "local step = 1\nstep = 2\nprint(#arg, arg[-2]) -- @print\nerror('x') -- @raise"
+        local source = [[
+            local step = 1
+            step = 2
+            print(#arg, arg[-2]) -- @print
+            error("x") -- @raise
+        ]]
         local session = adapter.launch(t, source, { runtime = runtime, record = true })
         session:break_at("print")
         session:stopped_at("print")
