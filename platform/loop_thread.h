@@ -27,7 +27,7 @@ typedef struct LoopHandlers {
 
 /* Returns when `opened` has, which is given `argument`. Gives 0, or a libuv error and then no
  * handler has run. */
-int loop_thread_start(LoopThread **thread, const LoopHandlers *handlers, void *context,
+int loop_thread_start(LoopThread **result, const LoopHandlers *handlers, void *context,
                       void *argument);
 
 /* For any thread, between `opened` and `closed`. */

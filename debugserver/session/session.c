@@ -47,7 +47,8 @@ static void forget_client(void) {
     session.attached = false;
     session.line_offset = session.column_offset = 0;
     session.configured = session.refused = session.has_chosen_filters = false;
-    session.has_launched = session.was_awaited = false;
+    session.has_launched = false;
+    session.was_awaited = false;
     session.stop_timeout = 0;
     session.stop_review_time = session.errors_in_period = 0;
     cJSON_Delete(session.initialize_arguments);
@@ -176,7 +177,8 @@ static bool create_network(Text *error) {
     if (session.network) {
         return true;
     }
-    if (!session_prepare() || !(session.network = network_create(&handlers, NULL))) {
+    session.network = session_prepare() ? network_create(&handlers, NULL) : NULL;
+    if (!session.network) {
         text_append_string(error, "not enough memory");
         return false;
     }

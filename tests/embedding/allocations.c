@@ -44,7 +44,8 @@ __attribute__((constructor)) static void share_counters(void) {
 static void *tally(void *block, int sign) {
     if (block) {
         counters->blocks += sign;
-        int64_t bytes = counters->bytes += sign * (int64_t)malloc_usable_size(block);
+        counters->bytes += sign * (int64_t)malloc_usable_size(block);
+        int64_t bytes = counters->bytes;
         if (bytes > counters->peak_bytes) {
             counters->peak_bytes = bytes;
         }

@@ -176,7 +176,9 @@ static void *find_function(int index) {
     int number = library_of(index);
     pthread_once(&onces[number], number == 0 ? load_first : load_second);
     void *handle = loaded[number].handle;
-    return functions[index] = handle ? dlsym(handle, names[index]) : NULL;
+    void *function = handle ? dlsym(handle, names[index]) : NULL;
+    functions[index] = function;
+    return function;
 }
 
 /* Afterwards no call takes the loader's lock, which a thread that waits for ours may hold. */
