@@ -111,10 +111,11 @@ static void show_reload(const cJSON *source, const cJSON *report) {
     say(STYLE_PLAIN, "Reloaded %s.\n", source_title(source));
     show_names(report, "replaced");
     show_names(report, "added");
+    show_names(report, "changed");
     const cJSON *item = NULL;
     cJSON_ArrayForEach(item, json_member(report, "leftOut")) {
-        say(STYLE_PLAIN, "  left out %s: %s\n", json_string(item, "name", "?"),
-            json_string(item, "reason", ""));
+        say(STYLE_PLAIN, "  left out %s, line %d: %s\n", json_string(item, "name", "?"),
+            (int)json_integer(item, "line", 0), json_string(item, "reason", ""));
     }
     cJSON_ArrayForEach(item, json_member(report, "failures")) {
         say(STYLE_PLAIN, "  not in thread %d: %s\n", (int)json_integer(item, "threadId", 0),

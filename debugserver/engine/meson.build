@@ -8,6 +8,7 @@ engine_sources = files(
   'compat/stores.c',
   'engine.c',
   'heap.c',
+  'loaded_files.c',
   'output.c',
   'word_map.c',
 )
@@ -23,6 +24,7 @@ stock_engine_sources = files(
   'stock/layout/coroutine_block.c',
   'stock/layout/frames.c',
   'stock/layout/tripwire.c',
+  'stock/loaders.c',
   'stock/luajit.c',
   'stock/output.c',
   'stock/tracker.c',

@@ -31,8 +31,7 @@ static void pack(lua_State *thread, int number) {
     lua_rawseti(thread, -2, 1);
 }
 
-/* Replaces a cell with its closure, and gives the number of the upvalue. */
-static int unpack(lua_State *thread) {
+int cell_unpack(lua_State *thread) {
     lua_rawgeti(thread, -1, 1);
     int number = (int)lua_tointeger(thread, -1);
     compat_raw_get_pointer(thread, -2, &closure_key);
@@ -60,13 +59,13 @@ void cell_push_upvalue(lua_State *thread, int index, int number) {
 }
 
 void cell_read(lua_State *thread) {
-    int number = unpack(thread);
+    int number = cell_unpack(thread);
     lua_getupvalue(thread, -1, number);
     lua_remove(thread, -2);
 }
 
 void cell_write(lua_State *thread) {
-    int number = unpack(thread);
+    int number = cell_unpack(thread);
     lua_insert(thread, -2);
     compat_set_upvalue(thread, -2, number);
     lua_pop(thread, 1);
@@ -75,7 +74,7 @@ void cell_write(lua_State *thread) {
 void cell_join(lua_State *thread, int index, int number) {
     index = compat_absolute_index(thread, index);
     if (compat_can_join_upvalues(thread)) {
-        int own_number = unpack(thread);
+        int own_number = cell_unpack(thread);
         compat_join_upvalue(thread, index, number, lua_gettop(thread), own_number);
         lua_pop(thread, 1);
     } else {

@@ -14,6 +14,9 @@ void cell_create(lua_State *thread);
 /* Pushes the cell of an upvalue of the Lua function at `index`. */
 void cell_push_upvalue(lua_State *thread, int index, int number);
 
+/* Replaces a cell with its closure, and gives the number of the upvalue. */
+int cell_unpack(lua_State *thread);
+
 /* Replaces the cell on top of the stack with its value. */
 void cell_read(lua_State *thread);
 

@@ -19,64 +19,95 @@ void plan_check_memory(Plan *plan, bool has_succeeded) {
     }
 }
 
-bool plan_evaluate(Plan *plan) {
+bool plan_obstruct(Plan *plan, const Version *version, const Place *place, const char *format,
+                   ...) {
+    Text *obstacle = &plan->obstacle;
+    text_truncate(obstacle, 0);
+    text_append_string(obstacle, place->parent || place->variable < 0 ? "'" : "the local '");
+    places_format(&version->top, place, obstacle);
+    text_append_string(obstacle, "', ");
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(obstacle, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool plan_evaluate(Plan *plan, const char *text, size_t length, int argument_count) {
     lua_State *thread = plan->thread;
-    int result = lua_gettop(thread);
-    int status = compat_load_text(thread, plan->scratch.bytes, plan->scratch.length, "=moonstep");
+    int result = lua_gettop(thread) - argument_count + 1;
+    int status = compat_load_text(thread, text, length, "=moonstep");
     if (status == LUA_OK) {
         lua_pushvalue(thread, GLOBALS_SLOT);
-        compat_set_chunk_environment(thread, result + 1);
+        compat_set_chunk_environment(thread, lua_gettop(thread) - 1);
         lua_insert(thread, result);
-        status = plan->reload->call(plan->reload->context, thread, 1);
+        status = plan->reload->call(plan->reload->context, thread, argument_count);
     }
-    if (status == LUA_OK) {
-        lua_settop(thread, result);
+    plan->has_run_short |= status == LUA_ERRMEM;
+    if (status != LUA_OK) {
+        lua_insert(thread, result);
     }
+    lua_settop(thread, result);
     return status == LUA_OK;
 }
 
-const char *plan_push_path_name(Plan *plan, const Path *path) {
+/* ---- The report ---- */
+
+const char *plan_push_place_name(Plan *plan, const Version *version, const Place *place) {
     text_truncate(&plan->scratch, 0);
-    top_level_format_path(&plan->top, path, &plan->scratch);
+    places_format(&version->top, place, &plan->scratch);
     lua_pushstring(plan->thread, text_string(&plan->scratch));
     return lua_tostring(plan->thread, -1);
 }
 
-const char *plan_push_function_name(Plan *plan, int function) {
-    int definition = plan->top.functions[function].definition;
-    const Path *path = definition == NONE ? NULL : &plan->top.definitions.items[definition].path;
-    if (path && (path->variable != plan->top.returned || path->length > 0)) {
-        return plan_push_path_name(plan, path);
+const char *plan_push_function_name(Plan *plan, const Version *version, int function) {
+    for (size_t index = 0; version->identities.functions[function].is_single &&
+                           index < version->top.definitions.count;
+         index++) {
+        const Definition *definition = version->top.definitions.items[index];
+        const Place *place = definition->place;
+        if (definition->kind == VALUE_FUNCTION && definition->function == function &&
+            (place->parent || place->variable != RESULT_VARIABLE)) {
+            return plan_push_place_name(plan, version, place);
+        }
     }
-    return lua_pushfstring(plan->thread, "the function at line %d",
-                           plan->shapes.items[function]->first_line);
+    text_truncate(&plan->scratch, 0);
+    syntax_function_name(&version->syntax, function, &plan->scratch);
+    if (plan->scratch.length == 0) {
+        text_format(&plan->scratch, "the function %sat line %d",
+                    version == &plan->old ? "that was " : "",
+                    syntax_function(&version->syntax, function)->first_line);
+    }
+    lua_pushstring(plan->thread, text_string(&plan->scratch));
+    return lua_tostring(plan->thread, -1);
 }
 
-/* Several closures may have the same to say. */
-static void add_change(Plan *plan, ReloadChangeKind kind, const char *reason) {
-    const char *name = lua_tostring(plan->thread, -1);
-    bool is_known = false;
-    for (size_t index = 0; index < plan->report->changes.count; index++) {
-        const ReloadChange *other = &plan->report->changes.items[index];
-        is_known |= other->kind == kind && strcmp(other->name, name) == 0;
-    }
-    if (!is_known) {
-        plan_check_memory(plan,
-                          ARRAY_RESERVE(&plan->report->changes, plan->report->changes.count + 1));
-        ReloadChange change = {kind, strdup(name), reason ? strdup(reason) : NULL};
-        plan->report->changes.items[plan->report->changes.count++] = change;
-        plan_check_memory(plan, change.name && (change.reason || !reason));
-    }
+static ReloadChange *add_change(Plan *plan, ReloadChangeKind kind) {
+    plan_check_memory(plan, ARRAY_PUSH(&plan->report->changes, (ReloadChange){.kind = kind}));
+    ReloadChange *change = &plan->report->changes.items[plan->report->changes.count - 1];
+    change->name = strdup(lua_tostring(plan->thread, -1));
+    plan_check_memory(plan, change->name);
     lua_pop(plan->thread, 1);
+    return change;
 }
 
 void plan_report(Plan *plan, ReloadChangeKind kind) {
-    add_change(plan, kind, NULL);
+    add_change(plan, kind);
 }
 
-void plan_leave_out(Plan *plan, const char *reason) {
-    add_change(plan, RELOAD_LEFT_OUT, reason);
+void plan_leave_out(Plan *plan, int line, const char *format, ...) {
+    ReloadChange *change = add_change(plan, RELOAD_LEFT_OUT);
+    Text reason = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&reason, format, arguments);
+    va_end(arguments);
+    change->line = line;
+    change->reason = text_take(&reason);
+    plan_check_memory(plan, change->reason);
 }
+
+/* ---- The state ---- */
 
 void plan_push_table(Plan *plan, const void *key) {
     if (compat_raw_get_pointer(plan->thread, LUA_REGISTRYINDEX, key) != LUA_TTABLE) {
@@ -113,4 +144,14 @@ bool plan_has_unit(const Plan *plan, const Unit *unit) {
         }
     }
     return false;
+}
+
+bool plan_is_ahead(const Plan *plan, int line) {
+    return plan->top_levels.count > 0 && plan->top_levels.items[0].line <= line;
+}
+
+const char *version_code(const Version *version, size_t *length) {
+    size_t preamble = tokens_preamble_length(text_string(&version->text), version->text.length);
+    *length = version->text.length - preamble;
+    return text_string(&version->text) + preamble;
 }

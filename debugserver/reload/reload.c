@@ -1,20 +1,29 @@
 #include "reload/reload.h"
 
-#include <string.h>
+#include <assert.h>
 
 #include "reload/swap.h"
 #include "reload/undo.h"
 
 enum {
     /* What a Plan's steps may push, apart from those that recurse. */
-    WORKING_SLOTS = 2 * LUA_MINSTACK,
+    WORKING_SLOTS = 3 * LUA_MINSTACK,
     /* The least memory that a reload leaves free, if collecting its garbage can free that much. */
     SPARE_KILOBYTES = 64,
 };
 
-static const char not_loaded[] = "the file is not loaded, or none of its functions is in use";
+/* The stack of reload_file. All is pushed beforehand, so that nothing can raise outside the plan.
+ */
+enum {
+    COLLECT_INDEX = 1,
+    LOG_INDEX,
+    UNDO_INDEX,
+    CARRY_OUT_INDEX,
+};
 
-/* ---- The new text ---- */
+static const char not_loaded[] = "the file is not loaded";
+
+/* ---- The steps ---- */
 
 static void list_names(Plan *plan) {
     for (size_t index = 0; index < plan->chunks.count; index++) {
@@ -26,80 +35,23 @@ static void list_names(Plan *plan) {
     }
 }
 
-static void list_shapes(Plan *plan, Shape *shape) {
-    plan_check_memory(plan, shape && ARRAY_PUSH(&plan->shapes, shape));
-    for (size_t child = 0; child < shape->children.count; child++) {
-        list_shapes(plan, shape->children.items[child]);
-    }
-}
-
-static void compile(Plan *plan) {
-    size_t preamble = tokens_preamble_length(text_string(&plan->file), plan->file.length);
-    plan->text = text_string(&plan->file) + preamble;
-    plan->length = plan->file.length - preamble;
-    if (engine_load_unseen(plan->engine, plan->thread, plan->text, plan->length,
-                           plan->name.bytes) != LUA_OK) {
-        lua_error(plan->thread);
-    }
-    list_shapes(plan, shapes_read(&plan->new_shapes, plan->thread));
-    lua_replace(plan->thread, NEW_MAIN_SLOT);
-    const char *problem = top_level_read(&plan->top, plan->text, plan->length);
-    if (problem) {
-        plan_refuse(plan, "%s", problem);
-    }
-    size_t count = plan->top.syntax.functions.count;
-    if (count != plan->shapes.count) {
-        plan_refuse(plan, "the file uses syntax that the debugger does not know");
-    }
-    plan->findings = calloc(plan->top.syntax.variables.count, sizeof *plan->findings);
-    plan->has_rivals = calloc(plan->top.syntax.variables.count, sizeof *plan->has_rivals);
-    plan->has_new_name = calloc(count, sizeof *plan->has_new_name);
-    plan->origins = calloc(count, sizeof(const Shape *));
-    plan_check_memory(plan,
-                      plan->findings && plan->has_rivals && plan->has_new_name && plan->origins);
-}
-
-/* ---- The report ---- */
-
-/* On Lua 5.1 a reloaded closure differs from its text, but not from a successor of that text. */
-static bool is_edited(Plan *plan, const Shape *shape) {
-    lua_State *thread = plan->thread;
-    bool differs = shape->hash != plan->shapes.items[shape->match]->hash;
-    if (differs && shape->closure_count > 0 && !compat_can_join_upvalues(thread)) {
-        survey_push_closure(plan, shape->first_closure);
-        swap_push_outcome(plan, -1);
-        const Shape *successor = shapes_read(&plan->new_shapes, thread);
-        plan_check_memory(plan, successor);
-        differs = shape->hash != successor->hash;
-        lua_pop(thread, 2);
-    }
-    return differs;
-}
-
-static void report_shape(Plan *plan, const Shape *shape) {
-    bool is_ahead = survey_is_ahead(plan, shape);
-    if (shape_is_main(shape) || (shape->closure_count == 0 && !is_ahead)) {
-        return;
-    }
-    if (shape->match == NONE) {
-        if (shape->lost_name) {
-            lua_pushstring(plan->thread, shape->lost_name);
-        } else {
-            lua_pushfstring(plan->thread, "the function that was at line %d", shape->first_line);
-        }
-        plan_leave_out(plan, "it is no longer in the file, and keeps its old code");
-    } else if (is_edited(plan, shape)) {
-        plan_push_function_name(plan, shape->match);
-        if (is_ahead && !swap_reaches_future_closures) {
-            plan_leave_out(plan, "the running top level will define it from the old text: "
-                                 "reload again once it has");
-        } else {
-            plan_report(plan, RELOAD_REPLACED);
+static bool has_unit(const Plan *plan, const Chunk *chunk) {
+    const CodeIndex *units = engine_units(plan->engine);
+    for (size_t index = 0; index < units->count; index++) {
+        if (units->items[index]->chunk == chunk) {
+            return true;
         }
     }
+    return false;
 }
 
-/* ---- The steps ---- */
+/* A file without functions leaves no code behind, and another state may be the one that ran it. */
+static bool is_in_state(Plan *plan) {
+    Place *result = places_find_variable(&plan->old.top, RESULT_VARIABLE);
+    return plan->closures.count > 0 || plan->has_memory || plan->has_globals ||
+           has_unit(plan, plan->chunk) || variables_locate(plan, &plan->old, RESULT_VARIABLE) ||
+           (result && variables_locate(plan, &plan->old, places_follow(result)->variable));
+}
 
 static int carry_out(lua_State *thread) {
     Plan *plan = lua_touserdata(thread, PLAN_SLOT);
@@ -109,73 +61,92 @@ static int carry_out(lua_State *thread) {
     }
     list_names(plan);
     survey_state(plan);
-    if (plan->closures.count == 0) {
+    memory_open(plan);
+    origins_find(plan);
+    plan_check_memory(plan, top_level_read(&plan->old.top, &plan->old.identities) &&
+                                top_level_read(&plan->new.top, &plan->new.identities));
+    variables_find(plan);
+    origins_settle(plan);
+    if (!is_in_state(plan)) {
         return 0;
     }
-    compile(plan);
-    variables_find(plan, false);
-    match_functions(plan);
-    variables_find(plan, true);
-    additions_make(plan);
+    changes_apply(plan);
+    statements_compare(plan);
+    needs_meet(plan);
+    functions_report(plan);
+    plan_check_memory(plan, !plan->has_run_short);
     swap_prepare(plan);
-    for (size_t index = 0; index < plan->old_shapes.all.count; index++) {
-        report_shape(plan, plan->old_shapes.all.items[index]);
-    }
-    swap_commit(plan,
-                &(ChunkDescription){plan->name.bytes, plan->name.length, text_string(&plan->file),
-                                    plan->file.length, .just_loaded = true, .is_reloaded = true});
+    memory_save(plan);
+    stores_finish(plan);
+    assert(lua_gettop(thread) == NEW_MAIN_SLOT);
+
     plan->is_done = true;
-    variables_remember(plan);
+    variables_commit(plan);
+    swap_commit(plan, &(ChunkDescription){plan->name.bytes, plan->name.length,
+                                          text_string(&plan->new.text), plan->new.text.length,
+                                          .just_loaded = true, .is_reloaded = true});
     return 0;
+}
+
+static void version_free(Version *version) {
+    top_level_free(&version->top);
+    identities_free(&version->identities);
+    syntax_free(&version->syntax);
+    ARRAY_FREE(&version->functions);
+    text_free(&version->text);
 }
 
 static void plan_free(Plan *plan) {
     sources_release_all(plan->reload->sources, plan->chunks);
+    version_free(&plan->old);
+    version_free(&plan->new);
     text_free(&plan->name);
-    text_free(&plan->file);
+    text_free(&plan->obstacle);
     text_free(&plan->scratch);
-    top_level_free(&plan->top);
-    shapes_free(&plan->new_shapes);
-    shapes_free(&plan->old_shapes);
-    ARRAY_FREE(&plan->shapes);
+    shapes_free(&plan->shapes);
     ARRAY_FREE(&plan->closures);
     ARRAY_FREE(&plan->top_levels);
     ARRAY_FREE(&plan->added);
-    free(plan->findings);
-    free(plan->has_rivals);
-    free(plan->has_new_name);
-    free(plan->origins);
+    word_map_free(&plan->missing);
+    word_map_free(&plan->unmatched_statements);
+    free(plan->variables);
 }
+
+/* ---- Around them ---- */
 
 static ReloadOutcome give_up(Plan *plan, ReloadOutcome outcome, const char *reason) {
     text_append_string(&plan->report->refusal, reason);
     return outcome;
 }
 
-/* carry_out is on the stack already, so that nothing here can raise. */
 static ReloadOutcome run_plan(Plan *plan) {
     lua_State *thread = plan->thread;
     lua_pushlightuserdata(thread, plan);
-    lua_pushvalue(thread, UNDO_SLOT);
+    lua_pushvalue(thread, LOG_INDEX);
     if (lua_pcall(thread, 2, 0, 0) == LUA_OK || plan->is_done) {
         return plan->is_done ? RELOAD_DONE : give_up(plan, RELOAD_NOT_LOADED, not_loaded);
     }
-    undo_all(thread, UNDO_SLOT);
-    bool is_text = lua_type(thread, -1) == LUA_TSTRING;
-    return give_up(plan, RELOAD_REFUSED, is_text ? lua_tostring(thread, -1) : "the reload failed");
+    lua_pushvalue(thread, UNDO_INDEX);
+    lua_pushvalue(thread, LOG_INDEX);
+    lua_pcall(thread, 1, 0, 0);
+    bool is_text = lua_type(thread, CARRY_OUT_INDEX) == LUA_TSTRING;
+    return give_up(plan, RELOAD_REFUSED,
+                   is_text ? lua_tostring(thread, CARRY_OUT_INDEX) : "the reload failed");
 }
 
-/* The newest chunk of the document that this state has, or NULL. */
+/* The newest chunk that the program has loaded, and best one whose code this state has. The text of
+ * a reload may be another state's, and this state's own is in its memory. */
 static Chunk *find_chunk(const Plan *plan) {
-    const CodeIndex *units = engine_units(plan->engine);
-    for (size_t index = plan->chunks.count; index-- > 0;) {
-        for (size_t unit = 0; unit < units->count; unit++) {
-            if (units->items[unit]->chunk == plan->chunks.chunks[index]) {
-                return plan->chunks.chunks[index];
-            }
+    Chunk *found = NULL;
+    for (int best = -1, index = 0; index < (int)plan->chunks.count; index++) {
+        Chunk *chunk = plan->chunks.chunks[index];
+        int rank = sources_chunk_is_reloaded(chunk) ? 0 : 1 + has_unit(plan, chunk);
+        if (rank >= best) {
+            best = rank;
+            found = chunk;
         }
     }
-    return NULL;
+    return found;
 }
 
 static ReloadOutcome reload_document(Plan *plan) {
@@ -184,14 +155,14 @@ static ReloadOutcome reload_document(Plan *plan) {
         return give_up(plan, RELOAD_REFUSED, "not enough memory");
     }
     plan->chunks = sources_find(reload->sources, reload->document);
-    Chunk *chunk = find_chunk(plan);
+    Chunk *chunk = plan->chunk = find_chunk(plan);
     if (!chunk) {
         return give_up(plan, RELOAD_NOT_LOADED, not_loaded);
     }
     const char *problem = reload->is_past
                               ? "the past cannot be changed: continue to the present first"
                               : sources_read_again(reload->sources, chunk, reload->document,
-                                                   reload->text, &plan->file);
+                                                   reload->text, &plan->new.text);
     size_t length;
     const char *name = sources_chunk_name(chunk, &length);
     text_append(&plan->name, name, length);
@@ -225,11 +196,12 @@ ReloadOutcome reload_file(const Reload *reload, ReloadReport *report) {
     int kilobytes_before = lua_gc(thread, LUA_GCCOUNT, 0);
     lua_pushcfunction(thread, collect_garbage);
     lua_newtable(thread);
+    lua_pushcfunction(thread, undo_all);
     lua_pushcfunction(thread, carry_out);
     Plan plan = {.reload = reload, .engine = reload->engine, .thread = thread, .report = report};
     ReloadOutcome outcome = reload_document(&plan);
     plan_free(&plan);
-    lua_settop(thread, 1);
+    lua_settop(thread, COLLECT_INDEX);
     if (is_short_of_memory(thread, kilobytes_before)) {
         lua_pcall(thread, 0, 0, 0);
     }

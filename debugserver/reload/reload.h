@@ -29,8 +29,9 @@ typedef enum ReloadOutcome {
 } ReloadOutcome;
 
 typedef enum ReloadChangeKind {
-    RELOAD_REPLACED,
+    RELOAD_REPLACED, /* A function has new code. */
     RELOAD_ADDED,
+    RELOAD_CHANGED, /* A value is new, or has been removed. */
     RELOAD_LEFT_OUT,
 } ReloadChangeKind;
 
@@ -38,6 +39,7 @@ typedef struct ReloadChange {
     ReloadChangeKind kind;
     char *name;
     char *reason; /* Why it was left out, or NULL. */
+    int line;     /* Of what was left out: in the new text, or in the old if it was removed. */
 } ReloadChange;
 
 typedef struct ReloadReport {

@@ -15,6 +15,7 @@ enum {
 static const char *const list_names[] = {
     [RELOAD_REPLACED] = "replaced",
     [RELOAD_ADDED] = "added",
+    [RELOAD_CHANGED] = "changed",
     [RELOAD_LEFT_OUT] = "leftOut",
 };
 
@@ -38,6 +39,7 @@ static cJSON *describe(const ReloadChange *change) {
     }
     cJSON *item = cJSON_CreateObject();
     cJSON_AddStringToObject(item, "name", change->name);
+    cJSON_AddNumberToObject(item, "line", change->line);
     cJSON_AddStringToObject(item, "reason", change->reason);
     return item;
 }

@@ -1,7 +1,5 @@
 #include "reload/rewrite.h"
 
-#include <string.h>
-
 #include "engine/compat/frames.h"
 #include "reload/cell.h"
 #include "reload/undo.h"
@@ -45,7 +43,7 @@ static void add_keys(lua_State *thread, int table, int successors, int log) {
         lua_rawget(thread, successors);
         lua_rawgeti(thread, table + 1, count);
         lua_rawget(thread, table);
-        undo_add_field(thread, log);
+        undo_set_field(thread, log);
     }
 }
 
@@ -146,34 +144,12 @@ void rewrite_all(lua_State *thread, int objects, int successors) {
     }
 }
 
-static bool has_disturbed_loop(lua_State *thread, lua_State *coroutine, int successors) {
-    int top = lua_gettop(thread);
-    lua_Debug frame;
-    for (int level = 0; compat_next_frame(coroutine, level, &frame); level++) {
-        lua_getinfo(coroutine, "S", &frame);
-        const char *name;
-        for (int number = 1;
-             !compat_is_lost_frame(&frame) && (name = compat_get_local(coroutine, &frame, number));
-             number++) {
-            lua_xmove(coroutine, thread, 1);
-            if (strcmp(name, "(for state)") == 0 && lua_istable(thread, -1) &&
-                push_old_keys(thread, top + 1, successors) > 0) {
-                return true;
-            }
-            lua_settop(thread, top);
-        }
-    }
-    return false;
-}
-
-bool rewrite_disturbs_loop(lua_State *thread, int objects, int successors) {
+bool rewrite_disturbs_loop(lua_State *thread, int loops, int successors) {
     int top = lua_gettop(thread);
     bool disturbs = false;
-    for (int index = (int)compat_raw_length(thread, objects); index > 0 && !disturbs; index--) {
-        lua_rawgeti(thread, objects, index);
-        lua_State *coroutine = other_coroutine(thread);
-        disturbs = coroutine && has_disturbed_loop(thread, coroutine, successors);
-        lua_settop(thread, top);
+    for (lua_pushnil(thread); !disturbs && lua_next(thread, loops); lua_settop(thread, top + 1)) {
+        disturbs = push_old_keys(thread, top + 1, successors) > 0;
     }
+    lua_settop(thread, top);
     return disturbs;
 }

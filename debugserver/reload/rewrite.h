@@ -9,9 +9,8 @@
 
 #include "engine/compat/compat.h"
 
-/* Whether a `for` loop is in the middle of a table whose keys would change, which would upset it.
- */
-bool rewrite_disturbs_loop(lua_State *thread, int objects, int successors);
+/* Whether one of the tables that are the keys of `loops` would have its keys changed. */
+bool rewrite_disturbs_loop(lua_State *thread, int loops, int successors);
 
 /* Adds each successor as a key beside its old function, and logs that for undo.h. */
 void rewrite_add_keys(lua_State *thread, int objects, int successors, int log);

@@ -1,11 +1,16 @@
 #include "reload/snippet.h"
 
+static Span value_of(const Plan *plan, int constant) {
+    const Syntax *syntax = &plan->new.syntax;
+    return syntax_node(syntax, syntax_value(syntax, plan_variable(plan, constant)->node))->span;
+}
+
 /* Marks a constant that the compiler has folded, and those from which it is computed. */
 static void mark_constant(const Plan *plan, int variable, bool *is_needed) {
-    Span value = plan->top.variables[variable].value;
+    Span value = value_of(plan, variable);
     is_needed[variable] = true;
     for (int index = value.first; index < value.end; index++) {
-        int other = syntax_token(&plan->top.syntax, index)->variable;
+        int other = syntax_token(&plan->new.syntax, index)->variable;
         if (other != NONE && !is_needed[other]) {
             mark_constant(plan, other, is_needed);
         }
@@ -14,10 +19,10 @@ static void mark_constant(const Plan *plan, int variable, bool *is_needed) {
 
 /* Only a long string in it takes more than one line. */
 static void write_constant(const Plan *plan, int variable, Text *text) {
-    Span value = plan->top.variables[variable].value;
+    Span value = value_of(plan, variable);
     text_format(text, "local %s <const> = ", plan_variable(plan, variable)->name);
     for (int index = value.first; index < value.end; index++) {
-        const Token *token = syntax_token(&plan->top.syntax, index);
+        const Token *token = syntax_token(&plan->new.syntax, index);
         text_append(text, token->start, token->length);
         text_append_string(text, token->start + token->length < token[1].start ? " " : "");
     }
@@ -26,7 +31,7 @@ static void write_constant(const Plan *plan, int variable, Text *text) {
 
 static void write_constants(Plan *plan, int function) {
     const SyntaxFunction *new = plan_function(plan, function);
-    bool *is_needed = calloc(plan->top.syntax.variables.count, sizeof *is_needed);
+    bool *is_needed = calloc(plan->new.syntax.variables.count, sizeof *is_needed);
     plan_check_memory(plan, is_needed);
     for (size_t capture = 0; capture < new->captures.count; capture++) {
         int variable = new->captures.items[capture];
@@ -35,7 +40,7 @@ static void write_constants(Plan *plan, int function) {
             mark_constant(plan, variable, is_needed);
         }
     }
-    for (int variable = 0; variable < (int)plan->top.syntax.variables.count; variable++) {
+    for (int variable = 0; variable < (int)plan->new.syntax.variables.count; variable++) {
         if (is_needed[variable]) {
             write_constant(plan, variable, &plan->scratch);
         }
@@ -64,8 +69,9 @@ static void go_to_line(Text *text, int line) {
 
 void snippet_write(Plan *plan, int function) {
     const SyntaxFunction *new = plan_function(plan, function);
-    const Token *parameters = syntax_token(&plan->top.syntax, new->parameters);
-    const Token *last = syntax_token(&plan->top.syntax, plan_span(plan, function).end - 1);
+    const Token *parameters = syntax_token(&plan->new.syntax, new->parameters);
+    const Token *last =
+        syntax_token(&plan->new.syntax, syntax_node(&plan->new.syntax, new->node)->span.end - 1);
     bool is_short = !token_is(parameters, "(");
     const char *rest = parameters->start + !is_short;
     Text *text = &plan->scratch;

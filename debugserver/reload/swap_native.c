@@ -57,15 +57,16 @@ void swap_push_function(Plan *plan, int function) {
 
 void swap_prepare(Plan *plan) {
     lua_State *thread = plan->thread;
-    for (int function = 0; function < (int)plan->top.syntax.functions.count; function++) {
+    for (int function = 0; function < (int)plan->new.syntax.functions.count; function++) {
         swap_push_function(plan, function);
         const SyntaxFunction *new = plan_function(plan, function);
         for (size_t capture = 0; capture < new->captures.count; capture++) {
             int variable = new->captures.items[capture];
             int number = activation_find_upvalue(thread, lua_gettop(thread),
                                                  plan_variable(plan, variable)->name);
-            if (number > 0 && plan->findings[variable] == FOUND_VARIABLE) {
-                lua_rawgeti(thread, CELLS_SLOT, variable);
+            int index = variables_index(plan, &plan->new, variable);
+            if (number > 0 && plan->variables[index].finding == FOUND_VARIABLE) {
+                lua_rawgeti(thread, CELLS_SLOT, index);
                 cell_join(thread, -2, number);
             }
         }
@@ -77,45 +78,52 @@ void swap_push_outcome(Plan *plan, int index) {
     lua_pushvalue(plan->thread, index);
 }
 
-/* Code that has no closure now was not considered when the variables were provided. */
-static bool has_all_upvalues(const Plan *plan, const Shape *shape) {
-    const SyntaxFunction *new = plan_function(plan, shape->match);
-    for (size_t capture = 0; shape->closure_count == 0 && capture < new->captures.count;
-         capture++) {
-        int variable = new->captures.items[capture];
-        if (plan_is_upvalue(plan, shape->match, variable) &&
-            plan->findings[variable] != FOUND_VARIABLE &&
-            !shape_has_word(shape, plan_name_hash(plan, variable), WORD_UPVALUE)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /* The table of substitutes is on top of the stack. */
-static void forward(Plan *plan, ProbeCode *code, const Shape *shape) {
+static void forward(Plan *plan, ProbeCode *code, int function) {
     lua_State *thread = plan->thread;
-    ProbeCodeInfo info = probe_code_info(code);
-    if (info.chunk == probe_code_info(probe_function_code(thread, NEW_MAIN_SLOT)).chunk) {
-        return;
-    }
-    if (shape->match != NONE && !probe_successor(code) && has_all_upvalues(plan, shape)) {
-        lua_rawgeti(thread, SWAP_SLOT, shape->match);
+    bool is_new = probe_code_info(code).chunk ==
+                  probe_code_info(probe_function_code(thread, NEW_MAIN_SLOT)).chunk;
+    if (!is_new && !probe_successor(code)) {
+        lua_rawgeti(thread, SWAP_SLOT, function);
         probe_forward(thread, code, -1, -2);
         lua_pop(thread, 1);
     }
+}
+
+/* Old frames may yet make closures of the functions inside them. */
+static void forward_children(Plan *plan, ProbeCode *code, const Shape *shape, int old) {
     for (size_t child = 0; child < shape->children.count; child++) {
-        forward(plan, probe_code_child(code, (int)child), shape->children.items[child]);
+        int inner = origins_find_child(plan, shape, old, child);
+        if (inner == NONE) {
+            continue;
+        }
+        forward_children(plan, probe_code_child(code, (int)child), shape->children.items[child],
+                         inner);
+        if (plan->old.functions.items[inner].closure_count == 0 && needs_are_met(plan, inner)) {
+            forward(plan, probe_code_child(code, (int)child),
+                    plan->old.identities.functions[inner].match);
+        }
     }
 }
 
-static void forward_closures(Plan *plan, bool have_parents) {
-    for (size_t closure = 0; closure < plan->closures.count; closure++) {
-        survey_push_closure(plan, (int)closure);
-        ProbeCode *code = probe_function_code(plan->thread, -1);
-        lua_pop(plan->thread, 1);
-        if ((plan->closures.items[closure]->parent != NULL) == have_parents) {
-            forward(plan, code, plan->closures.items[closure]);
+static ProbeCode *code_of(const Plan *plan, size_t closure) {
+    survey_push_closure(plan, (int)closure);
+    ProbeCode *code = probe_function_code(plan->thread, -1);
+    lua_pop(plan->thread, 1);
+    return code;
+}
+
+/* A closure's code is its successor once it is forwarded, so the children come first. */
+static void forward_closures(Plan *plan) {
+    for (size_t index = 0; index < plan->closures.count; index++) {
+        const FileClosure *closure = &plan->closures.items[index];
+        if (closure->old != NONE) {
+            forward_children(plan, code_of(plan, index), closure->shape, closure->old);
+        }
+    }
+    for (size_t index = 0; index < plan->closures.count; index++) {
+        if (plan->closures.items[index].new != NONE) {
+            forward(plan, code_of(plan, index), plan->closures.items[index].new);
         }
     }
 }
@@ -139,9 +147,7 @@ static void retire_unit(Plan *plan, Unit *unit, Unit *new_unit) {
 
 void swap_commit(Plan *plan, const ChunkDescription *description) {
     push_substitutes(plan);
-    /* Going by their parents first tells apart functions that have one shape. */
-    forward_closures(plan, false);
-    forward_closures(plan, true);
+    forward_closures(plan);
     lua_pushvalue(plan->thread, NEW_MAIN_SLOT);
     Unit *new_unit = engine_adopt_code(plan->engine, plan->thread, description);
     lua_pop(plan->thread, 2);

@@ -46,7 +46,9 @@ static void compile(Plan *plan, const char *text, size_t length) {
 void swap_push_function(Plan *plan, int function) {
     lua_State *thread = plan->thread;
     if (function == MAIN_FUNCTION) {
-        compile(plan, plan->text, plan->length);
+        size_t length;
+        const char *code = version_code(&plan->new, &length);
+        compile(plan, code, length);
         return;
     }
     lua_rawgeti(thread, SWAP_SLOT, function);
@@ -72,11 +74,12 @@ void swap_push_function(Plan *plan, int function) {
 /* `old` is the index of the closure that is being replaced, or 0. What that has on Lua 5.1 may be a
  * copy. */
 static void push_cell(Plan *plan, int variable, int old) {
+    int index = variables_index(plan, &plan->new, variable);
     bool prefers_found = !compat_can_join_upvalues(plan->thread) && !plan->has_instances &&
-                         plan->findings[variable] == FOUND_VARIABLE;
+                         plan->variables[index].finding == FOUND_VARIABLE;
     if (prefers_found || !old ||
         !swap_push_upvalue(plan, old, plan_variable(plan, variable)->name)) {
-        lua_rawgeti(plan->thread, CELLS_SLOT, variable);
+        lua_rawgeti(plan->thread, CELLS_SLOT, index);
     }
 }
 
@@ -107,6 +110,13 @@ static void set_environment(Plan *plan, int new, int old, bool needs_proxy) {
     compat_set_chunk_environment(plan->thread, new);
 }
 
+/* A local that is only declared ahead of its function does not count. */
+static bool changes(const Plan *plan, int variable) {
+    const SyntaxVariable *declared = plan_variable(plan, variable);
+    return declared->is_assigned &&
+           word_map_get(&plan->new.top.reassigned, digest_name(declared->name));
+}
+
 /* The new closure is on top of the stack. */
 static void join(Plan *plan, int function, int old) {
     lua_State *thread = plan->thread;
@@ -128,7 +138,7 @@ static void join(Plan *plan, int function, int old) {
             cell_join(thread, new, activation_find_upvalue(thread, new, name));
         }
         /* LuaJIT's compiler takes the upvalue for a constant if the old text never assigned it. */
-        if (plan->top.variables[variable].is_changed) {
+        if (changes(plan, variable)) {
             call_luajit(thread, "off", new);
         }
     }
@@ -145,14 +155,26 @@ static void append(lua_State *thread, int list) {
     lua_rawseti(thread, list, (int)compat_raw_length(thread, list) + 1);
 }
 
+/* New variables and tables may hold old closures, and the state does not refer to all of them yet.
+ */
+static void list_new_objects(Plan *plan) {
+    lua_State *thread = plan->thread;
+    if (plan->has_made_objects) {
+        lua_pushvalue(thread, VALUES_SLOT);
+        heap_push_all_with_root(thread);
+        lua_replace(thread, OBJECTS_SLOT);
+    }
+    for (lua_pushnil(thread); lua_next(thread, CELLS_SLOT);) {
+        cell_unpack(thread);
+        append(thread, OBJECTS_SLOT);
+    }
+}
+
 void swap_prepare(Plan *plan) {
     lua_State *thread = plan->thread;
-    /* Nothing in the state refers to the new variables yet. */
-    lua_pushvalue(thread, CELLS_SLOT);
-    heap_push_all_with_root(thread);
-    lua_replace(thread, OBJECTS_SLOT);
+    list_new_objects(plan);
     for (size_t closure = 0; closure < plan->closures.count; closure++) {
-        int function = plan->closures.items[closure]->match;
+        int function = plan->closures.items[closure].new;
         if (function != NONE) {
             survey_push_closure(plan, (int)closure);
             swap_push_function(plan, function);
@@ -167,18 +189,17 @@ void swap_prepare(Plan *plan) {
         join(plan, plan->added.items[index], 0);
         append(thread, OBJECTS_SLOT);
     }
-    if (rewrite_disturbs_loop(thread, OBJECTS_SLOT, SWAP_SLOT)) {
+    if (rewrite_disturbs_loop(thread, LOOPS_SLOT, SWAP_SLOT)) {
         plan_refuse(plan, "a loop is going through a table that has the file's functions as keys, "
                           "which a stock Lua must replace: reload once the loop has ended");
     }
     rewrite_add_keys(thread, OBJECTS_SLOT, SWAP_SLOT, UNDO_SLOT);
     for (size_t closure = 0; closure < plan->closures.count; closure++) {
-        const Shape *shape = plan->closures.items[closure];
-        if (shape->match != NONE && !shape_is_main(shape)) {
+        if (plan->closures.items[closure].new > MAIN_FUNCTION) {
             lua_pushvalue(thread, LEFTOVERS_SLOT);
             survey_push_closure(plan, (int)closure);
             lua_pushboolean(thread, true);
-            undo_add_field(thread, UNDO_SLOT);
+            undo_set_field(thread, UNDO_SLOT);
         }
     }
     call_luajit(thread, "flush", 0);

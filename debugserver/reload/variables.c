@@ -1,182 +1,90 @@
-/* Finds the variables of a file's top level without running it. From the best evidence to the
- * weakest: an earlier reload, a closure's upvalue, a local of the running top level, holders.c. */
-#include <string.h>
-
+/* The variables of a file's top level. One is found by the best evidence there is: an earlier
+ * reload, a closure's upvalue, a local of the running top level, or holders.c. One that nothing
+ * uses any more is made from the new text when it is needed. */
 #include "reload/cell.h"
 #include "reload/swap.h"
 
-/* The addresses are keys in the registry: of the memory of each file by its chunk name, and of the
- * memory that each closure has a part in. */
-static const char memories_key, heirs_key;
+int variables_index(const Plan *plan, const Version *version, int variable) {
+    int old_count = (int)plan->old.syntax.variables.count;
+    if (variable == RESULT_VARIABLE) {
+        return old_count + (int)plan->new.syntax.variables.count;
+    }
+    int old = version == &plan->old ? variable : version->identities.variables[variable].match;
+    return old != NONE ? old : old_count + variable;
+}
+
+/* ---- Finding ---- */
 
 /* Pops a cell. Better evidence replaces worse. */
-static void note_found(Plan *plan, int variable, Finding finding) {
-    if (variable != NONE && plan->findings[variable] < finding &&
-        plan->top.variables[variable].is_single) {
-        plan->findings[variable] = finding;
-        lua_rawseti(plan->thread, CELLS_SLOT, variable);
+static void offer(Plan *plan, int index, Finding finding) {
+    if (plan->variables[index].finding < finding) {
+        plan->variables[index].finding = finding;
+        lua_rawseti(plan->thread, CELLS_SLOT, index);
     } else {
         lua_pop(plan->thread, 1);
     }
 }
 
-void variables_note_value(Plan *plan, int variable) {
+void variables_offer_value(Plan *plan, int index) {
     cell_create(plan->thread);
-    note_found(plan, variable, FOUND_VALUE);
+    offer(plan, index, FOUND_VALUE);
 }
 
-void variables_push_key(Plan *plan, int token) {
-    lua_State *thread = plan->thread;
-    const Token *key = syntax_token(&plan->top.syntax, token);
-    if (key->kind != TOKEN_STRING && key->kind != TOKEN_NUMBER) {
-        lua_pushlstring(thread, key->start, key->length);
-        return;
-    }
-    text_truncate(&plan->scratch, 0);
-    text_append_string(&plan->scratch, "return ");
-    text_append(&plan->scratch, key->start, key->length);
-    if (compat_load_text(thread, plan->scratch.bytes, plan->scratch.length, "=moonstep")) {
-        lua_error(thread);
-    }
-    lua_call(thread, 0, 1);
-}
-
-void variables_push_path(Plan *plan, const Path *path, int length) {
-    lua_State *thread = plan->thread;
-    lua_rawgeti(thread, CELLS_SLOT, path->variable);
-    if (!lua_isnil(thread, -1)) {
-        cell_read(thread);
-    }
-    for (int index = 0; index < length; index++) {
-        if (lua_istable(thread, -1)) {
-            variables_push_key(plan, path->keys[index]);
-            lua_rawget(thread, -2);
-        } else {
-            lua_pushnil(thread);
-        }
-        lua_remove(thread, -2);
-    }
-}
-
-/* ---- Earlier reloads ---- */
-
-/* Its name, and how many before it have that name. */
-static void push_memory_key(const Plan *plan, int variable) {
-    int namesakes = 0;
-    for (int index = 0; index < variable; index++) {
-        namesakes += plan->top.variables[index].is_single &&
-                     plan_name_hash(plan, index) == plan_name_hash(plan, variable);
-    }
-    lua_pushfstring(plan->thread, "%s %d", plan_variable(plan, variable)->name, namesakes);
-}
-
-/* Once the program has loaded the file afresh, and dropped the old closures, the memory is void. */
-static void open_memory(Plan *plan) {
-    lua_State *thread = plan->thread;
-    plan_push_table(plan, &memories_key);
-    lua_pushlstring(thread, plan->name.bytes, plan->name.length);
-    lua_rawget(thread, -2);
-    plan_push_weak_table(plan, &heirs_key, "kv");
-    for (size_t closure = 0; closure < plan->closures.count; closure++) {
-        survey_push_closure(plan, (int)closure);
-        lua_rawget(thread, -2);
-        if (lua_istable(thread, -1) && lua_rawequal(thread, -1, -3)) {
-            lua_replace(thread, MEMORY_SLOT);
-            break;
-        }
-        lua_pop(thread, 1);
-    }
-    lua_pop(thread, 3);
-}
-
-/* The memory has a variable's cell, or `true` if the old top level never had the variable. */
-static int push_memory(const Plan *plan, int variable) {
-    push_memory_key(plan, variable);
-    lua_rawget(plan->thread, MEMORY_SLOT);
-    return lua_type(plan->thread, -1);
-}
-
-static void find_remembered(Plan *plan) {
-    open_memory(plan);
-    for (int variable = 0; variable < (int)plan->top.syntax.variables.count; variable++) {
-        if (plan->top.variables[variable].is_single) {
-            note_found(plan, variable,
-                       push_memory(plan, variable) == LUA_TTABLE ? FOUND_VARIABLE : FOUND_NOTHING);
-        }
-    }
-}
-
-bool variables_was_declared(Plan *plan, int variable) {
-    bool is_new = push_memory(plan, variable) == LUA_TBOOLEAN;
-    lua_pop(plan->thread, 1);
-    for (size_t index = 0; !is_new && plan->top_levels.count > 0 && index < plan->closures.count;
-         index++) {
-        const Shape *shape = plan->closures.items[index];
-        if (shape_is_main(shape) &&
-            shape_has_word(shape, plan_name_hash(plan, variable), WORD_LOCAL)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-void variables_remember(Plan *plan) {
-    lua_State *thread = plan->thread;
-    for (int variable = 0; variable < (int)plan->top.syntax.variables.count; variable++) {
-        if (plan->findings[variable] == FOUND_VARIABLE) {
-            push_memory_key(plan, variable);
-            lua_rawgeti(thread, CELLS_SLOT, variable);
-            lua_rawset(thread, MEMORY_SLOT);
-        } else if (plan->top.variables[variable].is_single &&
-                   !variables_was_declared(plan, variable)) {
-            push_memory_key(plan, variable);
-            lua_pushboolean(thread, true);
-            lua_rawset(thread, MEMORY_SLOT);
-        }
-    }
-    plan_push_table(plan, &memories_key);
-    lua_pushlstring(thread, plan->name.bytes, plan->name.length);
-    lua_pushvalue(thread, MEMORY_SLOT);
-    lua_rawset(thread, -3);
-    plan_push_weak_table(plan, &heirs_key, "kv");
-    for (size_t closure = 0; closure < plan->closures.count; closure++) {
-        survey_push_closure(plan, (int)closure);
-        swap_push_outcome(plan, -1);
-        lua_pushvalue(thread, MEMORY_SLOT);
-        lua_rawset(thread, -4);
-        lua_pop(thread, 1);
-    }
-    lua_pop(thread, 2);
-}
-
-/* ---- Upvalues and locals ---- */
-
-/* The variable of the top level with this name, unless an upvalue so named could be another. */
-static int find_only(const Plan *plan, const char *name) {
+/* The old variable of the top level with this name, unless one so named could be another. */
+static int find_only(const Plan *plan, const char *name, bool is_upvalue) {
     int found = NONE;
-    for (int index = 0; index < (int)plan->top.syntax.variables.count; index++) {
-        const SyntaxVariable *variable = plan_variable(plan, index);
-        if ((plan->top.variables[index].is_single || variable->is_captured) &&
-            strcmp(variable->name, name) == 0) {
+    for (int index = 0; index < (int)plan->old.syntax.variables.count; index++) {
+        const SyntaxVariable *variable = syntax_variable(&plan->old.syntax, index);
+        bool is_rival = variable->owner == MAIN_FUNCTION || (is_upvalue && variable->is_captured);
+        if (is_rival && strcmp(variable->name, name) == 0) {
             if (found != NONE) {
                 return NONE;
             }
             found = index;
         }
     }
-    return found;
+    return found != NONE && plan->old.identities.variables[found].is_single ? found : NONE;
 }
 
-static void find_upvalues(Plan *plan, const Shape *shape) {
+/* The closure is on top of the stack. */
+static void find_upvalue(Plan *plan, int variable) {
+    if (variable != NONE && plan->old.identities.variables[variable].is_single &&
+        plan->variables[variable].finding != FOUND_VARIABLE &&
+        swap_push_upvalue(plan, lua_gettop(plan->thread),
+                          syntax_variable(&plan->old.syntax, variable)->name)) {
+        offer(plan, variable, FOUND_VARIABLE);
+    }
+}
+
+static void find_upvalues(Plan *plan, int index) {
     lua_State *thread = plan->thread;
-    survey_push_closure(plan, shape->first_closure);
+    const FileClosure *closure = &plan->closures.items[index];
+    int old = closure->is_left_behind
+                  ? NONE
+                  : identities_find_function(&plan->old.identities, closure->origin.id);
+    survey_push_closure(plan, index);
+    if (old != NONE) {
+        const SyntaxFunction *function = syntax_function(&plan->old.syntax, old);
+        for (size_t capture = 0; capture < function->captures.count; capture++) {
+            int variable = function->captures.items[capture];
+            /* Two functions that look alike may mean different variables by one name. */
+            bool is_sure = closure->old != NONE;
+            find_upvalue(
+                plan, is_sure ? variable
+                              : find_only(plan, syntax_variable(&plan->old.syntax, variable)->name,
+                                          true));
+        }
+    }
+    if (closure->old == MAIN_FUNCTION) {
+        find_upvalue(plan, ENVIRONMENT_VARIABLE);
+    }
     const char *name;
-    for (int number = 1; (name = lua_getupvalue(thread, -1, number)); number++) {
+    bool goes_by_names =
+        !plan->knows_old_text ||
+        (old != NONE && closure->origin.hash != plan->old.functions.items[old].shape->hash);
+    for (int number = 1; goes_by_names && (name = lua_getupvalue(thread, -1, number)); number++) {
         lua_pop(thread, 1);
-        int place = shape->match == NONE ? NONE : plan_function(plan, shape->match)->parameters;
-        int variable = syntax_look_up(&plan->top.syntax, name, place);
-        cell_push_upvalue(thread, -1, number);
-        note_found(plan, variable == NONE ? find_only(plan, name) : variable, FOUND_VARIABLE);
+        find_upvalue(plan, find_only(plan, name, true));
     }
     lua_pop(thread, 1);
 }
@@ -187,34 +95,192 @@ static void find_locals(Plan *plan, RunningFrame top_level) {
     const char *name;
     for (int number = 1; (name = lua_getlocal(top_level.thread, &frame, number)); number++) {
         lua_xmove(top_level.thread, plan->thread, 1);
-        variables_note_value(plan, find_only(plan, name));
-    }
-}
-
-static void find_globals(Plan *plan) {
-    if (plan->findings[ENVIRONMENT_VARIABLE] == FOUND_NOTHING) {
-        survey_push_closure(plan, 0);
-        swap_push_globals(plan, -1);
-        variables_note_value(plan, ENVIRONMENT_VARIABLE);
-        lua_pop(plan->thread, 1);
-    }
-    variables_push_path(plan, &(Path){.variable = ENVIRONMENT_VARIABLE}, 0);
-    lua_replace(plan->thread, GLOBALS_SLOT);
-}
-
-void variables_find(Plan *plan, bool are_matched) {
-    if (!are_matched) {
-        find_remembered(plan);
-    }
-    for (size_t index = 0; index < plan->old_shapes.all.count; index++) {
-        const Shape *shape = plan->old_shapes.all.items[index];
-        if (shape->closure_count > 0 && (shape_is_outermost(shape) || shape_is_main(shape))) {
-            find_upvalues(plan, shape);
+        int variable = find_only(plan, name, false);
+        if (variable == NONE) {
+            lua_pop(plan->thread, 1);
+        } else {
+            plan->variables[variable].local_number = number;
+            variables_offer_value(plan, variable);
         }
     }
-    for (size_t index = 0; index < plan->top_levels.count; index++) {
-        find_locals(plan, plan->top_levels.items[index]);
+}
+
+/* The globals are on top of the stack. */
+static bool has_some_old_global(Plan *plan) {
+    lua_State *thread = plan->thread;
+    bool defines_any = false;
+    for (const Place *place =
+             places_find_variable(&plan->old.top, ENVIRONMENT_VARIABLE)->first_child;
+         place && lua_istable(thread, -1); place = place->next) {
+        if (place->definition && values_push_key(plan, &plan->old, place)) {
+            lua_rawget(thread, -2);
+            bool is_there = !lua_isnil(thread, -1);
+            lua_pop(thread, 1);
+            if (is_there) {
+                return plan->has_globals = true;
+            }
+            defines_any = true;
+        }
+    }
+    return !defines_any;
+}
+
+/* A file of settings is often run in an environment of its own, which no closure leads to. */
+static void find_globals(Plan *plan) {
+    lua_State *thread = plan->thread;
+    if (plan->variables[ENVIRONMENT_VARIABLE].finding == FOUND_NOTHING) {
+        if (plan->closures.count > 0) {
+            survey_push_closure(plan, 0);
+            swap_push_globals(plan, -1);
+            lua_remove(thread, -2);
+        } else {
+            compat_push_globals(thread);
+        }
+        lua_pushvalue(thread, -1);
+        lua_replace(thread, GLOBALS_SLOT);
+        if (!has_some_old_global(plan) && (COMPAT_HAS_ENV_VARIABLE || plan->closures.count == 0)) {
+            holders_search(plan, places_find_variable(&plan->old.top, ENVIRONMENT_VARIABLE));
+            plan->has_globals = !lua_isnil(thread, -1);
+            lua_remove(thread, plan->has_globals ? -2 : -1);
+        }
+        cell_create(thread);
+        offer(plan, ENVIRONMENT_VARIABLE, FOUND_VARIABLE);
+    }
+    lua_rawgeti(thread, CELLS_SLOT, ENVIRONMENT_VARIABLE);
+    cell_read(thread);
+    lua_replace(thread, GLOBALS_SLOT);
+}
+
+void variables_find(Plan *plan) {
+    int result = variables_index(plan, &plan->old, RESULT_VARIABLE);
+    plan->variables = calloc((size_t)result + 1, sizeof *plan->variables);
+    plan_check_memory(plan, plan->variables);
+    for (int variable = 0; variable < (int)plan->old.syntax.variables.count; variable++) {
+        offer(plan, variable,
+              memory_push(plan, MEMORY_CELLS, (uint64_t)variable) ? FOUND_VARIABLE : FOUND_NOTHING);
+    }
+    for (int index = 0; index < (int)plan->closures.count; index++) {
+        int old = plan->closures.items[index].old;
+        if (old == NONE || plan->old.functions.items[old].closure == index) {
+            find_upvalues(plan, index);
+        }
+    }
+    if (plan->top_levels.count > 0) {
+        find_locals(plan, plan->top_levels.items[0]);
     }
     find_globals(plan);
-    holders_find(plan);
+    holders_push_module(plan);
+    if (lua_isnil(plan->thread, -1)) {
+        lua_pop(plan->thread, 1);
+    } else {
+        variables_offer_value(plan, result);
+    }
+    holders_follow_exports(plan);
+}
+
+static void search(Plan *plan, int old) {
+    int index = variables_index(plan, &plan->old, old);
+    const Place *place = places_find_variable(&plan->old.top, old);
+    if (plan->variables[index].finding != FOUND_NOTHING || plan->variables[index].was_sought ||
+        !place) {
+        return;
+    }
+    plan->variables[index].was_sought = true;
+    holders_search(plan, place);
+    if (lua_isnil(plan->thread, -1)) {
+        lua_pop(plan->thread, 1);
+    } else {
+        variables_offer_value(plan, index);
+        holders_follow_exports(plan);
+    }
+}
+
+bool variables_locate(Plan *plan, const Version *version, int variable) {
+    const LiveVariable *live = &plan->variables[variables_index(plan, version, variable)];
+    int old = variable == RESULT_VARIABLE || version == &plan->old
+                  ? variable
+                  : version->identities.variables[variable].match;
+    const Place *place = old == NONE ? NULL : places_find_variable(&plan->old.top, old);
+    if (live->finding == FOUND_NOTHING && place && place->first_child &&
+        (old == RESULT_VARIABLE || place->is_shared || place->used_at)) {
+        search(plan, RESULT_VARIABLE);
+        search(plan, old);
+    }
+    return live->finding != FOUND_NOTHING;
+}
+
+/* ---- Making ---- */
+
+/* Whether no top level that has run declares it, as far as is known. */
+static bool is_new(const Plan *plan, int variable) {
+    int old = plan->new.identities.variables[variable].match;
+    uint64_t signature = old != NONE && plan->knows_old_text;
+    memory_get_word(plan, MEMORY_SIGNATURES, plan->new.identities.variables[variable].id,
+                    &signature);
+    return signature == 0;
+}
+
+bool variables_can_make(Plan *plan, int variable) {
+    int old = variable == RESULT_VARIABLE ? NONE : plan->new.identities.variables[variable].match;
+    const Place *place = old == NONE ? NULL : places_find_variable(&plan->old.top, old);
+    if (!place || !place->definition || (plan->knows_old_text && is_new(plan, variable))) {
+        return variable != RESULT_VARIABLE;
+    }
+    ValueKind kind = place->definition->kind;
+    bool was_captured =
+        plan->knows_old_text && syntax_variable(&plan->old.syntax, old)->is_captured;
+    if (kind == VALUE_PLAIN || kind == VALUE_FUNCTION) {
+        return !(was_captured && places_is_reassigned(&plan->old.top, place));
+    }
+    return !was_captured && !place->is_shared && place->used_at == 0 &&
+           !plan_is_ahead(plan, place->definition->last_line);
+}
+
+static bool make(Plan *plan, int variable, Place *place) {
+    int index = variables_index(plan, &plan->new, variable);
+    if (!variables_can_make(plan, variable)) {
+        return plan_obstruct(plan, &plan->new, place,
+                             "which no function holds and which is not in scope");
+    }
+    lua_pushnil(plan->thread);
+    cell_create(plan->thread);
+    offer(plan, index, FOUND_VARIABLE);
+    if (!stores_define(plan, place->definition)) {
+        plan->variables[index].finding = FOUND_NOTHING;
+        return false;
+    }
+    lua_pushnil(plan->thread);
+    memory_set(plan, MEMORY_SIGNATURES, place->id);
+    const Definition *definition = place->definition;
+    bool has_closure = definition->kind == VALUE_FUNCTION &&
+                       plan->new.functions.items[definition->function].closure_count > 0;
+    if (!has_closure && is_new(plan, variable)) {
+        plan_push_place_name(plan, &plan->new, place);
+        plan_report(plan, RELOAD_ADDED);
+    }
+    return true;
+}
+
+bool variables_provide(Plan *plan, int variable) {
+    Place *place = places_find_variable(&plan->new.top, variable);
+    if (plan->has_instances && variable != ENVIRONMENT_VARIABLE) {
+        return plan_obstruct(plan, &plan->new, place,
+                             "but the file has run more than once, and each has its own");
+    }
+    return variables_locate(plan, &plan->new, variable) || make(plan, variable, place);
+}
+
+void variables_commit(Plan *plan) {
+    for (int index = 0; index < (int)plan->old.syntax.variables.count; index++) {
+        const LiveVariable *live = &plan->variables[index];
+        lua_Debug frame;
+        if (live->is_written && live->local_number > 0) {
+            RunningFrame top_level = plan->top_levels.items[0];
+            lua_getstack(top_level.thread, top_level.level, &frame);
+            lua_rawgeti(plan->thread, CELLS_SLOT, index);
+            cell_read(plan->thread);
+            lua_xmove(plan->thread, top_level.thread, 1);
+            lua_setlocal(top_level.thread, &frame, live->local_number);
+        }
+    }
 }

@@ -325,6 +325,16 @@ TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text) {
     return freshness == CHUNK_FRESH ? TEXT_CERTAIN : TEXT_DOUBTFUL;
 }
 
+void chunk_keep_text(Chunk *chunk, const Location *location) {
+    Text text = {0};
+    if (!chunk->name_is_code && !chunk->text.bytes &&
+        chunk_read_text(chunk, location, &text) == TEXT_CERTAIN && text.length <= KEPT_TEXT_LIMIT) {
+        text_append(&chunk->text, text_string(&text), text.length);
+        chunk->size = measure(chunk);
+    }
+    text_free(&text);
+}
+
 bool chunk_differs_from_copy(Chunk *chunk, const char *path) {
     FileStamp stamp;
     if (!chunk_location(chunk)->real_path || path[0] != '/' || !disk_stamp(path, &stamp) ||

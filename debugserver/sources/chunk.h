@@ -95,6 +95,9 @@ Freshness chunk_check_freshness(Chunk *chunk, const Location *location);
  */
 TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text);
 
+/* Keeps that text, for a chunk whose file was found only by a search. The chunk must be in use. */
+void chunk_keep_text(Chunk *chunk, const Location *location);
+
 /* Whether there is a file at `path` that is not the chunk's own file, nor a copy of what it held.
  */
 bool chunk_differs_from_copy(Chunk *chunk, const char *path);

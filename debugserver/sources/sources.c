@@ -59,6 +59,7 @@ static void announce(Sources *sources, Chunk *chunk, bool replaces) {
         return;
     }
     chunk->announced_client = sources->client;
+    chunk_keep_text(chunk, binding_location(sources, &chunk->origins.items[0]));
     report_loaded(sources, chunk, replaces ? SOURCE_CHANGED : SOURCE_NEW);
 }
 
@@ -99,6 +100,10 @@ void sources_release(Sources *sources, Chunk *chunk) {
 const char *sources_chunk_name(const Chunk *chunk, size_t *length) {
     *length = chunk->name.length;
     return chunk->name.bytes;
+}
+
+bool sources_chunk_is_reloaded(const Chunk *chunk) {
+    return chunk->origins.items[0].is_reloaded;
 }
 
 DocumentId sources_open(Sources *sources, SourceName name, const char **error) {

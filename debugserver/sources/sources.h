@@ -93,6 +93,9 @@ void sources_release(Sources *sources, Chunk *chunk);
 /* It lasts as long as the chunk. */
 const char *sources_chunk_name(const Chunk *chunk, size_t *length);
 
+/* Whether a reload gave it, and not the program. */
+bool sources_chunk_is_reloaded(const Chunk *chunk);
+
 /* ---- From the editor to the code ---- */
 
 /* A source as the client names it: by a reference above 0, or else by a path or a URI. */

@@ -105,8 +105,8 @@ int reader_leaf(SyntaxReader *reader, NodeKind kind) {
 
 /* ---- Scopes ---- */
 
-static void add_variable(SyntaxReader *reader, char *name, int token) {
-    SyntaxVariable variable = {.name = name, .owner = reader->function, .token = token};
+static void add_variable(SyntaxReader *reader, char *name, int node) {
+    SyntaxVariable variable = {.name = name, .owner = reader->function, .node = node};
     if (!name || !ARRAY_PUSH(&reader->syntax->variables, variable)) {
         free(name);
         reader_check_memory(reader, false);
@@ -118,7 +118,7 @@ int reader_declare(SyntaxReader *reader) {
     if (node != NONE) {
         Token *name = &reader->syntax->tokens.items[reader->next - 1];
         name->variable = reader_variable_count(reader);
-        add_variable(reader, strndup(name->start, (size_t)name->length), reader->next - 1);
+        add_variable(reader, strndup(name->start, (size_t)name->length), node);
     }
     return reader->syntax->problem ? NONE : node;
 }

@@ -104,7 +104,7 @@ static int parse_names(SyntaxReader *reader, bool is_global, bool are_constant) 
             SyntaxVariable *variable = &syntax->variables.items[syntax->variables.count - 1];
             variable->is_global = is_global;
             variable->is_constant = is_constant;
-            syntax->tokens.items[variable->token].variable =
+            syntax->tokens.items[syntax_node(syntax, name)->span.first].variable =
                 is_global ? NONE : reader_variable_count(reader) - 1;
         }
         reader_add(reader, &names, name);

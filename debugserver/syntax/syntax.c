@@ -67,24 +67,38 @@ int syntax_look_up_at_line(const Syntax *syntax, const char *name, int line) {
     return syntax_look_up(syntax, name, token);
 }
 
+static bool is_store(const Syntax *syntax, int list) {
+    int statement = syntax_is(syntax, list, NODE_LIST) ? syntax_node(syntax, list)->parent : NONE;
+    return syntax_is(syntax, statement, NODE_LOCAL) ||
+           syntax_is(syntax, statement, NODE_ASSIGNMENT);
+}
+
+/* The item of another list that has the position which `item` has in its own. */
+static int find_opposite(const Syntax *syntax, int item, int list) {
+    int opposite = syntax_child(syntax, list);
+    for (int other = syntax_child(syntax, syntax_node(syntax, item)->parent);
+         other != item && opposite != NONE; other = syntax_next(syntax, other)) {
+        opposite = syntax_next(syntax, opposite);
+    }
+    return opposite;
+}
+
 int syntax_target(const Syntax *syntax, int value) {
     int holder = syntax_node(syntax, value)->parent;
-    const Node *list = holder == NONE ? NULL : syntax_node(syntax, holder);
-    if (list && list->kind == NODE_ENTRY) {
-        return list->child == value ? NONE : list->child;
+    if (syntax_is(syntax, holder, NODE_ENTRY)) {
+        return syntax_child(syntax, holder) == value ? NONE : syntax_child(syntax, holder);
     }
-    const Node *statement =
-        list && list->kind == NODE_LIST ? syntax_node(syntax, list->parent) : NULL;
-    if (!statement || (statement->kind != NODE_LOCAL && statement->kind != NODE_ASSIGNMENT) ||
-        statement->child == holder) {
-        return NONE;
-    }
-    int target = syntax_node(syntax, statement->child)->child;
-    for (int other = list->child; other != value && target != NONE;
-         other = syntax_node(syntax, other)->next) {
-        target = syntax_node(syntax, target)->next;
-    }
-    return target;
+    return is_store(syntax, holder) && syntax_next(syntax, holder) == NONE
+               ? find_opposite(syntax, value,
+                               syntax_child(syntax, syntax_node(syntax, holder)->parent))
+               : NONE;
+}
+
+int syntax_value(const Syntax *syntax, int target) {
+    int list = syntax_node(syntax, target)->parent;
+    return is_store(syntax, list) && syntax_next(syntax, list) != NONE
+               ? find_opposite(syntax, target, syntax_next(syntax, list))
+               : NONE;
 }
 
 /* Of `list[1].owner.run`, the name is `owner.run`. */

@@ -82,7 +82,7 @@ typedef struct Node {
 typedef struct SyntaxVariable {
     char *name;
     int owner; /* A function. */
-    int token; /* Its name where it is declared, or NONE for `self` and `_ENV`. */
+    int node;  /* Its name where it is declared, or NONE for `self` and `_ENV`. */
     Span scope;
     bool is_global;   /* Declared with `global`: it only hides a local of its name. */
     bool is_constant; /* Declared with `<const>`. */
@@ -135,6 +135,18 @@ static inline const Token *syntax_first_token(const Syntax *syntax, int node) {
     return syntax_token(syntax, syntax_node(syntax, node)->span.first);
 }
 
+static inline int syntax_child(const Syntax *syntax, int node) {
+    return syntax_node(syntax, node)->child;
+}
+
+static inline int syntax_next(const Syntax *syntax, int node) {
+    return syntax_node(syntax, node)->next;
+}
+
+static inline bool syntax_is(const Syntax *syntax, int node, NodeKind kind) {
+    return node != NONE && syntax_node(syntax, node)->kind == kind;
+}
+
 static inline bool token_is(const Token *token, const char *spelling) {
     return tokens_is_spelled(token->start, (size_t)token->length, spelling);
 }
@@ -168,6 +180,9 @@ int syntax_look_up_at_line(const Syntax *syntax, const char *name, int line);
 /* The name or place that a value of a declaration or an assignment goes to, or the key of an
  * entry's value. NONE for any other node. */
 int syntax_target(const Syntax *syntax, int value);
+
+/* The value that a name or a place of such a statement gets, or NONE if it has none of its own. */
+int syntax_value(const Syntax *syntax, int target);
 
 /* Appends the name that the text gives a function, as in `function Queue:push(` or
  * `on_tick = function(`, if it gives one. */

@@ -17,7 +17,7 @@ export async function setRecording(enabled: boolean): Promise<void> {
 }
 
 interface ReloadReport {
-  leftOut: { name: string; reason: string }[];
+  leftOut: { name: string; line: number; reason: string }[];
 }
 
 async function reload(session: vscode.DebugSession, document: vscode.TextDocument): Promise<void> {
@@ -27,7 +27,9 @@ async function reload(session: vscode.DebugSession, document: vscode.TextDocumen
     const { leftOut } = (await session.customRequest("moonstep/reload", request)) as ReloadReport;
     vscode.window.setStatusBarMessage(`$(sync) Reloaded ${file}`, NOTICE_MILLISECONDS);
     if (leftOut.length > 0) {
-      const reasons = leftOut.map(({ name, reason }) => `${name}: ${reason}`).join("; ");
+      const reasons = leftOut
+        .map(({ name, line, reason }) => `${name}, line ${String(line)}: ${reason}`)
+        .join("; ");
       void vscode.window.showWarningMessage(`Part of ${file} was not reloaded. ${reasons}`);
     }
   } catch (error) {

@@ -32,6 +32,12 @@
 /* Whether numbers have an integer subtype. */
 #define COMPAT_HAS_INTEGERS (LUA_VERSION_NUM >= 503)
 
+/* How many locals after the table of a generic `for` its current key is. */
+#define COMPAT_LOOP_KEY_DISTANCE (LUA_VERSION_NUM >= 505 ? 2 : 1)
+
+/* The field of `package` that lists the ways to find a module. */
+#define COMPAT_SEARCHERS (LUA_VERSION_NUM >= 502 ? "searchers" : "loaders")
+
 /* What lua_type gives for LuaJIT's FFI values. */
 #define COMPAT_TYPE_CDATA 10
 

@@ -1,4 +1,4 @@
-/* The lines that have code, and the names in use, in a function and in all those inside it.
+/* The lines that have code, and the upvalues, in a function and in all those inside it.
  *
  * The debug API gives them only for functions that exist as values, which inner ones do not until
  * their definitions have run. lua_dump has them all, in a format that is fixed for each version.
@@ -11,17 +11,6 @@
 #include "engine/compat/compat.h"
 #include "text/text.h"
 
-typedef enum WordKind {
-    WORD_LOCAL = 1 << 0,
-    WORD_UPVALUE = 1 << 1,
-    WORD_OTHER = 1 << 2, /* A string, or the name of a field or a global. */
-} WordKind;
-
-typedef struct Word {
-    uint64_t hash; /* By hash_bytes. */
-    unsigned kinds;
-} Word;
-
 typedef struct Outline {
     int first_line;
     int last_line;
@@ -29,8 +18,8 @@ typedef struct Outline {
     size_t line_count;
     const unsigned char *instructions; /* Four bytes each, and not aligned. */
     size_t instruction_count;
-    const Word *words;
-    size_t word_count;
+    const uint64_t *upvalues; /* The names, by hash_bytes. */
+    size_t upvalue_count;
     uint64_t hash;      /* Of its own instructions, constants and names, but not of its lines. */
     size_t child_count; /* They are the last so many to have been visited without a parent. */
 } Outline;

@@ -43,9 +43,7 @@ static int read_luajit_line(Reader *reader, size_t span) {
 /* The rest of a constant of this kind, which may have several numbers. */
 static uint64_t read_luajit_value(Reader *reader, size_t kind, int number_count) {
     if (kind >= LUAJIT_STRING) {
-        uint64_t hash = take_hash(reader, kind - LUAJIT_STRING);
-        reader->failed |= !ARRAY_PUSH(&reader->words, (Word){hash, WORD_OTHER});
-        return hash;
+        return take_hash(reader, kind - LUAJIT_STRING);
     }
     uint64_t numbers[4] = {kind};
     for (int index = 0; index < number_count; index++) {
@@ -78,21 +76,22 @@ static bool read_luajit_constant(Reader *reader) {
     return kind == LUAJIT_CHILD;
 }
 
-static void read_luajit_name(Reader *reader, WordKind kind) {
+static uint64_t read_luajit_name(Reader *reader) {
     size_t length = strnlen((const char *)reader->next, (size_t)(reader->end - reader->next));
-    add_word(reader, take_hash(reader, length), kind);
+    uint64_t hash = take_hash(reader, length);
     take(reader, 1);
+    return hash;
 }
 
 static void read_luajit_names(Reader *reader, unsigned upvalue_count) {
     for (; upvalue_count > 0; upvalue_count--) {
-        read_luajit_name(reader, WORD_UPVALUE);
+        add_upvalue(reader, read_luajit_name(reader));
     }
     while (!reader->failed && reader->next < reader->end && *reader->next != 0) {
         if (*reader->next < LUAJIT_FIRST_NAME_BYTE) {
             take(reader, 1);
         } else {
-            read_luajit_name(reader, WORD_LOCAL);
+            add_hash(reader, read_luajit_name(reader));
         }
         read_luajit_number(reader);
         read_luajit_number(reader);
@@ -128,7 +127,7 @@ static void read_luajit_function(Reader *reader, size_t size, bool is_stripped) 
         read_luajit_names(reader, upvalue_count);
     }
     take(reader, size - (size_t)(reader->next - start));
-    finish_function(reader, outline, 0);
+    finish_function(reader, outline);
 }
 
 void outline_read_luajit(Reader *reader) {

@@ -57,7 +57,7 @@ static void read_constant(Reader *reader) {
     bool is_integer = LUA_VERSION_NUM >= 503 && (tag == type) == (LUA_VERSION_NUM >= 504);
     add_hash(reader, tag);
     if (type == LUA_TSTRING) {
-        add_word(reader, read_string(reader), WORD_OTHER);
+        add_hash(reader, read_string(reader));
     } else if (type == LUA_TNUMBER && is_integer && LUA_VERSION_NUM >= 505) {
         add_hash(reader, read_number(reader));
     } else if (type == LUA_TNUMBER) {
@@ -68,13 +68,13 @@ static void read_constant(Reader *reader) {
 }
 
 static void read_local(Reader *reader) {
-    add_word(reader, read_string(reader), WORD_LOCAL);
+    add_hash(reader, read_string(reader));
     read_number(reader);
     read_number(reader);
 }
 
 static void read_upvalue(Reader *reader) {
-    add_word(reader, read_string(reader), WORD_UPVALUE);
+    add_upvalue(reader, read_string(reader));
 }
 
 /* Gives their number. */
@@ -122,7 +122,6 @@ static void read_relative_lines(Reader *reader, int line, bool is_vararg) {
 
 /* It recurses no deeper than the compiler did. */
 static void read_function(Reader *reader) {
-    size_t first_word = reader->words.count;
     bool starts_with_source = LUA_VERSION_NUM != 502 && LUA_VERSION_NUM < 505;
     if (starts_with_source) {
         read_string(reader);
@@ -160,8 +159,7 @@ static void read_function(Reader *reader) {
     read_each(reader, read_upvalue);
     finish_function(reader,
                     (Outline){first_line, last_line, .instructions = instructions,
-                              .instruction_count = instruction_count, .child_count = child_count},
-                    first_word);
+                              .instruction_count = instruction_count, .child_count = child_count});
 }
 
 void outline_read_puc(Reader *reader) {

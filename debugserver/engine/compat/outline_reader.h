@@ -16,7 +16,7 @@ typedef struct Reader {
     const unsigned char *end;
     bool failed; /* Then every read gives 0. */
     ARRAY(int) lines;
-    ARRAY(Word) words;       /* Of the function that is being read, after those around it. */
+    ARRAY(uint64_t) upvalues;
     ARRAY(uint64_t) strings; /* The hash of each so far, since Lua 5.5 writes a string once. */
     uint64_t hash;
     void (*visit)(void *context, const Outline *outline);
@@ -61,21 +61,21 @@ static inline uint64_t take_hash(Reader *reader, size_t size) {
     return bytes ? hash_bytes(bytes, size) : 0;
 }
 
-static inline void add_word(Reader *reader, uint64_t hash, WordKind kind) {
+static inline void add_upvalue(Reader *reader, uint64_t hash) {
     add_hash(reader, hash);
-    reader->failed |= !ARRAY_PUSH(&reader->words, (Word){hash, kind});
+    reader->failed |= !ARRAY_PUSH(&reader->upvalues, hash);
 }
 
-static inline void finish_function(Reader *reader, Outline outline, size_t first_word) {
+static inline void finish_function(Reader *reader, Outline outline) {
     outline.lines = reader->lines.items;
     outline.line_count = reader->lines.count;
-    outline.word_count = reader->words.count - first_word;
-    outline.words = outline.word_count > 0 ? reader->words.items + first_word : NULL;
+    outline.upvalues = reader->upvalues.items;
+    outline.upvalue_count = reader->upvalues.count;
     outline.hash = reader->hash;
     if (!reader->failed) {
         reader->visit(reader->context, &outline);
     }
-    reader->words.count = first_word;
+    reader->upvalues.count = 0;
     reader->lines.count = 0;
 }
 

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 
 #include "engine/base.h"
+#include "engine/loaded_files.h"
 #include "engine/output.h"
 #include "moonstep_probe.h"
 #include "moonstep_rewind.h"
@@ -116,6 +117,7 @@ bool engine_survey_code(Engine *engine) {
         }
     }
     ARRAY_FREE(&bodies);
+    loaded_files_add_modules(&engine->base, engine->base.spare_thread);
     return true;
 }
 

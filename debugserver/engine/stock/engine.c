@@ -4,6 +4,8 @@
 #include "engine/stock/functions.h"
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/tripwire.h"
+#include "engine/loaded_files.h"
+#include "engine/stock/loaders.h"
 #include "engine/stock/output.h"
 #include "engine/stock/tracker.h"
 
@@ -99,6 +101,7 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     anchor(thread, &running_key, thread);
     hooks_install_wrappers(thread);
     output_install_wrappers(thread);
+    loaders_install_wrappers(thread);
     bool has_tripwires = tripwire_prepare(thread);
     /* LuaJIT has one hook for all coroutines, and setting it reads none of their frames. */
     bool is_luajit = compat_is_luajit(thread);
@@ -118,6 +121,8 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
         lua_pop(setup->spare_thread, 1);
     }
     anchor(thread, &running_key, NULL);
+    loaded_files_add_callers(&engine->base, thread);
+    loaded_files_add_modules(&engine->base, setup->spare_thread);
 
     static atomic_uint opened_count;
     tracker_lock();

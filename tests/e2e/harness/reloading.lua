@@ -50,7 +50,7 @@ end
 function reloading.check(response, expected)
     local check = require("harness.check")
     check.equal(type(response), "table", tostring(response))
-    for _, list in ipairs({ "replaced", "added", "leftOut" }) do
+    for _, list in ipairs({ "replaced", "added", "changed", "leftOut" }) do
         local names, wanted = {}, expected[list] or {}
         for index, item in ipairs(response[list]) do
             names[index] = item.name or item
@@ -59,6 +59,20 @@ function reloading.check(response, expected)
         table.sort(wanted)
         check.equal(names, wanted, list)
     end
+end
+
+-- Requires that something is left out at this line, for a reason that contains the text.
+function reloading.check_left_out(response, line, reason)
+    local check = require("harness.check")
+    check.equal(type(response), "table", tostring(response))
+    local reasons = {}
+    for _, item in ipairs(response.leftOut) do
+        reasons[#reasons + 1] = ("%d: %s"):format(item.line, item.reason)
+        if item.line == line and item.reason:find(reason, 1, true) then
+            return
+        end
+    end
+    check.equal(reasons, { ("%d: %s"):format(line, reason) }, "leftOut")
 end
 
 return reloading

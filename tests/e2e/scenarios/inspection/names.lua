@@ -1,4 +1,4 @@
--- What the debugger reads from a chunk's text: the names of functions, and which locals are in scope.
+-- What the debugger reads from a chunk's text: the names of functions, and the locals in scope.
 
 local harness = require("harness")
 local test, check = harness.test, harness.check

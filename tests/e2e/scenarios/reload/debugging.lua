@@ -246,7 +246,7 @@ test("the terminal reloads a file", function(t)
         "Reloaded main.lua",
         "replaced: greet",
         "added: word",
-        "left out the function that was at line 2",
+        "left out spare, line 2: the file no longer defines it",
         "said new",
     })
 end)

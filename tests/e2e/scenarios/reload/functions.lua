@@ -189,18 +189,98 @@ pause()
 print(handlers.open("a"), handlers.close("b"), handlers.ring(), handlers.knock)
 ]]
 
-test("anonymous functions are known by their order", function(t)
+test("a callback is known by the call that registers it", function(t)
     local new = edit(HANDLERS, "opened", "x", "closed", "y", "return 1", "return 2")
     check.equal(run(t, { HANDLERS, new }, FIRE), "x a\ty b\t2\tnil\n")
 end)
 
-test("anonymous functions are known by their likeness when they move", function(t)
+test("a callback is known by that call when it moves", function(t)
     check.equal(run(t, { HANDLERS, [[
         on("ring", function() return 1 end)
         on("knock", function(guest) return guest end)
         on("close", function(window) return "closed " .. window .. "!" end)
         on("open", function(door) return "opened " .. door:upper() end)
     ]] }, FIRE), "opened A\tclosed b!\t1\tnil\n")
+end)
+
+test("a callback that is registered for something else is another function", function(t)
+    local renamed = edit(HANDLERS, '"ring"', '"knock"')
+    local output, first, second, third = run(t,
+        { HANDLERS, renamed, edit(renamed, "return 1", "return 2"), edit(HANDLERS, "1", "3") },
+        edit(FIRE, "pause()", "for _ = 1, 2 do pause() io.write(handlers.ring()) end pause()"))
+    check.equal(output, "11opened a\tclosed b\t3\tnil\n")
+    reloading.check_left_out(first, 3, "it is new or edited")
+    reloading.check_left_out(first, 3, "it is no longer in the file")
+    reloading.check_left_out(first, 3, "keeps its old code")
+    reloading.check_left_out(second, 3, "it is new or edited")
+    reloading.check(third, { replaced = { "the function at line 3" } })
+end)
+
+for kind, form in pairs({
+    ["a record"] = "register({ name = %q, run = %s })",
+    ["a record in a list"] = "for _, r in ipairs({ { name = %q, run = %s } }) do register(r) end",
+    ["a call's result"] = "named(%q)(%s)",
+    ["a key"] = "handlers[key(%q)] = %s",
+    ["a branch"] = "for _, name in ipairs(names) do if name == %q then named(name)(%s) end end",
+}) do
+    test("nor does another take its place in " .. kind, function(t)
+        local function text(name, word)
+            return form:format(name, ("function() return %q end"):format(word))
+        end
+        local versions = { text("quit", "a"), text("quit", "b"), text("wipe", "c") }
+        local output, edited, other = run(t, versions, [[
+            handlers, names = {}, { "quit" }
+            function key(name) return name end
+            function register(record) handlers[record.name] = record.run end
+            function named(name) return function(run) handlers[name] = run end end
+            require("subject")
+            for _ = 1, 2 do pause() io.write(handlers.quit()) end
+        ]])
+        check.equal(output, "bb")
+        check.equal({ #edited.replaced, edited.leftOut }, { 1, {} })
+        reloading.check_left_out(other, 1, "keeps its old code")
+    end)
+end
+
+test("a function takes the code of the branch that ran", function(t)
+    local first = "function M.f() return 'first 1' end"
+    local second = "function M.f() return 'second 1' end"
+    local function text(one, other)
+        return ("local M = {}\nif mode == 1 then %s elseif mode == 2 then %s end return M")
+            :format(one, other)
+    end
+    local new = text(edit(first, "first", "second"), edit(second, "second 1", "first 2"))
+    local output, response = run(t, { text(first, second), new },
+        "mode = 2 local subject = require('subject') pause() print(subject.f())")
+    check.equal(output, "first 2\n")
+    reloading.check(response, { replaced = { "M.f" } })
+end)
+
+test("blocks that change places keep their own locals", function(t)
+    local block = "do local n = %d local function get() return n + %d end M.%s = get end\n"
+    local function text(first, second)
+        return "local M = {}\n" .. first .. second .. "return M"
+    end
+    check.equal(run(t, {
+        text(block:format(10, 1, "a"), block:format(20, 2, "b")),
+        text(block:format(40, 3, "b"), block:format(30, 4, "a")),
+    }, "local subject = require('subject') pause() print(subject.a(), subject.b())"), "34\t43\n")
+end)
+
+test("an edit of a function that ran only as the file loaded is named", function(t)
+    local old = "local function build() return 1 end\nlocal M = { size = build() }\nreturn M"
+    local _, response = run(t, { old, edit(old, "1", "2") },
+        "require('subject') collectgarbage() pause()")
+    reloading.check_left_out(response, 1, "nothing holds it")
+    reloading.check_left_out(response, 2, "computed from something that has changed")
+end)
+
+test("a name that comes to mean another local is refused", function(t)
+    local old = "local n = 1\nreturn function() return function() return n end end"
+    local output, message = run(t, { old, edit(old, "function()", "function() local n = 2") },
+        "local get = require('subject')() pause() print(get())")
+    check.contains(message, "'n' now means another local")
+    check.equal(output, "1\n")
 end)
 
 test("functions with the same code on one line are told apart by name", function(t)
@@ -232,7 +312,7 @@ test("a removed function keeps its code, and does not become the one in its plac
     local new = edit(COUNTER, "M.get() return count", "M.negated() return -count")
     local output, response = run(t, { COUNTER, new }, BUMP_TWICE .. "print(subject.negated())")
     check.equal(output, "loaded 2\t2\n-2\n")
-    reloading.check(response, { added = { "M.negated" }, leftOut = { "get" } })
+    reloading.check(response, { added = { "M.negated" }, leftOut = { "M.get" } })
 end)
 
 test("a running frame finishes on the old code, and shares its upvalues with the new", function(t)

@@ -1,4 +1,4 @@
--- Statements of the top level that are not new: a reload runs none, and tells of those edited.
+-- The statements of the top level: a reload runs none, and names each difference in them.
 
 local harness = require("harness")
 local reloading = require("harness.reloading")
@@ -88,55 +88,9 @@ for name, statements in pairs({
         local new = edit(module, "function M.get", "function M.extra() end function M.get")
         local output, response = run(t, { module, new }, "require('subject').drop('gone')" .. GET)
         check.equal(output, "nil\tnil\n")
-        reloading.check(response, { added = { "M.extra" }, leftOut = { name } })
+        reloading.check(response, { added = { "M.extra" } })
     end)
 end
-
-local SETTING = [[
-local M = {}
-local unit = 1024
-local setting = %s
-M.setting = %s
-function M.get() return setting end
-return M
-]]
-
-for _, edited in ipairs({
-    { "10", "20" },
-    { "nil", "true" },
-    { "10 * unit", "20 * unit" },
-    { "math.pi * 2", "math.rad(90)" },
-    { "math.floor", "math.ceil" },
-    { "0 / 0", "0" },
-    { "1", "{}" },
-    { "1", "function() end" },
-    { "{ 'a', 'b' }", "{ 'a', 'c' }" },
-    { "{ 'a', 'b' }", "{ 'a' }" },
-    { "{ function() end }", "{ function() end, function() return 1 end }" },
-    { "1", "1.0", since = "5.3" },
-}) do
-    local old, new = table.unpack(edited)
-    test(("a value that is kept is reported: %s to %s"):format(old, new), function(t)
-        if t.runtime.version < (edited.since or "") then
-            t:skip("it has no integers")
-        end
-        local first = SETTING:format(old, "0")
-        local _, same, changed = run(t, { first, first, SETTING:format(new, "unit") },
-            "require('subject') pause() pause()")
-        reloading.check(same, {})
-        reloading.check(changed, { leftOut = { "setting", "M.setting" } })
-    end)
-end
-
-test("a <const> that the compiler does not fold is kept, and reported", function(t)
-    if t.runtime.version < "5.4" then
-        t:skip("it has no <const>")
-    end
-    local old = edit(SETTING:format("'a' .. 'b'", "0"), "setting =", "setting <const> =")
-    local output, response = run(t, { old, edit(old, "'b'", "'c'") }, GET)
-    check.equal(output, "ab\n")
-    reloading.check(response, { leftOut = { "setting" } })
-end)
 
 test("a value that the program has changed is not taken for an edit", function(t)
     local module = [[
@@ -184,4 +138,91 @@ test("an unchanged file changes nothing, at whichever step its top level stands"
         session:request("next", { threadId = 1 })
     until not session:wait_or_end()
     check.equal(program:finish(), "9\tinit square\tdescribe square\n")
+end)
+
+local STATEMENTS = [[
+local M = { limit = 1, names = { "a" }, set = {} }
+log("first")
+log("second")
+for _, name in ipairs(M.names) do
+    M.set[name] = true
+end
+configure(M.limit)
+if verbose then
+    M.level = 2
+end
+M.port = open(80)
+function M.get() return "old" end
+return M
+]]
+
+local USE = [[
+function log() end
+configure, on, open, verbose = log, log, tostring, true
+local subject = require("subject")
+pause()
+pause()
+print(subject.get())
+]]
+
+for _, case in ipairs({
+    { 'log("first")', 'log("third")', 2, "it is new or edited" },
+    { 'log("second")', "", 3, "it is no longer in the file" },
+    { 'log("first")\nlog("second")', 'log("second")\nlog("first")', 3, "in another order" },
+    { "return M", 'on("key", function() end) return M', 13, "it is new or edited" },
+    { '{ "a" }', '{ "a", "b" }', 4, "uses something that has changed" },
+    { "] = true", "] = 1", 5, "it is new or edited" },
+    { "limit = 1", "limit = 2", 7, "uses something that has changed" },
+    { "if verbose", "if not verbose", 8, "it is new or edited" },
+    { "level = 2", "level = 3", 9, "it is new or edited" },
+    { "open(80)", "open(81)", 11, "comes from a call" },
+    { "M.port = open(80)", "", 11, "its value came from a call" },
+    { "return M", "M.all = {} for i = 1, 2 do M.all[i] = i end return M", 13, "on line 13" },
+    { "return M", "return { get = M.get }", 13, "what the file returned" },
+}) do
+    local from, to, line, reason = table.unpack(case)
+    local change = ("'%s' to '%s'"):format(from, to):gsub("\n", " ")
+    test("a difference is named with its line: " .. change, function(t)
+        local new = edit(STATEMENTS, from, to, '"old"', '"new"')
+        local output, response = run(t, { STATEMENTS, new, new }, USE)
+        check.equal(output, "new\n")
+        reloading.check_left_out(response, line, reason)
+    end)
+end
+
+test("what was left out is named again, until the edit is taken back", function(t)
+    local new = edit(STATEMENTS, '"first"', '"third"', "80", "81")
+    local _, _, again, back = run(t, { STATEMENTS, new, new, STATEMENTS }, USE .. "pause()")
+    reloading.check(again, { leftOut = { 'log("third")', "M.port" } })
+    reloading.check(back, {})
+end)
+
+for need, addition in pairs({
+    ["M.extra"] = "M.extra = open(1)",
+    ["M.all"] = "M.all = {} for i = 1, 2 do M.all[i] = i end",
+    ["M.late()"] = "if verbose then function M.late() end end",
+    ["M.made()"] = "for _, name in ipairs({ 'made' }) do M[name] = log end",
+    ["emit('wipe')"] = "on('wipe', function() end)",
+    ["shared"] = "shared = open(1)",
+}) do
+    test("nothing changes if new code needs what was left out: " .. need, function(t)
+        local added = edit(STATEMENTS, "function M.get", addition .. "\nfunction M.get")
+        local needy = edit(added, '"old"', need)
+        local output, at_once, _, later = run(t, { STATEMENTS, needy, added, needy },
+            edit(USE, "pause()", "pause() pause()"))
+        check.equal(output, "old\n")
+        check.contains(at_once, "of line 12, which cannot be applied")
+        check.contains(later, "of line 12, which cannot be applied")
+    end)
+end
+
+test("a source in another language is not read as Lua", function(t)
+    local session = t:debug({
+        source = [[
+            local game = (loadstring or load)("return function() return 1 end", "@game.fnl")()
+            print(game()) -- @stop
+        ]],
+        files = { ["game.fnl"] = "(fn [] 1)" },
+    }, "stop")
+    check.raises("is not Lua", session.reload, session, t:path("game.fnl"))
 end)

@@ -126,13 +126,13 @@ test("locals of one name in different blocks stay apart", function(t)
     ]]), "2\t98\t98\n")
 end)
 
-test("an edited value is kept and reported, and a cleared field stays nil", function(t)
+test("a local that has changed keeps its value, and a cleared field stays nil", function(t)
     local old = edit(STORE, "return M",
         "M.pending = {}\nfunction M.flush() M.pending = nil end\nreturn M")
     local output, response = run(t, { old, edit(old, "= 3", "= 4", "added = 0", "added = 7") },
         "require('subject').flush()" .. REPORT .. "print(subject.pending)")
-    check.equal(output, "2 of 3\tnil\nnil\n")
-    reloading.check(response, { leftOut = { "LIMIT" } })
+    check.equal(output, "2 of 4\tnil\nnil\n")
+    reloading.check(response, { changed = { "LIMIT" }, leftOut = { "added" } })
 end)
 
 test("a <const> is part of the code, and takes its new value", function(t)
@@ -142,7 +142,7 @@ test("a <const> is part of the code, and takes its new value", function(t)
     local old = edit(STORE, "LIMIT = 3", "BASE <const> = 1\nlocal LIMIT <const> = BASE + 2")
     local output, response = run(t, { old, edit(old, "= 1", "= 5") }, REPORT)
     check.equal(output, "2 of 7\tnil\n")
-    reloading.check(response, { replaced = { "M.report" } })
+    reloading.check(response, { replaced = { "M.report" }, changed = { "BASE", "LIMIT" } })
 end)
 
 test("a new field whose value needs a call is left out", function(t)
@@ -256,7 +256,7 @@ test("a literal local does not take the value of a field that is now defined by 
         "local SIZE = 2\nM.size = SIZE\nfunction M.extra() return SIZE end")
     local output, response = run(t, { old, new }, REPORT)
     check.equal(output, "2 of 3\t2\n")
-    reloading.check(response, { added = { "SIZE", "M.extra" }, leftOut = { "M.size" } })
+    reloading.check(response, { added = { "SIZE", "M.extra" }, changed = { "M.size" } })
 end)
 
 test("a later reload names only the functions that it changes", function(t)

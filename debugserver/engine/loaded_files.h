@@ -1,0 +1,21 @@
+/* Tells the debugger of files that a state has loaded, while they still hold the text that was
+ * loaded. A reload needs that text, and a file without functions leaves no code by which to find it
+ * later.
+ *
+ * Only the OS thread that is running the state may call these.
+ */
+#ifndef MOONSTEP_ENGINE_LOADED_FILES_H
+#define MOONSTEP_ENGINE_LOADED_FILES_H
+
+#include "engine/base.h"
+
+/* `name` is lua_Debug's source. */
+void loaded_files_add(const EngineBase *base, const char *name, bool just_loaded);
+
+/* Adds the files whose top level is running near the top of the coroutine's stack. */
+void loaded_files_add_callers(const EngineBase *base, lua_State *thread);
+
+/* Adds the modules in package.loaded. `thread` is a spare coroutine. Does not raise. */
+void loaded_files_add_modules(const EngineBase *base, lua_State *thread);
+
+#endif

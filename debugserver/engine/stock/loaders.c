@@ -1,0 +1,92 @@
+/* As in output.c, a wrapper runs the original's C code in its own frame. */
+#include "engine/stock/loaders.h"
+
+#include "engine/loaded_files.h"
+#include "engine/stock/state.h"
+
+typedef struct Loaders {
+    lua_CFunction search;
+    lua_CFunction load_file;
+    lua_CFunction do_file;
+} Loaders;
+
+static const char loaders_key;
+
+static const Loaders *loaders_of(lua_State *thread) {
+    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &loaders_key);
+    const Loaders *loaders = lua_touserdata(thread, -1);
+    lua_pop(thread, 1);
+    return loaders;
+}
+
+static void add_file(lua_State *thread, const char *name) {
+    const Engine *engine = engine_of(thread);
+    if (engine) {
+        loaded_files_add_callers(&engine->base, thread);
+        loaded_files_add(&engine->base, name, true);
+    }
+}
+
+static int add_first_result(lua_State *thread, int count) {
+    if (count > 0 && lua_isfunction(thread, -count)) {
+        lua_Debug function;
+        lua_pushvalue(thread, -count);
+        lua_getinfo(thread, ">S", &function);
+        add_file(thread, function.source);
+    }
+    return count;
+}
+
+static int search(lua_State *thread) {
+    return add_first_result(thread, loaders_of(thread)->search(thread));
+}
+
+static int load_file(lua_State *thread) {
+    return add_first_result(thread, loaders_of(thread)->load_file(thread));
+}
+
+static int do_file(lua_State *thread) {
+    if (lua_type(thread, 1) == LUA_TSTRING) {
+        add_file(thread, lua_pushfstring(thread, "@%s", lua_tostring(thread, 1)));
+        lua_pop(thread, 1);
+    }
+    return loaders_of(thread)->do_file(thread);
+}
+
+/* Pops a key of the table under it. */
+static void wrap(lua_State *thread, lua_CFunction *original, lua_CFunction wrapper) {
+    int table = lua_gettop(thread) - 1;
+    lua_pushvalue(thread, -1);
+    lua_rawget(thread, table);
+    *original = lua_tocfunction(thread, -1);
+    if (*original) {
+        compat_push_wrapper(thread, -1, wrapper);
+        lua_remove(thread, -2);
+        lua_rawset(thread, table);
+    }
+    lua_settop(thread, table);
+}
+
+static int install(lua_State *thread) {
+    if (loaders_of(thread)) {
+        return 0;
+    }
+    Loaders *loaders = lua_newuserdata(thread, sizeof *loaders);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &loaders_key);
+    compat_push_globals(thread);
+    lua_pushliteral(thread, "loadfile");
+    wrap(thread, &loaders->load_file, load_file);
+    lua_pushliteral(thread, "dofile");
+    wrap(thread, &loaders->do_file, do_file);
+    if (compat_push_library_field(thread, "package", COMPAT_SEARCHERS) == LUA_TTABLE) {
+        lua_pushinteger(thread, 2);
+        wrap(thread, &loaders->search, search);
+    }
+    return 0;
+}
+
+void loaders_install_wrappers(lua_State *thread) {
+    if (compat_protect(thread, install, NULL) != LUA_OK) {
+        lua_pop(thread, 1);
+    }
+}

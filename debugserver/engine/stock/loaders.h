@@ -1,0 +1,11 @@
+/* Without a hook, a stock Lua does not report what it loads. So the searcher of Lua modules,
+ * loadfile and dofile get wrappers that tell loaded_files.h. */
+#ifndef MOONSTEP_ENGINE_STOCK_LOADERS_H
+#define MOONSTEP_ENGINE_STOCK_LOADERS_H
+
+#include "engine/compat/compat.h"
+
+/* They stay for the life of the state. Does not raise, and does nothing the second time. */
+void loaders_install_wrappers(lua_State *thread);
+
+#endif

@@ -1,0 +1,155 @@
+-- Classes of several designs, with subclasses in other files.
+
+local harness = require("harness")
+local reloading = require("harness.reloading")
+local test, check = harness.test, harness.check
+local run, edit = reloading.run, reloading.edit
+
+-- Each defines class(base), whose result is called to make an instance.
+local LIBRARIES = {
+    ["Penlight"] = "class = require('pl.class')",
+
+    ["a chain of metatables"] = [[
+        function class(base)
+            local new = { super = base }
+            for key, value in pairs(base or {}) do
+                if key:find("^__") then new[key] = value end
+            end
+            new.__index = new
+            local function call() return setmetatable({}, new) end
+            return setmetatable(new, { __index = base, __call = call })
+        end
+    ]],
+
+    ["plain copies"] = [[
+        function class(base)
+            local new = {}
+            for key, value in pairs(base or {}) do new[key] = value end
+            new.__index = new
+            return setmetatable(new, { __call = function() return setmetatable({}, new) end })
+        end
+    ]],
+
+    ["methods kept in a second table"] = [[
+        local records = {}
+        local function spread(record, key, value)
+            record.members[key] = value
+            for _, child in ipairs(record.children) do
+                if child.own[key] == nil then spread(child, key, value) end
+            end
+        end
+        function class(base)
+            local new, record = {}, { members = {}, own = {}, children = {} }
+            records[new] = record
+            if base then
+                table.insert(records[base].children, record)
+                for key, value in pairs(records[base].members) do record.members[key] = value end
+            end
+            record.members.__index = record.members
+            return setmetatable(new, {
+                __index = record.members,
+                __newindex = function(_, key, value)
+                    record.own[key] = value
+                    spread(record, key, value)
+                end,
+                __call = function() return setmetatable({}, record.members) end,
+            })
+        end
+    ]],
+}
+
+local PLAYER = [[
+local Player = class()
+Player.armor = 0
+function Player:damage(amount) self.health = self.health - amount + self.armor end
+function Player:title() return "player" end
+function Player:__len() return 0 end
+local Knight = class(Player)
+function Knight:shield() return "up" end
+return { Player = Player, Knight = Knight }
+]]
+
+local MAIN = [[
+local subject = require("subject")
+local Mage = class(subject.Player)
+function Mage:title() return "mage" end
+local all = { subject.Player(), subject.Knight(), class(subject.Knight)(), Mage() }
+collectgarbage()
+pause()
+for _, one in ipairs(all) do
+    one.health = 10
+    one:damage(4)
+    io.write(one.health, " ", one:title(), " ", tostring(one):match("^named") or "", ";")
+end
+]]
+
+local CHANGE = "function Player:change(amount) self.health = self.health + amount end\n"
+
+for name, library in pairs(LIBRARIES) do
+    local function reload(t, ...)
+        if name == "Penlight" then
+            t:require_debian_modules()
+        end
+        return run(t, { PLAYER, edit(PLAYER, ...) }, library .. "\n" .. MAIN)
+    end
+
+    test(name .. ": a new method reaches every subclass", function(t)
+        local output, response = reload(t,
+            "function Player:damage", CHANGE .. "function Player:damage",
+            "self.health = self.health - amount + self.armor", "self:change(-amount)")
+        check.equal(output, "6 player ;6 player ;6 player ;6 mage ;")
+        reloading.check(response, { replaced = { "Player:damage" }, added = { "Player:change" } })
+    end)
+
+    test(name .. ": a new override reaches only its own", function(t)
+        local output, response = reload(t,
+            "return {", "function Knight:title() return 'knight' end return {")
+        check.equal(output, "6 player ;6 knight ;6 knight ;6 mage ;")
+        reloading.check(response, { added = { "Knight:title" } })
+    end)
+
+    test(name .. ": a constant and an inherited method change", function(t)
+        local output, response = reload(t, "armor = 0", "armor = 1", '"player"', '"hero"')
+        check.equal(output, "7 hero ;7 hero ;7 hero ;7 mage ;")
+        reloading.check(response, { replaced = { "Player:title" }, changed = { "Player.armor" } })
+    end)
+
+    test(name .. ": a new metamethod reaches every subclass", function(t)
+        local output = reload(t,
+            "local Knight", "function Player:__tostring() return 'named' end local Knight")
+        check.equal(select(2, output:gsub("named", "")), 4, output)
+    end)
+
+    test(name .. ": a refusal leaves the class as it was", function(t)
+        local output, message = reload(t, "armor = 0", "armor = 1 local Rogue = class(Player)",
+            "return {", "function Knight:title() return Rogue end return {")
+        check.contains(message, "'Rogue', whose value comes from a call")
+        check.equal(output, "6 player ;6 player ;6 player ;6 mage ;")
+    end)
+end
+
+test("a table that only borrows a module's functions gains no key", function(t)
+    local old = "local M = {} function M.update() end return M"
+    check.equal(run(t, { old, edit(old, "return M", "function M.helper() end return M") }, [[
+        local handlers = { update = require("subject").update }
+        pause()
+        print(handlers.helper)
+    ]]), "nil\n")
+end)
+
+test("a class that rejects a store is left as it was", function(t)
+    local old = "local M = sealed() M.a = 1 return M"
+    local output, message = run(t, { old, edit(old, "= 1", "= 2 M.b = 3") }, [[
+        function sealed()
+            local fields = {}
+            return setmetatable({}, { __index = fields, __newindex = function(_, key, value)
+                fields[assert(key == "a" and key, "sealed")] = value
+            end })
+        end
+        local subject = require("subject")
+        pause()
+        print(subject.a)
+    ]])
+    check.contains(message, "rejects the store of line 1")
+    check.equal(output, "1\n")
+end)

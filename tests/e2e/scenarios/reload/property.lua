@@ -1,0 +1,205 @@
+-- Edits generated modules at random. After each reload, every part of a module must behave as in a
+-- fresh load of the new text with the same state, or else the report must have named its line.
+-- MOONSTEP_RANDOM_SEED chooses other modules.
+
+local harness = require("harness")
+local reloading = require("harness.reloading")
+local test, check = harness.test, harness.check
+
+local SEED = tonumber(os.getenv("MOONSTEP_RANDOM_SEED")) or 1
+local MODULE_COUNT, ROUND_COUNT = 20, 4
+
+-- Each part is one line. In it, ID is its name and REV the number that an edit raises. A reload
+-- must apply the edits, additions and removals that its kind lists, and may only name the others.
+local KINDS = {
+    { "function M.ID() return 'ID REV' end", "edit add" },
+    { "function M.ID() return 'ID', UNIT * REV end", "edit add" },
+    { "local function ID() return 'ID REV' end M.ID = ID", "edit add" },
+    { "local ID = REV function M.ID() return 'ID', ID end", "edit add" },
+    { "local ID = 0 function M.ID(step) ID = ID + (step or 0) return 'ID REV', ID end",
+        "edit add" },
+    { "do local n = REV function M.ID() return 'ID', n end end", "edit add" },
+    { "M.ID = REV", "edit add remove" },
+    { "M.ID = UNIT * REV", "edit add remove" },
+    { "M.ID = M.absent or REV", "edit add remove" },
+    { "M.ID = { rREV = true, always = true }", "edit add remove" },
+    { "M.ID = { { name = 'a', cost = REV }, LIST { name = 'b' } }", "edit add remove" },
+    { "M.ID = { run = function() return 'ID REV' end }", "edit add" },
+    { "M.tuned.ID = REV", "add" },
+    { "M.ID = compute(REV)", "" },
+    { "M.ID = {} for index = 1, REV do M.ID[index] = true end", "" },
+    { "on('ID', function() return 'ID REV' end)", "edit" },
+    { "on('ID', (function(own) return function() return own, 'REV' end end)('ID'))", "edit" },
+    { "if off then function M.ID() return 'off' end else function M.ID() return 'ID REV' end end",
+        "edit" },
+    { "function Base:ID() return 'ID REV' end", "edit add" },
+    { "function Hidden:ID() return 'ID REV' end", "edit add" },
+}
+
+local MAIN = [[
+local function describe(value)
+    if type(value) == "function" then
+        return table.concat({ value() }, " ")
+    elseif type(value) ~= "table" then
+        return tostring(value)
+    end
+    local fields = {}
+    for key, field in pairs(value) do fields[#fields + 1] = key .. ":" .. describe(field) end
+    table.sort(fields)
+    return "{" .. table.concat(fields, " ") .. "}"
+end
+
+function compute(value) return -value end
+
+-- Loads a module, and then gives some state to the parts that it had at first.
+local function start(chunk, last_id)
+    local handlers, members, copy = {}, {}, {}
+    function on(name, handler) handlers[name] = handler end
+    function hidden() return setmetatable({}, { __index = members, __newindex = members }) end
+    local module = chunk()
+    for key, value in pairs(module.Base) do copy[key] = value end
+    for key, value in pairs(module) do
+        if type(value) == "function" and tonumber(key:sub(2)) <= last_id then value(5) end
+    end
+    for key in pairs(module.tuned) do
+        if tonumber(key:sub(2)) <= last_id then module.tuned[key] = "tuned" end
+    end
+    return { module, module.tuned, handlers, members, copy }
+end
+
+local function show(holders)
+    for _, holder in ipairs(holders) do
+        for key, value in pairs(holder) do
+            if key:find("^p%d") then io.write(key, "=", describe(value), ";") end
+        end
+    end
+    print()
+end
+
+io.stdout:setvbuf("line")
+pause()
+for line in io.lines() do
+    local name, last_id = line:match("%w+"), tonumber(line:match(" (.*)"))
+    local live = start(function() return require(name) end, last_id)
+    show(live)
+    for _ = 1, ROUND_COUNT do
+        collectgarbage()
+        pause()
+        local file = assert(io.open(name .. ".lua"))
+        show(live)
+        show(start(assert((loadstring or load)(file:read("*a"), "=fresh")), last_id))
+        file:close()
+    end
+end
+]]
+
+local Module = {}
+Module.__index = Module
+
+function Module:add()
+    self.last_id = self.last_id + 1
+    local part = { id = "p" .. self.last_id, kind = KINDS[math.random(#KINDS)], revision = 1 }
+    table.insert(self.parts, math.random(#self.parts + 1), part)
+    return part
+end
+
+-- Gives the text, and the line of each part.
+function Module:write()
+    local lines = {
+        ("local UNIT = %d"):format(self.unit),
+        "local Base, Hidden = {}, hidden() function Base:first() end",
+        "local M = { Base = Base, Hidden = Hidden, tuned = {} }" .. ("\n"):rep(self.gap),
+    }
+    local line_of = {}
+    for index, part in ipairs(self.parts) do
+        lines[#lines + 1] = part.kind[1]:gsub("ID", part.id):gsub("REV", part.revision)
+            :gsub("LIST", ("{ name = 'extra' }, "):rep(part.revision % 2))
+        line_of[part.id] = index + 3 + self.gap
+    end
+    return table.concat(lines, "\n") .. "\nreturn M\n", line_of
+end
+
+-- Gives the part that it changed, if any, and how.
+function Module:edit()
+    local index, choice = math.random(#self.parts), math.random(10)
+    local part = self.parts[index]
+    if choice <= 4 then
+        part.revision = part.revision + 1
+        return part, "edit"
+    elseif choice <= 6 then
+        return self:add(), "add"
+    elseif choice == 7 and #self.parts > 1 then
+        return table.remove(self.parts, index), "remove"
+    elseif choice == 8 then
+        table.insert(self.parts, math.random(#self.parts), table.remove(self.parts, index))
+    elseif choice == 9 then
+        self.unit = self.unit + 1
+    end
+    self.gap = math.random(0, 2)
+end
+
+local function read_behaviour(program)
+    local behaviour = {}
+    for id, value in program.stdout:line():gmatch("(p%d+)=(.-);") do
+        behaviour[id] = value
+    end
+    return behaviour
+end
+
+-- `excused` has the parts that a reload may leave out, and `named` those that one has named.
+local function compare(live, fresh, module, label)
+    for number = 1, module.last_id do
+        local id = "p" .. number
+        local shown = ("%s, %s"):format(id, label)
+        check.equal((live[id] or id):match("p%d+") or id, id, "the code of " .. shown)
+        if not (module.excused[id] and module.named[id]) then
+            check.equal(live[id], fresh[id], shown)
+        end
+    end
+end
+
+local function play_round(t, session, program, module, name)
+    local old, old_lines = module:write()
+    for _ = 1, math.random(5) do
+        local part, how = module:edit()
+        if part and not part.kind[2]:find(how) then
+            module.excused[part.id] = true
+        end
+    end
+    local new, new_lines = module:write()
+    local label = ("seed %d, from\n%s\nto\n%s"):format(SEED, old, new)
+    session:stopped_at("pause")
+    local response, refusal = session:try("moonstep/reload",
+        { source = { path = t:write(name .. ".lua", new).path } })
+    check.equal(refusal, nil, label)
+    for _, item in ipairs(response.leftOut) do
+        for id, line in pairs(item.reason:find("no longer") and old_lines or new_lines) do
+            module.named[id] = module.named[id] or line == item.line
+        end
+        label = ("%s\nleft out %s, line %d: %s"):format(label, item.name, item.line, item.reason)
+    end
+    session:continue()
+    compare(read_behaviour(program), read_behaviour(program), module, label)
+end
+
+test("a reload gives the behaviour of a fresh load, or names each difference", function(t)
+    math.randomseed(SEED)
+    local session, program = reloading.start(t, "", (MAIN:gsub("ROUND_COUNT", ROUND_COUNT)))
+    session:continue()
+    for number = 1, MODULE_COUNT do
+        local module = setmetatable(
+            { parts = {}, last_id = 0, unit = 10, gap = 0, excused = {}, named = {} }, Module)
+        for _ = 1, math.random(3, 15) do
+            module:add()
+        end
+        local name = "module" .. number
+        t:write(name .. ".lua", (module:write()))
+        program:write(("%s %d\n"):format(name, module.last_id))
+        read_behaviour(program)
+        for _ = 1, ROUND_COUNT do
+            play_round(t, session, program, module, name)
+        end
+    end
+    program:close_input()
+    program:finish()
+end)
