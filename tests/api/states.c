@@ -40,6 +40,32 @@ TEST(all_memory_comes_from_the_allocator_and_returns_to_it) {
     ck_assert_uint_eq(ledger.bytes, 0);
 }
 
+static void expect_count_near_ledger(size_t spare_percent) {
+    size_t counted =
+        (size_t)lua_gc(state, LUA_GCCOUNT) * 1024 + (size_t)lua_gc(state, LUA_GCCOUNTB);
+    ck_assert_uint_ge(ledger.bytes, counted);
+    ck_assert_uint_le(ledger.bytes, counted + counted * spare_percent / 100);
+}
+
+TEST(the_count_is_what_the_allocator_holds_for_a_small_state) {
+    reopen_on_ledger();
+    expect_count_near_ledger(0);
+    ck_assert_uint_lt(ledger.bytes, 30 * 1024);
+    run("kept = {} for id = 1, 50 do kept[id] = {id = id, name = 'record ' .. id} end");
+    expect_count_near_ledger(0);
+    ck_assert_uint_lt(ledger.bytes, 48 * 1024);
+}
+
+TEST(the_count_stays_near_what_the_allocator_holds_as_a_state_grows) {
+    reopen_on_ledger();
+    run("kept = {}");
+    for (int round = 0; round < 30; round++) {
+        run("for id = 1, 1000 do kept[#kept + 1] = {id = id, name = 'record ' .. #kept} end");
+        lua_gc(state, LUA_GCCOLLECT);
+        expect_count_near_ledger(40);
+    }
+}
+
 TEST(newstate_gives_null_whichever_request_is_refused) {
     for (size_t first = 1;; first++) {
         ledger = (Ledger){.refuse_from = first};

@@ -226,7 +226,7 @@ void lua_createtable(lua_State *state, int array_size, int record_size) {
 void *lua_newuserdatauv(lua_State *state, size_t size, int user_value_count) {
     assert(user_value_count >= 0 && user_value_count <= UINT16_MAX);
     size_t header = sizeof(Userdata) + (size_t)user_value_count * sizeof(Value);
-    if (size > LUA_MAXINTEGER - header - sizeof(LargeObject)) {
+    if (size > LUA_MAXINTEGER - header - sizeof(SeparateObject)) {
         message_raise(state, "memory allocation error: block too big");
     }
     static_assert(sizeof(Userdata) % OBJECT_ALIGNMENT == 0, "the host's bytes would be misaligned");

@@ -5,7 +5,9 @@
 
 enum {
     ALIGNMENT = 8,
-    SHARED_BLOCK_SIZE = 16 * ARENA_SMALL_PIECE,
+    /* Shared blocks grow in steps to the largest, so that a short chunk needs little. */
+    SHARED_BLOCK_STEP = 2 * ARENA_SMALL_PIECE,
+    LARGEST_SHARED_BLOCK = 16 * ARENA_SMALL_PIECE,
 };
 
 /* The header of a block. Its memory follows. */
@@ -48,11 +50,12 @@ void *arena_allocate(Arena *arena, size_t size) {
         return resize_block(arena, NULL, size);
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (size >= arena->unused_size) {
-        char *memory = resize_block(arena, NULL, SHARED_BLOCK_SIZE);
+        arena->shared_size += arena->shared_size < LARGEST_SHARED_BLOCK ? SHARED_BLOCK_STEP : 0;
+        char *memory = resize_block(arena, NULL, arena->shared_size);
         if (!memory)
             return NULL;
         arena->unused = memory;
-        arena->unused_size = SHARED_BLOCK_SIZE;
+        arena->unused_size = arena->shared_size;
     }
     void *piece = arena->unused;
     arena->unused += size;
@@ -73,12 +76,20 @@ void *arena_resize(Arena *arena, void *piece, size_t old_size, size_t new_size) 
 
 void arena_free(Arena *arena, void *piece, size_t size) {
     if (size > ARENA_SMALL_PIECE)
-        free_block(arena, (ArenaBlock *)piece - 1);
+        arena_free_block(arena, piece);
+}
+
+void *arena_allocate_block(Arena *arena, size_t size) {
+    return resize_block(arena, NULL, size);
+}
+
+void arena_free_block(Arena *arena, void *block) {
+    free_block(arena, (ArenaBlock *)block - 1);
 }
 
 void arena_release(Arena *arena) {
     while (arena->blocks)
         free_block(arena, arena->blocks);
     arena->unused = NULL;
-    arena->unused_size = 0;
+    arena->unused_size = arena->shared_size = 0;
 }

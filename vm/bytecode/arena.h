@@ -18,6 +18,7 @@ typedef struct Arena {
     struct ArenaBlock *blocks;
     char *unused; /* The rest of the block that small pieces are cut from. */
     size_t unused_size;
+    size_t shared_size; /* The whole size of that block. */
 } Arena;
 
 /* A piece above this size has a block of its own, which arena_resize really resizes or frees. */
@@ -33,6 +34,10 @@ void *arena_resize(Arena *arena, void *piece, size_t old_size, size_t new_size);
 
 /* Gives a piece back early. */
 void arena_free(Arena *arena, void *piece, size_t size);
+
+/* A piece that has a block of its own, however small it is. */
+void *arena_allocate_block(Arena *arena, size_t size);
+void arena_free_block(Arena *arena, void *block);
 
 /* Frees everything. The arena can then be used again. */
 void arena_release(Arena *arena);

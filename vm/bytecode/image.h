@@ -93,6 +93,7 @@ typedef struct FunctionImage {
     uint8_t parameter_count;
     uint8_t frame_size;
     bool is_vararg;
+    bool is_block; /* It starts a block of the arena, which also holds its small arrays. */
 } FunctionImage;
 
 typedef enum LoadStatus {

@@ -39,6 +39,10 @@ void *loader_allocate(Loader *loader, size_t size) {
     return require_memory(loader, arena_allocate(loader->arena, size));
 }
 
+void *loader_allocate_block(Loader *loader, size_t size) {
+    return require_memory(loader, arena_allocate_block(loader->arena, size));
+}
+
 const char *loader_format_list(Loader *loader, const char *format, va_list arguments) {
     va_list copy;
     va_copy(copy, arguments);
@@ -83,8 +87,14 @@ void *loader_detach(Loader *loader, void *items_address, int *count, int *capaci
     memcpy(&items, items_address, sizeof items);
     *count = 0;
     /* A small vector keeps its storage, to be filled again. A large one gives it up. */
-    if (size <= ARENA_SMALL_PIECE)
-        return size ? memcpy(loader_allocate(loader, size), items, size) : NULL;
+    if (size == 0) {
+        return NULL;
+    }
+    if (size <= ARENA_SMALL_PIECE) {
+        void *piece = loader->room ? loader->room : loader_allocate(loader, size);
+        loader->room = loader->room ? loader->room + loader_room_for(size) : NULL;
+        return memcpy(piece, items, size);
+    }
     items = arena_resize(loader->arena, items, (size_t)*capacity * item_size, size);
     memset(items_address, 0, sizeof items);
     *capacity = 0;

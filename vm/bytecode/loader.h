@@ -34,6 +34,9 @@
     loader_detach(loader, &(vector).items, &(vector).count, &(vector).capacity, \
                   VECTOR_ITEM_SIZE(vector))
 
+/* How much of the loader's `room` that takes. */
+#define VECTOR_ROOM(vector) loader_room_for((size_t)(vector).count *VECTOR_ITEM_SIZE(vector))
+
 #define VECTOR_FREE(loader, vector) \
     arena_free((loader)->arena, (vector).items, (size_t)(vector).capacity *VECTOR_ITEM_SIZE(vector))
 
@@ -53,6 +56,7 @@ typedef struct Loader {
     Arena *arena;
     LoadResult result;
     jmp_buf *escape;
+    char *room; /* If set, where the items of small vectors are detached to. */
     VECTOR(ImageString *) strings;
     HashIndex string_index;
 } Loader;
@@ -68,9 +72,14 @@ __attribute__((format(printf, 2, 3))) const char *loader_format(Loader *loader, 
 const char *loader_format_list(Loader *loader, const char *format, va_list arguments);
 
 void *loader_allocate(Loader *loader, size_t size);
+void *loader_allocate_block(Loader *loader, size_t size);
 void *loader_grow(Loader *loader, void *items, int *capacity, size_t needed, size_t item_size);
 void *loader_detach(Loader *loader, void *items_address, int *count, int *capacity,
                     size_t item_size);
+
+static inline size_t loader_room_for(size_t size) {
+    return size <= ARENA_SMALL_PIECE ? (size + sizeof(int64_t) - 1) & ~(sizeof(int64_t) - 1) : 0;
+}
 
 /* The one string with these bytes. A terminator follows them. */
 const ImageString *loader_intern(Loader *loader, const char *bytes, size_t length);

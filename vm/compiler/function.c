@@ -124,7 +124,13 @@ FunctionImage *function_finish(OpenFunction *function, const ImageString *source
     Loader *loader = function->loader;
     complete_instructions(function);
     clear_constant_index(function);
-    FunctionImage *image = loader_allocate(loader, sizeof *image);
+    /* One block can be freed as soon as its function has been copied out of the arena. */
+    size_t room = VECTOR_ROOM(function->code.instructions) + VECTOR_ROOM(function->code.lines) +
+                  VECTOR_ROOM(function->code.marks) + VECTOR_ROOM(function->constants) +
+                  VECTOR_ROOM(function->upvalues) + VECTOR_ROOM(function->locals) +
+                  VECTOR_ROOM(function->children);
+    FunctionImage *image = loader_allocate_block(loader, sizeof *image + room);
+    loader->room = (char *)(image + 1);
     *image = (FunctionImage){
         .source = source,
         .instruction_count = code_position(function),
@@ -137,6 +143,7 @@ FunctionImage *function_finish(OpenFunction *function, const ImageString *source
         .parameter_count = (uint8_t)function->parameter_count,
         .frame_size = (uint8_t)function->code.frame_size,
         .is_vararg = function->is_vararg,
+        .is_block = true,
     };
     image->instructions = VECTOR_DETACH(loader, function->code.instructions);
     image->lines = VECTOR_DETACH(loader, function->code.lines);
@@ -145,5 +152,7 @@ FunctionImage *function_finish(OpenFunction *function, const ImageString *source
     image->upvalues = VECTOR_DETACH(loader, function->upvalues);
     image->locals = VECTOR_DETACH(loader, function->locals);
     image->children = VECTOR_DETACH(loader, function->children);
+    assert(loader->room == (char *)(image + 1) + room);
+    loader->room = NULL;
     return image;
 }

@@ -4,6 +4,7 @@
 
 #include "debug/names.h"
 #include "execute/stack.h"
+#include "history/adopt.h"
 #include "history/forward.h"
 #include "history/record.h"
 #include "object/table_size.h"
@@ -97,6 +98,9 @@ const char *lua_setlocal(lua_State *thread, const lua_Debug *record, int number)
     if (thread->global->watches) {
         global_call_attention(thread->global);
     }
+    if (!(thread->header.marks & (MARK_PRIVATE | MARK_EXEMPT))) {
+        adopt_value(thread->top - 1);
+    }
     value_copy(slot, --thread->top);
     return name;
 }
@@ -184,7 +188,7 @@ static void list_lines(lua_State *thread, const CallFrame *frame) {
     Table *lines = table_new(thread, slot, 0, 0);
     for (int position = prototype->is_vararg;
          prototype->lines && position < prototype->instruction_count; position++) {
-        Value line = value_of_integer(prototype->lines[position]);
+        Value line = value_of_integer(prototype_line(prototype, position));
         table_set(thread, lines, &line, &(Value){.tag = TAG_TRUE});
     }
     thread->top--;

@@ -33,7 +33,8 @@ ProbeInstruction probe_instruction(const ProbeCode *code, int position) {
     unsigned mark = code->marks ? code->marks[position] : 0;
     bool is_call = opcode == OP_CALL || opcode == OP_TAILCALL || opcode == OP_TFORCALL;
     return (ProbeInstruction){
-        .line = code->lines && !flow_is_second_half(code, position) ? code->lines[position] : 0,
+        .line = code->lines && !flow_is_second_half(code, position) ? prototype_line(code, position)
+                                                                    : 0,
         .column = (int)(mark & MARK_COLUMN),
         .starts_statement = mark & MARK_STARTS_STATEMENT,
         .is_call = is_call,
@@ -82,7 +83,8 @@ typedef struct Arming {
 /* A trap goes wherever a line event can happen. */
 static void trap_line_entry(void *context, int from, int to) {
     Arming *arming = context;
-    if (arming->code->lines[to] == arming->line && flow_starts_line(arming->code, from, to)) {
+    if (prototype_line(arming->code, to) == arming->line &&
+        flow_starts_line(arming->code, from, to)) {
         arming->code->traps[to] |= TRAP_LINE;
         arming->has_entry = true;
     }
@@ -92,7 +94,7 @@ static void trap_line_entry(void *context, int from, int to) {
 static void find_ambiguity(void *context, int from, int to) {
     Arming *arming = context;
     uint8_t *traps = arming->code->traps;
-    if (arming->code->lines[to] != arming->line || !(traps[to] & TRAP_LINE)) {
+    if (prototype_line(arming->code, to) != arming->line || !(traps[to] & TRAP_LINE)) {
         return;
     }
     if (flow_enters_iteration(arming->code, from)) {
@@ -104,7 +106,7 @@ static void find_ambiguity(void *context, int from, int to) {
 
 static void change_line(Prototype *code, int line, unsigned cleared, unsigned set) {
     for (int position = 0; position < code->instruction_count; position++) {
-        if (code->lines[position] == line) {
+        if (prototype_line(code, position) == line) {
             code->traps[position] = (uint8_t)((code->traps[position] & ~cleared) | set);
         }
     }

@@ -22,9 +22,10 @@ ALWAYS_INLINE bool tracer_pass(lua_State *thread, CallFrame *frame, Operation *p
     }
     if (mask & LUA_MASKLINE) {
         const Prototype *prototype = frame_prototype(frame);
-        const int *lines = prototype->lines;
-        if (!frame->pc || pc <= frame->pc || !lines ||
-            lines[pc - prototype->operations] != lines[frame->pc - prototype->operations]) {
+        const Operation *first = prototype->operations;
+        if (!frame->pc || pc <= frame->pc || !prototype->lines ||
+            prototype_line(prototype, (int)(pc - first)) !=
+                prototype_line(prototype, (int)(frame->pc - first))) {
             return false;
         }
     }

@@ -92,16 +92,14 @@ ProbeCode *probe_successor(const ProbeCode *code) {
 bool probe_adopt_lines(lua_State *thread, ProbeCode *code) {
     const Prototype *successor = probe_successor(code);
     size_t count = (size_t)code->instruction_count;
-    if (!successor || !code->lines || successor->instruction_count != code->instruction_count ||
-        memcmp(code->instructions, successor->instructions, count * sizeof(Instruction)) != 0) {
+    if (!successor || successor->instruction_count != code->instruction_count ||
+        memcmp(code->instructions, successor->instructions, count * sizeof(Instruction)) != 0 ||
+        !prototype_copy_lines(code, successor)) {
         return false;
     }
-    memcpy(code->lines, successor->lines, count * sizeof *code->lines);
     if (code->marks) {
         memcpy(code->marks, successor->marks, count * sizeof *code->marks);
     }
-    code->first_line = successor->first_line;
-    code->last_line = successor->last_line;
     instrument_prototype(thread->global, code);
     return true;
 }

@@ -1,4 +1,5 @@
 history_sources = files(
+  'adopt.c',
   'arguments.c',
   'forward.c',
   'journal.c',

@@ -2,6 +2,7 @@
 
 #include "api/index.h"
 #include "execute/instrument.h"
+#include "history/adopt.h"
 #include "history/watch.h"
 #include "memory/heap.h"
 #include "memory/sweep.h"
@@ -65,6 +66,10 @@ static void adapt_object(void *context, Object *object, size_t size) {
         }
     } else {
         watch_update_mark(global, object);
+        /* Until now, stores were not looked at. */
+        if (journal_covers(global, object) && !(object->marks & MARK_GHOST)) {
+            adopt_referents(object);
+        }
     }
 }
 

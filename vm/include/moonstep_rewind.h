@@ -42,7 +42,7 @@ void probe_record(lua_State *thread, size_t limit);
 size_t probe_history_limit(lua_State *thread);
 
 /* Leaves a table or coroutine out of the history for good, so that it can be used in the past.
- * Those made during an event are left out anyway, until the program itself changes them. */
+ * Those made during an event are left out anyway, until they are stored in the program. */
 void probe_exempt(lua_State *thread, int index);
 
 /* While this is on, new objects are exempt, and can be told from all that the program has made.

@@ -7,8 +7,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "execute/call.h"
+#include "execute/operator.h"
 #include "library/parts.h"
 #include "library/support.h"
+#include "object/table.h"
 
 enum {
     LIST = 1,
@@ -25,6 +28,11 @@ enum {
     UNCHECKED_LENGTH = 3
 };
 
+/* A longer list is merged in four parts, which needs spare room for only one of them. */
+enum {
+    LONGEST_UNDIVIDED = 64
+};
+
 typedef int64_t Key;
 
 typedef enum SortOrder {
@@ -33,47 +41,69 @@ typedef enum SortOrder {
     BY_FUNCTION,
 } SortOrder;
 
+/* It lies in a userdata, which an error cannot leak, and which spares the C stack. */
 typedef struct Sort {
-    lua_State *state;
     SortOrder comparison;
-    Key *spare; /* Room for half of the keys. */
+    size_t count;
+    size_t part_length;
+    Key keys[]; /* Followed by spare room for one part. */
 } Sort;
 
-static inline __attribute__((always_inline)) bool precedes(lua_State *state, SortOrder comparison,
-                                                           Key left, Key right) {
+/* The element, if it can be read with no metamethod, or else NULL. */
+ALWAYS_INLINE const Value *plain_element(const lua_State *state, Key position) {
+    const Value *list = &state->frame->base[LIST - 1];
+    if (LIKELY(list->tag == TAG_TABLE &&
+               table_reach_for(state->global, list->as.table, position))) {
+        const Value *element = &list->as.table->array[position - 1];
+        return LIKELY(!value_is_nil(element)) ? element : NULL;
+    }
+    return NULL;
+}
+
+ALWAYS_INLINE void push_element(lua_State *state, Key position) {
+    const Value *element = plain_element(state, position);
+    if (LIKELY(element)) {
+        value_copy(state->top++, element);
+    } else {
+        lua_geti(state, LIST, position);
+    }
+}
+
+ALWAYS_INLINE bool precedes(lua_State *state, SortOrder comparison, Key left, Key right) {
     if (comparison == BY_KEY) {
         return left < right;
     }
     if (comparison == BY_FUNCTION) {
-        lua_pushvalue(state, ORDER);
+        value_copy(state->top++, &state->frame->base[ORDER - 1]);
     }
-    lua_geti(state, LIST, left);
-    lua_geti(state, LIST, right);
-    bool result;
+    push_element(state, left);
+    push_element(state, right);
     if (comparison == BY_FUNCTION) {
-        lua_call(state, 2, 1);
-        result = lua_toboolean(state, -1);
-    } else {
+        call_without_yield(state, state->top - 3, 1);
+        return !value_is_false(--state->top);
+    }
+    bool result;
+    if (!values_order(state->top - 2, state->top - 1, false, &result)) {
         result = lua_compare(state, -2, -1, LUA_OPLT);
     }
-    lua_pop(state, comparison == BY_FUNCTION ? 1 : 2);
+    state->top -= 2;
     return result;
 }
 
 /* Merges the sorted runs keys[0, half) and keys[half, count). It is inlined once for each kind of
  * comparison, and does not branch on the unpredictable result. */
-static inline __attribute__((always_inline)) void merge(const Sort *sort, SortOrder comparison,
-                                                        Key *keys, size_t half, size_t count) {
+ALWAYS_INLINE void merge_by(lua_State *state, SortOrder comparison, Key *spare, Key *keys,
+                            size_t half, size_t count) {
     if (count >= PRESORTED_TEST_LENGTH &&
-        !precedes(sort->state, comparison, keys[half], keys[half - 1])) {
+        !precedes(state, comparison, keys[half], keys[half - 1])) {
         return;
     }
-    const Key *left = memcpy(sort->spare, keys, half * sizeof *keys);
+    const Key *left = memcpy(spare, keys, half * sizeof *keys);
     const Key *left_end = left + half;
     const Key *right = keys + half;
     const Key *right_end = keys + count;
     while (left < left_end && right < right_end) {
-        bool takes_right = precedes(sort->state, comparison, *right, *left);
+        bool takes_right = precedes(state, comparison, *right, *left);
         *keys++ = takes_right ? *right : *left;
         right += takes_right;
         left += !takes_right;
@@ -83,20 +113,48 @@ static inline __attribute__((always_inline)) void merge(const Sort *sort, SortOr
     }
 }
 
-static void sort_keys(const Sort *sort, Key *keys, size_t count) {
-    size_t half = count / 2;
-    if (half > 1) {
-        sort_keys(sort, keys, half);
-    }
-    if (count - half > 1) {
-        sort_keys(sort, keys + half, count - half);
-    }
+static NEVER_INLINE void merge(lua_State *state, Sort *sort, size_t start, size_t middle,
+                               size_t end) {
+    assert(start < middle && middle < end && middle - start <= sort->part_length);
+    Key *spare = sort->keys + sort->count;
+    Key *keys = sort->keys + start;
     if (sort->comparison == BY_KEY) {
-        merge(sort, BY_KEY, keys, half, count);
+        merge_by(state, BY_KEY, spare, keys, middle - start, end - start);
     } else if (sort->comparison == BY_OPERATOR) {
-        merge(sort, BY_OPERATOR, keys, half, count);
+        merge_by(state, BY_OPERATOR, spare, keys, middle - start, end - start);
     } else {
-        merge(sort, BY_FUNCTION, keys, half, count);
+        merge_by(state, BY_FUNCTION, spare, keys, middle - start, end - start);
+    }
+}
+
+/* Spreads the keys evenly over a power of two of leaves, and merges each subtree as it is
+ * completed. That is the order of a recursive sort, which an order function that sorts would pay
+ * for in stack. */
+static void sort_part(lua_State *state, Sort *sort, size_t first, size_t count) {
+    unsigned depth = 0;
+    while ((size_t)1 << depth < count) {
+        depth++;
+    }
+    for (size_t leaf = 2; leaf <= (size_t)1 << depth; leaf += 2) {
+        for (size_t width = 1; (leaf & (2 * width - 1)) == 0; width *= 2) {
+            size_t start = first + ((leaf - 2 * width) * count >> depth);
+            size_t middle = first + ((leaf - width) * count >> depth);
+            size_t end = first + (leaf * count >> depth);
+            if (start < middle && middle < end) {
+                merge(state, sort, start, middle, end);
+            }
+        }
+    }
+}
+
+static void sort_keys(lua_State *state, Sort *sort) {
+    for (size_t end = sort->count; end > 0;) {
+        size_t start = end > sort->part_length ? end - sort->part_length : 0;
+        sort_part(state, sort, start, end - start);
+        if (end < sort->count) {
+            merge(state, sort, start, end, sort->count);
+        }
+        end = start;
     }
 }
 
@@ -162,31 +220,27 @@ static void permute(lua_State *state, Key *sources, size_t count) {
     }
 }
 
-static void sort_positions(const Sort *sort, Key *keys, size_t count) {
-    for (size_t index = 0; index < count; index++) {
-        keys[index] = (Key)index + 1;
-    }
-    sort_keys(sort, keys, count);
-    if (count > UNCHECKED_LENGTH &&
-        precedes(sort->state, sort->comparison, keys[count - 1], keys[0])) {
-        luaL_error(sort->state, "invalid order function for sorting");
-    }
-    permute(sort->state, keys, count);
-}
-
 void table_sort_elements(lua_State *state, size_t count) {
-    /* A buffer is scratch memory that an error cannot leak. */
-    luaL_Buffer scratch;
-    Key *keys = (Key *)luaL_buffinitsize(state, &scratch, (count + count / 2) * sizeof *keys);
-    Sort sort = {state, lua_isnil(state, ORDER) ? BY_OPERATOR : BY_FUNCTION, keys + count};
+    size_t part_length = count > LONGEST_UNDIVIDED ? (count + 3) / 4 : count;
+    Sort *sort = lua_newuserdatauv(state, sizeof *sort + (count + part_length) * sizeof(Key), 0);
+    *sort = (Sort){lua_isnil(state, ORDER) ? BY_OPERATOR : BY_FUNCTION, count, part_length};
+    Key *keys = sort->keys;
 
     bool are_integers = false;
-    if (sort.comparison == BY_OPERATOR && lua_istable(state, LIST) &&
+    if (sort->comparison == BY_OPERATOR && lua_istable(state, LIST) &&
         read_numbers(state, keys, count, &are_integers)) {
-        sort.comparison = BY_KEY;
-        sort_keys(&sort, keys, count);
-        write_numbers(state, keys, count, are_integers);
-    } else {
-        sort_positions(&sort, keys, count);
+        sort->comparison = BY_KEY;
     }
+    for (size_t index = 0; sort->comparison != BY_KEY && index < count; index++) {
+        keys[index] = (Key)index + 1;
+    }
+    sort_keys(state, sort);
+    if (sort->comparison == BY_KEY) {
+        write_numbers(state, keys, count, are_integers);
+        return;
+    }
+    if (count > UNCHECKED_LENGTH && precedes(state, sort->comparison, keys[count - 1], keys[0])) {
+        luaL_error(state, "invalid order function for sorting");
+    }
+    permute(state, keys, count);
 }

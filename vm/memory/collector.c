@@ -8,7 +8,8 @@
 #include "object/string.h"
 
 enum {
-    /* Every cycle marks the libraries, so even a tiny heap grows this much between cycles. */
+    /* Every cycle marks the libraries, so a small heap grows this much between cycles, or doubles.
+     */
     SMALLEST_ALLOWANCE = 64 * 1024,
     /* While the collector may not run, it checks again after this many bytes. */
     POSTPONEMENT = 16 * 1024,
@@ -34,7 +35,7 @@ void collector_initialize(Collector *collector) {
 void collector_start(Global *global) {
     assert(global->collector.holds == 1);
     global->collector.holds--;
-    heap_allow(&global->heap, SMALLEST_ALLOWANCE);
+    heap_allow(&global->heap, SMALLEST_ALLOWANCE / 2);
 }
 
 void collector_rescan(Global *global, Object *object) {
@@ -64,7 +65,7 @@ static void abandon_cycle(Global *global) {
 
 static void begin_marking(Global *global) {
     Collector *collector = &global->collector;
-    assert(collector->phase == PHASE_IDLE && !global->heap.unswept_large);
+    assert(collector->phase == PHASE_IDLE && !global->heap.unswept_separate);
     collector->gray = NULL;
     collector->gray_again = NULL;
     collector->old_finalizable = NULL;
@@ -95,7 +96,9 @@ static void wait_for_next_cycle(Global *global) {
     int percent = collector->generational ? collector->minor_multiplier : collector->pause - 100;
     size_t growth = percent_of(collector->live_bytes, percent);
     if (percent > 0 && growth < SMALLEST_ALLOWANCE) {
-        growth = SMALLEST_ALLOWANCE;
+        size_t least =
+            collector->live_bytes < SMALLEST_ALLOWANCE ? collector->live_bytes : SMALLEST_ALLOWANCE;
+        growth = growth > least ? growth : least;
     }
     /* An incremental cycle sweeps every ghost. */
     growth += collector->generational ? 0 : collector->ghost_bytes / 4;
@@ -226,6 +229,7 @@ bool collector_step_by(lua_State *thread, size_t bytes) {
 void collector_run_fully(lua_State *thread) {
     collect_at_once(thread, true);
     string_shrink_set(thread->global);
+    pages_trim(&thread->global->heap, 0);
     run_finalizers(thread, SIZE_MAX);
 }
 

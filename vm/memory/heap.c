@@ -42,15 +42,27 @@ static void *reallocate(lua_State *thread, void *block, size_t old_size, size_t 
     return result;
 }
 
-Object *heap_new_large_object(lua_State *thread, Tag tag, size_t size) {
-    size += sizeof(LargeObject);
+void *heap_new_exact_block(lua_State *thread, size_t size) {
+    assert(size > 0);
+    return reallocate(thread, NULL, 0, size);
+}
+
+void heap_free_exact_block(Heap *heap, void *block, size_t size) {
+    if (block) {
+        heap->allocate(heap->allocator_context, block, size, 0);
+        heap->debt -= (ptrdiff_t)size;
+    }
+}
+
+Object *heap_new_separate_object(lua_State *thread, Tag tag, size_t size) {
+    size += sizeof(SeparateObject);
     size_t type = tag <= TAG_THREAD ? (size_t)value_type(&(Value){.tag = tag}) : LUA_NUMTYPES;
-    LargeObject *large = reallocate(thread, NULL, type, size);
+    SeparateObject *separate = reallocate(thread, NULL, type, size);
     Global *global = thread->global;
-    *large = (LargeObject){.next = global->heap.young_large, .size = size};
-    global->heap.young_large = large;
-    *large_object_body(large) = (Object){.tag = tag, .marks = global->new_marks};
-    return large_object_body(large);
+    *separate = (SeparateObject){.next = global->heap.young_separate, .size = size};
+    global->heap.young_separate = separate;
+    *separate_object_body(separate) = (Object){.tag = tag, .marks = global->new_marks};
+    return separate_object_body(separate);
 }
 
 static Page *find_object_page(Global *global, size_t size_class) {
@@ -67,30 +79,65 @@ static Page *find_object_page(Global *global, size_t size_class) {
     return page;
 }
 
-Cell *heap_refill_objects(lua_State *thread, size_t size_class) {
-    Global *global = thread->global;
-    Page *page = find_object_page(global, size_class);
-    for (int attempt = 0; !page && collector_reclaim(thread, PAGE_SIZE, attempt); attempt++) {
-        page = find_object_page(global, size_class);
+/* Counts an allocation, and says whether its size has become common enough for pages. */
+static bool is_common(uint16_t *separate_bytes, size_t size_class) {
+    if (separate_bytes[size_class] >= COMMON_SIZE_BYTES) {
+        return true;
     }
+    separate_bytes[size_class] += (uint16_t)size_class_bytes(size_class);
+    return false;
+}
+
+Object *heap_new_object_slowly(lua_State *thread, Tag tag, size_t size) {
+    Global *global = thread->global;
+    size_t size_class = size_class_of(size);
+    bool wants_page =
+        size <= SMALL_LIMIT && is_common(global->heap.separate_object_bytes, size_class);
+    Page *page = wants_page ? find_object_page(global, size_class) : NULL;
     if (!page) {
-        error_out_of_memory(thread);
+        return heap_new_separate_object(thread, tag, size);
     }
     ObjectClass *objects = &global->heap.objects[size_class];
     page->next = objects->young;
     objects->young = page;
     assert(page->free && page->cell_size == size_class_bytes(size_class));
-    return page->free;
+    return heap_take_cell(global, page->free, tag, size);
+}
+
+/* A small block's address tells where it came from: one in a page is aligned to OBJECT_ALIGNMENT,
+ * and a separate one lies halfway between. The byte before that one says how far it was moved. */
+static bool is_separate_block(const void *block) {
+    return (uintptr_t)block % OBJECT_ALIGNMENT != 0;
+}
+
+static NEVER_INLINE void *new_separate_block(Heap *heap, size_t size) {
+    char *start = heap->allocate(heap->allocator_context, NULL, 0, size + OBJECT_ALIGNMENT);
+    if (!start) {
+        return NULL;
+    }
+    heap->debt += (ptrdiff_t)(size + OBJECT_ALIGNMENT);
+    size_t offset = OBJECT_ALIGNMENT - ((uintptr_t)start + OBJECT_ALIGNMENT / 2) % OBJECT_ALIGNMENT;
+    start[offset - 1] = (char)offset;
+    return start + offset;
+}
+
+static NEVER_INLINE void free_separate_block(Heap *heap, char *block, size_t size) {
+    heap->allocate(heap->allocator_context, block - block[-1], size + OBJECT_ALIGNMENT, 0);
+    heap->debt -= (ptrdiff_t)(size + OBJECT_ALIGNMENT);
+}
+
+static size_t block_size_class(size_t size) {
+    return size_class_of(heap_aligned_size(size));
 }
 
 static void *take_small_block(Heap *heap, size_t size) {
-    size_t size_class = size_class_of(size);
+    size_t size_class = block_size_class(size);
     Page **pages = &heap->blocks[size_class];
     Page *page = *pages;
     if (UNLIKELY(!page)) {
-        page = page_take(heap, size_class_bytes(size_class));
-        if (!page) {
-            return NULL;
+        if (!is_common(heap->separate_block_bytes, size_class) ||
+            !(page = page_take(heap, size_class_bytes(size_class)))) {
+            return new_separate_block(heap, size);
         }
         page_link(pages, page);
     }
@@ -159,13 +206,13 @@ void heap_free_block(Heap *heap, void *block, size_t size) {
         return;
     }
     assert(size > 0 && size <= heap_bytes(heap));
-    assert(size > SMALL_LIMIT ||
-           size_class_bytes(size_class_of(size)) == page_of(block)->cell_size);
-    if (size <= SMALL_LIMIT) {
-        free_small_block(heap, block);
+    if (size > SMALL_LIMIT) {
+        heap_free_exact_block(heap, block, size);
+    } else if (UNLIKELY(is_separate_block(block))) {
+        free_separate_block(heap, block, size);
     } else {
-        heap->allocate(heap->allocator_context, block, size, 0);
-        heap->debt -= (ptrdiff_t)size;
+        assert(size_class_bytes(block_size_class(size)) == page_of(block)->cell_size);
+        free_small_block(heap, block);
     }
 }
 
@@ -200,10 +247,10 @@ void heap_each_object(Heap *heap, ObjectVisitor *visit, void *context) {
         visit_pages(objects->full, visit, context);
         visit_pages(objects->unswept, visit, context);
     }
-    LargeObject *lists[] = {heap->young_large, heap->old_large, heap->unswept_large};
+    SeparateObject *lists[] = {heap->young_separate, heap->old_separate, heap->unswept_separate};
     for (size_t index = 0; index < sizeof lists / sizeof lists[0]; index++) {
-        for (LargeObject *large = lists[index]; large; large = large->next) {
-            visit(context, large_object_body(large), large->size);
+        for (SeparateObject *separate = lists[index]; separate; separate = separate->next) {
+            visit(context, separate_object_body(separate), separate_object_size(separate));
         }
     }
 }

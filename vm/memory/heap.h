@@ -10,19 +10,19 @@
 #include "memory/pages.h"
 #include "object/state.h"
 
-/* Sizes go up by 8 bytes to 128, by 32 to 256, and by 128 to 1024. */
+/* Sizes go up by 8 bytes to 128, by 32 to 256, and by 64 to 1024. */
 ALWAYS_INLINE size_t size_class_of(size_t size) {
     if (size <= 128) {
         return size <= sizeof(Cell) ? 2 : (size + 7) / 8;
     }
-    return size <= 256 ? 12 + (size + 31) / 32 : 18 + (size + 127) / 128;
+    return size <= 256 ? 12 + (size + 31) / 32 : 16 + (size + 63) / 64;
 }
 
 ALWAYS_INLINE size_t size_class_bytes(size_t size_class) {
     if (size_class <= 16) {
         return size_class * 8;
     }
-    return size_class <= 20 ? (size_class - 12) * 32 : (size_class - 18) * 128;
+    return size_class <= 20 ? (size_class - 12) * 32 : (size_class - 16) * 64;
 }
 
 ALWAYS_INLINE size_t heap_bytes(const Heap *heap) {
@@ -35,31 +35,35 @@ ALWAYS_INLINE void heap_allow(Heap *heap, ptrdiff_t bytes) {
     heap->debt = -bytes;
 }
 
-Object *heap_new_large_object(lua_State *thread, Tag tag, size_t size);
-Cell *heap_refill_objects(lua_State *thread, size_t size_class);
+Object *heap_new_separate_object(lua_State *thread, Tag tag, size_t size);
+Object *heap_new_object_slowly(lua_State *thread, Tag tag, size_t size);
 
-ALWAYS_INLINE void *heap_new_object(lua_State *thread, Tag tag, size_t size) {
-    if (UNLIKELY(size > SMALL_LIMIT)) {
-        return heap_new_large_object(thread, tag, size);
-    }
-    Global *global = thread->global;
+ALWAYS_INLINE Object *heap_take_cell(Global *global, Cell *cell, Tag tag, size_t size) {
     size_t size_class = size_class_of(size);
-    Cell *cell = global->heap.objects[size_class].free;
-    if (UNLIKELY(!cell)) {
-        cell = heap_refill_objects(thread, size_class);
-    }
     global->heap.objects[size_class].free = cell->next;
     global->heap.debt += (ptrdiff_t)size_class_bytes(size_class);
     assert(cell->header.tag == TAG_NIL && page_of(cell)->cell_size >= size);
     cell_reveal(cell, size);
     cell->header = (Object){.tag = tag, .marks = global->new_marks};
-    return cell;
+    return &cell->header;
+}
+
+ALWAYS_INLINE void *heap_new_object(lua_State *thread, Tag tag, size_t size) {
+    Global *global = thread->global;
+    Cell *cell =
+        LIKELY(size <= SMALL_LIMIT) ? global->heap.objects[size_class_of(size)].free : NULL;
+    return LIKELY(cell) ? heap_take_cell(global, cell, tag, size)
+                        : heap_new_object_slowly(thread, tag, size);
 }
 
 /* A size of 0 stands for no block, and its address is NULL. */
 void *heap_new_block(lua_State *thread, size_t size);
 void *heap_resize_block(lua_State *thread, void *block, size_t old_size, size_t new_size);
 void heap_free_block(Heap *heap, void *block, size_t size);
+
+/* For a block that lives long and may have any size, so that a page would only waste room. */
+void *heap_new_exact_block(lua_State *thread, size_t size);
+void heap_free_exact_block(Heap *heap, void *block, size_t size);
 
 /* Calls lua_Alloc for scratch memory that the collector does not count. It reclaims what it can
  * before it gives NULL. */
@@ -71,8 +75,13 @@ void *heap_try_new_block(Heap *heap, size_t size);
 /* Gives NULL instead of raising an error. */
 void *heap_new_block_or_null(lua_State *thread, size_t size);
 
-ALWAYS_INLINE Object *large_object_body(LargeObject *large) {
-    return (Object *)(large + 1);
+ALWAYS_INLINE Object *separate_object_body(SeparateObject *separate) {
+    return (Object *)(separate + 1);
+}
+
+ALWAYS_INLINE size_t separate_object_size(SeparateObject *separate) {
+    bool is_thread = separate_object_body(separate)->tag == TAG_THREAD;
+    return is_thread ? sizeof *separate + sizeof(lua_State) : separate->size;
 }
 
 /* Visits every object, including those that are dead and not yet swept. */

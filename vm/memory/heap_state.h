@@ -1,4 +1,8 @@
-/* The layout of the heap: regions from lua_Alloc, cut into pages, cut into cells of one size. */
+/* The layout of the heap: regions from lua_Alloc, cut into pages, cut into cells of one size.
+ *
+ * A page for each size would make a small state large. So what is of a size that is still rare,
+ * like what is too large for a page, is *separate*: it comes straight from lua_Alloc.
+ */
 #ifndef MOONSTEP_MEMORY_HEAP_STATE_H
 #define MOONSTEP_MEMORY_HEAP_STATE_H
 
@@ -8,7 +12,9 @@ enum {
     PAGE_SIZE = 4096, /* Also its alignment, so that a cell's address gives its page. */
     /* An object whose size is a multiple of this is aligned to it, if lua_Alloc's blocks are. */
     OBJECT_ALIGNMENT = 16,
-    SIZE_CLASS_COUNT = 27,
+    SIZE_CLASS_COUNT = 33,
+    /* A size gets pages once this many bytes of it have been allocated. */
+    COMMON_SIZE_BYTES = 4 * PAGE_SIZE,
 #ifdef MOONSTEP_STRESS
     SMALL_LIMIT = 0, /* Every block meets the allocator, which a test can make fail. */
 #else
@@ -42,15 +48,16 @@ typedef struct ObjectClass {
     Page *unswept;
 } ObjectClass;
 
-/* In front of an object that has a block of its own: a thread, or one too large for a page. */
-typedef struct LargeObject {
-    struct LargeObject *next;
-    size_t size;
-    char padding[OBJECT_ALIGNMENT - LUA_EXTRASPACE];
-    char extra_space[LUA_EXTRASPACE]; /* The API finds it just before a thread. */
-} LargeObject;
+/* In front of an object that is not in a page, as no thread is. */
+typedef struct SeparateObject {
+    struct SeparateObject *next;
+    union {
+        size_t size;                      /* With this header. Not for a thread. */
+        char extra_space[LUA_EXTRASPACE]; /* The API finds it just before a thread. */
+    };
+} SeparateObject;
 
-static_assert(sizeof(LargeObject) % OBJECT_ALIGNMENT == 0, "a large object would be misaligned");
+static_assert(sizeof(SeparateObject) == OBJECT_ALIGNMENT, "an object would be misaligned");
 
 ALWAYS_INLINE size_t heap_aligned_size(size_t size) {
     return (size + OBJECT_ALIGNMENT - 1) & ~(size_t)(OBJECT_ALIGNMENT - 1);
@@ -60,10 +67,12 @@ typedef struct Heap {
     ptrdiff_t debt; /* Bytes in use beyond `allowance`. Collection is due when positive. */
     ptrdiff_t allowance;
     ObjectClass objects[SIZE_CLASS_COUNT];
-    Page *blocks[SIZE_CLASS_COUNT]; /* Pages of blocks that have a free cell. */
-    LargeObject *young_large;
-    LargeObject *old_large;
-    LargeObject *unswept_large;
+    Page *blocks[SIZE_CLASS_COUNT];                   /* Pages of blocks that have a free cell. */
+    uint16_t separate_object_bytes[SIZE_CLASS_COUNT]; /* These count up to COMMON_SIZE_BYTES. */
+    uint16_t separate_block_bytes[SIZE_CLASS_COUNT];
+    SeparateObject *young_separate;
+    SeparateObject *old_separate;
+    SeparateObject *unswept_separate;
 
     Page *free_pages;
     size_t free_page_count;

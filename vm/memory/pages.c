@@ -3,7 +3,7 @@
 /* A region is an eighth of the heap within these bounds: a small state stays small, and a large one
  * seldom calls the allocator. */
 enum {
-    REGION_FEWEST_PAGES = 8,
+    REGION_FEWEST_PAGES = 4,
     REGION_MOST_PAGES = 128
 };
 

@@ -121,24 +121,25 @@ void sweep_next_page(Global *global, ObjectClass *objects, bool needed) {
     account_for_sweep(global, debt);
 }
 
-static void sweep_next_large(Global *global) {
+static void sweep_next_separate(Global *global) {
     Heap *heap = &global->heap;
-    LargeObject *large = heap->unswept_large;
-    Object *object = large_object_body(large);
-    heap->unswept_large = large->next;
-    if (object_is_dead(global, object) && !is_retained(global, object, large->size)) {
+    SeparateObject *separate = heap->unswept_separate;
+    Object *object = separate_object_body(separate);
+    size_t size = separate_object_size(separate);
+    heap->unswept_separate = separate->next;
+    if (object_is_dead(global, object) && !is_retained(global, object, size)) {
         ptrdiff_t debt = heap->debt;
         release_object(global, object);
-        heap->debt -= (ptrdiff_t)large->size;
-        heap->allocate(heap->allocator_context, large, large->size, 0);
+        heap->debt -= (ptrdiff_t)size;
+        heap->allocate(heap->allocator_context, separate, size, 0);
         account_for_sweep(global, debt);
         return;
     }
     if (sweep_whitens(&global->collector)) {
         object_whiten(global, object);
     }
-    large->next = heap->old_large;
-    heap->old_large = large;
+    separate->next = heap->old_separate;
+    heap->old_separate = separate;
 }
 
 static void queue_pages(ObjectClass *objects, Page **list) {
@@ -150,8 +151,8 @@ static void queue_pages(ObjectClass *objects, Page **list) {
     }
 }
 
-static void queue_large(Heap *heap, LargeObject **list) {
-    LargeObject **end = &heap->unswept_large;
+static void queue_separate(Heap *heap, SeparateObject **list) {
+    SeparateObject **end = &heap->unswept_separate;
     while (*end) {
         end = &(*end)->next;
     }
@@ -171,9 +172,9 @@ void sweep_begin(Global *global, bool whole_heap) {
             queue_pages(objects, &objects->full);
         }
     }
-    queue_large(heap, &heap->young_large);
+    queue_separate(heap, &heap->young_separate);
     if (whole_heap) {
-        queue_large(heap, &heap->old_large);
+        queue_separate(heap, &heap->old_separate);
     }
     Collector *collector = &global->collector;
     collector->sweep_class = 0;
@@ -187,7 +188,7 @@ void sweep_begin(Global *global, bool whole_heap) {
 
 bool sweep_some(Global *global, size_t budget) {
     enum {
-        LARGE_OBJECT_COST = 256
+        SEPARATE_OBJECT_COST = 256
     };
     Collector *collector = &global->collector;
     size_t work = 0;
@@ -200,10 +201,10 @@ bool sweep_some(Global *global, size_t budget) {
             collector->sweep_class++;
         }
     }
-    for (; work < budget && global->heap.unswept_large; work += LARGE_OBJECT_COST) {
-        sweep_next_large(global);
+    for (; work < budget && global->heap.unswept_separate; work += SEPARATE_OBJECT_COST) {
+        sweep_next_separate(global);
     }
-    return collector->sweep_class == SIZE_CLASS_COUNT && !global->heap.unswept_large;
+    return collector->sweep_class == SIZE_CLASS_COUNT && !global->heap.unswept_separate;
 }
 
 static void count_if_private(void *context, Object *object, size_t size) {

@@ -50,18 +50,38 @@ static void *carve_from(char **cursor, int count, size_t size, Arena *arena, voi
     return array;
 }
 
+static bool has_near_lines(const FunctionImage *image) {
+    for (int position = 0; image->lines && position < image->instruction_count; position++) {
+        if ((unsigned)(image->lines[position] - image->first_line) > UINT8_MAX) {
+            return false;
+        }
+    }
+    return image->lines != NULL;
+}
+
+static void *carve_near_lines(char **cursor, Arena *arena, const FunctionImage *image) {
+    uint8_t *lines = carve(cursor, image->instruction_count, sizeof *lines);
+    for (int position = 0; position < image->instruction_count; position++) {
+        lines[position] = (uint8_t)(image->lines[position] - image->first_line);
+    }
+    arena_free(arena, image->lines, (size_t)image->instruction_count * sizeof(int));
+    return lines;
+}
+
 /* The arrays go from the widest alignment to the narrowest. */
 static void allocate_arrays(lua_State *thread, Prototype *prototype, Arena *arena,
                             const FunctionImage *image) {
     int count = image->instruction_count;
-    size_t per_instruction = sizeof(Instruction) + (image->lines ? sizeof(int) : 0) +
+    bool is_near = has_near_lines(image);
+    size_t line_size = is_near ? sizeof(uint8_t) : sizeof(int);
+    size_t per_instruction = sizeof(Instruction) + (image->lines ? line_size : 0) +
                              (image->marks ? sizeof(uint16_t) : 0) + sizeof(uint8_t);
     size_t size = (size_t)image->constant_count * sizeof(Value) +
                   (size_t)image->child_count * sizeof(Prototype *) +
                   (size_t)image->local_count * sizeof(Local) +
                   (size_t)image->upvalue_count * sizeof(UpvalueSource) +
                   (size_t)count * per_instruction;
-    char *cursor = heap_new_block(thread, size);
+    char *cursor = heap_new_exact_block(thread, size);
     prototype->block_size = size;
     prototype->constants = carve(&cursor, image->constant_count, sizeof(Value));
     prototype->children = carve(&cursor, image->child_count, sizeof(Prototype *));
@@ -69,8 +89,13 @@ static void allocate_arrays(lua_State *thread, Prototype *prototype, Arena *aren
     prototype->upvalues = carve(&cursor, image->upvalue_count, sizeof(UpvalueSource));
     prototype->instructions =
         carve_from(&cursor, count, sizeof(Instruction), arena, image->instructions);
-    prototype->lines = carve_from(&cursor, count, sizeof(int), arena, image->lines);
+    prototype->lines =
+        is_near ? NULL : carve_from(&cursor, count, sizeof(int), arena, image->lines);
     prototype->marks = carve_from(&cursor, count, sizeof(uint16_t), arena, image->marks);
+    if (is_near) {
+        prototype->lines = carve_near_lines(&cursor, arena, image);
+        prototype->has_near_lines = true;
+    }
     prototype->traps = memset(cursor, 0, (size_t)count);
 }
 
@@ -92,7 +117,7 @@ static Prototype *new_empty(lua_State *thread, const FunctionImage *image) {
 
 /* Any allocation may collect garbage or fail. So each count rises as its array fills, and a child
  * is in its parent before it is filled. */
-static void fill(lua_State *thread, Prototype *prototype, Arena *arena, const FunctionImage *image,
+static void fill(lua_State *thread, Prototype *prototype, Arena *arena, FunctionImage *image,
                  String **strings) {
     prototype->source = string_from_image(thread, image->source, strings);
     allocate_arrays(thread, prototype, arena, image);
@@ -101,6 +126,7 @@ static void fill(lua_State *thread, Prototype *prototype, Arena *arena, const Fu
             constant_from_image(thread, &image->constants[index], strings);
         prototype->constant_count++;
     }
+    arena_free(arena, image->constants, (size_t)image->constant_count * sizeof(ImageConstant));
     for (int index = 0; index < image->local_count; index++) {
         const ImageLocal *local = &image->locals[index];
         prototype->locals[index] =
@@ -120,10 +146,12 @@ static void fill(lua_State *thread, Prototype *prototype, Arena *arena, const Fu
         fill(thread, prototype->children[index], arena, image->children[index], strings);
     }
     prototype->instruction_count = image->instruction_count;
+    if (image->is_block) {
+        arena_free_block(arena, image);
+    }
 }
 
-Prototype *prototype_push(lua_State *thread, Arena *arena, const FunctionImage *image,
-                          String **strings) {
+Prototype *prototype_push(lua_State *thread, Arena *arena, FunctionImage *image, String **strings) {
     Prototype *prototype = new_empty(thread, image);
     stack_push_object(thread, prototype);
     fill(thread, prototype, arena, image, strings);
@@ -136,7 +164,25 @@ void prototype_release(Global *global, Prototype *prototype) {
         probe->release(probe->context, prototype, prototype->label);
     }
     lower_release(&global->heap, prototype);
-    heap_free_block(&global->heap, prototype->constants, prototype->block_size);
+    heap_free_exact_block(&global->heap, prototype->constants, prototype->block_size);
+}
+
+bool prototype_copy_lines(Prototype *prototype, const Prototype *source) {
+    assert(prototype->instruction_count == source->instruction_count);
+    if (!prototype->lines || !source->lines ||
+        (prototype->has_near_lines && !source->has_near_lines)) {
+        return false;
+    }
+    if (prototype->has_near_lines) {
+        memcpy(prototype->lines, source->lines, (size_t)source->instruction_count);
+    } else {
+        for (int position = 0; position < source->instruction_count; position++) {
+            ((int *)prototype->lines)[position] = prototype_line(source, position);
+        }
+    }
+    prototype->first_line = source->first_line;
+    prototype->last_line = source->last_line;
+    return true;
 }
 
 const Local *prototype_local(const Prototype *prototype, int index, int position) {

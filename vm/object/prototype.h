@@ -74,10 +74,11 @@ struct Prototype {
     Local *locals;
     UpvalueSource *upvalues;
     Instruction *instructions;
-    int *lines;      /* NULL when stripped. */
+    void *lines;     /* NULL when stripped. Read them with prototype_line. */
     uint16_t *marks; /* As in a FunctionImage. */
     uint8_t *traps;
-    size_t block_size;
+    size_t block_size : 63;
+    bool has_near_lines : 1; /* Each line is a byte above `first_line`, and not an int. */
     int constant_count;
     int child_count;
     int local_count;
@@ -95,9 +96,8 @@ struct Prototype {
 };
 
 /* Makes a prototype of the image, and leaves it on the stack for the collector to find. `strings`
- * has a NULL for each string of the image. The image's code is freed as it is copied. */
-Prototype *prototype_push(lua_State *thread, Arena *arena, const FunctionImage *image,
-                          String **strings);
+ * has a NULL for each string of the image. The image is freed as it is copied. */
+Prototype *prototype_push(lua_State *thread, Arena *arena, FunctionImage *image, String **strings);
 
 /* The image borrows from the prototype. NULL when the arena is out of memory. */
 FunctionImage *prototype_to_image(Arena *arena, const Prototype *prototype);
@@ -108,8 +108,14 @@ void prototype_release(Global *global, Prototype *prototype);
 /* -1 when stripped. */
 ALWAYS_INLINE int prototype_line(const Prototype *prototype, int position) {
     assert(position >= 0 && position < prototype->instruction_count);
-    return prototype->lines ? prototype->lines[position] : -1;
+    if (prototype->has_near_lines) {
+        return prototype->first_line + ((const uint8_t *)prototype->lines)[position];
+    }
+    return prototype->lines ? ((const int *)prototype->lines)[position] : -1;
 }
+
+/* Takes the lines of a prototype with the same instructions, or says that they do not fit. */
+bool prototype_copy_lines(Prototype *prototype, const Prototype *source);
 
 /* The local in a register at a position, and its name; or NULL. */
 const Local *prototype_local(const Prototype *prototype, int index, int position);

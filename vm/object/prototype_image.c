@@ -56,6 +56,18 @@ static bool describe_arrays(Arena *arena, const Prototype *prototype, FunctionIm
     return true;
 }
 
+static bool describe_lines(Arena *arena, const Prototype *prototype, FunctionImage *image) {
+    if (!prototype->has_near_lines) {
+        image->lines = prototype->lines;
+        return true;
+    }
+    image->lines = allocate_array(arena, image->instruction_count, sizeof *image->lines);
+    for (int position = 0; image->lines && position < image->instruction_count; position++) {
+        image->lines[position] = prototype_line(prototype, position);
+    }
+    return image->lines != NULL;
+}
+
 FunctionImage *prototype_to_image(Arena *arena, const Prototype *prototype) {
     FunctionImage *image = arena_allocate(arena, sizeof *image);
     if (!image) {
@@ -63,7 +75,6 @@ FunctionImage *prototype_to_image(Arena *arena, const Prototype *prototype) {
     }
     *image = (FunctionImage){
         .instructions = prototype->instructions,
-        .lines = prototype->lines,
         .instruction_count = prototype->instruction_count,
         .constant_count = prototype->constant_count,
         .upvalue_count = prototype->upvalue_count,
@@ -75,7 +86,8 @@ FunctionImage *prototype_to_image(Arena *arena, const Prototype *prototype) {
         .frame_size = prototype->frame_size,
         .is_vararg = prototype->is_vararg,
     };
-    bool complete = describe_arrays(arena, prototype, image);
+    bool complete =
+        describe_arrays(arena, prototype, image) && describe_lines(arena, prototype, image);
     for (int index = 0; complete && index < image->child_count; index++) {
         image->children[index] = prototype_to_image(arena, prototype->children[index]);
         complete = image->children[index];

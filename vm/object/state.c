@@ -29,7 +29,7 @@ static lua_State *thread_initialize(Global *global, Object *object) {
 
 lua_State *lua_newthread(lua_State *state) {
     Global *global = state->global;
-    Object *object = heap_new_large_object(state, TAG_THREAD, sizeof(lua_State));
+    Object *object = heap_new_separate_object(state, TAG_THREAD, sizeof(lua_State));
     lua_State *thread = thread_initialize(global, object);
     memcpy(lua_getextraspace(thread), lua_getextraspace(global->main_thread), LUA_EXTRASPACE);
     stack_push_object(state, thread);
@@ -85,24 +85,24 @@ static void destroy(Global *global) {
 }
 
 lua_State *lua_newstate(lua_Alloc allocate, void *context) {
-    size_t thread_size = sizeof(LargeObject) + sizeof(lua_State);
-    LargeObject *large = allocate(context, NULL, LUA_TTHREAD, thread_size);
-    Global *global = large ? allocate(context, NULL, 0, sizeof *global) : NULL;
+    size_t thread_size = sizeof(SeparateObject) + sizeof(lua_State);
+    SeparateObject *separate = allocate(context, NULL, LUA_TTHREAD, thread_size);
+    Global *global = separate ? allocate(context, NULL, 0, sizeof *global) : NULL;
     if (!global) {
-        if (large) {
-            allocate(context, large, thread_size, 0);
+        if (separate) {
+            allocate(context, separate, thread_size, 0);
         }
         return NULL;
     }
-    *large = (LargeObject){.size = thread_size};
-    *large_object_body(large) = (Object){.tag = TAG_THREAD, .marks = MARK_WHITE_EVEN};
-    lua_State *thread = thread_initialize(global, large_object_body(large));
+    *separate = (SeparateObject){0};
+    *separate_object_body(separate) = (Object){.tag = TAG_THREAD, .marks = MARK_WHITE_EVEN};
+    lua_State *thread = thread_initialize(global, separate_object_body(separate));
     thread->yield_blocks = 1;
     *global = (Global){
         .new_marks = MARK_WHITE_EVEN,
         .heap = {.allocate = allocate,
                  .allocator_context = context,
-                 .young_large = large,
+                 .young_separate = separate,
                  .debt = (ptrdiff_t)(thread_size + sizeof *global)},
         .hash_seed = system_random_seed(),
         .main_thread = thread,

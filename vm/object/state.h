@@ -165,7 +165,7 @@ typedef struct ProbeState {
 
 enum {
     NAME_CACHE_SIZE = 64,
-    STRING_CACHE_SIZE = NAME_CACHE_SIZE + UINT8_MAX + 1,
+    BYTE_CACHE_SIZE = UINT8_MAX + 1,
 };
 
 struct Global {
@@ -189,8 +189,10 @@ struct Global {
     String *type_names[LUA_NUMTYPES];
     String *memory_message;
     String *handler_message;
-    /* Recent C strings by address, and then strings of one byte. The collector clears dead ones. */
-    String *string_cache[STRING_CACHE_SIZE];
+    /* The collector clears dead strings from both. */
+    String *name_cache[NAME_CACHE_SIZE]; /* Recent C strings, by address. */
+    String **byte_cache; /* Strings of one byte. NULL until the state has used many. */
+    unsigned byte_cache_misses;
 
     lua_CFunction panic;
     lua_WarnFunction warn;

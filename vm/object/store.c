@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "history/adopt.h"
 #include "history/record.h"
 #include "history/watch.h"
 #include "memory/collector.h"
@@ -11,6 +12,7 @@ void store_with_barrier(lua_State *thread, Object *owner, Value *slot, Payload v
     Value whole = {value, .tag = tag};
     Global *global = thread->global;
     if (journal_admits(thread, owner)) {
+        adopt_value(&whole);
         record_writer(thread, thread->frame);
         if (owner->tag == TAG_UPVALUE) { /* Its slot may be in a stack, which moves. */
             journal_append(global, entry_head(ENTRY_UPVALUE, slot->tag, (uintptr_t)owner),
@@ -31,6 +33,9 @@ void store_with_barrier(lua_State *thread, Object *owner, Value *slot, Payload v
 void store_reference(lua_State *thread, Object *owner, void *field, void *target) {
     if (journal_admits(thread, owner)) {
         journal_save_bytes(thread->global, field, sizeof target);
+        if (target) {
+            adopt_object(target);
+        }
     }
     if ((owner->marks & MARK_BLACK) && target && object_is_white(target)) {
         collector_rescan(thread->global, owner);

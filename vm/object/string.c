@@ -6,12 +6,14 @@
 #include "memory/sweep.h"
 
 enum {
-    SMALLEST_SET = 512
+    SMALLEST_SET = 64,
+    /* Up to this size the set stays in the processor's cache, and may be fuller. */
+    LARGEST_DENSE_SET = 256,
 };
 
 #define HASH_IS_SET 0x80000000U
 #define SET_ENTRY_SIZE (sizeof(String *) + sizeof(uint32_t))
-#define LONGEST_STRING ((size_t)LUA_MAXINTEGER - 2 * sizeof(String) - sizeof(LargeObject))
+#define LONGEST_STRING ((size_t)LUA_MAXINTEGER - 2 * sizeof(String) - sizeof(SeparateObject))
 
 ALWAYS_INLINE uint64_t read_word(const char *bytes, size_t size) {
     uint64_t word = 0;
@@ -67,6 +69,12 @@ ALWAYS_INLINE void set_insert(StringSet *set, String *string, uint32_t hash) {
     set->count++;
 }
 
+static void free_set(Global *global) {
+    StringSet *set = &global->short_strings;
+    heap_free_block(&global->heap, set->strings, (set->mask + (size_t)1) * SET_ENTRY_SIZE);
+    *set = (StringSet){0};
+}
+
 static void set_move_to(Global *global, void *block, size_t capacity) {
     assert((capacity & (capacity - 1)) == 0 && capacity > global->short_strings.count);
     StringSet old = global->short_strings;
@@ -78,7 +86,7 @@ static void set_move_to(Global *global, void *block, size_t capacity) {
             set_insert(&set, old.strings[place], old.hashes[place]);
         }
     }
-    string_free_set(global);
+    free_set(global);
     global->short_strings = set;
 }
 
@@ -94,9 +102,8 @@ void string_create_set(lua_State *thread) {
 }
 
 void string_free_set(Global *global) {
-    StringSet *set = &global->short_strings;
-    heap_free_block(&global->heap, set->strings, (set->mask + (size_t)1) * SET_ENTRY_SIZE);
-    *set = (StringSet){0};
+    free_set(global);
+    heap_free_block(&global->heap, global->byte_cache, BYTE_CACHE_SIZE * sizeof(String *));
 }
 
 void string_shrink_set(Global *global) {
@@ -144,7 +151,8 @@ ALWAYS_INLINE String *string_allocate(lua_State *thread, Tag tag, size_t length,
 static NEVER_INLINE String *intern_new(lua_State *thread, const char *bytes, size_t length,
                                        uint32_t hash) {
     StringSet *set = &thread->global->short_strings;
-    if (UNLIKELY(set->count > set->mask / 2)) {
+    if (UNLIKELY(set->count > set->mask / 2 &&
+                 (set->mask >= LARGEST_DENSE_SET || set->count > set->mask / 8 * 7))) {
         set_grow(thread, 2 * (set->mask + (size_t)1));
     }
     String *string = string_allocate(thread, TAG_SHORT_STRING, length, hash);
@@ -184,10 +192,25 @@ String *string_new_long(lua_State *thread, size_t length) {
     return string_allocate(thread, TAG_LONG_STRING, length, seed);
 }
 
+static NEVER_INLINE String *intern_byte(lua_State *thread, char byte) {
+    Global *global = thread->global;
+    if (!global->byte_cache && ++global->byte_cache_misses > BYTE_CACHE_SIZE) {
+        size_t size = BYTE_CACHE_SIZE * sizeof(String *);
+        void *cache = heap_try_new_block(&global->heap, size);
+        global->byte_cache = cache ? memset(cache, 0, size) : NULL;
+    }
+    String *string = intern(thread, &byte, 1);
+    if (global->byte_cache) {
+        global->byte_cache[(uint8_t)byte] = string;
+    }
+    return string;
+}
+
 String *string_new(lua_State *thread, const char *bytes, size_t length) {
     if (length == 1) {
-        String **cached = &thread->global->string_cache[NAME_CACHE_SIZE + (uint8_t)*bytes];
-        return LIKELY(*cached) ? *cached : (*cached = intern(thread, bytes, 1));
+        String **cache = thread->global->byte_cache;
+        String *cached = LIKELY(cache) ? cache[(uint8_t)*bytes] : NULL;
+        return LIKELY(cached) ? cached : intern_byte(thread, *bytes);
     }
     if (length <= SHORT_STRING_LIMIT) {
         return intern(thread, bytes, length);
@@ -199,18 +222,25 @@ String *string_new(lua_State *thread, const char *bytes, size_t length) {
 
 String *string_from_name(lua_State *thread, const char *text) {
     uintptr_t address = (uintptr_t)text;
-    String **cached = &thread->global->string_cache[(address ^ address >> 6) % NAME_CACHE_SIZE];
+    String **cached = &thread->global->name_cache[(address ^ address >> 6) % NAME_CACHE_SIZE];
     if (!*cached || strcmp((*cached)->bytes, text) != 0) {
         *cached = string_new(thread, text, strlen(text));
     }
     return *cached;
 }
 
-void string_clear_cache(Global *global) {
-    for (int index = 0; index < STRING_CACHE_SIZE; index++) {
-        if (global->string_cache[index] && object_is_white(&global->string_cache[index]->header)) {
-            global->string_cache[index] = NULL;
+static void clear_dead(String **cache, int size) {
+    for (int index = 0; index < size; index++) {
+        if (cache[index] && object_is_white(&cache[index]->header)) {
+            cache[index] = NULL;
         }
+    }
+}
+
+void string_clear_cache(Global *global) {
+    clear_dead(global->name_cache, NAME_CACHE_SIZE);
+    if (global->byte_cache) {
+        clear_dead(global->byte_cache, BYTE_CACHE_SIZE);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "debug/message.h"
+#include "history/adopt.h"
 #include "history/journal.h"
 #include "memory/collector.h"
 #include "number/arithmetic.h"
@@ -150,6 +151,9 @@ void table_insert(lua_State *thread, Table *table, const Value *key, const Value
         return;
     }
     Value *slot = table_make_slot(thread, table, &plain_key);
+    if (journal_covers(thread->global, &table->header)) {
+        adopt_value(&plain_key);
+    }
     if ((table->header.marks & MARK_BLACK) && value_is_white(&plain_key)) {
         collector_rescan(thread->global, &table->header);
     }

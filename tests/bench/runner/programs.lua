@@ -61,7 +61,8 @@ local function speed(set, options)
     local luajit_mean = #theirs > 0 and measure.geometric_mean(theirs)
     report.row("Geometric mean", { false, measure.geometric_mean(ours), luajit_mean }, RATIO,
         { at_least = 2.1, column = 2 })
-    report.row("Slowest program", { false, math.min(table.unpack(ours)) }, RATIO, { at_least = 1.4 })
+    report.row("Slowest program", { false, math.min(table.unpack(ours)) }, RATIO,
+        { at_least = 1.4 })
     report.row("Most memory", { false, false, false, most_memory }, RATIO, { at_most = 1.2 })
     if compiling then
         report.row("Time to compile a large file", { false, compiling }, RATIO, { at_most = 1.3 })

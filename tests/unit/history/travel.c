@@ -245,6 +245,42 @@ TEST(the_past_can_be_read_and_not_written) {
     ck_assert_int_eq(moments_seen, 1);
 }
 
+static const char *const handovers[][2] = {
+    {"data.made = {}", "data.made.key = 1"},
+    {"data.made = { inner = { {} } }", "data.made.inner[1][1] = 1"},
+    {"data[{}] = true", "next(data).key = 1"},
+    {"setmetatable(data, {})", "getmetatable(data).key = 1"},
+    {"local count = 0 function data.bump() count = count + 1 end", "data.bump()"},
+    {"keep({})", "keep().key = 1"},
+};
+static int handover;
+
+static void hand_over_or_change(lua_State *thread) {
+    if (moments_seen++ == 0) {
+        ck_assert(!luaL_dostring(spare, handovers[handover][0]));
+        return;
+    }
+    ck_assert(probe_travel(thread, &(ProbeTravel){.forward = false}) & PROBE_LINE);
+    ck_assert(luaL_dostring(spare, handovers[handover][1]));
+    ck_assert_contains(lua_tostring(spare, -1), "past");
+    lua_pop(spare, 1);
+}
+
+TEST_EACH(the_past_cannot_change_what_a_debugger_gave_the_program,
+          2 * sizeof handovers / sizeof handovers[0]) {
+    handover = iteration / 2;
+    at_last_line = hand_over_or_change;
+    probe_record(state, iteration % 2 ? LARGE_HISTORY : 0);
+    run("local kept\n"
+        "function _G.keep(value) if value then kept = value end return kept end\n"
+        "_G.data = {}\n"
+        "return\n",
+        0);
+    probe_record(state, LARGE_HISTORY);
+    run("local first = 1\nreturn\n", 0);
+    ck_assert_int_eq(moments_seen, 2);
+}
+
 static int fail_on_coroutine(lua_State *thread) {
     lua_State *coroutine = lua_tothread(thread, 1);
     ck_assert(lua_checkstack(coroutine, 3));
