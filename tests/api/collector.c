@@ -1,4 +1,5 @@
 /* lua_gc, and when the collector runs by itself. */
+#include "ledger.h"
 #include "support.h"
 
 enum {
@@ -18,6 +19,33 @@ TEST(the_count_follows_allocation_and_collection) {
     lua_pop(state, 1);
     lua_gc(state, LUA_GCCOLLECT);
     ck_assert_int_lt(bytes_in_use(), before + MEGABYTE / 10);
+}
+
+static Ledger ledger;
+
+static void expect_count_near_ledger(size_t spare_percent) {
+    size_t counted = (size_t)bytes_in_use();
+    ck_assert_uint_ge(ledger.bytes, counted);
+    ck_assert_uint_le(ledger.bytes, counted + counted * spare_percent / 100);
+}
+
+TEST(the_count_is_what_the_allocator_holds_for_a_small_state) {
+    state = ledger_reopen(state, &ledger);
+    expect_count_near_ledger(0);
+    ck_assert_uint_lt(ledger.bytes, 30 * 1024);
+    run("kept = {} for id = 1, 50 do kept[id] = {id = id, name = 'record ' .. id} end");
+    expect_count_near_ledger(0);
+    ck_assert_uint_lt(ledger.bytes, 48 * 1024);
+}
+
+TEST(the_count_stays_near_what_the_allocator_holds_as_a_state_grows) {
+    state = ledger_reopen(state, &ledger);
+    run("kept = {}");
+    for (int round = 0; round < 30; round++) {
+        run("for id = 1, 1000 do kept[#kept + 1] = {id = id, name = 'record ' .. #kept} end");
+        lua_gc(state, LUA_GCCOLLECT);
+        expect_count_near_ledger(40);
+    }
 }
 
 static int finalized;

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "lualib.h"
+
 typedef union Header {
     size_t size;
     max_align_t alignment;
@@ -39,4 +41,12 @@ void *ledger_allocate(void *context, void *block, size_t old_size, size_t new_si
     moved->size = new_size;
     ledger->bytes += new_size - size;
     return moved + 1;
+}
+
+lua_State *ledger_reopen(lua_State *old, Ledger *ledger) {
+    lua_close(old);
+    lua_State *state = lua_newstate(ledger_allocate, ledger);
+    ck_assert_ptr_nonnull(state);
+    luaL_openlibs(state);
+    return state;
 }

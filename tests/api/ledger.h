@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "lua.h"
+
 typedef struct Ledger {
     size_t bytes;       /* In use now. */
     size_t requests;    /* For a new or larger block, so far. */
@@ -14,5 +16,8 @@ typedef struct Ledger {
 
 /* `context` is a Ledger. */
 void *ledger_allocate(void *context, void *block, size_t old_size, size_t new_size);
+
+/* Closes a state, and gives a new one with the standard libraries that uses the ledger. */
+lua_State *ledger_reopen(lua_State *old, Ledger *ledger);
 
 #endif

@@ -16,20 +16,13 @@ enum {
 
 static Ledger ledger;
 
-static void reopen_on_ledger(void) {
-    lua_close(state);
-    state = lua_newstate(ledger_allocate, &ledger);
-    ck_assert_ptr_nonnull(state);
-    luaL_openlibs(state);
-}
-
 static void reopen(void) {
     lua_close(state);
     state = luaL_newstate();
 }
 
 TEST(all_memory_comes_from_the_allocator_and_returns_to_it) {
-    reopen_on_ledger();
+    state = ledger_reopen(state, &ledger);
     void *context = NULL;
     ck_assert(lua_getallocf(state, &context) == ledger_allocate && context == &ledger);
     ck_assert(lua_getallocf(state, NULL) == ledger_allocate);
@@ -38,32 +31,6 @@ TEST(all_memory_comes_from_the_allocator_and_returns_to_it) {
     ck_assert_uint_ge(ledger.bytes, (size_t)lua_gc(state, LUA_GCCOUNT) * 1024);
     reopen();
     ck_assert_uint_eq(ledger.bytes, 0);
-}
-
-static void expect_count_near_ledger(size_t spare_percent) {
-    size_t counted =
-        (size_t)lua_gc(state, LUA_GCCOUNT) * 1024 + (size_t)lua_gc(state, LUA_GCCOUNTB);
-    ck_assert_uint_ge(ledger.bytes, counted);
-    ck_assert_uint_le(ledger.bytes, counted + counted * spare_percent / 100);
-}
-
-TEST(the_count_is_what_the_allocator_holds_for_a_small_state) {
-    reopen_on_ledger();
-    expect_count_near_ledger(0);
-    ck_assert_uint_lt(ledger.bytes, 30 * 1024);
-    run("kept = {} for id = 1, 50 do kept[id] = {id = id, name = 'record ' .. id} end");
-    expect_count_near_ledger(0);
-    ck_assert_uint_lt(ledger.bytes, 48 * 1024);
-}
-
-TEST(the_count_stays_near_what_the_allocator_holds_as_a_state_grows) {
-    reopen_on_ledger();
-    run("kept = {}");
-    for (int round = 0; round < 30; round++) {
-        run("for id = 1, 1000 do kept[#kept + 1] = {id = id, name = 'record ' .. #kept} end");
-        lua_gc(state, LUA_GCCOLLECT);
-        expect_count_near_ledger(40);
-    }
 }
 
 TEST(newstate_gives_null_whichever_request_is_refused) {
@@ -81,7 +48,7 @@ TEST(newstate_gives_null_whichever_request_is_refused) {
 }
 
 TEST(a_memory_limit_gives_an_error_that_skips_the_handler) {
-    reopen_on_ledger();
+    state = ledger_reopen(state, &ledger);
     ledger.byte_limit = ledger.bytes + MEGABYTE;
     for (int attempt = 0; attempt < 2; attempt++) {
         run("return string.upper, function() local list while true do"
@@ -94,7 +61,7 @@ TEST(a_memory_limit_gives_an_error_that_skips_the_handler) {
 }
 
 TEST(garbage_is_collected_before_memory_runs_out) {
-    reopen_on_ledger();
+    state = ledger_reopen(state, &ledger);
     ledger.byte_limit = ledger.bytes + MEGABYTE;
     lua_gc(state, LUA_GCSTOP);
     EXPECT_RESULTS("local piece = ('x'):rep(50000) for n = 1, 200 do local _ = piece .. n end "
@@ -126,7 +93,7 @@ static void *allocate_through(void *context, void *block, size_t old_size, size_
 }
 
 TEST(setallocf_takes_over_the_existing_blocks) {
-    reopen_on_ledger();
+    state = ledger_reopen(state, &ledger);
     Wrapper wrapper = {0};
     wrapper.allocate = lua_getallocf(state, &wrapper.context);
     lua_setallocf(state, allocate_through, &wrapper);
@@ -187,7 +154,7 @@ static void expect_abort_in_child(void) {
 TEST(a_panic_aborts) {
     ck_assert_str_eq(capture_standard_error(expect_abort_in_child),
                      "PANIC: unprotected error in call to Lua API (unprotected)\n");
-    reopen_on_ledger();
+    state = ledger_reopen(state, &ledger);
     ck_assert(lua_atpanic(state, NULL) == NULL);
     ck_assert_str_eq(capture_standard_error(expect_abort_in_child), "");
 }
