@@ -121,8 +121,9 @@ static const char *find_reason_to_keep(Plan *plan, Definition *old, const Defini
     if (plan_is_ahead(plan, old->last_line)) {
         return "the running top level will set it from the old text";
     }
-    return old->is_pure ? changed_by_program
-                        : "its old value came from a call, so the program may have changed it";
+    return old->is_pure && !old->is_unknown
+               ? changed_by_program
+               : "its old value cannot be worked out again, so the program may have changed it";
 }
 
 /* For any other. What it holds is on top of the stack. */

@@ -28,8 +28,8 @@ static inline uint64_t digest_word(const Token *token) {
 
 static inline uint64_t digest_token(uint64_t digest, const Token *token) {
     bool is_separator = token_is(token, ";") || token_is(token, ",");
-    if (is_separator && (token->start[0] == ';' || token_is(token + 1, "}"))) {
-        return digest;
+    if (is_separator) {
+        return token_is(token + 1, "}") ? digest : digest_add(digest, ',');
     }
     return digest_add(digest, digest_word(token) + (token->kind == TOKEN_STRING ? 2 : 0));
 }

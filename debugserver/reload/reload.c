@@ -63,8 +63,9 @@ static int carry_out(lua_State *thread) {
     survey_state(plan);
     memory_open(plan);
     origins_find(plan);
-    plan_check_memory(plan, top_level_read(&plan->old.top, &plan->old.identities) &&
-                                top_level_read(&plan->new.top, &plan->new.identities));
+    plan_check_memory(
+        plan, top_level_read(&plan->old.top, &plan->old.identities, COMPAT_HAS_ENV_VARIABLE) &&
+                  top_level_read(&plan->new.top, &plan->new.identities, COMPAT_HAS_ENV_VARIABLE));
     variables_find(plan);
     origins_settle(plan);
     if (!is_in_state(plan)) {

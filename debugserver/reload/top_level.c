@@ -194,6 +194,11 @@ static void define_targets(TopLevel *top, int statement) {
         define(top, model);
         value = value == NONE ? NONE : syntax_next(syntax, value);
     }
+    for (; value != NONE; value = syntax_next(syntax, value)) {
+        Span surplus = span_of(top, value);
+        add_statement(top, value, NONE, uses_digest(top, surplus, false),
+                      uses_digest(top, surplus, true));
+    }
 }
 
 static void record_stores(TopLevel *top, int statement, uint64_t signature) {
@@ -332,7 +337,7 @@ static void keep_overwritten_calls(TopLevel *top) {
     }
 }
 
-bool top_level_read(TopLevel *top, const Identities *identities) {
+bool top_level_read(TopLevel *top, const Identities *identities, bool has_env_variable) {
     const Syntax *syntax = identities->syntax;
     *top = (TopLevel){syntax, identities, .uses = calloc(syntax->tokens.count, sizeof(Use))};
     if (!top->uses || !places_variable(top, ENVIRONMENT_VARIABLE)) {
@@ -340,7 +345,8 @@ bool top_level_read(TopLevel *top, const Identities *identities) {
     }
     for (int variable = ENVIRONMENT_VARIABLE + 1; variable < (int)syntax->variables.count;
          variable++) {
-        top->has_own_environment |= strcmp(syntax_variable(syntax, variable)->name, "_ENV") == 0;
+        top->has_own_environment |=
+            has_env_variable && strcmp(syntax_variable(syntax, variable)->name, "_ENV") == 0;
     }
     find_reassignments(top);
     read_block(top, syntax_child(syntax, syntax_function(syntax, MAIN_FUNCTION)->node), NONE, 0);

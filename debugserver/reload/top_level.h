@@ -77,6 +77,7 @@ struct Definition {
     bool is_settled;
     bool is_stored;
     bool is_judged;
+    bool is_unknown; /* It cannot be evaluated again. */
     bool is_held;    /* Once judged: the program still holds this value. */
     int first_shift; /* The position from which a list is rearranged, or 0. */
     bool has_old_items;
@@ -117,8 +118,9 @@ typedef struct TopLevel {
     bool failed;
 } TopLevel;
 
-/* The identities must have been matched. False when memory is short. */
-bool top_level_read(TopLevel *top, const Identities *identities);
+/* The identities must have been matched. In Lua 5.1, `_ENV` is an ordinary name. False when memory
+ * is short. */
+bool top_level_read(TopLevel *top, const Identities *identities, bool has_env_variable);
 void top_level_free(TopLevel *top);
 
 /* The text of a statement or the head of a block, in up to `limit` bytes. */

@@ -270,8 +270,13 @@ bool values_match(Plan *plan, const Definition *definition) {
 
 bool values_is_held(Plan *plan, Definition *definition) {
     if (!definition->is_judged && stores_push(plan, &plan->old, definition->place)) {
+        int held = lua_gettop(plan->thread);
         definition->is_held = values_match(plan, definition);
-        lua_pop(plan->thread, 1);
+        definition->is_unknown =
+            !definition->is_held &&
+            (definition->kind == VALUE_OTHER ||
+             (definition->kind == VALUE_PLAIN && !values_push(plan, &plan->old, definition)));
+        lua_settop(plan->thread, held - 1);
     }
     definition->is_judged = true;
     return definition->is_held;

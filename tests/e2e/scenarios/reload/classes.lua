@@ -128,6 +128,16 @@ for name, library in pairs(LIBRARIES) do
     end)
 end
 
+test("a class that nothing names is found by the methods that it keeps elsewhere", function(t)
+    local old = "local Door = class() function Door:open() return 1 end return Door"
+    local new = edit(old, "return 1", "return self:swing() end function Door:swing() return 2")
+    check.equal(run(t, { old, new }, LIBRARIES["methods kept in a second table"] .. [[
+        local door = dofile("subject.lua")()
+        pause()
+        print(door:open())
+    ]]), "2\n")
+end)
+
 test("a table that only borrows a module's functions gains no key", function(t)
     local old = "local M = {} function M.update() end return M"
     check.equal(run(t, { old, edit(old, "return M", "function M.helper() end return M") }, [[

@@ -176,6 +176,8 @@ for _, case in ipairs({
     { "if verbose", "if not verbose", 8, "it is new or edited" },
     { "level = 2", "level = 3", 9, "it is new or edited" },
     { "open(80)", "open(81)", 11, "comes from a call" },
+    { "open(80)", "open(80), log()", 11, "it is new or edited" },
+    { "open(80)", "81", 11, "cannot be worked out again" },
     { "M.port = open(80)", "", 11, "its value came from a call" },
     { "return M", "M.all = {} for i = 1, 2 do M.all[i] = i end return M", 13, "on line 13" },
     { "return M", "return { get = M.get }", 13, "what the file returned" },
