@@ -97,10 +97,10 @@ int reader_chain(SyntaxReader *reader) {
 /* ---- Functions ---- */
 
 /* Lua 5.5 allows a name after the dots. */
-static void parse_parameters(SyntaxReader *reader, const char *closer) {
+static void parse_parameters(SyntaxReader *reader, Branch *names, const char *closer) {
     while (!reader_at(reader, closer)) {
         if (!reader_accept(reader, "...") || reader_at_name(reader, 0)) {
-            reader_declare(reader);
+            reader_add(reader, names, reader_declare(reader));
         }
         if (!reader_accept(reader, ",")) {
             break;
@@ -110,15 +110,15 @@ static void parse_parameters(SyntaxReader *reader, const char *closer) {
 }
 
 /* Says whether they are those of LuaJIT's `x ->`, `|x, y| ->` or `|| ->`. */
-static bool parse_any_parameters(SyntaxReader *reader) {
+static bool parse_any_parameters(SyntaxReader *reader, Branch *names) {
     if (reader_accept(reader, "(")) {
-        parse_parameters(reader, ")");
+        parse_parameters(reader, names, ")");
         return false;
     }
     if (reader_accept(reader, "|")) {
-        parse_parameters(reader, "|");
+        parse_parameters(reader, names, "|");
     } else if (!reader_accept(reader, "||")) {
-        reader_declare(reader);
+        reader_add(reader, names, reader_declare(reader));
     }
     reader_expect(reader, "->");
     return true;
@@ -127,7 +127,9 @@ static bool parse_any_parameters(SyntaxReader *reader) {
 /* Gives the last line. For a short function, LuaJIT takes that of the token after it. */
 static int parse_body(SyntaxReader *reader, Branch *branch) {
     int first_parameter = reader_variable_count(reader);
-    bool is_short = parse_any_parameters(reader);
+    Branch names = reader_open(reader);
+    bool is_short = parse_any_parameters(reader, &names);
+    reader_add(reader, branch, reader_close(reader, names, NODE_LIST));
     reader_activate(reader, first_parameter, reader_variable_count(reader));
     if (is_short && !reader_accept(reader, "do")) {
         reader_add(reader, branch, reader_expression(reader));

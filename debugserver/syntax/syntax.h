@@ -46,7 +46,7 @@ typedef enum NodeKind {
     NODE_LITERAL,
     NODE_VARARGS,
     NODE_NAME,
-    NODE_FUNCTION,    /* A block, or the one expression of a short function. */
+    NODE_FUNCTION,    /* A list of names unless it is the main one, and a block or expression. */
     NODE_TABLE,       /* Entries. */
     NODE_PARENTHESES, /* An expression. */
     NODE_OPERATION,   /* The operands. */
