@@ -3,19 +3,22 @@
 local uv = require("luv")
 
 local USAGE = [[
-Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [SECTION]...
+Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME]... [SECTION]...
 
   tuned, untuned   Speed and peak memory of each program, against lua5.4 and luajit -joff
   startup          An empty script, against lua5.4
   footprint        Many small states, allocator caps and the C stack, against lua5.4
   growth           Ten times the input, against lua5.4
   debugger         What each way of debugging costs on our VM
-  stock            The same on lua5.4 and LuaJIT
+  stock            The same on each stock Lua
+  heap             Listening and setting breakpoints on each stock Lua, with 1 GB of objects
+  nginx            A request under load, with breakpoints that it does not reach
   latency          Each request through each interface
   history          Stepping back
 ]]
 local SECTIONS = {
-    "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "latency", "history",
+    "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "heap", "nginx",
+    "latency", "history",
 }
 
 local function refuse(problem)
@@ -29,7 +32,7 @@ local function positive(text)
 end
 
 local function parse_arguments(words)
-    local options = { scale = 1, sections = {}, programs = {} }
+    local options = { scale = 1, sections = {}, programs = {}, luas = {} }
     options.build = uv.fs_realpath(table.remove(words, 1) or "") or refuse("no such build")
     while words[1] do
         local word = table.remove(words, 1)
@@ -37,6 +40,8 @@ local function parse_arguments(words)
             options[word:sub(3)] = positive(table.remove(words, 1))
         elseif word == "--program" then
             options.programs[table.remove(words, 1) or refuse("which program?")] = true
+        elseif word == "--lua" then
+            options.luas[table.remove(words, 1) or refuse("which Lua?")] = true
         else
             table.insert(options.sections, word)
         end
@@ -54,7 +59,7 @@ package.path = ("%s/e2e/?.lua;%s/bench/?.lua;%s"):format(tests, tests, package.p
 package.cpath = ("%s/clients/script/?-5.4.so;%s"):format(options.build, package.cpath)
 
 local sections = {}
-for _, module in ipairs({ "programs", "footprint", "slowdown", "latency", "history" }) do
+for _, module in ipairs({ "programs", "footprint", "slowdown", "hosts", "latency", "history" }) do
     for name, section in pairs(require("runner." .. module)) do
         sections[name] = section
     end

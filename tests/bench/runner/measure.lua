@@ -21,6 +21,18 @@ measure.MOONSTEP = { name = "moonstep", program = Context.build .. "/debugserver
 measure.LUA = stock("lua5.4", "5.4")
 measure.LUAJIT = stock("luajit", "5.1")
 
+-- Every stock Lua that the build has a module for, or those of them that the options name.
+function measure.stock_luas(options)
+    local chosen = {}
+    for _, runtime in ipairs(dofile(Context.build .. "/tests/e2e/runtimes.lua")) do
+        runtime.stock = runtime.name ~= "moonstep"
+        if runtime.stock and (options.luas[runtime.name] or not next(options.luas)) then
+            table.insert(chosen, runtime)
+        end
+    end
+    return chosen
+end
+
 -- Gives `action` a context of the harness, and ends its processes afterwards.
 function measure.within(runtime, action, ...)
     local context = Context.new(runtime)

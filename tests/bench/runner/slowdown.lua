@@ -32,7 +32,6 @@ end
 
 -- `drive` arms the debugger. With `proves`, the program must then stop once, after the timed part.
 local PLAIN = { name = "Plain", plain = true }
-local LISTENING = { name = "Listening" }
 local ATTACHED = { name = "Attached, nothing armed", drive = function() end }
 
 local function idle_breakpoints(name, count)
@@ -51,6 +50,11 @@ end
 local REMOVED = { name = "After the last breakpoint is removed" }
 function REMOVED.drive(context, session)
     run_to(context, session, "ready")
+end
+
+local ERROR_FILTERS = { name = "Error filters on, no error" }
+function ERROR_FILTERS.drive(_, session)
+    session:break_on_errors({ "uncaught", "host", "coroutine", "all" })
 end
 
 local STEP_OVER = { name = "Stepping over the work" }
@@ -96,6 +100,16 @@ local function debug_program(context, program, case)
     session:close()
 end
 
+local function read_costs(program)
+    program:wait(measure.PATIENCE)
+    local costs = {}
+    local results = program:finish():gsub(RESULT_LINE, function(kind, count, result, time)
+        costs[kind], costs.count = tonumber(time), tonumber(count)
+        return result
+    end)
+    return results, costs
+end
+
 local function run_case(context, case, arguments)
     local program = context:launch({
         script = context:source(measure.FOLDER .. "/fixtures/hot.lua").path,
@@ -107,13 +121,7 @@ local function run_case(context, case, arguments)
     if case.drive then
         debug_program(context, program, case)
     end
-    program:wait(measure.PATIENCE)
-    local costs = {}
-    local results = program:finish():gsub(RESULT_LINE, function(kind, count, result, time)
-        costs[kind], costs.count = tonumber(time), tonumber(count)
-        return result
-    end)
-    return results, costs
+    return read_costs(program)
 end
 
 local function compare(runtime, cases, options, scale, kind)
@@ -122,7 +130,7 @@ local function compare(runtime, cases, options, scale, kind)
     end)
 end
 
--- Each row is a case and its greatest slow-down. `loop` is a stricter one for that kind of code.
+-- Each row is a case and its greatest slow-down.
 local function slowdowns(runtime, rows, options)
     local cases = {}
     for index, row in ipairs(rows) do
@@ -135,15 +143,11 @@ local function slowdowns(runtime, rows, options)
             ratios[column] = costs[index + 1][kind] / costs[1][kind]
         end
         report.row(row[1].name, ratios, report.RATIO, { at_most = row[2] })
-        if row.loop then
-            report.row("  in a loop without calls", { false, ratios[2] }, report.RATIO,
-                { at_most = row.loop })
-        end
     end
 end
 
-local function false_conditions(runtime, limit, options)
-    for _, condition in ipairs(FALSE_CONDITIONS) do
+local function false_conditions(runtime, conditions, limit, options)
+    for _, condition in ipairs(conditions) do
         local case, kind = { name = "A false condition " .. condition.name }, condition.kind
         function case.drive(context, session)
             break_at(context, session, { condition.mark }, condition.text)
@@ -151,6 +155,45 @@ local function false_conditions(runtime, limit, options)
         local plain, debugged = table.unpack(compare(runtime, { case }, options, 0.25, kind))
         local each_hit = (debugged[kind] - plain[kind]) / plain.count * 1e9
         report.row(case.name .. ", each hit", { each_hit }, report.NANOSECONDS, { at_most = limit })
+    end
+end
+
+local WHILE_RUNNING = {
+    PLAIN,
+    { name = "Set while it runs: in a cold function", mark = "cold_function" },
+    { name = "Set while it runs: on a cold branch", mark = "cold_branch" },
+}
+
+local function run_and_break(context, case, arguments)
+    local source = context:source(measure.FOLDER .. "/fixtures/running.lua")
+    local program = context:launch({
+        script = source.path, args = arguments, listen = not case.plain, wait = false,
+    })
+    program.stderr:expect("running\n")
+    local session = case.mark and measure.attach(context, { port = program.port }):start()
+    if session then
+        session:set_breakpoints(source.path, { context:line(case.mark) })
+    end
+    context:write("go", "")
+    if session then
+        assert(session:wait().line == context:line(case.mark))
+        session:close()
+    end
+    return read_costs(program)
+end
+
+local function set_while_running(runtime, limit, options)
+    local ratios = { {}, {}, {} }
+    for column, kind in ipairs({ "calls", "loop" }) do
+        local costs = measure.side_by_side(options.repeats, WHILE_RUNNING, function(case)
+            return measure.within(runtime, run_and_break, case, { tostring(options.scale), kind })
+        end)
+        for index, cost in ipairs(costs) do
+            ratios[index][column] = cost[kind] / costs[1][kind]
+        end
+    end
+    for index = 2, #WHILE_RUNNING do
+        report.row(WHILE_RUNNING[index].name, ratios[index], report.RATIO, { at_most = limit })
     end
 end
 
@@ -166,22 +209,26 @@ function sections.debugger(options)
         { WATCH, 1.2 },
         { RECORD, 3 },
     }, options)
-    false_conditions(measure.MOONSTEP, 100, options)
+    false_conditions(measure.MOONSTEP, FALSE_CONDITIONS, 100, options)
 end
 
 function sections.stock(options)
-    report.heading("stock lua5.4: processor time against its plain run", KINDS)
-    slowdowns(measure.LUA, {
-        { LISTENING, 1.02 },
-        { ATTACHED, 1.02 },
-        { COLD_FUNCTION, 2.5, loop = 1.05 },
-        { COLD_BRANCH, 7 },
-    }, options)
-    false_conditions(measure.LUA, 400, options)
-    report.heading("stock luajit: processor time against its plain run, compiler on", KINDS)
-    -- It picks its traces of a recursion at random, so its best time takes more runs to find.
-    local patient = { scale = options.scale, repeats = 8 * (options.repeats or 5) }
-    slowdowns(measure.LUAJIT, { { ATTACHED, 1.02 }, { REMOVED, 1.02 } }, patient)
+    for _, runtime in ipairs(measure.stock_luas(options)) do
+        report.heading("stock " .. runtime.name .. ": processor time against its plain run", KINDS)
+        local brief = { scale = options.scale / 2, repeats = options.repeats or 5 }
+        -- LuaJIT picks its traces of a recursion at random, so its best time takes more runs.
+        local patient = { scale = options.scale, repeats = 3 * brief.repeats }
+        local runs = runtime.name == "luajit" and patient or brief
+        slowdowns(runtime, {
+            { ATTACHED, 1.02 },
+            { ERROR_FILTERS, 1.01 },
+            { COLD_FUNCTION, 1.05 },
+            { COLD_BRANCH, 1.05 },
+            { REMOVED, 1.02 },
+        }, runs)
+        set_while_running(runtime, 1.05, runs)
+        false_conditions(runtime, { table.unpack(FALSE_CONDITIONS, 1, 2) }, 150, brief)
+    end
 end
 
 return sections
