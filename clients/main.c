@@ -53,19 +53,22 @@ static int misuse(Invocation *invocation, const char *problem) {
 }
 
 static int run(Invocation *invocation) {
-    if (invocation->count == 0)
+    if (invocation->count == 0) {
         return misuse(invocation, "run needs a script");
+    }
     cJSON_AddStringToObject(invocation->options, "program", invocation->operands[0]);
     cJSON *arguments = cJSON_AddArrayToObject(invocation->options, "args");
-    for (int index = 1; index < invocation->count; index++)
+    for (int index = 1; index < invocation->count; index++) {
         cJSON_AddItemToArray(arguments, cJSON_CreateString(invocation->operands[index]));
+    }
     return terminal_run(invocation->options, &invocation->error);
 }
 
 static int attach(Invocation *invocation) {
     int pid = (int)json_integer(invocation->options, "pid", 0);
-    if (invocation->count != (pid == 0))
+    if (invocation->count != (pid == 0)) {
         return misuse(invocation, "attach needs either [HOST:]PORT or --pid PID");
+    }
     const char *token = NULL;
     ServerRecord server = {0};
     Text *error = &invocation->error;
@@ -94,8 +97,9 @@ static void list_table(const cJSON *processes) {
 
 static int list(Invocation *invocation) {
     cJSON *processes = processes_describe(&invocation->error);
-    if (!processes)
+    if (!processes) {
         return EXIT_FAILURE;
+    }
     if (json_is_true(invocation->options, "json")) {
         Text json = {0};
         json_print(&json, processes);
@@ -110,10 +114,11 @@ static int list(Invocation *invocation) {
 
 static int token(Invocation *invocation) {
     Text secret = {0};
-    if (token_generate(&secret))
+    if (token_generate(&secret)) {
         puts(text_string(&secret));
-    else
+    } else {
         text_append_string(&invocation->error, "the system gave no random bytes");
+    }
     text_free(&secret);
     return invocation->error.length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -123,8 +128,9 @@ static int adapter(Invocation *invocation) {
 }
 
 static int supervise(Invocation *invocation) {
-    if (invocation->count != 2)
+    if (invocation->count != 2) {
         return misuse(invocation, "supervise is for the adapter's own use");
+    }
     return supervisor_main(invocation->operands[0], invocation->operands[1], &invocation->error);
 }
 
@@ -178,10 +184,11 @@ static void add_mapping(Invocation *invocation, char *mapping) {
 static void add_number(Invocation *invocation, const char *name, const char *complaint) {
     char *end = NULL;
     long number = strtol(optarg, &end, 10);
-    if (*end != '\0' || number <= 0 || number > INT_MAX)
+    if (*end != '\0' || number <= 0 || number > INT_MAX) {
         misuse(invocation, complaint);
-    else
+    } else {
         cJSON_AddNumberToObject(invocation->options, name, (double)number);
+    }
 }
 
 static void add_stop_timeout(Invocation *invocation) {
@@ -196,42 +203,46 @@ static void add_stop_timeout(Invocation *invocation) {
 
 static void add_option(Invocation *invocation, int code) {
     cJSON *chosen = invocation->options;
-    if (code == 'l')
+    if (code == 'l') {
         cJSON_AddStringToObject(chosen, "runtime", optarg);
-    else if (code == 's')
+    } else if (code == 's') {
         cJSON_AddItemToArray(array_member(chosen, "skipFiles"), cJSON_CreateString(optarg));
-    else if (code == 'm')
+    } else if (code == 'm') {
         add_mapping(invocation, optarg);
-    else if (code == 'p')
+    } else if (code == 'p') {
         add_number(invocation, "pid", "--pid takes the number of a process");
-    else if (code == 't')
+    } else if (code == 't') {
         add_stop_timeout(invocation);
-    else if (code == 'b')
+    } else if (code == 'b') {
         add_number(invocation, "recordLimit", "--record-limit takes a number of megabytes");
-    else
+    } else {
         cJSON_AddTrueToObject(chosen, code == 'r' ? "record" : "json");
+    }
 }
 
 /* The word before `optind` may be the option's value, or precede a group such as -xy. */
 static void refuse_option(Invocation *invocation, int code, const char *word) {
     const struct option *known = options;
-    while (known->name && known->val != code)
+    while (known->name && known->val != code) {
         known++;
+    }
     Text *error = &invocation->error;
-    if (known->name)
+    if (known->name) {
         text_format(error, "--%s", known->name);
-    else if (optopt != 0 && strncmp(word, "--", strlen("--")) != 0)
+    } else if (optopt != 0 && strncmp(word, "--", strlen("--")) != 0) {
         text_format(error, "-%c", optopt);
-    else
+    } else {
         text_append_string(error, word);
+    }
     misuse(invocation, code == ':' ? " needs a value" : " is not an option here");
 }
 
 static int dispatch(Invocation *invocation, int count, char **words) {
     const Subcommand *subcommand = NULL;
     for (size_t index = 0; index < COUNT_OF(subcommands) && count > 1; index++) {
-        if (strcmp(words[1], subcommands[index].name) == 0)
+        if (strcmp(words[1], subcommands[index].name) == 0) {
             subcommand = &subcommands[index];
+        }
     }
     /* What follows the script of `run` is the script's. */
     const char *letters = subcommand && subcommand->function == attach ? ":h" : "+:h";
@@ -242,18 +253,21 @@ static int dispatch(Invocation *invocation, int count, char **words) {
             fputs(code == 'h' ? USAGE : "moonstep-cli " MOONSTEP_VERSION "\n", stdout);
             return EXIT_SUCCESS;
         }
-        if (subcommand && strchr(subcommand->options, code))
+        if (subcommand && strchr(subcommand->options, code)) {
             add_option(invocation, code);
-        else
+        } else {
             refuse_option(invocation, code, words[optind - 1]);
-        if (invocation->error.length > 0)
+        }
+        if (invocation->error.length > 0) {
             return EXIT_USAGE;
+        }
     }
     invocation->operands = words + optind;
     invocation->count = count - optind;
     if (!subcommand || (invocation->count > 0 && !subcommand->takes_operands)) {
-        if (invocation->count > 0)
+        if (invocation->count > 0) {
             text_format(&invocation->error, "'%s' is ", invocation->operands[0]);
+        }
         return misuse(invocation, invocation->count > 0 ? "not expected here" : "give a command");
     }
     return subcommand->function(invocation);
@@ -264,8 +278,9 @@ int main(int count, char **words) {
     token_capture_environment();
     Invocation invocation = {.options = cJSON_CreateObject()};
     int code = dispatch(&invocation, count, words);
-    if (invocation.error.length > 0)
+    if (invocation.error.length > 0) {
         say(STYLE_ERROR, "moonstep-cli: %s\n", text_string(&invocation.error));
+    }
     cJSON_Delete(invocation.options);
     text_free(&invocation.error);
     return code;

@@ -1,7 +1,4 @@
-foreach part : [
-  'control', 'dap', 'engine', 'evaluate', 'inspect', 'network', 'reload',
-  'rewind', 'session', 'sources', 'syntax',
-]
+foreach part : ['core', 'dap', 'engine', 'network', 'sources', 'syntax']
   subdir(part)
 endforeach
 
@@ -11,17 +8,15 @@ server_settings = {
   'gnu_symbol_visibility': 'hidden',
 }
 
-# What knows nothing of Lua is compiled once. The rest is compiled for each Lua.
-server_base = static_library('server_base', network_sources, sources_sources, syntax_sources,
+# What knows nothing of Lua is compiled once. It is given none of Lua's headers, which keeps their
+# API out of the code that speaks JSON. The rest is compiled for each Lua.
+server_base = static_library('server_base', dap_sources, 'entry/process.c', network_sources, sources_sources, syntax_sources,
   c_args: without_lto,
   dependencies: protocol_dependency,
   pic: true,
   kwargs: server_settings,
 )
-server_sources = [
-  control_sources, dap_sources, engine_sources, evaluate_sources, inspect_sources,
-  reload_sources, session_sources, files('entry/module.c'),
-]
+server_sources = [core_sources, engine_sources, files('entry/module.c')]
 
 # The server's thread, signal handler and allocator outlive any dlclose.
 stay_loaded = '-Wl,-z,nodelete'
@@ -29,7 +24,7 @@ stay_loaded = '-Wl,-z,nodelete'
 # ---- On our VM: the program and the library ----
 
 native_server = static_library('server', server_sources, native_engine_sources,
-  reload_native_sources, rewind_native_sources, 'entry/library.c',
+  core_native_sources, 'entry/library.c',
   dependencies: [protocol_dependency, vm_dependency],
   pic: true,
   kwargs: server_settings,
@@ -85,7 +80,7 @@ stock_libraries = {}
 foreach version, headers : stock_luas
   stock_library = static_library('moonstep-lua' + version,
     server_sources, stock_engine_sources,
-    reload_stock_sources, rewind_stock_sources, 'entry/stock_module.c',
+    core_stock_sources, 'entry/stock_module.c',
     objects: [
       server_base.extract_all_objects(recursive: false),
       protocol_library.extract_all_objects(recursive: false),

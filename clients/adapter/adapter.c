@@ -43,8 +43,9 @@ void adapter_send(Adapter *adapter, cJSON *message) {
         return;
     }
     connection_send(adapter->editor, message);
-    if (connection_backlog(adapter->editor) > EDITOR_BACKLOG_LIMIT)
+    if (connection_backlog(adapter->editor) > EDITOR_BACKLOG_LIMIT) {
         run_pause(adapter, true);
+    }
 }
 
 void adapter_refuse(Adapter *adapter, cJSON *request, const char *reason) {
@@ -81,8 +82,9 @@ static void handle_launch_or_attach(Adapter *adapter, cJSON *request) {
 
 static void restart(Adapter *adapter, cJSON *request) {
     const cJSON *newer = json_member(json_member(request, "arguments"), "arguments");
-    if (cJSON_IsObject(newer))
+    if (cJSON_IsObject(newer)) {
         keep_object(&adapter->run.configuration, newer);
+    }
     run_begin(adapter, request);
 }
 
@@ -94,8 +96,9 @@ static void proceed(Adapter *adapter) {
         cJSON_Delete(request);
         console_close(&adapter->console);
         uv_close((uv_handle_t *)&adapter->grace, NULL);
-        for (size_t index = 0; index < COUNT_OF(adapter->signals); index++)
+        for (size_t index = 0; index < COUNT_OF(adapter->signals); index++) {
             uv_close((uv_handle_t *)&adapter->signals[index], NULL);
+        }
     } else if (message_is(request, "request", "restart")) {
         restart(adapter, request);
     } else if (request) {
@@ -118,16 +121,18 @@ void adapter_run_ended(Adapter *adapter) {
     } else {
         cJSON_Delete(body);
     }
-    if (!restarts)
+    if (!restarts) {
         adapter_send(adapter, message_event("terminated", NULL));
+    }
     proceed(adapter);
 }
 
 static void end_run_and_proceed(Adapter *adapter) {
-    if (adapter->run.is_active)
+    if (adapter->run.is_active) {
         run_end(adapter);
-    else
+    } else {
         proceed(adapter);
+    }
 }
 
 static void handle_restart_or_disconnect(Adapter *adapter, cJSON *request) {
@@ -135,16 +140,18 @@ static void handle_restart_or_disconnect(Adapter *adapter, cJSON *request) {
         adapter_refuse(adapter, request, "nothing has been launched or attached to");
         return;
     }
-    if (adapter->waiting)
+    if (adapter->waiting) {
         adapter_refuse(adapter, adapter->waiting, "cancelled");
+    }
     adapter->waiting = request;
     end_run_and_proceed(adapter);
 }
 
 static void handle_terminate(Adapter *adapter, cJSON *request) {
     reply(adapter, request, NULL);
-    if (adapter->run.is_active)
+    if (adapter->run.is_active) {
         run_terminate(adapter);
+    }
 }
 
 /* A line typed into the debug console while no frame is selected is the program's input. */
@@ -172,9 +179,10 @@ static void handle_evaluate(Adapter *adapter, cJSON *request) {
 
 static void take_response(Adapter *adapter, cJSON *response) {
     if (message_is(response, "response", "runInTerminal") && !json_is_true(response, "success") &&
-        adapter->run.supervisor)
+        adapter->run.supervisor) {
         supervisor_abort(adapter->run.supervisor,
                          json_string(response, "message", "the editor could not open a terminal"));
+    }
     cJSON_Delete(response);
 }
 
@@ -198,10 +206,11 @@ static void on_editor_message(void *context, cJSON *message) {
             return;
         }
     }
-    if (message_is(message, "request", NULL))
+    if (message_is(message, "request", NULL)) {
         relay_forward(&adapter->relay, message, NULL);
-    else
+    } else {
         take_response(adapter, message);
+    }
 }
 
 static void on_editor_drained(void *context) {
@@ -211,8 +220,9 @@ static void on_editor_drained(void *context) {
 static void on_editor_closed(void *context, const char *reason) {
     Adapter *adapter = context;
     adapter->editor = NULL;
-    if (reason)
+    if (reason) {
         text_append_string(adapter->error, reason);
+    }
     run_pause(adapter, false);
     end_run_and_proceed(adapter);
 }
@@ -224,8 +234,9 @@ static void on_console_event(void *context, cJSON *event) {
 static void on_signal(uv_signal_t *handle, int number) {
     (void)number;
     Adapter *adapter = handle->data;
-    if (adapter->editor)
+    if (adapter->editor) {
         connection_abort(adapter->editor, NULL);
+    }
 }
 
 static void catch_signals(Adapter *adapter) {
@@ -245,9 +256,10 @@ int adapter_main(Text *error) {
     };
     Adapter adapter = {.error = error};
     adapter.relay = (Relay){.handlers = &run_relay_handlers, .context = &adapter};
-    if (uv_loop_init(&adapter.loop) == 0)
+    if (uv_loop_init(&adapter.loop) == 0) {
         adapter.editor =
             connection_open_pipes(&adapter.loop, FILE_INPUT, FILE_OUTPUT, &handlers, &adapter);
+    }
     if (!adapter.editor) {
         text_append_string(error, "cannot start the event loop");
         return EXIT_FAILURE;

@@ -22,8 +22,9 @@ cJSON *console_event(const char *category, const char *text, size_t length) {
 
 static ConsoleStream *stream_named(Console *console, const char *category) {
     for (size_t index = 0; index < COUNT_OF(console->streams); index++) {
-        if (strcmp(console->streams[index].category, category) == 0)
+        if (strcmp(console->streams[index].category, category) == 0) {
             return &console->streams[index];
+        }
     }
     return NULL;
 }
@@ -45,8 +46,9 @@ static void pass_over(ConsoleStream *stream, size_t length) {
 }
 
 static void show_unlabelled(Console *console, ConsoleStream *stream, size_t length) {
-    if (length == 0)
+    if (length == 0) {
         return;
+    }
     const char *text = text_string(&stream->text) + stream->shown;
     console->send(console->context, console_event(stream->category, text, length));
     pass_over(stream, length);
@@ -55,13 +57,15 @@ static void show_unlabelled(Console *console, ConsoleStream *stream, size_t leng
 /* Sends the oldest label in place of its text, if that has come. */
 static bool show_labelled(Console *console) {
     const cJSON *label = cJSON_GetArrayItem(console->labels, 0);
-    if (!label)
+    if (!label) {
         return false;
+    }
     ConsoleStream *stream = stream_named(console, label_field(label, "category"));
     const char *waiting = text_string(&stream->text) + stream->shown;
     const char *found = strstr(waiting, label_field(label, "output"));
-    if (!found)
+    if (!found) {
         return false;
+    }
     show_unlabelled(console, stream, (size_t)(found - waiting));
     pass_over(stream, strlen(label_field(label, "output")));
     console->send(console->context, cJSON_DetachItemFromArray(console->labels, 0));
@@ -70,12 +74,14 @@ static bool show_labelled(Console *console) {
 
 void console_flush(Console *console) {
     while (cJSON_GetArrayItem(console->labels, 0)) {
-        if (!show_labelled(console))
+        if (!show_labelled(console)) {
             cJSON_DeleteItemFromArray(console->labels, 0);
+        }
     }
-    for (size_t index = 0; index < COUNT_OF(console->streams); index++)
+    for (size_t index = 0; index < COUNT_OF(console->streams); index++) {
         show_unlabelled(console, &console->streams[index],
                         waiting_length(&console->streams[index]));
+    }
     uv_timer_stop(&console->patience);
 }
 
@@ -84,15 +90,17 @@ static void on_patience_over(uv_timer_t *timer) {
 }
 
 static void show_what_matches(Console *console) {
-    while (show_labelled(console))
+    while (show_labelled(console)) {
         uv_timer_stop(&console->patience);
+    }
     size_t kept = console->streams[0].text.length + console->streams[1].text.length;
-    if (kept > WAITING_LIMIT)
+    if (kept > WAITING_LIMIT) {
         console_flush(console);
-    else if (kept == 0 && !cJSON_GetArrayItem(console->labels, 0))
+    } else if (kept == 0 && !cJSON_GetArrayItem(console->labels, 0)) {
         uv_timer_stop(&console->patience);
-    else if (!uv_is_active((uv_handle_t *)&console->patience))
+    } else if (!uv_is_active((uv_handle_t *)&console->patience)) {
         uv_timer_start(&console->patience, on_patience_over, PATIENCE, 0);
+    }
 }
 
 void console_write(Console *console, const char *category, const char *bytes, size_t length) {
@@ -102,8 +110,9 @@ void console_write(Console *console, const char *category, const char *bytes, si
 
 bool console_label(Console *console, cJSON *event) {
     if (!message_is(event, "event", "output") ||
-        !stream_named(console, label_field(event, "category")))
+        !stream_named(console, label_field(event, "category"))) {
         return false;
+    }
     cJSON_AddItemToArray(console->labels, event);
     show_what_matches(console);
     return true;
@@ -124,6 +133,7 @@ void console_open(Console *console, uv_loop_t *loop, void (*send)(void *context,
 void console_close(Console *console) {
     uv_close((uv_handle_t *)&console->patience, NULL);
     cJSON_Delete(console->labels);
-    for (size_t index = 0; index < COUNT_OF(console->streams); index++)
+    for (size_t index = 0; index < COUNT_OF(console->streams); index++) {
         text_free(&console->streams[index].text);
+    }
 }

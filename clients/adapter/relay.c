@@ -8,8 +8,9 @@ static void replace_member(cJSON *object, const char *name, const cJSON *value) 
 static void return_response(Relay *relay, cJSON *response, int64_t sequence) {
     for (size_t index = 0; index < relay->unanswered.count; index++) {
         cJSON *request = relay->unanswered.items[index].request;
-        if (relay->unanswered.items[index].sequence != sequence)
+        if (relay->unanswered.items[index].sequence != sequence) {
             continue;
+        }
         ARRAY_REMOVE(&relay->unanswered, index);
         replace_member(response, "request_seq", json_member(request, "seq"));
         replace_member(response, "command", json_member(request, "command"));
@@ -21,24 +22,26 @@ static void return_response(Relay *relay, cJSON *response, int64_t sequence) {
 }
 
 static void take_own_response(Relay *relay, cJSON *response, int64_t sequence) {
-    if (sequence == relay->disconnect_sequence)
+    if (sequence == relay->disconnect_sequence) {
         connection_close(relay->connection);
-    else if (json_is_true(response, "success"))
+    } else if (json_is_true(response, "success")) {
         relay->handlers->initialized(relay->context, cJSON_DetachItemFromObject(response, "body"));
-    else
+    } else {
         connection_abort(relay->connection, json_string(response, "message", "it was refused"));
+    }
     cJSON_Delete(response);
 }
 
 static void on_message(void *context, cJSON *message) {
     Relay *relay = context;
     int64_t sequence = json_integer(message, "request_seq", -1);
-    if (!message_is(message, "response", NULL))
+    if (!message_is(message, "response", NULL)) {
         relay->handlers->message(relay->context, message);
-    else if (sequence == relay->initialize_sequence || sequence == relay->disconnect_sequence)
+    } else if (sequence == relay->initialize_sequence || sequence == relay->disconnect_sequence) {
         take_own_response(relay, message, sequence);
-    else
+    } else {
         return_response(relay, message, sequence);
+    }
 }
 
 static void refuse(Relay *relay, cJSON *request, const char *reason) {
@@ -50,9 +53,10 @@ static void on_closed(void *context, const char *reason) {
     Relay *relay = context;
     relay->connection = NULL;
     bool is_told = relay->unanswered.count > 0 || relay->disconnect_sequence != 0;
-    for (size_t index = 0; index < relay->unanswered.count; index++)
+    for (size_t index = 0; index < relay->unanswered.count; index++) {
         refuse(relay, relay->unanswered.items[index].request,
                reason ? reason : "the program closed the connection");
+    }
     ARRAY_FREE(&relay->unanswered);
     relay->handlers->closed(relay->context, is_told ? NULL : reason);
 }
@@ -61,8 +65,9 @@ bool relay_open(Relay *relay, uv_loop_t *loop, const Address *address, const cha
                 const cJSON *initialize_arguments) {
     static const ConnectionHandlers handlers = {.message = on_message, .closed = on_closed};
     relay->connection = connection_dial(loop, address, token, &handlers, relay);
-    if (!relay->connection)
+    if (!relay->connection) {
         return false;
+    }
     cJSON *request = message_request("initialize", cJSON_Duplicate(initialize_arguments, true));
     relay->initialize_sequence = connection_send(relay->connection, request);
     relay->disconnect_sequence = 0;
@@ -75,8 +80,9 @@ static void renumber_cancel(const Relay *relay, cJSON *arguments) {
     cJSON_DeleteItemFromObjectCaseSensitive(arguments, "requestId");
     for (size_t index = 0; index < relay->unanswered.count; index++) {
         const RelayedRequest *relayed = &relay->unanswered.items[index];
-        if (json_integer(relayed->request, "seq", 0) == cancelled)
+        if (json_integer(relayed->request, "seq", 0) == cancelled) {
             cJSON_AddNumberToObject(arguments, "requestId", (double)relayed->sequence);
+        }
     }
 }
 
@@ -86,16 +92,19 @@ void relay_forward(Relay *relay, cJSON *request, const char *command) {
         return;
     }
     cJSON *arguments = cJSON_DetachItemFromObjectCaseSensitive(request, "arguments");
-    if (message_is(request, "request", "cancel") && cJSON_IsObject(arguments))
+    if (message_is(request, "request", "cancel") && cJSON_IsObject(arguments)) {
         renumber_cancel(relay, arguments);
+    }
     command = command ? command : json_string(request, "command", "");
     int64_t sequence = connection_send(relay->connection, message_request(command, arguments));
-    if (!ARRAY_PUSH(&relay->unanswered, (RelayedRequest){sequence, request}))
+    if (!ARRAY_PUSH(&relay->unanswered, (RelayedRequest){sequence, request})) {
         refuse(relay, request, "out of memory");
+    }
 }
 
 void relay_leave(Relay *relay) {
-    if (relay->connection && relay->disconnect_sequence == 0)
+    if (relay->connection && relay->disconnect_sequence == 0) {
         relay->disconnect_sequence =
             connection_send(relay->connection, message_request("disconnect", NULL));
+    }
 }

@@ -13,8 +13,9 @@ enum {
 };
 
 static void flush_output(Adapter *adapter) {
-    if (adapter->run.program)
+    if (adapter->run.program) {
         program_flush_output(adapter->run.program);
+    }
     console_flush(&adapter->console);
 }
 
@@ -34,8 +35,9 @@ static void report(Adapter *adapter, const char *reason) {
 
 static void end_if_idle(Adapter *adapter) {
     Run *run = &adapter->run;
-    if (!run->is_active || run->program || run->supervisor || adapter->relay.connection)
+    if (!run->is_active || run->program || run->supervisor || adapter->relay.connection) {
         return;
+    }
     flush_output(adapter);
     run->is_active = false;
     uv_timer_stop(&adapter->grace);
@@ -43,30 +45,37 @@ static void end_if_idle(Adapter *adapter) {
 }
 
 static void signal_program(Run *run, int number) {
-    if (run->program)
+    if (run->program) {
         program_signal(run->program, number);
-    if (run->supervisor)
+    }
+    if (run->supervisor) {
         supervisor_signal(run->supervisor, number);
+    }
 }
 
 static void on_grace_over(uv_timer_t *timer) {
     Adapter *adapter = timer->data;
-    if (adapter->run.program)
+    if (adapter->run.program) {
         program_signal(adapter->run.program, SIGKILL);
-    if (adapter->run.supervisor)
+    }
+    if (adapter->run.supervisor) {
         supervisor_abort(adapter->run.supervisor, "the program was killed");
-    if (adapter->relay.connection)
+    }
+    if (adapter->relay.connection) {
         connection_abort(adapter->relay.connection, NULL);
+    }
 }
 
 /* The signal goes first, so that a stopped program runs on only if it handles the signal. A
  * supervisor sends it later, so its program stays stopped. */
 void run_end(Adapter *adapter) {
     signal_program(&adapter->run, SIGTERM);
-    if (!adapter->run.supervisor)
+    if (!adapter->run.supervisor) {
         relay_leave(&adapter->relay);
-    if (!uv_is_active((uv_handle_t *)&adapter->grace))
+    }
+    if (!uv_is_active((uv_handle_t *)&adapter->grace)) {
         uv_timer_start(&adapter->grace, on_grace_over, GRACE_PERIOD, 0);
+    }
     end_if_idle(adapter);
 }
 
@@ -78,10 +87,11 @@ void run_terminate(Adapter *adapter) {
         return;
     }
     /* Through a supervisor, the signal could come after the program had run on. */
-    if (run->program)
+    if (run->program) {
         program_signal(run->program, SIGTERM);
-    else
+    } else {
         uv_kill(run->pid, SIGTERM);
+    }
     if (run->stopped_thread != 0 && adapter->relay.connection) {
         cJSON *thread = cJSON_CreateObject();
         cJSON_AddNumberToObject(thread, "threadId", run->stopped_thread);
@@ -97,10 +107,12 @@ static void fail(Adapter *adapter, const char *reason) {
 }
 
 void run_pause(Adapter *adapter, bool paused) {
-    if (adapter->run.program)
+    if (adapter->run.program) {
         program_pause_output(adapter->run.program, paused);
-    if (adapter->relay.connection)
+    }
+    if (adapter->relay.connection) {
         connection_pause(adapter->relay.connection, paused);
+    }
 }
 
 /* The server. */
@@ -116,24 +128,27 @@ static void on_initialized(void *context, cJSON *capabilities) {
  * unless the server has other output to drop. */
 static void take_server_output(Adapter *adapter, cJSON *event) {
     Run *run = &adapter->run;
-    if (console_label(&adapter->console, event))
+    if (console_label(&adapter->console, event)) {
         return;
+    }
     const cJSON *data = json_member(json_member(event, "body"), "data");
     if (json_member(data, "droppedBytes") && !run->has_logged) {
         cJSON_Delete(event);
         return;
     }
     run->has_logged = true;
-    if (run->program)
+    if (run->program) {
         program_flush_output(run->program);
+    }
     adapter_send(adapter, event);
 }
 
 static bool tells_of_resuming(const cJSON *message) {
     static const char *const commands[] = {"continue", "next", "stepIn", "stepOut"};
     for (size_t index = 0; index < COUNT_OF(commands); index++) {
-        if (message_is(message, "response", commands[index]))
+        if (message_is(message, "response", commands[index])) {
             return json_is_true(message, "success");
+        }
     }
     return message_is(message, "event", "continued");
 }
@@ -166,8 +181,9 @@ static void on_server_message(void *context, cJSON *message) {
 
 static void on_server_closed(void *context, const char *reason) {
     Adapter *adapter = context;
-    if (reason && !adapter->run.is_launch)
+    if (reason && !adapter->run.is_launch) {
         report(adapter, reason);
+    }
     end_if_idle(adapter);
 }
 
@@ -203,18 +219,21 @@ static void attach(Adapter *adapter, Arguments arguments) {
     const char *host = argument_string(arguments, "host", NULL);
     int port = argument_count(arguments, "port", 0);
     int pid = argument_count(arguments, "pid", 0);
-    if (arguments_failed(arguments))
+    if (arguments_failed(arguments)) {
         return;
+    }
     const char *token = NULL;
     ServerRecord server = {0};
-    if (pid != 0 && process_find_server(pid, PROCESS_ANSWER_LIMIT, &server, arguments.error))
+    if (pid != 0 && process_find_server(pid, PROCESS_ANSWER_LIMIT, &server, arguments.error)) {
         process_choose_token(&server, &token, arguments.error);
-    else if (pid == 0 && port != 0 && token_from_environment(&token, arguments.error))
+    } else if (pid == 0 && port != 0 && token_from_environment(&token, arguments.error)) {
         address_set(&server.address, host, port, arguments.error);
-    else if (pid == 0 && port == 0)
+    } else if (pid == 0 && port == 0) {
         text_append_string(arguments.error, "attach needs a 'port' or a 'pid'");
-    if (!arguments_failed(arguments))
+    }
+    if (!arguments_failed(arguments)) {
         connect_to(adapter, &server.address, token);
+    }
 }
 
 /* A launched program. */
@@ -234,8 +253,9 @@ static bool find_launch_token(const cJSON *launch, Text *storage, const char **t
     const char *file = json_string(environment, "MOONSTEP_TOKEN_FILE", "");
     const char *folder = json_string(launch, "cwd", "");
     *token = json_string(environment, "MOONSTEP_TOKEN", NULL);
-    if (!file[0])
+    if (!file[0]) {
         return true;
+    }
     Text path = {0};
     text_format(&path, "%s%s%s", file[0] != '/' ? folder : "",
                 file[0] != '/' && folder[0] ? "/" : "", file);
@@ -279,8 +299,9 @@ static void on_output(void *context, const char *stream, const char *bytes, size
     if (adapter->run.awaits_banner && strcmp(stream, "stderr") == 0) {
         adapter->run.awaits_banner = false;
         const char *end = memchr(bytes, '\n', length);
-        if (end && strncmp(bytes, BANNER, strlen(BANNER)) == 0)
+        if (end && strncmp(bytes, BANNER, strlen(BANNER)) == 0) {
             skipped = (size_t)(end - bytes) + 1;
+        }
     }
     console_write(&adapter->console, stream, bytes + skipped, length - skipped);
 }
@@ -293,8 +314,9 @@ static void on_ended(void *context, int code, const char *reason) {
     run->pid = 0;
     run->has_exit_code = reason == NULL;
     run->exit_code = code;
-    if (reason)
+    if (reason) {
         report(adapter, reason);
+    }
     run_end(adapter);
 }
 
@@ -308,8 +330,9 @@ static void launch_in_console(Adapter *adapter, cJSON *plan, Text *error) {
     run->program = program_start(&adapter->loop, plan, PROGRAM_PIPED, &handlers, adapter, error);
     cJSON_Delete(plan);
     run->is_piped = run->awaits_banner = true;
-    if (run->program)
+    if (run->program) {
         on_started(adapter, program_pid(run->program));
+    }
 }
 
 static void launch_in_terminal(Adapter *adapter, cJSON *plan, const char *kind, Text *error) {
@@ -327,33 +350,37 @@ static void launch_in_terminal(Adapter *adapter, cJSON *plan, const char *kind, 
     cJSON *command = cJSON_AddArrayToObject(arguments, "args");
     adapter->run.supervisor =
         supervisor_open(&adapter->loop, plan, command, &handlers, adapter, error);
-    if (adapter->run.supervisor)
+    if (adapter->run.supervisor) {
         adapter_send(adapter, message_request("runInTerminal", arguments));
-    else
+    } else {
         cJSON_Delete(arguments);
+    }
 }
 
 /* The kind of terminal that the configuration asks for, or NULL for the debug console. */
 static const char *terminal_kind(const Adapter *adapter, Arguments arguments) {
     const char *console = argument_string(arguments, "console", "internalConsole");
-    if (strcmp(console, "internalConsole") == 0)
+    if (strcmp(console, "internalConsole") == 0) {
         return NULL;
+    }
     bool is_external = strcmp(console, "externalTerminal") == 0;
-    if (!is_external && strcmp(console, "integratedTerminal") != 0)
+    if (!is_external && strcmp(console, "integratedTerminal") != 0) {
         text_append_string(arguments.error, "'console' must be internalConsole, "
                                             "integratedTerminal or externalTerminal");
-    else if (!json_is_true(adapter->initialize_arguments, "supportsRunInTerminalRequest"))
+    } else if (!json_is_true(adapter->initialize_arguments, "supportsRunInTerminalRequest")) {
         text_append_string(arguments.error, "this editor has no terminal: use internalConsole");
+    }
     return is_external ? "external" : "integrated";
 }
 
 static void launch(Adapter *adapter, Arguments arguments) {
     const char *kind = terminal_kind(adapter, arguments);
     cJSON *plan = plan_make(arguments);
-    if (plan && kind)
+    if (plan && kind) {
         launch_in_terminal(adapter, plan, kind, arguments.error);
-    else if (plan)
+    } else if (plan) {
         launch_in_console(adapter, plan, arguments.error);
+    }
 }
 
 void run_begin(Adapter *adapter, cJSON *request) {
@@ -364,11 +391,13 @@ void run_begin(Adapter *adapter, cJSON *request) {
     run->opening = request;
     Text error = {0};
     Arguments arguments = {run->configuration, &error};
-    if (run->is_launch)
+    if (run->is_launch) {
         launch(adapter, arguments);
-    else
+    } else {
         attach(adapter, arguments);
-    if (arguments_failed(arguments))
+    }
+    if (arguments_failed(arguments)) {
         fail(adapter, text_string(&error));
+    }
     text_free(&error);
 }

@@ -92,8 +92,9 @@ static int open_link(Supervisor *supervisor, uv_loop_t *loop) {
     int down[2];
     int up[2];
     int status = uv_pipe(down, 0, 0);
-    if (status < 0)
+    if (status < 0) {
         return status;
+    }
     if ((status = uv_pipe(up, 0, 0)) < 0) {
         file_close(down[0]);
         file_close(down[1]);
@@ -126,10 +127,11 @@ Supervisor *supervisor_open(uv_loop_t *loop, cJSON *plan, cJSON *command,
 }
 
 void supervisor_signal(Supervisor *supervisor, int number) {
-    if (supervisor->has_started)
+    if (supervisor->has_started) {
         connection_send(supervisor->link, number_event("signal", number));
-    else
+    } else {
         supervisor_abort(supervisor, "the launch was cancelled");
+    }
 }
 
 void supervisor_abort(Supervisor *supervisor, const char *reason) {
@@ -157,14 +159,17 @@ static void supervise(Supervised *supervised) {
     client_send(supervised->adapter, number_event("started", program_pid(supervised->program)));
     while (supervised->program && !client_failure(supervised->adapter)) {
         cJSON *message = client_receive(supervised->adapter, CLIENT_WAIT_FOREVER);
-        if (message && supervised->program)
+        if (message && supervised->program) {
             program_signal(supervised->program, number_of(message));
+        }
         cJSON_Delete(message);
     }
-    if (supervised->program)
+    if (supervised->program) {
         program_signal(supervised->program, SIGKILL);
-    while (supervised->program)
+    }
+    while (supervised->program) {
         uv_run(client_loop(supervised->adapter), UV_RUN_ONCE);
+    }
     client_send(supervised->adapter, number_event("exited", supervised->code));
 }
 
@@ -178,8 +183,9 @@ int supervisor_main(const char *input_path, const char *output_path, Text *error
     }
     Supervised supervised = {.adapter = client_open_pipes(input, output, error),
                              .code = EXIT_FAILURE};
-    if (!supervised.adapter)
+    if (!supervised.adapter) {
         return EXIT_FAILURE;
+    }
     cJSON *plan = client_receive(supervised.adapter, PROGRAM_START_LIMIT);
     supervised.program = program_start(client_loop(supervised.adapter), json_member(plan, "body"),
                                        PROGRAM_FOREGROUND, &handlers, &supervised, error);

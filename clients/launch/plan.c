@@ -27,14 +27,16 @@ static const Layout in_build_tree = {
 void plan_append_own_path(Text *path) {
     char own[FILENAME_MAX];
     size_t length = sizeof own;
-    if (uv_exepath(own, &length) == 0)
+    if (uv_exepath(own, &length) == 0) {
         text_append(path, own, length);
+    }
 }
 
 static Text locate(const char *part) {
     Text path = {0};
-    if (part[0] != '/')
+    if (part[0] != '/') {
         plan_append_own_path(&path);
+    }
     const char *slash = strrchr(text_string(&path), '/');
     text_truncate(&path, slash ? (size_t)(slash - path.bytes) + 1 : 0);
     text_append_string(&path, part);
@@ -62,8 +64,9 @@ static void add_part(cJSON *command, const char *part) {
 static void append_quoted_part(Text *code, const char *part) {
     Text path = locate(part);
     text_append_string(code, "'");
-    for (const char *byte = text_string(&path); *byte; byte++)
+    for (const char *byte = text_string(&path); *byte; byte++) {
         text_format(code, strchr("'\\\r\n", *byte) ? "\\%03d" : "%c", *byte);
+    }
     text_append_string(code, "'");
     text_free(&path);
 }
@@ -83,10 +86,11 @@ static void add_launcher(cJSON *command, const Layout *layout) {
 static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
     const Layout *layout = find_layout();
     bool is_named = runtime[0] != '\0' && strcmp(runtime, "moonstep") != 0;
-    if (is_named)
+    if (is_named) {
         add_word(command, runtime);
-    else
+    } else {
         add_part(command, layout->interpreter);
+    }
 
     const char *slash = strrchr(runtime, '/');
     if (debugs && (!is_named || (slash && strcmp(slash, "/moonstep") == 0))) {
@@ -100,29 +104,33 @@ static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
 
 static void check_paths(const char *folder, const char *program, Text *error) {
     Text path = {0};
-    if (folder && program[0] != '/')
+    if (folder && program[0] != '/') {
         text_format(&path, "%s/", folder);
+    }
     text_append_string(&path, program);
     bool has_folder = !folder;
     bool is_folder = false;
-    if (folder)
+    if (folder) {
         file_examine(folder, &has_folder);
+    }
     int status = file_examine(text_string(&path), &is_folder);
-    if (!has_folder)
+    if (!has_folder) {
         text_format(error, "cannot run in %s: there is no such folder", folder);
-    else if (status < 0)
+    } else if (status < 0) {
         text_format(error, "cannot run %s: %c%s", text_string(&path), toupper(*uv_strerror(status)),
                     uv_strerror(status) + 1);
-    else if (is_folder)
+    } else if (is_folder) {
         text_format(error, "cannot run %s: it is a folder", text_string(&path));
+    }
     text_free(&path);
 }
 
 static void check_environment(const cJSON *environment, Text *error) {
     const cJSON *variable = NULL;
     cJSON_ArrayForEach(variable, environment) {
-        if (error->length == 0 && !cJSON_IsString(variable) && !cJSON_IsNull(variable))
+        if (error->length == 0 && !cJSON_IsString(variable) && !cJSON_IsNull(variable)) {
             text_format(error, "'env.%s' must be a string or null", variable->string);
+        }
     }
 }
 
@@ -134,22 +142,27 @@ cJSON *plan_make(Arguments arguments) {
     const cJSON *environment = argument_object(arguments, "env").object;
     bool debugs = !argument_boolean(arguments, "noDebug", false);
     check_environment(environment, arguments.error);
-    if (!arguments_failed(arguments))
+    if (!arguments_failed(arguments)) {
         check_paths(folder[0] ? folder : NULL, program, arguments.error);
-    if (arguments_failed(arguments))
+    }
+    if (arguments_failed(arguments)) {
         return NULL;
+    }
 
     cJSON *plan = cJSON_CreateObject();
     cJSON *command = cJSON_AddArrayToObject(plan, "args");
     add_interpreter(command, runtime, debugs);
-    if (program[0] == '-')
+    if (program[0] == '-') {
         add_word(command, "--");
+    }
     add_word(command, program);
     const cJSON *word = NULL;
-    cJSON_ArrayForEach(word, words)
+    cJSON_ArrayForEach(word, words) {
         add_word(command, word->valuestring);
-    if (folder[0])
+    }
+    if (folder[0]) {
         cJSON_AddStringToObject(plan, "cwd", folder);
+    }
     cJSON_AddItemToObject(plan, "env", cJSON_Duplicate(environment, true));
     return plan;
 }

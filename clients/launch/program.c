@@ -33,8 +33,9 @@ struct Program {
 
 static void on_handle_closed(uv_handle_t *handle) {
     Program *program = handle->data;
-    if (--program->open_handles == 0)
+    if (--program->open_handles == 0) {
         free(program);
+    }
 }
 
 static bool is_open(const Stream *stream) {
@@ -42,13 +43,15 @@ static bool is_open(const Stream *stream) {
 }
 
 static void close_stream(Stream *stream) {
-    if (is_open(stream))
+    if (is_open(stream)) {
         uv_close((uv_handle_t *)&stream->pipe, on_handle_closed);
+    }
 }
 
 static void program_free(Program *program) {
-    for (int descriptor = 0; descriptor < STREAM_COUNT; descriptor++)
+    for (int descriptor = 0; descriptor < STREAM_COUNT; descriptor++) {
         close_stream(&program->streams[descriptor]);
+    }
     uv_close((uv_handle_t *)&program->process, on_handle_closed);
 }
 
@@ -56,10 +59,12 @@ static void program_free(Program *program) {
 static size_t unfinished_length(const char *bytes, size_t length) {
     for (size_t tail = 1; tail < LONGEST_CHARACTER && tail <= length; tail++) {
         unsigned char byte = (unsigned char)bytes[length - tail];
-        if (byte >= 0xC0)
+        if (byte >= 0xC0) {
             return utf8_character_length(bytes + length - tail, tail) == 0 ? tail : 0;
-        if (byte < 0x80)
+        }
+        if (byte < 0x80) {
             break;
+        }
     }
     return 0;
 }
@@ -71,8 +76,9 @@ static void deliver(Stream *stream, size_t added) {
     stream->held = added > 0 ? unfinished_length(stream->bytes, length) : 0;
     assert(stream->held < LONGEST_CHARACTER);
     length -= stream->held;
-    if (length > 0)
+    if (length > 0) {
         program->handlers->output(program->context, stream->name, stream->bytes, length);
+    }
     memmove(stream->bytes, stream->bytes + length, stream->held);
 }
 
@@ -85,10 +91,12 @@ static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 static void on_read(uv_stream_t *handle, ssize_t length, const uv_buf_t *buffer) {
     (void)buffer;
     Stream *stream = (Stream *)handle;
-    if (length != 0)
+    if (length != 0) {
         deliver(stream, length > 0 ? (size_t)length : 0);
-    if (length < 0)
+    }
+    if (length < 0) {
         close_stream(stream);
+    }
 }
 
 /* Takes only what is there now: another process may go on writing for ever. */
@@ -97,8 +105,9 @@ static void flush_stream(Stream *stream) {
     uv_fileno((uv_handle_t *)&stream->pipe, &descriptor);
     for (size_t taken = 0, waiting = child_pipe_waiting(&stream->pipe); taken < waiting;) {
         int length = file_read(descriptor, stream->bytes + stream->held, READ_SIZE - stream->held);
-        if (length <= 0)
+        if (length <= 0) {
             return;
+        }
         deliver(stream, (size_t)length);
         taken += (size_t)length;
     }
@@ -112,10 +121,11 @@ void program_flush_output(Program *program) {
 void program_pause_output(Program *program, bool paused) {
     for (int descriptor = FILE_OUTPUT; descriptor < STREAM_COUNT; descriptor++) {
         uv_stream_t *pipe = (uv_stream_t *)&program->streams[descriptor].pipe;
-        if (paused)
+        if (paused) {
             uv_read_stop(pipe);
-        else if (program->kind == PROGRAM_PIPED)
+        } else if (program->kind == PROGRAM_PIPED) {
             uv_read_start(pipe, on_allocate, on_read);
+        }
     }
 }
 
@@ -136,12 +146,14 @@ static void on_written(uv_write_t *request, int status) {
 
 bool program_write_input(Program *program, const char *bytes, size_t length) {
     uv_write_t *request = malloc(sizeof *request + length);
-    if (!request)
+    if (!request) {
         return false;
+    }
     uv_buf_t buffer = uv_buf_init(memcpy(request + 1, bytes, length), (unsigned)length);
     uv_stream_t *input = (uv_stream_t *)&program->streams[FILE_INPUT].pipe;
-    if (uv_write(request, input, &buffer, 1, on_written) == 0)
+    if (uv_write(request, input, &buffer, 1, on_written) == 0) {
         return true;
+    }
     free(request);
     return false;
 }
@@ -155,8 +167,9 @@ static void on_input_sent(uv_shutdown_t *request, int status) {
 void program_close_input(Program *program) {
     uv_shutdown_t *request = malloc(sizeof *request);
     uv_stream_t *input = (uv_stream_t *)&program->streams[FILE_INPUT].pipe;
-    if (request && uv_shutdown(request, input, on_input_sent) < 0)
+    if (request && uv_shutdown(request, input, on_input_sent) < 0) {
         free(request);
+    }
 }
 
 static void add_variable(cJSON *variables, const char *name, const char *value) {
@@ -172,14 +185,16 @@ static cJSON *make_environment(const cJSON *changes) {
     int count = 0;
     cJSON *variables = uv_os_environ(&own, &count) == 0 ? cJSON_CreateArray() : NULL;
     for (int index = 0; index < count; index++) {
-        if (!json_member(changes, own[index].name))
+        if (!json_member(changes, own[index].name)) {
             add_variable(variables, own[index].name, own[index].value);
+        }
     }
     uv_os_free_environ(own, count);
     const cJSON *change = NULL;
     cJSON_ArrayForEach(change, changes) {
-        if (cJSON_IsString(change))
+        if (cJSON_IsString(change)) {
             add_variable(variables, change->string, change->valuestring);
+        }
     }
     return variables;
 }
@@ -188,8 +203,9 @@ static cJSON *make_environment(const cJSON *changes) {
 static char **make_vector(const cJSON *strings) {
     char **vector = (char **)calloc((size_t)cJSON_GetArraySize(strings) + 1, sizeof *vector);
     size_t count = 0;
-    for (const cJSON *item = vector && strings ? strings->child : NULL; item; item = item->next)
+    for (const cJSON *item = vector && strings ? strings->child : NULL; item; item = item->next) {
         vector[count++] = item->valuestring;
+    }
     return vector;
 }
 
@@ -197,8 +213,9 @@ static char **make_vector(const cJSON *strings) {
 static int open_pipe(Stream *stream, int descriptor, uv_stdio_container_t *child) {
     uv_file ends[2];
     int status = uv_pipe(ends, 0, 0);
-    if (status < 0)
+    if (status < 0) {
         return status;
+    }
     int theirs = descriptor == FILE_INPUT ? 0 : 1;
     *child = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = ends[theirs]};
     return uv_pipe_open(&stream->pipe, ends[1 - theirs]);
@@ -207,10 +224,11 @@ static int open_pipe(Stream *stream, int descriptor, uv_stdio_container_t *child
 static int prepare_streams(Program *program, uv_stdio_container_t *child) {
     int status = 0;
     for (int descriptor = 0; descriptor < STREAM_COUNT && status == 0; descriptor++) {
-        if (program->kind == PROGRAM_PIPED)
+        if (program->kind == PROGRAM_PIPED) {
             status = open_pipe(&program->streams[descriptor], descriptor, &child[descriptor]);
-        else if (program->kind != PROGRAM_NO_INPUT || descriptor != FILE_INPUT)
+        } else if (program->kind != PROGRAM_NO_INPUT || descriptor != FILE_INPUT) {
             child[descriptor] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = descriptor}};
+        }
     }
     return status;
 }
@@ -233,12 +251,14 @@ static void spawn(Program *program, uv_loop_t *loop, const cJSON *plan, Text *er
      * with a name that no file has. */
     options.file = status == 0 && options.args[0] ? options.args[0] : "";
     int spawned = uv_spawn(loop, &program->process, &options);
-    if (status < 0 || spawned < 0)
+    if (status < 0 || spawned < 0) {
         text_format(error, "cannot start %s: %s", options.file,
                     uv_strerror(status < 0 ? status : spawned));
+    }
     for (int descriptor = 0; descriptor < STREAM_COUNT; descriptor++) {
-        if (program->kind == PROGRAM_PIPED && child[descriptor].flags != UV_IGNORE)
+        if (program->kind == PROGRAM_PIPED && child[descriptor].flags != UV_IGNORE) {
             file_close(child[descriptor].data.fd);
+        }
     }
     free((void *)options.args);
     free((void *)options.env);
@@ -278,8 +298,9 @@ int program_pid(const Program *program) {
 }
 
 void program_signal(Program *program, int number) {
-    if (program->kind == PROGRAM_FOREGROUND)
+    if (program->kind == PROGRAM_FOREGROUND) {
         uv_process_kill(&program->process, number);
-    else
+    } else {
         child_signal_group(program_pid(program), number);
+    }
 }

@@ -29,8 +29,9 @@ static bool is_awaited(const Client *client, const cJSON *message) {
 static void on_message(void *context, cJSON *message) {
     Client *client = context;
     cJSON_AddItemToArray(client->unread, message);
-    if (is_awaited(client, message))
+    if (is_awaited(client, message)) {
         client->response = message;
+    }
 }
 
 static void on_closed(void *context, const char *reason) {
@@ -51,15 +52,18 @@ static void on_deadline(uv_timer_t *timer) {
 
 /* Runs the loop until `is_done`, a failure, an interruption or the time-out. */
 static void wait_until(Client *client, bool (*is_done)(const Client *), int64_t timeout) {
-    if (is_done(client))
+    if (is_done(client)) {
         return;
+    }
     SigpipeGuard guard = sigpipe_block();
     client->interrupted = timeout == 0;
     uv_update_time(&client->loop);
-    if (timeout > 0)
+    if (timeout > 0) {
         uv_timer_start(&client->deadline, on_deadline, (uint64_t)timeout, 0);
-    while (client->connection && !client->interrupted && !is_done(client))
+    }
+    while (client->connection && !client->interrupted && !is_done(client)) {
         uv_run(&client->loop, UV_RUN_ONCE);
+    }
     uv_timer_stop(&client->deadline);
 
     /* The caller may now wait on the loop's descriptor. That shows only what the kernel knows of,
@@ -101,12 +105,14 @@ static Client *client_create(Text *error) {
 
 Client *client_connect(const Address *address, const char *token, int64_t timeout, Text *error) {
     Client *client = client_create(error);
-    if (!client)
+    if (!client) {
         return NULL;
+    }
     client->connection = connection_dial(&client->loop, address, token, &handlers, client);
     wait_until(client, has_opened, timeout);
-    if (client->opened)
+    if (client->opened) {
         return client;
+    }
     if (client->connection) {
         text_append_string(error, "timed out connecting to ");
         address_format(error, address);
@@ -119,15 +125,17 @@ Client *client_connect(const Address *address, const char *token, int64_t timeou
 
 Client *client_open_pipes(int input, int output, Text *error) {
     Client *client = client_create(error);
-    if (client)
+    if (client) {
         client->connection = connection_open_pipes(&client->loop, input, output, &handlers, client);
+    }
     return client;
 }
 
 void client_close(Client *client) {
     SigpipeGuard guard = sigpipe_block();
-    if (client->connection)
+    if (client->connection) {
         connection_abort(client->connection, NULL);
+    }
     uv_close((uv_handle_t *)&client->deadline, NULL);
     uv_run(&client->loop, UV_RUN_DEFAULT);
     uv_loop_close(&client->loop);
@@ -138,8 +146,9 @@ void client_close(Client *client) {
 }
 
 const char *client_failure(const Client *client) {
-    if (client->connection)
+    if (client->connection) {
         return NULL;
+    }
     return client->failure.length > 0 ? text_string(&client->failure) : "out of memory";
 }
 
@@ -156,8 +165,9 @@ int64_t client_send(Client *client, cJSON *message) {
     SigpipeGuard guard = sigpipe_block();
     int64_t sequence = connection_send(client->connection, message);
     sigpipe_restore(guard);
-    if (sequence == 0)
+    if (sequence == 0) {
         wait_until(client, never, 0); /* The connection is closing: learn why. */
+    }
     return sequence;
 }
 
@@ -170,8 +180,9 @@ static cJSON *take_response(Client *client, int64_t sequence, int64_t timeout) {
     client->awaited = sequence;
     cJSON *message = NULL;
     cJSON_ArrayForEach(message, client->unread) {
-        if (is_awaited(client, message))
+        if (is_awaited(client, message)) {
             client->response = message;
+        }
     }
     wait_until(client, has_response, timeout);
     cJSON *response = cJSON_DetachItemViaPointer(client->unread, client->response);

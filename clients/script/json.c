@@ -16,10 +16,11 @@ enum {
 static const double LARGEST_EXACT_INTEGER = 0x1p53;
 
 static void push_number(lua_State *state, double number) {
-    if (fabs(number) <= LARGEST_EXACT_INTEGER && number == trunc(number))
+    if (fabs(number) <= LARGEST_EXACT_INTEGER && number == trunc(number)) {
         lua_pushinteger(state, (lua_Integer)number);
-    else
+    } else {
         lua_pushnumber(state, number);
+    }
 }
 
 static void push_container(lua_State *state, const cJSON *container) {
@@ -29,24 +30,26 @@ static void push_container(lua_State *state, const cJSON *container) {
     const cJSON *child = NULL;
     cJSON_ArrayForEach(child, container) {
         json_push(state, child);
-        if (cJSON_IsArray(container))
+        if (cJSON_IsArray(container)) {
             lua_rawseti(state, -2, ++position);
-        else
+        } else {
             lua_setfield(state, -2, child->string);
+        }
     }
 }
 
 void json_push(lua_State *state, const cJSON *value) {
-    if (cJSON_IsString(value))
+    if (cJSON_IsString(value)) {
         lua_pushstring(state, value->valuestring);
-    else if (cJSON_IsNumber(value))
+    } else if (cJSON_IsNumber(value)) {
         push_number(state, value->valuedouble);
-    else if (cJSON_IsBool(value))
+    } else if (cJSON_IsBool(value)) {
         lua_pushboolean(state, cJSON_IsTrue(value));
-    else if (cJSON_IsArray(value) || cJSON_IsObject(value))
+    } else if (cJSON_IsArray(value) || cJSON_IsObject(value)) {
         push_container(state, value);
-    else
+    } else {
         lua_pushnil(state);
+    }
 }
 
 /* The address of this is the registry key of the metatable that marks objects. */
@@ -116,18 +119,21 @@ static cJSON *convert_object(Converter *converter) {
     cJSON *object = cJSON_CreateObject();
     int top = lua_gettop(state);
     for (lua_pushnil(state); !converter->problem && lua_next(state, top); lua_pop(state, 1)) {
-        if (lua_type(state, -2) == LUA_TSTRING)
+        if (lua_type(state, -2) == LUA_TSTRING) {
             cJSON_AddItemToObject(object, lua_tostring(state, -2), convert_top(converter));
-        else
+        } else {
             refuse(converter, "a table is neither a sequence nor has only strings as keys");
+        }
     }
     lua_settop(state, top);
     return object;
 }
 
 static cJSON *convert_table(Converter *converter) {
-    if (converter->depth == JSON_DEPTH_LIMIT || !lua_checkstack(converter->state, SLOTS_PER_LEVEL))
+    if (converter->depth == JSON_DEPTH_LIMIT ||
+        !lua_checkstack(converter->state, SLOTS_PER_LEVEL)) {
         return refuse(converter, "a table is nested too deeply, or holds itself");
+    }
     converter->depth++;
     cJSON *json =
         top_is_array(converter->state) ? convert_array(converter) : convert_object(converter);
@@ -138,8 +144,9 @@ static cJSON *convert_table(Converter *converter) {
 static cJSON *convert_string(Converter *converter) {
     size_t length = 0;
     const char *string = lua_tolstring(converter->state, -1, &length);
-    if (strlen(string) != length)
+    if (strlen(string) != length) {
         return refuse(converter, "a string holds a zero byte");
+    }
     return cJSON_CreateString(string);
 }
 
@@ -155,8 +162,10 @@ static cJSON *convert_top(Converter *converter) {
     case LUA_TTABLE:
         return convert_table(converter);
     default:
-        if (lua_isnil(state, -1) || (lua_islightuserdata(state, -1) && !lua_touserdata(state, -1)))
+        if (lua_isnil(state, -1) ||
+            (lua_islightuserdata(state, -1) && !lua_touserdata(state, -1))) {
             return cJSON_CreateNull();
+        }
         return refuse(converter, "a function, userdata or coroutine has no form in JSON");
     }
 }
@@ -166,8 +175,9 @@ cJSON *json_from_lua(lua_State *state, int index, const char **problem) {
     lua_pushvalue(state, index);
     cJSON *json = convert_top(&converter);
     lua_pop(state, 1);
-    if (json && !converter.problem)
+    if (json && !converter.problem) {
         return json;
+    }
     cJSON_Delete(json);
     *problem = converter.problem ? converter.problem : "out of memory";
     return NULL;

@@ -25,8 +25,9 @@ typedef struct Handle {
 
 static int connection_close_method(lua_State *state) {
     Handle *handle = luaL_checkudata(state, 1, CONNECTION_TYPE);
-    if (handle->client)
+    if (handle->client) {
         client_close(handle->client);
+    }
     cJSON_Delete(handle->message);
     text_free(&handle->text);
     *handle = (Handle){0};
@@ -43,21 +44,24 @@ static Handle *push_handle(lua_State *state) {
 
 static Handle *check_open_handle(lua_State *state) {
     Handle *handle = luaL_checkudata(state, 1, CONNECTION_TYPE);
-    if (!handle->client)
+    if (!handle->client) {
         luaL_error(state, "the session has been closed");
+    }
     return handle;
 }
 
 static int64_t check_milliseconds(lua_State *state, int index) {
     double milliseconds = luaL_checknumber(state, index) * MILLISECONDS_PER_SECOND;
-    if (milliseconds >= INT32_MAX)
+    if (milliseconds >= INT32_MAX) {
         return INT32_MAX;
+    }
     return milliseconds > 0 ? (int64_t)milliseconds + 1 : 0;
 }
 
 static int push_text(lua_State *state, Text *text) {
-    if (text->failed)
+    if (text->failed) {
         return luaL_error(state, "out of memory");
+    }
     lua_pushlstring(state, text_string(text), text->length);
     text_free(text);
     return 1;
@@ -70,14 +74,17 @@ static int push_failure(lua_State *state, const char *problem) {
 }
 
 static cJSON *optional_object(lua_State *state, int index) {
-    if (lua_isnoneornil(state, index))
+    if (lua_isnoneornil(state, index)) {
         return NULL;
+    }
     const char *problem = NULL;
     cJSON *json = json_from_lua(state, index, &problem);
-    if (!json)
+    if (!json) {
         luaL_error(state, "cannot send the message: %s", problem);
-    if (!cJSON_IsArray(json) || json->child)
+    }
+    if (!cJSON_IsArray(json) || json->child) {
         return json;
+    }
     cJSON_Delete(json);
     return cJSON_CreateObject();
 }
@@ -115,11 +122,13 @@ static int connection_receive(lua_State *state) {
     Handle *handle = check_open_handle(state);
     bool with_json = lua_toboolean(state, 3);
     hold_message(handle, client_receive(handle->client, check_milliseconds(state, 2)));
-    if (!handle->message)
+    if (!handle->message) {
         return push_failure(state, client_failure(handle->client));
+    }
     json_push(state, handle->message);
-    if (with_json)
+    if (with_json) {
         json_print(&handle->text, handle->message);
+    }
     hold_message(handle, NULL);
     return with_json ? 1 + push_text(state, &handle->text) : 1;
 }
@@ -132,43 +141,48 @@ static int connection_descriptor(lua_State *state) {
 /* The string stays on the stack, which keeps it alive. */
 static const char *string_option(lua_State *state, const char *name) {
     lua_getfield(state, 1, name);
-    if (!lua_isnil(state, -1) && !lua_isstring(state, -1))
+    if (!lua_isnil(state, -1) && !lua_isstring(state, -1)) {
         luaL_error(state, "'%s' must be a string", name);
+    }
     return lua_tostring(state, -1);
 }
 
 static int integer_option(lua_State *state, const char *name) {
     lua_getfield(state, 1, name);
     lua_Number number = lua_tonumber(state, -1);
-    if (!lua_isnil(state, -1) && !(number >= 1 && number <= INT32_MAX && number == (int)number))
+    if (!lua_isnil(state, -1) && !(number >= 1 && number <= INT32_MAX && number == (int)number)) {
         luaL_error(state, "'%s' must be a positive integer", name);
+    }
     return (int)number;
 }
 
 static Client *connect_by_options(lua_State *state, int64_t timeout, Text *error) {
     int input = integer_option(state, "input");
     int output = integer_option(state, "output");
-    if (input && output)
+    if (input && output) {
         return client_open_pipes(input, output, error);
+    }
 
     const char *token = string_option(state, "token");
     const char *address = string_option(state, "address");
     const char *host = string_option(state, "host");
     int port = integer_option(state, "port");
     int pid = integer_option(state, "pid");
-    if (!token && !pid && !token_from_environment(&token, error))
+    if (!token && !pid && !token_from_environment(&token, error)) {
         return NULL;
+    }
     ServerRecord server = {0};
     bool found = false;
-    if (pid)
+    if (pid) {
         found = process_find_server(pid, timeout, &server, error) &&
                 process_choose_token(&server, &token, error);
-    else if (address)
+    } else if (address) {
         found = address_parse(&server.address, address, error);
-    else if (port)
+    } else if (port) {
         found = address_set(&server.address, host, port, error);
-    else
+    } else {
         text_append_string(error, "nothing to connect to: give an address, a port or a pid");
+    }
     return found ? client_connect(&server.address, token, timeout, error) : NULL;
 }
 
@@ -185,8 +199,9 @@ static int native_connect(lua_State *state) {
 static int native_list(lua_State *state) {
     Handle *holder = push_handle(state);
     holder->message = processes_describe(&holder->text);
-    if (!holder->message)
+    if (!holder->message) {
         return luaL_error(state, "%s", text_string(&holder->text));
+    }
     json_push(state, holder->message);
     return 1;
 }
@@ -215,8 +230,9 @@ static int native_from_base64(lua_State *state) {
     size_t length = 0;
     const char *base64 = luaL_checklstring(state, 1, &length);
     Text *text = &push_handle(state)->text;
-    if (!text_decode_base64(text, base64, length))
+    if (!text_decode_base64(text, base64, length)) {
         return luaL_error(state, "the server sent a string that is not base64");
+    }
     return push_text(state, text);
 }
 
@@ -264,16 +280,18 @@ int luaopen_moonstep_client(lua_State *state) {
         {"inspection", SCRIPT_INSPECTION_LUA}, {"client", SCRIPT_CLIENT_LUA},
     };
 
-    if (libraries_load())
+    if (libraries_load()) {
         return luaL_error(state, "%s", libraries_load());
+    }
     lua_newtable(state);
     int loaded = lua_gettop(state);
     push_native(state);
     lua_setfield(state, loaded, "native");
     for (size_t index = 0; index < COUNT_OF(parts); index++) {
         const char *name = lua_pushfstring(state, "=moonstep.client/%s", parts[index].name);
-        if (luaL_loadbuffer(state, parts[index].code, strlen(parts[index].code), name) != 0)
+        if (luaL_loadbuffer(state, parts[index].code, strlen(parts[index].code), name) != 0) {
             return lua_error(state);
+        }
         lua_pushvalue(state, loaded);
         lua_call(state, 1, 1);
         lua_setfield(state, loaded, parts[index].name);

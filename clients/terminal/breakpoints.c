@@ -19,8 +19,9 @@ static void breakpoint_free(Breakpoint *breakpoint) {
 }
 
 void breakpoints_free(Terminal *terminal) {
-    for (size_t index = 0; index < terminal->breakpoints.count; index++)
+    for (size_t index = 0; index < terminal->breakpoints.count; index++) {
         breakpoint_free(&terminal->breakpoints.items[index]);
+    }
     ARRAY_FREE(&terminal->breakpoints);
 }
 
@@ -36,8 +37,9 @@ static int line_of(const Breakpoint *breakpoint) {
 bool breakpoints_has_line(const Terminal *terminal, const cJSON *source, int line) {
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {
         const Breakpoint *breakpoint = &terminal->breakpoints.items[index];
-        if (line_of(breakpoint) == line && source_is_same(breakpoint->source, source))
+        if (line_of(breakpoint) == line && source_is_same(breakpoint->source, source)) {
             return true;
+        }
     }
     return false;
 }
@@ -48,12 +50,14 @@ static bool send_group(Terminal *terminal, const Breakpoint *member) {
     cJSON *requests = cJSON_AddArrayToObject(arguments, "breakpoints");
     Breakpoint *all = terminal->breakpoints.items;
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {
-        if (same_group(&all[index], member))
+        if (same_group(&all[index], member)) {
             cJSON_AddItemToArray(requests, cJSON_Duplicate(all[index].request, true));
+        }
     }
     cJSON *body = terminal_request(terminal, setters[member->kind], arguments);
-    if (!body)
+    if (!body) {
         return false;
+    }
     cJSON *statuses = cJSON_GetObjectItemCaseSensitive(body, "breakpoints");
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {
         if (same_group(&all[index], member)) {
@@ -69,20 +73,25 @@ static void describe(const Breakpoint *breakpoint) {
     const char *message = json_string(breakpoint->request, "logMessage", NULL);
     const char *condition = json_string(breakpoint->request, "condition", NULL);
     const char *noun = breakpoint->is_temporary ? "Temporary breakpoint" : "Breakpoint";
-    if (message || breakpoint->kind == BREAKPOINT_WATCH)
+    if (message || breakpoint->kind == BREAKPOINT_WATCH) {
         noun = message ? "Logpoint" : "Watch";
+    }
     say(STYLE_PLAIN, "%s %d %s ", noun, breakpoint->number, breakpoint->source ? "at" : "on");
-    if (breakpoint->source)
+    if (breakpoint->source) {
         say(STYLE_PLACE, "%s:%d", source_title(breakpoint->source), line_of(breakpoint));
-    else
+    } else {
         say(STYLE_NAME, "%s", json_string(breakpoint->request, "name", ""));
-    if (condition)
+    }
+    if (condition) {
         say(STYLE_PLAIN, " if %s", condition);
-    if (message)
+    }
+    if (message) {
         say(STYLE_PLAIN, ": %s", message);
-    if (!json_is_true(breakpoint->status, "verified"))
+    }
+    if (!json_is_true(breakpoint->status, "verified")) {
         say(STYLE_FAINT, " (pending: %s)",
             json_string(breakpoint->status, "message", "not loaded"));
+    }
     say(STYLE_PLAIN, "\n");
 }
 
@@ -107,16 +116,18 @@ static void remove_at(Terminal *terminal, size_t index) {
 }
 
 void breakpoints_remove_all(Terminal *terminal) {
-    while (terminal->breakpoints.count > 0)
+    while (terminal->breakpoints.count > 0) {
         remove_at(terminal, terminal->breakpoints.count - 1);
+    }
 }
 
 char *find_condition(char *text) {
     for (char *keyword = strstr(text, "if"); keyword; keyword = strstr(keyword + 1, "if")) {
         char next = keyword[strlen("if")];
         if ((keyword == text || isblank((unsigned char)keyword[-1])) &&
-            (next == '(' || isblank((unsigned char)next)))
+            (next == '(' || isblank((unsigned char)next))) {
             return keyword;
+        }
     }
     return NULL;
 }
@@ -128,8 +139,9 @@ static cJSON *request_with_condition(char *text) {
     if (keyword) {
         const char *condition = keyword + strlen("if");
         cJSON_AddStringToObject(request, "condition", condition + strspn(condition, " \t"));
-        while (keyword > text && isblank((unsigned char)keyword[-1]))
+        while (keyword > text && isblank((unsigned char)keyword[-1])) {
             keyword--;
+        }
         *keyword = '\0';
     }
     return request;
@@ -150,8 +162,9 @@ static bool read_place(Terminal *terminal, char *place, Breakpoint *breakpoint) 
     int line = (int)json_integer(terminal->frame, "line", 0);
     if (!place[0]) {
         breakpoint->source = cJSON_Duplicate(json_member(terminal->frame, "source"), true);
-        if (!breakpoint->source)
+        if (!breakpoint->source) {
             say(STYLE_ERROR, "There is no current line: name a place.\n");
+        }
     } else if (split_location(place, &line)) {
         breakpoint->source = source_named(terminal, place);
     } else if (may_name_function(place)) {
@@ -166,10 +179,11 @@ static bool read_place(Terminal *terminal, char *place, Breakpoint *breakpoint) 
 }
 
 static void add_at_place(Terminal *terminal, char *place, Breakpoint breakpoint) {
-    if (read_place(terminal, place, &breakpoint))
+    if (read_place(terminal, place, &breakpoint)) {
         add(terminal, breakpoint);
-    else
+    } else {
         breakpoint_free(&breakpoint);
+    }
 }
 
 void command_break(Terminal *terminal, char *argument) {
@@ -185,10 +199,12 @@ void command_tbreak(Terminal *terminal, char *argument) {
 static char *split_after_location(char *text) {
     for (char *end = strchr(text, ' '); end; end = strchr(end + 1, ' ')) {
         char *digits = end;
-        while (digits > text && strchr("0123456789", digits[-1]))
+        while (digits > text && strchr("0123456789", digits[-1])) {
             digits--;
-        if (digits != end && (digits == text || digits[-1] == ':'))
+        }
+        if (digits != end && (digits == text || digits[-1] == ':')) {
             return split_word(digits);
+        }
     }
     return NULL;
 }
@@ -215,9 +231,10 @@ void command_watch(Terminal *terminal, char *argument) {
         cJSON_AddStringToObject(request, "name", argument);
         add(terminal, (Breakpoint){.kind = BREAKPOINT_WATCH, .request = request});
     } else {
-        if (answer)
+        if (answer) {
             say(STYLE_ERROR, "Cannot watch %s: %s\n", argument,
                 json_string(answer, "description", ""));
+        }
         cJSON_Delete(request);
     }
     cJSON_Delete(answer);
@@ -225,11 +242,13 @@ void command_watch(Terminal *terminal, char *argument) {
 
 static bool find_numbered(const Terminal *terminal, const char *word, size_t *index) {
     int number = 0;
-    if (!parse_number(word, 0, &number))
+    if (!parse_number(word, 0, &number)) {
         return false;
+    }
     for (*index = 0; *index < terminal->breakpoints.count; ++*index) {
-        if (terminal->breakpoints.items[*index].number == number)
+        if (terminal->breakpoints.items[*index].number == number) {
             return true;
+        }
     }
     say(STYLE_ERROR, "There is no breakpoint %d.\n", number);
     return false;
@@ -238,33 +257,40 @@ static bool find_numbered(const Terminal *terminal, const char *word, size_t *in
 void command_condition(Terminal *terminal, char *argument) {
     const char *condition = split_word(argument);
     size_t index = 0;
-    if (!find_numbered(terminal, argument, &index))
+    if (!find_numbered(terminal, argument, &index)) {
         return;
+    }
     Breakpoint *breakpoint = &terminal->breakpoints.items[index];
     cJSON_DeleteItemFromObjectCaseSensitive(breakpoint->request, "condition");
-    if (condition[0])
+    if (condition[0]) {
         cJSON_AddStringToObject(breakpoint->request, "condition", condition);
-    if (send_group(terminal, breakpoint))
+    }
+    if (send_group(terminal, breakpoint)) {
         describe(breakpoint);
+    }
 }
 
 void command_delete(Terminal *terminal, char *argument) {
-    if (!argument[0])
+    if (!argument[0]) {
         breakpoints_remove_all(terminal);
+    }
     for (char *next = NULL; argument[0]; argument = next) {
         next = split_word(argument);
         size_t index = 0;
-        if (find_numbered(terminal, argument, &index))
+        if (find_numbered(terminal, argument, &index)) {
             remove_at(terminal, index);
+        }
     }
 }
 
 void command_breakpoints(Terminal *terminal, char *argument) {
     (void)argument;
-    if (terminal->breakpoints.count == 0)
+    if (terminal->breakpoints.count == 0) {
         say(STYLE_PLAIN, "No breakpoints.\n");
-    for (size_t index = 0; index < terminal->breakpoints.count; index++)
+    }
+    for (size_t index = 0; index < terminal->breakpoints.count; index++) {
         describe(&terminal->breakpoints.items[index]);
+    }
 }
 
 /* Gives whether the server has all of them. */
@@ -275,8 +301,9 @@ static bool send_filters(Terminal *terminal, const cJSON *filters) {
     bool has_all = body != NULL;
     const cJSON *status = NULL;
     cJSON_ArrayForEach(status, json_member(body, "breakpoints")) {
-        if (json_is_true(status, "verified"))
+        if (json_is_true(status, "verified")) {
             continue;
+        }
         say(STYLE_ERROR, "%s\n", json_string(status, "message", "There is no such filter."));
         has_all = false;
     }
@@ -289,8 +316,9 @@ void command_catch(Terminal *terminal, char *argument) {
     cJSON *filters = cJSON_CreateArray();
     for (char *next = NULL; argument[0]; argument = next) {
         next = split_word(argument);
-        if (strcmp(argument, "none") != 0)
+        if (strcmp(argument, "none") != 0) {
             cJSON_AddItemToArray(filters, cJSON_CreateString(argument));
+        }
     }
     if (send_filters(terminal, filters)) {
         cJSON_Delete(terminal->filters);
@@ -308,8 +336,9 @@ static bool has_identifier(const Breakpoint *breakpoint, const cJSON *identifier
 static bool is_among(const Breakpoint *breakpoint, const cJSON *identifiers) {
     const cJSON *identifier = NULL;
     cJSON_ArrayForEach(identifier, identifiers) {
-        if (has_identifier(breakpoint, identifier))
+        if (has_identifier(breakpoint, identifier)) {
             return true;
+        }
     }
     return false;
 }
@@ -319,15 +348,18 @@ int breakpoints_take_hit(Terminal *terminal, const cJSON *identifiers) {
     int number = 0;
     for (size_t index = terminal->breakpoints.count; index-- > 0;) {
         Breakpoint *breakpoint = &terminal->breakpoints.items[index];
-        if (!is_among(breakpoint, identifiers))
+        if (!is_among(breakpoint, identifiers)) {
             continue;
+        }
         number = breakpoint->number;
-        if (breakpoint->is_temporary)
+        if (breakpoint->is_temporary) {
             breakpoint->number = 0;
+        }
     }
     for (size_t index = terminal->breakpoints.count; index-- > 0;) {
-        if (terminal->breakpoints.items[index].number == 0)
+        if (terminal->breakpoints.items[index].number == 0) {
             remove_at(terminal, index);
+        }
     }
     return number;
 }
@@ -336,16 +368,18 @@ void breakpoints_update(Terminal *terminal, const cJSON *event) {
     const cJSON *status = json_member(event, "breakpoint");
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {
         Breakpoint *breakpoint = &terminal->breakpoints.items[index];
-        if (!has_identifier(breakpoint, json_member(status, "id")))
+        if (!has_identifier(breakpoint, json_member(status, "id"))) {
             continue;
+        }
         if (strcmp(json_string(event, "reason", ""), "removed") == 0) {
             say(STYLE_FAINT, "[Breakpoint %d has ended]\n", breakpoint->number);
             breakpoint_free(breakpoint);
             ARRAY_REMOVE(&terminal->breakpoints, index);
         } else {
-            if (json_is_true(breakpoint->status, "verified") && !json_is_true(status, "verified"))
+            if (json_is_true(breakpoint->status, "verified") && !json_is_true(status, "verified")) {
                 say(STYLE_FAINT, "[Breakpoint %d: %s]\n", breakpoint->number,
                     json_string(status, "message", "no longer set"));
+            }
             cJSON_Delete(breakpoint->status);
             breakpoint->status = cJSON_Duplicate(status, true);
         }

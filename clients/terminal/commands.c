@@ -96,8 +96,9 @@ const Command *command_find(const char *line) {
     const Command *found = NULL;
     int count = 0;
     for (const Command *command = commands; command->name; command++) {
-        if (is_word(command->name, word, length) || is_word(command->alias, word, length))
+        if (is_word(command->name, word, length) || is_word(command->alias, word, length)) {
             return command;
+        }
         if (strncmp(command->name, word, length) == 0) {
             found = command;
             count++;
@@ -135,9 +136,10 @@ static void describe(const Command *command) {
 
 static const Command *find_or_complain(const char *word) {
     const Command *command = command_find(word);
-    if (!command)
+    if (!command) {
         say(STYLE_ERROR, "\"%s\" is no command, or starts several. Type help for the list.\n",
             word);
+    }
     return command;
 }
 
@@ -145,8 +147,9 @@ static void command_help(Terminal *terminal, char *argument) {
     (void)terminal;
     const Command *chosen = argument[0] ? find_or_complain(argument) : NULL;
     for (const Command *command = commands; command->name; command++) {
-        if (command == chosen || !argument[0])
+        if (command == chosen || !argument[0]) {
             describe(command);
+        }
     }
 }
 
@@ -165,22 +168,27 @@ static void command_info(Terminal *terminal, char *argument) {
 }
 
 bool command_execute(Terminal *terminal, char *line) {
-    for (size_t length = strlen(line); length > 0 && isspace((unsigned char)line[length - 1]);)
+    for (size_t length = strlen(line); length > 0 && isspace((unsigned char)line[length - 1]);) {
         line[--length] = '\0';
+    }
     line += strspn(line, SPACES);
-    if (line[0] == '\0' || line[0] == '#')
+    if (line[0] == '\0' || line[0] == '#') {
         return true;
+    }
     terminal->interruptions = 0;
     char *argument = split_word(line);
     const Command *command = find_or_complain(line);
-    if (!command)
+    if (!command) {
         return true;
-    if (!command->function)
+    }
+    if (!command->function) {
         return false;
+    }
     bool is_missing = (command->flags & ARGUMENT) && !argument[0];
-    if (is_missing || (!command->usage[0] && argument[0]))
+    if (is_missing || (!command->usage[0] && argument[0])) {
         say(STYLE_ERROR, "Usage: %s %s\n", command->name, command->usage);
-    else if (!(command->flags & STOP) || terminal_require_stop(terminal))
+    } else if (!(command->flags & STOP) || terminal_require_stop(terminal)) {
         command->function(terminal, argument);
+    }
     return true;
 }

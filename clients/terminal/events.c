@@ -11,25 +11,29 @@ static void show_reason(Terminal *terminal, const cJSON *stop) {
     int number = breakpoints_take_hit(terminal, json_member(stop, "hitBreakpointIds"));
     /* The server also tells the console of a changed value, and of the start of the history. */
     bool is_told = strcmp(reason, "data breakpoint") == 0 || strcmp(reason, "entry") == 0;
-    if (strcmp(reason, "exception") == 0)
+    if (strcmp(reason, "exception") == 0) {
         say(STYLE_STRONG, "%s: %s\n", description ? description : "Error", text ? text : "");
-    else if (description && !is_told)
+    } else if (description && !is_told) {
         say(STYLE_STRONG, "%s\n", description);
-    if (number != 0)
+    }
+    if (number != 0) {
         say(STYLE_STRONG, "Breakpoint %d, ", number);
-    else if (strcmp(reason, "pause") == 0)
+    } else if (strcmp(reason, "pause") == 0) {
         say(STYLE_STRONG, "Paused, ");
+    }
 }
 
 void stop_show(Terminal *terminal, const cJSON *stop) {
     int thread = (int)json_integer(stop, "threadId", terminal->thread);
-    if (terminal->thread != 0 && thread != terminal->thread)
+    if (terminal->thread != 0 && thread != terminal->thread) {
         say(STYLE_FAINT, "[Thread %d]\n", thread);
+    }
     terminal->thread = thread;
     terminal->phase = PHASE_STOPPED;
     terminal->has_stepped = strcmp(json_string(stop, "reason", ""), "step") == 0;
-    if (!frame_select(terminal, 0))
+    if (!frame_select(terminal, 0)) {
         return;
+    }
     show_reason(terminal, stop);
     frame_show(terminal);
     values_show_returned(terminal);
@@ -119,8 +123,9 @@ void terminal_catch_up(Terminal *terminal) {
     enum {
         MESSAGE_LIMIT = 10 * 1000
     };
-    for (int count = 0; count < MESSAGE_LIMIT && take_next(terminal, 0); count++)
+    for (int count = 0; count < MESSAGE_LIMIT && take_next(terminal, 0); count++) {
         continue;
+    }
 }
 
 static void request_pause(Terminal *terminal) {
@@ -166,8 +171,9 @@ bool terminal_require_stop(Terminal *terminal) {
 
 void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments) {
     cJSON *body = terminal_insist(terminal, command, arguments);
-    if (!body)
+    if (!body) {
         return;
+    }
     leave_stop(terminal);
     cJSON_Delete(body);
     if (strcmp(command, "continue") != 0 || !show_waiting_stop(terminal)) {

@@ -22,8 +22,9 @@ bool source_is_same(const cJSON *left, const cJSON *right) {
 
 const char *source_title(const cJSON *source) {
     const char *path = json_string(source, "path", NULL);
-    if (!path)
+    if (!path) {
         return json_string(source, "name", "?");
+    }
     char folder[FILENAME_MAX];
     size_t length = sizeof folder;
     bool is_below =
@@ -33,12 +34,14 @@ const char *source_title(const cJSON *source) {
 
 cJSON *source_named(Terminal *terminal, const char *path) {
     const cJSON *current = terminal->listed_source;
-    if (!path[0] && !current)
+    if (!path[0] && !current) {
         say(STYLE_ERROR, "No file is selected: name one.\n");
+    }
     /* The name under which the selected file is shown is enough for it. */
     if (!path[0] ||
-        (current && !file_exists(path) && strcmp(path, json_string(current, "name", "")) == 0))
+        (current && !file_exists(path) && strcmp(path, json_string(current, "name", "")) == 0)) {
         return cJSON_Duplicate(current, true);
+    }
     Text absolute = {0};
     client_source_path(&absolute, path);
     cJSON *source = cJSON_CreateObject();
@@ -50,8 +53,9 @@ cJSON *source_named(Terminal *terminal, const char *path) {
 bool split_location(char *text, int *line) {
     char *colon = strrchr(text, ':');
     char *digits = colon ? colon + 1 : text;
-    if (!digits[0] || digits[strspn(digits, "0123456789")])
+    if (!digits[0] || digits[strspn(digits, "0123456789")]) {
         return false;
+    }
     long number = strtol(digits, NULL, 10);
     *line = number < INT_MAX / 2 ? (int)number : INT_MAX / 2;
     *(colon ? colon : text) = '\0';
@@ -65,12 +69,14 @@ static char *read_source(Terminal *terminal, const cJSON *source) {
     Text text = {0};
     if (file) {
         char block[BUFSIZ];
-        while (!feof(file) && !ferror(file))
+        while (!feof(file) && !ferror(file)) {
             text_append(&text, block, fread(block, 1, sizeof block, file));
+        }
         bool is_whole = !ferror(file);
         fclose(file);
-        if (is_whole)
+        if (is_whole) {
             return text_take(&text);
+        }
         text_free(&text);
     }
     cJSON *arguments = cJSON_CreateObject();
@@ -96,16 +102,18 @@ static void show_line(const Terminal *terminal, const cJSON *source, int number,
 
 /* As Lua counts lines: either of CR and LF ends one, and takes the other with it. */
 static const char *after_line_end(const char *end) {
-    if (!end[0])
+    if (!end[0]) {
         return end;
+    }
     return end + ((end[1] == '\r' || end[1] == '\n') && end[1] != end[0] ? 2 : 1);
 }
 
 /* Gives how many it has shown, or -1 if the source has no text. */
 static int show_lines(Terminal *terminal, const cJSON *source, int first, int last) {
     char *text = read_source(terminal, source);
-    if (!text)
+    if (!text) {
         return -1;
+    }
     const char *line = text + byte_order_mark_length(text, strlen(text));
     int count = 0;
     for (int number = 1; number <= last && line[0]; number++) {
@@ -133,8 +141,9 @@ static void select_source(Terminal *terminal, const cJSON *source, int next_line
 
 /* A later `break LINE` is in the selected file, so only a listing that works selects one. */
 void command_list(Terminal *terminal, char *argument) {
-    if (!argument[0] && !terminal->listed_source && !terminal_require_stop(terminal))
+    if (!argument[0] && !terminal->listed_source && !terminal_require_stop(terminal)) {
         return;
+    }
     int first = terminal->listed_line;
     if (argument[0]) {
         int line = 1;
@@ -142,17 +151,19 @@ void command_list(Terminal *terminal, char *argument) {
         first = first_line_around(line);
     }
     cJSON *source = source_named(terminal, argument);
-    if (!source)
+    if (!source) {
         return;
+    }
     int count = show_lines(terminal, source, first, first + LISTED_LINES - 1);
-    if (count > 0)
+    if (count > 0) {
         select_source(terminal, source, first + count);
-    else if (count == 0)
+    } else if (count == 0) {
         say(STYLE_ERROR, "%s has no line %d.\n", source_title(source), first);
-    else if (argument[0])
+    } else if (argument[0]) {
         say(STYLE_ERROR, "Cannot read a file named %s. Usage: list [[FILE:]LINE]\n", argument);
-    else
+    } else {
         say(STYLE_ERROR, "The text of %s is not available.\n", source_title(source));
+    }
     cJSON_Delete(source);
 }
 
@@ -167,12 +178,14 @@ bool frame_select(Terminal *terminal, int level) {
     cJSON *body = request_frames(terminal, level < 0 ? 0 : level, 1);
     cJSON *frames = cJSON_GetObjectItemCaseSensitive(body, "stackFrames");
     cJSON *frame = level < 0 ? NULL : cJSON_DetachItemFromArray(frames, 0);
-    if (body && !frame)
+    if (body && !frame) {
         say(STYLE_ERROR, "There is no frame %s.\n", level < 0 ? "below this one" : "that far up");
+    }
     terminal->depth = (int)json_integer(body, "totalFrames", terminal->depth);
     cJSON_Delete(body);
-    if (!frame)
+    if (!frame) {
         return false;
+    }
     cJSON_Delete(terminal->frame);
     terminal->frame = frame;
     terminal->level = level;
@@ -194,14 +207,16 @@ static void describe_frame(const cJSON *frame) {
 void frame_show(Terminal *terminal) {
     int line = (int)json_integer(terminal->frame, "line", 0);
     describe_frame(terminal->frame);
-    if (terminal->listed_source && line > 0)
+    if (terminal->listed_source && line > 0) {
         show_lines(terminal, terminal->listed_source, line - CONTEXT_LINES, line + CONTEXT_LINES);
+    }
 }
 
 void command_backtrace(Terminal *terminal, char *argument) {
     int count = 0;
-    if (!parse_number(argument, SHOWN_FRAMES, &count))
+    if (!parse_number(argument, SHOWN_FRAMES, &count)) {
         return;
+    }
     cJSON *body = request_frames(terminal, 0, count + 1);
     int level = 0;
     const cJSON *frame = NULL;
@@ -218,26 +233,30 @@ void command_backtrace(Terminal *terminal, char *argument) {
 }
 
 static void move_to(Terminal *terminal, int level) {
-    if (!frame_select(terminal, level))
+    if (!frame_select(terminal, level)) {
         return;
+    }
     say(STYLE_PLAIN, "#%-2d ", level);
     frame_show(terminal);
 }
 
 void command_frame(Terminal *terminal, char *argument) {
     int level = 0;
-    if (parse_number(argument, terminal->level, &level))
+    if (parse_number(argument, terminal->level, &level)) {
         move_to(terminal, level);
+    }
 }
 
 void command_up(Terminal *terminal, char *argument) {
     int count = 0;
-    if (parse_number(argument, 1, &count))
+    if (parse_number(argument, 1, &count)) {
         move_to(terminal, terminal->level + count);
+    }
 }
 
 void command_down(Terminal *terminal, char *argument) {
     int count = 0;
-    if (parse_number(argument, 1, &count))
+    if (parse_number(argument, 1, &count)) {
         move_to(terminal, terminal->level - count);
+    }
 }

@@ -20,8 +20,9 @@ static char *next_candidate(const char *word) {
     char *found = NULL;
     while (!found && cJSON_GetArrayItem(prompt.candidates, 0)) {
         const char *candidate = prompt.candidates->child->valuestring;
-        if (strncmp(candidate, word, strlen(word)) == 0)
+        if (strncmp(candidate, word, strlen(word)) == 0) {
             found = strdup(candidate);
+        }
         cJSON_DeleteItemFromArray(prompt.candidates, 0);
     }
     return found;
@@ -38,8 +39,9 @@ static void add_expression_candidates(const char *word) {
     cJSON_AddNumberToObject(arguments, "column", (double)strlen(word) + 1);
     cJSON *body = terminal_try(prompt.terminal, "completions", arguments);
     size_t stem = strlen(word);
-    while (stem > 0 && !strchr(".:", word[stem - 1]))
+    while (stem > 0 && !strchr(".:", word[stem - 1])) {
         stem--;
+    }
     const cJSON *target = NULL;
     cJSON_ArrayForEach(target, json_member(body, "targets")) {
         const char *label = json_string(target, "label", "");
@@ -57,13 +59,15 @@ static bool find_candidates(char *line, int start, const char *word, bool *adds_
     *adds_space = !command;
     const char *condition = find_condition(line);
     bool is_in_condition = condition && condition < line + start;
-    if (command && (command->flags & COMMAND_TAKES_PATH) && !is_in_condition)
+    if (command && (command->flags & COMMAND_TAKES_PATH) && !is_in_condition) {
         return false;
+    }
     cJSON_Delete(prompt.candidates);
     prompt.candidates = cJSON_CreateArray();
     if (!command || strcmp(command->name, "help") == 0) {
-        for (const Command *row = commands; row->name; row++)
+        for (const Command *row = commands; row->name; row++) {
             add_candidate(row->name);
+        }
     } else if (prompt.terminal->phase == PHASE_STOPPED) {
         add_expression_candidates(word);
     }
@@ -74,11 +78,13 @@ void prompt_open(Terminal *terminal) {
     static const PromptCompleter completer = {find_candidates, next_candidate};
     prompt.terminal = terminal;
     prompt.is_interactive = tty_is_terminal(stdin) && tty_is_terminal(stdout);
-    if (!prompt.is_interactive)
+    if (!prompt.is_interactive) {
         return;
+    }
     const char *home = getenv("HOME");
-    if (home)
+    if (home) {
         text_format(&prompt.history_path, "%s/.moonstep_history", home);
+    }
     prompt_editor_open(&completer, prompt.history_path.bytes);
 }
 
@@ -96,20 +102,24 @@ static char *read_interactively(void) {
 
 char *prompt_read(void) {
     fflush(stdout);
-    if (prompt.is_interactive)
+    if (prompt.is_interactive) {
         return read_interactively();
+    }
     Text line = {0};
-    for (int byte = 0; byte != '\n' && (byte = getchar()) != EOF;)
+    for (int byte = 0; byte != '\n' && (byte = getchar()) != EOF;) {
         text_append(&line, &(char){(char)byte}, 1);
-    if (line.length == 0)
+    }
+    if (line.length == 0) {
         return NULL;
+    }
     memset(line.bytes, ' ', byte_order_mark_length(line.bytes, line.length));
     return text_take(&line);
 }
 
 void prompt_close(void) {
-    if (prompt.is_interactive)
+    if (prompt.is_interactive) {
         prompt_editor_close();
+    }
     cJSON_Delete(prompt.candidates);
     text_free(&prompt.history_path);
 }

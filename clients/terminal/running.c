@@ -5,10 +5,11 @@
 
 void command_continue(Terminal *terminal, char *argument) {
     (void)argument;
-    if (terminal->phase == PHASE_STOPPED)
+    if (terminal->phase == PHASE_STOPPED) {
         terminal_resume(terminal, "continue", terminal_thread_arguments(terminal));
-    else
+    } else {
         terminal_await_stop(terminal);
+    }
 }
 
 /* Its row asks for a stop, which is all that it does. */
@@ -26,10 +27,12 @@ static bool step_once(Terminal *terminal, const char *command) {
 
 static void step_by(Terminal *terminal, const char *command, const char *argument) {
     int count = 0;
-    if (!parse_number(argument, 1, &count))
+    if (!parse_number(argument, 1, &count)) {
         return;
-    while (count > 0 && step_once(terminal, command))
+    }
+    while (count > 0 && step_once(terminal, command)) {
         count--;
+    }
 }
 
 void command_next(Terminal *terminal, char *argument) {
@@ -49,8 +52,9 @@ void command_record(Terminal *terminal, char *argument) {
     cJSON *arguments = terminal_thread_arguments(terminal);
     cJSON_AddBoolToObject(arguments, "enabled", records);
     cJSON *body = terminal_request(terminal, "moonstep/record", arguments);
-    if (body)
+    if (body) {
         say(STYLE_PLAIN, records ? "Recording.\n" : "Not recording.\n");
+    }
     cJSON_Delete(body);
 }
 
@@ -63,8 +67,9 @@ void command_finish(Terminal *terminal, char *argument) {
     (void)argument;
     int callers = terminal->depth - terminal->level - 1;
     int count = terminal->level + 1;
-    while (count > 0 && step_once(terminal, "stepOut") && terminal->depth > callers)
+    while (count > 0 && step_once(terminal, "stepOut") && terminal->depth > callers) {
         count--;
+    }
 }
 
 void command_reverse_continue(Terminal *terminal, char *argument) {
@@ -79,8 +84,9 @@ void command_restart_frame(Terminal *terminal, char *argument) {
 
 void command_jump(Terminal *terminal, char *argument) {
     int line = 0;
-    if (!parse_number(argument, 0, &line) || !frame_select(terminal, 0))
+    if (!parse_number(argument, 0, &line) || !frame_select(terminal, 0)) {
         return;
+    }
     cJSON *question = cJSON_CreateObject();
     cJSON_AddNumberToObject(question, "line", line);
     cJSON_AddItemToObject(question, "source", source_named(terminal, ""));
@@ -100,8 +106,9 @@ static void show_names(const cJSON *report, const char *list) {
     const cJSON *names = json_member(report, list);
     const cJSON *name = NULL;
     cJSON_ArrayForEach(name, names) {
-        if (name == names->child)
+        if (name == names->child) {
             say(STYLE_FAINT, "  %s: ", list);
+        }
         say(STYLE_NAME, "%s", cJSON_IsString(name) ? name->valuestring : "?");
         say(STYLE_PLAIN, name->next ? ", " : "\n");
     }
@@ -125,14 +132,16 @@ static void show_reload(const cJSON *source, const cJSON *report) {
 
 void command_reload(Terminal *terminal, char *argument) {
     cJSON *source = source_named(terminal, argument);
-    if (!source)
+    if (!source) {
         return;
+    }
     terminal_start(terminal);
     cJSON *arguments = cJSON_CreateObject();
     cJSON_AddItemToObject(arguments, "source", cJSON_Duplicate(source, true));
     cJSON *body = terminal_request(terminal, "moonstep/reload", arguments);
-    if (body)
+    if (body) {
         show_reload(source, body);
+    }
     cJSON_Delete(body);
     cJSON_Delete(source);
 }
@@ -140,8 +149,9 @@ void command_reload(Terminal *terminal, char *argument) {
 static cJSON *find_stop(const Terminal *terminal, int64_t thread) {
     cJSON *stop = NULL;
     cJSON_ArrayForEach(stop, terminal->stops) {
-        if (json_integer(stop, "threadId", 0) == thread)
+        if (json_integer(stop, "threadId", 0) == thread) {
             break;
+        }
     }
     return stop;
 }
@@ -155,10 +165,11 @@ static void select_thread(Terminal *terminal, int thread) {
     cJSON_Delete(terminal->frame);
     terminal->frame = NULL;
     cJSON *stop = cJSON_DetachItemViaPointer(terminal->stops, find_stop(terminal, thread));
-    if (stop)
+    if (stop) {
         stop_show(terminal, stop);
-    else
+    } else {
         say(STYLE_PLAIN, "Thread %d is running.\n", thread);
+    }
     cJSON_Delete(stop);
 }
 
@@ -172,20 +183,23 @@ static void list_thread(const Terminal *terminal, int thread, const char *name) 
 
 void command_thread(Terminal *terminal, char *argument) {
     int chosen = 0;
-    if (!parse_number(argument, 0, &chosen))
+    if (!parse_number(argument, 0, &chosen)) {
         return;
+    }
     cJSON *body = terminal_request(terminal, "threads", NULL);
     const cJSON *thread = NULL;
     cJSON_ArrayForEach(thread, json_member(body, "threads")) {
         int number = (int)json_integer(thread, "id", 0);
-        if (!argument[0])
+        if (!argument[0]) {
             list_thread(terminal, number, json_string(thread, "name", ""));
-        else if (number == chosen)
+        } else if (number == chosen) {
             break;
+        }
     }
-    if (thread)
+    if (thread) {
         select_thread(terminal, chosen);
-    else if (argument[0])
+    } else if (argument[0]) {
         say(STYLE_ERROR, "There is no thread %d.\n", chosen);
+    }
     cJSON_Delete(body);
 }

@@ -29,12 +29,14 @@ void say(Style style, const char *format, ...) {
     text_append_printable(&shown, text_string(&raw), raw.length);
 
     FILE *stream = style == STYLE_ERROR ? stderr : stdout;
-    if (stream == stderr)
+    if (stream == stderr) {
         fflush(stdout);
-    if (style != STYLE_PLAIN && wants_colour(stream))
+    }
+    if (style != STYLE_PLAIN && wants_colour(stream)) {
         fprintf(stream, "\033[%sm%s\033[0m", colours[style], text_string(&shown));
-    else
+    } else {
         fputs(text_string(&shown), stream);
+    }
     text_free(&raw);
     text_free(&shown);
 }

@@ -38,8 +38,9 @@ static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, Req
         text_truncate(&error, 0);
         body = client_result(client, sequence, ANSWER_LIMIT, &error);
     }
-    if (!body && mode != REQUEST_QUIET)
+    if (!body && mode != REQUEST_QUIET) {
         say(STYLE_ERROR, "%s\n", text_string(&error));
+    }
     text_free(&error);
     return body;
 }
@@ -64,9 +65,10 @@ cJSON *terminal_thread_arguments(const Terminal *terminal) {
 
 cJSON *terminal_frame_arguments(const Terminal *terminal) {
     cJSON *arguments = cJSON_CreateObject();
-    if (terminal->frame)
+    if (terminal->frame) {
         cJSON_AddNumberToObject(arguments, "frameId",
                                 (double)json_integer(terminal->frame, "id", 0));
+    }
     return arguments;
 }
 
@@ -89,9 +91,10 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
     terminal->attach_request = client_send(client, message_request("attach", arguments));
     const cJSON *filter = NULL;
     cJSON_ArrayForEach(filter, json_member(capabilities, "exceptionBreakpointFilters")) {
-        if (json_is_true(filter, "default"))
+        if (json_is_true(filter, "default")) {
             cJSON_AddItemToArray(terminal->filters,
                                  cJSON_Duplicate(json_member(filter, "filter"), false));
+        }
     }
     bool is_initialized = capabilities != NULL;
     cJSON_Delete(capabilities);
@@ -104,15 +107,17 @@ void terminal_fail(Terminal *terminal, const char *reason) {
 }
 
 void terminal_start(Terminal *terminal) {
-    if (terminal->phase != PHASE_CONFIGURING)
+    if (terminal->phase != PHASE_CONFIGURING) {
         return;
+    }
     Text error = {0};
     client_send(terminal->client, message_request("configurationDone", NULL));
     cJSON *body = client_result(terminal->client, terminal->attach_request, ANSWER_LIMIT, &error);
-    if (body)
+    if (body) {
         terminal->phase = PHASE_RUNNING;
-    else
+    } else {
         terminal_fail(terminal, text_string(&error));
+    }
     cJSON_Delete(body);
     text_free(&error);
 }
@@ -140,16 +145,18 @@ static void debug(Terminal *terminal, cJSON *arguments, Text *error) {
     uv_signal_init(client_loop(terminal->client), &terminal->interrupt);
     terminal->interrupt.data = terminal;
     uv_signal_start(&terminal->interrupt, on_interrupt, SIGINT);
-    if (!begin(terminal, arguments, error))
+    if (!begin(terminal, arguments, error)) {
         return;
+    }
     if (stops_on_entry) {
         terminal_await_stop(terminal);
     } else {
         /* Only a refusal of the attach comes at once, and so before this answer. */
         cJSON_Delete(terminal_try(terminal, "threads", NULL));
         terminal_catch_up(terminal);
-        if (terminal->phase != PHASE_ENDED)
+        if (terminal->phase != PHASE_ENDED) {
             say(STYLE_PLAIN, "Attached. The program is not stopped. Type help for the commands.\n");
+        }
     }
     read_commands(terminal);
 }
@@ -167,8 +174,9 @@ static void terminal_free(Terminal *terminal) {
 
 int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error) {
     Terminal terminal = {.client = client_connect(address, token, ANSWER_LIMIT, error)};
-    if (!terminal.client)
+    if (!terminal.client) {
         return EXIT_FAILURE;
+    }
     debug(&terminal, cJSON_Duplicate(attach, true), error);
     if (error->length == 0 && terminal.phase != PHASE_ENDED) {
         /* A program that still waits for a client must run too, with nothing to stop it. */
@@ -199,10 +207,12 @@ static bool debug_child(int pid, const cJSON *launch, Text *error) {
     Terminal terminal = {0};
     const char *token = NULL;
     if (process_await_server(pid, PROGRAM_START_LIMIT, &server, error) &&
-        process_choose_token(&server, &token, error))
+        process_choose_token(&server, &token, error)) {
         terminal.client = client_connect(&server.address, token, ANSWER_LIMIT, error);
-    if (!terminal.client)
+    }
+    if (!terminal.client) {
         return false;
+    }
     cJSON *arguments = cJSON_Duplicate(launch, true);
     cJSON_AddTrueToObject(arguments, "launched");
     cJSON_AddTrueToObject(arguments, "stopOnEntry");
@@ -210,8 +220,9 @@ static bool debug_child(int pid, const cJSON *launch, Text *error) {
     cJSON_AddTrueToObject(arguments, "unbuffered");
     debug(&terminal, arguments, error);
     bool has_ended = terminal.phase == PHASE_ENDED && error->length == 0;
-    if (!has_ended)
+    if (!has_ended) {
         child_signal_group(pid, SIGKILL); /* Before the connection closes, which would resume it. */
+    }
     terminal_free(&terminal);
     return has_ended;
 }
@@ -233,14 +244,16 @@ int terminal_run(const cJSON *launch, Text *error) {
         job_begin(program_pid(child.program));
         has_ended = debug_child(program_pid(child.program), launch, error);
         job_end_on_interrupt();
-        if (!has_ended)
+        if (!has_ended) {
             program_signal(child.program, SIGKILL);
+        }
     }
     fflush(stdout);
     uv_run(&child.loop, UV_RUN_DEFAULT);
     job_end();
     uv_loop_close(&child.loop);
-    if (error->length > 0)
+    if (error->length > 0) {
         return EXIT_FAILURE;
+    }
     return has_ended ? child.code : EXIT_SUCCESS;
 }

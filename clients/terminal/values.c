@@ -53,8 +53,9 @@ static cJSON *find_scope(Terminal *terminal, const char *name) {
     cJSON *scopes = cJSON_GetObjectItemCaseSensitive(body, "scopes");
     cJSON *scope = NULL;
     cJSON_ArrayForEach(scope, scopes) {
-        if (strcmp(json_string(scope, "name", ""), name) == 0)
+        if (strcmp(json_string(scope, "name", ""), name) == 0) {
             break;
+        }
     }
     scope = cJSON_DetachItemViaPointer(scopes, scope);
     cJSON_Delete(body);
@@ -63,8 +64,9 @@ static cJSON *find_scope(Terminal *terminal, const char *name) {
 
 static void show_scope(Terminal *terminal, const char *name, const char *indent) {
     cJSON *scope = find_scope(terminal, name);
-    if (!scope || show_children(terminal, scope, indent) == 0)
+    if (!scope || show_children(terminal, scope, indent) == 0) {
         say(STYLE_PLAIN, "None.\n");
+    }
     cJSON_Delete(scope);
 }
 
@@ -86,15 +88,17 @@ void command_globals(Terminal *terminal, char *argument) {
 /* A coroutine's children are its frames, and theirs are its locals. */
 static void show_coroutine(Terminal *terminal, const cJSON *coroutine) {
     say(STYLE_PLAIN, "%s\n", json_string(coroutine, "value", ""));
-    if (json_integer(coroutine, "variablesReference", 0) == 0)
+    if (json_integer(coroutine, "variablesReference", 0) == 0) {
         return;
+    }
     cJSON *body = request_children(terminal, coroutine, 0, SHOWN_CHILDREN);
     const cJSON *frame = NULL;
     cJSON_ArrayForEach(frame, json_member(body, "variables")) {
         say(STYLE_NAME, "  %s ", json_string(frame, "name", ""));
         say(STYLE_PLACE, "%s\n", json_string(frame, "value", ""));
-        if (json_integer(frame, "variablesReference", 0) != 0)
+        if (json_integer(frame, "variablesReference", 0) != 0) {
             show_children(terminal, frame, "      ");
+        }
     }
     cJSON_Delete(body);
 }
@@ -107,10 +111,11 @@ void command_coroutines(Terminal *terminal, char *argument) {
         cJSON *scope = number > 0 ? find_scope(terminal, "Coroutines") : NULL;
         cJSON *body = scope ? request_children(terminal, scope, number - 1, 1) : NULL;
         const cJSON *coroutine = cJSON_GetArrayItem(json_member(body, "variables"), 0);
-        if (coroutine)
+        if (coroutine) {
             show_coroutine(terminal, coroutine);
-        else
+        } else {
             say(STYLE_ERROR, "There is no coroutine %d.\n", number);
+        }
         cJSON_Delete(body);
         cJSON_Delete(scope);
     }
@@ -124,12 +129,14 @@ void values_show_returned(Terminal *terminal) {
     int count = 0;
     const cJSON *variable = NULL;
     cJSON_ArrayForEach(variable, json_member(body, "variables")) {
-        if (strncmp(json_string(variable, "name", ""), NAME, strlen(NAME)) == 0)
+        if (strncmp(json_string(variable, "name", ""), NAME, strlen(NAME)) == 0) {
             say(STYLE_PLAIN, "%s%s", count++ ? ", " : "Returned ",
                 json_string(variable, "value", ""));
+        }
     }
-    if (count > 0)
+    if (count > 0) {
         say(STYLE_PLAIN, "\n");
+    }
     cJSON_Delete(body);
     cJSON_Delete(scope);
 }
@@ -143,10 +150,12 @@ static cJSON *evaluate(Terminal *terminal, const char *code, const char *context
 
 void command_print(Terminal *terminal, char *argument) {
     cJSON *body = evaluate(terminal, argument, "repl");
-    if (body)
+    if (body) {
         say(STYLE_PLAIN, "%s\n", json_string(body, "result", ""));
-    if (json_integer(body, "variablesReference", 0) != 0)
+    }
+    if (json_integer(body, "variablesReference", 0) != 0) {
         show_children(terminal, body, "  ");
+    }
     cJSON_Delete(body);
 }
 
@@ -172,8 +181,9 @@ static void show_display(Terminal *terminal, const cJSON *display) {
 
 void displays_show(Terminal *terminal) {
     const cJSON *display = NULL;
-    cJSON_ArrayForEach(display, terminal->displays)
+    cJSON_ArrayForEach(display, terminal->displays) {
         show_display(terminal, display);
+    }
 }
 
 void command_display(Terminal *terminal, char *argument) {
@@ -184,8 +194,9 @@ void command_display(Terminal *terminal, char *argument) {
     char number[NUMBER_CAPACITY];
     snprintf(number, sizeof number, "%d", ++terminal->last_display);
     const cJSON *display = cJSON_AddStringToObject(terminal->displays, number, argument);
-    if (display)
+    if (display) {
         show_display(terminal, display);
+    }
 }
 
 void command_undisplay(Terminal *terminal, char *argument) {

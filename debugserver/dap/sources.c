@@ -126,7 +126,8 @@ static const char *read_skip_files(const cJSON *list, const char **patterns, siz
     return NULL;
 }
 
-const char *dap_sources_attach(Sources *sources, const cJSON *arguments, SourceEvents *events) {
+const char *dap_sources_attach(Sources *sources, const cJSON *arguments, bool wants_uris,
+                               SourceEvents *events) {
     SourceRoots mappings[SOURCE_LIST_LIMIT];
     const char *skip_files[SOURCE_LIST_LIMIT];
     const cJSON *folder = json_member(arguments, "cwd");
@@ -134,7 +135,7 @@ const char *dap_sources_attach(Sources *sources, const cJSON *arguments, SourceE
         .mappings = mappings,
         .skip_files = skip_files,
         .folder = cJSON_GetStringValue(folder),
-        .wants_uris = strcmp(json_string(arguments, "pathFormat", "path"), "uri") == 0,
+        .wants_uris = wants_uris,
     };
     const char *problem =
         read_mappings(json_member(arguments, "pathMappings"), mappings, &options.mapping_count);

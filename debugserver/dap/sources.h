@@ -20,9 +20,10 @@ typedef struct SourceEvents {
     void *context;
 } SourceEvents;
 
-/* sources_attach, with the arguments of `attach`, which may be NULL, and `pathFormat` among them.
+/* sources_attach, with the arguments of `attach`, which may be NULL.
  * `events` must last until sources_detach. */
-const char *dap_sources_attach(Sources *sources, const cJSON *arguments, SourceEvents *events);
+const char *dap_sources_attach(Sources *sources, const cJSON *arguments, bool wants_uris,
+                               SourceEvents *events);
 
 /* sources_open, for a DAP Source. */
 DocumentId dap_sources_open(Sources *sources, const cJSON *source, const char **error);

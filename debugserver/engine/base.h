@@ -4,6 +4,7 @@
 
 #include <assert.h>
 
+#include "engine/compat/compat.h"
 #include "engine/engine.h"
 
 /* The first member of each engine's `struct Engine`. Only `units` changes after engine_open. */

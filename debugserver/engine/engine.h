@@ -12,7 +12,10 @@
 #include <stdio.h>
 
 #include "engine/code.h"
-#include "engine/compat/compat.h"
+
+/* Lua's own headers stay out, so that what includes this need not be built for each Lua. */
+typedef struct lua_State lua_State;
+typedef struct lua_Debug lua_Debug;
 
 typedef struct Engine Engine;
 
@@ -204,6 +207,9 @@ lua_State *engine_resumer(Engine *engine, lua_State *thread);
 
 /* Pushes an array of the program's coroutines, without the main one or `thread`. It can raise. */
 void engine_push_coroutines(Engine *engine, lua_State *thread);
+
+/* Whether the state is showing its past, which needs FEATURE_REWIND. */
+bool engine_is_past(lua_State *thread);
 
 /* ---- With FEATURE_ERRORS ---- */
 

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "entry/module.h"
+#include "entry/process.h"
 #include "moonstep_probe.h"
 #include "platform/environment.h"
-#include "session/session.h"
 #include "transport/token.h"
 
 int moonstep_listen(lua_State *state, const char *address, int wait) {
@@ -24,7 +24,7 @@ int moonstep_listen(lua_State *state, const char *address, int wait) {
 }
 
 int moonstep_fd(lua_State *state) {
-    Target *target = target_open(state);
+    Target *target = process_open_target(state);
     return target ? target_descriptor(target) : -1;
 }
 
@@ -66,7 +66,7 @@ void probe_state_created(lua_State *main_thread) {
     if (!atomic_flag_test_and_set(&has_read_environment)) {
         listen_as_environment_says(main_thread);
     }
-    if (session_is_listening()) {
-        target_open(main_thread);
+    if (process_is_listening()) {
+        process_open_target(main_thread);
     }
 }

@@ -1,16 +1,16 @@
 /* The `moonstep` program: the command line of `lua5.4`, with the debug server. */
 #include "entry/module.h"
+#include "entry/process.h"
 #include "moonstep_command.h"
 #include "platform/attach.h"
 #include "platform/environment.h"
-#include "rewind/rewind.h"
 #include "script/module.h"
-#include "session/session.h"
 #include "transport/token.h"
 
 typedef struct Options {
     bool listens;
     ListenOptions listen;
+    ProgramLimits limits;
     Text error;
 } Options;
 
@@ -30,42 +30,40 @@ static const char *apply_wait(void *context, const char *value) {
 }
 
 static const char *apply_record_limit(void *context, const char *value) {
-    (void)context;
+    Options *options = context;
     char *end;
     long megabytes = strtol(value, &end, 10);
     if (*end != '\0' || megabytes < 1 || megabytes > MOST_HISTORY_MEGABYTES) {
         return "the limit is a whole number of megabytes, from 1 to 1048576";
     }
-    session.history_megabytes = session.own_history_megabytes = (int)megabytes;
-    session_settings_changed();
+    options->limits.history_megabytes = (int)megabytes;
     return NULL;
 }
 
 static const char *apply_record(void *context, const char *value) {
-    (void)context;
+    Options *options = context;
     (void)value;
-    if (session.history_megabytes == 0) {
-        session.history_megabytes = session.own_history_megabytes = DEFAULT_HISTORY_MEGABYTES;
-        session_settings_changed();
+    if (options->limits.history_megabytes == 0) {
+        options->limits.history_megabytes = DEFAULT_HISTORY_MEGABYTES;
     }
     return NULL;
 }
 
 static const char *apply_stop_timeout(void *context, const char *value) {
-    (void)context;
+    Options *options = context;
     char *end;
     double seconds = strtod(value, &end);
     if (*end != '\0' || !stop_timeout_is_valid(seconds)) {
         return "the limit is a number of seconds above 0";
     }
-    session.own_stop_timeout = seconds;
+    options->limits.stop_timeout = seconds;
     return NULL;
 }
 
 static void set_running_script(lua_State *state, bool is_running) {
     Target *target = target_of(state);
     if (target) {
-        target->is_running_script = is_running;
+        state_errors(target->state)->is_running_script = is_running;
     }
 }
 
@@ -81,8 +79,11 @@ static void start(void *context, lua_State *state) {
     lua_setfield(state, -2, "moonstep.client");
     lua_pop(state, 1);
 
-    session.attachable = target_open(state);
-    attach_accept_requests(session_listen_soon);
+    if (process_server()) {
+        server_set_limits(process_server(), options->limits);
+        process_open_target(state);
+        attach_accept_requests(process_listen_soon);
+    }
     set_running_script(state, true);
     if (options->listens && module_listen(state, &options->listen, &options->error) < 0) {
         lua_pushstring(state, text_string(&options->error));

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "entry/process.h"
 #include "platform/libraries.h"
-#include "session/session.h"
 #include "transport/token.h"
 
 enum {
@@ -16,19 +16,13 @@ enum {
 void module_inject(lua_State *thread, unsigned kinds) {
     Target *target = target_of(thread);
     if (target) {
-        engine_inject(target->engine, thread, kinds);
+        engine_inject(target_engine(target), thread, kinds);
     }
 }
 
 /* PUC Lua 5.1 has no way to reach the main coroutine from another. */
 static bool can_join(lua_State *thread) {
     return target_of(thread) || compat_main_thread(thread) || compat_is_luajit(thread);
-}
-
-static void set_awaiting(Target *target, bool awaits_client) {
-    session_lock();
-    target->awaits_client = awaits_client;
-    session_unlock();
 }
 
 int module_listen(lua_State *thread, const ListenOptions *options, Text *error) {
@@ -40,19 +34,17 @@ int module_listen(lua_State *thread, const ListenOptions *options, Text *error) 
         text_append_string(error, "on Lua 5.1, the first listen must not be inside a coroutine");
         return -1;
     }
-    Target *target = target_open(thread);
+    Target *target = process_open_target(thread);
     if (!target) {
         text_append_string(error, "not enough memory");
         return -1;
     }
-    target->releases_before_wait = session.releases;
-    /* A client may be done configuring before this thread has begun to wait. */
-    set_awaiting(target, options->waits);
-    int port = session_listen(&options->address, options->token_file, error);
+    target_set_awaiting(target, options->waits);
+    int port = process_listen(&options->address, options->token_file, error);
     if (port > 0) {
         module_inject(thread, options->waits ? EVENT_WAIT : EVENT_JOIN);
     }
-    set_awaiting(target, false);
+    target_set_awaiting(target, false);
     return port;
 }
 
@@ -122,7 +114,7 @@ static int listen_from_lua(lua_State *thread) {
 }
 
 static int stop_from_lua(lua_State *thread) {
-    session_stop();
+    process_stop_listening();
     module_inject(thread, EVENT_JOIN);
     return 0;
 }
@@ -179,8 +171,8 @@ int module_open(lua_State *thread) {
     }
     token_capture_environment();
     compat_prepare(thread); /* on_error needs it even with no server. */
-    if (session_is_listening() && can_join(thread)) {
-        target_open(thread);
+    if (process_is_listening() && can_join(thread)) {
+        process_open_target(thread);
     }
     lua_newtable(thread);
     for (size_t index = 0; index < COUNT_OF(functions); index++) {

@@ -1,6 +1,7 @@
 #include "dap/json.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,21 @@ void json_add_bytes(cJSON *object, const char *name, const char *bytes, size_t l
     text_append_utf8(&text, bytes, length);
     cJSON_AddStringToObject(object, name, text_string(&text));
     text_free(&text);
+}
+
+void json_add(cJSON *object, const char *name, cJSON *item) {
+    if (!cJSON_AddItemToObject(object, name, item)) {
+        cJSON_Delete(item);
+    }
+}
+
+void json_add_integer(cJSON *object, const char *name, int integer) {
+    char digits[sizeof "-2147483648"];
+    snprintf(digits, sizeof digits, "%d", integer);
+    cJSON *item = cJSON_CreateRaw(digits);
+    if (!cJSON_AddItemToObjectCS(object, name, item)) {
+        cJSON_Delete(item);
+    }
 }
 
 cJSON *json_append_object(cJSON *array) {

@@ -21,6 +21,13 @@ bool json_is_true(const cJSON *object, const char *name);
 /* Adds a string member made by text_append_utf8, so that a NUL does not cut it. */
 void json_add_bytes(cJSON *object, const char *name, const char *bytes, size_t length);
 
+/* Adds a member, or frees it when memory is short. */
+void json_add(cJSON *object, const char *name, cJSON *item);
+
+/* Adds a number that is only to be printed, under a name that lasts. cJSON would print it by way of
+ * a double, which takes ten times as long. */
+void json_add_integer(cJSON *object, const char *name, int integer);
+
 /* Adds an empty object to an array, and gives it. */
 cJSON *json_append_object(cJSON *array);
 

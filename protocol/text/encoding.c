@@ -158,3 +158,7 @@ bool text_decode_base64(Text *text, const char *base64, size_t length) {
     text_truncate(text, decoded_length < 0 ? start : start + (size_t)decoded_length);
     return decoded_length >= 0;
 }
+
+bool utf8_is_plain_text(const char *bytes, size_t length) {
+    return !memchr(bytes, 0, length) && utf8_is_valid(bytes, length);
+}

@@ -16,8 +16,14 @@ size_t utf8_character_length(const char *bytes, size_t length);
 size_t utf8_valid_length(const char *bytes, size_t length);
 
 static inline bool utf8_is_valid(const char *bytes, size_t length) {
+
+    /* The same, and without NUL, so that a C or JSON string holds the bytes as they are. */
+    bool utf8_is_plain_text(const char *bytes, size_t length);
     return utf8_valid_length(bytes, length) == length;
 }
+
+/* The same, and without NUL, so that a C or JSON string holds the bytes as they are. */
+bool utf8_is_plain_text(const char *bytes, size_t length);
 
 /* Editors on Windows start a file with this, and neither Lua nor an editor counts it. */
 static inline size_t byte_order_mark_length(const char *text, size_t length) {

@@ -8,8 +8,9 @@
 
 static inline uint64_t hash_bytes(const char *bytes, size_t length) {
     uint64_t hash = 0xcbf29ce484222325;
-    for (size_t index = 0; index < length; index++)
+    for (size_t index = 0; index < length; index++) {
         hash = (hash ^ (unsigned char)bytes[index]) * 0x100000001b3;
+    }
     return hash;
 }
 

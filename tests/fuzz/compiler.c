@@ -22,8 +22,9 @@ typedef struct Pieces {
 static void *allocate(void *context, void *block, size_t old_size, size_t new_size) {
     (void)context;
     (void)old_size;
-    if (new_size > 0)
+    if (new_size > 0) {
         return realloc(block, new_size);
+    }
     free(block);
     return NULL;
 }
@@ -50,8 +51,9 @@ static void check_instruction(const FunctionImage *image, int position) {
     Opcode opcode = instruction_opcode(instruction);
     const OpcodeInfo *info = &opcode_info[opcode];
     OperandKind either = instruction_k(instruction) ? OPERAND_CONSTANT : OPERAND_REGISTER;
-    if (opcode != OP_RETURN || instruction_b(instruction) != 1)
+    if (opcode != OP_RETURN || instruction_b(instruction) != 1) {
         check_operand(image, info->a, instruction_a(instruction));
+    }
     check_operand(image, info->b,
                   info->format == FORMAT_ABX ? instruction_bx(instruction)
                                              : instruction_b(instruction));
@@ -64,13 +66,16 @@ static void check_instruction(const FunctionImage *image, int position) {
 }
 
 static void check_code(const FunctionImage *image) {
-    for (int position = 0; position < image->instruction_count; position++)
+    for (int position = 0; position < image->instruction_count; position++) {
         check_instruction(image, position);
+    }
     for (const ImageLocal *local = image->locals;
-         image->locals && local < image->locals + image->local_count; local++)
+         image->locals && local < image->locals + image->local_count; local++) {
         assert(local->start <= local->end && local->end <= image->instruction_count);
-    for (int index = 0; index < image->child_count; index++)
+    }
+    for (int index = 0; index < image->child_count; index++) {
         check_code(image->children[index]);
+    }
 }
 
 static int write_to_stream(void *stream, const void *bytes, size_t size) {
@@ -86,15 +91,17 @@ static Bytes load(Bytes chunk, size_t piece_size) {
     LoadResult result =
         is_binary ? image_read(&arena, &input, "=s") : compile_chunk(&arena, &input, "=s", "s", 0);
     assert(result.status != LOAD_NO_MEMORY);
-    if (result.status == LOAD_OK && !is_binary)
+    if (result.status == LOAD_OK && !is_binary) {
         check_code(result.main);
+    }
 
     Bytes outcome;
     FILE *stream = open_memstream(&outcome.bytes, &outcome.size);
-    if (result.status == LOAD_OK)
+    if (result.status == LOAD_OK) {
         image_write(result.main, false, write_to_stream, stream);
-    else
+    } else {
         fputs(result.message, stream);
+    }
     fclose(stream);
     free(pieces.current);
     arena_release(&arena);
@@ -111,8 +118,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Bytes chunk = {(char *)data, size};
     Bytes outcome = load(chunk, SIZE_MAX);
     expect_outcome(chunk, size % 16 + 1, outcome);
-    if (outcome.bytes[0] == IMAGE_FIRST_BYTE)
+    if (outcome.bytes[0] == IMAGE_FIRST_BYTE) {
         expect_outcome(outcome, SIZE_MAX, outcome);
+    }
     free(outcome.bytes);
     return 0;
 }

@@ -9,9 +9,9 @@
 #include <stdatomic.h>
 
 #include "entry/module.h"
+#include "include/moonstep.h"
 #include "library/client.h"
 #include "requests.h"
-#include "session/session.h"
 
 enum {
     REQUEST_LIMIT = 32,
@@ -119,11 +119,19 @@ static void send_requests(Driver *driver) {
     }
 }
 
+/* The port outlives the state that opened it. */
+static int open_port(void) {
+    lua_State *state = luaL_newstate();
+    int port = moonstep_listen(state, "0", false);
+    lua_close(state);
+    return port;
+}
+
 static Client *attach(void) {
     static Address address;
     Text error = {0};
     if (address.port == 0) {
-        address.port = session_listen(&address, &error);
+        address.port = open_port();
     }
     Client *client = client_connect(&address, NULL, TIMEOUT_MILLISECONDS, &error);
     assert(client);

@@ -393,6 +393,10 @@ lua_State *engine_resumer(Engine *engine, lua_State *thread) {
     return probe_resumer(thread);
 }
 
+bool engine_is_past(lua_State *thread) {
+    return probe_past_thread(thread) != NULL;
+}
+
 Catcher engine_catcher(lua_State *thread, int level) {
     static const Catcher catchers[] = {
         [PROBE_NOT_CATCHING] = CATCHER_NONE, [PROBE_C_PCALL] = CATCHER_HOST,

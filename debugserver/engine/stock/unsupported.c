@@ -1,6 +1,11 @@
 /* What a stock Lua does not show: who catches an error, and instructions. */
 #include "engine/engine.h"
 
+bool engine_is_past(lua_State *thread) {
+    (void)thread;
+    return false;
+}
+
 Catcher engine_catcher(lua_State *thread, int level) {
     (void)thread;
     (void)level;

@@ -28,8 +28,9 @@ TEST(idle_chunks_are_bounded_in_number_and_held_ones_stay) {
     MAKE_FILES("held.lua", "dropped.lua");
     Chunk *held = load("@held.lua");
     load_and_drop("@dropped.lua", strlen("@dropped.lua"));
-    for (int number = 0; number < 2 * REGISTRY_IDLE_CHUNK_LIMIT; number++)
+    for (int number = 0; number < 2 * REGISTRY_IDLE_CHUNK_LIMIT; number++) {
         load_numbered_string(number);
+    }
     ck_assert_int_eq(count_loaded(), REGISTRY_IDLE_CHUNK_LIMIT + 1);
     ck_assert(binds(held, "$/held.lua"));
     ck_assert_contains(take_events(), "'reason':'removed','source':{'name':'dropped.lua'");
@@ -41,8 +42,9 @@ TEST(idle_chunks_are_bounded_in_bytes) {
         SIZE = REGISTRY_IDLE_BYTE_LIMIT / (COUNT - 1)
     };
     char *code = memset(malloc(SIZE), ';', SIZE);
-    for (int number = 0; number < COUNT; number++)
+    for (int number = 0; number < COUNT; number++) {
         load_and_drop(code, SIZE - number);
+    }
     free(code);
     ck_assert_int_lt(count_loaded(), COUNT);
     ck_assert_int_gt(count_loaded(), 0);
@@ -60,9 +62,9 @@ TEST(a_client_can_name_only_so_many_documents) {
     cJSON *reference = cJSON_AddNumberToObject(source, "sourceReference", 0);
     const char *error = NULL;
     int count = 0;
-    do
+    do {
         cJSON_SetNumberValue(reference, count + 1);
-    while (dap_sources_open(sources, source, &error) && ++count <= EDITOR_DOCUMENT_LIMIT);
+    } while (dap_sources_open(sources, source, &error) && ++count <= EDITOR_DOCUMENT_LIMIT);
     cJSON_Delete(source);
     ck_assert_int_eq(count, EDITOR_DOCUMENT_LIMIT);
     ck_assert_contains(error, formatted("at most %d", EDITOR_DOCUMENT_LIMIT));
@@ -71,8 +73,9 @@ TEST(a_client_can_name_only_so_many_documents) {
 
 TEST(settings_lists_are_bounded) {
     Text list = {0};
-    for (int count = 0; count < SOURCE_LIST_LIMIT; count++)
+    for (int count = 0; count < SOURCE_LIST_LIMIT; count++) {
         text_append_string(&list, ",'a'");
+    }
     ck_assert_ptr_null(attach(formatted("{'skipFiles':[%s]}", list.bytes + 1)));
     ck_assert_contains(attach(formatted("{'skipFiles':['a'%s]}", list.bytes)),
                        formatted("at most %d", SOURCE_LIST_LIMIT));
@@ -88,20 +91,23 @@ TEST(the_search_of_folders_ends_at_its_limit) {
 }
 
 static void *load_many(void *unused) {
-    for (int number = 0; number < 2000; number++)
+    for (int number = 0; number < 2000; number++) {
         load_numbered_string(number);
+    }
     return unused;
 }
 
 TEST(threads_share_chunks_while_clients_come_and_go) {
     pthread_t threads[3];
-    for (int index = 0; index < 3; index++)
+    for (int index = 0; index < 3; index++) {
         ck_assert_int_eq(pthread_create(&threads[index], NULL, load_many, NULL), 0);
+    }
     for (int round = 0; round < 100; round++) {
         attach("{'skipFiles':['a']}");
         why_unbound("$/a.lua");
     }
-    for (int index = 0; index < 3; index++)
+    for (int index = 0; index < 3; index++) {
         pthread_join(threads[index], NULL);
+    }
     ck_assert_int_eq(count_loaded(), 2000);
 }

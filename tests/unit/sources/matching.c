@@ -153,7 +153,7 @@ TEST(a_client_that_speaks_in_uris_gets_uris) {
     MAKE_FILES("a b.lua", "c d.lua");
     ck_assert(binds(load("@a b.lua"), "file://$/a%20b.lua"));
     ck_assert_contains(shown_source(load("@a b.lua")), "'path':'file://$/a%20b.lua'");
-    attach("{'pathFormat':'uri'}");
+    attach("{'wantsUris':true}");
     ck_assert_contains(shown_source(load("@c d.lua")), "'path':'file://$/c%20d.lua'");
 }
 

@@ -20,8 +20,9 @@ TEST(editors_spellings_have_one_clean_form) {
         {"file:///C%3A/Game/main.lua", "c:/Game/main.lua"},
         {"vscode-remote://ssh-remote+box/home/a.lua", "/home/a.lua"},
     };
-    for (size_t index = 0; index < COUNT_OF(cases); index++)
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
         ck_assert_str_eq(keep(path_from_editor(cases[index][0])), cases[index][1]);
+    }
 }
 
 TEST(a_path_is_extended_in_the_style_of_its_root) {
@@ -56,10 +57,12 @@ TEST(globs_match_by_component) {
         "p[a-z]th.lua",
     };
     static const char *const others[] = {"/usr/sh", "/share/**", "/usr/*.lua", "l/**", "**/*.tl"};
-    for (size_t index = 0; index < COUNT_OF(matching); index++)
+    for (size_t index = 0; index < COUNT_OF(matching); index++) {
         ck_assert_msg(path_matches_glob(path, matching[index]), "%s", matching[index]);
-    for (size_t index = 0; index < COUNT_OF(others); index++)
+    }
+    for (size_t index = 0; index < COUNT_OF(others); index++) {
         ck_assert_msg(!path_matches_glob(path, others[index]), "%s", others[index]);
+    }
     ck_assert(path_matches_glob("c:/Game/Lib/a.lua", "c:/game/lib/**"));
 }
 
@@ -103,8 +106,9 @@ TEST(loose_names_fit_no_lookalike) {
         {"main.script", "/p/main/script"},
         {"Game/Director", "/p/Game.Director.lua"},
     };
-    for (size_t index = 0; index < COUNT_OF(cases); index++)
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
         ck_assert_msg(!loose_name_fit(cases[index][0], cases[index][1]), "%s", cases[index][1]);
+    }
 }
 
 TEST(code_is_told_from_a_name) {

@@ -23,8 +23,9 @@ const char *keep(char *text) {
 
 static const char *replace(const char *text, const char *from, const char *to) {
     Text result = {0};
-    for (const char *found; (found = strstr(text, from)); text = found + strlen(from))
+    for (const char *found; (found = strstr(text, from)); text = found + strlen(from)) {
         text_format(&result, "%.*s%s", (int)(found - text), text, to);
+    }
     text_append_string(&result, text);
     return keep(text_take(&result));
 }
@@ -43,8 +44,9 @@ const char *formatted(const char *format, ...) {
 }
 
 static void make_folders_for(const char *path) {
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
         mkdir(formatted("%.*s", (int)(slash - path), path), 0700);
+    }
 }
 
 /* The kernel dates files by a coarse clock, so the tests set the date themselves. */
@@ -66,8 +68,9 @@ void write_old_file(const char *path, const char *text) {
 }
 
 void make_files(const char *const paths[]) {
-    for (; *paths; paths++)
+    for (; *paths; paths++) {
         write_old_file(*paths, "");
+    }
 }
 
 void make_link(const char *target, const char *path) {
@@ -99,7 +102,8 @@ const char *attach(const char *arguments) {
     cJSON *tree = parse(arguments);
     sources_detach(sources);
     static SourceEvents recorder = {record_event, &events};
-    const char *problem = dap_sources_attach(sources, tree, &recorder);
+    const char *problem =
+        dap_sources_attach(sources, tree, json_is_true(tree, "wantsUris"), &recorder);
     cJSON_Delete(tree);
     return problem;
 }
@@ -139,8 +143,9 @@ bool binds(const Chunk *chunk, const char *path) {
     DocumentId document = open_path(path);
     ChunkList list = sources_find(sources, document);
     bool listed = false;
-    for (size_t index = 0; index < list.count; index++)
+    for (size_t index = 0; index < list.count; index++) {
         listed |= list.chunks[index] == chunk;
+    }
     sources_release_all(sources, list);
     ck_assert(listed == sources_matches(sources, chunk, document));
     return listed;
@@ -178,12 +183,14 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 void test_tear_down(void) {
-    for (size_t index = 0; index < loaded.count; index++)
+    for (size_t index = 0; index < loaded.count; index++) {
         sources_release(sources, loaded.items[index]);
+    }
     sources_destroy(sources);
     nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    for (size_t index = 0; index < kept.count; index++)
+    for (size_t index = 0; index < kept.count; index++) {
         free(kept.items[index]);
+    }
     ARRAY_FREE(&kept);
     ARRAY_FREE(&loaded);
     text_free(&events);

@@ -14,8 +14,9 @@ static const char *generated_for(Chunk *chunk, const char *path, int line, int c
     size_t count = sources_generated(sources, chunk, open_path(path),
                                      (SourcePosition){line, column}, generated);
     const char *text = "";
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; index < count; index++) {
         text = formatted("%s%d:%d ", text, generated[index].line, generated[index].column);
+    }
     return text;
 }
 

@@ -1,0 +1,27 @@
+#include "core/common/frame.h"
+
+#include <string.h>
+
+#include "engine/compat/compat.h"
+
+static bool is_program_code(lua_State *thread, lua_Debug *record) {
+    lua_getinfo(thread, "S", record);
+    return record->what[0] != 'C' && !compat_is_lost_frame(record) &&
+           strcmp(record->source, "=" LAUNCHER_CHUNK_NAME) != 0;
+}
+
+bool frame_is_program(Frame frame) {
+    lua_Debug record;
+    return lua_getstack(frame.thread, frame.level, &record) &&
+           is_program_code(frame.thread, &record);
+}
+
+bool frame_find_program(Frame start, Frame *found) {
+    for (lua_Debug record; lua_getstack(start.thread, start.level, &record); start.level++) {
+        if (is_program_code(start.thread, &record)) {
+            *found = start;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,19 @@
+/* One activation of a function. Only the OS thread that is running the state may call these. */
+#ifndef MOONSTEP_CORE_COMMON_FRAME_H
+#define MOONSTEP_CORE_COMMON_FRAME_H
+
+#include "engine/engine.h"
+
+/* The level is that of lua_getstack, and holds until the state resumes. */
+typedef struct Frame {
+    lua_State *thread;
+    int level;
+} Frame;
+
+/* Whether the function is the program's own Lua code, and not C or the adapter's launcher. */
+bool frame_is_program(Frame frame);
+
+/* Finds the first such frame from `start` down. False if there is none. */
+bool frame_find_program(Frame start, Frame *found);
+
+#endif

@@ -1,0 +1,57 @@
+/* The breakpoints as one state has armed them: where each lands, and whether it fires.
+ *
+ * Only the OS thread that is running the state may call these.
+ */
+#ifndef MOONSTEP_CORE_CONTROL_BINDING_H
+#define MOONSTEP_CORE_CONTROL_BINDING_H
+
+#include "core/evaluate/condition.h"
+
+typedef struct Binding {
+    Breakpoint *breakpoint;
+    Condition *condition;
+    Condition *log_message;
+    bool has_failed;  /* Its condition has raised an error, which the client was told once. */
+    bool is_watching; /* It is a data breakpoint whose place has been looked up. */
+    bool is_leaving;
+} Binding;
+
+/* Invariants:
+ * - `all` is in order of rising id, and holds no breakpoint that has a refusal.
+ * - A Code is in `trapped`, once, just when it has traps. Each trap's binding is in `all`.
+ */
+typedef struct Bindings {
+    const Debuggee *debuggee;
+    Evaluator *evaluator;
+    ARRAY(Binding *) all;
+    ARRAY(Code *) trapped;
+    bool is_travelling; /* From one stop to the next, through the history. */
+    unsigned filters;   /* A bit for the FilterId of each that is an error filter. */
+} Bindings;
+
+/* Arms those of `wanted` that are new, or all if `rebinding`, and disarms those that have gone. */
+void bindings_update(Bindings *bindings, const BreakpointList *wanted, bool rebinding);
+
+/* For a unit that is new, or has more functions than before. */
+void bindings_place_in_unit(Bindings *bindings, Unit *unit);
+
+/* Take every trap away while the code changes, and place them all again. */
+void bindings_lift(Bindings *bindings);
+void bindings_place(Bindings *bindings);
+
+/* As the state closes, after its code has gone. */
+void bindings_destroy(Bindings *bindings);
+
+/* Whether a binding that was reached fires: its condition holds, its hit counts, and it does not
+ * just log. `subject_index` is that of the error for an error filter, that of the new value for a
+ * data breakpoint, and otherwise 0. `record` is as condition.h wants it. */
+bool binding_fires(const Bindings *bindings, Binding *binding, Frame frame, lua_Debug *record,
+                   int subject_index);
+
+static inline void binding_report(const Bindings *bindings, const Binding *binding,
+                                  Placement placement) {
+    const Debuggee *debuggee = bindings->debuggee;
+    debuggee->frontend->placed(debuggee->context, binding->breakpoint, placement);
+}
+
+#endif

@@ -1,0 +1,24 @@
+/* Which errors stop the program, at the line that raised them.
+ *
+ * By default a program that was already running is stopped only by an error that would end it. One
+ * that its host or coroutine.resume catches goes to the console. Only the OS thread that is running
+ * the state may call this.
+ */
+#ifndef MOONSTEP_CORE_CONTROL_ERRORS_H
+#define MOONSTEP_CORE_CONTROL_ERRORS_H
+
+#include "core/control/binding.h"
+
+typedef struct Errors {
+    const Debuggee *debuggee;
+    const Bindings *bindings;
+    bool was_awaited;       /* The program waited for its client, so it is no running service. */
+    bool is_running_script; /* The stand-alone interpreter ends if an error reaches it. */
+    lua_State *rethrower;   /* The coroutine in which coroutine.wrap will repeat the last error. */
+    bool is_shown;          /* The last error has had its stop, or its line in the console. */
+} Errors;
+
+/* For EVENT_ERROR and EVENT_UNHANDLED. Gives whether a filter stops for it, and fills the stop. */
+bool errors_check(Errors *errors, const Event *event, Stop *stop);
+
+#endif

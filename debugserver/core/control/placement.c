@@ -1,0 +1,187 @@
+#include "core/control/placement.h"
+
+#include "core/control/instructions.h"
+#include "core/control/trap.h"
+#include "core/stack/function_name.h"
+
+/* ---- Lines and columns ---- */
+
+static bool is_inside(const Code *inner, const Code *outer) {
+    return outer->first_line <= inner->first_line && inner->last_line <= outer->last_line;
+}
+
+/* The innermost function that spans the line. NULL at the top level of a file whose main chunk has
+ * run and been collected. */
+static const Code *find_scope(const Unit *unit, int line) {
+    const Code *scope = NULL;
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        const Code *code = unit->codes.items[index];
+        if (code_spans(code, line) && (!scope || is_inside(code, scope))) {
+            scope = code;
+        }
+    }
+    return scope;
+}
+
+/* The first line from `line` on with code in `scope`, or anywhere when that is NULL. */
+static int find_line(const Unit *unit, const Code *scope, int line) {
+    int found = 0;
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        Code *code = unit->codes.items[index];
+        if (code->last_line < line || (scope ? !is_inside(code, scope) : code->first_line > line)) {
+            continue;
+        }
+        int next = code_next_line(code, line);
+        if (next != 0 && (found == 0 || next < found)) {
+            found = next;
+        }
+    }
+    return found;
+}
+
+/* The column of the statement that starts at or after `wanted`, or else of the last before it. */
+static int find_column(const Unit *unit, SourcePosition wanted) {
+    int before = 0;
+    int after = 0;
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        const Code *code = unit->codes.items[index];
+        int count = code_spans(code, wanted.line) ? engine_instruction_count(code) : 0;
+        for (int position = 0; position < count; position++) {
+            Instruction instruction = engine_instruction(code, position);
+            if (instruction.line != wanted.line || !instruction.starts_statement) {
+                continue;
+            }
+            if (instruction.column < wanted.column) {
+                before = instruction.column > before ? instruction.column : before;
+            } else if (after == 0 || instruction.column < after) {
+                after = instruction.column;
+            }
+        }
+    }
+    return after ? after : before;
+}
+
+static bool trap_position(Bindings *bindings, Binding *binding, Code *code, SourcePosition at) {
+    if (at.column == 0) {
+        return code_next_line(code, at.line) == at.line &&
+               trap_add(bindings, code, binding, TRAP_LINE, at.line);
+    }
+    for (int position = 0; position < engine_instruction_count(code); position++) {
+        Instruction instruction = engine_instruction(code, position);
+        if (instruction.starts_statement && instruction.line == at.line &&
+            instruction.column == at.column) {
+            return trap_add(bindings, code, binding, TRAP_POSITION, position);
+        }
+    }
+    return false;
+}
+
+/* Moves `at` to where there is code. A line without any moves down within its own function, so that
+ * one at a function's end does not fire where the function is defined. */
+static bool place_at(Bindings *bindings, Binding *binding, const Unit *unit, SourcePosition *at) {
+    const Code *scope = NULL;
+    if (find_line(unit, NULL, at->line) != at->line) {
+        scope = find_scope(unit, at->line);
+        *at = (SourcePosition){scope ? find_line(unit, scope, at->line) : 0, 0};
+    }
+    if (at->column > 0) {
+        at->column = find_column(unit, *at);
+    }
+    bool is_placed = false;
+    for (size_t index = 0; at->line > 0 && index < unit->codes.count; index++) {
+        Code *code = unit->codes.items[index];
+        if (code_spans(code, at->line) && (!scope || is_inside(code, scope))) {
+            is_placed |= trap_position(bindings, binding, code, *at);
+        }
+    }
+    return is_placed;
+}
+
+static const char *explain_no_place(const Unit *unit, int line) {
+    if (!unit->has_lines) {
+        return "Its debug information is missing: the code was loaded stripped.";
+    }
+    return find_scope(unit, line) ? "There is no code at or after this line."
+                                  : "The code at this line has already run, and is gone. The "
+                                    "breakpoint will be set if the file is loaded again.";
+}
+
+/* For frames that were running at a reload. The new code says where the breakpoint is. */
+static void place_in_old_code(Bindings *bindings, Binding *binding, const Unit *unit, int line) {
+    for (size_t index = 0; line > 0 && index < unit->codes.count; index++) {
+        trap_position(bindings, binding, unit->codes.items[index], (SourcePosition){line, 0});
+    }
+}
+
+static void place_source(Bindings *bindings, Binding *binding, const Unit *unit) {
+    Breakpoint *breakpoint = binding->breakpoint;
+    SourcePosition wanted = breakpoint->setting.position;
+    SourcePosition generated[SOURCES_MAX_GENERATED];
+    size_t count = sources_generated(bindings->debuggee->sources, unit->chunk,
+                                     breakpoint->setting.document, wanted, generated);
+    if (unit->is_replaced) {
+        place_in_old_code(bindings, binding, unit, count > 0 ? generated->line : 0);
+        return;
+    }
+    bool is_placed = false;
+    for (size_t index = 0; index < count; index++) {
+        SourcePosition at = {generated[index].line, wanted.column ? generated[index].column : 0};
+        bool is_usable = index == 0 || find_line(unit, NULL, at.line) == at.line;
+        if (is_usable && place_at(bindings, binding, unit, &at) && !is_placed) {
+            is_placed = true;
+            binding_report(bindings, binding, (Placement){.location = {unit->chunk, at}});
+        }
+    }
+    if (!is_placed) {
+        const char *problem = explain_no_place(unit, count ? generated->line : 0);
+        binding_report(bindings, binding, (Placement){.problem = problem});
+    }
+}
+
+/* ---- Functions and instructions ---- */
+
+static void place_entry(Bindings *bindings, Binding *binding, Code *code) {
+    int line = code ? code_next_line(code, 1) : 0;
+    if (line > 0 && trap_add(bindings, code, binding, TRAP_ENTRY, 0)) {
+        binding_report(bindings, binding, (Placement){.location = {code->unit->chunk, {line, 0}}});
+    }
+}
+
+static void place_by_declared_name(Bindings *bindings, Binding *binding, const Unit *unit) {
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        if (function_name_matches(bindings->debuggee->sources, unit->codes.items[index],
+                                  binding->breakpoint->setting.name)) {
+            place_entry(bindings, binding, unit->codes.items[index]);
+        }
+    }
+}
+
+static void place_instruction(Bindings *bindings, Binding *binding) {
+    CodePlace place = instruction_find(bindings->debuggee, binding->breakpoint->setting.address);
+    if (place.code && place.position >= 0 &&
+        place.position < engine_instruction_count(place.code) &&
+        trap_add(bindings, place.code, binding, TRAP_POSITION, place.position)) {
+        binding_report(bindings, binding, (Placement){0});
+    }
+}
+
+void placement_in_unit(Bindings *bindings, Binding *binding, Unit *unit) {
+    if (binding->breakpoint->setting.kind == BREAKPOINT_SOURCE) {
+        place_source(bindings, binding, unit);
+    } else {
+        place_by_declared_name(bindings, binding, unit);
+    }
+}
+
+void placement_in_state(Bindings *bindings, Binding *binding) {
+    const BreakpointSetting *setting = &binding->breakpoint->setting;
+    if (setting->kind == BREAKPOINT_INSTRUCTION) {
+        place_instruction(bindings, binding);
+    } else if (setting->kind == BREAKPOINT_FUNCTION) {
+        place_entry(bindings, binding, function_name_look_up(bindings->debuggee, setting->name));
+        const CodeIndex *units = engine_units(bindings->debuggee->engine);
+        for (size_t index = 0; index < units->count; index++) {
+            place_by_declared_name(bindings, binding, units->items[index]);
+        }
+    }
+}

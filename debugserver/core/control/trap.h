@@ -1,0 +1,37 @@
+/* Traps: the places in a function's code at which the engine reports for some binding.
+ *
+ * Only the OS thread that is running the state may call these.
+ */
+#ifndef MOONSTEP_CORE_CONTROL_TRAP_H
+#define MOONSTEP_CORE_CONTROL_TRAP_H
+
+#include "core/control/binding.h"
+
+typedef enum TrapKind {
+    TRAP_LINE,
+    TRAP_POSITION,
+    TRAP_ENTRY, /* The first line that each call runs. */
+} TrapKind;
+
+typedef struct Trap {
+    Binding *binding;
+    TrapKind kind;
+    int where;       /* The line or the position. */
+    bool is_entered; /* A call has begun, and has not run a line yet. */
+    struct Trap *next;
+} Trap;
+
+/* Does nothing if the binding has that trap already. False when memory is short. */
+bool trap_add(Bindings *bindings, Code *code, Binding *binding, TrapKind kind, int where);
+
+void traps_remove(Bindings *bindings, Code *code, bool (*is_chosen)(const Trap *trap));
+void traps_remove_everywhere(Bindings *bindings, bool (*is_chosen)(const Trap *trap));
+
+/* For code that is going: frees its traps, and leaves the engine alone. */
+void traps_forget(Bindings *bindings, Code *code);
+
+/* Runs the bindings that the event reaches, and adds those that fire to a stop that has no reason
+ * yet. Gives whether any did. */
+bool traps_check(const Bindings *bindings, const Event *event, Stop *stop);
+
+#endif

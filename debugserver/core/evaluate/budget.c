@@ -1,0 +1,117 @@
+#include "core/evaluate/budget.h"
+
+#include <assert.h>
+
+#include "engine/compat/compat.h"
+
+static bool is_running(unsigned run) {
+    return run % 2 == 1;
+}
+
+/* The timer ends after a tick in which nothing ran. */
+bool budget_tick(Budget *budget) {
+    unsigned run = budget->run;
+    int limit = budget->milliseconds;
+    if (run != budget->seen_run) {
+        budget->seen_run = run;
+        budget->seen_milliseconds = 0;
+        return true;
+    }
+    if (is_running(run) && limit > 0) {
+        budget->seen_milliseconds += BUDGET_TICK_MILLISECONDS;
+        if (budget->seen_milliseconds >= limit) {
+            budget->expired_run = run;
+            engine_interrupt(budget->debuggee->engine);
+        }
+        return true;
+    }
+    /* A run that begins now either sees this store, or is seen by the load after it. */
+    budget->has_timer = false;
+    return budget->run != run && !atomic_exchange(&budget->has_timer, true);
+}
+
+static void begin_run(Budget *budget, int milliseconds) {
+    atomic_store_explicit(&budget->milliseconds, milliseconds, memory_order_relaxed);
+    unsigned previous = atomic_fetch_add(&budget->run, 1);
+    assert(!is_running(previous));
+    (void)previous;
+    if (milliseconds > 0 && !budget->has_timer && !atomic_exchange(&budget->has_timer, true) &&
+        !budget->debuggee->frontend->start_timer(budget->debuggee->context)) {
+        budget->has_timer = false;
+    }
+}
+
+static void end_run(Budget *budget) {
+    unsigned run = atomic_load_explicit(&budget->run, memory_order_relaxed);
+    atomic_store_explicit(&budget->run, run + 1, memory_order_relaxed);
+}
+
+/* Moves the call to `runner`, and its results or its error back. */
+static int call_on(Engine *engine, lua_State *runner, lua_State *thread, int argument_count,
+                   CallKind kind) {
+    if (runner == thread) {
+        return engine_call(engine, thread, argument_count, kind);
+    }
+    int top = lua_gettop(runner);
+    lua_xmove(thread, runner, argument_count + 1);
+    int status = engine_call(engine, runner, argument_count, kind);
+    int result_count = lua_gettop(runner) - top;
+    if (!lua_checkstack(thread, result_count)) {
+        lua_settop(runner, top);
+        lua_pushliteral(thread, "too many results");
+        return LUA_ERRRUN;
+    }
+    lua_xmove(runner, thread, result_count);
+    return status;
+}
+
+int budget_call(Budget *budget, int argument_count, int milliseconds) {
+    const Debuggee *debuggee = budget->debuggee;
+    lua_State *runner = budget->event_thread;
+    if (!engine_can_call_on(debuggee->engine, runner) ||
+        !lua_checkstack(runner, argument_count + LUA_MINSTACK)) {
+        runner = debuggee->spare_thread;
+    }
+    int base = lua_gettop(debuggee->spare_thread) - argument_count - 1;
+    begin_run(budget, milliseconds);
+    int status =
+        call_on(debuggee->engine, runner, debuggee->spare_thread, argument_count, CALL_CHUNK);
+    const char *interruption = budget_interruption(budget);
+    end_run(budget);
+    /* The code may have caught it, or its message handler may have failed on it. */
+    if (interruption) {
+        lua_settop(debuggee->spare_thread, base);
+        lua_pushstring(debuggee->spare_thread, interruption);
+        return LUA_ERRRUN;
+    }
+    return status;
+}
+
+int budget_call_expression(Budget *budget, lua_State *thread, int argument_count,
+                           int milliseconds) {
+    const Debuggee *debuggee = budget->debuggee;
+    lua_State *runner = thread;
+    if (!engine_can_call_on(debuggee->engine, thread) &&
+        lua_checkstack(debuggee->spare_thread, argument_count + 1)) {
+        runner = debuggee->spare_thread;
+    }
+    begin_run(budget, milliseconds);
+    int status = call_on(debuggee->engine, runner, thread, argument_count, CALL_EXPRESSION);
+    end_run(budget);
+    return status;
+}
+
+const char *budget_interruption(const Budget *budget) {
+    unsigned run = budget->run;
+    if (!is_running(run)) {
+        return NULL;
+    }
+    if (budget->expired_run == run) {
+        return "stopped, since it ran too long";
+    }
+    return budget->debuggee->frontend->is_cancelled(budget->debuggee->context) ? "cancelled" : NULL;
+}
+
+bool budget_has_expired(const Budget *budget) {
+    return budget->expired_run + 1 == budget->run;
+}

@@ -1,0 +1,399 @@
+#include "core/evaluate/expression.h"
+
+#include <string.h>
+
+#include "core/evaluate/evaluate.h"
+#include "core/evaluate/variable.h"
+#include "syntax/tokens.h"
+#include "text/array.h"
+
+enum {
+    /* The program waits for each run, and no user is there to cancel it. */
+    RUN_MILLISECONDS = 1000,
+    /* Each such run holds the program up, so an expression has only so many. */
+    EXPIRED_RUN_LIMIT = 3,
+    /* What a run may push without asking for more of LUA_MINSTACK. */
+    FREE_ARGUMENT_SLOTS = 10,
+};
+
+typedef enum Origin {
+    ORIGIN_GLOBAL, /* Not a parameter. */
+    ORIGIN_LOCAL,
+    ORIGIN_UPVALUE,
+    ORIGIN_OUTER, /* In an enclosing function's frame, which each run must search for. */
+    ORIGIN_SUBJECT,
+} Origin;
+
+typedef struct Name {
+    char *spelling;
+    Origin origin;
+    int index;
+} Name;
+
+/* What tells apart the scopes that can share one line. */
+typedef struct Landmarks {
+    int local_count;
+    const char *last_local; /* Compared, and never read. */
+} Landmarks;
+
+struct Expression {
+    Evaluator *evaluator;
+    char *text;
+    const char *subject;
+    ARRAY(Name) names; /* With _ENV last, where there is one. */
+    int expired_runs;
+    bool has_varargs;
+
+    /* The plan, whose function is in the registry under the expression's address. */
+    bool is_planned;
+    bool has_globals;
+    bool has_upvalues;
+    bool has_outer;
+    int parameter_count;
+    Landmarks landmarks;
+    int first_line; /* Of the function that it was made in. */
+    int last_line;
+};
+
+typedef enum Outcome {
+    OUTCOME_VALUE,
+    OUTCOME_ERROR,
+    OUTCOME_REPLAN,
+} Outcome;
+
+/* What a protected step works on. */
+typedef struct Task {
+    Activation activation;
+    Expression *expression;
+    bool has_subject;
+    const char *name;
+} Task;
+
+static bool add_name(Expression *expression, const char *bytes, size_t length) {
+    for (size_t index = 0; index < expression->names.count; index++) {
+        const char *spelling = expression->names.items[index].spelling;
+        if (strncmp(spelling, bytes, length) == 0 && !spelling[length]) {
+            return true;
+        }
+    }
+    char *spelling = strndup(bytes, length);
+    if (spelling && ARRAY_PUSH(&expression->names, (Name){.spelling = spelling})) {
+        return true;
+    }
+    free(spelling);
+    return false;
+}
+
+static bool read_names(Expression *expression) {
+    Tokens tokens = tokens_open(expression->text, strlen(expression->text));
+    while (tokens_next(&tokens)) {
+        expression->has_varargs |= tokens_at(&tokens, "...");
+        if (tokens.kind == TOKEN_VARIABLE && !tokens_at(&tokens, "_ENV") &&
+            !add_name(expression, tokens.start, tokens.length)) {
+            return false;
+        }
+    }
+    return !COMPAT_HAS_ENV_VARIABLE || add_name(expression, "_ENV", strlen("_ENV"));
+}
+
+Expression *expression_create(Evaluator *evaluator, const char *text, size_t length,
+                              const char *subject) {
+    Expression *expression = calloc(1, sizeof *expression);
+    if (expression) {
+        *expression = (Expression){.evaluator = evaluator, .subject = subject};
+    }
+    if (expression && (expression->text = strndup(text, length)) && read_names(expression)) {
+        return expression;
+    }
+    expression_destroy(expression, NULL);
+    return NULL;
+}
+
+void expression_destroy(Expression *expression, lua_State *thread) {
+    if (!expression) {
+        return;
+    }
+    if (thread && lua_checkstack(thread, 3)) {
+        if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, expression) != LUA_TNIL) {
+            lua_pushnil(thread);
+            compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, expression);
+        }
+        lua_pop(thread, 1);
+    }
+    for (size_t index = 0; index < expression->names.count; index++) {
+        free(expression->names.items[index].spelling);
+    }
+    ARRAY_FREE(&expression->names);
+    free(expression->text);
+    free(expression);
+}
+
+/* ---- Planning, in protected mode ---- */
+
+static Origin locate(Task *task, lua_State *thread, Name *name) {
+    Expression *expression = task->expression;
+    if (task->has_subject && strcmp(name->spelling, task->expression->subject) == 0) {
+        return ORIGIN_SUBJECT;
+    }
+    bool is_environment = COMPAT_HAS_ENV_VARIABLE && strcmp(name->spelling, "_ENV") == 0;
+    if (is_environment && !expression->has_globals && !tokens_contain(expression->text, "_ENV")) {
+        return ORIGIN_GLOBAL;
+    }
+
+    Variable variable =
+        variable_find(expression->evaluator->debuggee, &task->activation, name->spelling);
+    name->index = variable.index;
+    if (variable.is_outer && is_environment) {
+        /* The usual case needs no search on each run: the chunk's own _ENV is the same table. */
+        variable_push(&variable, thread, name->spelling);
+        compat_push_globals(thread);
+        bool is_default = lua_rawequal(thread, -1, -2);
+        lua_pop(thread, 2);
+        return is_default ? ORIGIN_GLOBAL : ORIGIN_OUTER;
+    }
+    if (variable.is_outer) {
+        return ORIGIN_OUTER;
+    }
+    if (variable.kind == VARIABLE_GLOBAL) {
+        expression->has_globals = true;
+        return ORIGIN_GLOBAL;
+    }
+    return variable.kind == VARIABLE_LOCAL ? ORIGIN_LOCAL : ORIGIN_UPVALUE;
+}
+
+static void push_code(const Expression *expression, lua_State *thread) {
+    luaL_Buffer code;
+    luaL_buffinit(thread, &code);
+    luaL_addstring(&code, "return function(");
+    const char *separator = "";
+    for (size_t index = 0; index < expression->names.count; index++) {
+        if (expression->names.items[index].origin != ORIGIN_GLOBAL) {
+            luaL_addstring(&code, separator);
+            luaL_addstring(&code, expression->names.items[index].spelling);
+            separator = ", ";
+        }
+    }
+    if (expression->has_varargs) {
+        luaL_addstring(&code, separator);
+        luaL_addstring(&code, "...");
+    }
+    luaL_addstring(&code, ") return ");
+    luaL_addstring(&code, expression->text);
+    luaL_addstring(&code, "\nend");
+    luaL_pushresult(&code);
+}
+
+/* Pushes the function, or the message of a syntax error, which is kept so as to compile once. */
+static void push_compiled(const Expression *expression, lua_State *thread) {
+    /* Checked alone first, so that it cannot close the function around it. */
+    const char *code = lua_pushfstring(thread, "return %s", expression->text);
+    if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) != LUA_OK) {
+        return;
+    }
+    push_code(expression, thread);
+    code = lua_tostring(thread, -1);
+    if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) == LUA_OK) {
+        lua_call(thread, 0, 1);
+    }
+}
+
+static Landmarks find_landmarks(Activation *activation, lua_State *thread) {
+    Landmarks landmarks = {0};
+    for (;;) {
+        const char *name = activation_local_name(activation, thread, landmarks.local_count + 1);
+        if (!name || activation_is_temporary(name)) {
+            return landmarks;
+        }
+        landmarks.last_local = name;
+        landmarks.local_count++;
+    }
+}
+
+static int plan(lua_State *thread) {
+    Task *task = lua_touserdata(thread, 1);
+    Expression *expression = task->expression;
+    const char *obstacle =
+        compat_varargs_obstacle(task->activation.frame.thread, &task->activation.record);
+    if (expression->has_varargs && obstacle) {
+        luaL_error(thread, "%s", obstacle);
+    }
+
+    bool can_reuse = expression->is_planned;
+    expression->is_planned = expression->has_globals = expression->has_upvalues = false;
+    expression->has_outer = false;
+    expression->parameter_count = 0;
+    for (size_t index = 0; index < expression->names.count; index++) {
+        Name *name = &expression->names.items[index];
+        Origin origin = locate(task, thread, name);
+        can_reuse &= (origin == ORIGIN_GLOBAL) == (name->origin == ORIGIN_GLOBAL);
+        name->origin = origin;
+        expression->parameter_count += origin != ORIGIN_GLOBAL;
+        expression->has_upvalues |= origin == ORIGIN_UPVALUE;
+        expression->has_outer |= origin == ORIGIN_OUTER;
+    }
+    expression->landmarks = find_landmarks(&task->activation, thread);
+    if (!can_reuse) {
+        push_compiled(expression, thread);
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, expression);
+    }
+    expression->is_planned = true;
+    return 0;
+}
+
+/* ---- Running ---- */
+
+/* Runs `function` in protected mode on the spare coroutine, and moves any error to `thread`. A call
+ * on `thread` itself would spoil LuaJIT's record of its top frame. */
+static bool protect(lua_State *thread, lua_Debug *frame, lua_CFunction function, Task task) {
+    lua_State *spare = task.expression->evaluator->debuggee->spare_thread;
+    task.activation = (Activation){.frame = {thread, 0}, .record = *frame};
+    lua_getinfo(thread, "Sl", &task.activation.record);
+    bool succeeded = compat_protect(spare, function, &task) == LUA_OK;
+    if (!succeeded) {
+        lua_xmove(spare, thread, 1);
+    }
+    return succeeded;
+}
+
+static int fetch_outer(lua_State *spare) {
+    Task *task = lua_touserdata(spare, 1);
+    Variable variable = variable_find_outer(&task->activation, spare, task->name);
+    variable_push(&variable, spare, task->name);
+    lua_xmove(spare, task->activation.frame.thread, 1);
+    return 0;
+}
+
+/* A parameter is checked by its name as it is fetched, which leaves the names that could have come
+ * into scope since the plan was made. */
+static bool is_same_scope(const Expression *expression, lua_State *thread, lua_Debug *frame) {
+    const Landmarks *landmarks = &expression->landmarks;
+    const char *next_local = lua_getlocal(thread, frame, landmarks->local_count + 1);
+    if (next_local && !activation_is_temporary(next_local)) {
+        return false;
+    }
+    if (!expression->has_globals && !expression->has_outer) {
+        return true;
+    }
+    return frame->linedefined == expression->first_line &&
+           frame->lastlinedefined == expression->last_line &&
+           (landmarks->local_count == 0 ||
+            lua_getlocal(thread, frame, landmarks->local_count) == landmarks->last_local);
+}
+
+/* Names are so short that calling strcmp would take a tenth of a run. */
+static bool is_same_name(const char *left, const char *right) {
+    while (*left && *left == *right) {
+        left++;
+        right++;
+    }
+    return *left == *right;
+}
+
+/* `function` is the stack slot of the frame's function. */
+static Outcome push_parameters(Expression *expression, lua_State *thread, lua_Debug *frame,
+                               int function, int subject_index) {
+    for (size_t index = 0; index < expression->names.count; index++) {
+        const Name *name = &expression->names.items[index];
+        if (name->origin == ORIGIN_LOCAL || name->origin == ORIGIN_UPVALUE) {
+            const char *found = name->origin == ORIGIN_LOCAL
+                                    ? lua_getlocal(thread, frame, name->index)
+                                    : lua_getupvalue(thread, function, name->index);
+            if (!found || !is_same_name(found, name->spelling)) {
+                return OUTCOME_REPLAN;
+            }
+        } else if (name->origin == ORIGIN_SUBJECT) {
+            lua_pushvalue(thread, subject_index);
+        } else if (name->origin == ORIGIN_OUTER &&
+                   !protect(thread, frame, fetch_outer,
+                            (Task){.expression = expression, .name = name->spelling})) {
+            return OUTCOME_ERROR;
+        }
+    }
+    return OUTCOME_VALUE;
+}
+
+static int push_varargs(lua_State *thread, lua_Debug *frame) {
+    int count = 0;
+    while (lua_checkstack(thread, LUA_MINSTACK) && lua_getlocal(thread, frame, -(count + 1))) {
+        count++;
+    }
+    return count;
+}
+
+static bool call(Expression *expression, lua_State *thread, int argument_count) {
+    Evaluator *evaluator = expression->evaluator;
+    if (budget_call_expression(&evaluator->budget, thread, argument_count, RUN_MILLISECONDS) ==
+        LUA_OK) {
+        return true;
+    }
+    expression->expired_runs += budget_has_expired(&evaluator->budget);
+    return false;
+}
+
+static Outcome attempt(Expression *expression, lua_State *thread, lua_Debug *frame,
+                       int subject_index) {
+    if (!is_same_scope(expression, thread, frame)) {
+        return OUTCOME_REPLAN;
+    }
+    /* On Lua 5.1 the compiled function borrows the frame's environment for the call. */
+    bool borrows = !COMPAT_HAS_ENV_VARIABLE && expression->has_globals;
+    int function = 0;
+    if (expression->has_upvalues || borrows) {
+        lua_getinfo(thread, "f", frame);
+        function = lua_gettop(thread);
+    }
+    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, expression) != LUA_TFUNCTION) {
+        return OUTCOME_ERROR;
+    }
+    if (borrows) {
+        lua_pushvalue(thread, -1);
+    }
+    Outcome outcome = push_parameters(expression, thread, frame, function, subject_index);
+    if (outcome != OUTCOME_VALUE) {
+        return outcome;
+    }
+    int vararg_count = expression->has_varargs ? push_varargs(thread, frame) : 0;
+
+    if (borrows) {
+        compat_push_default_environment(thread, function);
+        compat_set_chunk_environment(thread, function + 1);
+    }
+    bool has_value = call(expression, thread, expression->parameter_count + vararg_count);
+    if (borrows) {
+        compat_push_globals(thread);
+        compat_set_chunk_environment(thread, function + 1);
+    }
+    return has_value ? OUTCOME_VALUE : OUTCOME_ERROR;
+}
+
+static bool make_room(const Expression *expression, lua_State *thread) {
+    if (lua_checkstack(thread, (int)expression->names.count + LUA_MINSTACK)) {
+        return true;
+    }
+    lua_pushnil(thread);
+    return false;
+}
+
+bool expression_is_given_up(const Expression *expression) {
+    return expression->expired_runs >= EXPIRED_RUN_LIMIT;
+}
+
+bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame,
+                    int subject_index) {
+    if (expression->names.count > FREE_ARGUMENT_SLOTS && !make_room(expression, thread)) {
+        return false;
+    }
+    Outcome outcome =
+        expression->is_planned ? attempt(expression, thread, frame, subject_index) : OUTCOME_REPLAN;
+    if (outcome != OUTCOME_REPLAN) {
+        return outcome == OUTCOME_VALUE;
+    }
+
+    Task task = {.expression = expression, .has_subject = subject_index != 0};
+    if (!make_room(expression, thread) || !protect(thread, frame, plan, task)) {
+        return false;
+    }
+    expression->first_line = frame->linedefined;
+    expression->last_line = frame->lastlinedefined;
+    return attempt(expression, thread, frame, subject_index) == OUTCOME_VALUE;
+}

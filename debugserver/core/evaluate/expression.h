@@ -1,0 +1,29 @@
+/* An expression that is evaluated again and again at one place, as a breakpoint's condition is.
+ *
+ * It is compiled into a function whose parameters are the locals and upvalues that it names. A run
+ * checks that they are still in the same slots, pushes them and calls; it allocates nothing. Only
+ * the OS thread that is running the state may use an Expression, and only with that one state.
+ */
+#ifndef MOONSTEP_CORE_EVALUATE_EXPRESSION_H
+#define MOONSTEP_CORE_EVALUATE_EXPRESSION_H
+
+#include "core/evaluate/evaluator.h"
+
+typedef struct Expression Expression;
+
+/* Gives NULL when memory is short. */
+Expression *expression_create(Evaluator *evaluator, const char *text, size_t length,
+                              const char *subject);
+
+/* `thread` is NULL once the state is closing. Accepts NULL. */
+void expression_destroy(Expression *expression, lua_State *thread);
+
+/* Whether it has run out of time so often that it should not be run again. */
+bool expression_is_given_up(const Expression *expression);
+
+/* Leaves the value, or the error when it gives false, on top of some other new slots. Its
+ * `subject`, a name that must last, means the value at `subject_index`, unless that is 0. Does not
+ * raise, and needs LUA_MINSTACK free slots. */
+bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame, int subject_index);
+
+#endif

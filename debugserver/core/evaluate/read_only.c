@@ -1,0 +1,153 @@
+/* A hook does not say which instruction comes next, only its line. So before each instruction, all
+ * the stores of that line are judged by what their registers and upvalues hold at that moment. */
+#include "core/evaluate/read_only.h"
+
+#include <uv.h>
+
+#include "core/evaluate/harmless.h"
+#include "engine/compat/stores.h"
+#include "engine/word_map.h"
+
+enum {
+    INSTRUCTIONS_PER_CLOCK_READING = 256,
+    NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
+    /* A few dozen instructions can double a string until memory is gone. */
+    GROWTH_LIMIT_KILOBYTES = 16 * 1024,
+};
+
+static const char writes[] = "not evaluated, since it could change the program";
+static const char calls[] =
+    "not evaluated, since it calls a function that could change the program";
+
+typedef struct Judge {
+    Engine *engine;
+    ReadOnlyRun *run;
+    uint64_t deadline;
+    int kilobyte_limit;
+    WordMap known_functions; /* Those whose stores are in the list. */
+    StoreList stores;
+} Judge;
+
+/* A new closure may have taken the address of one that has been collected. */
+static void forget_stores(StoreList *stores, const void *function) {
+    size_t kept = 0;
+    for (size_t index = 0; index < stores->count; index++) {
+        if (stores->items[index].function != function) {
+            stores->items[kept++] = stores->items[index];
+        }
+    }
+    stores->count = kept;
+}
+
+static bool learn_stores(Judge *judge, lua_State *thread) {
+    const void *function = lua_topointer(thread, -1);
+    if (word_map_get(&judge->known_functions, (uintptr_t)function) &&
+        !engine_is_new(judge->engine, function)) {
+        return true;
+    }
+    forget_stores(&judge->stores, function);
+    return stores_find(thread, &judge->stores) &&
+           word_map_set(&judge->known_functions, (uintptr_t)function, judge);
+}
+
+/* The function is on top of the stack. LuaJIT has library functions in bytecode with no lines. */
+static const char *judge_call(Judge *judge, lua_State *thread, lua_Debug *event) {
+    lua_getinfo(thread, "S", event);
+    if (event->linedefined >= 0) {
+        return learn_stores(judge, thread) ? NULL : calls;
+    }
+    bool is_trusted = judge->run->trusted && lua_tocfunction(thread, -1) == judge->run->trusted;
+    return is_trusted || harmless_is_call(judge->engine, thread, event) ? NULL : calls;
+}
+
+/* The function is on top of the stack. */
+static bool is_harmless_store(Judge *judge, lua_State *thread, lua_Debug *event,
+                              const Store *store) {
+    const char *name = NULL;
+    switch (store->kind) {
+    case STORE_FIELD:
+        /* A register past the top belongs to another instruction of the line. */
+        name = lua_getlocal(thread, event, store->number);
+        return !name || (store->follows_constructor && name[0] == '(') ||
+               harmless_is_writable(judge->engine, thread, -1);
+    case STORE_UPVALUE_FIELD:
+        return lua_getupvalue(thread, -1, store->number) &&
+               harmless_is_writable(judge->engine, thread, -1);
+    case STORE_UPVALUE: {
+        const void *upvalue = compat_upvalue_id(thread, -1, store->number);
+        return upvalue && engine_is_new(judge->engine, upvalue);
+    }
+    default:
+        return false;
+    }
+}
+
+static const char *judge_instruction(Judge *judge, lua_State *thread, lua_Debug *event) {
+    int top = lua_gettop(thread);
+    const void *function = lua_topointer(thread, top);
+    lua_getinfo(thread, "l", event);
+    for (size_t index = 0; index < judge->stores.count; index++) {
+        const Store *store = &judge->stores.items[index];
+        if (store->function == function &&
+            (store->line == 0 || store->line == event->currentline) &&
+            !is_harmless_store(judge, thread, event, store)) {
+            return writes;
+        }
+        lua_settop(thread, top);
+    }
+    return NULL;
+}
+
+static const char *judge_progress(Judge *judge, lua_State *thread) {
+    if (--judge->run->instructions_left < 0) {
+        return "stopped, since it ran too many instructions";
+    }
+    if (lua_gc(thread, LUA_GCCOUNT, 0) > judge->kilobyte_limit) {
+        return "stopped, since it took too much memory";
+    }
+    bool is_late = judge->run->instructions_left % INSTRUCTIONS_PER_CLOCK_READING == 0 &&
+                   uv_hrtime() > judge->deadline;
+    return is_late ? "stopped, since it ran too long" : NULL;
+}
+
+/* A refusal is repeated at every instruction, which gets it past any pcall. */
+static const char *observe(void *context, lua_State *thread, lua_Debug *event) {
+    Judge *judge = context;
+    ReadOnlyRun *run = judge->run;
+    if (run->refusal) {
+        return run->refusal;
+    }
+    run->refusal = "not enough memory"; /* It stands if judging raises. */
+    int top = lua_gettop(thread);
+    lua_getinfo(thread, "f", event);
+    if (event->event != LUA_HOOKCOUNT) {
+        run->refusal = judge_call(judge, thread, event);
+    } else {
+        const char *refusal = judge_instruction(judge, thread, event);
+        run->refusal = refusal ? refusal : judge_progress(judge, thread);
+    }
+    lua_settop(thread, top);
+    return run->refusal;
+}
+
+int read_only_call(Engine *engine, lua_State *thread, int argument_count, ReadOnlyRun *run) {
+    harmless_prepare(thread);
+    Judge judge = {
+        .engine = engine,
+        .run = run,
+        .deadline = uv_hrtime() + (uint64_t)run->milliseconds * NANOSECONDS_PER_MILLISECOND,
+        .kilobyte_limit = lua_gc(thread, LUA_GCCOUNT, 0) + GROWTH_LIMIT_KILOBYTES,
+    };
+    run->refusal = NULL;
+    int base = lua_gettop(thread) - argument_count - 1;
+    int status = engine_call_observed(engine, thread, argument_count, (Observer){observe, &judge});
+    word_map_free(&judge.known_functions);
+    ARRAY_FREE(&judge.stores);
+    /* A pcall in tail position has no instruction after it. */
+    if (run->refusal && status == LUA_OK) {
+        lua_settop(thread, base);
+        lua_pushstring(thread, run->refusal);
+        return LUA_ERRRUN;
+    }
+    return status;
+}

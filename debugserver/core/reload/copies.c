@@ -1,0 +1,198 @@
+/* Subclasses that are copies. Penlight and others make a subclass by copying its base, so what a
+ * reload stores in the base must go to each copy that has not overridden it.
+ *
+ * A table counts as a copy if it has a value for every method of the class, shares one of them, and
+ * either names the class in a field or shares a function that the file defines on the class.
+ * For a new metamethod it is enough that this holds of the metamethods, since some libraries copy
+ * only those.
+ */
+#include "core/reload/plan.h"
+
+enum {
+    ANCESTOR_LIMIT = 16,
+};
+
+/* A library may keep these from a subclass. */
+static const char *const constructors[] = {"_init", "init",        "initialize",
+                                           "new",   "constructor", NULL};
+
+/* The fields in which libraries keep a class's base. */
+static const char *const base_fields[] = {"_base",    "base",       "__base", "super",
+                                          "_super",   "__super",    "parent", "_parent",
+                                          "__parent", "superclass", NULL};
+
+static bool is_metamethod(lua_State *thread, int key) {
+    return lua_type(thread, key) == LUA_TSTRING && strncmp(lua_tostring(thread, key), "__", 2) == 0;
+}
+
+/* Replaces a class with its base, or with nil. */
+static bool replace_with_base(lua_State *thread) {
+    for (const char *const *field = base_fields; *field; field++) {
+        if (compat_raw_get_field(thread, -1, *field) == LUA_TTABLE) {
+            lua_replace(thread, -2);
+            return true;
+        }
+        lua_pop(thread, 1);
+    }
+    lua_pushnil(thread);
+    lua_replace(thread, -2);
+    return false;
+}
+
+bool copies_descends(lua_State *thread, int table, int base) {
+    bool descends = false;
+    lua_pushvalue(thread, table);
+    for (int step = 0; step < ANCESTOR_LIMIT && !descends && replace_with_base(thread); step++) {
+        descends = lua_rawequal(thread, -1, base);
+    }
+    lua_pop(thread, 1);
+    return descends;
+}
+
+/* Pushes a table of the class's methods, or of its metamethods. Each is mapped to
+ * whether the file defines it on the class. */
+static void push_methods(Plan *plan, int class, bool are_metamethods, const Place *old_class) {
+    lua_State *thread = plan->thread;
+    lua_newtable(thread);
+    int methods = lua_gettop(thread);
+    for (lua_pushnil(thread); lua_next(thread, class); lua_settop(thread, methods + 1)) {
+        if (lua_isfunction(thread, -1) && is_metamethod(thread, -2) == are_metamethods) {
+            lua_pushvalue(thread, -2);
+            lua_pushboolean(thread, false);
+            lua_rawset(thread, methods);
+        }
+    }
+    for (const Place *child = old_class ? old_class->first_child : NULL; child;
+         child = child->next) {
+        if (child->definition && child->definition->kind == VALUE_FUNCTION &&
+            values_push_key(plan, &plan->old, child)) {
+            lua_pushvalue(thread, -1);
+            lua_rawget(thread, methods);
+            if (!lua_isnil(thread, -1)) {
+                lua_pop(thread, 1);
+                lua_pushboolean(thread, true);
+                lua_rawset(thread, methods);
+            }
+            lua_settop(thread, methods);
+        }
+    }
+}
+
+static bool is_constructor(lua_State *thread, int key) {
+    const char *name = lua_type(thread, key) == LUA_TSTRING ? lua_tostring(thread, key) : "";
+    return tokens_is_among(name, strlen(name), constructors);
+}
+
+static bool is_copy(lua_State *thread, int table, int class, int methods) {
+    int top = lua_gettop(thread);
+    bool shares_any = false;
+    bool shares_own = false;
+    for (lua_pushnil(thread); lua_next(thread, methods); lua_settop(thread, top + 1)) {
+        lua_pushvalue(thread, top + 1);
+        lua_rawget(thread, table);
+        if (lua_isnil(thread, -1) && !is_constructor(thread, top + 1)) {
+            lua_settop(thread, top);
+            return false;
+        }
+        lua_pushvalue(thread, top + 1);
+        lua_rawget(thread, class);
+        shares_any |= lua_rawequal(thread, -1, -2);
+        shares_own |= lua_rawequal(thread, -1, -2) && lua_toboolean(thread, top + 2);
+    }
+    return !lua_rawequal(thread, table, class) &&
+           (shares_own || (shares_any && copies_descends(thread, table, class)));
+}
+
+/* Pushes the list of a class's copies. It is kept, since each store changes what they share. */
+static void push_copies(Plan *plan, int class, int key, const Place *place) {
+    lua_State *thread = plan->thread;
+    const char *kind = (const char *)place + is_metamethod(thread, key);
+    if (compat_raw_get_pointer(thread, VALUES_SLOT, kind) == LUA_TTABLE) {
+        return;
+    }
+    int copies = lua_gettop(thread);
+    lua_newtable(thread);
+    lua_replace(thread, copies);
+    push_methods(plan, class, false, places_find(&plan->old.top, place->id));
+    push_methods(plan, class, true, places_find(&plan->old.top, place->id));
+    int count = 0;
+    for (int index = (int)compat_raw_length(thread, OBJECTS_SLOT); index > 0; index--) {
+        lua_rawgeti(thread, OBJECTS_SLOT, index);
+        if (lua_istable(thread, -1) &&
+            (is_copy(thread, copies + 3, class, copies + 1) ||
+             (is_metamethod(thread, key) && is_copy(thread, copies + 3, class, copies + 2)))) {
+            lua_rawseti(thread, copies, ++count);
+        }
+        lua_settop(thread, copies + 2);
+    }
+    lua_settop(thread, copies);
+    lua_pushvalue(thread, copies);
+    compat_raw_set_pointer(thread, VALUES_SLOT, kind);
+}
+
+/* Whether the old text gives the copy, or a class between, a value of its own for the key. */
+static bool has_own_value(Plan *plan, int copy, int class, const Place *place, uint64_t word) {
+    lua_State *thread = plan->thread;
+    int top = lua_gettop(thread);
+    bool has = false;
+    for (size_t index = 0; index < plan->old.top.definitions.count && !has && word != 0; index++) {
+        const Place *other = plan->old.top.definitions.items[index]->place;
+        if (other->parent && other->id != place->id && places_word(&plan->old.top, other) == word &&
+            stores_push(plan, &plan->old, other->parent)) {
+            has = lua_istable(thread, -1) &&
+                  (lua_rawequal(thread, -1, copy) || (copies_descends(thread, copy, top + 1) &&
+                                                      copies_descends(thread, top + 1, class)));
+        }
+        lua_settop(thread, top);
+    }
+    return has;
+}
+
+void copies_update(Plan *plan, Version *version, const Place *place) {
+    lua_State *thread = plan->thread;
+    int class = lua_gettop(thread) - 3;
+    int key = class + 1;
+    const Place *old_class = places_find(&plan->old.top, place->parent->id);
+    bool is_class =
+        place->parent->is_class || compat_raw_get_field(thread, class, "__index") != LUA_TNIL;
+    lua_settop(thread, class + 3);
+    if (!is_class || !old_class) {
+        return;
+    }
+    push_copies(plan, class, key, place->parent);
+    int copies = lua_gettop(thread);
+    for (int index = (int)compat_raw_length(thread, copies); index > 0; index--) {
+        lua_rawgeti(thread, copies, index);
+        lua_pushvalue(thread, key);
+        lua_pushvalue(thread, key);
+        lua_rawget(thread, copies + 1);
+        bool follows = values_are_same(thread, -1, class + 2) ||
+                       (lua_isnil(thread, -1) && is_metamethod(thread, key));
+        if (follows &&
+            !has_own_value(plan, copies + 1, class, place, places_word(&version->top, place))) {
+            lua_pushvalue(thread, class + 3);
+            lua_replace(thread, -2);
+            stores_set_field(plan);
+        }
+        lua_settop(thread, copies);
+    }
+    lua_pop(thread, 1);
+}
+
+bool copies_push_inherited(Plan *plan, int table, int key) {
+    lua_State *thread = plan->thread;
+    int base = lua_gettop(thread) + 1;
+    lua_pushvalue(thread, table);
+    if (lua_istable(thread, table) && replace_with_base(thread)) {
+        push_methods(plan, base, is_metamethod(thread, key), NULL);
+        lua_pushvalue(thread, key);
+        lua_rawget(thread, base);
+        if (!lua_isnil(thread, -1) && is_copy(thread, table, base, base + 1)) {
+            lua_replace(thread, base);
+            lua_settop(thread, base);
+            return true;
+        }
+    }
+    lua_settop(thread, base - 1);
+    return false;
+}

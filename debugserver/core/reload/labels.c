@@ -1,0 +1,163 @@
+/* Reads from the text where a function or a variable goes. */
+#include "core/reload/identity.h"
+
+enum {
+    LIST_ITEM = 1,
+    RETURNED,
+    OTHERWISE,
+    REPEATED,
+};
+
+static uint64_t digest_node(const Syntax *syntax, int node) {
+    return digest_outside_functions(syntax, syntax_node(syntax, node)->span);
+}
+
+static int parent_of(const Syntax *syntax, int node) {
+    return syntax_node(syntax, node)->parent;
+}
+
+static uint64_t position_of(const Syntax *syntax, int node) {
+    uint64_t position = 0;
+    for (int other = syntax_child(syntax, parent_of(syntax, node)); other != node;
+         other = syntax_next(syntax, other)) {
+        position++;
+    }
+    return position;
+}
+
+/* `.name`, `:name` and `["name"]` are one key. */
+static uint64_t digest_key(const Syntax *syntax, int key) {
+    int child = syntax_is(syntax, key, NODE_KEY) ? syntax_child(syntax, key) : key;
+    if (child == NONE || syntax_first_token(syntax, child)->kind == TOKEN_STRING) {
+        Span span = syntax_node(syntax, child == NONE ? key : child)->span;
+        if (span.end == span.first + 1) {
+            return digest_word(syntax_token(syntax, span.first));
+        }
+    }
+    return digest_node(syntax, key);
+}
+
+static uint64_t digest_target(const Syntax *syntax, int target) {
+    if (!syntax_is(syntax, target, NODE_CHAIN)) {
+        return digest_node(syntax, target);
+    }
+    int part = syntax_child(syntax, target);
+    uint64_t digest = digest_node(syntax, part);
+    while ((part = syntax_next(syntax, part)) != NONE) {
+        digest = digest_add(digest, digest_key(syntax, part));
+    }
+    return digest;
+}
+
+/* The literals by which a record such as `{ name = "quit", run = f }` is known, in any order. */
+static uint64_t digest_record(const Syntax *syntax, int table, bool has_only_strings) {
+    uint64_t digest = 0;
+    for (int entry = syntax_child(syntax, table); entry != NONE;
+         entry = syntax_next(syntax, entry)) {
+        const Token *last = syntax_token(syntax, syntax_node(syntax, entry)->span.end - 1);
+        int first = syntax_child(syntax, entry);
+        int value = syntax_is(syntax, first, NODE_KEY) ? syntax_next(syntax, first) : first;
+        bool is_path = syntax_is(syntax, value, NODE_CHAIN) && last->kind == TOKEN_FIELD;
+        if (is_path || (syntax_is(syntax, value, NODE_LITERAL) &&
+                        (last->kind == TOKEN_STRING || !has_only_strings))) {
+            digest += digest_node(syntax, entry);
+        }
+    }
+    return digest;
+}
+
+static uint64_t digest_destination(const Syntax *syntax, int node);
+
+static uint64_t digest_argument(const Syntax *syntax, int argument) {
+    int arguments = parent_of(syntax, argument);
+    int call = parent_of(syntax, arguments);
+    uint64_t digest = digest_destination(syntax, call);
+    bool sets_metatable = token_is(syntax_first_token(syntax, call), "setmetatable");
+    if (sets_metatable && argument == syntax_child(syntax, arguments)) {
+        return digest;
+    }
+    Span callee = {syntax_node(syntax, call)->span.first,
+                   syntax_node(syntax, arguments)->span.first};
+    digest = digest_add(digest, digest_outside_functions(syntax, callee));
+    bool is_named = syntax_is(syntax, parent_of(syntax, call), NODE_LIST);
+    for (int other = syntax_child(syntax, arguments); other != NONE;
+         other = syntax_next(syntax, other)) {
+        bool is_table = syntax_is(syntax, other, NODE_TABLE);
+        bool is_content = is_table && (sets_metatable || (other == argument && is_named));
+        if (other == argument) {
+            digest = digest_add(digest, position_of(syntax, argument));
+        }
+        if (is_table ? !is_content : other != argument) {
+            digest = digest_add(digest, is_table ? digest_record(syntax, other, false)
+                                                 : digest_node(syntax, other));
+        }
+    }
+    return digest;
+}
+
+static uint64_t digest_destination(const Syntax *syntax, int node) {
+    int parent = parent_of(syntax, node);
+    int target = syntax_target(syntax, node);
+    const Node *holder = syntax_node(syntax, parent);
+    switch (holder->kind) {
+    case NODE_ENTRY: {
+        uint64_t record = syntax_is(syntax, node, NODE_TABLE) && target == NONE
+                              ? digest_record(syntax, node, true)
+                              : 0;
+        return digest_add(digest_destination(syntax, holder->parent),
+                          target == NONE ? LIST_ITEM + record : digest_key(syntax, target));
+    }
+    case NODE_ARGUMENTS:
+        return digest_argument(syntax, node);
+    case NODE_LIST:
+        return target == NONE ? digest_add(RETURNED, position_of(syntax, node))
+                              : digest_target(syntax, target);
+    case NODE_OPERATION: {
+        Span before = {holder->span.first, syntax_node(syntax, node)->span.first};
+        return digest_add(digest_destination(syntax, parent),
+                          digest_outside_functions(syntax, before));
+    }
+    default:
+        return holder->kind == NODE_FUNCTION || node_is_statement(holder)
+                   ? holder->kind
+                   : digest_destination(syntax, parent);
+    }
+}
+
+static uint64_t digest_branch(const Syntax *syntax, int block) {
+    int first = syntax_child(syntax, parent_of(syntax, block));
+    int previous = first;
+    while (syntax_next(syntax, previous) != block) {
+        previous = syntax_next(syntax, previous);
+    }
+    return syntax_is(syntax, previous, NODE_BLOCK)
+               ? digest_add(digest_node(syntax, first), OTHERWISE)
+               : digest_node(syntax, previous);
+}
+
+static uint64_t digest_first_export(const Syntax *syntax, int block) {
+    int statement = syntax_child(syntax, block);
+    while (statement != NONE && !syntax_is(syntax, statement, NODE_ASSIGNMENT)) {
+        statement = syntax_next(syntax, statement);
+    }
+    return statement == NONE ? 0 : digest_node(syntax, syntax_child(syntax, statement));
+}
+
+void labels_fill(const Syntax *syntax, int node, Identity *identity) {
+    bool is_function = syntax_is(syntax, node, NODE_FUNCTION);
+    identity->name = is_function ? digest_destination(syntax, node) : digest_node(syntax, node);
+    identity->label = identity->name;
+    identity->is_single = identity->owner == MAIN_FUNCTION;
+    for (int parent;
+         (parent = parent_of(syntax, node)) != NONE && !syntax_is(syntax, parent, NODE_FUNCTION);
+         node = parent) {
+        bool is_branch = syntax_is(syntax, parent, NODE_IF) && syntax_is(syntax, node, NODE_BLOCK);
+        if (is_branch || syntax_is(syntax, parent, NODE_LOOP)) {
+            identity->is_single = false;
+            identity->label =
+                digest_add(identity->label, is_branch ? digest_branch(syntax, node) : REPEATED);
+        } else if (syntax_is(syntax, parent, NODE_DO) && identity->block == 0) {
+            identity->block = digest_first_export(syntax, node);
+        }
+    }
+}

@@ -1,0 +1,28 @@
+reload_sources = files(
+  'cell.c',
+  'changes.c',
+  'copies.c',
+  'functions.c',
+  'holders.c',
+  'identity.c',
+  'labels.c',
+  'lists.c',
+  'memory.c',
+  'needs.c',
+  'origins.c',
+  'places.c',
+  'plan.c',
+  'reload.c',
+  'removals.c',
+  'shape.c',
+  'statements.c',
+  'stores.c',
+  'survey.c',
+  'top_level.c',
+  'undo.c',
+  'uses.c',
+  'values.c',
+  'variables.c',
+)
+reload_native_sources = files('swap_native.c')
+reload_stock_sources = files('proxy.c', 'rewrite.c', 'snippet.c', 'swap_stock.c')

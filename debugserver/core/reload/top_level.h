@@ -1,0 +1,174 @@
+/* What the top level of a text does, worked out without running it: the value that it leaves in
+ * each place, and the other statements that it runs.
+ *
+ * A signature is a digest of some text and of all that the text reads. So two texts of a file give
+ * a place the same value if its signatures are equal. Any thread may call this.
+ */
+#ifndef MOONSTEP_CORE_RELOAD_TOP_LEVEL_H
+#define MOONSTEP_CORE_RELOAD_TOP_LEVEL_H
+
+#include "core/reload/identity.h"
+
+enum {
+    /* Stands for the variable of the place that holds what the file returns. */
+    RESULT_VARIABLE = -2,
+    /* A longer path is taken for one with a computed key. */
+    PATH_LENGTH_LIMIT = 64,
+};
+
+typedef struct Definition Definition;
+
+/* A variable of the top level, or a key of another place. Globals are keys of the environment. */
+typedef struct Place {
+    uint64_t id; /* The same in both texts. */
+    struct Place *parent;
+    struct Place *first_child;
+    struct Place *next; /* Of its parent's children. */
+    int length;         /* The number of its keys. */
+    int variable;       /* That its path starts from. */
+    int key;            /* A key or a global's name, or NONE for a variable and a list's item. */
+    int position;       /* Of an item, from 1. */
+
+    Definition *definition; /* The last. */
+    int last_inner;         /* The index of the last definition of anything in it. */
+    int stored_at;          /* The line of a later statement that may store to it, or 0. */
+    int used_at;            /* That of the first which may change what it contains, or 0. */
+    bool is_shared;         /* Something else may have been given its table, or one in it. */
+    bool is_class;
+
+    /* Signatures, as far as the text has been read. */
+    uint64_t value;
+    uint64_t inner_data;
+    uint64_t inner_functions;
+
+    bool is_missing; /* The reload has left out its new value. */
+} Place;
+
+typedef enum ValueKind {
+    VALUE_PLAIN, /* An expression that makes no table and no function. */
+    VALUE_TABLE, /* A constructor, whose fields have definitions of their own. */
+    VALUE_FUNCTION,
+    VALUE_OTHER,
+} ValueKind;
+
+/* `local x = 1`, `function M.f() end`, `return M`, or a field of a constructor in one of those,
+ * where the top level always runs it. */
+struct Definition {
+    int index;
+    Place *place;
+    int value; /* A node, or NONE for nil. */
+    int line;
+    int last_line; /* Of its statement. */
+    ValueKind kind;
+    int function;      /* For VALUE_FUNCTION. */
+    int item_count;    /* For VALUE_TABLE, */
+    int last_field;    /* with the index of the last definition in its constructor. */
+    Definition *outer; /* Whose constructor it is in, or NULL. */
+    Place *alias;      /* The place that is its whole value, or NULL, */
+    const Definition *alias_definition; /* and what that held then. */
+    int effects_before;
+
+    bool is_pure;  /* Evaluating it again changes nothing, and gives the same. */
+    uint64_t text; /* Of its value, with each function's id for the function. */
+    uint64_t whole_signature;
+    uint64_t signature; /* For a table, of what its fields' definitions do not cover. */
+
+    /* For the reload. */
+    bool is_settled;
+    bool is_stored;
+    bool is_judged;
+    bool is_unknown; /* It cannot be evaluated again. */
+    bool is_held;    /* Once judged: the program still holds this value. */
+    int first_shift; /* The position from which a list is rearranged, or 0. */
+    bool has_old_items;
+};
+
+/* Any other statement, or the head of a branch or loop. */
+typedef struct Statement {
+    int node;
+    int outer; /* The branch or loop that it is in, or NONE. */
+    uint64_t text;
+    uint64_t signature;
+
+    /* For the reload. */
+    int match; /* The same one in the other text, or NONE. */
+    struct Statement *next_equal;
+} Statement;
+
+/* What is known of a token outside every function. */
+typedef struct Use {
+    Place *place; /* Where the path that starts here leads, or NULL. */
+    int path_end;
+    int operand_end; /* The tokens before this have the value of `definition`, or else are nil. */
+    const Definition *definition;
+    uint64_t signature;
+    bool has_effect;
+} Use;
+
+typedef struct TopLevel {
+    const Syntax *syntax;
+    const Identities *identities;
+    ARRAY(Definition *) definitions;
+    ARRAY(Statement) statements;
+    Use *uses;
+    WordMap places;
+    WordMap reassigned; /* The last word of each place that anything but a definition stores to. */
+    int effect_count;
+    bool has_own_environment;
+    bool failed;
+} TopLevel;
+
+/* The identities must have been matched. In Lua 5.1, `_ENV` is an ordinary name. False when memory
+ * is short. */
+bool top_level_read(TopLevel *top, const Identities *identities, bool has_env_variable);
+void top_level_free(TopLevel *top);
+
+/* The text of a statement or the head of a block, in up to `limit` bytes. */
+void top_level_quote(const TopLevel *top, int node, size_t limit, Text *text);
+
+static inline bool definition_is_final(const Definition *definition) {
+    return definition->place->definition == definition;
+}
+
+/* ---- places.c ---- */
+
+/* These make the place if it is new, and give NULL when memory is short. */
+Place *places_variable(TopLevel *top, int variable);
+Place *places_item(TopLevel *top, Place *list, int position);
+
+/* Also NULL for a key that the text does not decide. */
+Place *places_field(TopLevel *top, Place *table, int key);
+
+/* NULL if the text has no such place. */
+Place *places_find(const TopLevel *top, uint64_t id);
+Place *places_find_variable(const TopLevel *top, int variable);
+Place *places_find_item(const TopLevel *top, const Place *list, int position);
+
+/* The place whose table it was given, or else the place itself. */
+Place *places_follow(Place *place);
+
+bool place_is_within(const Place *place, const Place *outer);
+
+/* The digest of its last name, or 0 if that is no name. */
+uint64_t places_word(const TopLevel *top, const Place *place);
+
+/* Whether anything but a definition stores to a place of that name. */
+bool places_is_reassigned(const TopLevel *top, const Place *place);
+
+void places_format(const TopLevel *top, const Place *place, Text *text);
+
+/* ---- uses.c ---- */
+
+/* Fills the uses of an expression, as it is evaluated now. */
+void uses_read(TopLevel *top, int node);
+
+/* The same for a name or chain that is stored to. `is_whole` says that it leads all the way. */
+Place *uses_read_target(TopLevel *top, int node, bool *is_whole);
+
+/* Records that a statement may change the tables that these tokens name. */
+void uses_expose(TopLevel *top, Span span, int line);
+
+bool uses_have_effect(const TopLevel *top, Span span);
+uint64_t uses_digest(const TopLevel *top, Span span, bool is_signature);
+
+#endif

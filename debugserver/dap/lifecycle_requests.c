@@ -1,0 +1,315 @@
+/* The requests that begin, steer and end a client's visit. All run on the network thread. */
+#include <stdio.h>
+#include <string.h>
+
+#include "dap/breakpoints.h"
+#include "dap/dispatch.h"
+#include "dap/handlers.h"
+#include "platform/loop_thread.h"
+
+enum {
+    /* A pause that has not taken effect by now is worth a word in the console. */
+    PAUSE_NOTICE_MILLISECONDS = 500,
+};
+
+static void send_initialized(Request *request) {
+    client_send_event(request->client, "initialized", NULL);
+}
+
+static void add_filters(cJSON *list) {
+    for (const Filter *filter = filters; filter < filters + FILTER_COUNT; filter++) {
+        if (!engine_may_have(filter->needs)) {
+            continue;
+        }
+        cJSON *description = json_append_object(list);
+        cJSON_AddStringToObject(description, "filter", filter->name);
+        cJSON_AddStringToObject(description, "label", filter->label);
+        cJSON_AddStringToObject(description, "description", filter->description);
+        cJSON_AddBoolToObject(description, "default", filter->is_default);
+        cJSON_AddTrueToObject(description, "supportsCondition");
+        cJSON_AddStringToObject(description, "conditionDescription",
+                                "A Lua expression, in which `error` is the error.");
+    }
+}
+
+static void add_capabilities(cJSON *body) {
+    for (const RequestRow *row = request_table; row->command; row++) {
+        if (row->capability && engine_may_have(row->needs)) {
+            cJSON_AddTrueToObject(body, row->capability);
+        }
+    }
+    for (const Capability *extra = request_refinements; extra->name; extra++) {
+        if (engine_may_have(extra->needs)) {
+            cJSON_AddTrueToObject(body, extra->name);
+        }
+    }
+    json_add(body, "completionTriggerCharacters",
+             cJSON_CreateStringArray((const char *const[]){".", ":"}, 2));
+    add_filters(cJSON_AddArrayToObject(body, "exceptionBreakpointFilters"));
+}
+
+bool handle_initialize(Request *request) {
+    Arguments arguments = request_arguments(request);
+    bool lines_from_one = argument_boolean(arguments, "linesStartAt1", true);
+    bool columns_from_one = argument_boolean(arguments, "columnsStartAt1", true);
+    if (arguments_failed(arguments)) {
+        return false;
+    }
+    Client *client = request->client;
+    server_lock(request->server);
+    client->line_offset = lines_from_one ? 0 : -1;
+    client->column_offset = columns_from_one ? 0 : -1;
+    client->pages_variables = json_is_true(request->arguments, "supportsVariablePaging");
+    client->takes_invalidated_events = json_is_true(request->arguments, "supportsInvalidatedEvent");
+    client->wants_uris = strcmp(json_string(request->arguments, "pathFormat", "path"), "uri") == 0;
+    server_unlock(request->server);
+    add_capabilities(request->body);
+    request->after_response = send_initialized;
+    return true;
+}
+
+/* The client has both attached and finished configuring. */
+static void start_debugging(Request *request) {
+    Server *server = request->server;
+    for (size_t index = 0; request->client->stops_on_entry && index < server->targets.count;
+         index++) {
+        Target *target = server->targets.items[index];
+        target->wanted_stop = target->wanted_stop == STOP_PAUSE ? STOP_PAUSE : STOP_ENTRY;
+    }
+    server_settings_changed(server);
+}
+
+static void add_default_filters(Client *client) {
+    BreakpointSetting settings[FILTER_COUNT];
+    size_t count = 0;
+    for (const Filter *filter = filters; filter < filters + FILTER_COUNT; filter++) {
+        if (filter->is_default && engine_may_have(filter->needs)) {
+            settings[count++] = (BreakpointSetting){.kind = BREAKPOINT_ERROR, .name = filter->name};
+        }
+    }
+    breakpoints_replace(client, BREAKPOINT_ERROR, 0, settings, count, NULL);
+}
+
+static double read_stop_timeout(Arguments arguments) {
+    if (!argument_is_present(arguments, "stopTimeout")) {
+        return 0;
+    }
+    double seconds = cJSON_GetNumberValue(json_member(arguments.object, "stopTimeout"));
+    if (!stop_timeout_is_valid(seconds) && !arguments_failed(arguments)) {
+        text_append_string(arguments.error, "'stopTimeout' must be a number of seconds above 0");
+    }
+    return seconds;
+}
+
+static void unbuffer_output(void *unused) {
+    (void)unused;
+    setvbuf(stdout, NULL, _IONBF, 0);
+}
+
+typedef struct AttachOptions {
+    bool stops_on_entry;
+    bool is_unbuffered;
+    bool has_launched;
+    bool shows_raw_values;
+    bool mirrors_output;
+    double stop_timeout;
+    int history_megabytes; /* 0 to leave recording as it is. */
+} AttachOptions;
+
+static AttachOptions read_attach_options(Request *request) {
+    Arguments arguments = request_arguments(request);
+    AttachOptions options = {.stops_on_entry = argument_boolean(arguments, "stopOnEntry", false)};
+    options.is_unbuffered = argument_boolean(arguments, "unbuffered", false);
+    options.has_launched = argument_boolean(arguments, "launched", false);
+    options.shows_raw_values = argument_boolean(arguments, "rawValues", false);
+    options.mirrors_output = argument_boolean(arguments, "mirrorOutput", true);
+    options.stop_timeout = read_stop_timeout(arguments);
+    int megabytes = request_history_megabytes(request);
+    options.history_megabytes = argument_boolean(arguments, "record", false) ? megabytes : 0;
+    return options;
+}
+
+static void apply_attach_options(Request *request, const AttachOptions *options) {
+    Client *client = request->client;
+    Server *server = request->server;
+    client->is_attached = true;
+    client->stops_on_entry = options->stops_on_entry;
+    client->has_launched = options->has_launched;
+    client->shows_raw_values = options->shows_raw_values;
+    client->stop_timeout = options->stop_timeout;
+    server->mirrors_output = options->mirrors_output;
+    bool names_limit = argument_is_present(request_arguments(request), "recordLimit");
+    if (options->history_megabytes > 0 && (client->history_megabytes == 0 || names_limit)) {
+        client->history_megabytes = options->history_megabytes;
+    }
+    if (!client->has_chosen_filters) {
+        add_default_filters(client);
+    }
+    server_settings_changed(server);
+    client->rebind_at = server->settings;
+}
+
+static bool can_attach(Request *request, const AttachOptions *options) {
+    Client *client = request->client;
+    if (request_has_failed(request)) {
+        return false;
+    }
+    if (client->is_attached) {
+        return request_fail(request, "this client is already attached");
+    }
+    if (options->history_megabytes > 0 && !engine_may_have(FEATURE_REWIND)) {
+        return request_fail(request, "a stock Lua cannot record: run the program on moonstep");
+    }
+    const char *problem = dap_sources_attach(request->server->sources, request->arguments,
+                                             client->wants_uris, &client->source_events);
+    return !problem || request_fail(request, "%s", problem);
+}
+
+bool handle_attach(Request *request) {
+    AttachOptions options = read_attach_options(request);
+    bool succeeded = can_attach(request, &options);
+    if (succeeded && options.is_unbuffered) {
+        with_host_descriptors(unbuffer_output, NULL);
+    }
+    server_lock(request->server);
+    if (succeeded) {
+        apply_attach_options(request, &options);
+    }
+    request->client->is_refused = !request->client->is_attached;
+    server_unlock(request->server);
+    request->hold = HOLD_UNTIL_CONFIGURED;
+    request->complete = start_debugging;
+    return succeeded;
+}
+
+/* A program waits for one client only, though it may wake after that one has left again. */
+static void finish_configuring(Request *request) {
+    Client *client = request->client;
+    Server *server = request->server;
+    server_lock(server);
+    client->is_configured = true;
+    server->releases += !client->is_refused;
+    for (size_t index = 0; !client->is_refused && index < server->targets.count; index++) {
+        client->was_awaited |= server->targets.items[index]->awaits_client;
+        server->targets.items[index]->awaits_client = false;
+    }
+    dispatch_answer_due(server);
+    server_settings_changed(server);
+    server_unlock(server);
+}
+
+bool handle_configuration_done(Request *request) {
+    request->after_response = finish_configuring;
+    return true;
+}
+
+static void hang_up(Request *request) {
+    network_disconnect(request->server->network, request->client->id);
+}
+
+/* `terminateDebuggee` is not honoured: the program is not ours to end, and editors send it to
+ * restart. */
+bool handle_disconnect(Request *request) {
+    request->after_response = hang_up;
+    return true;
+}
+
+bool handle_threads(Request *request) {
+    Server *server = request->server;
+    cJSON *threads = cJSON_AddArrayToObject(request->body, "threads");
+    server_lock(request->server);
+    for (size_t index = 0; index < server->targets.count; index++) {
+        int id = server->targets.items[index]->id;
+        char name[sizeof "Lua state -2147483648"];
+        snprintf(name, sizeof name, "Lua state %d", id);
+        cJSON *thread = json_append_object(threads);
+        cJSON_AddNumberToObject(thread, "id", id);
+        cJSON_AddStringToObject(thread, "name", name);
+    }
+    server_unlock(request->server);
+    return true;
+}
+
+static bool is_stopped_for_good(const Target *target) {
+    bool resuming = target->current && target->current->row->place == REQUEST_RESUMING;
+    for (const Request *queued = target->queue; queued; queued = queued->next) {
+        resuming = resuming || queued->row->place == REQUEST_RESUMING;
+    }
+    return target_is_stopped(target) && !resuming;
+}
+
+static void explain_pending_pauses(Server *server, ClientId id) {
+    for (size_t index = 0; client_find(server, id) && index < server->targets.count; index++) {
+        const Target *target = server->targets.items[index];
+        const char *obstacle = engine_interrupt_obstacle(target_engine(target));
+        if (target->wanted_stop == STOP_PAUSE) {
+            client_notify(server->client, (Location){0},
+                          "The pause is pending: thread %d will stop when it next runs Lua.%s%s",
+                          target->id, obstacle ? " " : "", obstacle ? obstacle : "");
+        }
+    }
+}
+
+static void pause_targets(Request *request) {
+    Server *server = request->server;
+    int64_t id = json_integer(request->arguments, "threadId", 0);
+    for (size_t index = 0; index < server->targets.count; index++) {
+        Target *target = server->targets.items[index];
+        if ((id == 0 || id == target->id) && !is_stopped_for_good(target)) {
+            target->wanted_stop = STOP_PAUSE;
+            target_wake(target);
+        }
+    }
+    server_post(server, PAUSE_NOTICE_MILLISECONDS, explain_pending_pauses, request->client->id);
+}
+
+bool handle_pause(Request *request) {
+    Arguments arguments = request_arguments(request);
+    int id = argument_integer(arguments, "threadId", 0);
+    server_lock(request->server);
+    bool exists = id == 0 || server_find_target(request->server, id);
+    server_unlock(request->server);
+    request->hold = HOLD_FOR_LOCK;
+    request->complete = pause_targets;
+    return !arguments_failed(arguments) &&
+           (exists || request_fail(request, "there is no thread %d", id));
+}
+
+bool handle_cancel(Request *request) {
+    Arguments arguments = request_arguments(request);
+    int64_t sequence = argument_wide_integer(arguments, "requestId", -1);
+    if (arguments_failed(arguments)) {
+        return false;
+    }
+    server_lock(request->server);
+    dispatch_cancel(request->server, sequence);
+    server_unlock(request->server);
+    return true;
+}
+
+static void replace_body(Request *request, cJSON *body) {
+    cJSON_Delete(request->body);
+    request->body = body;
+}
+
+bool handle_source(Request *request) {
+    const char *problem = "not enough memory";
+    replace_body(request,
+                 dap_sources_content(request->server->sources, request->arguments, &problem));
+    return request->body || request_fail(request, "%s", problem);
+}
+
+static void list_sources(Request *request) {
+    replace_body(request, dap_sources_loaded(request->server->sources));
+}
+
+bool handle_loaded_sources(Request *request) {
+    Server *server = request->server;
+    server_lock(request->server);
+    server_settings_changed(server);
+    request->client->survey_at = server->settings;
+    server_unlock(request->server);
+    request->hold = HOLD_UNTIL_APPLIED;
+    request->complete = list_sources;
+    return true;
+}

@@ -1,0 +1,70 @@
+#include "dap/handlers.h"
+
+/* clang-format off */
+const RequestRow request_table[] = {
+    {"initialize", handle_initialize, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
+    {"attach", handle_attach, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
+    {"launch", handle_attach, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
+    {"configurationDone", handle_configuration_done, REQUEST_AT_ONCE, FEATURE_NONE, "supportsConfigurationDoneRequest"},
+    {"disconnect", handle_disconnect, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
+    {"threads", handle_threads, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
+    {"cancel", handle_cancel, REQUEST_AT_ONCE, FEATURE_NONE, "supportsCancelRequest"},
+
+    {"source", handle_source, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
+    {"loadedSources", handle_loaded_sources, REQUEST_AT_ONCE, FEATURE_NONE, "supportsLoadedSourcesRequest"},
+    {"disassemble", handle_disassemble, REQUEST_AT_SAFE_POINT, FEATURE_INSTRUCTIONS, "supportsDisassembleRequest"},
+
+    {"setBreakpoints", handle_set_breakpoints, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
+    {"setFunctionBreakpoints", handle_set_function_breakpoints, REQUEST_AT_ONCE, FEATURE_NONE, "supportsFunctionBreakpoints"},
+    {"setInstructionBreakpoints", handle_set_instruction_breakpoints, REQUEST_AT_ONCE, FEATURE_INSTRUCTIONS, "supportsInstructionBreakpoints"},
+    {"setExceptionBreakpoints", handle_set_exception_breakpoints, REQUEST_AT_ONCE, FEATURE_NONE, "supportsExceptionFilterOptions"},
+    {"breakpointLocations", handle_breakpoint_locations, REQUEST_AT_SAFE_POINT, FEATURE_NONE, "supportsBreakpointLocationsRequest"},
+
+    {"pause", handle_pause, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
+    {"continue", handle_continue, REQUEST_RESUMING, FEATURE_NONE, NULL},
+    {"next", handle_next, REQUEST_RESUMING, FEATURE_NONE, NULL},
+    {"stepIn", handle_step_in, REQUEST_RESUMING, FEATURE_NONE, NULL},
+    {"stepOut", handle_step_out, REQUEST_RESUMING, FEATURE_NONE, NULL},
+    {"stepInTargets", handle_step_in_targets, REQUEST_WHILE_STOPPED, FEATURE_INSTRUCTIONS, "supportsStepInTargetsRequest"},
+
+    {"dataBreakpointInfo", handle_data_breakpoint_info, REQUEST_AT_SAFE_POINT, FEATURE_REWIND, NULL},
+    {"setDataBreakpoints", handle_set_data_breakpoints, REQUEST_AT_ONCE, FEATURE_REWIND, "supportsDataBreakpoints"},
+    {"moonstep/record", handle_record, REQUEST_AT_SAFE_POINT, FEATURE_REWIND, NULL},
+    {"stepBack", handle_step_back, REQUEST_RESUMING, FEATURE_REWIND, "supportsStepBack"},
+    {"reverseContinue", handle_reverse_continue, REQUEST_RESUMING, FEATURE_REWIND, NULL},
+    {"restartFrame", handle_restart_frame, REQUEST_RESUMING, FEATURE_REWIND, "supportsRestartFrame"},
+    {"gotoTargets", handle_goto_targets, REQUEST_WHILE_STOPPED, FEATURE_REWIND, "supportsGotoTargetsRequest"},
+    {"goto", handle_goto, REQUEST_RESUMING, FEATURE_REWIND, NULL},
+
+    {"stackTrace", handle_stack_trace, REQUEST_WHILE_STOPPED, FEATURE_NONE, "supportsDelayedStackTraceLoading"},
+    {"exceptionInfo", handle_exception_info, REQUEST_WHILE_STOPPED, FEATURE_NONE, "supportsExceptionInfoRequest"},
+    {"scopes", handle_scopes, REQUEST_WHILE_STOPPED, FEATURE_NONE, NULL},
+    {"variables", handle_variables, REQUEST_WHILE_STOPPED, FEATURE_NONE, "supportsValueFormattingOptions"},
+    {"setVariable", handle_set_variable, REQUEST_WHILE_STOPPED, FEATURE_NONE, "supportsSetVariable"},
+    {"readMemory", handle_read_memory, REQUEST_WHILE_STOPPED, FEATURE_NONE, "supportsReadMemoryRequest"},
+    {"locations", handle_locations, REQUEST_WHILE_STOPPED, FEATURE_NONE, NULL},
+
+    {"evaluate", handle_evaluate, REQUEST_AT_SAFE_POINT, FEATURE_NONE, "supportsEvaluateForHovers"},
+    {"setExpression", handle_set_expression, REQUEST_AT_SAFE_POINT, FEATURE_NONE, "supportsSetExpression"},
+    {"completions", handle_completions, REQUEST_AT_SAFE_POINT, FEATURE_NONE, "supportsCompletionsRequest"},
+
+    {"moonstep/getinfo", handle_getinfo, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
+    {"moonstep/getlocal", handle_getlocal, REQUEST_WHILE_STOPPED, FEATURE_NONE, NULL},
+    {"moonstep/setlocal", handle_setlocal, REQUEST_WHILE_STOPPED, FEATURE_NONE, NULL},
+    {"moonstep/getupvalue", handle_getupvalue, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
+    {"moonstep/setupvalue", handle_setupvalue, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
+    {"moonstep/traceback", handle_traceback, REQUEST_WHILE_STOPPED, FEATURE_NONE, NULL},
+    {"moonstep/reload", handle_reload, REQUEST_IN_EACH_STATE, FEATURE_NONE, NULL},
+
+    {0},
+};
+/* clang-format on */
+
+const Capability request_refinements[] = {
+    {"supportsClipboardContext", FEATURE_NONE},
+    {"supportsConditionalBreakpoints", FEATURE_NONE},
+    {"supportsHitConditionalBreakpoints", FEATURE_NONE},
+    {"supportsLogPoints", FEATURE_NONE},
+    {"supportsSteppingGranularity", FEATURE_INSTRUCTIONS},
+    {0},
+};

@@ -1,0 +1,26 @@
+/* The server of this process, and when it listens. Any thread but the network's may call these. */
+#ifndef MOONSTEP_ENTRY_PROCESS_H
+#define MOONSTEP_ENTRY_PROCESS_H
+
+#include "dap/target.h"
+
+/* It is created at the first call. NULL when memory is short. */
+Server *process_server(void);
+
+/* Brings a state under that server. NULL when memory is short. */
+Target *process_open_target(lua_State *thread);
+
+/* Starts listening unless the port is open, and gives the port, or -1 and an error. New clients
+ * need the token in `token_file`, if that is not NULL, or else any that was given before or that
+ * the environment gives. */
+int process_listen(const Address *address, const char *token_file, Text *error);
+
+bool process_is_listening(void);
+
+/* Drops the client and closes the port. */
+void process_stop_listening(void);
+
+/* Has the oldest state listen on a free port, for one client. */
+void process_listen_soon(void);
+
+#endif
