@@ -8,6 +8,7 @@ platform_sources = files(
   'child.c',
   'environment.c',
   'files.c',
+  'imports.c',
   'job.c',
   'libraries/libraries.c',
   'life_cycle.c',
