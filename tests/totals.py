@@ -1,6 +1,7 @@
 """Adds up the cases in a report of meson's, which counts each case of a TAP program.
 
-Each failure gets one line, with the first that its program said about it.
+Each failure gets one line, with the first that its program said about it, and so does each
+Lua that the run left out.
 """
 
 import re
@@ -30,6 +31,9 @@ def main(report: str) -> None:
                 print(f"Failed: {suite.get('name')}: {name}: {first_words(suite, name)}")
             elif case.find("skipped") is not None:
                 skipped += 1
+                left_out = re.search(r"Left out: .*", case.get("name", ""))
+                if left_out:
+                    print(left_out[0])
             else:
                 passed += 1
     print(f"{passed} passed, {failed} failed, {skipped} skipped")

@@ -23,32 +23,39 @@ static void push_number(lua_State *state, double number) {
     }
 }
 
-static void push_container(lua_State *state, const cJSON *container) {
+static void push_container(lua_State *state, JsonNode container) {
     luaL_checkstack(state, SLOTS_PER_LEVEL, "a message is nested too deeply");
     lua_newtable(state);
     int position = 0;
-    const cJSON *child = NULL;
-    cJSON_ArrayForEach(child, container) {
+    for (const JsonTree *child = container.first_child; child;) {
+        JsonNode node = tree_read(child);
         json_push(state, child);
-        if (cJSON_IsArray(container)) {
+        if (container.kind == TREE_ARRAY) {
             lua_rawseti(state, -2, ++position);
         } else {
-            lua_setfield(state, -2, child->string);
+            lua_setfield(state, -2, node.key);
         }
+        child = node.next_sibling;
     }
 }
 
-void json_push(lua_State *state, const cJSON *value) {
-    if (cJSON_IsString(value)) {
-        lua_pushstring(state, value->valuestring);
-    } else if (cJSON_IsNumber(value)) {
-        push_number(state, value->valuedouble);
-    } else if (cJSON_IsBool(value)) {
-        lua_pushboolean(state, cJSON_IsTrue(value));
-    } else if (cJSON_IsArray(value) || cJSON_IsObject(value)) {
-        push_container(state, value);
-    } else {
+void json_push(lua_State *state, const JsonTree *value) {
+    JsonNode node = tree_read(value);
+    switch (node.kind) {
+    case TREE_NULL:
         lua_pushnil(state);
+        break;
+    case TREE_BOOLEAN:
+        lua_pushboolean(state, node.boolean);
+        break;
+    case TREE_NUMBER:
+        push_number(state, node.number);
+        break;
+    case TREE_STRING:
+        lua_pushstring(state, node.string);
+        break;
+    default:
+        push_container(state, node);
     }
 }
 
@@ -81,9 +88,9 @@ typedef struct Converter {
     const char *problem;
 } Converter;
 
-static cJSON *convert_top(Converter *converter);
+static JsonTree *convert_top(Converter *converter);
 
-static cJSON *refuse(Converter *converter, const char *problem) {
+static JsonTree *refuse(Converter *converter, const char *problem) {
     converter->problem = problem;
     return NULL;
 }
@@ -103,24 +110,24 @@ static bool top_is_array(lua_State *state) {
     return is_array;
 }
 
-static cJSON *convert_array(Converter *converter) {
-    cJSON *array = cJSON_CreateArray();
+static JsonTree *convert_array(Converter *converter) {
+    JsonTree *array = tree_create((JsonNode){.kind = TREE_ARRAY});
     int count = (int)lua_rawlen(converter->state, -1);
     for (int position = 1; position <= count && !converter->problem; position++) {
         lua_rawgeti(converter->state, -1, position);
-        cJSON_AddItemToArray(array, convert_top(converter));
+        tree_add(array, NULL, convert_top(converter));
         lua_pop(converter->state, 1);
     }
     return array;
 }
 
-static cJSON *convert_object(Converter *converter) {
+static JsonTree *convert_object(Converter *converter) {
     lua_State *state = converter->state;
-    cJSON *object = cJSON_CreateObject();
+    JsonTree *object = tree_create((JsonNode){.kind = TREE_OBJECT});
     int top = lua_gettop(state);
     for (lua_pushnil(state); !converter->problem && lua_next(state, top); lua_pop(state, 1)) {
         if (lua_type(state, -2) == LUA_TSTRING) {
-            cJSON_AddItemToObject(object, lua_tostring(state, -2), convert_top(converter));
+            tree_add(object, lua_tostring(state, -2), convert_top(converter));
         } else {
             refuse(converter, "a table is neither a sequence nor has only strings as keys");
         }
@@ -129,34 +136,34 @@ static cJSON *convert_object(Converter *converter) {
     return object;
 }
 
-static cJSON *convert_table(Converter *converter) {
+static JsonTree *convert_table(Converter *converter) {
     if (converter->depth == JSON_DEPTH_LIMIT ||
         !lua_checkstack(converter->state, SLOTS_PER_LEVEL)) {
         return refuse(converter, "a table is nested too deeply, or holds itself");
     }
     converter->depth++;
-    cJSON *json =
+    JsonTree *json =
         top_is_array(converter->state) ? convert_array(converter) : convert_object(converter);
     converter->depth--;
     return json;
 }
 
-static cJSON *convert_string(Converter *converter) {
+static JsonTree *convert_string(Converter *converter) {
     size_t length = 0;
     const char *string = lua_tolstring(converter->state, -1, &length);
     if (strlen(string) != length) {
         return refuse(converter, "a string holds a zero byte");
     }
-    return cJSON_CreateString(string);
+    return tree_create((JsonNode){TREE_STRING, .string = string});
 }
 
-static cJSON *convert_top(Converter *converter) {
+static JsonTree *convert_top(Converter *converter) {
     lua_State *state = converter->state;
     switch (lua_type(state, -1)) {
     case LUA_TBOOLEAN:
-        return cJSON_CreateBool(lua_toboolean(state, -1));
+        return tree_create((JsonNode){TREE_BOOLEAN, .boolean = lua_toboolean(state, -1)});
     case LUA_TNUMBER:
-        return cJSON_CreateNumber(lua_tonumber(state, -1));
+        return tree_create((JsonNode){TREE_NUMBER, .number = lua_tonumber(state, -1)});
     case LUA_TSTRING:
         return convert_string(converter);
     case LUA_TTABLE:
@@ -164,21 +171,21 @@ static cJSON *convert_top(Converter *converter) {
     default:
         if (lua_isnil(state, -1) ||
             (lua_islightuserdata(state, -1) && !lua_touserdata(state, -1))) {
-            return cJSON_CreateNull();
+            return tree_create((JsonNode){.kind = TREE_NULL});
         }
         return refuse(converter, "a function, userdata or coroutine has no form in JSON");
     }
 }
 
-cJSON *json_from_lua(lua_State *state, int index, const char **problem) {
+JsonTree *json_from_lua(lua_State *state, int index, const char **problem) {
     Converter converter = {.state = state};
     lua_pushvalue(state, index);
-    cJSON *json = convert_top(&converter);
+    JsonTree *json = convert_top(&converter);
     lua_pop(state, 1);
     if (json && !converter.problem) {
         return json;
     }
-    cJSON_Delete(json);
+    tree_free(json);
     *problem = converter.problem ? converter.problem : "out of memory";
     return NULL;
 }

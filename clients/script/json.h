@@ -4,15 +4,15 @@
 
 #include <lua.h>
 
-#include "dap/message.h"
+#include "script/tree.h"
 
 /* Nulls become nil. Raises an error when memory runs out. */
-void json_push(lua_State *state, const cJSON *value);
+void json_push(lua_State *state, const JsonTree *value);
 
 /* Never raises, so that no tree is lost: gives NULL and sets `*problem` instead. A table is an
  * array if it is a sequence, or is empty and not marked by json_mark_object. A NULL light userdata
  * is null. */
-cJSON *json_from_lua(lua_State *state, int index, const char **problem);
+JsonTree *json_from_lua(lua_State *state, int index, const char **problem);
 
 /* The Lua function that marks its argument as an object, and returns it. */
 int json_mark_object(lua_State *state);

@@ -19,7 +19,7 @@ static const double NANOSECONDS_PER_SECOND = 1e9;
 /* Any call into Lua may raise an error, so what a binding holds meanwhile is left to __gc. */
 typedef struct Handle {
     Client *client;
-    cJSON *message;
+    JsonTree *message;
     Text text;
 } Handle;
 
@@ -28,7 +28,7 @@ static int connection_close_method(lua_State *state) {
     if (handle->client) {
         client_close(handle->client);
     }
-    cJSON_Delete(handle->message);
+    tree_free(handle->message);
     text_free(&handle->text);
     *handle = (Handle){0};
     return 0;
@@ -73,23 +73,24 @@ static int push_failure(lua_State *state, const char *problem) {
     return 2;
 }
 
-static cJSON *optional_object(lua_State *state, int index) {
+static JsonTree *optional_object(lua_State *state, int index) {
     if (lua_isnoneornil(state, index)) {
         return NULL;
     }
     const char *problem = NULL;
-    cJSON *json = json_from_lua(state, index, &problem);
+    JsonTree *json = json_from_lua(state, index, &problem);
     if (!json) {
         luaL_error(state, "cannot send the message: %s", problem);
     }
-    if (!cJSON_IsArray(json) || json->child) {
+    JsonNode node = tree_read(json);
+    if (node.kind != TREE_ARRAY || node.first_child) {
         return json;
     }
-    cJSON_Delete(json);
-    return cJSON_CreateObject();
+    tree_free(json);
+    return tree_create((JsonNode){.kind = TREE_OBJECT});
 }
 
-static int send_message(lua_State *state, Client *client, cJSON *message) {
+static int send_message(lua_State *state, Client *client, JsonTree *message) {
     int64_t sequence = client_send(client, message);
     if (sequence == 0) {
         const char *failure = client_failure(client);
@@ -105,15 +106,15 @@ static int connection_request(lua_State *state) {
     return send_message(state, handle->client, message_request(command, optional_object(state, 3)));
 }
 
-static void hold_message(Handle *handle, cJSON *message) {
-    cJSON_Delete(handle->message);
+static void hold_message(Handle *handle, JsonTree *message) {
+    tree_free(handle->message);
     handle->message = message;
 }
 
 static int connection_respond(lua_State *state) {
     Handle *handle = check_open_handle(state);
     hold_message(handle, optional_object(state, 2));
-    cJSON *response = message_response(handle->message, optional_object(state, 3));
+    JsonTree *response = message_response(handle->message, optional_object(state, 3));
     return send_message(state, handle->client, response);
 }
 

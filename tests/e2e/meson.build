@@ -11,6 +11,13 @@ foreach name, version : {
   if interpreter.found() and version in get_variable('stock_modules', {})
     module = stock_modules[version].full_path()
     runtimes += {name: {'version': version, 'program': interpreter, 'module': module}}
+  else
+    reason = interpreter.found() ? 'its headers are missing' : 'it is not on PATH'
+    test('e2e-' + name, find_program('printf'),
+      args: ['1..1\nok 1 Left out: @0@, since @1@ # SKIP\n'.format(name, reason)],
+      protocol: 'tap',
+      suite: 'e2e',
+    )
   endif
 endforeach
 

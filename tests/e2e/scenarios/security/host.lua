@@ -161,33 +161,32 @@ test("the host's signal handlers and mask stay as they were", function(t)
             uv.new_signal():start(name, function() print(name) uv.stop() end)
         end
         io.stdout:setvbuf("line")
-        print("ready")
-        io.read()
+        -- The C library takes two real-time signals for itself when a thread starts.
+        local function print_dispositions()
+            local file = io.open("/proc/thread-self/status")
+            local status, found = file:read("*a"), {}
+            file:close()
+            for index, field in ipairs({ "SigBlk", "SigIgn", "SigCgt" }) do
+                found[index] = tonumber(status:match(field .. ":%s*(%x+)"):sub(-8), 16) % 2 ^ 31
+            end
+            print(table.concat(found, " "))
+        end
+        print_dispositions()
         require("moonstep").listen({ port = 0, wait = true })
-        print("listening") -- @stop
+        print_dispositions() -- @stop
         for _ = 1, 5 do
             uv.run()
         end
         os.exit(0)
     ]]
     local program = t:launch({ source = source, listen = false, env = WITH_LUV })
-    -- The C library takes two real-time signals for itself when a thread starts.
-    local function dispositions()
-        local found = {}
-        for _, field in ipairs({ "SigBlk", "SigIgn", "SigCgt" }) do
-            found[field] = tonumber(security.status(t, program, field), 16) & 0x7fffffff
-        end
-        return found
-    end
-    program.stdout:expect("ready")
-    local before = dispositions()
-    program:write("\n"):await_port()
+    local before = program.stdout:line()
+    program:await_port()
     local session = program:attach()
     session:break_at("stop")
     session:stopped_at("stop")
     session:continue()
-    program.stdout:expect("listening")
-    check.equal(dispositions(), before)
+    check.equal(program.stdout:line(), before)
     for _, name in ipairs({ "sigusr1", "sigurg", "sigprof", "sigvtalrm", "sigchld" }) do
         program:signal(name).stdout:expect(name)
     end
