@@ -24,6 +24,10 @@ vm_arguments = compiler.get_supported_arguments(
   '-fno-semantic-interposition', # The libraries may inline the API.
   '-fno-math-errno',
 )
+calls_handlers = '-DMOONSTEP_CALLS_HANDLERS' # See execute/handlers/machine.h.
+if get_option('b_sanitize') != 'none' or get_option('optimization') in ['g', '1']
+  vm_arguments += calls_handlers
+endif
 
 # Link it whole: C modules use parts of the API that a program does not.
 vm_library = static_library('vm', vm_sources, c_args: vm_arguments, kwargs: vm_settings)
@@ -33,7 +37,7 @@ vm_dependency = declare_dependency(
 )
 
 vm_stress_library = static_library('vm_stress', vm_sources,
-  c_args: vm_arguments + '-DMOONSTEP_STRESS',
+  c_args: vm_arguments + ['-DMOONSTEP_STRESS', calls_handlers],
   build_by_default: false,
   kwargs: vm_settings,
 )

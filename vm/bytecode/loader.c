@@ -118,27 +118,15 @@ void hash_index_grow(Loader *loader, HashIndex *index) {
     arena_free(loader->arena, old.slots, old.size * sizeof(HashSlot));
 }
 
-static uint32_t hash_bytes(const Loader *loader, const char *bytes, size_t length) {
-    uint64_t hash = length;
-    uint64_t word = 0;
-    for (; length >= sizeof word; bytes += sizeof word, length -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        hash = loader_hash(loader, hash, word);
-    }
-    for (word = 0; length > 0; length--)
-        word = (word | (unsigned char)bytes[length - 1]) << CHAR_BIT;
-    return (uint32_t)loader_hash(loader, hash, word);
-}
-
 const ImageString *loader_intern(Loader *loader, const char *bytes, size_t length) {
     HashIndex *index = &loader->string_index;
-    uint32_t hash = hash_bytes(loader, bytes, length);
+    uint32_t hash = bytes_hash(loader_hash(loader, 0, 0), bytes, length);
     HashSlot *slot = hash_index_first(loader, index, loader->strings.count, hash);
     for (; slot->item; slot = hash_index_next(index, slot)) {
         if (slot->hash != hash)
             continue;
         const ImageString *known = loader->strings.items[slot->item - 1];
-        if (known->length == length && memcmp(known->bytes, bytes, length) == 0)
+        if (known->length == length && bytes_equal(known->bytes, bytes, length))
             return known;
     }
     ImageString *string = loader_allocate(loader, sizeof *string + length + 1);

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 
 #include "bytecode/image.h"
+#include "number/bytes.h"
 
 #define VECTOR(Item)  \
     struct {          \
@@ -87,9 +88,7 @@ const ImageString *loader_intern(Loader *loader, const char *bytes, size_t lengt
 /* Stirs `bits` into a hash. The arena's address is the seed, so that a chunk cannot be written to
  * make its strings or numbers collide. */
 static inline uint64_t loader_hash(const Loader *loader, uint64_t hash, uint64_t bits) {
-    __uint128_t product =
-        (__uint128_t)(hash ^ bits ^ (uintptr_t)loader->arena) * 0x9E3779B97F4A7C15U;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    return fold_product(hash ^ bits ^ (uintptr_t)loader->arena, GOLDEN_RATIO);
 }
 
 void hash_index_grow(Loader *loader, HashIndex *index);

@@ -295,7 +295,7 @@ Operation *general_complete(lua_State *thread) {
     }
     const Prototype *prototype = frame_prototype(frame);
     const Instruction *place = prototype->instructions + (frame->pc - prototype->operations);
-    Value *a = frame->base + frame->pc->a / sizeof(Value);
+    Value *a = frame->base + frame->pc->a;
     switch (instruction_opcode(*place)) {
     case OP_MMBIN ... OP_MMBINK:
     case OP_GETTABUP ... OP_GETFIELD:

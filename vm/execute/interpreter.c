@@ -32,11 +32,14 @@ void interpreter_loop(lua_State *thread, Operation *pc) {
 #define X(name, flags) [HANDLER_##name] = &&handle_##name,
         RECORDING_HANDLERS(X)
 #undef X
-#define X(name) [HANDLER_##name] = &&handle_##name,
+#define X(name, reads, produces) [HANDLER_##name] = &&handle_##name,
         PLAIN_HANDLERS(X)
 #undef X
-#define X(first, second) [HANDLER_##first##_then_##second] = &&handle_##first##_then_##second,
-        FUSED_HANDLERS(X)
+#define X(...) [PAIR_NAME(HANDLER_, __VA_ARGS__)] = &&PAIR_NAME(handle_, __VA_ARGS__),
+        FUSED_PAIRS(X)
+#undef X
+#define X(...) [TRIPLE_NAME(HANDLER_, __VA_ARGS__)] = &&TRIPLE_NAME(handle_, __VA_ARGS__),
+        FUSED_TRIPLES(X)
 #undef X
     };
     static const void *const tracing[HANDLER_COUNT] = {
@@ -56,20 +59,38 @@ proceed:
     machine.dispatch = UNLIKELY(events_are_wanted(thread)) ? tracing : handlers;
     goto *machine.dispatch[machine.pc->handler];
 
-#define X(name)                                                       \
+#define DISPATCH goto *machine.dispatch[machine.pc->handler]
+
+#define X(name, reads, produces)                                      \
     handle_##name:                                                    \
-    if (LIKELY(run_##name(&machine)))                                 \
-        goto *machine.dispatch[machine.pc->handler];                  \
+    machine_begin_step(&machine, false, FROM_NONE);                   \
+    if (LIKELY(run_##name(&machine))) {                               \
+        DISPATCH;                                                     \
+    }                                                                 \
     goto general;
     PLAIN_HANDLERS(X)
 #undef X
 
-#define X(first, second)                                              \
-    handle_##first##_then_##second:                                   \
-    if (LIKELY(run_##first(&machine) && run_##second(&machine)))      \
-        goto *machine.dispatch[machine.pc->handler];                  \
-    goto general;
-    FUSED_HANDLERS(X)
+/* A step that cannot be done at once leaves the fusion for the instruction's own handler. */
+#define STEP(name, from)                                              \
+    machine_begin_step(&machine, true, FROM_##from);                  \
+    if (UNLIKELY(!run_##name(&machine))) {                            \
+        goto handle_##name;                                           \
+    }                                                                 \
+    if (machine.has_jumped) {                                         \
+        DISPATCH;                                                     \
+    }
+
+#define X(first, second, from)                                        \
+    PAIR_NAME(handle_, first, second, from):                          \
+    STEP(first, NONE) STEP(second, from) DISPATCH;
+    FUSED_PAIRS(X)
+#undef X
+
+#define X(first, second, from, third, then_from)                      \
+    TRIPLE_NAME(handle_, first, second, from, third, then_from):      \
+    STEP(first, NONE) STEP(second, from) STEP(third, then_from) DISPATCH;
+    FUSED_TRIPLES(X)
 #undef X
 
 general:
@@ -79,7 +100,7 @@ general:
     goto proceed;
 
 control:
-    pc = general_call(thread, register_at(&machine, machine.frame->pc->a));
+    pc = general_call(thread, machine.base + machine.frame->pc->a);
     goto proceed;
 
 complete:

@@ -1,6 +1,6 @@
 #include "execute/lower.h"
 
-#include "execute/flow.h"
+#include "execute/fuse.h"
 #include "execute/instrument.h"
 #include "execute/shape.h"
 #include "object/table_size.h"
@@ -176,7 +176,6 @@ static Handler lower_instruction(const Lowering *lowering) {
     case OP_GETFIELD:
         return lower_get_name(lowering, HANDLER_get_field);
     case OP_SETTABUP:
-        operation->a = (uint16_t)instruction_a(instruction);
         return lower_set_name(lowering, HANDLER_set_global);
     case OP_SETTABLE:
         return lower_set_element(lowering, HANDLER_set_table);
@@ -276,49 +275,11 @@ static Handler lower_instruction(const Lowering *lowering) {
     }
 }
 
-/* The handler that must come before the instruction's own, or 0 for none. */
-static Handler prefix_handler(const Prototype *prototype, int position) {
-    if (prototype->traps[position] & ~TRAP_AMBIGUOUS) {
-        return HANDLER_trap;
-    }
-    switch (prototype->plans[position].flags) {
-#define X(name, flags) \
-    case flags:        \
-        return HANDLER_##name;
-        RECORDING_HANDLERS(X)
-#undef X
-    case 0:
-        return 0;
-    default:
-        return HANDLER_instrument;
-    }
-}
-
-static Handler choose_handler(const Prototype *prototype, int position) {
-    static const uint8_t fusions[PLAIN_HANDLER_COUNT][PLAIN_HANDLER_COUNT] = {
-#define X(first, second) [HANDLER_##first][HANDLER_##second] = HANDLER_##first##_then_##second,
-        FUSED_HANDLERS(X)
-#undef X
-    };
-    if (prefix_handler(prototype, position)) {
-        return prefix_handler(prototype, position);
-    }
-    Handler plain = prototype->operations[position].plain;
-    int next = position + flow_width(prototype->instructions[position]);
-    if (next >= prototype->instruction_count || prefix_handler(prototype, next)) {
-        return plain;
-    }
-    Handler fused = fusions[plain][prototype->operations[next].plain];
-    return fused ? fused : plain;
-}
-
 void lower_apply_traps(Prototype *prototype) {
     if (!prototype->operations) {
         return;
     }
-    for (int position = 0; position < prototype->instruction_count; position++) {
-        prototype->operations[position].handler = choose_handler(prototype, position);
-    }
+    fuse_choose_handlers(prototype);
     bool takes_general_path = prototype->entry_armed || prototype->substitutes;
     prototype->stack_bytes =
         takes_general_path ? UINT32_MAX : register_offset(prototype->frame_size);
@@ -336,7 +297,7 @@ void lower_prototype(lua_State *thread, Prototype *prototype) {
         const Instruction *instruction = &prototype->instructions[position];
         Operation *operation = &operations[position];
         *operation = (Operation){
-            .a = register_offset(instruction_a(*instruction)),
+            .a = (uint8_t)instruction_a(*instruction),
             .b = register_offset(instruction_b(*instruction)),
             .c = register_offset(instruction_c(*instruction)),
         };

@@ -5,6 +5,7 @@ execute_sources = files(
   'coroutine.c',
   'error.c',
   'flow.c',
+  'fuse.c',
   'general.c',
   'instrument.c',
   'interpreter.c',

@@ -9,14 +9,15 @@
 #ifndef MOONSTEP_EXECUTE_OPERATION_H
 #define MOONSTEP_EXECUTE_OPERATION_H
 
+#include "execute/fusions.h"
 #include "object/state.h"
 
-/* Registers are byte offsets from the frame's base. */
+/* A is a register's number. B and C, as registers, are byte offsets from the frame's base. */
 struct Operation {
-    uint8_t
+    uint16_t
         handler;   /* What runs at full speed: `plain`, a fusion that starts with it, or a trap. */
     uint8_t plain; /* The handler of this instruction alone. */
-    uint16_t a;
+    uint8_t a;
     uint16_t b;
     union {
         uint16_t c;
@@ -28,74 +29,84 @@ struct Operation {
         Payload constant;
         ptrdiff_t distance; /* In bytes. */
         Prototype *prototype;
+        const Value *location; /* Where an upvalue was last time. Only a guess. */
         struct TableShape *shape;
         struct {
             FrameKind kind;
-            uint32_t last_callee; /* The low bits of the C function that `shortcut` is for. */
+            /* The distance to a Lua function's code, or the low bits of the C function that
+             * `shortcut` is for. Only a guess. */
+            int32_t last_callee;
         };
     };
 };
 
+/* Where a handler takes an operand from. */
+typedef enum Source {
+    FROM_NONE = 0,
+    FROM_A = 1 << 0,
+    FROM_B = 1 << 1,
+    FROM_C = 1 << 2,
+    FROM_INTEGER = 1 << 3, /* The operation's constant. */
+    FROM_FLOAT = 1 << 4,
+    FROM_AB = FROM_A | FROM_B,
+    FROM_AC = FROM_A | FROM_C,
+    FROM_BC = FROM_B | FROM_C,
+    FROM_ABC = FROM_A | FROM_B | FROM_C,
+} Source;
+
 /* clang-format off */
 
 /* The right operand is a register, an integer constant or a float constant. */
-#define OPERAND_FORMS(X, name) X(name) X(name##_integer) X(name##_float)
+#define OPERAND_FORMS(X, name) X(name, BC, true) X(name##_integer, B, true) X(name##_float, B, true)
 
 /* A test jumps when it holds, or when it does not. */
-#define SENSES(X, name) X(if_##name) X(unless_##name)
+#define SENSES(X, name, reads) X(if_##name, reads, false) X(unless_##name, reads, false)
 
+/* Each has the registers that it reads with `operand`, and whether it ends with `produce`. In a
+ * fusion, what one handler produces goes straight to the next. */
 #define PLAIN_HANDLERS(X) \
-    X(move) X(load) X(load_and_skip) X(load_nils) X(get_upvalue) X(set_upvalue) \
-    X(get_global) X(get_field) X(get_index) X(get_table) X(get_method) \
-    X(set_global) X(set_global_constant) X(set_field) X(set_field_constant) \
-    X(set_index) X(set_index_constant) X(set_table) X(set_table_constant) \
-    X(new_table) X(new_record) X(set_list) X(length) X(concatenate) \
+    X(move, B, true) X(load, NONE, true) X(load_and_skip, NONE, true) X(load_nils, NONE, false) \
+    X(get_upvalue, NONE, true) X(set_upvalue, A, false) \
+    X(get_global, NONE, true) X(get_field, B, true) X(get_index, B, true) X(get_table, BC, true) \
+    X(get_method, B, true) \
+    X(set_global, B, false) X(set_global_constant, NONE, false) \
+    X(set_field, AB, false) X(set_field_constant, A, false) \
+    X(set_index, AC, false) X(set_index_constant, A, false) \
+    X(set_table, ABC, false) X(set_table_constant, AB, false) \
+    X(new_table, NONE, false) X(new_record, NONE, true) X(set_list, NONE, false) \
+    X(length, B, true) X(concatenate, NONE, false) \
     OPERAND_FORMS(X, add) OPERAND_FORMS(X, subtract) OPERAND_FORMS(X, multiply) \
     OPERAND_FORMS(X, modulo) OPERAND_FORMS(X, power) OPERAND_FORMS(X, divide) \
     OPERAND_FORMS(X, floor_divide) OPERAND_FORMS(X, bit_and) OPERAND_FORMS(X, bit_or) \
     OPERAND_FORMS(X, bit_xor) OPERAND_FORMS(X, shift_left) OPERAND_FORMS(X, shift_right) \
-    X(shift_constant) X(negate) X(bit_not) X(logical_not) \
-    SENSES(X, equal) SENSES(X, equal_tag) SENSES(X, equal_name) SENSES(X, equal_integer) \
-    SENSES(X, equal_float) \
-    SENSES(X, less) SENSES(X, at_most) SENSES(X, less_integer) SENSES(X, at_most_integer) \
-    SENSES(X, greater_integer) SENSES(X, at_least_integer) SENSES(X, truthy) \
-    SENSES(X, truthy_keep) \
-    X(jump) X(jump_back) X(for_prepare) X(for_loop) X(iterate_prepare) X(iterate_loop) \
-    X(closure) X(close) X(varargs) \
+    X(shift_constant, B, true) X(negate, B, true) X(bit_not, B, true) X(logical_not, B, true) \
+    SENSES(X, equal, AB) SENSES(X, equal_tag, A) SENSES(X, equal_name, A) \
+    SENSES(X, equal_integer, A) SENSES(X, equal_float, A) \
+    SENSES(X, less, AB) SENSES(X, at_most, AB) \
+    SENSES(X, less_integer, A) SENSES(X, at_most_integer, A) \
+    SENSES(X, greater_integer, A) SENSES(X, at_least_integer, A) \
+    SENSES(X, truthy, A) SENSES(X, truthy_keep, B) \
+    X(jump, NONE, false) X(jump_back, NONE, false) X(for_prepare, NONE, false) \
+    X(for_loop, NONE, false) X(iterate_prepare, NONE, false) X(iterate_loop, NONE, false) \
+    X(closure, NONE, false) X(close, NONE, false) X(varargs, NONE, false) \
     CALLING_HANDLERS(X)
 
 /* These enter or leave a frame and report no event, so they do not run while calls are traced. */
 #define CALLING_HANDLERS(X) \
-    X(call) X(call_open) X(tail_call) X(iterate) X(return_none) X(return_one) X(return_many)
+    X(call, A, false) X(call_open, NONE, false) X(tail_call, NONE, false) X(iterate, NONE, false) \
+    X(return_none, NONE, false) X(return_one, A, false) X(return_many, NONE, false)
 
-/* Pairs that run with one dispatch: the commonest in the benchmark's tuned programs. The first of
- * a pair always goes on to the second. */
-#define FUSED_HANDLERS(X) \
-    X(move, move) X(move, call) X(move, tail_call) X(move, load) X(move, get_upvalue) \
-    X(move, add_integer) X(move, for_loop) X(move, get_field) \
-    X(load, call) X(load, load) X(load, move) X(load, for_prepare) X(load, return_one) \
-    X(load, get_upvalue) \
-    X(get_upvalue, move) X(get_upvalue, get_field) X(get_upvalue, get_table) \
-    X(get_upvalue, get_upvalue) X(get_upvalue, add_integer) X(get_upvalue, length) \
-    X(get_upvalue, load) X(get_upvalue, call) \
-    X(get_global, get_field) X(get_global, move) X(get_global, call) \
-    X(get_field, get_field) X(get_field, get_table) X(get_field, move) X(get_field, call) \
-    X(get_field, multiply) X(get_field, subtract) X(get_field, add) X(get_field, add_integer) \
-    X(get_field, if_truthy) X(get_field, unless_truthy) X(get_field, unless_less) \
-    X(get_field, unless_equal_name) \
-    X(get_table, get_table) X(get_table, get_field) X(get_table, add) X(get_table, multiply) \
-    X(get_table, move) X(get_table, call) X(get_table, if_truthy) X(get_table, unless_truthy) \
-    X(get_method, call) X(get_method, move) \
-    X(set_field, set_field) X(set_field, get_field) X(set_field, return_none) \
-    X(set_table, for_loop) \
-    X(set_upvalue, get_upvalue) \
-    X(length, add_integer) X(length, call) \
-    X(add, for_loop) X(add, return_one) X(add, add) X(add, set_field) X(add, get_field) \
-    X(add_integer, call) X(add_integer, return_one) X(add_integer, get_table) \
-    X(add_integer, set_table) X(add_integer, set_field) X(add_integer, set_upvalue) \
-    X(add_integer, jump_back) \
-    X(subtract, get_field) X(subtract, multiply) \
-    X(multiply, add) X(multiply, subtract) X(multiply, get_field)
+/* Without optimisation a fusion gains nothing, and each would add to the interpreter's C frame. */
+#ifndef __OPTIMIZE__
+#undef FUSED_PAIRS
+#undef FUSED_TRIPLES
+#define FUSED_PAIRS(X) X(move, move, NONE)
+#define FUSED_TRIPLES(X)
+#endif
+
+#define PAIR_NAME(prefix, first, second, from) prefix##first##_then_##second##_##from
+#define TRIPLE_NAME(prefix, first, second, from, third, then_from) \
+    prefix##first##_then_##second##_##from##_then_##third##_##then_from
 
 /* The commonest record plans have handlers of their own, which need not look the plan up. */
 #define RECORDING_HANDLERS(X) \
@@ -111,11 +122,14 @@ typedef enum Handler {
 #define X(name, flags) HANDLER_##name,
     RECORDING_HANDLERS(X)
 #undef X
-#define X(name) HANDLER_##name,
+#define X(name, reads, produces) HANDLER_##name,
     PLAIN_HANDLERS(X)
 #undef X
-#define X(first, second) HANDLER_##first##_then_##second,
-    FUSED_HANDLERS(X)
+#define X(...) PAIR_NAME(HANDLER_, __VA_ARGS__),
+    FUSED_PAIRS(X)
+#undef X
+#define X(...) TRIPLE_NAME(HANDLER_, __VA_ARGS__),
+    FUSED_TRIPLES(X)
 #undef X
     HANDLER_COUNT,
     FIRST_PLAIN_HANDLER = HANDLER_move,
@@ -131,6 +145,6 @@ ALWAYS_INLINE bool handler_may_be_uncounted(Handler handler) {
            handler == HANDLER_iterate_loop || handler == HANDLER_return_many;
 }
 
-static_assert(HANDLER_COUNT <= UINT8_MAX + 1, "a handler is one byte");
+static_assert(PLAIN_HANDLER_COUNT <= UINT8_MAX + 1, "a plain handler is one byte");
 
 #endif

@@ -318,7 +318,7 @@ const Shortcut shortcuts[] = {
 };
 
 void shortcut_learn(Operation *operation, lua_CFunction function) {
-    operation->last_callee = (uint32_t)(uintptr_t)function;
+    operation->last_callee = (int32_t)(uintptr_t)function;
     operation->shortcut = sizeof shortcuts / sizeof shortcuts[0] - 1;
     while (operation->shortcut > 0 && shortcuts[operation->shortcut].function != function) {
         operation->shortcut--;

@@ -88,7 +88,7 @@ ALWAYS_INLINE void record_operation(lua_State *thread, CallFrame *frame, Operati
     }
     frame->pc = pc;
     if (plan.flags & PLAN_WRITE) {
-        int first = (int)(pc->a / sizeof(Value));
+        int first = pc->a;
         if (!(plan.flags & PLAN_LINE) || (plan.flags & PLAN_AMBIGUOUS)) {
             record_writer(thread, frame);
         }

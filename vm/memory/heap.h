@@ -65,6 +65,11 @@ void heap_free_block(Heap *heap, void *block, size_t size);
 void *heap_new_exact_block(lua_State *thread, size_t size);
 void heap_free_exact_block(Heap *heap, void *block, size_t size);
 
+/* All of a large new block is about to be written, so one call is cheaper than its page faults. */
+ALWAYS_INLINE void heap_expect_writes(void *start, size_t size) {
+    memory_populate(page_of(start), size);
+}
+
 /* Calls lua_Alloc for scratch memory that the collector does not count. It reclaims what it can
  * before it gives NULL. */
 void *heap_call_allocator(lua_State *thread, void *block, size_t old_size, size_t new_size);

@@ -19,12 +19,17 @@ static_assert(offsetof(Userdata, gray_link) == CONTAINER_LINK_OFFSET, "Userdata"
 static_assert(offsetof(Prototype, gray_link) == CONTAINER_LINK_OFFSET, "Prototype");
 static_assert(offsetof(lua_State, gray_link) == CONTAINER_LINK_OFFSET, "lua_State");
 
+#define CACHE_LINE ((size_t)64)
+
 void mark_white_object(Collector *collector, Object *object) {
     assert(object_is_white(object) && object->tag >= TAG_SHORT_STRING);
     object->marks &= ~MARK_GHOST;
     if (object->tag <= TAG_LONG_STRING) {
         object->marks = (object->marks & ~MARK_COLOR) | MARK_BLACK;
     } else {
+        /* It is scanned soon, and a table's nodes usually follow it. */
+        __builtin_prefetch((char *)object + CACHE_LINE);
+        __builtin_prefetch((char *)object + 2 * CACHE_LINE);
         object_push_gray(&collector->gray, object);
     }
 }

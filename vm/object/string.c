@@ -15,38 +15,8 @@ enum {
 #define SET_ENTRY_SIZE (sizeof(String *) + sizeof(uint32_t))
 #define LONGEST_STRING ((size_t)LUA_MAXINTEGER - 2 * sizeof(String) - sizeof(SeparateObject))
 
-ALWAYS_INLINE uint64_t read_word(const char *bytes, size_t size) {
-    uint64_t word = 0;
-    memcpy(&word, bytes, size);
-    return word;
-}
-
-ALWAYS_INLINE uint64_t fold_product(uint64_t left, uint64_t right) {
-    __uint128_t product = (__uint128_t)left * right;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-/* Takes 16 bytes a round. The last round may overlap the one before. */
 ALWAYS_INLINE uint32_t hash_bytes(uint64_t seed, const char *bytes, size_t length) {
-    uint64_t state = seed + length * GOLDEN_RATIO;
-    const char *end = bytes + length;
-    uint64_t first = 0;
-    uint64_t last = 0;
-    if (length >= 8) {
-        for (; end - bytes > 16; bytes += 16) {
-            state = fold_product(read_word(bytes, 8) ^ seed, read_word(bytes + 8, 8) ^ state);
-        }
-        first = read_word(length >= 16 ? end - 16 : bytes, 8);
-        last = read_word(end - 8, 8);
-    } else if (length >= 4) {
-        first = read_word(bytes, 4);
-        last = read_word(end - 4, 4);
-    } else if (length > 0) {
-        first = read_word(bytes, 1) | read_word(bytes + length / 2, 1) << 8;
-        last = read_word(end - 1, 1);
-    }
-    uint32_t hash = (uint32_t)fold_product(fold_product(first ^ seed, last ^ state), GOLDEN_RATIO);
-    return hash | HASH_IS_SET;
+    return bytes_hash(seed, bytes, length) | HASH_IS_SET;
 }
 
 uint32_t string_hash_long(String *string) {
@@ -166,12 +136,13 @@ static String *intern(lua_State *thread, const char *bytes, size_t length) {
     Global *global = thread->global;
     const StringSet *set = &global->short_strings;
     uint32_t hash = hash_bytes(global->hash_seed, bytes, length);
+    __builtin_prefetch(&set->strings[hash & set->mask]);
     for (uint32_t place = hash & set->mask; set->hashes[place]; place = (place + 1) & set->mask) {
         if (set->hashes[place] != hash) {
             continue;
         }
         String *string = set->strings[place];
-        if (LIKELY(string->length == length && memcmp(string->bytes, bytes, length) == 0)) {
+        if (LIKELY(string->length == length && bytes_equal(string->bytes, bytes, length))) {
             if (UNLIKELY(object_is_dead(global, &string->header) ||
                          (string->header.marks & MARK_GHOST))) {
                 string->header.marks &= ~MARK_GHOST;

@@ -4,15 +4,13 @@
 
 #include <string.h>
 
+#include "number/bytes.h"
 #include "object/state.h"
 
 /* The bytecode format uses the same bound. */
 enum {
     SHORT_STRING_LIMIT = 40
 };
-
-/* 2^64 divided by the golden ratio: multiplying by it spreads any pattern of bits. */
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15U
 
 /* Invariant: a string is short, and so interned, exactly if it is within SHORT_STRING_LIMIT. */
 struct String {

@@ -24,12 +24,8 @@ static TableNode *object_position(const Table *table, const Object *object) {
     return &table->nodes[((uint32_t)word + hash_word(word & ~(uint64_t)mask)) & mask];
 }
 
-static TableNode *main_position(const Table *table, const Value *key) {
+static TableNode *other_position(const Table *table, const Value *key) {
     switch (key->tag) {
-    case TAG_INTEGER:
-        return table_integer_position(table, key->as.integer);
-    case TAG_SHORT_STRING:
-        return &table->nodes[key->as.string->hash & table->node_mask];
     case TAG_LONG_STRING:
         return &table->nodes[string_hash_long(key->as.string) & table->node_mask];
     case TAG_FALSE:
@@ -40,6 +36,14 @@ static TableNode *main_position(const Table *table, const Value *key) {
     default:
         return &table->nodes[hash_word((uint64_t)key->as.integer) & table->node_mask];
     }
+}
+
+ALWAYS_INLINE TableNode *main_position(const Table *table, const Value *key) {
+    if (LIKELY(key->tag == TAG_SHORT_STRING)) {
+        return &table->nodes[key->as.string->hash & table->node_mask];
+    }
+    return key->tag == TAG_INTEGER ? table_integer_position(table, key->as.integer)
+                                   : other_position(table, key);
 }
 
 static bool node_has_key(const TableNode *node, const Value *key) {

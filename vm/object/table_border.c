@@ -22,7 +22,12 @@ ALWAYS_INLINE lua_Unsigned close_gap(const Table *table, Gap gap,
     assert(gap.present == 0 || has(table, gap.present));
     while (gap.absent - gap.present > 1) {
         lua_Unsigned middle = (gap.present + gap.absent) / 2;
-        gap = has(table, middle) ? (Gap){middle, gap.absent} : (Gap){gap.present, middle};
+        if (has(table, middle)) {
+            __asm__ volatile(""); /* A list that is measured often takes the same branches. */
+            gap.present = middle;
+        } else {
+            gap.absent = middle;
+        }
     }
     return gap.present;
 }

@@ -14,6 +14,7 @@ enum {
     MOST_ELEMENTS_ALWAYS_COUNTED = 1024,
     /* A part in the table's own cell saves an allocation, and is lost if the table outgrows it. */
     LARGEST_SHARED_CELL = 512,
+    SMALLEST_POPULATED_ARRAY = 16384,
 };
 
 /* The smallest n with 2^n >= count. */
@@ -112,6 +113,10 @@ ALWAYS_INLINE void extend_array(lua_State *thread, Table *table, size_t size) {
         record_parts(thread->global, table);
     } else {
         move_array(thread, table, size);
+    }
+    if (UNLIKELY(size > SMALLEST_POPULATED_ARRAY)) {
+        heap_expect_writes(table->array + table->array_size,
+                           (size - table->array_size) * sizeof(Value));
     }
     clear_values(table->array, table->array_size, size);
     table->reach = table->array_size = (uint32_t)size;

@@ -14,6 +14,7 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
 #define NORETURN __attribute__((noreturn, cold))
@@ -129,6 +130,18 @@ ALWAYS_INLINE void value_set_object(Value *value, void *object) {
     uint8_t tag = ((Object *)object)->tag;
     value->as.object = object;
     value->tag = tag;
+}
+
+/* Leaves unset what belongs to a slot, so that compilers can keep the result in registers. */
+ALWAYS_INLINE Value value_from_parts(Payload payload, uint8_t tag) {
+    Value value;
+    value.as = payload;
+    value.tag = tag;
+    return value;
+}
+
+ALWAYS_INLINE Value value_of(const Value *slot) {
+    return value_from_parts(slot->as, slot->tag);
 }
 
 ALWAYS_INLINE Value value_of_integer(lua_Integer integer) {

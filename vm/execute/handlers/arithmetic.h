@@ -7,54 +7,54 @@
 #include "memory/collector.h"
 #include "object/convert.h"
 
+ALWAYS_INLINE bool operand_as_float(const Machine *machine, Source source, double *number) {
+    if (LIKELY(operand_tag(machine, source) == TAG_FLOAT)) {
+        *number = operand_float(machine, source);
+        return true;
+    }
+    *number = (double)operand_payload(machine, source).integer;
+    return operand_tag(machine, source) == TAG_INTEGER;
+}
+
 /* `operation` is a constant wherever this is inlined, so only its own case remains. A binary
  * operator steps over the MMBIN that follows it. */
-ALWAYS_INLINE bool calculate(Machine *machine, Arithmetic operation, const Value *left,
-                             const Value *right) {
-    if (arithmetic_keeps_integers(operation) && left->tag == TAG_INTEGER &&
-        LIKELY(right->tag == TAG_INTEGER)) {
-        if (UNLIKELY(integer_divides_by_zero(operation, right->as.integer))) {
-            return false;
-        }
-        int64_t result = integer_apply(operation, left->as.integer, right->as.integer);
-        value_set_integer(register_a(machine), result);
-        return advance(machine, 2);
+ALWAYS_INLINE bool calculate(Machine *machine, Arithmetic operation, Source left, Source right) {
+    int width = operation >= ARITHMETIC_NEGATE ? 1 : 2;
+    if (arithmetic_keeps_integers(operation) && operand_tag(machine, left) == TAG_INTEGER &&
+        LIKELY(operand_tag(machine, right) == TAG_INTEGER)) {
+        int64_t first = operand_payload(machine, left).integer;
+        int64_t second = operand_payload(machine, right).integer;
+        return LIKELY(!integer_divides_by_zero(operation, second)) &&
+               produce_integer(machine, integer_apply(operation, first, second), width);
     }
-    if (arithmetic_is_bitwise(operation)) {
-        int64_t first;
-        int64_t second;
-        if (!value_is_number(left) || !value_is_number(right) ||
-            !number_to_integer(value_number(left), &first) ||
-            !number_to_integer(value_number(right), &second)) {
-            return false;
-        }
-        value_set_integer(register_a(machine), integer_apply(operation, first, second));
-        return advance(machine, 2);
-    }
-    double x = left->as.number;
-    double y = right->as.number;
-    if (UNLIKELY(left->tag != TAG_FLOAT || right->tag != TAG_FLOAT) &&
-        (!value_as_float(left, &x) || !value_as_float(right, &y))) {
+    bool calls_out = operation == ARITHMETIC_MODULO || operation == ARITHMETIC_POWER ||
+                     operation == ARITHMETIC_FLOOR_DIVIDE;
+    double x;
+    double y;
+    if ((machine->is_fused && (calls_out || arithmetic_is_bitwise(operation))) ||
+        UNLIKELY(!operand_as_float(machine, left, &x) || !operand_as_float(machine, right, &y))) {
         return false;
     }
-    value_set_float(register_a(machine), float_apply(operation, x, y));
-    return advance(machine, 2);
+    if (!arithmetic_is_bitwise(operation)) {
+        return produce_float(machine, float_apply(operation, x, y), width);
+    }
+    Value first = operand(machine, left);
+    Value second = operand(machine, right);
+    return number_to_integer(value_number(&first), &first.as.integer) &&
+           number_to_integer(value_number(&second), &second.as.integer) &&
+           produce_integer(machine, integer_apply(operation, first.as.integer, second.as.integer),
+                           width);
 }
 
-ALWAYS_INLINE bool calculate_with_constant(Machine *machine, Arithmetic operation, Tag tag) {
-    return calculate(machine, operation, register_b(machine),
-                     &(Value){machine->pc->constant, .tag = tag});
-}
-
-#define ARITHMETIC_HANDLERS(name, operation)                                            \
-    HANDLER(name) {                                                                     \
-        return calculate(machine, operation, register_b(machine), register_c(machine)); \
-    }                                                                                   \
-    HANDLER(name##_integer) {                                                           \
-        return calculate_with_constant(machine, operation, TAG_INTEGER);                \
-    }                                                                                   \
-    HANDLER(name##_float) {                                                             \
-        return calculate_with_constant(machine, operation, TAG_FLOAT);                  \
+#define ARITHMETIC_HANDLERS(name, operation)                        \
+    HANDLER(name) {                                                 \
+        return calculate(machine, operation, FROM_B, FROM_C);       \
+    }                                                               \
+    HANDLER(name##_integer) {                                       \
+        return calculate(machine, operation, FROM_B, FROM_INTEGER); \
+    }                                                               \
+    HANDLER(name##_float) {                                         \
+        return calculate(machine, operation, FROM_B, FROM_FLOAT);   \
     }
 
 ARITHMETIC_HANDLERS(add, ARITHMETIC_ADD)
@@ -71,23 +71,21 @@ ARITHMETIC_HANDLERS(shift_left, ARITHMETIC_SHIFT_LEFT)
 ARITHMETIC_HANDLERS(shift_right, ARITHMETIC_SHIFT_RIGHT)
 
 HANDLER(shift_constant) {
-    return calculate(machine, ARITHMETIC_SHIFT_LEFT,
-                     &(Value){machine->pc->constant, .tag = TAG_INTEGER}, register_b(machine));
+    return calculate(machine, ARITHMETIC_SHIFT_LEFT, FROM_INTEGER, FROM_B);
 }
 
 HANDLER(negate) {
-    const Value *operand = register_b(machine);
-    return calculate(machine, ARITHMETIC_NEGATE, operand, operand) && advance(machine, -1);
+    return calculate(machine, ARITHMETIC_NEGATE, FROM_B, FROM_B);
 }
 
 HANDLER(bit_not) {
-    const Value *operand = register_b(machine);
-    return calculate(machine, ARITHMETIC_COMPLEMENT, operand, operand) && advance(machine, -1);
+    return calculate(machine, ARITHMETIC_COMPLEMENT, FROM_B, FROM_B);
 }
 
 HANDLER(logical_not) {
-    value_set_boolean(register_a(machine), value_is_false(register_b(machine)));
-    return advance(machine, 1);
+    Value value = operand(machine, FROM_B);
+    value_set_boolean(&value, value_is_false(&value));
+    return produce(machine, &value, 1);
 }
 
 HANDLER(concatenate) {

@@ -33,112 +33,125 @@ ALWAYS_INLINE bool lacks_equal_metamethod(const Table *table) {
 }
 
 TEST(equal) {
+    uint8_t tag = operand_tag(machine, FROM_A);
+    if (LIKELY(tag == operand_tag(machine, FROM_B)) &&
+        LIKELY(tag == TAG_INTEGER || tag == TAG_SHORT_STRING)) {
+        return branch(machine, (operand_payload(machine, FROM_A).integer ==
+                                operand_payload(machine, FROM_B).integer) == sense);
+    }
+    if (machine->is_fused) {
+        return false;
+    }
     const Value *left = register_a(machine);
     const Value *right = register_b(machine);
-    if (left->tag != right->tag) {
-        return branch(machine, values_raw_equal(left, right) == sense);
-    }
-    if (LIKELY(left->tag == TAG_INTEGER || left->tag == TAG_SHORT_STRING)) {
-        return branch(machine, (left->as.integer == right->as.integer) == sense);
-    }
     if (values_raw_equal(left, right)) {
         return branch(machine, sense);
     }
-    bool is_final = left->tag == TAG_TABLE ? lacks_equal_metamethod(left->as.table) &&
-                                                 lacks_equal_metamethod(right->as.table)
-                                           : left->tag != TAG_USERDATA;
+    bool is_final =
+        tag != right->tag || (tag == TAG_TABLE ? lacks_equal_metamethod(left->as.table) &&
+                                                     lacks_equal_metamethod(right->as.table)
+                                               : tag != TAG_USERDATA);
     return is_final && branch(machine, !sense);
 }
 
 TEST(equal_tag) {
-    return branch(machine, (register_a(machine)->tag == machine->pc->b) == sense);
+    return branch(machine, (operand_tag(machine, FROM_A) == machine->pc->b) == sense);
 }
 
 TEST(equal_name) {
-    const Value *value = register_a(machine);
-    if (value->as.string == machine->pc->constant.string && value->tag == TAG_SHORT_STRING) {
+    if (operand_payload(machine, FROM_A).string == machine->pc->constant.string &&
+        operand_tag(machine, FROM_A) == TAG_SHORT_STRING) {
         return branch(machine, sense);
     }
     return branch(machine, !sense);
 }
 
 TEST(equal_integer) {
-    const Value *value = register_a(machine);
+    uint8_t tag = operand_tag(machine, FROM_A);
     int64_t constant = machine->pc->constant.integer;
-    if (LIKELY(value->tag == TAG_INTEGER)) {
-        return branch(machine, (value->as.integer == constant) == sense);
+    if (LIKELY(tag == TAG_INTEGER)) {
+        return branch(machine, (operand_payload(machine, FROM_A).integer == constant) == sense);
     }
-    return branch(machine, (value->tag == TAG_FLOAT &&
-                            integer_equals_float(constant, value->as.number)) == sense);
+    if (tag != TAG_FLOAT) {
+        return branch(machine, !sense);
+    }
+    return !machine->is_fused &&
+           branch(machine, integer_equals_float(constant, operand_float(machine, FROM_A)) == sense);
 }
 
 TEST(equal_float) {
-    Value constant = {machine->pc->constant, .tag = TAG_FLOAT};
-    return branch(machine, values_raw_equal(register_a(machine), &constant) == sense);
+    Value value = operand(machine, FROM_A);
+    Value constant = operand(machine, FROM_FLOAT);
+    return branch(machine, values_raw_equal(&value, &constant) == sense);
 }
 
-ALWAYS_INLINE bool order(Machine *machine, const Value *left, const Value *right, bool or_equal,
-                         bool sense) {
-    if (LIKELY(left->tag == TAG_INTEGER && right->tag == TAG_INTEGER)) {
-        return branch(machine, numbers_less(left, right, or_equal) == sense);
+/* An integer constant here is small, and so is exact as a float. */
+ALWAYS_INLINE bool is_exact_float(const Machine *machine, Source source, double *number) {
+    *number = source == FROM_INTEGER ? (double)machine->pc->constant.integer
+                                     : operand_float(machine, source);
+    return source == FROM_INTEGER || operand_tag(machine, source) == TAG_FLOAT;
+}
+
+ALWAYS_INLINE bool order(Machine *machine, Source left, Source right, bool or_equal, bool sense) {
+    if (LIKELY(operand_tag(machine, left) == TAG_INTEGER &&
+               operand_tag(machine, right) == TAG_INTEGER)) {
+        int64_t first = operand_payload(machine, left).integer;
+        int64_t second = operand_payload(machine, right).integer;
+        return branch(machine, (or_equal ? first <= second : first < second) == sense);
     }
-    if (LIKELY(left->tag == TAG_FLOAT && right->tag == TAG_FLOAT)) {
-        return branch(machine, numbers_less(left, right, or_equal) == sense);
+    double x;
+    double y;
+    if (LIKELY(is_exact_float(machine, left, &x) && is_exact_float(machine, right, &y))) {
+        return branch(machine, (or_equal ? x <= y : x < y) == sense);
+    }
+    if (machine->is_fused || left == FROM_INTEGER || right == FROM_INTEGER) {
+        return false;
+    }
+    const Value *first = operand_register(machine, left);
+    const Value *second = operand_register(machine, right);
+    if (value_is_number(first) && value_is_number(second)) {
+        return branch(machine, numbers_less(first, second, or_equal) == sense);
     }
     bool outcome;
-    return values_order(left, right, or_equal, &outcome) && branch(machine, outcome == sense);
+    return values_order(first, second, or_equal, &outcome) && branch(machine, outcome == sense);
 }
 
 TEST(less) {
-    return order(machine, register_a(machine), register_b(machine), false, sense);
+    return order(machine, FROM_A, FROM_B, false, sense);
 }
 
 TEST(at_most) {
-    return order(machine, register_a(machine), register_b(machine), true, sense);
-}
-
-/* The constant is small, and so is exact as a float. */
-ALWAYS_INLINE bool order_with_constant(Machine *machine, bool constant_first, bool or_equal,
-                                       bool sense) {
-    const Value *value = register_a(machine);
-    Value constant = {machine->pc->constant, .tag = TAG_INTEGER};
-    const Value *left = constant_first ? &constant : value;
-    const Value *right = constant_first ? value : &constant;
-    if (LIKELY(value->tag == TAG_INTEGER)) {
-        return branch(machine, numbers_less(left, right, or_equal) == sense);
-    }
-    value_set_float(&constant, (double)constant.as.integer);
-    return LIKELY(value->tag == TAG_FLOAT) &&
-           branch(machine, numbers_less(left, right, or_equal) == sense);
+    return order(machine, FROM_A, FROM_B, true, sense);
 }
 
 TEST(less_integer) {
-    return order_with_constant(machine, false, false, sense);
+    return order(machine, FROM_A, FROM_INTEGER, false, sense);
 }
 
 TEST(at_most_integer) {
-    return order_with_constant(machine, false, true, sense);
+    return order(machine, FROM_A, FROM_INTEGER, true, sense);
 }
 
 TEST(greater_integer) {
-    return order_with_constant(machine, true, false, sense);
+    return order(machine, FROM_INTEGER, FROM_A, false, sense);
 }
 
 TEST(at_least_integer) {
-    return order_with_constant(machine, true, true, sense);
+    return order(machine, FROM_INTEGER, FROM_A, true, sense);
 }
 
 TEST(truthy) {
-    return branch(machine, value_is_false(register_a(machine)) != sense);
+    Value value = operand(machine, FROM_A);
+    return branch(machine, value_is_false(&value) != sense);
 }
 
 /* For `and` and `or`, whose result is the value that was tested. */
 TEST(truthy_keep) {
-    const Value *value = register_b(machine);
-    if (value_is_false(value) == sense) {
+    Value value = operand(machine, FROM_B);
+    if (value_is_false(&value) == sense) {
         return branch(machine, false);
     }
-    value_copy(register_a(machine), value);
+    value_copy(register_a(machine), &value);
     return branch(machine, true);
 }
 
@@ -173,6 +186,9 @@ HANDLER(for_loop) {
         loop[LOOP_INDEX].as.integer = index;
         value_set_integer(&loop[LOOP_VARIABLE], index);
         return run_jump_back(machine);
+    }
+    if (machine->is_fused) {
+        return false;
     }
     double step = loop[LOOP_STEP].as.number;
     double index = loop[LOOP_INDEX].as.number + step;

@@ -15,24 +15,31 @@ ALWAYS_INLINE bool stack_fits(const Machine *machine, const Value *base, int cou
     const Value *limit = machine->thread->stack_limit;
     return LIKELY((uintptr_t)base + prototype->stack_bytes <= (uintptr_t)limit) &&
            (LIKELY(count >= prototype->argument_count) ||
-            limit - base >= count + call_room(prototype));
+            (!machine->is_fused && limit - base >= count + call_room(prototype)));
 }
 
 /* Starts the function under `base` in the machine's frame. */
 ALWAYS_INLINE bool start(Machine *machine, Value *base, int count, const Prototype *prototype) {
-    if (UNLIKELY(count < prototype->argument_count)) {
+    if (!machine->is_fused && UNLIKELY(count < prototype->argument_count)) {
         base = arguments_arrange(machine->frame, base, count, prototype);
     }
     machine->frame->base = base;
     machine->frame->pc = NULL;
     machine->base = base;
-    machine->pc = prototype->entry;
+    Operation *call = machine->pc;
+    uintptr_t guess = (uintptr_t)call + (uintptr_t)(intptr_t)call->last_callee;
+    if (guess_holds(guess, prototype->entry)) {
+        machine->pc = (Operation *)guess; /* NOLINT(performance-no-int-to-ptr) */
+    } else {
+        call->last_callee = (int32_t)((uintptr_t)prototype->entry - (uintptr_t)call);
+        machine->pc = prototype->entry;
+    }
     machine_poll(machine, NULL);
     return true;
 }
 
-ALWAYS_INLINE bool call_lua(Machine *machine, Value *function, int count) {
-    const Prototype *prototype = function->as.lua_closure->prototype;
+ALWAYS_INLINE bool call_lua(Machine *machine, Value *function, int count,
+                            const Prototype *prototype) {
     CallFrame *frame = machine->frame;
     if (UNLIKELY(!stack_fits(machine, function + 1, count, prototype) ||
                  frame == machine->thread->last_frame)) {
@@ -81,7 +88,7 @@ ALWAYS_INLINE bool call_other(Machine *machine, Value *function, int count) {
     }
     Operation *operation = machine->pc;
     lua_CFunction code = function->as.function;
-    if (UNLIKELY((uint32_t)(uintptr_t)code != operation->last_callee)) {
+    if (UNLIKELY((int32_t)(uintptr_t)code != operation->last_callee)) {
         shortcut_learn(operation, code);
     }
     const Shortcut *shortcut = &shortcuts[operation->shortcut];
@@ -102,22 +109,28 @@ ALWAYS_INLINE bool call_other(Machine *machine, Value *function, int count) {
     return call_c(machine, function, count, code);
 }
 
-ALWAYS_INLINE bool call_any(Machine *machine, Value *function, int count) {
-    return LIKELY(function->tag == TAG_LUA_CLOSURE) ? call_lua(machine, function, count)
-                                                    : call_other(machine, function, count);
+ALWAYS_INLINE bool call_any(Machine *machine, Value *function, Value callee, int count) {
+    if (LIKELY(callee.tag == TAG_LUA_CLOSURE)) {
+        return call_lua(machine, function, count, callee.as.lua_closure->prototype);
+    }
+    return !machine->is_fused && call_other(machine, function, count);
 }
 
 HANDLER(call) {
-    return call_any(machine, register_a(machine), machine->pc->b);
+    return call_any(machine, register_a(machine), operand(machine, FROM_A), machine->pc->b);
 }
 
 HANDLER(call_open) {
     Value *function = register_a(machine);
-    return call_any(machine, function, (int)(machine->thread->top - function) - 1);
+    return call_any(machine, function, operand(machine, FROM_A),
+                    (int)(machine->thread->top - function) - 1);
 }
 
 /* A C function is called in the usual way, and the RETURN that follows passes its results on. */
 HANDLER(tail_call) {
+    if (machine->is_fused) {
+        return false;
+    }
     Value *function = register_a(machine);
     int count = (machine->pc->b ? machine->pc->b : (int)(machine->thread->top - function)) - 1;
     if (UNLIKELY(upvalues_open_from(machine->thread, machine->base))) {
@@ -172,6 +185,9 @@ ALWAYS_INLINE bool step_through_table(const Global *global, Value *loop) {
 }
 
 HANDLER(iterate) {
+    if (machine->is_fused) {
+        return false;
+    }
     Value *loop = register_a(machine);
     if (LIKELY(loop[ITERATION_FUNCTION].tag == TAG_LIGHT_FUNCTION &&
                loop[ITERATION_STATE].tag == TAG_TABLE && machine->pc->kind.wanted <= 2 &&
@@ -179,7 +195,8 @@ HANDLER(iterate) {
         return advance(machine, 1) && run_iterate_loop(machine);
     }
     iteration_forget_position(loop);
-    return call_any(machine, iteration_push_call(loop), 2);
+    Value *function = iteration_push_call(loop);
+    return call_any(machine, function, value_of(function), 2);
 }
 
 ALWAYS_INLINE bool resume_caller(Machine *machine) {
@@ -192,12 +209,12 @@ ALWAYS_INLINE bool resume_caller(Machine *machine) {
 
 ALWAYS_INLINE bool return_values(Machine *machine, Value *origin, const Value *first, int count) {
     FrameKind kind = machine->frame->kind;
-    if (UNLIKELY(kind.exit == EXIT_TRACED)) {
+    if (machine->is_fused || UNLIKELY(kind.exit == EXIT_TRACED)) {
         return false;
     }
     if (kind.exit == EXIT_TO_REGISTER) {
         resume_caller(machine);
-        results_move(register_at(machine, machine->frame->pc->a), first, count, 1);
+        results_move(machine->base + machine->frame->pc->a, first, count, 1);
         return true;
     }
     machine->thread->top = results_move(origin, first, count, kind.wanted);
@@ -217,7 +234,8 @@ HANDLER(return_none) {
 
 HANDLER(return_one) {
     if (LIKELY(machine->frame->kind.exit == EXIT_ONE_RESULT)) {
-        value_copy(machine->base - 1, register_a(machine));
+        Value value = operand(machine, FROM_A);
+        value_copy(machine->base - 1, &value);
         return resume_caller(machine);
     }
     return return_values(machine, machine->base - 1, register_a(machine), 1);
@@ -229,7 +247,8 @@ HANDLER(return_many) {
     const Value *first = register_a(machine);
     int count = operation->b ? operation->b - 1 : (int)(machine->thread->top - first);
     int shift = operation->c ? operation->c + machine->frame->vararg_count : 0;
-    return (!operation->constant.integer || close_plainly(machine, machine->base)) &&
+    return !machine->is_fused &&
+           (!operation->constant.integer || close_plainly(machine, machine->base)) &&
            return_values(machine, machine->base - 1 - shift, first, count);
 }
 

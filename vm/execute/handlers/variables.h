@@ -9,14 +9,12 @@
 #include "object/store.h"
 
 HANDLER(move) {
-    value_copy(register_a(machine), register_b(machine));
-    return advance(machine, 1);
+    Value value = operand(machine, FROM_B);
+    return produce(machine, &value, 1);
 }
 
 HANDLER(load) {
-    value_copy(register_a(machine),
-               &(Value){machine->pc->constant, .tag = (uint8_t)machine->pc->b});
-    return advance(machine, 1);
+    return produce(machine, &(Value){machine->pc->constant, .tag = (uint8_t)machine->pc->b}, 1);
 }
 
 HANDLER(load_and_skip) {
@@ -32,13 +30,18 @@ HANDLER(load_nils) {
 }
 
 HANDLER(get_upvalue) {
-    value_copy(register_a(machine), running_closure(machine)->upvalues[machine->pc->b]->location);
-    return advance(machine, 1);
+    const Value *actual = running_closure(machine)->upvalues[machine->pc->b]->location;
+    const Value *location = machine->pc->location;
+    if (!guess_holds((uintptr_t)location, actual)) {
+        location = machine->pc->location = actual;
+    }
+    return produce(machine, location, 1);
 }
 
 HANDLER(set_upvalue) {
     Upvalue *upvalue = running_closure(machine)->upvalues[machine->pc->b];
-    return store_and_advance(machine, &upvalue->header, upvalue->location, register_a(machine));
+    return store_and_advance(machine, &upvalue->header, upvalue->location,
+                             operand(machine, FROM_A));
 }
 
 HANDLER(closure) {
