@@ -7,7 +7,7 @@
 #include "engine/compat/compat.h"
 #include "engine/engine.h"
 
-/* The first member of each engine's `struct Engine`. Only `units` changes after engine_open. */
+/* The first member of each engine's `struct Engine`. Only `units` and `notice` ever change. */
 struct EngineBase {
     const EngineCallbacks *callbacks;
     void *context;
@@ -15,6 +15,7 @@ struct EngineBase {
     lua_State *spare_thread;
     unsigned features; /* Only ones for which engine_may_have holds. */
     CodeIndex units;
+    const char *notice; /* For engine_take_notice. A constant, or NULL. */
 };
 
 static inline EngineBase engine_base_create(const EngineSetup *setup, unsigned features) {

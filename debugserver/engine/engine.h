@@ -139,6 +139,10 @@ bool engine_survey_code(Engine *engine);
 /* Turning this on makes a survey, and then keeps the index up to date. */
 void engine_watch_code(Engine *engine, bool watching);
 
+/* Why breakpoints slow this state down, if they were not meant to. It gives each reason once in the
+ * process, and otherwise NULL. */
+const char *engine_take_notice(const Engine *engine);
+
 /* Places in one function, not in those inside it. They hold in every coroutine. */
 void engine_arm_line(Engine *engine, Code *code, int line, bool armed);
 void engine_arm_entry(Engine *engine, Code *code, bool armed);

@@ -14,6 +14,7 @@ engine_sources = files(
 )
 native_engine_sources = files('native/engine.c', 'native/frames.c')
 stock_engine_sources = files(
+  'compat/flow.c',
   'stock/allocator.c',
   'stock/call.c',
   'stock/coroutines.c',
@@ -23,10 +24,16 @@ stock_engine_sources = files(
   'stock/hooks.c',
   'stock/layout/coroutine_block.c',
   'stock/layout/frames.c',
+  'stock/layout/interpreter.c',
+  'stock/layout/objects.c',
   'stock/layout/tripwire.c',
   'stock/loaders.c',
   'stock/luajit.c',
   'stock/output.c',
+  'stock/prototypes.c',
+  'stock/puc_sites.c',
+  'stock/puc_survey.c',
+  'stock/puc_traps.c',
   'stock/tracker.c',
   'stock/unsupported.c',
 )

@@ -27,6 +27,11 @@ platform_sources = files(
   'tty.c',
   'wake.c',
 )
+if host_machine.cpu_family() == 'x86_64' and compiler.sizeof('void *') == 8
+  platform_sources += files('jump_table_x86_64.c')
+else
+  platform_sources += files('../unsupported/jump_table.c')
+endif
 platform_line_editor_sources = files('line_editor.c')
 platform_prompt_sources = files('prompt.c')
 

@@ -127,6 +127,52 @@ static int each_byte(lua_State *state) {
     }
 }
 
+/* Like a host that shares out its time. */
+static void share_time(lua_State *coroutine, lua_Debug *event) {
+    (void)event;
+    lua_yield(coroutine, 0);
+}
+
+/* serve_with_count_hook(function): for each byte of input, runs it in a new coroutine, which is
+ * given a count hook before each resume. */
+static int serve_with_count_hook(lua_State *state) {
+    for (char byte; read(STDIN_FILENO, &byte, 1) == 1; lua_pop(state, 1)) {
+        lua_State *coroutine = lua_newthread(state);
+        lua_pushvalue(state, 1);
+        lua_xmove(state, coroutine, 1);
+        do {
+            lua_sethook(coroutine, share_time, LUA_MASKCOUNT, 7);
+        } while (resume_once(coroutine, state) == LUA_YIELD);
+    }
+    return 0;
+}
+
+static int hook_mask(lua_State *state) {
+    lua_pushinteger(state, lua_gethookmask(state));
+    return 1;
+}
+
+static int write_piece(lua_State *state, const void *bytes, size_t length, void *stream) {
+    (void)state;
+    return length > 0 && fwrite(bytes, length, 1, stream) != 1;
+}
+
+/* dump(function): the host's own lua_dump. */
+static int dump(lua_State *state) {
+    char *bytes;
+    size_t length;
+    FILE *stream = open_memstream(&bytes, &length);
+#if LUA_VERSION_NUM >= 503
+    lua_dump(state, write_piece, stream, 0);
+#else
+    lua_dump(state, write_piece, stream);
+#endif
+    fclose(stream);
+    lua_pushlstring(state, bytes, length);
+    free(bytes);
+    return 1;
+}
+
 static int fork_process(lua_State *state) {
     fflush(NULL);
     lua_pushinteger(state, fork());
@@ -219,6 +265,9 @@ int luaopen_host(lua_State *state) {
         {"run_unprotected", run_unprotected},
         {"schedule", schedule},
         {"each_byte", each_byte},
+        {"serve_with_count_hook", serve_with_count_hook},
+        {"hook_mask", hook_mask},
+        {"dump", dump},
         {"leave_spare", leave_spare},
         {"fork", fork_process},
         {"wait", wait_for_child},

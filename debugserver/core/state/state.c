@@ -181,6 +181,10 @@ void state_apply(State *state, const StateSettings *settings) {
         engine_survey_code(engine);
     }
     bindings_update(&state->bindings, &settings->breakpoints, settings->rebinds);
+    const char *notice = needs_code(&settings->breakpoints) ? engine_take_notice(engine) : NULL;
+    if (notice) {
+        debuggee_notify(&state->debuggee, (Location){0}, "%s", notice);
+    }
     rewind_apply_settings(&state->rewind, settings->history_megabytes, settings->is_attached);
     state->stepper.wants_errors = state->bindings.filters != 0;
     step_choose_events(&state->stepper);

@@ -1,6 +1,7 @@
 #include "engine/stock/allocator.h"
 
 #include "engine/stock/layout/coroutine_block.h"
+#include "engine/stock/prototypes.h"
 #include "engine/stock/tracker.h"
 
 enum {
@@ -24,6 +25,7 @@ static struct {
     size_t next_size;
 } layout = {.size = SIZE_MAX};
 
+static _Atomic size_t prototype_size = SIZE_MAX;
 static atomic_uint notice_number;
 
 static _Thread_local struct {
@@ -31,7 +33,18 @@ static _Thread_local struct {
     unsigned notice_number;
     char *candidate; /* The last block, if it had a coroutine's size. */
     size_t candidate_old_size;
+    bool is_loading; /* prototypes.c has asked for every call. */
+    bool is_busy;    /* Either of those. */
 } local;
+
+void allocator_follow_prototypes(size_t size) {
+    prototype_size = size;
+}
+
+static inline bool has_prototype_size(size_t old_size, size_t new_size) {
+    size_t size = atomic_load_explicit(&prototype_size, memory_order_relaxed);
+    return old_size == size || new_size == size;
+}
 
 void allocator_ask_notice(void) {
     notice_number++;
@@ -63,15 +76,24 @@ __attribute__((noinline)) static void *allocate_closely(void *data, void *block,
         local.data = data;
         tracker_notice_allocation(data);
     }
+    Allocation allocation = {data, block, old_size, new_size,
+                             (uintptr_t)__builtin_frame_address(0)};
+    bool is_of_code = local.is_loading || has_prototype_size(old_size, new_size);
+    if (is_of_code) {
+        prototypes_before_allocation(&allocation);
+    }
     void *result = call_original(original, data, block, old_size, new_size);
+    local.is_loading = is_of_code && prototypes_after_allocation(&allocation, result);
     local.candidate = !block && new_size == layout.size ? result : NULL;
     local.candidate_old_size = old_size;
+    local.is_busy = local.candidate || local.is_loading;
     return result;
 }
 
 static inline void *allocate(void *data, void *block, size_t old_size, size_t new_size,
                              const Original *original) {
-    if ((old_size | new_size) < SMALL_SIZE && is_noticed(data) && !local.candidate) {
+    if ((old_size | new_size) < SMALL_SIZE && is_noticed(data) && !local.is_busy &&
+        !has_prototype_size(old_size, new_size)) {
         return call_original(original, data, block, old_size, new_size);
     }
     return allocate_closely(data, block, old_size, new_size, original);

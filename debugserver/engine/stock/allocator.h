@@ -1,4 +1,4 @@
-/* Stands between a state and its allocator, to see coroutines come and go, and to give the tracker
+/* Stands between a state and its allocator, to see coroutines and code come and go, and to give the tracker
  * a moment on the state's own OS thread.
  *
  * A host may read its `ud` back with lua_getallocf, or give the pair to another state. So a `ud` is
@@ -15,6 +15,9 @@ void *allocator_watch(lua_State *thread);
 
 /* Gives the state its own allocator back, unless another has been put in front since. */
 void allocator_unwatch(lua_State *thread);
+
+/* From now on, prototypes.c hears of blocks of this size. Any thread may call it. */
+void allocator_follow_prototypes(size_t size);
 
 /* Has every OS thread call tracker_notice_allocation at its next allocation, as each does anyway
  * when it turns to another state. Any thread may call it. */

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "engine/compat/hooks.h"
 #include "engine/heap.h"
 #include "engine/stock/allocator.h"
@@ -7,7 +9,9 @@
 #include "engine/loaded_files.h"
 #include "engine/stock/loaders.h"
 #include "engine/stock/output.h"
+#include "engine/stock/puc_traps.h"
 #include "engine/stock/tracker.h"
+#include "platform/environment.h"
 
 /* Their addresses are keys in the registry. */
 static const char sentinel_key, followed_key, running_key;
@@ -58,6 +62,7 @@ static int close_engine(lua_State *thread) {
     engine->is_closing = true;
     engine->base.callbacks->closing(engine->base.context, thread);
     tracker_remove_engine(engine);
+    puc_traps_close(engine);
     allocator_unwatch(thread);
     free(engine->luajit);
     free(engine);
@@ -95,6 +100,15 @@ static int track_older_coroutines(lua_State *thread) {
     return 0;
 }
 
+static bool allows_traps(Engine *engine) {
+    const char *choice = environment_get("MOONSTEP_TRAPS");
+    if (choice && strcmp(choice, "off") == 0) {
+        engine->base.notice = HOOKS_NOTICE("MOONSTEP_TRAPS is off");
+        return false;
+    }
+    return true;
+}
+
 Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     Engine **sentinel = create_sentinel(thread);
     anchor(thread, &followed_key, NULL);
@@ -117,7 +131,8 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     tracker_add_engine(engine, thread, allocator_data);
     if (engine->luajit) {
         tracker_add_coroutine(setup->spare_thread);
-    } else if (compat_protect(setup->spare_thread, track_older_coroutines, NULL) != LUA_OK) {
+    } else if (!(allows_traps(engine) && puc_traps_open(engine)) &&
+               compat_protect(setup->spare_thread, track_older_coroutines, NULL) != LUA_OK) {
         lua_pop(setup->spare_thread, 1);
     }
     anchor(thread, &running_key, NULL);
@@ -161,6 +176,9 @@ static void apply_change(Engine *engine, lua_State *thread) {
 
 void engine_unmute(Engine *engine, lua_State *thread) {
     assert(engine->is_muted);
+    if (engine->puc) {
+        puc_traps_apply(engine);
+    }
     if (engine->change != CHANGE_NONE) {
         apply_change(engine, thread);
     }

@@ -2,6 +2,7 @@
 
 #include "engine/compat/hooks.h"
 #include "engine/stock/functions.h"
+#include "engine/stock/puc_traps.h"
 
 enum {
     MASK_WITHOUT_LINES = LUA_MASKCALL | LUA_MASKRET,
@@ -22,7 +23,7 @@ static bool is_followed(const Engine *engine, lua_State *thread, int level) {
 
 static bool is_armed_level(Engine *engine, lua_State *thread, int level) {
     lua_Debug frame;
-    return engine->is_watching && lua_getstack(thread, level, &frame) &&
+    return engine_watches_calls(engine) && lua_getstack(thread, level, &frame) &&
            lua_getinfo(thread, "S", &frame) && functions_is_armed(engine, &frame);
 }
 
@@ -70,12 +71,12 @@ static void deliver(Engine *engine, lua_State *thread, lua_Debug *frame, unsigne
 }
 
 static inline void report_line(Engine *engine, lua_State *thread, lua_Debug *frame) {
-    unsigned kinds = 0;
+    unsigned kinds = engine->puc ? puc_traps_before_line(engine, thread, frame) : 0;
     if (engine->armed_lines[(unsigned)frame->currentline % FILTER_SIZE]) {
-        kinds = EVENT_ARMED_LINE;
+        kinds |= EVENT_ARMED_LINE;
     }
     if (atomic_load_explicit(&engine->is_interrupted, memory_order_relaxed)) {
-        kinds = EVENT_INTERRUPT | EVENT_ARMED_LINE;
+        kinds |= EVENT_INTERRUPT | EVENT_ARMED_LINE;
     }
     if (engine->luajit && luajit_is_repeated_line(engine->luajit, thread, frame)) {
         kinds &= EVENT_INTERRUPT;
@@ -84,6 +85,9 @@ static inline void report_line(Engine *engine, lua_State *thread, lua_Debug *fra
         kinds |= stepping_kinds(engine, thread, EVENT_LINE, 0);
     }
     deliver(engine, thread, frame, kinds);
+    if (engine->puc) {
+        puc_traps_after_line(engine, thread, frame);
+    }
 }
 
 /* LuaJIT does not mark a tail call, but no other call can come at the followed frame's depth. */
@@ -96,7 +100,7 @@ static bool is_followed_tail_call(Engine *engine, lua_State *thread, const lua_D
 static inline bool report_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
     lua_getinfo(thread, "S", frame);
     bool is_armed = false;
-    if (engine->is_watching && frame->what[0] != 'C') {
+    if (engine_watches_calls(engine) && frame->what[0] != 'C') {
         functions_notice_call(engine, thread, frame);
         is_armed = functions_is_armed(engine, frame);
     }

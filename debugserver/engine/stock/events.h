@@ -23,7 +23,7 @@ static inline bool events_is_plain_line(Engine *engine, const lua_Debug *frame) 
 
 /* The same for a call, as for nearly every one while the breakpoints are in other functions. */
 static inline bool events_is_plain_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
-    return frame->event == LUA_HOOKCALL && engine->is_watching && !engine->followed &&
+    return frame->event == LUA_HOOKCALL && engine_watches_calls(engine) && !engine->followed &&
            !atomic_load_explicit(&engine->is_muted, memory_order_relaxed) &&
            !(lua_gethookmask(thread) & LUA_MASKLINE) && lua_getinfo(thread, "S", frame) &&
            (frame->linedefined < 0 ||

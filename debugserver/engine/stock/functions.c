@@ -4,6 +4,8 @@
 
 #include "engine/compat/outline.h"
 #include "engine/heap.h"
+#include "engine/stock/puc_survey.h"
+#include "engine/stock/puc_traps.h"
 
 enum {
     /* Chunks without a breakpoint are forgotten once this many have been added. A program that
@@ -54,12 +56,44 @@ void engine_list_lines(Code *code) {
     (void)code;
 }
 
-void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
-    Function *function = code->body;
+static void invalidate(Engine *engine) {
+    if (engine->has_traps && engine->puc) {
+        puc_traps_invalidate(engine);
+    } else {
+        engine->change = CHANGE_EVERYWHERE;
+    }
+}
+
+/* Counts from 1, and gives 0 if it is not armed. */
+static size_t find_armed_line(const Function *function, int line) {
     size_t index = function->armed.count;
     while (index > 0 && function->armed.items[index - 1] != line) {
         index--;
     }
+    return index;
+}
+
+bool functions_is_line_armed(const Code *code, int line) {
+    return find_armed_line(code->body, line) > 0;
+}
+
+bool functions_is_entry_armed(const Code *code) {
+    return functions_is_line_armed(code, ENTRY);
+}
+
+const Code *functions_find_armed(const Engine *engine, const char *name, int first_line,
+                                 int last_line) {
+    if (!engine->armed_ranges[functions_range_slot(first_line, last_line)]) {
+        return NULL;
+    }
+    const Code *code = word_map_get(
+        &engine->functions, function_key(hash_words(name, strlen(name)), first_line, last_line));
+    return code && ((const Function *)code->body)->armed.count > 0 ? code : NULL;
+}
+
+void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
+    Function *function = code->body;
+    size_t index = find_armed_line(function, line);
     if ((index > 0) == armed || (armed && !ARRAY_PUSH(&function->armed, line))) {
         return;
     }
@@ -71,7 +105,7 @@ void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
     *(line == ENTRY ? &engine->armed_entries : &engine->armed_lines[line % FILTER_SIZE]) += change;
     engine->armed_ranges[functions_range_slot(code->first_line, code->last_line)] += change;
     assert(engine->armed_entries >= 0 && engine->armed_lines[line % FILTER_SIZE] >= 0);
-    engine->change = CHANGE_EVERYWHERE;
+    invalidate(engine);
 }
 
 void engine_arm_entry(Engine *engine, Code *code, bool armed) {
@@ -187,6 +221,15 @@ static void learn_outline(void *context, const Outline *outline) {
     }
 }
 
+Unit *functions_add_outline(Engine *engine, const char *name, const Outline *outline) {
+    size_t length = strlen(name);
+    Loading loading = {engine, {.name = name, .name_length = length},
+                       .name_hash = hash_words(name, length)};
+    loading.unit = word_map_get(&engine->functions, loading.name_hash);
+    learn_outline(&loading, outline);
+    return loading.unit && !unit_destroy_if_empty(loading.unit) ? loading.unit : NULL;
+}
+
 /* Adds the Lua function on top of the stack, and those inside it. A main chunk that has just been
  * loaded replaces what was known under its name, unless it is the same. */
 static void learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bool just_loaded) {
@@ -275,8 +318,10 @@ Code *engine_function_code(Engine *engine, lua_State *thread, int index) {
 
 int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
                        const char *chunk_name) {
-    (void)engine;
-    return compat_load_text(thread, text, length, chunk_name);
+    engine->is_loading_unseen = true;
+    int status = compat_load_text(thread, text, length, chunk_name);
+    engine->is_loading_unseen = false;
+    return status;
 }
 
 /* It replaces what was known under its name. */
@@ -296,9 +341,9 @@ Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescriptio
     return loading.unit && !unit_destroy_if_empty(loading.unit) ? loading.unit : NULL;
 }
 
-static bool is_debuggers_own(const lua_Debug *function) {
-    return strcmp(function->source, "=" EVALUATE_CHUNK_NAME) == 0 ||
-           strcmp(function->source, "=moonstep") == 0;
+bool functions_is_own_name(const char *name) {
+    return strcmp(name, "=" EVALUATE_CHUNK_NAME) == 0 || strcmp(name, "=moonstep") == 0 ||
+           strcmp(name, "=" LAUNCHER_CHUNK_NAME) == 0;
 }
 
 static int survey(lua_State *thread) {
@@ -309,7 +354,7 @@ static int survey(lua_State *thread) {
         lua_Debug function;
         lua_pushvalue(thread, -1);
         lua_getinfo(thread, ">S", &function);
-        if (!is_debuggers_own(&function)) {
+        if (!functions_is_own_name(function.source)) {
             engine_function_code(engine, thread, -1);
         }
         lua_pop(thread, 1);
@@ -323,7 +368,8 @@ bool engine_survey_code(Engine *engine) {
     }
     prune(engine);
     lua_State *spare = engine->base.spare_thread;
-    bool is_complete = compat_protect(spare, survey, engine) == LUA_OK;
+    bool is_complete = (engine->has_traps && engine->puc && puc_survey_all(engine)) ||
+                       compat_protect(spare, survey, engine) == LUA_OK;
     if (is_complete) {
         engine->is_surveyed = engine->is_watching;
     } else {
@@ -337,7 +383,7 @@ void engine_watch_code(Engine *engine, bool watching) {
     if (engine->is_watching != watching) {
         engine->is_watching = watching;
         engine->is_surveyed = false;
-        engine->change = CHANGE_EVERYWHERE;
+        invalidate(engine);
     }
     if (watching) {
         engine_survey_code(engine);

@@ -6,6 +6,7 @@
 #ifndef MOONSTEP_ENGINE_STOCK_FUNCTIONS_H
 #define MOONSTEP_ENGINE_STOCK_FUNCTIONS_H
 
+#include "engine/compat/outline.h"
 #include "engine/stock/state.h"
 
 /* The records that these take are filled with "S". */
@@ -44,6 +45,18 @@ static inline void functions_notice_call(Engine *engine, lua_State *thread, lua_
         functions_learn_call(engine, thread, frame);
     }
 }
+
+/* For traps: the function with this name and range, if anything in it is armed. */
+const Code *functions_find_armed(const Engine *engine, const char *name, int first_line,
+                                 int last_line);
+bool functions_is_line_armed(const Code *code, int line);
+bool functions_is_entry_armed(const Code *code);
+
+/* Whether a chunk of this name is the debugger's, and not the program's. */
+bool functions_is_own_name(const char *name);
+
+/* Adds one function's lines. Gives its unit, to be announced, or NULL. It does not use Lua. */
+Unit *functions_add_outline(Engine *engine, const char *name, const Outline *outline);
 
 void functions_destroy(Engine *engine);
 

@@ -4,6 +4,7 @@
 #include "engine/stock/call.h"
 #include "engine/stock/events.h"
 #include "engine/stock/layout/tripwire.h"
+#include "engine/stock/puc_traps.h"
 #include "engine/stock/tracker.h"
 
 enum {
@@ -43,7 +44,8 @@ void hooks_wake(Coroutine *coroutine) {
     lua_State *thread = coroutine->thread;
     lua_Hook current = lua_gethook(thread);
     bool is_borrowed = call_owns_hook(current);
-    if (current == hook_shared || (is_borrowed && hooks_must_cancel(coroutine->engine))) {
+    if (current == hook_shared || puc_traps_owns_hook(current) ||
+        (is_borrowed && hooks_must_cancel(coroutine->engine))) {
         return;
     }
     if (!current || is_borrowed || is_ours_alone(current)) {
@@ -70,7 +72,7 @@ bool hooks_lay_tripwire(Coroutine *coroutine) {
         }
         return true;
     }
-    if (!is_ours(current) && !call_owns_hook(current)) {
+    if (!is_ours(current) && !call_owns_hook(current) && !puc_traps_owns_hook(current)) {
         coroutine->program_hook = coroutine->engine->inherited_hook = (ProgramHook){current, mask};
         tripwire_replace_hook(thread, current, hook_tripped_shared);
     }

@@ -30,6 +30,10 @@ enum {
     FILTER_SIZE = 4096,
 };
 
+#define HOOKS_NOTICE(reason) "Breakpoints use hooks, which slow the program, because " reason "."
+
+typedef struct PucTraps PucTraps;
+
 /* A hook that the program has set, which ours passes its events on to. */
 typedef struct ProgramHook {
     lua_Hook function;
@@ -62,7 +66,9 @@ typedef enum Change {
 struct Engine {
     EngineBase base;
     LuaJit *luajit; /* NULL on PUC Lua. */
+    PucTraps *puc;  /* NULL unless this is PUC Lua, and its layouts have been proved. */
     bool has_tripwires;
+    bool has_traps; /* Breakpoints and new code are found without a hook. */
 
     atomic_bool is_interrupted;
     atomic_bool is_muted;   /* The debugger is at work, and its events are not the program's. */
@@ -84,6 +90,7 @@ struct Engine {
     /* functions.c */
     bool is_watching;
     bool is_surveyed;
+    bool is_loading_unseen;
     WordMap functions; /* Code by chunk name and range of lines, and Unit by name. */
     size_t kept_units; /* How many were left by the last pruning or survey. */
     int armed_entries;
@@ -106,9 +113,14 @@ struct Engine {
     bool is_woken; /* Every coroutine has been woken for the current interrupt. */
 };
 
+/* Whether breakpoints and new code need the call hook. */
+static inline bool engine_watches_calls(const Engine *engine) {
+    return engine->is_watching && !engine->has_traps;
+}
+
 /* Whether any hook is needed, apart from an interrupt. */
 static inline bool engine_is_armed(const Engine *engine) {
-    return engine->is_watching || engine->selected || engine->followed;
+    return engine_watches_calls(engine) || engine->selected || engine->followed;
 }
 
 /* The only engine that the process has ever had, if there is one such. */

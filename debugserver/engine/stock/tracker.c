@@ -5,12 +5,15 @@
 #include "engine/stock/allocator.h"
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/frame_record.h"
+#include "engine/stock/layout/objects.h"
+#include "engine/stock/puc_traps.h"
 
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static Engine *engines;
 static WordMap engines_by_registry;
 static WordMap engines_by_allocator_data; /* One of those that have it. */
 static WordMap coroutines;
+static atomic_uint engine_changes; /* A new state can get the addresses of one that has closed. */
 
 void tracker_lock(void) {
     while (atomic_flag_test_and_set_explicit(&lock, memory_order_acquire)) {
@@ -49,6 +52,7 @@ void tracker_add_engine(Engine *engine, lua_State *thread, void *allocator_data)
     engine->owner = self();
     engine->next = engines;
     engines = engine;
+    engine_changes++;
     tracker_unlock();
 }
 
@@ -81,6 +85,7 @@ void tracker_remove_engine(Engine *engine) {
         link = &(*link)->next;
     }
     *link = engine->next;
+    engine_changes++;
     while (engine->coroutines) {
         hooks_withdraw(engine->coroutines);
         forget(engine->coroutines);
@@ -91,6 +96,43 @@ void tracker_remove_engine(Engine *engine) {
         unfile_allocator_data(engine);
     }
     tracker_unlock();
+}
+
+Engine *tracker_engine_of(lua_State *thread) {
+    static _Thread_local struct {
+        const void *registry;
+        unsigned changes;
+        Engine *engine;
+    } last;
+
+    const void *registry = lua_topointer(thread, LUA_REGISTRYINDEX);
+    if (last.registry != registry ||
+        last.changes != atomic_load_explicit(&engine_changes, memory_order_relaxed)) {
+        tracker_lock();
+        last.registry = registry;
+        last.changes = engine_changes;
+        last.engine = word_map_get(&engines_by_registry, (uintptr_t)registry);
+        tracker_unlock();
+    }
+    return last.engine;
+}
+
+static bool owns(const Engine *engine, const void *allocator_data, const void *object) {
+    return engine->allocator_data == allocator_data &&
+           objects_newest(engine->base.main_thread) == object;
+}
+
+Engine *tracker_find_owner(const void *allocator_data, const void *object) {
+    tracker_lock();
+    Engine *engine = word_map_get(&engines_by_allocator_data, (uintptr_t)allocator_data);
+    if (engine && !owns(engine, allocator_data, object)) {
+        engine = engine->shares_allocator_data ? engines : NULL;
+        while (engine && !owns(engine, allocator_data, object)) {
+            engine = engine->next;
+        }
+    }
+    tracker_unlock();
+    return engine;
 }
 
 static void remember(Engine *engine, lua_State *thread) {
@@ -108,6 +150,8 @@ static void remember(Engine *engine, lua_State *thread) {
     engine->coroutines = coroutine;
     if (engine->is_muted) {
         engine->change = CHANGE_EVERYWHERE; /* Evaluated code has none of our hooks to pass on. */
+    } else if (engine->puc && engine->is_interrupted) {
+        puc_traps_catch_interrupt(engine); /* A host may be about to give it a hook of its own. */
     }
 }
 

@@ -20,6 +20,12 @@ void tracker_remove_engine(Engine *engine);
 void tracker_add_coroutine(lua_State *thread);
 void tracker_remove_coroutine(const lua_State *thread);
 
+/* The engine of any coroutine of the process, or NULL. It leaves the stack alone. */
+Engine *tracker_engine_of(lua_State *thread);
+
+/* The engine of the state on PUC Lua that has this `ud`, if this is its newest object. */
+Engine *tracker_find_owner(const void *allocator_data, const void *object);
+
 /* The calling OS thread is allocating for the state with this `ud`. */
 void tracker_notice_allocation(const void *allocator_data);
 

@@ -126,6 +126,25 @@ void tripwire_return_hook(lua_State *thread, const SavedHook *saved) {
     *count_of(thread, 1) = saved->countdown;
 }
 
+void tripwire_force_line_hook(lua_State *thread, lua_Hook hook, SavedHook *saved) {
+    saved->function = atomic_exchange(hook_of(thread), hook);
+    saved->mask = tripwire_mask(thread);
+    saved->count = *count_of(thread, 0);
+    saved->countdown = *count_of(thread, 1);
+    atomic_store_explicit(mask_of(thread), LUA_MASKLINE, memory_order_release);
+}
+
+void tripwire_restore_hook(lua_State *thread, const SavedHook *saved) {
+    *count_of(thread, 0) = saved->count;
+    *count_of(thread, 1) = saved->countdown;
+    atomic_store_explicit(mask_of(thread), (unsigned char)saved->mask, memory_order_release);
+    atomic_store_explicit(hook_of(thread), saved->function, memory_order_release);
+}
+
+bool tripwire_can_run_hooks(lua_State *thread) {
+    return (*running_flags_of(thread) & layout.running_bit) == layout.idle_bit;
+}
+
 /* ---- Learning the layout ---- */
 
 /* A state's first block holds its main coroutine and its global state. */

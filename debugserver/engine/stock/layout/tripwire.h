@@ -28,6 +28,14 @@ typedef struct SavedHook {
 void tripwire_borrow_hook(lua_State *thread, lua_Hook hook, SavedHook *saved);
 void tripwire_return_hook(lua_State *thread, const SavedHook *saved);
 
+/* On PUC Lua: gives the coroutine `hook` for lines alone, until the second puts back what it had. A
+ * signal handler that finds `hook` there must leave the coroutine alone. */
+void tripwire_force_line_hook(lua_State *thread, lua_Hook hook, SavedHook *saved);
+void tripwire_restore_hook(lua_State *thread, const SavedHook *saved);
+
+/* False inside a hook or a finalizer. */
+bool tripwire_can_run_hooks(lua_State *thread);
+
 /* From a hook that is about to raise: lets hooks fire in the error's message handler. */
 void tripwire_allow_hooks(lua_State *thread);
 

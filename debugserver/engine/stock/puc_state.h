@@ -1,0 +1,52 @@
+/* Breakpoints on PUC Lua without a hook, and without a change to the program's code.
+ *
+ * 1. The engine knows every function's prototype, from the allocator (prototypes.c).
+ * 2. A "site" is an instruction at which an armed line may start (puc_sites.c). The interpreter's
+ *    jump table is diverted for the opcodes that sites have (platform/jump_table.h).
+ * 3. At a site, the coroutine gets a line hook for that one instruction, and the interpreter is
+ * made to fetch it again. So the debugger runs in an ordinary hook (puc_traps.c).
+ *
+ * A site only names an address, so one that is out of date does no harm. All this is for the OS
+ * thread that is running the state.
+ */
+#ifndef MOONSTEP_ENGINE_STOCK_PUC_STATE_H
+#define MOONSTEP_ENGINE_STOCK_PUC_STATE_H
+
+#include "engine/stock/layout/tripwire.h"
+#include "engine/stock/state.h"
+#include "platform/queue.h"
+
+typedef struct Site Site;
+
+/* It is in its engine's list and in the map of prototypes.c until Lua frees its body. */
+typedef struct Prototype {
+    const void *body;
+    Engine *engine;
+    TAILQ_ENTRY(Prototype) link;
+    Site *sites;
+    size_t site_count;
+    bool is_loading;
+    bool is_new;    /* It is the outer function of a load, and its first call is awaited. */
+    bool is_missed; /* That call was the debugger's own work, which gives no events. */
+} Prototype;
+
+struct PucTraps {
+    TAILQ_HEAD(, Prototype) prototypes; /* The oldest is first. */
+    bool has_missed;
+
+    /* puc_sites.c */
+    WordMap sites;      /* By their instruction's address. */
+    WordMap last_sites; /* By frame: the instruction that it has just passed, where that matters. */
+    bool is_stale;      /* What is armed has changed since the sites were found. */
+    bool shares_code;   /* Lua 5.5 can load one buffer twice, and run it where it is. */
+
+    /* puc_traps.c */
+    const uint32_t *forced; /* The instruction at which a hook is due. */
+    int attempts;
+    bool starts_line;
+    SavedHook saved;
+    const uint32_t *reported; /* The hook has run, and the interpreter is about to go on here. */
+    unsigned catch_round;
+};
+
+#endif

@@ -1,0 +1,280 @@
+#include "engine/stock/puc_traps.h"
+
+#include <string.h>
+#include <uv.h>
+
+#include "engine/compat/hooks.h"
+#include "engine/stock/allocator.h"
+#include "engine/stock/events.h"
+#include "engine/stock/hooks.h"
+#include "engine/stock/layout/interpreter.h"
+#include "engine/stock/layout/objects.h"
+#include "engine/stock/prototypes.h"
+#include "engine/stock/puc_sites.h"
+#include "engine/stock/puc_survey.h"
+#include "engine/stock/tracker.h"
+
+enum {
+    /* Lua reports a line when it jumps back, so at the latest when it fetches for the second time.
+     * It skips one more fetch after a hook has yielded. */
+    ATTEMPT_LIMIT = 3,
+    /* Instructions that other states run slowly for one that is interrupted, and may be idle. */
+    CATCH_INSTRUCTION_LIMIT = 20000,
+};
+
+/* Changed under the tracker's lock. An engine is among the catchers if it has their round. */
+static atomic_uint catcher_count;
+static atomic_uint catch_round = 1;
+
+bool puc_traps_commit(void) {
+    tracker_lock();
+    bool is_done = jump_table_commit(catcher_count > 0);
+    tracker_unlock();
+    return is_done;
+}
+
+/* ---- Catching an interrupt ---- */
+
+static bool is_catching(const Engine *engine) {
+    return engine->puc->catch_round == atomic_load_explicit(&catch_round, memory_order_relaxed);
+}
+
+void puc_traps_catch_interrupt(Engine *engine) {
+    if (engine->has_traps && !is_catching(engine) && jump_table_commit(true)) {
+        engine->puc->catch_round = catch_round;
+        catcher_count++;
+    }
+}
+
+static void stop_catching(Engine *engine) {
+    tracker_lock();
+    catcher_count -= is_catching(engine);
+    engine->puc->catch_round = 0;
+    tracker_unlock();
+    puc_traps_commit();
+}
+
+static void count_caught_instruction(void) {
+    static _Thread_local int count;
+    if (++count == CATCH_INSTRUCTION_LIMIT) {
+        count = 0;
+        tracker_lock();
+        catcher_count = 0;
+        catch_round += 2; /* It is never 0. */
+        tracker_unlock();
+        puc_traps_commit();
+    }
+}
+
+/* ---- In the hook ---- */
+
+static bool is_at_start(lua_State *thread, lua_Debug *frame) {
+    lua_getinfo(thread, "f", frame);
+    Bytecode code = objects_view_body(objects_body_of(thread, -1)).code;
+    lua_pop(thread, 1);
+    return code.count > 0 &&
+           interpreter_hooked(thread, frame) == code.instructions + flow_start(code);
+}
+
+/* Without a site, the instruction has to be watched for as long as the hook is due. */
+static void watch_forced(const PucTraps *puc, bool watched) {
+    if (!puc->starts_line) {
+        tracker_lock();
+        interpreter_watch(puc->forced, *puc->forced, watched);
+        tracker_unlock();
+        puc_traps_commit();
+    }
+}
+
+static void end_forcing(const PucTraps *puc, lua_State *thread) {
+    tripwire_restore_hook(thread, &puc->saved);
+    watch_forced(puc, false);
+}
+
+static void hook_forced(lua_State *thread, lua_Debug *frame) {
+    Engine *engine = tracker_engine_of(thread);
+    PucTraps *puc = engine->puc;
+    end_forcing(puc, thread);
+    if (is_catching(engine)) {
+        stop_catching(engine);
+    }
+    if (puc->starts_line || is_at_start(thread, frame)) {
+        events_report(engine, thread, frame);
+    } else {
+        hooks_wake_thread(engine, thread);
+    }
+    puc->forced = NULL;
+}
+
+bool puc_traps_owns_hook(lua_Hook hook) {
+    return hook == hook_forced;
+}
+
+static bool awaits_call(const Site *site) {
+    return site && site->prototype->is_new;
+}
+
+unsigned puc_traps_before_line(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    const uint32_t *instruction = interpreter_hooked(thread, frame);
+    const Site *site = puc_sites_at(engine->puc, instruction);
+    if (awaits_call(site)) {
+        Prototype *prototype = site->prototype;
+        prototype->is_new = false;
+        puc_sites_find(prototype);
+        lua_getinfo(thread, "S", frame);
+        compat_protect_frame(thread);
+        functions_learn_call(engine, thread, frame);
+        puc_sites_commit(engine);
+        site = puc_sites_at(engine->puc, instruction);
+    }
+    return site && engine->armed_entries > 0
+               ? puc_sites_events(engine->puc, site, interpreter_frame_key(thread, frame)) &
+                     EVENT_ENTRY
+               : 0;
+}
+
+/* After any hook but ours, the program's own may yield and let another coroutine come first. */
+void puc_traps_after_line(Engine *engine, lua_State *thread, const lua_Debug *frame) {
+    PucTraps *puc = engine->puc;
+    const uint32_t *instruction = interpreter_hooked(thread, frame);
+    const Site *site = puc_sites_at(puc, instruction);
+    if (site && puc->forced) {
+        puc->reported = instruction;
+    } else if (site) {
+        puc_sites_set_reported(puc, site, interpreter_frame_key(thread, frame));
+    }
+}
+
+/* ---- In the interpreter ---- */
+
+/* Gives whether a hook must run before the instruction. */
+static bool arrive(Engine *engine, lua_State *thread, const lua_Debug *frame,
+                   const uint32_t *instruction) {
+    PucTraps *puc = engine->puc;
+    const Site *site = puc_sites_at(puc, instruction);
+    uint64_t key = interpreter_frame_key(thread, frame);
+    bool is_over = puc->reported == instruction;
+    puc->reported = NULL;
+    if (puc->forced) {
+        if (++puc->attempts < ATTEMPT_LIMIT) {
+            return true;
+        }
+        end_forcing(puc, thread);
+        puc->forced = NULL;
+        is_over = true;
+    }
+    if (!is_over && !(site && puc_sites_is_reported(puc, site, key))) {
+        puc->starts_line = site && (awaits_call(site) || puc_sites_events(puc, site, key));
+        if (puc->starts_line ||
+            (is_catching(engine) && flow_start((Bytecode){instruction, 1}) == 0)) {
+            puc->forced = instruction;
+            puc->attempts = 0;
+            watch_forced(puc, true);
+            tripwire_force_line_hook(thread, hook_forced, &puc->saved);
+            return true;
+        }
+    }
+    if (site) {
+        puc_sites_pass(puc, site, key);
+    }
+    return false;
+}
+
+/* New code that runs where no hook can is learned afterwards. */
+static void arrive_unseen(Engine *engine, const uint32_t *instruction) {
+    const Site *site = puc_sites_at(engine->puc, instruction);
+    if (!awaits_call(site)) {
+        return;
+    }
+    site->prototype->is_new = false;
+    site->prototype->is_missed = engine->puc->has_missed = engine->puc->is_stale = true;
+    if (!engine->is_muted) {
+        engine_interrupt(engine);
+    }
+}
+
+static unsigned on_dispatch(MachineRegisters *registers, unsigned opcode) {
+    if (atomic_load_explicit(&catcher_count, memory_order_relaxed) > 0) {
+        count_caught_instruction();
+    }
+    lua_State *thread = interpreter_thread(registers);
+    Engine *engine = tracker_engine_of(thread);
+    lua_Debug frame;
+    if (!engine || !engine->puc || !lua_getstack(thread, 0, &frame)) {
+        return opcode;
+    }
+    if (is_catching(engine) && (!engine->is_interrupted || engine->is_muted)) {
+        stop_catching(engine);
+    }
+    const uint32_t *instruction = interpreter_dispatched(registers);
+    if (engine->is_muted || !tripwire_can_run_hooks(thread)) {
+        arrive_unseen(engine, instruction);
+    } else if ((engine->has_traps || engine->puc->forced) &&
+               arrive(engine, thread, &frame, instruction)) {
+        return interpreter_fetch_again(registers, &frame);
+    }
+    return opcode;
+}
+
+/* ---- Lifetime ---- */
+
+static bool is_proved;
+
+static void learn(void) {
+    is_proved = objects_learn() && interpreter_learn(on_dispatch);
+    if (is_proved) {
+        allocator_follow_prototypes(objects_body_size());
+    }
+}
+
+bool puc_traps_open(Engine *engine) {
+    static uv_once_t once = UV_ONCE_INIT;
+    if (engine->has_tripwires) {
+        uv_once(&once, learn);
+    }
+    if (!engine->has_tripwires || !is_proved || !(engine->puc = calloc(1, sizeof *engine->puc))) {
+        engine->base.notice =
+            HOOKS_NOTICE("traps do not work with this build of Lua on this system");
+        return false;
+    }
+    TAILQ_INIT(&engine->puc->prototypes);
+    engine->has_traps = true;
+    prototypes_open(engine);
+    return true;
+}
+
+void puc_traps_close(Engine *engine) {
+    if (!engine->puc) {
+        return;
+    }
+    stop_catching(engine);
+    prototypes_close(engine);
+    word_map_free(&engine->puc->sites);
+    word_map_free(&engine->puc->last_sites);
+    free(engine->puc);
+}
+
+void puc_traps_give_up(Engine *engine) {
+    if (engine->has_traps) {
+        engine->has_traps = false;
+        engine->base.notice = HOOKS_NOTICE("the system has refused the memory for traps");
+        engine->puc->is_stale = true;
+        engine->is_surveyed = false;
+        engine->change = CHANGE_EVERYWHERE;
+        tracker_wake_all(engine);
+    }
+}
+
+void puc_traps_invalidate(Engine *engine) {
+    engine->puc->is_stale = true;
+}
+
+void puc_traps_apply(Engine *engine) {
+    if (engine->puc->has_missed) {
+        engine->puc->has_missed = false;
+        puc_survey_missed(engine);
+    }
+    if (engine->puc->is_stale) {
+        puc_sites_renew(engine);
+    }
+}
