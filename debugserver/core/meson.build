@@ -8,6 +8,7 @@ core_sources = reload_sources + files(
   'common/stop.c',
   'control/binding.c',
   'control/errors.c',
+  'control/execution.c',
   'control/instructions.c',
   'control/locations.c',
   'control/placement.c',

@@ -79,12 +79,12 @@ void code_move(Code *code, Unit *unit, int first_line, int last_line) {
     }
     code->first_line = first_line;
     code->last_line = first_line == 0 ? INT_MAX : last_line;
-    code->lines.count = 0;
+    code->lines.count = code->runs.count = 0;
     code->is_listed = false;
 }
 
 void code_keep_lines(Code *code, Code *other) {
-    engine_list_lines(code);
+    code_next_line(code, 1);
     size_t kept = 0;
     for (size_t index = 0; other && index < code->lines.count; index++) {
         int line = code->lines.items[index];
@@ -101,6 +101,7 @@ void code_destroy(Code *code) {
     unit->owner->callbacks->code_leaving(unit->owner->context, code);
     leave_unit(code);
     ARRAY_FREE(&code->lines);
+    ARRAY_FREE(&code->runs);
     free(code->name);
     free(code);
     unit_destroy_if_empty(unit);
@@ -121,6 +122,9 @@ static size_t search_lines(const Code *code, int line) {
 }
 
 void code_add_line(Code *code, int line) {
+    if (line > 0 && (code->runs.count == 0 || code->runs.items[code->runs.count - 1] != line)) {
+        (void)ARRAY_PUSH(&code->runs, line);
+    }
     size_t index = search_lines(code, line);
     size_t later = code->lines.count - index;
     bool is_new = line > 0 && (later == 0 || code->lines.items[index] != line);

@@ -31,6 +31,7 @@ typedef struct Code {
     int first_line;     /* 0 for a main chunk, */
     int last_line;      /* and then INT_MAX. */
     ARRAY(int) lines;   /* Those with code, in order. Read them with code_next_line. */
+    ARRAY(int) runs;    /* The line of each instruction in turn, without repeats in a row. */
     bool is_listed;     /* `lines` is complete even if it is empty. */
     char *name;         /* The debugger's name for it, which is freed with it. */
     void *body;         /* The engine's own. */
@@ -73,6 +74,7 @@ static inline bool code_spans(const Code *code, int line) {
     return code->first_line <= line && line <= code->last_line;
 }
 
+/* Give it the line of each instruction, in their order: breakpoints and steps rely on that. */
 void code_add_line(Code *code, int line);
 
 /* The first line from `line` on at which this function itself has code, or 0. */

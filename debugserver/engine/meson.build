@@ -2,6 +2,7 @@ engine_sources = files(
   'code.c',
   'compat/compat.c',
   'compat/debug_library.c',
+  'compat/final_locals.c',
   'compat/outline.c',
   'compat/outline_luajit.c',
   'compat/outline_puc.c',

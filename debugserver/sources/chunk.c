@@ -185,7 +185,7 @@ static size_t measure(const Chunk *chunk) {
     size_t size = sizeof *chunk + chunk->name.capacity + chunk->text.capacity +
                   chunk->columns.capacity * sizeof(ColumnMark) +
                   chunk->map.mappings.capacity * sizeof(Mapping) +
-                  chunk->origins.capacity * sizeof(Origin);
+                  chunk->origins.capacity * sizeof(Origin) + statement_map_size(&chunk->statements);
     for (size_t index = 1; index < chunk->origins.count; index++) {
         size += chunk->origins.items[index].text_length;
     }
@@ -237,6 +237,7 @@ void chunk_destroy(Chunk *chunk) {
     }
     ARRAY_FREE(&chunk->origins);
     ARRAY_FREE(&chunk->columns);
+    statement_map_free(&chunk->statements);
     source_map_free(&chunk->map);
     free(chunk->map_problem);
     text_free(&chunk->name);
@@ -330,6 +331,16 @@ void chunk_keep_text(Chunk *chunk, const Location *location) {
     if (!chunk->name_is_code && !chunk->text.bytes &&
         chunk_read_text(chunk, location, &text) == TEXT_CERTAIN && text.length <= KEPT_TEXT_LIMIT) {
         text_append(&chunk->text, text_string(&text), text.length);
+        chunk->size = measure(chunk);
+    }
+    text_free(&text);
+}
+
+void chunk_read_statements(Chunk *chunk, const Location *location) {
+    Text text = {0};
+    if (!chunk->has_read_statements && chunk_read_text(chunk, location, &text) != TEXT_UNKNOWN) {
+        statement_map_read(&chunk->statements, text_string(&text), text.length);
+        chunk->has_read_statements = true;
         chunk->size = measure(chunk);
     }
     text_free(&text);

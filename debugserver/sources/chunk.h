@@ -52,6 +52,8 @@ struct Chunk {
     SourceMap map;
     char *map_problem; /* Why a map that it has is not used. */
     Columns columns;
+    StatementMap statements;
+    bool has_read_statements;
 
     int64_t loaded_after; /* The time of its latest load, or the earliest that it can be. */
     bool load_was_seen;
@@ -97,6 +99,9 @@ TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text);
 
 /* Keeps that text, for a chunk whose file was found only by a search. The chunk must be in use. */
 void chunk_keep_text(Chunk *chunk, const Location *location);
+
+/* Fills `statements` from that text, once it is available. The chunk must be in use. */
+void chunk_read_statements(Chunk *chunk, const Location *location);
 
 /* Whether there is a file at `path` that is not the chunk's own file, nor a copy of what it held.
  */

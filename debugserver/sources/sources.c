@@ -255,6 +255,15 @@ TextTrust sources_loaded_text(Sources *sources, Chunk *chunk, Text *text) {
     return trust;
 }
 
+const StatementMap *sources_statements(Sources *sources, Chunk *chunk) {
+    static const StatementMap unknown;
+    lock(sources);
+    chunk_read_statements(chunk, binding_location(sources, &chunk->origins.items[0]));
+    const StatementMap *map = chunk->has_read_statements ? &chunk->statements : &unknown;
+    unlock(sources);
+    return map;
+}
+
 static const char *read_source(Sources *sources, SourceName name, Text *content) {
     const char *problem = NULL;
     DocumentId document = editor_open(&sources->editor, name, &problem);

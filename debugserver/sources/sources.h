@@ -12,6 +12,7 @@
 #include <stddef.h>
 
 #include "engine/chunk_description.h"
+#include "syntax/statement_map.h"
 #include "text/text.h"
 
 typedef struct Sources Sources;
@@ -178,5 +179,8 @@ typedef enum TextTrust {
 
 /* Gives the text from which the chunk was compiled, though its file may have changed since. */
 TextTrust sources_loaded_text(Sources *sources, Chunk *chunk, Text *text);
+
+/* The statements of that text. They are read at the first call, and last as long as the chunk. */
+const StatementMap *sources_statements(Sources *sources, Chunk *chunk);
 
 #endif

@@ -25,8 +25,8 @@ enum {
     IMAGE_MAX_NESTING = 200,
 
     /* The two parts of a mark. A column counts bytes from 1; it is 0 if it does not fit. */
-    MARK_COLUMN = 0x7FFF,
-    MARK_STARTS_STATEMENT = 0x8000,
+    MARK_COLUMN = 0x3FFFFFFF,
+    MARK_STARTS_STATEMENT = 0x40000000,
 };
 
 /* A loaded chunk has one of these for each distinct string. */
@@ -77,7 +77,7 @@ typedef struct ImageLocal {
 typedef struct FunctionImage {
     Instruction *instructions;
     int *lines;      /* One for each instruction; NULL when stripped. */
-    uint16_t *marks; /* One for each instruction; NULL in a binary chunk. */
+    uint32_t *marks; /* One for each instruction; NULL in a binary chunk. */
     ImageConstant *constants;
     ImageUpvalue *upvalues;
     ImageLocal *locals;

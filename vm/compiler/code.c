@@ -10,7 +10,7 @@ int emit(OpenFunction *function, Instruction instruction, TextPoint at) {
     assert(function->top <= code->frame_size && code->frame_size < MAX_REGISTERS);
     *VECTOR_ADD(function->loader, code->instructions) = instruction;
     *VECTOR_ADD(function->loader, code->lines) = at.line;
-    *VECTOR_ADD(function->loader, code->marks) = (uint16_t)at.column;
+    *VECTOR_ADD(function->loader, code->marks) = (uint32_t)at.column;
     return code->instructions.count - 1;
 }
 
@@ -103,9 +103,9 @@ int code_label(OpenFunction *function) {
 void code_mark_statement(OpenFunction *function, int start, TextPoint at) {
     if (start == code_position(function))
         return;
-    uint16_t *mark = &function->code.marks.items[start];
+    uint32_t *mark = &function->code.marks.items[start];
     if (!(*mark & MARK_STARTS_STATEMENT) && function->code.lines.items[start] == at.line)
-        *mark = (uint16_t)at.column;
+        *mark = (uint32_t)at.column;
     *mark |= MARK_STARTS_STATEMENT;
 }
 

@@ -16,7 +16,7 @@ enum {
 typedef struct CodeBuffer {
     VECTOR(Instruction) instructions;
     VECTOR(int) lines;
-    VECTOR(uint16_t) marks;
+    VECTOR(uint32_t) marks;
     int newest_label; /* An instruction here must not be merged into the one before it. */
     int frame_size;
 } CodeBuffer;

@@ -75,7 +75,7 @@ static void allocate_arrays(lua_State *thread, Prototype *prototype, Arena *aren
     bool is_near = has_near_lines(image);
     size_t line_size = is_near ? sizeof(uint8_t) : sizeof(int);
     size_t per_instruction = sizeof(Instruction) + (image->lines ? line_size : 0) +
-                             (image->marks ? sizeof(uint16_t) : 0) + sizeof(uint8_t);
+                             (image->marks ? sizeof(uint32_t) : 0) + sizeof(uint8_t);
     size_t size = (size_t)image->constant_count * sizeof(Value) +
                   (size_t)image->child_count * sizeof(Prototype *) +
                   (size_t)image->local_count * sizeof(Local) +
@@ -91,7 +91,7 @@ static void allocate_arrays(lua_State *thread, Prototype *prototype, Arena *aren
         carve_from(&cursor, count, sizeof(Instruction), arena, image->instructions);
     prototype->lines =
         is_near ? NULL : carve_from(&cursor, count, sizeof(int), arena, image->lines);
-    prototype->marks = carve_from(&cursor, count, sizeof(uint16_t), arena, image->marks);
+    prototype->marks = carve_from(&cursor, count, sizeof(uint32_t), arena, image->marks);
     if (is_near) {
         prototype->lines = carve_near_lines(&cursor, arena, image);
         prototype->has_near_lines = true;

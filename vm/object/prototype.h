@@ -75,7 +75,7 @@ struct Prototype {
     UpvalueSource *upvalues;
     Instruction *instructions;
     void *lines;     /* NULL when stripped. Read them with prototype_line. */
-    uint16_t *marks; /* As in a FunctionImage. */
+    uint32_t *marks; /* As in a FunctionImage. */
     uint8_t *traps;
     size_t block_size : 63;
     bool has_near_lines : 1; /* Each line is a byte above `first_line`, and not an int. */

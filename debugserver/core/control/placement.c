@@ -76,25 +76,77 @@ static bool trap_position(Bindings *bindings, Binding *binding, Code *code, Sour
     return false;
 }
 
-/* Moves `at` to where there is code. A line without any moves down within its own function, so that
- * one at a function's end does not fire where the function is defined. */
+/* The innermost function of several lines whose `end` is on the line, or NULL. */
+static Code *find_ending(const Unit *unit, int line) {
+    Code *ending = NULL;
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        Code *code = unit->codes.items[index];
+        if (code->last_line == line && code->first_line < line &&
+            (!ending || is_inside(code, ending))) {
+            ending = code;
+        }
+    }
+    return ending;
+}
+
+/* A function that never reaches its `end` stops at the `return` statements that come just before.
+ */
+static bool place_at_exits(Bindings *bindings, Binding *binding, Code *code, SourcePosition *at) {
+    const StatementMap *map = sources_statements(bindings->debuggee->sources, code->unit->chunk);
+    bool is_placed = false;
+    for (int line = 0; (line = statement_map_next_exit(map, code_lines(code), line)) != 0;) {
+        SourcePosition exit = {code_next_line(code, line), 0};
+        if (exit.line != 0 && trap_position(bindings, binding, code, exit)) {
+            *at = exit;
+            is_placed = true;
+        }
+    }
+    return is_placed;
+}
+
+/* Moves `at` to where there is code. A line without any moves down within its own function. The
+ * line of a function's `end` belongs to that function, though the code that defines it is there
+ * too. */
 static bool place_at(Bindings *bindings, Binding *binding, const Unit *unit, SourcePosition *at) {
     const Code *scope = NULL;
     if (find_line(unit, NULL, at->line) != at->line) {
         scope = find_scope(unit, at->line);
-        *at = (SourcePosition){scope ? find_line(unit, scope, at->line) : 0, 0};
+        int line = scope ? find_line(unit, scope, at->line) : 0;
+        *at = (SourcePosition){scope && line == 0 ? scope->last_line : line, 0};
     }
     if (at->column > 0) {
         at->column = find_column(unit, *at);
     }
+    Code *ending = at->column == 0 ? find_ending(unit, at->line) : NULL;
+    if (ending && (!scope || ending == scope)) {
+        return place_at_exits(bindings, binding, ending, at) ||
+               trap_position(bindings, binding, ending, *at);
+    }
     bool is_placed = false;
     for (size_t index = 0; at->line > 0 && index < unit->codes.count; index++) {
         Code *code = unit->codes.items[index];
-        if (code_spans(code, at->line) && (!scope || is_inside(code, scope))) {
+        if (code_spans(code, at->line) && (!scope || is_inside(code, scope)) && code != ending) {
             is_placed |= trap_position(bindings, binding, code, *at);
         }
     }
     return is_placed;
+}
+
+/* A transpiler spreads one statement over several lines, or several statements, with others
+ * between. A later one is run again without the earlier only if it is in another loop or function.
+ */
+static bool is_same_execution(Sources *sources, const Unit *unit, int earlier, int later) {
+    const Code *scope = find_scope(unit, earlier);
+    if (!scope || !code_spans(scope, later)) {
+        return false;
+    }
+    const StatementMap *map = sources_statements(sources, unit->chunk);
+    StatementLines one;
+    StatementLines other;
+    return statement_map_find(map, code_lines(scope), earlier, &one) &&
+           statement_map_find(map, code_lines(scope), later, &other) &&
+           (line_range_has(one.lines, later) ||
+            (find_scope(unit, later) == scope && one.loop_line == other.loop_line));
 }
 
 static const char *explain_no_place(const Unit *unit, int line) {
@@ -117,17 +169,25 @@ static void place_source(Bindings *bindings, Binding *binding, const Unit *unit)
     Breakpoint *breakpoint = binding->breakpoint;
     SourcePosition wanted = breakpoint->setting.position;
     SourcePosition generated[SOURCES_MAX_GENERATED];
-    size_t count = sources_generated(bindings->debuggee->sources, unit->chunk,
-                                     breakpoint->setting.document, wanted, generated);
+    Sources *sources = bindings->debuggee->sources;
+    size_t count =
+        sources_generated(sources, unit->chunk, breakpoint->setting.document, wanted, generated);
     if (unit->is_replaced) {
         place_in_old_code(bindings, binding, unit, count > 0 ? generated->line : 0);
         return;
     }
     bool is_placed = false;
+    int previous = 0;
     for (size_t index = 0; index < count; index++) {
         SourcePosition at = {generated[index].line, wanted.column ? generated[index].column : 0};
-        bool is_usable = index == 0 || find_line(unit, NULL, at.line) == at.line;
-        if (is_usable && place_at(bindings, binding, unit, &at) && !is_placed) {
+        bool is_usable =
+            index == 0 || (find_line(unit, NULL, at.line) == at.line &&
+                           !(is_placed && is_same_execution(sources, unit, previous, at.line)));
+        if (!is_usable || !place_at(bindings, binding, unit, &at)) {
+            continue;
+        }
+        previous = at.line;
+        if (!is_placed) {
             is_placed = true;
             binding_report(bindings, binding, (Placement){.location = {unit->chunk, at}});
         }

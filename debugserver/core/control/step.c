@@ -25,6 +25,9 @@ void step_choose_events(const Stepper *stepper) {
     if (step->kind == STEP_IN) {
         selected |= unit_event(step) | (step->has_left_coroutine ? EVENT_RETURN : 0);
     }
+    if (step->kind == STEP_OVER && step->try_holder.last != 0) {
+        selected |= EVENT_LINE;
+    }
     engine_select(stepper->debuggee->engine, selected);
     engine_follow(stepper->debuggee->engine, step->thread, followed_events(step), step->depth);
 }
@@ -32,6 +35,23 @@ void step_choose_events(const Stepper *stepper) {
 static SourcePlace source_place(const Stepper *stepper, CodePlace place) {
     return sources_place(stepper->debuggee->sources, place.code->unit->chunk,
                          (SourcePosition){place.line, 0});
+}
+
+static void record_origin(const Stepper *stepper, Step *step, Frame top, CodePlace place) {
+    Sources *sources = stepper->debuggee->sources;
+    Chunk *chunk = place.code->unit->chunk;
+    step->origin_chunk = chunk;
+    step->origin = source_place(stepper, place);
+    step->origin_serial = place.code->serial;
+    step->statement = execution_find_statement(sources, place.code, place.line);
+    step->run = execution_next_run(&step->statement, place.code, NO_RUN, place.line);
+    if (step->statement.is_inferred) {
+        step->loops = execution_loop_state(top);
+    }
+    if (step->origin.original != 0 && !step->by_instruction &&
+        statement_map_holds_try_block(sources_statements(sources, chunk), code_lines(place.code))) {
+        step->try_holder = code_lines(place.code);
+    }
 }
 
 void step_begin(Stepper *stepper, Step step) {
@@ -45,8 +65,7 @@ void step_begin(Stepper *stepper, Step step) {
     step.depth = engine_depth(top.thread) - top.level;
     CodePlace place = debuggee_place(stepper->debuggee, top);
     if (place.code) {
-        step.origin_chunk = place.code->unit->chunk;
-        step.origin = source_place(stepper, place);
+        record_origin(stepper, &step, top, place);
     }
     stepper->step = step;
 }
@@ -60,6 +79,9 @@ static void change_course(Stepper *stepper, StepKind kind, lua_State *thread, in
     stepper->step.kind = kind;
     stepper->step.thread = thread;
     stepper->step.has_left_coroutine = !thread;
+    if (depth != stepper->step.depth) {
+        stepper->step.origin_chunk = NULL;
+    }
     stepper->step.depth = depth;
     step_choose_events(stepper);
 }
@@ -76,18 +98,84 @@ bool step_can_end_in(const Stepper *stepper, Frame frame) {
     return !place.code || !source_place(stepper, place).skipped;
 }
 
-static bool is_still_on_mapped_line(const Stepper *stepper, lua_State *thread) {
+/* Where the running frame is, if it is the one in which the step began. Otherwise it has no code.
+ */
+static CodePlace place_in_own_frame(const Stepper *stepper, lua_State *thread) {
     const Step *step = &stepper->step;
-    if (step->origin.original == 0 || step->by_instruction || thread != step->thread ||
+    if (!step->origin_chunk || step->by_instruction || thread != step->thread ||
         engine_depth(thread) != step->depth) {
-        return false;
+        return (CodePlace){0};
     }
     CodePlace place = engine_place(stepper->debuggee->engine, thread, 0);
-    if (!place.code || place.code->unit->chunk != step->origin_chunk) {
+    return place.code && place.code->serial == step->origin_serial ? place : (CodePlace){0};
+}
+
+/* With no text, a loop shows only once it has begun. */
+static bool is_in_new_loop(const Step *step, lua_State *thread) {
+    return step->statement.is_inferred && execution_loop_state((Frame){thread, 0}).hidden_locals >
+                                              step->loops.hidden_locals - step->loops.is_at_header;
+}
+
+static bool repeats_loop(const Step *step, lua_State *thread, int line) {
+    LineRange lines = step->statement.text.lines;
+    return line_range_has(lines, line) &&
+           (step->statement.text.holds_loop ||
+            (lines.first == lines.last && is_in_new_loop(step, thread)));
+}
+
+bool step_is_passing_loop(const Stepper *stepper, lua_State *thread) {
+    if (stepper->step.kind != STEP_OVER) {
         return false;
     }
+    CodePlace place = place_in_own_frame(stepper, thread);
+    return place.code && repeats_loop(&stepper->step, thread, place.line);
+}
+
+/* Follows the frame through the runs of its statement. */
+static bool continues_statement(Step *step, lua_State *thread, CodePlace place) {
+    if (repeats_loop(step, thread, place.line)) {
+        return true;
+    }
+    if (!line_range_has(step->statement.text.lines, place.line) || is_in_new_loop(step, thread)) {
+        return false;
+    }
+    step->run = execution_next_run(&step->statement, place.code, step->run, place.line);
+    return step->run != NO_RUN;
+}
+
+bool step_stays_in_statement(Stepper *stepper, lua_State *thread) {
+    Step *step = &stepper->step;
+    CodePlace place = place_in_own_frame(stepper, thread);
+    if (!place.code) {
+        return false;
+    }
+    if (step->kind == STEP_OVER && continues_statement(step, thread, place)) {
+        return true;
+    }
     SourcePlace now = source_place(stepper, place);
-    return now.original == step->origin.original && now.position.line == step->origin.position.line;
+    if (now.original == 0 || now.original != step->origin.original ||
+        now.position.line != step->origin.position.line) {
+        return false;
+    }
+    /* The original line has become several statements, and the next has begun. */
+    step->statement = execution_find_statement(stepper->debuggee->sources, place.code, place.line);
+    step->run = execution_next_run(&step->statement, place.code, NO_RUN, place.line);
+    return true;
+}
+
+/* A `try` block runs two levels down, under pcall, and its `catch` one. */
+static bool enters_try_block(const Stepper *stepper, lua_State *thread, int depth) {
+    const Step *step = &stepper->step;
+    if (step->kind != STEP_OVER || step->try_holder.last == 0 || depth > step->depth + 2) {
+        return false;
+    }
+    Code *code = engine_place(stepper->debuggee->engine, thread, 0).code;
+    if (!code || code->unit->chunk != step->origin_chunk ||
+        !line_range_has(step->try_holder, code->first_line)) {
+        return false;
+    }
+    const StatementMap *map = sources_statements(stepper->debuggee->sources, code->unit->chunk);
+    return statement_map_is_try_block(map, code_lines(code));
 }
 
 /* Control has come back to `caller`, which is `depth` deep, from the step's frame or above it. */
@@ -115,7 +203,11 @@ static bool check_progress(Stepper *stepper, const Event *event) {
     const Step *step = &stepper->step;
     if (step->kind != STEP_IN) {
         int deepest = step->kind == STEP_OUT ? step->depth - 1 : step->depth;
-        if (event->thread != step->thread || engine_depth(event->thread) > deepest) {
+        if (event->thread != step->thread) {
+            return false;
+        }
+        int depth = engine_depth(event->thread);
+        if (depth > deepest && !enters_try_block(stepper, event->thread, depth)) {
             return false;
         }
     }
@@ -124,9 +216,8 @@ static bool check_progress(Stepper *stepper, const Event *event) {
         change_course(stepper, STEP_IN, step->thread, step->depth);
         return false;
     }
-    return (event->kinds & unit_event(step)) &&
-           step_can_end_in(stepper, (Frame){event->thread, 0}) &&
-           !is_still_on_mapped_line(stepper, event->thread);
+    return (event->kinds & unit_event(step)) && !step_stays_in_statement(stepper, event->thread) &&
+           step_can_end_in(stepper, (Frame){event->thread, 0});
 }
 
 bool step_check(Stepper *stepper, const Event *event, Stop *stop) {

@@ -1,13 +1,14 @@
 /* What a step means. Only the OS thread that is running the state may call these.
  *
  * A step belongs to one frame of one coroutine, which it knows by its depth. It ends at the next
- * line of that frame or, stepping in, at the next line anywhere. If the frame is left, by a return
- * or an error, the step ends in the caller, on the line of the call. Stepping over a yield waits
- * for the coroutine to go on. No step ends in a skipped file.
+ * statement of that frame or, stepping in, at the next line anywhere. If the frame is left, by a
+ * return or an error, the step ends in the caller, on the line of the call. Stepping over a yield
+ * waits for the coroutine to go on. No step ends in a skipped file.
  */
 #ifndef MOONSTEP_CORE_CONTROL_STEP_H
 #define MOONSTEP_CORE_CONTROL_STEP_H
 
+#include "core/control/execution.h"
 #include "core/stack/stack.h"
 
 typedef enum StepKind {
@@ -31,6 +32,11 @@ typedef struct Step {
     /* Where it began. One line of a transpiled file can be several lines of Lua. */
     const Chunk *origin_chunk;
     SourcePlace origin;
+    uint32_t origin_serial; /* Of the code, which may be collected meanwhile. */
+    CompiledStatement statement;
+    int run;              /* How far the frame has come in that statement. */
+    LoopState loops;      /* For a statement that is inferred. */
+    LineRange try_holder; /* Its function, if that has a transpiled `try` to step into. */
 } Step;
 
 typedef struct Stepper {
@@ -51,6 +57,13 @@ void step_choose_events(const Stepper *stepper);
 
 /* Whether the frame is the program's, has lines, and is not skipped. */
 bool step_can_end_in(const Stepper *stepper, Frame frame);
+
+/* Whether the running frame is repeating a one-line loop that the step is to pass. */
+bool step_is_passing_loop(const Stepper *stepper, lua_State *thread);
+
+/* At a line event of the running frame: whether the step goes on, since that is still in the
+ * statement where it began. */
+bool step_stays_in_statement(Stepper *stepper, lua_State *thread);
 
 /* Whether the step ends at this event, and if so where. */
 bool step_check(Stepper *stepper, const Event *event, Stop *stop);

@@ -2,10 +2,32 @@
 
 #include "engine/compat/compat.h"
 
+static void arm_lines(Engine *engine, Code *code, LineRange lines, bool armed) {
+    for (int line = code_next_line(code, lines.first); line != 0 && line <= lines.last;
+         line = code_next_line(code, line + 1)) {
+        engine_arm_line(engine, code, line, armed);
+    }
+}
+
+/* Without instructions, the trap must see each frame go through the statement, and see it leave or
+ * be replaced, since an error or a short circuit may cut the statement short. */
+static void arm_surroundings(Engine *engine, Code *code, const CompiledStatement *statement,
+                             bool armed) {
+    engine_arm_entry(engine, code, armed);
+    arm_lines(engine, code, statement->text.lines, armed);
+    arm_lines(engine, code, statement->text.cycle, armed);
+    /* Each iteration of a `for` loop begins another execution of its header. */
+    int next = code_next_line(code, statement->text.lines.last + 1);
+    arm_lines(engine, code, (LineRange){next, next}, armed);
+}
+
 static void set_armed(Engine *engine, Code *code, const Trap *trap, bool armed) {
     switch (trap->kind) {
     case TRAP_LINE:
         engine_arm_line(engine, code, trap->where, armed);
+        if (trap->is_revisited && !engine_has(engine, FEATURE_INSTRUCTIONS)) {
+            arm_surroundings(engine, code, &trap->statement, armed);
+        }
         break;
     case TRAP_POSITION:
         engine_arm_position(code, trap->where, armed);
@@ -13,11 +35,22 @@ static void set_armed(Engine *engine, Code *code, const Trap *trap, bool armed) 
     case TRAP_ENTRY:
         /* The first line to run need not be the lowest, and a loop may come back to it. */
         engine_arm_entry(engine, code, armed);
-        for (int line = code_next_line(code, 1); line; line = code_next_line(code, line + 1)) {
-            engine_arm_line(engine, code, line, armed);
-        }
+        arm_lines(engine, code, (LineRange){1, INT_MAX}, armed);
         break;
     }
+}
+
+/* A one-line loop comes back to its line too, but each iteration counts. */
+static bool is_revisited(const CompiledStatement *statement, const Code *code, int line) {
+    int first = execution_next_run(statement, code, NO_RUN, line);
+    return first != NO_RUN && statement->text.lines.first < statement->text.lines.last &&
+           first < statement->last_run &&
+           execution_next_run(statement, code, first + 1, line) != NO_RUN;
+}
+
+static void trap_destroy(Trap *trap) {
+    word_map_free(&trap->progress);
+    free(trap);
 }
 
 bool trap_add(Bindings *bindings, Code *code, Binding *binding, TrapKind kind, int where) {
@@ -33,6 +66,10 @@ bool trap_add(Bindings *bindings, Code *code, Binding *binding, TrapKind kind, i
         return false;
     }
     *trap = (Trap){.binding = binding, .kind = kind, .where = where};
+    if (kind == TRAP_LINE) {
+        trap->statement = execution_find_statement(bindings->debuggee->sources, code, where);
+        trap->is_revisited = is_revisited(&trap->statement, code, where);
+    }
     *link = trap;
     set_armed(bindings->debuggee->engine, code, trap, true);
     return true;
@@ -54,7 +91,7 @@ void traps_remove(Bindings *bindings, Code *code, bool (*is_chosen)(const Trap *
         if (is_chosen(trap)) {
             *link = trap->next;
             set_armed(bindings->debuggee->engine, code, trap, false);
-            free(trap);
+            trap_destroy(trap);
             any_removed = true;
         } else {
             link = &trap->next;
@@ -85,14 +122,66 @@ void traps_forget(Bindings *bindings, Code *code) {
     while (code->traps) {
         Trap *trap = code->traps;
         code->traps = trap->next;
-        free(trap);
+        trap_destroy(trap);
     }
 }
 
-static bool is_reached(Trap *trap, unsigned kinds, CodePlace place) {
+/* Addresses are aligned, and shorter than a word. */
+static uint64_t frame_key(lua_State *thread) {
+    return ((uintptr_t)thread >> 3) + ((uint64_t)engine_depth(thread) << 45);
+}
+
+/* Follows the frame through the statement. Gives whether it has come to the first run of the trap's
+ * line. */
+static bool follow_frame(Trap *trap, const Event *event, CodePlace place) {
+    const CompiledStatement *statement = &trap->statement;
+    bool is_inside =
+        (event->kinds & EVENT_ARMED_LINE) && line_range_has(statement->text.lines, place.line);
+    if (!is_inside && trap->progress.count == 0) {
+        return false;
+    }
+    uint64_t key = frame_key(event->thread);
+    int previous = (int)(intptr_t)word_map_get(&trap->progress, key) - 1;
+    bool has_left =
+        (event->kinds & EVENT_ENTRY) || ((event->kinds & EVENT_ARMED_LINE) && !is_inside);
+    if (previous != NO_RUN && has_left) {
+        word_map_remove(&trap->progress, key);
+        previous = NO_RUN;
+    }
+    if (!is_inside) {
+        return false;
+    }
+    const Code *code = place.code;
+    int first = execution_next_run(statement, code, NO_RUN, place.line);
+    int later = execution_next_run(statement, code, previous, place.line);
+    int run = later != NO_RUN ? later : first;
+    if (run == NO_RUN || run == statement->last_run) {
+        word_map_remove(&trap->progress, key);
+    } else {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed. */
+        (void)word_map_set(&trap->progress, key, (void *)(intptr_t)(run + 1));
+    }
+    return place.line == trap->where && run == first;
+}
+
+static bool is_line_reached(Trap *trap, const Event *event, CodePlace place) {
+    bool is_here = (event->kinds & EVENT_ARMED_LINE) && trap->where == place.line;
+    if (!trap->is_revisited) {
+        return is_here;
+    }
+    bool is_first = place.position < 0
+                        ? follow_frame(trap, event, place)
+                        : is_here && !execution_has_passed(&trap->statement, place,
+                                                           (LineRange){place.line, place.line});
+    return is_first || (is_here && trap->statement.is_inferred &&
+                        execution_loop_state((Frame){event->thread, 0}).is_at_header);
+}
+
+static bool is_reached(Trap *trap, const Event *event, CodePlace place) {
+    unsigned kinds = event->kinds;
     switch (trap->kind) {
     case TRAP_LINE:
-        return (kinds & EVENT_ARMED_LINE) && trap->where == place.line;
+        return is_line_reached(trap, event, place);
     case TRAP_POSITION:
         return (kinds & EVENT_ARMED_POSITION) && trap->where == place.position;
     case TRAP_ENTRY:
@@ -106,7 +195,7 @@ static bool is_reached(Trap *trap, unsigned kinds, CodePlace place) {
     return false;
 }
 
-bool traps_check(const Bindings *bindings, const Event *event, Stop *stop) {
+bool traps_check(const Bindings *bindings, const Event *event, bool passes_lines, Stop *stop) {
     Frame frame = {event->thread, 0};
     CodePlace place = debuggee_place(bindings->debuggee, frame);
     if (!place.code) {
@@ -116,8 +205,9 @@ bool traps_check(const Bindings *bindings, const Event *event, Stop *stop) {
     event->frame->linedefined = place.code->first_line;
     event->frame->lastlinedefined = place.code->last_line;
     for (Trap *trap = place.code->traps; trap; trap = trap->next) {
-        if (is_reached(trap, event->kinds, place) &&
-            binding_fires(bindings, trap->binding, frame, event->frame, 0)) {
+        if (is_reached(trap, event, place) &&
+            binding_fires(bindings, trap->binding, frame, event->frame, 0) &&
+            !(passes_lines && trap->kind == TRAP_LINE)) {
             stop_add_breakpoint(stop, trap->binding->breakpoint);
         }
     }

@@ -6,9 +6,11 @@
 #define MOONSTEP_CORE_CONTROL_TRAP_H
 
 #include "core/control/binding.h"
+#include "core/control/execution.h"
+#include "engine/word_map.h"
 
 typedef enum TrapKind {
-    TRAP_LINE,
+    TRAP_LINE, /* Once for each execution of the statement that has code there. */
     TRAP_POSITION,
     TRAP_ENTRY, /* The first line that each call runs. */
 } TrapKind;
@@ -18,6 +20,12 @@ typedef struct Trap {
     TrapKind kind;
     int where;       /* The line or the position. */
     bool is_entered; /* A call has begun, and has not run a line yet. */
+
+    /* For a line that its statement leaves and comes back to. */
+    bool is_revisited;
+    CompiledStatement statement;
+    WordMap progress; /* For each frame that is within it, the index of its run plus 1. */
+
     struct Trap *next;
 } Trap;
 
@@ -31,7 +39,8 @@ void traps_remove_everywhere(Bindings *bindings, bool (*is_chosen)(const Trap *t
 void traps_forget(Bindings *bindings, Code *code);
 
 /* Runs the bindings that the event reaches, and adds those that fire to a stop that has no reason
- * yet. Gives whether any did. */
-bool traps_check(const Bindings *bindings, const Event *event, Stop *stop);
+ * yet. Gives whether any did. A step over a one-line loop sets `passes_lines`, and then a trap on
+ * the line still counts and logs, but does not stop. */
+bool traps_check(const Bindings *bindings, const Event *event, bool passes_lines, Stop *stop);
 
 #endif

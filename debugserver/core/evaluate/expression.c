@@ -4,6 +4,7 @@
 
 #include "core/evaluate/evaluate.h"
 #include "core/evaluate/variable.h"
+#include "engine/compat/final_locals.h"
 #include "syntax/tokens.h"
 #include "text/array.h"
 
@@ -277,7 +278,7 @@ static bool is_same_scope(const Expression *expression, lua_State *thread, lua_D
     return frame->linedefined == expression->first_line &&
            frame->lastlinedefined == expression->last_line &&
            (landmarks->local_count == 0 ||
-            lua_getlocal(thread, frame, landmarks->local_count) == landmarks->last_local);
+            compat_get_named_local(thread, frame, landmarks->local_count) == landmarks->last_local);
 }
 
 /* Names are so short that calling strcmp would take a tenth of a run. */
@@ -296,7 +297,7 @@ static Outcome push_parameters(Expression *expression, lua_State *thread, lua_De
         const Name *name = &expression->names.items[index];
         if (name->origin == ORIGIN_LOCAL || name->origin == ORIGIN_UPVALUE) {
             const char *found = name->origin == ORIGIN_LOCAL
-                                    ? lua_getlocal(thread, frame, name->index)
+                                    ? compat_get_named_local(thread, frame, name->index)
                                     : lua_getupvalue(thread, function, name->index);
             if (!found || !is_same_name(found, name->spelling)) {
                 return OUTCOME_REPLAN;

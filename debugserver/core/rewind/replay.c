@@ -63,7 +63,8 @@ static bool check_breakpoints(Rewind *rewind, unsigned events, const Stop *prese
                      (events & PROBE_ARMED_POSITION ? EVENT_ARMED_POSITION : 0) |
                      (events & PROBE_CALL ? EVENT_ENTRY : 0);
     return kinds && lua_getstack(stop->top.thread, 0, &record) &&
-           traps_check(rewind->bindings, &(Event){kinds, stop->top.thread, &record}, stop);
+           traps_check(rewind->bindings, &(Event){kinds, stop->top.thread, &record},
+                       step_is_passing_loop(rewind->stepper, stop->top.thread), stop);
 }
 
 static bool is_still_set(const Bindings *bindings, const Stop *stop) {
@@ -117,6 +118,29 @@ static Stop stop_at_moment(lua_State *past_thread, const Stop *present) {
                   .filter = present->filter};
 }
 
+/* A step back over a statement ends where that began, and not on its last line. */
+static bool is_inside_statement(const Rewind *rewind, Frame frame) {
+    CodePlace place = debuggee_place(rewind->debuggee, frame);
+    if (!place.code) {
+        return false;
+    }
+    CompiledStatement statement =
+        execution_find_statement(rewind->debuggee->sources, place.code, place.line);
+    if (statement.is_inferred) {
+        return false;
+    }
+    bool repeats = statement.text.holds_loop && place.position > 0 &&
+                   engine_instruction(place.code, place.position - 1).line == place.line;
+    return repeats || execution_has_passed(&statement, place, statement.text.lines);
+}
+
+static bool ends_step(Rewind *rewind, Frame frame) {
+    const Step *step = &rewind->stepper->step;
+    bool goes_on = step->is_backward ? step->kind == STEP_OVER && is_inside_statement(rewind, frame)
+                                     : step_stays_in_statement(rewind->stepper, frame.thread);
+    return !goes_on && step_can_end_in(rewind->stepper, frame);
+}
+
 static const Stop *travel_to_stop(Rewind *rewind, const Stop *present, Stop *next) {
     const Debuggee *debuggee = rewind->debuggee;
     ProbeTravel travel = plan(&rewind->stepper->step);
@@ -133,7 +157,7 @@ static const Stop *travel_to_stop(Rewind *rewind, const Stop *present, Stop *nex
             return travel.forward ? arrive_at_present(rewind, &travel, present, next)
                                   : with_reason(next, STOP_HISTORY_START);
         }
-        if ((events & PROBE_LINE) && step_can_end_in(rewind->stepper, next->top)) {
+        if ((events & PROBE_LINE) && ends_step(rewind, next->top)) {
             return with_reason(next, STOP_STEP);
         }
         if (debuggee->frontend->wanted_stop(debuggee->context) == STOP_PAUSE) {

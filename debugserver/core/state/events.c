@@ -67,7 +67,9 @@ static bool check_event(State *state, const Event *event, Stop *stop) {
     if (kinds & (EVENT_ERROR | EVENT_UNHANDLED)) {
         return errors_check(&state->errors, event, stop);
     }
-    if ((kinds & TRAP_EVENTS) && traps_check(&state->bindings, event, stop)) {
+    if ((kinds & TRAP_EVENTS) &&
+        traps_check(&state->bindings, event, step_is_passing_loop(&state->stepper, event->thread),
+                    stop)) {
         return true;
     }
     if ((kinds & EVENT_BREAK) && state->is_attached) {

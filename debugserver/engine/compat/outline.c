@@ -12,6 +12,7 @@ bool outline_read(const Text *dump, void (*visit)(void *context, const Outline *
         outline_read_puc(&reader);
     }
     ARRAY_FREE(&reader.lines);
+    ARRAY_FREE(&reader.locals);
     ARRAY_FREE(&reader.upvalues);
     ARRAY_FREE(&reader.strings);
     return !reader.failed && reader.next == reader.end;

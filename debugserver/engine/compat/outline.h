@@ -11,15 +11,23 @@
 #include "engine/compat/compat.h"
 #include "text/text.h"
 
+typedef struct OutlineLocal {
+    const char *name;
+    size_t start; /* The instructions at which its scope starts, and before which it ends. */
+    size_t end;
+} OutlineLocal;
+
 typedef struct Outline {
     int first_line;
     int last_line;
-    const int *lines; /* One for each instruction: in no order, and none when stripped. */
+    const int *lines; /* One for each instruction, in their order, and none when stripped. */
     size_t line_count;
     const unsigned char *instructions; /* Four bytes each, and not aligned. */
     size_t instruction_count;
     const uint64_t *upvalues; /* The names, by hash_bytes. */
     size_t upvalue_count;
+    const OutlineLocal *locals; /* Only for Lua 5.1. */
+    size_t local_count;
     uint64_t hash;      /* Of its own instructions, constants and names, but not of its lines. */
     size_t child_count; /* They are the last so many to have been visited without a parent. */
 } Outline;

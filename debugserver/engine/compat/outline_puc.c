@@ -68,9 +68,14 @@ static void read_constant(Reader *reader) {
 }
 
 static void read_local(Reader *reader) {
+    const unsigned char *string = reader->next;
     add_hash(reader, read_string(reader));
-    read_number(reader);
-    read_number(reader);
+    size_t start = read_number(reader);
+    size_t end = read_number(reader);
+    if (LUA_VERSION_NUM == 501 && !reader->failed) {
+        OutlineLocal local = {(const char *)string + sizeof(size_t), start, end};
+        reader->failed = !ARRAY_PUSH(&reader->locals, local);
+    }
 }
 
 static void read_upvalue(Reader *reader) {

@@ -16,6 +16,7 @@ typedef struct Reader {
     const unsigned char *end;
     bool failed; /* Then every read gives 0. */
     ARRAY(int) lines;
+    ARRAY(OutlineLocal) locals;
     ARRAY(uint64_t) upvalues;
     ARRAY(uint64_t) strings; /* The hash of each so far, since Lua 5.5 writes a string once. */
     uint64_t hash;
@@ -71,12 +72,15 @@ static inline void finish_function(Reader *reader, Outline outline) {
     outline.line_count = reader->lines.count;
     outline.upvalues = reader->upvalues.items;
     outline.upvalue_count = reader->upvalues.count;
+    outline.locals = reader->locals.items;
+    outline.local_count = reader->locals.count;
     outline.hash = reader->hash;
     if (!reader->failed) {
         reader->visit(reader->context, &outline);
     }
     reader->upvalues.count = 0;
     reader->lines.count = 0;
+    reader->locals.count = 0;
 }
 
 void outline_read_puc(Reader *reader);

@@ -216,6 +216,7 @@ static void learn_outline(void *context, const Outline *outline) {
     }
     Function *function = code->body;
     function->dump_hash = loading->dump_hash;
+    code->runs.count = 0; /* It may have been loaded before. */
     for (size_t index = 0; index < outline->line_count; index++) {
         code_add_line(code, outline->lines[index]);
     }

@@ -65,11 +65,9 @@ TEST_EACH(instructions_know_their_line_and_column, COUNT(layouts)) {
     ck_assert_str_eq(places + 1, layouts[iteration].places);
 }
 
-TEST(a_column_too_large_for_a_mark_is_unknown) {
-    ck_assert_int_eq(compile(repeat("", " ", MARK_COLUMN - 1, "x = 1"))->marks[1],
-                     MARK_STARTS_STATEMENT | MARK_COLUMN);
-    ck_assert_int_eq(compile(repeat("", " ", MARK_COLUMN, "x = 1"))->marks[1],
-                     MARK_STARTS_STATEMENT);
+TEST(a_minified_file_keeps_its_columns) {
+    ck_assert_int_eq(compile(repeat("", " ", 99999, "x = 1"))->marks[1],
+                     MARK_STARTS_STATEMENT | 100000);
 }
 
 TEST(equal_strings_are_one_string) {

@@ -3,6 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "engine/compat/final_locals.h"
+
 /* Lua 5.1 and LuaJIT have short stacks. */
 #if LUA_VERSION_NUM >= 502
 
@@ -65,7 +67,7 @@ static bool is_being_loaded(lua_State *thread, int number) {
 #endif
 
 const char *compat_get_local(lua_State *thread, const lua_Debug *frame, int number) {
-    const char *name = lua_getlocal(thread, frame, number);
+    const char *name = compat_get_named_local(thread, frame, number);
     if (name && frame->what[0] == 'C' && is_being_loaded(thread, number)) {
         lua_pop(thread, 1);
         lua_pushnil(thread);

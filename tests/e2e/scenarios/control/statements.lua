@@ -1,0 +1,328 @@
+-- Breakpoints and steps go by statements, however many lines those span.
+
+local harness = require("harness")
+local test, check = harness.test, harness.check
+
+local NATIVE = { only = "moonstep" }
+local WITH_GOTO = { skip = { ["lua5.1"] = "it has no goto" } }
+
+local HELPERS = [[
+    local function id(...) return ... end
+    local function fail_on(bad, i) if i == bad then error("expected") end return i end
+    local chain = {}
+    function chain:add() return self end
+    local x
+]]
+
+-- Each is run for i = 1, 2 and 3, and has a breakpoint on its first line.
+local STATEMENTS = {
+    call = "id(\n i,\n i + 1\n)",
+    nested_calls = "id(id(\n i\n), id(\n i\n))",
+    assigned_call = "x = id(\n i,\n i + 1\n)",
+    declaration = "local y = id(\n i\n)",
+    constructor = "x = {\n a = id(i),\n b = { i,\n i },\n}",
+    constructor_argument = "id({\n i,\n id(i),\n})",
+    method_chain = "chain:add(i)\n :add(\n i)\n :add(i)",
+    operators = "x = id(i) +\n id(i) *\n id(i)",
+    concatenation = "x = id(i) ..\n id(i) ..\n id(i)",
+    short_circuit = "x = i ~= 2 and id(\n i + 1\n)",
+    skipped_call = "x = i > 5 and id(\n i + 1\n)",
+    condition = "if id(\n i + 1\n) == 3 or\n id(i) == 1 then\n x = i\n end",
+    short_condition = "if i == 2 and id(\n i + 1\n) then\n x = i\n end",
+    closure = "id(function()\n return i\n end)",
+    called_closure = "pcall(function()\n x = i\n end, id(\n i))",
+    long_string = "id([[\n]],\n i + 1)",
+}
+
+local LOOPS = {
+    ["for"] = "for i = 1, 3 do\n%s\nend",
+    ["while"] = "local i = 0\nwhile i < 3 do\ni = i + 1\n%s\nend",
+    ["repeat"] = "local i = 0\nrepeat\ni = i + 1\n%s\nuntil i == 3",
+    calls = "local function run(i)\n%s\nend\nrun(1) run(2) run(3)",
+}
+
+local function marked(statement, name)
+    return (statement:gsub("\n", " -- @" .. name .. "\n", 1))
+end
+
+-- Gives what a logpoint on each of the lines has written, by the end of the program.
+local function log_lines(t, options, lines, message)
+    local program = t:launch(options)
+    local session = program:attach()
+    local logged, breakpoints = {}, {}
+    for name, line in pairs(lines) do
+        logged[name] = ""
+        local number = type(line) == "string" and t:line(line) or line
+        table.insert(breakpoints, { line = number, logMessage = name .. "=" .. (message or "{i}") })
+    end
+    session:set_breakpoints(options.path or program.path, breakpoints)
+    session:start()
+    check.equal(session:wait_or_end(), nil)
+    program:finish()
+    for name, value in session:console():gmatch("([%w_]+)=(%S+)\n") do
+        logged[name] = logged[name] .. value
+    end
+    return logged
+end
+
+local function every_statement(loop)
+    local source, lines, expected = HELPERS, {}, {}
+    for name, statement in pairs(STATEMENTS) do
+        local before = source .. "do\n" .. loop:match("^(.*)%%s")
+        lines[name], expected[name] = select(2, before:gsub("\n", "")) + 1, "123"
+        source = source .. "do\n" .. loop:format(statement) .. "\nend\n"
+    end
+    return source, lines, expected
+end
+
+for name, loop in pairs(LOOPS) do
+    test("a logpoint fires once for each execution, under " .. name, function(t)
+        local source, lines, expected = every_statement(loop)
+        check.equal(log_lines(t, { source = source }, lines), expected)
+    end)
+end
+
+test("a file with a byte order mark and CRLF has the same statements", function(t)
+    local source, lines, expected = every_statement(LOOPS["for"])
+    source = (t.runtime.name == "lua5.1" and "" or "\u{FEFF}") .. source:gsub("\n", "\r\n")
+    check.equal(log_lines(t, { source = source }, lines), expected)
+end)
+
+test("errors, recursion, coroutines and bare loops do not confuse executions", function(t)
+    local source = HELPERS .. [[
+        local function raise(i)
+            id( -- @raise
+                fail_on(2, i)
+            )
+        end
+        for i = 1, 3 do pcall(raise, i) end
+        local function recurse(i)
+            return id( -- @recurse
+                i < 3 and recurse(i + 1)
+            )
+        end
+        recurse(1)
+        local function suspend(i)
+            id( -- @suspend
+                coroutine.yield()
+            )
+        end
+        local workers = {}
+        for i = 1, 3 do workers[i] = coroutine.wrap(suspend) workers[i](i) end
+        for i = 1, 3 do workers[i]() end
+        local i = 1
+        local function advance() i = i + 1 return fail_on(4, i) end
+        pcall(function()
+            while true do
+                id( -- @bare
+                    advance()
+                )
+            end
+        end)
+    ]]
+    local lines = { raise = "raise", recurse = "recurse", suspend = "suspend", bare = "bare" }
+    check.equal(log_lines(t, { source = source }, lines),
+        { raise = "123", recurse = "123", suspend = "123", bare = "123" })
+end)
+
+test("a statement that goto repeats fires each time", WITH_GOTO, function(t)
+    local source = HELPERS .. [[
+        local i = 1
+        ::again::
+        x = i == 2 and id( -- @again
+            i + 1
+        )
+        i = i + 1
+        if i <= 3 then goto again end
+    ]]
+    check.equal(log_lines(t, { source = source }, { again = "again" }), { again = "123" })
+end)
+
+test("a loop's header fires for each iteration, and for the test that ends it", function(t)
+    local source = HELPERS .. [[
+        local i = 0
+        for _ = 1, id( -- @numeric
+            1 + i + 1
+        ) do
+            i = i + 1
+        end
+        i = 0
+        for _ in ipairs({ -- @generic
+            "a", "b",
+        }) do
+            i = i + 1
+        end
+        i = 0
+        while id( -- @condition
+            i + 0
+        ) < 2 do
+            i = i + 1
+        end
+        i = 0
+        repeat
+            i = i + 1
+        until id( -- @last
+            i + 0
+        ) == 2
+    ]]
+    local lines = {
+        numeric = "numeric", generic = "generic", condition = "condition", last = "last",
+    }
+    check.equal(log_lines(t, { source = source }, lines),
+        { numeric = "012", generic = "012", condition = "012", last = "12" })
+end)
+
+test("a hit count counts executions", function(t)
+    local program = t:launch(HELPERS .. LOOPS["for"]:format(marked(STATEMENTS.call, "call")))
+    local session = program:attach()
+    session:break_at("call", { hitCondition = "3" })
+    session:start():stopped_at("call")
+    check.equal(session:evaluate("i"), 3)
+    check.equal(session:continue():wait_or_end(), nil)
+end)
+
+test("a step over passes each kind of statement whole", function(t)
+    local source, order = HELPERS .. "local i = 3 -- @start\n", {}
+    for name, statement in pairs(STATEMENTS) do
+        if not name:find("condition") and name ~= "long_string" then
+            table.insert(order, name)
+            source = source .. marked(statement, name) .. "\n"
+        end
+    end
+    local session = t:debug(source .. "print(i) -- @last\n", "start")
+    table.insert(order, "last")
+    for _, name in ipairs(order) do
+        check.equal(session:next().line, t:line(name), name)
+    end
+end)
+
+local STEPS = [[
+local function id(...)
+    return ... -- @callee
+end
+local sum = 0
+for i = 1, 1000 do sum = sum + i end -- @loop
+for i = 1, 2 do -- @header
+    sum = id( -- @call
+        sum + i -- @argument
+    )
+end
+print(sum) -- @print
+]]
+
+local function step_through(t, session)
+    check.equal(session:next().line, t:line("header"))
+    check.equal(session:evaluate("sum"), 500500)
+    for _, mark in ipairs({ "call", "header", "call", "header", "print" }) do
+        check.equal(session:next().line, t:line(mark), mark)
+    end
+end
+
+test("a step over passes a one-line loop and its breakpoint, but not a longer loop", function(t)
+    step_through(t, (t:debug(STEPS, "loop")))
+end)
+
+test("a step in still reaches inside", function(t)
+    local session = t:debug(STEPS, "loop")
+    session:clear(t:mark("loop").path)
+    check.equal(session:step_in().line, t:line("loop"))
+    session:break_at("call")
+    session:continue():stopped_at("call")
+    check.equal(session:step_in().line, t:line("argument"))
+    check.equal(session:step_in().line, t:line("call"))
+    check.equal(session:step_in().line, t:line("callee"))
+end)
+
+test("a breakpoint on a later line of the statement ends a step over", function(t)
+    local session = t:debug(STEPS, "call", "argument")
+    session:next()
+    session:stopped_at("argument", "breakpoint")
+    check.equal(session:next().line, t:line("header"))
+end)
+
+test("an inline breakpoint ends a step over a one-line loop", NATIVE, function(t)
+    local session, program = t:debug(STEPS, "loop")
+    session:set_breakpoints(program.path, { { line = t:line("loop"), column = 20 } })
+    check.like(session:next(), { line = t:line("loop"), reason = "breakpoint" })
+end)
+
+test("code without text has statements too", function(t)
+    local hidden = t:write("store/hidden.bin", (STEPS:gsub("(%-%- @argument\n)    %)", ") %1")))
+    local path = t:path("editor/steps.lua")
+    t:write("host.lua", [[
+        local text = io.open(arg[1]):read("*a")
+        local compile = loadstring or load
+        assert(compile(string.dump(assert(compile(text, "@" .. arg[2])))))()
+    ]])
+    local options = { script = "host.lua", args = { hidden.path, path }, path = path }
+    local lines = { call = t:line("call"), header = t:line("header") }
+    check.equal(log_lines(t, options, lines, "x"), { call = "xx", header = "xxx" })
+    local session = t:launch(options):attach()
+    session:breakpoint(path, t:line("loop"))
+    session:start():wait()
+    step_through(t, session)
+end)
+
+test("steps and breakpoints in the history go by statements", NATIVE, function(t)
+    local session, program = t:debug({ source = STEPS, options = { "--record" } }, "print")
+    session:clear(program.path)
+    for _, mark in ipairs({ "header", "call", "header", "call", "header", "loop" }) do
+        check.equal(session:step_back().line, t:line(mark), mark)
+    end
+    check.equal(session:evaluate("sum"), 0)
+    step_through(t, session)
+    session:break_at("call")
+    for i = 2, 1, -1 do
+        check.equal(session:reverse_continue().line, t:line("call"))
+        check.equal(session:evaluate("i"), i)
+    end
+end)
+
+test("a breakpoint on `end` stops in that function, with its locals", function(t)
+    local source = [[
+        local function plain(first, ...)
+            local second = first + 1
+            if first > 5 then local hidden = first * 2 end
+        end -- @plain
+        local function returning(first)
+            local second = first + 1
+            if first == 3 then
+                return second -- @one
+            else
+                return first -- @other
+            end
+        end -- @returning
+        plain(1)
+        pcall(function(first)
+            local second = first + 1
+            for _ = 1, 2 do first = first + 0 end
+        end, 2) -- @argument
+        returning(3)
+        returning(4)
+        plain(5)
+    ]]
+    local session = t:debug(source, "plain", "returning", "argument")
+    for first, mark in ipairs({ "plain", "argument", "one", "other" }) do
+        session:stopped_at(mark, "breakpoint")
+        local locals = session:shown("Locals")
+        check.equal({ locals.first, locals.second, locals.hidden },
+            { tostring(first), tostring(first + 1) }, mark)
+        if mark == "other" then
+            session:clear(t:mark("plain").path)
+            session:break_at("plain", { condition = "second == 6" })
+        end
+        session:continue()
+    end
+    session:stopped_at("plain", "breakpoint")
+end)
+
+test("an inline breakpoint is set far into a minified line", NATIVE, function(t)
+    local statement = "n = n + 1 "
+    local program = t:launch("n = 0\n" .. statement:rep(8000))
+    local session = program:attach()
+    local column = #statement * 7000 + 1
+    session:set_breakpoints(program.path, { { line = 2, column = column } })
+    session:start():wait()
+    check.equal(session:evaluate("n"), 7000)
+    check.equal(session:frame(1).column, column)
+end)
