@@ -228,7 +228,7 @@ typedef enum Catcher {
 
 Catcher engine_catcher(lua_State *thread, int level);
 
-/* False if an error raised now would go to the panic function. */
+/* False if an error raised now would end the process, through the usual panic function. */
 bool engine_is_protected(lua_State *thread);
 
 /* ---- With FEATURE_INSTRUCTIONS; without it, code has no instructions ---- */

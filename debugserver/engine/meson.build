@@ -30,6 +30,7 @@ stock_engine_sources = files(
   'stock/layout/tripwire.c',
   'stock/loaders.c',
   'stock/luajit.c',
+  'stock/nginx.c',
   'stock/output.c',
   'stock/prototypes.c',
   'stock/puc_sites.c',

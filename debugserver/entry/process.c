@@ -23,6 +23,7 @@ static struct {
     ListenCause cause;
     Address address;
     bool has_token_file;
+    bool lacks_token_file; /* The program has named one that could not be used. */
 } process;
 
 /* ---- Exiting and forking ---- */
@@ -108,6 +109,10 @@ static bool has_client(Server *server) {
 
 /* A token that the program has named outranks the environment's from then on. */
 static bool apply_token(const char *token_file, Text *error) {
+    if (!token_file && process.lacks_token_file) {
+        text_append_string(error, "an earlier listen named a token file that could not be used");
+        return false;
+    }
     Text text = {0};
     const char *token = NULL;
     bool is_known = token_file ? token_read_file(token_file, &text, error)
@@ -116,6 +121,7 @@ static bool apply_token(const char *token_file, Text *error) {
     bool is_applied =
         is_known && (!token || network_require_token(process.server->network, token, error));
     process.has_token_file |= is_applied && token_file;
+    process.lacks_token_file = token_file && !process.has_token_file;
     text_free(&text);
     return is_applied;
 }

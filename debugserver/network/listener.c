@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "network/log.h"
+
 enum {
     /* A port that is free for IPv4 can be taken for IPv6. */
     FREE_PORT_ATTEMPTS = 16,
@@ -12,6 +14,7 @@ enum {
 typedef struct ListeningSocket {
     uv_tcp_t tcp;
     uv_timer_t turn;
+    int last_error; /* Of accepting, which has been logged. */
     Listener *listener;
 } ListeningSocket;
 
@@ -49,7 +52,16 @@ static void on_connection(uv_stream_t *stream, int status) {
     ListeningSocket *socket = stream->data;
     if (status == 0) {
         uv_timer_start(&socket->turn, on_turn, 0, RETRY_MILLISECONDS);
+        socket->last_error = 0;
+        return;
     }
+    if (status != socket->last_error) {
+        socket->last_error = status;
+        log_line("cannot accept a connection: %s", uv_strerror(status));
+    }
+    /* The connection stays in the queue, as when the host allows no more descriptors, and libuv has
+     * no way to pause a listener. */
+    uv_sleep(RETRY_MILLISECONDS);
 }
 
 /* The first socket decides the port of the others. */

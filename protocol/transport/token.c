@@ -16,6 +16,7 @@ enum {
      * length has fewer different characters than this about once in a billion billion. */
     MINIMUM_VARIETY = 4,
     FILE_SIZE_LIMIT = 4096,
+    ID_CAPACITY = sizeof "-9223372036854775808",
 };
 
 bool token_generate(Text *token) {
@@ -107,10 +108,22 @@ static bool capture_variable(const char *name, Text *kept) {
     return has_changed;
 }
 
+/* It names the process that has taken a token out of the environment, which `exec` would lose. */
+static const char HOLDER_VARIABLE[] = "MOONSTEP_GUARDED_PROCESS";
+
+static const char *own_id(char id[ID_CAPACITY]) {
+    snprintf(id, ID_CAPACITY, "%ld", (long)uv_os_getpid());
+    return id;
+}
+
 bool token_from_environment(const char **token, Text *error) {
+    char id[ID_CAPACITY];
     capture_variable("MOONSTEP_TOKEN", &captured.token);
     if (environment_get("MOONSTEP_TOKEN")) {
         environment_unset("MOONSTEP_TOKEN");
+        if (captured.token.length > 0) {
+            uv_os_setenv(HOLDER_VARIABLE, own_id(id));
+        }
     }
     if (capture_variable("MOONSTEP_TOKEN_FILE", &captured.path)) {
         text_free(&captured.file_token);
@@ -126,6 +139,12 @@ bool token_from_environment(const char **token, Text *error) {
     }
     const char *direct = captured.token.length > 0 ? captured.token.bytes : NULL;
     *token = captured.file_token.length > 0 ? captured.file_token.bytes : direct;
+    const char *holder = environment_get(HOLDER_VARIABLE);
+    if (!*token && holder && strcmp(holder, own_id(id)) == 0) {
+        text_append_string(error, "MOONSTEP_TOKEN was lost when this process called exec: use "
+                                  "MOONSTEP_TOKEN_FILE, which lasts");
+        return false;
+    }
     if (direct && strcmp(direct, *token) != 0) {
         text_append_string(error, "MOONSTEP_TOKEN and MOONSTEP_TOKEN_FILE give different tokens");
         return false;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -69,15 +70,15 @@ static int protect(lua_State *state) {
     return 1;
 }
 
-static int exit_in_panic(lua_State *state) {
-    (void)state;
+static void exit_on_abort(int number) {
+    (void)number;
     _exit(3);
 }
 
 /* run_unprotected(path): runs the file in a new state, where an error ends the process with 3. */
 static int run_unprotected(lua_State *state) {
     lua_State *other = luaL_newstate();
-    lua_atpanic(other, exit_in_panic);
+    signal(SIGABRT, exit_on_abort);
     luaL_openlibs(other);
     luaL_loadfile(other, luaL_checkstring(state, 1));
     lua_call(other, 0, 0);

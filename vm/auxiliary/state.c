@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lauxlib.h"
+#include "moonstep_probe.h"
 
 const char lua_ident[] = "$LuaVersion: " LUA_COPYRIGHT " $";
 
@@ -17,7 +18,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t new_si
     return NULL;
 }
 
-static int panic(lua_State *state) {
+int probe_default_panic(lua_State *state) {
     bool is_text = lua_type(state, -1) == LUA_TSTRING;
     fprintf(stderr, "PANIC: unprotected error in call to Lua API (%s)\n",
             is_text ? lua_tostring(state, -1) : "error object is not a string");
@@ -53,7 +54,7 @@ static void warn(void *context, const char *piece, int continues) {
 lua_State *luaL_newstate(void) {
     lua_State *state = lua_newstate(allocate, NULL);
     if (state != NULL) {
-        lua_atpanic(state, panic);
+        lua_atpanic(state, probe_default_panic);
         lua_setwarnf(state, warn, state);
     }
     return state;

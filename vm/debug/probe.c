@@ -85,7 +85,8 @@ ProbeCatcher probe_catcher(lua_State *thread, int level) {
 }
 
 bool probe_is_protected(lua_State *thread) {
-    return thread->global->innermost_catch != NULL;
+    const Global *global = thread->global;
+    return global->innermost_catch || (global->panic && global->panic != probe_default_panic);
 }
 
 const char *probe_loaded_text(lua_State *thread, size_t *length) {

@@ -100,8 +100,10 @@ typedef enum ProbeCatcher {
 /* What the function at `level` would do with an error from above it. */
 ProbeCatcher probe_catcher(lua_State *thread, int level);
 
-/* False if an error raised now would go to the panic function. */
+/* False if an error raised now would end the process. A panic function other than that of
+ * luaL_newstate, which follows, may jump to safety. */
 bool probe_is_protected(lua_State *thread);
+int probe_default_panic(lua_State *state);
 
 /* During PROBE_LOAD: the text of the chunk, or NULL if it was binary. */
 const char *probe_loaded_text(lua_State *thread, size_t *length);

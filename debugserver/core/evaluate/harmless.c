@@ -7,15 +7,20 @@
 
 enum {
     REPETITION_LIMIT = 16 << 20,
+    /* Nothing interrupts a match, so one that could take more steps is not begun. */
+    MATCH_STEP_LIMIT = 50 * 1000 * 1000,
 };
 
 typedef enum Rule {
     RULE_NONE,
     RULE_READS,
     RULE_ITERATES, /* It reads, and so does the iterator that it gives. */
+    RULE_ITERATES_TEXT,
     RULE_CHANGES_FIRST,
     RULE_SETS_METATABLE,
     RULE_REPEATS,
+    RULE_MATCHES,
+    RULE_REQUIRES,
 } Rule;
 
 /* xpcall is absent, since Lua runs no hook in a handler for a hook's error. */
@@ -27,8 +32,7 @@ static const struct {
     {RULE_READS, "_G",
      "assert error getmetatable next pcall rawequal rawget rawlen select tonumber tostring type "
      "unpack"},
-    {RULE_READS, "string",
-     "byte char find format gmatch gsub len lower match pack packsize reverse sub unpack upper"},
+    {RULE_READS, "string", "byte char format len lower pack packsize reverse sub unpack upper"},
     {RULE_READS, "math",
      "abs acos asin atan atan2 ceil cos deg exp floor fmod frexp ldexp log log10 max min modf pow "
      "rad sin sqrt tan tointeger type ult"},
@@ -39,10 +43,13 @@ static const struct {
     {RULE_READS, "os", "date difftime"},
     {RULE_READS, "ffi", "istype sizeof"},
     {RULE_ITERATES, "_G", "ipairs pairs"},
+    {RULE_ITERATES_TEXT, "utf8", "codes"},
     {RULE_CHANGES_FIRST, "_G", "rawset"},
     {RULE_CHANGES_FIRST, "table", "insert remove sort"},
     {RULE_SETS_METATABLE, "_G", "setmetatable"},
     {RULE_REPEATS, "string", "rep"},
+    {RULE_MATCHES, "string", "find gmatch gsub match"},
+    {RULE_REQUIRES, "_G", "require"},
 };
 
 /* Its address is the key in the registry of a table from each function to its Rule. */
@@ -54,9 +61,13 @@ static void add_rule(lua_State *thread, Rule rule) {
         lua_pop(thread, 1);
         return;
     }
-    if (rule == RULE_ITERATES && lua_iscfunction(thread, -1)) {
+    if ((rule == RULE_ITERATES || rule == RULE_ITERATES_TEXT) && lua_iscfunction(thread, -1)) {
         lua_pushvalue(thread, -1);
-        lua_newtable(thread);
+        if (rule == RULE_ITERATES) {
+            lua_newtable(thread);
+        } else {
+            lua_pushliteral(thread, "");
+        }
         lua_call(thread, 1, 1);
         lua_pushinteger(thread, RULE_READS);
         lua_rawset(thread, -4);
@@ -108,6 +119,29 @@ static bool is_short_repetition(lua_State *thread, int first) {
     return lua_tonumber(thread, first + 1) * (double)(length + 1) <= REPETITION_LIMIT;
 }
 
+/* At worst a match tries each way to share the subject among its start and its repeated items. */
+static bool is_short_match(lua_State *thread, int first) {
+    const char *pattern = lua_tostring(thread, first + 1);
+    double length = (double)compat_raw_length(thread, first);
+    int choices = pattern && pattern[0] != '^';
+    double steps = choices ? length + 1 : 1;
+    for (size_t index = 0; pattern && index < compat_raw_length(thread, first + 1); index++) {
+        bool is_escape = pattern[index] == '%';
+        index += is_escape;
+        if (pattern[index] && strchr(is_escape ? "b" : "*+-?", pattern[index])) {
+            choices++;
+            steps *= (length + choices) / choices;
+        }
+    }
+    return steps <= MATCH_STEP_LIMIT;
+}
+
+static bool is_loaded_module(lua_State *thread, int name) {
+    return lua_type(thread, name) == LUA_TSTRING &&
+           compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
+           compat_raw_get_field(thread, -1, lua_tostring(thread, name)) == LUA_TTABLE;
+}
+
 /* Only a harmless function can have made a C closure during the run, as string.gmatch does. */
 static bool is_new_closure(Engine *engine, lua_State *thread, int function) {
     return lua_getupvalue(thread, function, 1) &&
@@ -131,6 +165,7 @@ bool harmless_is_call(Engine *engine, lua_State *thread, lua_Debug *event) {
                cdata_is_harmless_call(thread, function, first);
     case RULE_READS:
     case RULE_ITERATES:
+    case RULE_ITERATES_TEXT:
         return true;
     case RULE_CHANGES_FIRST:
         return harmless_is_writable(engine, thread, first);
@@ -138,6 +173,10 @@ bool harmless_is_call(Engine *engine, lua_State *thread, lua_Debug *event) {
         return harmless_is_writable(engine, thread, first) && !has_finalizer(thread, first + 1);
     case RULE_REPEATS:
         return is_short_repetition(thread, first);
+    case RULE_MATCHES:
+        return is_short_match(thread, first);
+    case RULE_REQUIRES:
+        return is_loaded_module(thread, first);
     }
     return false;
 }

@@ -13,9 +13,12 @@ enum {
     NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
     /* A few dozen instructions can double a string until memory is gone. */
     GROWTH_LIMIT_KILOBYTES = 16 * 1024,
+    /* A host's thread may have little C stack, and LuaJIT sets no limit of its own. */
+    C_STACK_LIMIT = 32 * 1024,
 };
 
 static const char writes[] = "not evaluated, since it could change the program";
+static const char too_long[] = "stopped, since it ran too long";
 static const char calls[] =
     "not evaluated, since it calls a function that could change the program";
 
@@ -23,6 +26,7 @@ typedef struct Judge {
     Engine *engine;
     ReadOnlyRun *run;
     uint64_t deadline;
+    uintptr_t stack_start;
     int kilobyte_limit;
     WordMap known_functions; /* Those whose stores are in the list. */
     StoreList stores;
@@ -52,6 +56,12 @@ static bool learn_stores(Judge *judge, lua_State *thread) {
 
 /* The function is on top of the stack. LuaJIT has library functions in bytecode with no lines. */
 static const char *judge_call(Judge *judge, lua_State *thread, lua_Debug *event) {
+    if (judge->stack_start - (uintptr_t)__builtin_frame_address(0) > C_STACK_LIMIT) {
+        return "stopped, since its calls nest too deeply";
+    }
+    if (uv_hrtime() > judge->deadline) {
+        return too_long;
+    }
     lua_getinfo(thread, "S", event);
     if (event->linedefined >= 0) {
         return learn_stores(judge, thread) ? NULL : calls;
@@ -107,7 +117,7 @@ static const char *judge_progress(Judge *judge, lua_State *thread) {
     }
     bool is_late = judge->run->instructions_left % INSTRUCTIONS_PER_CLOCK_READING == 0 &&
                    uv_hrtime() > judge->deadline;
-    return is_late ? "stopped, since it ran too long" : NULL;
+    return is_late ? too_long : NULL;
 }
 
 /* A refusal is repeated at every instruction, which gets it past any pcall. */
@@ -135,6 +145,7 @@ int read_only_call(Engine *engine, lua_State *thread, int argument_count, ReadOn
     Judge judge = {
         .engine = engine,
         .run = run,
+        .stack_start = (uintptr_t)__builtin_frame_address(0),
         .deadline = uv_hrtime() + (uint64_t)run->milliseconds * NANOSECONDS_PER_MILLISECOND,
         .kilobyte_limit = lua_gc(thread, LUA_GCCOUNT, 0) + GROWTH_LIMIT_KILOBYTES,
     };

@@ -1,4 +1,5 @@
 #include <assert.h>
+#include <string.h>
 
 #include "core/control/trap.h"
 #include "core/state/parts.h"
@@ -204,20 +205,35 @@ static int run_work(lua_State *thread) {
 
 bool state_protect(State *state, void (*work)(void *argument), void *argument, Text *error) {
     lua_State *thread = state->debuggee.spare_thread;
-    bool has_succeeded =
-        compat_protect(thread, run_work, &(ProtectedWork){work, argument}) == LUA_OK;
+    int status = compat_protect(thread, run_work, &(ProtectedWork){work, argument});
+    bool has_succeeded = status == LUA_OK;
     if (!has_succeeded) {
-        bool is_text = lua_type(thread, -1) == LUA_TSTRING;
-        text_append_string(error, is_text ? lua_tostring(thread, -1) : "the request failed");
+        const char *message =
+            lua_type(thread, -1) == LUA_TSTRING ? lua_tostring(thread, -1) : "the request failed";
+        text_append_string(error, message);
+        state->was_short_of_memory |= status == LUA_ERRMEM || strstr(message, "not enough memory");
     }
     lua_settop(thread, 0);
     return has_succeeded;
+}
+
+static int collect_garbage(lua_State *thread) {
+    lua_gc(thread, LUA_GCCOLLECT, 0);
+    return 0;
 }
 
 void state_resume(State *state) {
     stack_end_stop(&state->stack);
     inspector_release(&state->inspector);
     text_free(&state->evaluator.message);
+    /* Lua 5.1 and LuaJIT would fail the program's next allocation rather than collect ours. */
+    if (state->was_short_of_memory) {
+        state->was_short_of_memory = false;
+        lua_State *thread = state->debuggee.spare_thread;
+        if (compat_protect(thread, collect_garbage, NULL) != LUA_OK) {
+            lua_pop(thread, 1);
+        }
+    }
 }
 
 static int call_definition(void *state, lua_State *thread, int argument_count) {

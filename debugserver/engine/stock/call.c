@@ -1,9 +1,11 @@
 #include "engine/stock/call.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "engine/compat/hooks.h"
 #include "engine/stock/layout/tripwire.h"
+#include "engine/stock/nginx.h"
 
 enum {
     INSTRUCTIONS_PER_CHECK = 1000,
@@ -15,11 +17,7 @@ typedef struct Call {
     bool is_counting;
     bool is_entered;
     Observer observer;
-
-    /* During an observed call, the allocator is wrapped to list the blocks that it gives out. */
-    lua_Alloc allocate;
-    void *allocator_data;
-    WordMap new_blocks;
+    WordMap new_blocks; /* Those that the allocator has given out during an observed call. */
 } Call;
 
 static void hook_calling(lua_State *thread, lua_Debug *event);
@@ -49,7 +47,8 @@ static void start_counting(Engine *engine, lua_State *thread) {
     Call *call = engine->call;
     bool is_observed = call->observer.observe != NULL;
     call->is_counting = true;
-    lua_sethook(thread, hook_calling, LUA_MASKCOUNT | (is_observed ? LUA_MASKCALL : 0),
+    lua_sethook(thread, hook_calling,
+                LUA_MASKCOUNT | (is_observed || engine->luajit ? LUA_MASKCALL : 0),
                 is_observed || engine->luajit ? 1 : INSTRUCTIONS_PER_CHECK);
 }
 
@@ -58,6 +57,12 @@ static void stop_compiler(Engine *engine) {
         luajit_set_interpreting(engine->luajit, engine->base.spare_thread, true) &&
         engine->change == CHANGE_NONE) {
         engine->change = CHANGE_FOLLOWED;
+    }
+}
+
+void call_keep_hook(Engine *engine, lua_State *thread) {
+    if (engine->call) {
+        start_counting(engine, thread);
     }
 }
 
@@ -75,6 +80,13 @@ static void hook_calling(lua_State *thread, lua_Debug *event) {
     }
     if (event->event != LUA_HOOKCOUNT && !(compat_event_mask(event->event) & LUA_MASKCALL)) {
         return;
+    }
+    const char *refusal =
+        engine->luajit && event->event != LUA_HOOKCOUNT ? nginx_refuse_call(thread, event) : NULL;
+    if (refusal) {
+        lua_pushstring(thread, refusal);
+        allow_hooks(engine, thread);
+        lua_error(thread);
     }
     if (!call->is_counting) {
         bool is_first = !call->is_entered;
@@ -131,22 +143,50 @@ int engine_call(Engine *engine, lua_State *thread, int argument_count, CallKind 
     return run(engine, thread, argument_count, kind, &(Call){0});
 }
 
+/* What the state's allocator is replaced by during an observed call. Lua 5.5 keeps a string's
+ * allocator with the string, which may outlive the engine, so these are never freed. */
+typedef struct AllocatorWrapper {
+    lua_Alloc allocate;
+    void *data;
+    WordMap *new_blocks; /* NULL between calls. */
+    struct AllocatorWrapper *older;
+} AllocatorWrapper;
+
 /* A block that cannot be listed counts as old, which is the safe mistake. */
 static void *allocate_and_list(void *context, void *block, size_t old_size, size_t new_size) {
-    Call *call = context;
-    void *result = call->allocate(call->allocator_data, block, old_size, new_size);
-    if (result && !block) {
-        word_map_set(&call->new_blocks, (uintptr_t)result, call);
+    AllocatorWrapper *wrapper = context;
+    void *result = wrapper->allocate(wrapper->data, block, old_size, new_size);
+    if (result && !block && wrapper->new_blocks) {
+        word_map_set(wrapper->new_blocks, (uintptr_t)result, wrapper);
     }
     return result;
 }
 
+static AllocatorWrapper *find_wrapper(Engine *engine, lua_State *thread) {
+    static AllocatorWrapper *_Atomic newest;
+    void *data;
+    lua_Alloc allocate = lua_getallocf(thread, &data);
+    AllocatorWrapper *wrapper = engine->allocator_wrapper;
+    if (!wrapper || wrapper->allocate != allocate || wrapper->data != data) {
+        wrapper = engine->allocator_wrapper = malloc(sizeof *wrapper);
+        if (!wrapper) {
+            luaL_error(thread, "not enough memory");
+            return NULL;
+        }
+        *wrapper = (AllocatorWrapper){allocate, .data = data};
+        wrapper->older = atomic_exchange(&newest, wrapper);
+    }
+    return wrapper;
+}
+
 int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, Observer observer) {
     Call call = {.observer = observer};
-    call.allocate = lua_getallocf(thread, &call.allocator_data);
-    lua_setallocf(thread, allocate_and_list, &call);
+    AllocatorWrapper *wrapper = find_wrapper(engine, thread);
+    wrapper->new_blocks = &call.new_blocks;
+    lua_setallocf(thread, allocate_and_list, wrapper);
     int status = run(engine, thread, argument_count, CALL_CHUNK, &call);
-    lua_setallocf(thread, call.allocate, call.allocator_data);
+    lua_setallocf(thread, wrapper->allocate, wrapper->data);
+    wrapper->new_blocks = NULL;
     word_map_free(&call.new_blocks);
     return status;
 }

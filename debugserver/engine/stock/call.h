@@ -15,6 +15,9 @@ static inline const char *call_interruption(const Engine *engine) {
     return engine->base.callbacks->interruption(engine->base.context);
 }
 
+/* After debug.sethook: if such a call is running, takes the coroutine's hook back. */
+void call_keep_hook(Engine *engine, lua_State *thread);
+
 /* From a hook: raises `reason`, there and in any message handler. */
 void call_interrupt(Engine *engine, lua_State *thread, const char *reason);
 

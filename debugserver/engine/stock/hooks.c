@@ -44,8 +44,14 @@ void hooks_wake(Coroutine *coroutine) {
     lua_State *thread = coroutine->thread;
     lua_Hook current = lua_gethook(thread);
     bool is_borrowed = call_owns_hook(current);
-    if (current == hook_shared || puc_traps_owns_hook(current) ||
-        (is_borrowed && hooks_must_cancel(coroutine->engine))) {
+    if (is_borrowed && hooks_must_cancel(coroutine->engine)) {
+        /* The code may be in a finalizer, where Lua has turned hooks off. */
+        if (coroutine->engine->has_tripwires) {
+            tripwire_allow_hooks(thread);
+        }
+        return;
+    }
+    if (current == hook_shared || puc_traps_owns_hook(current)) {
         return;
     }
     if (!current || is_borrowed || is_ours_alone(current)) {
@@ -252,7 +258,11 @@ static void come_back(Engine *engine, lua_State *subject) {
 static int wrapped_sethook(lua_State *thread) {
     lua_State *subject = subject_of(thread);
     int result_count = call_original(thread);
-    come_back(engine_of(thread), subject);
+    Engine *engine = engine_of(thread);
+    come_back(engine, subject);
+    if (engine && (subject == thread || engine->luajit)) {
+        call_keep_hook(engine, thread);
+    }
     return result_count;
 }
 

@@ -75,6 +75,7 @@ struct Engine {
     atomic_bool is_closing; /* The context may have been freed. */
     Change change;
     struct Call *call; /* The code that is running for the debugger, or NULL. */
+    struct AllocatorWrapper *allocator_wrapper;
 
     /* As given to engine_select and engine_follow. */
     unsigned selected;

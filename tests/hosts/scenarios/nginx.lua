@@ -91,7 +91,18 @@ test("evaluation, conditions and log messages see the request", { only = "luajit
     check.equal({ session:evaluate("ngx.var.request_uri, ngx.ctx.user, ngx.status") },
         { "/?stop", "user of stop", 0 })
     session:evaluate("ngx.status = 201; ngx.header.x_debugger = ngx.req.get_method()")
-    check.raises("yield", session.evaluate, session, "ngx.sleep(0.001)")
+    for _, code in ipairs({
+        "ngx.sleep(0.001)",
+        "ngx.location.capture('/')",
+        "ngx.thread.spawn(print)",
+        "ngx.exit(500)",
+        "coroutine.wrap(print)()",
+        "coroutine.resume(coroutine.create(print))",
+        "ngx.socket.tcp():connect('127.0.0.1', ngx.var.server_port)",
+        "require('ngx.semaphore').new():wait(0.001)",
+    }) do
+        check.raises("would yield to nginx", session.evaluate, session, code)
+    end
     check.equal(session:shown("Locals").greeting, '"hello stop"')
     check.contains(session:console(), "GET pass\nGET stop\n")
     session:detach()

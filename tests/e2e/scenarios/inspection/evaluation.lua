@@ -244,6 +244,7 @@ test("an evaluation that never ends can be cancelled", function(t)
         "xpcall(spin, function() while true do end end)",
         "while true do xpcall(spin, function() repeat pcall(error) until false end) end",
         "table.sort({ 1, 2 }, spin)",
+        "debug.sethook(); spin()",
         "setmetatable({}, { __index = spin }).field",
     }) do
         local pending = session:send("evaluate", request(session, code, "repl"))

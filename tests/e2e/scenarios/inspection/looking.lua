@@ -57,6 +57,8 @@ test("a __tostring that builds its text in its own tables is shown", function(t)
         patterns = [[for word in ("ok no"):gmatch("%a+") do
             return (word:gsub(".", function(c) return c end)) end]],
         nested = "return tostring(setmetatable({}, { __tostring = function() return 'ok' end }))",
+        module = "return require('string').lower('OK')",
+        characters = "if utf8 then for _ in utf8.codes('a') do end end return 'ok'",
         protected = "return select(2, pcall(error, 'ok', 0))",
         varargs = "return (function(...) local all = { ... }\nall[1] = 'ok'\nreturn all[1] end)(1)",
     }
@@ -95,6 +97,10 @@ test("a __tostring that would change anything does not run until it is asked for
         handler = "xpcall(function() while true do end end, function() while true do end end)",
         endless = "while true do end",
         doubling = "local s = 'x'; while true do s = s .. s end",
+        match = "return ('x'):rep(2e5):match('(.*)\\n')",
+        backtracking = "return ('x'):rep(40):find(('x?'):rep(40) .. ('x'):rep(40))",
+        recursion = "return (('x'):gsub('.', function() return tostring(self) end))",
+        module = "return require('not loaded')",
         huge = "return ('x'):rep(2e9)",
     }
     local session, program, shown = with_formatters(t, bodies, [[

@@ -134,3 +134,23 @@ test("every client reads MOONSTEP_TOKEN_FILE", ONCE, function(t)
     local terminal = t:spawn({ t.cli, "run", "main.lua" }, { env = env })
     check.matches(terminal:write("continue\n"):finish(), "\nreleased\n")
 end)
+
+test("a token file that failed is still wanted by a later listen", function(t)
+    local output = t:launch({ listen = false, files = { good = TOKEN }, source = [[
+        local listen = require("moonstep").listen
+        listen({ token_file = "missing" })
+        print(listen())
+        print(listen({ token_file = "good" }) == listen())
+    ]] }):finish()
+    check.matches(output, "^nil\tan earlier listen named a token file.*\ntrue\n$")
+end)
+
+test("after losing its token through exec, listen refuses", { only = "luajit" }, function(t)
+    local output = t:launch({ listen = false, env = { MOONSTEP_TOKEN = TOKEN }, source = [[
+        local moonstep, ffi = require("moonstep"), require("ffi")
+        if arg[1] then return print(moonstep.listen()) end
+        ffi.cdef("int execl(const char *, const char *, ...);")
+        ffi.C.execl("/proc/self/exe", "luajit", arg[0], "again", nil)
+    ]] }):finish()
+    check.contains(output, "MOONSTEP_TOKEN was lost")
+end)

@@ -1,0 +1,111 @@
+#include "engine/stock/nginx.h"
+
+#include <string.h>
+
+#include "text/array.h"
+
+/* A module, and a path in it. A table stands for its functions. */
+static const char *const waiting_functions[][3] = {
+    {"ngx", "sleep"},
+    {"ngx", "exit"},
+    {"ngx", "exec"},
+    {"ngx", "redirect"},
+    {"ngx", "flush"},
+    {"ngx", "run_worker_thread"},
+    {"ngx", "location"},
+    {"ngx", "thread"},
+    {"ngx", "req", "read_body"},
+    {"ngx", "socket", "connect"},
+    /* nginx's own coroutines, which go through its scheduler. */
+    {"coroutine", "__create"},
+    {"coroutine", "__resume"},
+    {"coroutine", "__wrap"},
+    {"coroutine", "__yield"},
+};
+
+/* Its address is the key in the registry of a table that has each such function as a key. */
+static const char waiting_key;
+
+/* Pops a function, or a table of functions, into the set. */
+static void add_functions(lua_State *thread, int set) {
+    int top = lua_gettop(thread);
+    if (lua_istable(thread, top)) {
+        for (lua_pushnil(thread); lua_next(thread, top);) {
+            lua_pushboolean(thread, lua_isfunction(thread, -1));
+            lua_rawset(thread, set);
+        }
+    } else if (lua_isfunction(thread, top)) {
+        lua_pushboolean(thread, true);
+        lua_rawset(thread, set);
+    }
+    lua_settop(thread, top - 1);
+}
+
+static bool has_function(lua_State *thread, int table, const char *name) {
+    bool has_it = compat_raw_get_field(thread, table, name) == LUA_TFUNCTION;
+    lua_pop(thread, 1);
+    return has_it;
+}
+
+/* The methods of sockets are found only in the registry. */
+static void add_socket_methods(lua_State *thread, int set) {
+    for (lua_pushnil(thread); lua_next(thread, LUA_REGISTRYINDEX);) {
+        if (lua_islightuserdata(thread, -2) && lua_istable(thread, -1) &&
+            has_function(thread, -1, "receive") && has_function(thread, -1, "settimeout")) {
+            add_functions(thread, set);
+        } else {
+            lua_pop(thread, 1);
+        }
+    }
+}
+
+static void push_waiting_functions(lua_State *thread) {
+    lua_newtable(thread);
+    int set = lua_gettop(thread);
+    for (size_t index = 0; index < COUNT_OF(waiting_functions); index++) {
+        const char *const *path = waiting_functions[index];
+        if (compat_push_library_field(thread, path[0], path[1]) == LUA_TTABLE && path[2]) {
+            compat_raw_get_field(thread, -1, path[2]);
+            lua_remove(thread, -2);
+        }
+        add_functions(thread, set);
+    }
+    add_socket_methods(thread, set);
+}
+
+/* It is a C closure around its coroutine. LuaJIT's own kind has no C function to give. */
+static bool is_nginx_wrapper(lua_State *thread, int function) {
+    return lua_tocfunction(thread, function) && lua_getupvalue(thread, function, 1) &&
+           lua_isthread(thread, -1);
+}
+
+static bool is_waiting_function(lua_State *thread, int function) {
+    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &waiting_key) == LUA_TNIL) {
+        if (compat_push_library_field(thread, "ngx", "sleep") == LUA_TNIL) {
+            return false;
+        }
+        push_waiting_functions(thread);
+        lua_pushvalue(thread, -1);
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &waiting_key);
+    }
+    lua_pushvalue(thread, function);
+    lua_rawget(thread, -2);
+    return lua_toboolean(thread, -1) || is_nginx_wrapper(thread, function);
+}
+
+/* These modules are written in Lua, and may be loaded at any time. */
+static bool is_in_waiting_module(const lua_Debug *function) {
+    return strstr(function->source, "ngx/semaphore.lua") ||
+           strstr(function->source, "ngx/pipe.lua");
+}
+
+const char *nginx_refuse_call(lua_State *thread, lua_Debug *event) {
+    int top = lua_gettop(thread);
+    lua_getinfo(thread, "Sf", event);
+    bool is_waiting = is_waiting_function(thread, top + 1) ||
+                      (event->source[0] == '@' && is_in_waiting_module(event));
+    lua_settop(thread, top);
+    return is_waiting ? "not evaluated: this call would yield to nginx, which cannot go on while "
+                        "the debugger has the request"
+                      : NULL;
+}
