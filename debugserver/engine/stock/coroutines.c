@@ -1,6 +1,10 @@
 /* The depth and the resumer of a coroutine, and the list of all, on a stock Lua. */
+#include "engine/stock/coroutines.h"
+
+#include "engine/compat/frames.h"
 #include "engine/heap.h"
-#include "engine/stock/state.h"
+#include "engine/stock/layout/frame_record.h"
+#include "engine/stock/layout/objects.h"
 
 enum {
     /* Lua lets coroutines nest about 200 deep. This only ends a chain that was misread. */
@@ -8,7 +12,7 @@ enum {
 };
 
 /* Finding a level takes time in proportion to it, so this searches. */
-int engine_depth(lua_State *thread) {
+static int search_depth(lua_State *thread) {
     lua_Debug frame;
     int present = -1;
     int absent = 0;
@@ -21,6 +25,41 @@ int engine_depth(lua_State *thread) {
         *(lua_getstack(thread, middle, &frame) ? &present : &absent) = middle;
     }
     return absent;
+}
+
+int engine_depth(lua_State *thread) {
+    if (!LAYOUT_HAS_FRAME_RECORDS) {
+        return search_depth(thread);
+    }
+    lua_Debug frame;
+    int depth = 0;
+    while (compat_next_frame(thread, depth, &frame)) {
+        depth++;
+    }
+    return depth;
+}
+
+const void *coroutines_record_at(lua_State *thread, int depth) {
+    lua_Debug frame;
+    return LAYOUT_HAS_FRAME_RECORDS && lua_getstack(thread, engine_depth(thread) - depth, &frame)
+               ? layout_frame_record(&frame)
+               : NULL;
+}
+
+bool coroutines_is_within_step(const Engine *engine, int level) {
+    lua_Debug frame;
+    if (!engine->followed_record) {
+        return !lua_getstack(engine->followed, engine->followed_depth + level, &frame);
+    }
+    for (int above = 0; compat_next_frame(engine->followed, above, &frame); above++) {
+        if (layout_frame_record(&frame) == engine->followed_record) {
+            return above <= level;
+        }
+        if (above >= engine->followed_depth + level) {
+            return false;
+        }
+    }
+    return true;
 }
 
 static bool is_active(lua_State *thread) {
@@ -62,8 +101,28 @@ lua_State *engine_resumer(Engine *engine, lua_State *thread) {
     return NULL;
 }
 
+/* The table has room for all, so that the collector cannot change the tracker's list meanwhile. */
+static void push_tracked(const Engine *engine, lua_State *thread) {
+    int count = 0;
+    for (const Coroutine *coroutine = engine->coroutines; coroutine; coroutine = coroutine->next) {
+        count++;
+    }
+    lua_createtable(thread, count, 0);
+    int pushed = 0;
+    for (const Coroutine *coroutine = engine->coroutines; coroutine && pushed < count;
+         coroutine = coroutine->next) {
+        if (objects_push_coroutine(engine->base.main_thread, thread, coroutine->thread)) {
+            lua_rawseti(thread, -2, ++pushed);
+        }
+    }
+}
+
 void engine_push_coroutines(Engine *engine, lua_State *thread) {
-    heap_push_all(thread, LUA_TTHREAD);
+    if (engine->puc) {
+        push_tracked(engine, thread);
+    } else {
+        heap_push_all(thread, LUA_TTHREAD);
+    }
     lua_newtable(thread);
     int count = 0;
     int found = (int)compat_raw_length(thread, -2);

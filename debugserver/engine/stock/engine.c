@@ -3,6 +3,7 @@
 #include "engine/compat/hooks.h"
 #include "engine/heap.h"
 #include "engine/stock/allocator.h"
+#include "engine/stock/coroutines.h"
 #include "engine/stock/functions.h"
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/tripwire.h"
@@ -245,6 +246,7 @@ void engine_follow(Engine *engine, lua_State *thread, unsigned kinds, int depth)
     anchor(engine->base.spare_thread, &followed_key, followed);
     engine->followed = followed;
     engine->followed_depth = depth;
+    engine->followed_record = followed ? coroutines_record_at(followed, depth) : NULL;
     /* On LuaJIT a line may be the only sign that a frame has been left. */
     engine->followed_kinds = kinds | (engine->luajit ? EVENT_LINE : 0);
     if (engine->change == CHANGE_NONE) {

@@ -1,6 +1,7 @@
 #include "engine/stock/events.h"
 
 #include "engine/compat/hooks.h"
+#include "engine/stock/coroutines.h"
 #include "engine/stock/functions.h"
 #include "engine/stock/puc_traps.h"
 
@@ -16,9 +17,7 @@ enum {
 };
 
 static bool is_followed(const Engine *engine, lua_State *thread, int level) {
-    lua_Debug deeper;
-    return thread == engine->followed &&
-           !lua_getstack(thread, engine->followed_depth + level, &deeper);
+    return thread == engine->followed && coroutines_is_within_step(engine, level);
 }
 
 static bool is_armed_level(Engine *engine, lua_State *thread, int level) {

@@ -30,6 +30,11 @@ static bool is_ours(lua_Hook hook) {
     return is_ours_alone(hook) || hook == hook_shared || hook == hook_tripped_shared;
 }
 
+bool hooks_has_another(lua_State *thread) {
+    lua_Hook hook = lua_gethook(thread);
+    return hook && !is_ours_alone(hook);
+}
+
 static ProgramHook program_hook_of(const Coroutine *coroutine) {
     return coroutine->program_hook.function ? coroutine->program_hook
                                             : coroutine->engine->inherited_hook;

@@ -17,6 +17,9 @@ void hooks_withdraw(Coroutine *coroutine);
  * under the lock. */
 bool hooks_lay_tripwire(Coroutine *coroutine);
 
+/* Whether the coroutine has a hook of the program's or the host's, with or without ours. */
+bool hooks_has_another(lua_State *thread);
+
 /* hooks_wake, without the lock. */
 void hooks_wake_thread(Engine *engine, lua_State *thread);
 

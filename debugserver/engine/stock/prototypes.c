@@ -33,6 +33,10 @@ static Prototype *find(const void *body) {
     return prototype;
 }
 
+Prototype *prototypes_of_function(lua_State *thread, int index) {
+    return find(objects_body_of(thread, index));
+}
+
 /* The caller puts it in the list. */
 static Prototype *create(Engine *engine, const void *body) {
     Prototype *prototype = malloc(sizeof *prototype);

@@ -8,6 +8,9 @@
 void prototypes_open(Engine *engine);
 void prototypes_close(Engine *engine);
 
+/* That of the Lua function at `index`, or NULL if memory was short. */
+Prototype *prototypes_of_function(lua_State *thread, int index);
+
 /* Whether it may be read: see objects_view_body. */
 bool prototypes_is_whole(const Prototype *prototype);
 

@@ -54,17 +54,18 @@ static void ask_for_word(void *context, size_t position, size_t target) {
     }
 }
 
-static void plan_armed(Plan *plan, const Code *armed) {
+/* `armed` may be NULL. */
+static void plan_lines(Plan *plan, const Code *armed, bool is_followed) {
     size_t start = flow_start(plan->code);
     for (size_t position = start; position < plan->code.count; position++) {
         int line = plan->lines[position];
         bool is_armed = position > start && line == plan->lines[position - 1]
                             ? plan->roles[position - 1] & ROLE_ARMED
-                            : line > 0 && functions_is_line_armed(armed, line);
+                            : is_followed || (line > 0 && functions_is_line_armed(armed, line));
         plan->roles[position] |= is_armed ? ROLE_ARMED : 0;
     }
     plan->roles[start] |= (plan->roles[start] & ROLE_ARMED ? ROLE_STARTS_LINE : 0) |
-                          (functions_is_entry_armed(armed) ? ROLE_ENTRY : 0);
+                          (armed && functions_is_entry_armed(armed) ? ROLE_ENTRY : 0);
     for (size_t position = start; position < plan->code.count; position++) {
         flow_visit_successors(plan->code, position, classify_way, plan);
     }
@@ -137,7 +138,8 @@ void puc_sites_find(Prototype *prototype) {
     Engine *engine = prototype->engine;
     remove_sites(prototype);
     prototype->is_new &= engine->is_watching;
-    if (!engine->is_watching || !engine->has_traps || !prototypes_is_whole(prototype)) {
+    if (!(engine->is_watching || prototype->is_followed) || !engine->has_traps ||
+        !prototypes_is_whole(prototype)) {
         return;
     }
     BodyView view = objects_view_body(prototype->body);
@@ -145,14 +147,15 @@ void puc_sites_find(Prototype *prototype) {
         view.has_lines && view.name
             ? functions_find_armed(engine, view.name, view.first_line, view.last_line)
             : NULL;
-    if (view.code.count <= flow_start(view.code) || (!armed && !prototype->is_new)) {
+    bool needs_lines = armed || (prototype->is_followed && view.has_lines);
+    if (view.code.count <= flow_start(view.code) || (!needs_lines && !prototype->is_new)) {
         return;
     }
     Plan plan = {view.code, calloc(view.code.count, sizeof(int)), calloc(view.code.count, 1)};
     bool has_memory = plan.lines && plan.roles;
-    if (has_memory && armed) {
+    if (has_memory && needs_lines) {
         objects_read_lines(prototype->body, plan.lines);
-        plan_armed(&plan, armed);
+        plan_lines(&plan, armed, prototype->is_followed);
     }
     if (has_memory && prototype->is_new) {
         plan.roles[flow_start(view.code)] |= ROLE_PLAIN;

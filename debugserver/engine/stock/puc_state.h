@@ -26,13 +26,15 @@ typedef struct Prototype {
     Site *sites;
     size_t site_count;
     bool is_loading;
-    bool is_new;    /* It is the outer function of a load, and its first call is awaited. */
-    bool is_missed; /* That call was the debugger's own work, which gives no events. */
+    bool is_new;      /* It is the outer function of a load, and its first call is awaited. */
+    bool is_followed; /* A step may end in it, under a host that takes our hook away. */
+    bool is_missed;   /* That call was the debugger's own work, which gives no events. */
 } Prototype;
 
 struct PucTraps {
     TAILQ_HEAD(, Prototype) prototypes; /* The oldest is first. */
     bool has_missed;
+    bool has_followed;
 
     /* puc_sites.c */
     WordMap sites;      /* By their instruction's address. */

@@ -20,6 +20,8 @@ enum {
     ATTEMPT_LIMIT = 3,
     /* Instructions that other states run slowly for one that is interrupted, and may be idle. */
     CATCH_INSTRUCTION_LIMIT = 20000,
+    /* Frames of a stepped coroutine that get traps. Further down, the step relies on the hook. */
+    FOLLOWED_FRAME_LIMIT = 200,
 };
 
 /* Changed under the tracker's lock. An engine is among the catchers if it has their round. */
@@ -98,9 +100,11 @@ static void hook_forced(lua_State *thread, lua_Debug *frame) {
     if (is_catching(engine)) {
         stop_catching(engine);
     }
-    if (puc->starts_line || is_at_start(thread, frame)) {
+    bool reports = puc->starts_line || is_at_start(thread, frame);
+    if (reports) {
         events_report(engine, thread, frame);
-    } else {
+    }
+    if (!reports || (thread == engine->followed && hooks_has_another(thread))) {
         hooks_wake_thread(engine, thread);
     }
     puc->forced = NULL;
@@ -127,10 +131,14 @@ unsigned puc_traps_before_line(Engine *engine, lua_State *thread, lua_Debug *fra
         puc_sites_commit(engine);
         site = puc_sites_at(engine->puc, instruction);
     }
-    return site && engine->armed_entries > 0
-               ? puc_sites_events(engine->puc, site, interpreter_frame_key(thread, frame)) &
-                     EVENT_ENTRY
-               : 0;
+    unsigned kinds = 0;
+    if (site && engine->armed_entries > 0) {
+        kinds = puc_sites_events(engine->puc, site, interpreter_frame_key(thread, frame));
+    }
+    bool has_returned = engine->puc->forced && engine->puc->has_followed &&
+                        thread == engine->followed && (engine->followed_kinds & EVENT_RETURN) &&
+                        engine_depth(thread) < engine->followed_depth;
+    return (kinds & EVENT_ENTRY) | (has_returned ? EVENT_RETURNED : 0);
 }
 
 /* After any hook but ours, the program's own may yield and let another coroutine come first. */
@@ -269,7 +277,39 @@ void puc_traps_invalidate(Engine *engine) {
     engine->puc->is_stale = true;
 }
 
+/* A host that sets its own hook before each resume would end a step over a yield. So under any hook
+ * but ours, the functions that the step can come back to get a site on every line. */
+static void follow_frames(Engine *engine) {
+    PucTraps *puc = engine->puc;
+    if (puc->has_followed) {
+        Prototype *prototype;
+        TAILQ_FOREACH(prototype, &puc->prototypes, link) {
+            prototype->is_followed = false;
+        }
+        puc->has_followed = false;
+        puc->is_stale = true;
+    }
+    lua_State *thread = engine->followed;
+    if (!thread || !hooks_has_another(thread) || !lua_checkstack(thread, 1)) {
+        return;
+    }
+    lua_Debug frame;
+    for (int level = 0; level < FOLLOWED_FRAME_LIMIT && lua_getstack(thread, level, &frame);
+         level++) {
+        lua_getinfo(thread, "f", &frame);
+        bool is_lua = lua_isfunction(thread, -1) && !lua_iscfunction(thread, -1);
+        Prototype *prototype = is_lua ? prototypes_of_function(thread, -1) : NULL;
+        lua_pop(thread, 1);
+        if (prototype) {
+            prototype->is_followed = puc->has_followed = puc->is_stale = true;
+        }
+    }
+}
+
 void puc_traps_apply(Engine *engine) {
+    if (engine->change != CHANGE_NONE) {
+        follow_frames(engine);
+    }
     if (engine->puc->has_missed) {
         engine->puc->has_missed = false;
         puc_survey_missed(engine);

@@ -21,7 +21,8 @@ void puc_traps_apply(Engine *engine);
 /* jump_table_commit, for any OS thread without the tracker's lock. */
 bool puc_traps_commit(void);
 
-/* Bracket the report of a line event. The first learns new code, and may give EVENT_ENTRY. */
+/* Bracket the report of a line event. The first learns new code, and may give EVENT_ENTRY, or
+ * EVENT_RETURNED if the host had taken our hook away. */
 unsigned puc_traps_before_line(Engine *engine, lua_State *thread, lua_Debug *frame);
 void puc_traps_after_line(Engine *engine, lua_State *thread, const lua_Debug *frame);
 

@@ -82,6 +82,7 @@ struct Engine {
     lua_State *followed;
     unsigned followed_kinds;
     int followed_depth;
+    const void *followed_record; /* Of the frame at that depth, where Lua gives one. */
 
     /* events.c */
     int lines_until_review;

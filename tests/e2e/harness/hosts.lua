@@ -74,6 +74,17 @@ function hosts.nginx(t, configuration, blanks, environment)
     end)
 end
 
+-- Starts HAProxy. It fills $FOLDER into `configuration`, which must bind to fd@0.
+function hosts.haproxy(t, configuration, environment)
+    local unpacked = hosts.servers(t)
+    local search = t:spawn({ "find", unpacked, "-name", "libopentracing.so.1", "-printf", "%h" })
+    environment.LD_LIBRARY_PATH = search:finish()
+    local command = { unpacked .. "/usr/sbin/haproxy", "-db", "-f", "haproxy.cfg" }
+    return hosts.serve(t, command, environment, function()
+        t:write("haproxy.cfg", (configuration:gsub("%$FOLDER", t.folder)))
+    end)
+end
+
 -- Sends a request to a web server, and gives the stream of its response.
 function hosts.get(t, server, target)
     return t:socket(server.port):write(("GET %s HTTP/1.0\r\n\r\n"):format(target))

@@ -2,6 +2,8 @@
 #ifndef MOONSTEP_ENGINE_STOCK_LAYOUT_FRAME_RECORD_H
 #define MOONSTEP_ENGINE_STOCK_LAYOUT_FRAME_RECORD_H
 
+#include <stdint.h>
+
 #include "engine/compat/compat.h"
 
 /* On LuaJIT: a number that tells a frame from the others of its coroutine, in constant time. */
@@ -12,6 +14,14 @@ static inline unsigned layout_frame_slot(const lua_Debug *frame) {
     (void)frame;
     return 0;
 #endif
+}
+
+/* From Lua 5.2 on, frames at one depth have the same record, for as long as the stack does not get
+ * shallower than that. Each leads to its caller's in constant time: see compat_next_frame. */
+#define LAYOUT_HAS_FRAME_RECORDS (LUA_VERSION_NUM >= 502)
+
+static inline const void *layout_frame_record(const lua_Debug *frame) {
+    return (const void *)(uintptr_t)frame->i_ci;
 }
 
 /* Lua 5.2 and 5.3 crash in lua_sethook while a new coroutine has yet to get its first frame.

@@ -41,6 +41,7 @@ static struct {
     ptrdiff_t white_offset;  /* Of the marks that a new object gets. */
     unsigned char white_bits;
     unsigned char coroutine_tag;
+    size_t stack_offset; /* In a coroutine. */
     unsigned char body_tag;
     size_t body_size;
     size_t body_offset; /* In a closure. The rest are in a prototype. */
@@ -95,6 +96,16 @@ void objects_visit(lua_State *main_thread, void (*visit_prototype)(void *context
             visit_coroutine((lua_State *)object);
         }
     }
+}
+
+/* Lua keeps a few slots spare above every stack, for its own pushes. */
+bool objects_push_coroutine(lua_State *main_thread, lua_State *thread, lua_State *coroutine) {
+    if (!pointer_at(coroutine, layout.stack_offset) || objects_is_dead(main_thread, coroutine)) {
+        return false;
+    }
+    lua_pushthread(coroutine);
+    lua_xmove(coroutine, thread, 1);
+    return true;
 }
 
 size_t objects_body_size(void) {
@@ -252,6 +263,24 @@ static bool find_array(const Scratch *scratch, const void *body, const void *byt
 static const void *make_table(lua_State *thread) {
     lua_newtable(thread);
     return lua_topointer(thread, -1);
+}
+
+/* It is the first word that points to the start of a larger block once the stack has grown. */
+static bool learn_stack(const Scratch *scratch) {
+    enum {
+        LEAST_WORDS = 12,
+        SLOTS = 1000
+    };
+    lua_State *coroutine = lua_newthread(scratch->thread);
+    bool has_grown = lua_checkstack(coroutine, SLOTS);
+    for (size_t word = 1; has_grown && word < LEAST_WORDS; word++) {
+        layout.stack_offset = word * sizeof(void *);
+        if (size_of(scratch, pointer_at(coroutine, layout.stack_offset)) >=
+            SLOTS * sizeof(void *)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool learn_list(const Scratch *scratch) {
@@ -445,7 +474,7 @@ static int learn(lua_State *thread) {
     memset(long_name, '=', LONG_NAME_LENGTH);
     luaL_checkstack(thread, 2 * LUA_MINSTACK, NULL);
     lua_gc(thread, LUA_GCSTOP, 0);
-    scratch->is_learned = learn_list(scratch) && learn_white(scratch) &&
+    scratch->is_learned = learn_list(scratch) && learn_stack(scratch) && learn_white(scratch) &&
                           push_sample(scratch, "=short") && learn_closure(scratch) &&
                           learn_arrays(scratch) && learn_name(scratch, &layout.strings[0]) &&
                           reads_back(scratch) && push_sample(scratch, long_name) &&

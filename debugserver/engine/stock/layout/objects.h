@@ -1,7 +1,7 @@
 /* How PUC Lua lays out its list of objects, and the prototypes of its functions.
  *
  * All of it is learned on a scratch state, by matching memory against what the API and lua_dump
- * say. Nothing here writes to a state. Only the OS thread that is running one may read it, unless a
+ * say. Only the OS thread that is running a state may pass it here, unless a
  * comment says otherwise.
  */
 #ifndef MOONSTEP_ENGINE_STOCK_LAYOUT_OBJECTS_H
@@ -24,6 +24,10 @@ void objects_visit(lua_State *main_thread, void (*visit_prototype)(void *context
 
 /* Whether it only waits to be swept. What it refers to may have been freed. */
 bool objects_is_dead(lua_State *main_thread, const void *object);
+
+/* Pushes a coroutine though nothing may refer to it, unless it is dead or never got its stack. It
+ * allocates nothing, since that could let the collector free it first. */
+bool objects_push_coroutine(lua_State *main_thread, lua_State *thread, lua_State *coroutine);
 
 /* ---- Prototypes, each of which is the body of one Lua function ---- */
 

@@ -79,18 +79,19 @@ trap_test("each shape of line is hit as often as with hooks", function(t)
     check.contains(output, "shapes_of_lines.lua:14\t10\n")
 end)
 
-trap_test("every line of luacheck's parser and of Penlight is hit as often as with hooks", function(t)
+trap_test("every line of luacheck's parser and Penlight is hit as often as with hooks", function(t)
     local paths = {}
     for index, name in ipairs({ "luacheck/lexer", "luacheck/parser", "pl/stringx" }) do
         paths[index] = MODULES .. name .. ".lua"
     end
+    local input = t:fixture("shapes_of_lines.lua").path
     local output = compare_counts(t, paths, ([[
         package.path = %q
         local text = assert(io.open(%q)):read("*a")
         local tree = require("luacheck.parser").parse(require("luacheck.decoder").decode(text))
         local stringx = require("pl.stringx")
         print(#tree, stringx.title(stringx.strip(stringx.expandtabs(text))):sub(1, 40))
-    ]]):format(MODULES .. "?.lua;" .. MODULES .. "?/init.lua", t:fixture("shapes_of_lines.lua").path))
+    ]]):format(MODULES .. "?.lua;" .. MODULES .. "?/init.lua", input))
     for _, path in ipairs(paths) do
         check.contains(output, "\n" .. path:match("[^/]*$") .. ":")
     end
@@ -159,6 +160,34 @@ trap_test("a breakpoint holds under a count hook that the host sets again and ag
     program:close_input()
     check.equal(session:wait_or_end(), nil)
     program:finish()
+end)
+
+trap_test("a step goes on after the host has replaced the hook", function(t)
+    local program = t:launch(with_host(t, [[
+        local function wait()
+            for _ = 1, 50 do tostring(1) end -- @inside
+        end
+        host.serve_with_count_hook(function()
+            wait() -- @first
+            wait() -- @second
+            print("done") -- @last
+        end)
+    ]]))
+    local session = program:attach()
+    session:break_at("first")
+    program:write("x")
+    session:stopped_at("first")
+    session:next()
+    session:stopped_at("second", "step")
+    session:break_at("inside", { hitCondition = "1" })
+    session:continue():stopped_at("inside")
+    session:set_breakpoints(program.path, {})
+    -- It ends on the next line if the hook was gone when the function returned.
+    check.equal(session:step_out().reason, "step")
+    check.equal(session.stop.line >= t:line("second"), true)
+    session:continue()
+    program:close_input()
+    check.equal(program:finish(), "done\n")
 end)
 
 trap_test("a breakpoint that is set in a running loop leaves no hook behind", function(t)
@@ -235,7 +264,7 @@ trap_test("a function that starts with a loop is entered once for each call", fu
     check.equal(counts, { 3, 2, 1 })
 end)
 
-trap_test("states on several OS threads count their own hits, beside one without a debugger", function(t)
+trap_test("states on several OS threads count their own hits, beside undebugged ones", function(t)
     local subject = t:fixture("shapes_of_lines.lua").path
     local worker = ([[
         %s
@@ -244,13 +273,13 @@ trap_test("states on several OS threads count their own hits, beside one without
         for _ = 1, 10 do dofile(%q) collectgarbage() end
         io.write(hits .. "\n")
     ]])
+    local prelude = 'require("moonstep") ' .. with_host(t, 'host.run_states("plain.lua", 1)')
     local outputs = {}
     for index, env in ipairs({ {}, HOOKS }) do
         local program = t:launch({
             source = with_host(t, 'host.run_states("debugged.lua", 4)'),
             files = {
-                ["debugged.lua"] = worker:format(
-                    'require("moonstep") ' .. with_host(t, 'host.run_states("plain.lua", 1)'), subject),
+                ["debugged.lua"] = worker:format(prelude, subject),
                 ["plain.lua"] = worker:format("", subject),
             },
             env = env,

@@ -1,0 +1,85 @@
+-- Debian's HAProxy, which gives each request's coroutine a count hook before every resume.
+
+local harness = require("harness")
+local hosts = require("harness.hosts")
+local test, check = harness.test, harness.check
+
+local ON_ITS_LUA = { only = "lua5.3" }
+local CONFIGURATION = [[
+global
+    nbthread 2
+    maxconn 20
+    tune.lua.forced-yield 100
+    DIRECTIVE $FOLDER/service.lua
+defaults
+    mode http
+    timeout client 1m
+    timeout connect 1m
+    timeout server 1m
+frontend web
+    bind fd@0
+    http-request use-service lua.greet
+]]
+local SERVICE = [[
+    assert(require("moonstep").listen({ port = 0 }))
+    local function greeting(name)
+        return "hello " .. name
+    end
+    core.register_service("greet", "http", function(applet)
+        local name = applet.qs -- @first
+        local total = 0
+        for index = 1, 200 do
+            total = total + index -- @add
+        end
+        core.msleep(1) -- @sleep
+        local text = greeting(name) .. " " .. total -- @text
+        applet:set_status(200)
+        applet:add_header("content-length", #text)
+        applet:start_response()
+        applet:send(text)
+    end)
+]]
+
+local function start(t, directive)
+    local source = t:write("service.lua", SERVICE)
+    local configuration = CONFIGURATION:gsub("DIRECTIVE", directive)
+    local haproxy = hosts.haproxy(t, configuration, t:lua_environment())
+    local session = hosts.attach(t, haproxy)
+    session:start()
+    check.matches(hosts.get(t, haproxy, "/?warm"):all(), "hello warm 20100$")
+    return haproxy, session, source
+end
+
+for _, directive in ipairs({ "lua-load", "lua-load-per-thread" }) do
+    test("a request stops, steps over a sleep and reloads: " .. directive, ON_ITS_LUA, function(t)
+        local haproxy, session, source = start(t, directive)
+        session:break_at("first")
+        session:break_at("sleep")
+        local response = hosts.get(t, haproxy, "/?one")
+        session:stopped_at("first", "breakpoint")
+        check.equal(session:evaluate("applet.sf:src() .. applet.path"), "127.0.0.1/")
+        session:continue():stopped_at("sleep", "breakpoint")
+        session:next()
+        session:stopped_at("text", "step")
+        session:setlocal(1, "name", "changed")
+        session:request("moonstep/reload", {
+            source = { path = source.path },
+            text = SERVICE:gsub("hello", "goodbye"),
+            threadId = session.stop.threadId,
+        })
+        session:detach()
+        check.matches(response:all(), "^HTTP/1.%d 200.*goodbye changed 20100$")
+    end)
+end
+
+test("no hit is lost or doubled when the count hook yields", ON_ITS_LUA, function(t)
+    local haproxy, session = start(t, "lua-load")
+    session:break_at("add", { condition = "(function() hits = (hits or 0) + 1 end)()" })
+    for _ = 1, 5 do
+        check.matches(hosts.get(t, haproxy, "/?many"):all(), "hello many 20100$")
+    end
+    session:break_at("sleep")
+    hosts.get(t, haproxy, "/?last")
+    session:stopped_at("sleep")
+    check.equal(session:evaluate("hits"), 1200)
+end)
