@@ -1,7 +1,7 @@
 -- The Lua code here runs on every version from 5.1 on.
 std = "max"
 max_line_length = 100
-exclude_files = { "build", "**/node_modules", "tests/e2e/fixtures/typescript/out" }
+exclude_files = { "build", "**/node_modules", "tests/e2e/fixtures/**/out" }
 
 files["**/*.rockspec"] = { std = "rockspec" }
 files[".luacheckrc"] = { std = "+luacheckrc" }

@@ -27,7 +27,7 @@ struct Client {
     atomic_bool takes_invalidated_events;
 
     /* The server's lock guards the rest. */
-    bool wants_uris;
+    SourceStyle source_style;
     bool shows_raw_values;
     bool stops_on_entry;
     bool is_attached;

@@ -61,7 +61,7 @@ bool handle_initialize(Request *request) {
     client->column_offset = columns_from_one ? 0 : -1;
     client->pages_variables = json_is_true(request->arguments, "supportsVariablePaging");
     client->takes_invalidated_events = json_is_true(request->arguments, "supportsInvalidatedEvent");
-    client->wants_uris = strcmp(json_string(request->arguments, "pathFormat", "path"), "uri") == 0;
+    client->source_style = dap_sources_style(request->arguments);
     server_unlock(request->server);
     add_capabilities(request->body);
     request->after_response = send_initialized;
@@ -161,7 +161,7 @@ static bool can_attach(Request *request, const AttachOptions *options) {
         return request_fail(request, "a stock Lua cannot record: run the program on moonstep");
     }
     const char *problem = dap_sources_attach(request->server->sources, request->arguments,
-                                             client->wants_uris, &client->source_events);
+                                             client->source_style, &client->source_events);
     return !problem || request_fail(request, "%s", problem);
 }
 

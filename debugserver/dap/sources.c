@@ -126,7 +126,14 @@ static const char *read_skip_files(const cJSON *list, const char **patterns, siz
     return NULL;
 }
 
-const char *dap_sources_attach(Sources *sources, const cJSON *arguments, bool wants_uris,
+SourceStyle dap_sources_style(const cJSON *arguments) {
+    return (SourceStyle){
+        .wants_uris = strcmp(json_string(arguments, "pathFormat", "path"), "uri") == 0,
+        .is_terminal = strcmp(json_string(arguments, "clientID", ""), "moonstep-cli") == 0,
+    };
+}
+
+const char *dap_sources_attach(Sources *sources, const cJSON *arguments, SourceStyle style,
                                SourceEvents *events) {
     SourceRoots mappings[SOURCE_LIST_LIMIT];
     const char *skip_files[SOURCE_LIST_LIMIT];
@@ -135,7 +142,8 @@ const char *dap_sources_attach(Sources *sources, const cJSON *arguments, bool wa
         .mappings = mappings,
         .skip_files = skip_files,
         .folder = cJSON_GetStringValue(folder),
-        .wants_uris = wants_uris,
+        .wants_uris = style.wants_uris,
+        .is_terminal = style.is_terminal,
     };
     const char *problem =
         read_mappings(json_member(arguments, "pathMappings"), mappings, &options.mapping_count);

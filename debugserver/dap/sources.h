@@ -20,9 +20,17 @@ typedef struct SourceEvents {
     void *context;
 } SourceEvents;
 
+/* What the arguments of `initialize` say of how the client takes paths and advice. */
+typedef struct SourceStyle {
+    bool wants_uris;
+    bool is_terminal;
+} SourceStyle;
+
+SourceStyle dap_sources_style(const cJSON *arguments);
+
 /* sources_attach, with the arguments of `attach`, which may be NULL.
  * `events` must last until sources_detach. */
-const char *dap_sources_attach(Sources *sources, const cJSON *arguments, bool wants_uris,
+const char *dap_sources_attach(Sources *sources, const cJSON *arguments, SourceStyle style,
                                SourceEvents *events);
 
 /* sources_open, for a DAP Source. */

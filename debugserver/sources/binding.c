@@ -73,11 +73,14 @@ bool binding_could_match(const Origin *origin, const Document *document) {
            (origin->loose_key == document->key || origin->loose_key == document->package_key);
 }
 
-bool binding_matches(Sources *sources, Origin *origin, const Document *document) {
+bool binding_matches(Sources *sources, Origin *origin, Document *document) {
     if (document->reference) {
         return origin->reference == document->reference;
     }
     if (document_is_at(document, &origin->location)) {
+        return true;
+    }
+    if (document->is_partial && partial_path_matches(sources, origin, document)) {
         return true;
     }
     return binding_could_match(origin, document) &&

@@ -19,8 +19,34 @@ struct Sources {
     int last_reference;
 };
 
-/* search.c: looks for the files that an origin's loose name fits, and sets `found` or `rivals`. */
+enum {
+    /* Two make a name ambiguous, and the message lists these. */
+    RIVAL_LIMIT = 4,
+};
+
+/* search.c */
+
+/* Looks for the files that an origin's loose name fits, and sets `found`, `rivals` or `misfit`. */
 void search_loose_name(Sources *sources, const Origin *origin, Binding *binding);
+
+/* The files under the project's folders that have this key. */
+const WorkspaceFile *search_project_files(Sources *sources, uint64_t key, size_t *count);
+
+/* The editor's names for some files, as text for a message. The caller frees it. */
+char *search_list_files(const Sources *sources, const Location *locations, size_t count);
+
+/* ownership.c */
+
+/* A line of the chunk that the file does not have, or 0 if nothing shows that. */
+int ownership_find_missing_line(const Chunk *chunk, const char *path);
+
+/* Makes the chunk leave the file that its name led to, if that is not its own. */
+void ownership_review(Sources *sources, Chunk *chunk);
+
+/* partial_path.c */
+
+Locations partial_path_candidates(Sources *sources, const Document *document);
+bool partial_path_matches(Sources *sources, Origin *origin, Document *document);
 
 /* binding.c */
 
@@ -32,7 +58,7 @@ const Location *binding_location(Sources *sources, Origin *origin);
 /* Whether the origin's loose name could stand for the document, rivals aside. */
 bool binding_could_match(const Origin *origin, const Document *document);
 
-bool binding_matches(Sources *sources, Origin *origin, const Document *document);
+bool binding_matches(Sources *sources, Origin *origin, Document *document);
 
 /* report.c: what the client is told. */
 
@@ -44,6 +70,10 @@ void report_loaded(Sources *sources, Chunk *chunk, SourceChange change);
 void report_problems(Sources *sources, Chunk *chunk, Origin *origin);
 
 /* explain.c */
+
+/* Why the origin's `misfit` is not taken for its file. */
+void explain_misfit(const Origin *origin, Text *message);
+
 void explain_unbound(Sources *sources, const Document *document, Text *message);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "platform/files.h"
 #include "sources/command_line.h"
+#include "sources/inline_block.h"
 #include "sources/loose_name.h"
 #include "sources/map_finder.h"
 #include "sources/path.h"
@@ -79,20 +80,41 @@ static Origin own_origin(Chunk *chunk, bool just_loaded) {
     bool fits_path = chunk->name.length < PATH_MAX && strlen(name) + has_mark == chunk->name.length;
     bool is_name = fits_path && (is_file || loose_name_is_plausible(name));
 
-    Origin origin = {0};
+    Origin origin = {.chunk = chunk};
     chunk->name_is_code = !has_mark && !is_name;
     origin.label = chunk->name_is_code ? label_of_code(&chunk->name) : strndup(name, PATH_MAX);
-    if (is_name && !chunk->stripped && strcmp(chunk->name.bytes, "=stdin") != 0) {
+    char *host_file = has_mark && fits_path ? inline_block_file(name, &chunk->first_line) : NULL;
+    if (host_file) {
+        set_loose_name(&origin, host_file);
+        free(host_file);
+    } else if (is_name && !chunk->stripped && strcmp(chunk->name.bytes, "=stdin") != 0) {
         locate_named(&origin, name, is_file, just_loaded);
     }
     return origin;
 }
 
+/* A map holds URLs, but some tools write a file's name as it is. */
+static char *path_of_original(const char *folder, const char *name) {
+    char *path = path_from_editor(name);
+    if (!path || path_is_uri(name) || !strchr(path, '%')) {
+        return path;
+    }
+    Location literal = folder || path_is_absolute(path) ? location_at(folder, path) : (Location){0};
+    if (!literal.real_path) {
+        Text decoded = {0};
+        path_append_decoded(&decoded, path);
+        free(path);
+        path = text_take(&decoded);
+    }
+    location_free(&literal);
+    return path;
+}
+
 static bool add_originals(Chunk *chunk, const char *folder) {
     for (size_t index = 0; index < chunk->map.files.count; index++) {
         const MappedFile *file = &chunk->map.files.items[index];
-        char *path = path_from_editor(file->name);
-        if (!path || !ARRAY_PUSH(&chunk->origins, (Origin){0})) {
+        char *path = path_of_original(folder, file->name);
+        if (!path || !ARRAY_PUSH(&chunk->origins, (Origin){.chunk = chunk})) {
             free(path);
             return false;
         }
@@ -165,6 +187,8 @@ static bool study_file(Chunk *chunk, const ChunkDescription *description) {
         text_append(&chunk->text, loaded, length);
     }
     chunk->text_is_doubtful = chunk->freshness == CHUNK_DOUBTFUL;
+    chunk->has_own_text = description->text && chunk->text.bytes;
+    chunk->text_is_file = hash_bytes(loaded, length) == chunk->content_hash;
     bool studied = study_code(chunk, &code);
     text_free(&code);
     return studied;
@@ -173,6 +197,7 @@ static bool study_file(Chunk *chunk, const ChunkDescription *description) {
 static bool study_text(Chunk *chunk, const ChunkDescription *description) {
     if (description->text && !chunk->name_is_code) {
         text_append(&chunk->text, description->text, description->text_length);
+        chunk->has_own_text = chunk->text.bytes != NULL;
     } else if (strcmp(chunk->name.bytes, "=(command line)") == 0) {
         command_line_code(&chunk->text);
     }
@@ -185,7 +210,8 @@ static size_t measure(const Chunk *chunk) {
     size_t size = sizeof *chunk + chunk->name.capacity + chunk->text.capacity +
                   chunk->columns.capacity * sizeof(ColumnMark) +
                   chunk->map.mappings.capacity * sizeof(Mapping) +
-                  chunk->origins.capacity * sizeof(Origin) + statement_map_size(&chunk->statements);
+                  chunk->origins.capacity * sizeof(Origin) + chunk->lines.capacity * sizeof(int) +
+                  statement_map_size(&chunk->statements);
     for (size_t index = 1; index < chunk->origins.count; index++) {
         size += chunk->origins.items[index].text_length;
     }
@@ -222,6 +248,7 @@ Chunk *chunk_create(const ChunkDescription *description) {
 
 void binding_clear(Binding *binding) {
     location_free(&binding->found);
+    location_free(&binding->misfit);
     free(binding->rivals);
     free(binding->editor_path);
     *binding = (Binding){0};
@@ -237,6 +264,7 @@ void chunk_destroy(Chunk *chunk) {
     }
     ARRAY_FREE(&chunk->origins);
     ARRAY_FREE(&chunk->columns);
+    ARRAY_FREE(&chunk->lines);
     statement_map_free(&chunk->statements);
     source_map_free(&chunk->map);
     free(chunk->map_problem);
@@ -262,6 +290,10 @@ bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *descripti
         return origin->is_reloaded && description->text && chunk->freshness == CHUNK_FRESH &&
                text_equals(&chunk->text, description->text, description->text_length);
     }
+    if (chunk->has_left_file) {
+        return chunk->has_own_text && description->text &&
+               text_equals(&chunk->text, description->text, description->text_length);
+    }
     FileStamp stamp;
     bool may_be_file = origin->location.real_path || chunk->name.bytes[0] == '@';
     if (may_be_file && disk_stamp(origin->label, &stamp)) {
@@ -270,6 +302,21 @@ bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *descripti
     return !origin->location.real_path &&
            (!description->text ||
             text_equals(&chunk->text, description->text, description->text_length));
+}
+
+void chunk_leave_file(Chunk *chunk) {
+    Origin *origin = &chunk->origins.items[0];
+    location_free(&origin->location);
+    binding_clear(&origin->binding);
+    set_loose_name(origin, origin->label);
+    chunk->has_left_file = true;
+    chunk->freshness = CHUNK_FRESH;
+    if (chunk->has_own_text) {
+        show_own_text(chunk, &chunk->text);
+    } else {
+        text_free(&chunk->text);
+        chunk->text_is_doubtful = false;
+    }
 }
 
 bool chunk_has_same_file(const Chunk *first, const Chunk *second) {
@@ -322,6 +369,15 @@ TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text) {
     Freshness freshness = chunk_check_freshness(chunk, location);
     if (freshness == CHUNK_STALE || !location->real_path || !disk_read(location->real_path, text)) {
         return TEXT_UNKNOWN;
+    }
+    if (chunk->first_line > 0) {
+        Text file = *text;
+        *text = (Text){0};
+        bool is_there = inline_block_read(chunk->name.bytes + 1, chunk->first_line, &file, text);
+        text_free(&file);
+        if (!is_there) {
+            return TEXT_UNKNOWN;
+        }
     }
     return freshness == CHUNK_FRESH ? TEXT_CERTAIN : TEXT_DOUBTFUL;
 }

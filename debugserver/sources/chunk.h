@@ -8,6 +8,7 @@
 #include "platform/queue.h"
 #include "sources/columns.h"
 #include "sources/disk.h"
+#include "sources/line_check.h"
 #include "sources/source_map.h"
 
 /* What an origin is to the attached client. It is worked out on demand, by binding.c. */
@@ -15,12 +16,15 @@ typedef struct Binding {
     unsigned long generation;
     Location found;    /* The one file that a loose name fits. */
     char *rivals;      /* Or the several, as text for a message. */
+    Location misfit;   /* One that it fits, but that lacks a line of the code, */
+    int missing_line;  /* and that line. */
     char *editor_path; /* NULL if the editor cannot open it. */
     bool skipped;
 } Binding;
 
 /* A text that a person can be shown: a chunk's own, or an original that its source map names. */
 typedef struct Origin {
+    Chunk *chunk;
     char *label;       /* For titles and messages. */
     Location location; /* Where the name leads; nowhere for a relative name without a file. */
     char *loose_name;  /* Set when that is no file, but another may fit. */
@@ -43,6 +47,12 @@ struct Chunk {
     Text name;
     Text text; /* As it was loaded, if that is known and the name is not the code. */
     bool text_is_doubtful;
+    bool has_own_text;  /* The engine gave it, where otherwise it is from a file. */
+    bool text_is_file;  /* The file that its name led to held just that text. */
+    bool has_left_file; /* That file was not its own. */
+    bool is_reviewed;
+    int first_line;    /* In its file, if it is an inline block. Otherwise 0. */
+    LineNumbers lines; /* Those with code, if they were wanted. */
     uint64_t name_hash;
     bool stripped;
     bool name_is_code;
@@ -83,6 +93,9 @@ void chunk_destroy(Chunk *chunk);
 
 /* Whether the description is of this very code, as far as can be told without reading a file. */
 bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *description);
+
+/* Makes its name a loose one, and forgets what was read from the file. */
+void chunk_leave_file(Chunk *chunk);
 
 /* Whether two chunks of one name were read from one file with the same contents. */
 bool chunk_has_same_file(const Chunk *first, const Chunk *second);

@@ -25,6 +25,8 @@ static void locate(Editor *editor, Document *document) {
     }
     locations_free(&document->locations);
     document->locations = locations;
+    document->is_partial = !path_is_absolute(document->path) && !path_is_uri(document->spelling) &&
+                           locations.count == 1 && !locations.items[0].real_path;
 }
 
 const char *editor_configure(Editor *editor, const SourcesOptions *options) {
@@ -41,6 +43,7 @@ static void document_free(Document *document) {
     free(document->spelling);
     free(document->path);
     locations_free(&document->locations);
+    location_free(&document->completion);
 }
 
 void editor_reset(Editor *editor) {
@@ -108,7 +111,7 @@ DocumentId editor_open(Editor *editor, SourceName name, const char **error) {
     return editor->earlier_documents + (DocumentId)index + 1;
 }
 
-const Document *editor_document(const Editor *editor, DocumentId id) {
+Document *editor_document(const Editor *editor, DocumentId id) {
     if (id <= editor->earlier_documents) {
         return NULL;
     }

@@ -4,6 +4,7 @@
 #include "sources/catalog.h"
 #include "sources/loose_name.h"
 #include "sources/path.h"
+#include "text/encoding.h"
 
 enum {
     NEAREST_COUNT = 3
@@ -19,7 +20,9 @@ typedef struct Survey {
     const Document *document;
     Neighbour nearest[NEAREST_COUNT];
     const Origin *ambiguous;
-    const Chunk *with_bad_map;
+    const Origin *misfit;
+    Chunk *with_bad_map;
+    bool has_blocks; /* Of the document, at other lines. */
     bool has_stripped;
 } Survey;
 
@@ -73,7 +76,7 @@ static bool may_be_stripped_file(const Chunk *chunk) {
     return chunk->stripped && name[strspn(name, "abcdefghijklmnopqrstuvwxyz")] != '\0';
 }
 
-static void survey_chunk(Sources *sources, Survey *survey, const Chunk *chunk) {
+static void survey_chunk(Sources *sources, Survey *survey, Chunk *chunk) {
     const Document *document = survey->document;
     survey->has_stripped |= may_be_stripped_file(chunk);
     if (chunk->map_problem) {
@@ -85,11 +88,18 @@ static void survey_chunk(Sources *sources, Survey *survey, const Chunk *chunk) {
             continue;
         }
         rank(survey, measure(origin, document->path));
-        if (binding_could_match(origin, document) &&
-            loose_name_fit(origin->loose_name, document->path) &&
-            binding_of(sources, origin)->rivals) {
+        if (!binding_could_match(origin, document)) {
+            continue;
+        }
+        const Binding *binding = binding_of(sources, origin);
+        if (binding->rivals && loose_name_fit_any_case(origin->loose_name, document->path)) {
             survey->ambiguous = origin;
         }
+        if (binding->misfit.path &&
+            (document->is_partial || document_is_at(document, &binding->misfit))) {
+            survey->misfit = origin;
+        }
+        survey->has_blocks |= chunk->first_line > 0;
     }
 }
 
@@ -106,13 +116,31 @@ static void list_nearest(const Survey *survey, Text *message) {
     }
 }
 
+static void append_shell_word(Text *message, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/.=_-";
+    if (word[strspn(word, plain)] == '\0') {
+        text_append_string(message, word);
+        return;
+    }
+    text_append_string(message, "'");
+    for (; *word; word++) {
+        if (*word == '\'') {
+            text_append_string(message, "'\\'");
+        }
+        text_append(message, word, 1);
+    }
+    text_append_string(message, "'");
+}
+
 /* If the nearest chunk has the document's name, the roots are what is left of the two paths
  * without the components that they share. */
-static void suggest_mapping(const Survey *survey, Text *message) {
+static void suggest_mapping(const Survey *survey, bool is_terminal, Text *message) {
     const Origin *origin = survey->nearest[0].origin;
     const char *remote = origin ? origin->location.path : NULL;
     const char *local = survey->document->path;
-    if (!remote || strcmp(path_base_name(remote), path_base_name(local)) != 0) {
+    if (!remote || !path_is_absolute(local) ||
+        strcmp(path_base_name(remote), path_base_name(local)) != 0) {
         return;
     }
     int remote_length = (int)strlen(remote);
@@ -125,10 +153,43 @@ static void suggest_mapping(const Survey *survey, Text *message) {
             local_length = at_local;
         }
     }
-    text_format(message,
-                " If the first is this file, add to pathMappings: "
-                "{\"localRoot\": \"%.*s\", \"remoteRoot\": \"%.*s\"}.",
-                local_length, local, remote_length, remote);
+    if (is_terminal) {
+        Text mapping = {0};
+        text_format(&mapping, "%.*s=%.*s", local_length, local, remote_length, remote);
+        text_append_string(message, " If the first is this file, attach with --map ");
+        append_shell_word(message, text_string(&mapping));
+        text_free(&mapping);
+        return;
+    }
+    text_append_string(message,
+                       " If the first is this file, add to pathMappings: {\"localRoot\": ");
+    text_append_quoted(message, local, (size_t)local_length);
+    text_append_string(message, ", \"remoteRoot\": ");
+    text_append_quoted(message, remote, (size_t)remote_length);
+    text_append_string(message, "}.");
+}
+
+void explain_misfit(const Origin *origin, Text *message) {
+    const Binding *binding = &origin->binding;
+    text_format(message, "The code that is named '%s' does not have the lines of %s: see line %d.",
+                origin->label, binding->misfit.path, binding->missing_line);
+    if (origin->chunk->first_line == 0 && !loose_name_has_ending(binding->misfit.path)) {
+        text_append_string(message, " Compile it with a source map, or so that it keeps its lines, "
+                                    "as Fennel's --correlate does.");
+    }
+}
+
+static bool explain_partial_path(Sources *sources, const Document *document, Text *message) {
+    Locations candidates = partial_path_candidates(sources, document);
+    bool is_ambiguous = candidates.count > 1;
+    if (is_ambiguous) {
+        char *list = search_list_files(sources, candidates.items, candidates.count);
+        text_format(message, "'%s' is ambiguous: it could be %s. Give more of its path.",
+                    document->path, list ? list : "several files");
+        free(list);
+    }
+    locations_free(&candidates);
+    return is_ambiguous;
 }
 
 void explain_unbound(Sources *sources, const Document *document, Text *message) {
@@ -136,21 +197,35 @@ void explain_unbound(Sources *sources, const Document *document, Text *message) 
         text_append_string(message, "This code is no longer loaded.");
         return;
     }
+    if (document->is_partial && explain_partial_path(sources, document, message)) {
+        return;
+    }
     Survey survey = {.document = document};
-    const Chunk *chunk;
-    TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age)
-    survey_chunk(sources, &survey, chunk);
+    Chunk *chunk;
+    TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+        survey_chunk(sources, &survey, chunk);
+    }
 
+    bool is_terminal = sources->editor.settings.is_terminal;
+    if (survey.misfit) {
+        explain_misfit(survey.misfit, message);
+        return;
+    }
     if (survey.ambiguous) {
         text_format(message,
                     "The chunk name '%s' is ambiguous: it could be %s. Load the chunk under a "
-                    "longer name, or set cwd to the folder that its name is relative to.",
-                    survey.ambiguous->label, survey.ambiguous->binding.rivals);
+                    "longer name, or %s the folder that its name is relative to.",
+                    survey.ambiguous->label, survey.ambiguous->binding.rivals,
+                    is_terminal ? "attach with --map FOLDER=FOLDER for" : "set cwd to");
+        return;
+    }
+    if (survey.has_blocks) {
+        text_append_string(message, "No block of Lua that has run so far holds this line.");
         return;
     }
     text_append_string(message, "This file is not loaded yet.");
     list_nearest(&survey, message);
-    suggest_mapping(&survey, message);
+    suggest_mapping(&survey, is_terminal, message);
     if (survey.has_stripped) {
         text_append_string(message, " Some loaded code is stripped bytecode, whose debug "
                                     "information is missing: if that is this file, compile it "
@@ -159,5 +234,8 @@ void explain_unbound(Sources *sources, const Document *document, Text *message) 
     if (survey.with_bad_map) {
         text_format(message, " The source map of '%s' is ignored: %s.",
                     survey.with_bad_map->origins.items[0].label, survey.with_bad_map->map_problem);
+    }
+    if (survey.with_bad_map && !loose_name_has_ending(document->path)) {
+        report_problems(sources, survey.with_bad_map, survey.with_bad_map->origins.items);
     }
 }

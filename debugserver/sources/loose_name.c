@@ -1,10 +1,16 @@
 #include "sources/loose_name.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "text/array.h"
 #include "text/hash.h"
 #include "text/text.h"
+
+enum {
+    /* A key only narrows the search, so the start of a word is enough. */
+    KEY_LENGTH_LIMIT = 64,
+};
 
 /* Unity packs a script only under one of its own extensions. */
 static const char *const endings[] = {".lua", ".lua.txt", ".lua.bytes"};
@@ -14,8 +20,8 @@ static const char package_stem[] = "/init";
 
 static size_t length_without(const char *text, size_t length, const char *suffix) {
     size_t suffix_length = strlen(suffix);
-    bool present =
-        length > suffix_length && memcmp(text + length - suffix_length, suffix, suffix_length) == 0;
+    bool present = length > suffix_length &&
+                   strncasecmp(text + length - suffix_length, suffix, suffix_length) == 0;
     return present ? length - suffix_length : length;
 }
 
@@ -41,12 +47,22 @@ bool loose_name_is_plausible(const char *name) {
     return loose_name_has_ending(name) || !strpbrk(name, " \t=(\"'{[;?");
 }
 
+/* tolower would follow the program's locale. */
+static char fold(char byte) {
+    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+}
+
 static uint64_t hash_last_word(const char *text, size_t end) {
     size_t start = end;
     while (start > 0 && text[start - 1] != '/' && text[start - 1] != '.') {
         start--;
     }
-    return hash_bytes(text + start, end - start);
+    char folded[KEY_LENGTH_LIMIT];
+    size_t length = 0;
+    for (; start + length < end && length < sizeof folded; length++) {
+        folded[length] = fold(text[start + length]);
+    }
+    return hash_bytes(folded, length);
 }
 
 uint64_t loose_name_key(const char *name_or_path) {
@@ -58,7 +74,7 @@ uint64_t loose_name_package_key(const char *path) {
 }
 
 static const char *fit_stem(const char *name, size_t name_length, const char *path,
-                            size_t path_length) {
+                            size_t path_length, bool any_case) {
     if (name_length > path_length) {
         return NULL;
     }
@@ -67,26 +83,36 @@ static const char *fit_stem(const char *name, size_t name_length, const char *pa
         return NULL;
     }
     for (size_t index = 0; index < name_length; index++) {
-        if (name[index] != start[index] && !(name[index] == '.' && start[index] == '/')) {
+        bool is_same =
+            any_case ? fold(name[index]) == fold(start[index]) : name[index] == start[index];
+        if (!is_same && !(name[index] == '.' && start[index] == '/')) {
             return NULL;
         }
     }
     return start;
 }
 
-const char *loose_name_fit(const char *name, const char *path) {
+static const char *fit(const char *name, const char *path, bool any_case) {
     size_t name_stem = loose_name_stem_length(name);
     size_t path_stem = loose_name_stem_length(path);
     if (!path[path_stem]) {
         /* Another extension, such as ".script" or ".tl", must be spelled out. */
-        const char *start = fit_stem(name, strlen(name), path, path_stem);
-        return start && strchr(name, '.') && strcmp(start, name) == 0 ? start : NULL;
+        const char *start = fit_stem(name, strlen(name), path, path_stem, any_case);
+        return start && strpbrk(name, "./") && strcasecmp(start, name) == 0 ? start : NULL;
     }
-    const char *start = fit_stem(name, name_stem, path, path_stem);
+    const char *start = fit_stem(name, name_stem, path, path_stem, any_case);
     if (start || name[name_stem]) {
         return start;
     }
-    return fit_stem(name, name_stem, path, length_without(path, path_stem, package_stem));
+    return fit_stem(name, name_stem, path, length_without(path, path_stem, package_stem), any_case);
+}
+
+const char *loose_name_fit(const char *name, const char *path) {
+    return fit(name, path, false);
+}
+
+const char *loose_name_fit_any_case(const char *name, const char *path) {
+    return fit(name, path, true);
 }
 
 char *loose_name_spelling(const char *name, size_t index) {

@@ -5,31 +5,56 @@
 #include "sources/path.h"
 #include "text/encoding.h"
 
-/* Only the last line counts: elsewhere the words may be a string in a tool that writes maps. */
+/* A name may hold spaces, so only another comment ends the URL. */
+static char *copy_url(const char *url, const char *end) {
+    const char *comment = memmem(url, (size_t)(end - url), " --", strlen(" --"));
+    end = comment ? comment : end;
+    while (end > url && strchr(" \t", end[-1])) {
+        end--;
+    }
+    return strndup(url, (size_t)(end - url));
+}
+
+/* Only the comments after all the code count: elsewhere the words may be a string in a tool that
+ * writes maps. */
 static char *find_url(const Text *code) {
     static const char marker[] = "--# sourceMappingURL=";
     const char *text = text_string(code);
-    size_t end = code->length;
-    while (end > 0 && strchr(" \t\r\n", text[end - 1])) {
-        end--;
+    for (const char *end = text + code->length; end > text;) {
+        if (strchr(" \t\r\n", end[-1])) {
+            end--;
+            continue;
+        }
+        const char *line_break = memrchr(text, '\n', (size_t)(end - text));
+        const char *line = line_break ? line_break + 1 : text;
+        const char *start = line + strspn(line, " \t");
+        if (strncmp(start, marker, strlen(marker)) == 0) {
+            return copy_url(start + strlen(marker), end);
+        }
+        if (strncmp(start, "--", strlen("--")) != 0) {
+            break;
+        }
+        end = line;
     }
-    const char *line_break = memrchr(text, '\n', end);
-    const char *line = line_break ? line_break + 1 : text;
-    if (strncmp(line, marker, strlen(marker)) != 0) {
-        return NULL;
-    }
-    const char *url = line + strlen(marker);
-    return strndup(url, (size_t)(text + end - url));
+    return NULL;
 }
 
 static bool decode_data_url(FoundMap *found, const char *url) {
     static const char marker[] = ";base64,";
-    const char *data = strstr(url, marker);
-    if (!data) {
+    const char *comma = strchr(url, ',');
+    if (!comma) {
         return false;
     }
-    data += strlen(marker);
-    return text_decode_base64(&found->json, data, strlen(data));
+    const char *data = comma + 1;
+    if (!memmem(url, (size_t)(data - url), marker, strlen(marker))) {
+        path_append_decoded(&found->json, data);
+        return true;
+    }
+    Text digits = {0};
+    path_append_decoded(&digits, data);
+    bool is_decoded = text_decode_base64(&found->json, text_string(&digits), digits.length);
+    text_free(&digits);
+    return is_decoded;
 }
 
 /* Takes `path`. */

@@ -19,6 +19,9 @@ static const char *describe_lack(const Chunk *chunk, const Origin *origin, bool 
     if (origin->binding.rivals) {
         return "ambiguous chunk name";
     }
+    if (origin->binding.misfit.path) {
+        return "its lines are not those of the file";
+    }
     return is_available ? NULL : "source not available";
 }
 
@@ -70,7 +73,7 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
         return;
     }
     const char *difference = find_difference(sources, chunk, origin);
-    if (!difference && !chunk->map_problem) {
+    if (!difference && !chunk->map_problem && !origin->binding.misfit.path) {
         return;
     }
     origin->warned_client = sources->client;
@@ -84,6 +87,11 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
     if (chunk->map_problem) {
         text_format(&warning, "Warning: the source map of %s is ignored: %s.\n", name,
                     chunk->map_problem);
+    }
+    if (origin->binding.misfit.path) {
+        text_append_string(&warning, "Warning: ");
+        explain_misfit(origin, &warning);
+        text_append_string(&warning, "\n");
     }
     sources->listener.warn(sources->listener.context, text_string(&warning));
     text_free(&warning);

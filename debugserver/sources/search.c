@@ -8,14 +8,11 @@
 #include "sources/loose_name.h"
 #include "sources/path.h"
 
-enum {
-    /* Two make a name ambiguous, and the message lists these. */
-    RIVAL_LIMIT = 4,
-};
-
 typedef struct Search {
     Sources *sources;
     const Origin *origin;
+    Binding *binding;
+    const char *(*fit)(const char *name, const char *path);
     Location candidates[RIVAL_LIMIT];
     size_t count;
 } Search;
@@ -35,13 +32,24 @@ static bool is_contradicted(const Origin *origin, const Location *location) {
     return differs;
 }
 
+/* The first such file is remembered, to tell the user why it is not shown. */
+static bool lacks_lines(const Search *search, const Location *location) {
+    const Chunk *chunk = search->origin->chunk;
+    int line = location->real_path ? ownership_find_missing_line(chunk, location->real_path) : 0;
+    if (line != 0 && !search->binding->misfit.path) {
+        search->binding->misfit = location_at(NULL, location->path);
+        search->binding->missing_line = line;
+    }
+    return line != 0;
+}
+
 static void consider(Search *search, const char *path, bool must_exist) {
-    if (search->count == RIVAL_LIMIT || !loose_name_fit(search->origin->loose_name, path)) {
+    if (search->count == RIVAL_LIMIT || !search->fit(search->origin->loose_name, path)) {
         return;
     }
     Location location = location_at(NULL, path);
     bool is_new = location.path && (location.real_path || !must_exist) &&
-                  !is_contradicted(search->origin, &location);
+                  !is_contradicted(search->origin, &location) && !lacks_lines(search, &location);
     for (size_t index = 0; is_new && index < search->count; index++) {
         is_new = !location_is_same(&search->candidates[index], &location);
     }
@@ -90,7 +98,7 @@ static void search_documents(Search *search) {
         const char *start = NULL;
         for (size_t place = 0; place < document->locations.count; place++) {
             const Location *location = &document->locations.items[place];
-            const char *fit = loose_name_fit(search->origin->loose_name, location->path);
+            const char *fit = search->fit(search->origin->loose_name, location->path);
             if (fit && (!best || (location->real_path && !best->real_path))) {
                 best = location;
                 start = fit;
@@ -111,16 +119,25 @@ static void search_documents(Search *search) {
     }
 }
 
-static void search_workspace(Search *search, const char *current_folder) {
-    Editor *editor = &search->sources->editor;
+static const char *find_current_folder(char buffer[PATH_MAX]) {
+    return files_current_folder(buffer, PATH_MAX) ? buffer : disk_first_folder();
+}
+
+const WorkspaceFile *search_project_files(Sources *sources, uint64_t key, size_t *count) {
+    Editor *editor = &sources->editor;
     const char *project = editor->settings.project.remote;
-    workspace_add(&editor->workspace, project ? project : current_folder);
+    char buffer[PATH_MAX];
+    workspace_add(&editor->workspace, project ? project : find_current_folder(buffer));
     for (size_t index = 0; index < editor->settings.mappings.count; index++) {
         workspace_add(&editor->workspace, editor->settings.mappings.items[index].remote);
     }
+    return workspace_find(&editor->workspace, key, count);
+}
+
+static void search_workspace(Search *search) {
     size_t count;
     const WorkspaceFile *files =
-        workspace_find(&editor->workspace, search->origin->loose_key, &count);
+        search_project_files(search->sources, search->origin->loose_key, &count);
     for (size_t index = 0; index < count; index++) {
         consider(search, files[index].path, true);
     }
@@ -150,8 +167,7 @@ static void run_search(Search *search) {
     }
 
     char buffer[PATH_MAX];
-    const char *current_folder =
-        files_current_folder(buffer, sizeof buffer) ? buffer : disk_first_folder();
+    const char *current_folder = find_current_folder(buffer);
     search_from(search, current_folder);
     if (strcmp(current_folder, disk_first_folder()) != 0) {
         search_from(search, disk_first_folder());
@@ -164,31 +180,54 @@ static void run_search(Search *search) {
     }
 
     search_documents(search);
-    search_workspace(search, current_folder);
+    search_workspace(search);
     search_chunks(search);
 }
 
-static char *list_candidates(const Search *search) {
+/* A host may change the case of its names. Of several such files, one directly under `cwd` wins. */
+static void search_any_case(Search *search) {
+    const char *project = search->sources->editor.settings.project.remote;
+    search->fit = loose_name_fit_any_case;
+    size_t count;
+    const WorkspaceFile *files =
+        search_project_files(search->sources, search->origin->loose_key, &count);
+    for (size_t index = 0; project && index < count; index++) {
+        const char *rest = path_below(files[index].path, project);
+        if (rest && rest == search->fit(search->origin->loose_name, files[index].path)) {
+            consider(search, files[index].path, true);
+        }
+    }
+    if (search->count == 0) {
+        search_documents(search);
+        search_workspace(search);
+    }
+}
+
+char *search_list_files(const Sources *sources, const Location *locations, size_t count) {
     Text list = {0};
-    for (size_t index = 0; index < search->count; index++) {
-        char *shown =
-            settings_to_editor(&search->sources->editor.settings, &search->candidates[index]);
-        text_format(&list, "%s%s", index > 0 ? " or " : "",
-                    shown ? shown : search->candidates[index].path);
+    for (size_t index = 0; index < count; index++) {
+        char *shown = settings_to_editor(&sources->editor.settings, &locations[index]);
+        text_format(&list, "%s%s", index > 0 ? " or " : "", shown ? shown : locations[index].path);
         free(shown);
     }
     return text_take(&list);
 }
 
 void search_loose_name(Sources *sources, const Origin *origin, Binding *binding) {
-    Search search = {.sources = sources, .origin = origin};
+    Search search = {sources, origin, binding, .fit = loose_name_fit};
     run_search(&search);
+    if (search.count == 0) {
+        search_any_case(&search);
+    }
+    if (search.count > 0) {
+        location_free(&binding->misfit);
+    }
     if (search.count == 1) {
         binding->found = search.candidates[0];
         return;
     }
     if (search.count > 1) {
-        binding->rivals = list_candidates(&search);
+        binding->rivals = search_list_files(sources, search.candidates, search.count);
     }
     for (size_t index = 0; index < search.count; index++) {
         location_free(&search.candidates[index]);

@@ -58,7 +58,7 @@ static const char *set_project(Settings *settings, const char *folder) {
 }
 
 const char *settings_init(Settings *settings, const SourcesOptions *options) {
-    *settings = (Settings){.wants_uris = options->wants_uris};
+    *settings = (Settings){.wants_uris = options->wants_uris, .is_terminal = options->is_terminal};
     const char *problem = NULL;
     for (size_t index = 0; !problem && index < options->mapping_count; index++) {
         problem = add_mapping(settings, options->mappings[index]);

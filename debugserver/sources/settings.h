@@ -29,6 +29,7 @@ typedef struct Settings {
     ARRAY(SkipPattern) skip_patterns;
     PathMapping project; /* `cwd`, or all NULL. */
     bool wants_uris;
+    bool is_terminal;
 } Settings;
 
 /* Returns NULL, or what is wrong, and then leaves the defaults. */

@@ -1,5 +1,6 @@
 /* The module's entry points. Each takes the lock, and leaves the work to the files beside it. */
 #include "sources/catalog.h"
+#include "sources/loose_name.h"
 
 static void lock(Sources *sources) {
     uv_mutex_lock(&sources->lock);
@@ -39,6 +40,10 @@ const char *sources_attach(Sources *sources, const SourcesOptions *options,
                            SourcesListener listener) {
     lock(sources);
     const char *problem = editor_configure(&sources->editor, options);
+    Chunk *chunk;
+    TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+        ownership_review(sources, chunk);
+    }
     sources->client++;
     sources->listener = problem ? (SourcesListener){0} : listener;
     unlock(sources);
@@ -52,6 +57,26 @@ void sources_detach(Sources *sources) {
     unlock(sources);
 }
 
+/* The user who has such a file open may never see the Lua, or a warning that comes with it. */
+static bool has_transpiled_document(const Editor *editor) {
+    for (size_t index = 0; index < editor->documents.count; index++) {
+        const char *path = editor->documents.items[index].path;
+        if (path && !loose_name_has_ending(path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void warn_if_unbindable(Sources *sources, Chunk *chunk) {
+    Origin *origin = &chunk->origins.items[0];
+    if (sources->listener.warn &&
+        (chunk->map_problem || binding_of(sources, origin)->misfit.path) &&
+        has_transpiled_document(&sources->editor)) {
+        report_problems(sources, chunk, origin);
+    }
+}
+
 /* A program may load strings without end, so those are listed on request but never announced. */
 static void announce(Sources *sources, Chunk *chunk, bool replaces) {
     if (!sources->listener.loaded || chunk->name_is_code ||
@@ -61,6 +86,7 @@ static void announce(Sources *sources, Chunk *chunk, bool replaces) {
     chunk->announced_client = sources->client;
     chunk_keep_text(chunk, binding_location(sources, &chunk->origins.items[0]));
     report_loaded(sources, chunk, replaces ? SOURCE_CHANGED : SOURCE_NEW);
+    warn_if_unbindable(sources, chunk);
 }
 
 Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
@@ -68,6 +94,10 @@ Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
     bool replaces;
     Chunk *chunk = registry_acquire(&sources->registry, description, &replaces);
     if (chunk) {
+        if (!chunk->is_reviewed) {
+            chunk->is_reviewed = true;
+            ownership_review(sources, chunk);
+        }
         announce(sources, chunk, replaces);
     }
     unlock(sources);
@@ -97,6 +127,37 @@ void sources_release(Sources *sources, Chunk *chunk) {
     unlock(sources);
 }
 
+bool sources_wants_lines(Sources *sources, const Chunk *chunk, bool sees_text) {
+    lock(sources);
+    const Origin *origin = &chunk->origins.items[0];
+    bool is_named = origin->location.real_path || origin->loose_name;
+    bool is_settled = chunk->load_was_seen && (sees_text || chunk->lines.count > 0);
+    bool wants = is_named && !is_settled && !chunk->has_own_text && chunk->first_line == 0;
+    unlock(sources);
+    return wants;
+}
+
+void sources_check_lines(Sources *sources, Chunk *chunk, const int *lines, size_t count) {
+    lock(sources);
+    Origin *origin = &chunk->origins.items[0];
+    if (count > 0 && ARRAY_RESERVE(&chunk->lines, count)) {
+        memcpy(chunk->lines.items, lines, count * sizeof *lines);
+        chunk->lines.count = count;
+    }
+    const char *found = origin->binding.found.real_path;
+    if (found && ownership_find_missing_line(chunk, found) != 0) {
+        chunk_leave_file(chunk);
+    } else if (origin->binding.rivals) {
+        binding_clear(&origin->binding);
+    }
+    ownership_review(sources, chunk);
+    if (sources->listener.loaded) {
+        chunk_keep_text(chunk, binding_location(sources, origin));
+    }
+    warn_if_unbindable(sources, chunk);
+    unlock(sources);
+}
+
 const char *sources_chunk_name(const Chunk *chunk, size_t *length) {
     *length = chunk->name.length;
     return chunk->name.bytes;
@@ -115,7 +176,7 @@ DocumentId sources_open(Sources *sources, SourceName name, const char **error) {
 
 /* Which of the chunk's origins the document is, or -1. */
 static int find_origin(Sources *sources, const Chunk *chunk, DocumentId id) {
-    const Document *document = editor_document(&sources->editor, id);
+    Document *document = editor_document(&sources->editor, id);
     for (size_t index = 0; document && index < chunk->origins.count; index++) {
         if (binding_matches(sources, &chunk->origins.items[index], document)) {
             return (int)index;
@@ -129,6 +190,24 @@ bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document) 
     bool matches = find_origin(sources, chunk, document) >= 0;
     unlock(sources);
     return matches;
+}
+
+/* How many lines of its file come before the chunk's first. */
+static int line_offset(const Chunk *chunk) {
+    return chunk->first_line > 0 ? chunk->first_line - 1 : 0;
+}
+
+bool sources_covers(Sources *sources, Chunk *chunk, int line) {
+    if (chunk->first_line == 0 || line < chunk->first_line) {
+        return chunk->first_line == 0;
+    }
+    Text code = {0};
+    int last_line = sources_loaded_text(sources, chunk, &code) ? chunk->first_line : line;
+    for (size_t at = 0; at < code.length; at++) {
+        last_line += code.bytes[at] == '\n';
+    }
+    text_free(&code);
+    return line <= last_line;
 }
 
 ChunkList sources_find(Sources *sources, DocumentId document) {
@@ -157,8 +236,8 @@ size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
                          SourcePosition position, SourcePosition generated[SOURCES_MAX_GENERATED]) {
     lock(sources);
     int origin = find_origin(sources, chunk, document);
-    size_t count = origin == 0;
-    generated[0] = position;
+    generated[0] = (SourcePosition){position.line - line_offset(chunk), position.column};
+    size_t count = origin == 0 && generated[0].line > 0;
     if (origin > 0) {
         count = source_map_generated(&chunk->map, origin, position, generated);
     }
@@ -176,6 +255,10 @@ static const char *read_again(Sources *sources, Chunk *chunk, DocumentId documen
                               Text *code) {
     if (chunk->name_is_code) {
         return "this code was loaded from a string with no name, and cannot be reloaded";
+    }
+    if (chunk->first_line > 0) {
+        return "this code is a block of nginx's configuration: reload nginx, or move it to a "
+               "module";
     }
     if (text && find_origin(sources, chunk, document) > 0) {
         return "this source is not Lua: compile it, and reload it without 'text'";
@@ -211,6 +294,7 @@ static SourcePlace map_place(const Chunk *chunk, SourcePosition generated) {
     if (mapping) {
         return (SourcePlace){.original = mapping->file, .position = mapping->original};
     }
+    generated.line += generated.line > 0 ? line_offset(chunk) : 0;
     return (SourcePlace){.position = generated, .skipped = chunk->map.mappings.count > 0};
 }
 
@@ -221,7 +305,7 @@ SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, Documen
     unlock(sources);
     generated = columns_to_units(&chunk->columns, generated);
     if (origin == 0) {
-        return generated;
+        return (SourcePosition){generated.line + line_offset(chunk), generated.column};
     }
     SourcePlace place = map_place(chunk, generated);
     return place.original == origin ? place.position : (SourcePosition){0, 0};
@@ -281,6 +365,10 @@ static const char *read_source(Sources *sources, SourceName name, Text *content)
     }
     if (origin_read(newest, binding_location(sources, newest)->real_path, content)) {
         return NULL;
+    }
+    if (newest->binding.misfit.path) {
+        return "The text of this code is not available: Lua did not keep it, and the file of its "
+               "name has other lines.";
     }
     return newest->binding.rivals
                ? "The name of this code is ambiguous: it fits several files."

@@ -71,6 +71,7 @@ typedef struct SourcesOptions {
     size_t skip_file_count;
     const char *folder;
     bool wants_uris;
+    bool is_terminal; /* It takes advice as options of a command, and not as JSON. */
 } SourcesOptions;
 
 /* Copies the options, and starts telling the listener. Returns NULL, or why the options are wrong.
@@ -90,6 +91,11 @@ void sources_detach(Sources *sources);
 Chunk *sources_register(Sources *sources, const ChunkDescription *description);
 Chunk *sources_retain(Sources *sources, Chunk *chunk);
 void sources_release(Sources *sources, Chunk *chunk);
+
+/* Where the text of a chunk is unknown, the lines on which it has code show whether a file is its
+ * own. An engine that `sees_text` of all but the files that Lua reads itself is seldom asked. */
+bool sources_wants_lines(Sources *sources, const Chunk *chunk, bool sees_text);
+void sources_check_lines(Sources *sources, Chunk *chunk, const int *lines, size_t count);
 
 /* It lasts as long as the chunk. */
 const char *sources_chunk_name(const Chunk *chunk, size_t *length);
@@ -111,6 +117,9 @@ DocumentId sources_open(Sources *sources, SourceName name, const char **error);
 
 /* Whether the chunk holds code of the document. */
 bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document);
+
+/* False if the chunk is a block inside the document, and the line is outside it. */
+bool sources_covers(Sources *sources, Chunk *chunk, int line);
 
 /* References to all chunks that match, oldest first. Give them back with sources_release_all. */
 typedef struct ChunkList {

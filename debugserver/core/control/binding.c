@@ -154,6 +154,7 @@ static bool is_in_source(const Trap *trap) {
 
 /* A unit can be announced again with more of its functions, which may offer a better line. */
 void bindings_place_in_unit(Bindings *bindings, Unit *unit) {
+    locations_report_lines(bindings->debuggee, unit);
     for (size_t index = 0; index < unit->codes.count; index++) {
         traps_remove(bindings, unit->codes.items[index], is_in_source);
     }

@@ -23,6 +23,22 @@ CodeIndex locations_find_units(const Debuggee *debuggee, DocumentId document) {
     return found;
 }
 
+void locations_report_lines(const Debuggee *debuggee, const Unit *unit) {
+    bool sees_text = engine_has(debuggee->engine, FEATURE_INSTRUCTIONS);
+    if (!sources_wants_lines(debuggee->sources, unit->chunk, sees_text)) {
+        return;
+    }
+    ARRAY(int) lines = {0};
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        Code *code = unit->codes.items[index];
+        for (int line = code_next_line(code, 1); line; line = code_next_line(code, line + 1)) {
+            (void)ARRAY_PUSH(&lines, line);
+        }
+    }
+    sources_check_lines(debuggee->sources, unit->chunk, lines.items, lines.count);
+    ARRAY_FREE(&lines);
+}
+
 static int compare_positions(const void *first, const void *second) {
     const SourcePosition *one = first;
     const SourcePosition *other = second;

@@ -7,6 +7,9 @@
 /* The loaded chunks that hold a document. The caller frees the array. */
 CodeIndex locations_find_units(const Debuggee *debuggee, DocumentId document);
 
+/* Tells the sources on which lines a unit has code, if they need that to know its file. */
+void locations_report_lines(const Debuggee *debuggee, const Unit *unit);
+
 typedef ARRAY(SourcePosition) SourcePositions;
 
 /* The places from `first` to `last`, in order. A line comes with column 0 only where no statement

@@ -168,8 +168,11 @@ static void place_in_old_code(Bindings *bindings, Binding *binding, const Unit *
 static void place_source(Bindings *bindings, Binding *binding, const Unit *unit) {
     Breakpoint *breakpoint = binding->breakpoint;
     SourcePosition wanted = breakpoint->setting.position;
-    SourcePosition generated[SOURCES_MAX_GENERATED];
     Sources *sources = bindings->debuggee->sources;
+    if (!sources_covers(sources, unit->chunk, wanted.line)) {
+        return;
+    }
+    SourcePosition generated[SOURCES_MAX_GENERATED];
     size_t count =
         sources_generated(sources, unit->chunk, breakpoint->setting.document, wanted, generated);
     if (unit->is_replaced) {

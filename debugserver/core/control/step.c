@@ -1,5 +1,10 @@
 #include "core/control/step.h"
 
+enum {
+    /* How many lines of Lua one statement of a transpiled file is taken to become, at most. */
+    GENERATED_LINE_LIMIT = 500,
+};
+
 static unsigned unit_event(const Step *step) {
     return step->by_instruction ? EVENT_INSTRUCTION : EVENT_LINE;
 }
@@ -37,6 +42,31 @@ static SourcePlace source_place(const Stepper *stepper, CodePlace place) {
                          (SourcePosition){place.line, 0});
 }
 
+static bool is_origin_line(const Step *step, SourcePlace place) {
+    return place.original != 0 && place.original == step->origin.original &&
+           place.position.line == step->origin.position.line;
+}
+
+/* A transpiler may compute a statement's later lines first, and then come back to its first. The
+ * end of a function or of an iteration comes back as well, but is not part of the statement. */
+static LineRange find_generated_lines(const Stepper *stepper, const Step *step, CodePlace place) {
+    LineRange lines = {place.line + 1, 0};
+    for (CodePlace later = place; (later.line = code_next_line(place.code, later.line + 1)) != 0 &&
+                                  later.line < place.code->last_line &&
+                                  later.line - place.line < GENERATED_LINE_LIMIT;) {
+        if (is_origin_line(step, source_place(stepper, later))) {
+            CompiledStatement statement =
+                execution_find_statement(stepper->debuggee->sources, place.code, later.line);
+            if (!statement.is_inferred &&
+                statement.text.loop_line == step->statement.text.loop_line &&
+                statement.text.loop_line != place.line) {
+                lines.last = statement.text.lines.last;
+            }
+        }
+    }
+    return lines;
+}
+
 static void record_origin(const Stepper *stepper, Step *step, Frame top, CodePlace place) {
     Sources *sources = stepper->debuggee->sources;
     Chunk *chunk = place.code->unit->chunk;
@@ -48,8 +78,11 @@ static void record_origin(const Stepper *stepper, Step *step, Frame top, CodePla
     if (step->statement.is_inferred) {
         step->loops = execution_loop_state(top);
     }
-    if (step->origin.original != 0 && !step->by_instruction &&
-        statement_map_holds_try_block(sources_statements(sources, chunk), code_lines(place.code))) {
+    if (step->origin.original == 0 || step->by_instruction) {
+        return;
+    }
+    step->generated = find_generated_lines(stepper, step, place);
+    if (statement_map_holds_try_block(sources_statements(sources, chunk), code_lines(place.code))) {
         step->try_holder = code_lines(place.code);
     }
 }
@@ -152,9 +185,10 @@ bool step_stays_in_statement(Stepper *stepper, lua_State *thread) {
     if (step->kind == STEP_OVER && continues_statement(step, thread, place)) {
         return true;
     }
-    SourcePlace now = source_place(stepper, place);
-    if (now.original == 0 || now.original != step->origin.original ||
-        now.position.line != step->origin.position.line) {
+    if (step->kind == STEP_OVER && line_range_has(step->generated, place.line)) {
+        return true;
+    }
+    if (!is_origin_line(step, source_place(stepper, place))) {
         return false;
     }
     /* The original line has become several statements, and the next has begun. */

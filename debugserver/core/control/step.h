@@ -32,6 +32,7 @@ typedef struct Step {
     /* Where it began. One line of a transpiled file can be several lines of Lua. */
     const Chunk *origin_chunk;
     SourcePlace origin;
+    LineRange generated;    /* The later lines of Lua that its original statement has become. */
     uint32_t origin_serial; /* Of the code, which may be collected meanwhile. */
     CompiledStatement statement;
     int run;              /* How far the frame has come in that statement. */

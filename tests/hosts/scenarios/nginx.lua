@@ -108,3 +108,40 @@ test("evaluation, conditions and log messages see the request", { only = "luajit
     session:detach()
     check.matches(response:all(), "^HTTP/1.1 201.*debugger: GET.*hello stop$")
 end)
+
+test("breakpoints and steps work in inline blocks", { only = "luajit" }, function(t)
+    local configuration = CONFIGURATION:gsub("location / {[^\n]*", [[
+        location / {
+            access_by_lua_block {
+                ngx.ctx.visits = { "}" } -- @access
+            }
+            content_by_lua_block {
+                local text = string.rep( -- @content
+                    "ab",
+                    #ngx.ctx.visits + 1
+                )
+                ngx.print(text) -- @print
+            }
+        }
+    ]])
+    local blanks = { MASTER = "", WORKER = LISTEN, WORKERS = 1 }
+    local nginx = hosts.nginx(t, configuration, blanks, t:lua_environment())
+    local session = hosts.attach(t, nginx)
+    session:break_at("access")
+    session:breakpoint({ path = "nginx.conf" }, t:line("content"))
+    session:start()
+    for _ = 1, 2 do
+        local response = hosts.get(t, nginx, "/")
+        session:wait()
+        session:stopped_at("access", "breakpoint")
+        session:continue():stopped_at("content", "breakpoint")
+        session:next()
+        session:stopped_at("print", "step")
+        check.equal(session:evaluate("text"), "abab")
+        check.like(session:break_at("access"), { verified = true, line = t:line("access") })
+        check.equal(session:breakpoint(t:path("nginx.conf"), 3).verified, false)
+        check.raises("reload nginx", session.reload, session, t:path("nginx.conf"))
+        session:continue()
+        check.matches(response:all(), "abab$")
+    end
+end)

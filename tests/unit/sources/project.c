@@ -102,8 +102,8 @@ const char *attach(const char *arguments) {
     cJSON *tree = parse(arguments);
     sources_detach(sources);
     static SourceEvents recorder = {record_event, &events};
-    const char *problem =
-        dap_sources_attach(sources, tree, json_is_true(tree, "wantsUris"), &recorder);
+    const char *problem = dap_sources_attach(
+        sources, tree, (SourceStyle){.wants_uris = json_is_true(tree, "wantsUris")}, &recorder);
     cJSON_Delete(tree);
     return problem;
 }
