@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "adapter/adapter.h"
+#include "launch/configuration.h"
 #include "library/processes.h"
 #include "platform/options.h"
 #include "terminal/terminal.h"
@@ -27,6 +28,9 @@ static const char USAGE[] =
     "\n"
     "Options:\n"
     "  --runtime LUA       For run: a stock interpreter, such as luajit, in place of moonstep\n"
+    "  --runtime-arg WORD  For run: pass this option to the interpreter\n"
+    "  --env-file FILE     For run: set the variables in this file\n"
+    "  --encoding NAME     The program's strings are in this encoding, such as GBK\n"
     "  --record            Keep history, for stepping backwards\n"
     "  --record-limit MB   Keep this many megabytes of it at most\n"
     "  --stop-timeout S    Let no stop hold the program for more than S seconds\n"
@@ -61,7 +65,9 @@ static int run(Invocation *invocation) {
     for (int index = 1; index < invocation->count; index++) {
         cJSON_AddItemToArray(arguments, cJSON_CreateString(invocation->operands[index]));
     }
-    return terminal_run(invocation->options, &invocation->error);
+    return configuration_normalize(invocation->options, true, &invocation->error)
+               ? terminal_run(invocation->options, &invocation->error)
+               : EXIT_FAILURE;
 }
 
 static int attach(Invocation *invocation) {
@@ -142,7 +148,7 @@ typedef struct Subcommand {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"run", "lrbsmt", true, run},    {"attach", "prbsmt", true, attach},
+    {"run", "lrbsmtafe", true, run}, {"attach", "prbsmte", true, attach},
     {"list", "j", false, list},      {"token", "", false, token},
     {"adapter", "", false, adapter}, {"supervise", "", true, supervise},
 };
@@ -151,6 +157,9 @@ static const struct option options[] = {
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'v'},
     {"runtime", required_argument, NULL, 'l'},
+    {"runtime-arg", required_argument, NULL, 'a'},
+    {"env-file", required_argument, NULL, 'f'},
+    {"encoding", required_argument, NULL, 'e'},
     {"pid", required_argument, NULL, 'p'},
     {"record", no_argument, NULL, 'r'},
     {"skip", required_argument, NULL, 's'},
@@ -205,8 +214,11 @@ static void add_option(Invocation *invocation, int code) {
     cJSON *chosen = invocation->options;
     if (code == 'l') {
         cJSON_AddStringToObject(chosen, "runtime", optarg);
-    } else if (code == 's') {
-        cJSON_AddItemToArray(array_member(chosen, "skipFiles"), cJSON_CreateString(optarg));
+    } else if (code == 'f' || code == 'e') {
+        cJSON_AddStringToObject(chosen, code == 'f' ? "envFile" : "encoding", optarg);
+    } else if (code == 's' || code == 'a') {
+        cJSON_AddItemToArray(array_member(chosen, code == 's' ? "skipFiles" : "runtimeArgs"),
+                             cJSON_CreateString(optarg));
     } else if (code == 'm') {
         add_mapping(invocation, optarg);
     } else if (code == 'p') {

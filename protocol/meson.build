@@ -5,6 +5,7 @@ protocol_sources = files(
   'dap/message.c',
   'text/array.c',
   'text/encoding.c',
+  'text/legacy.c',
   'text/text.c',
   'transport/address.c',
   'transport/connection.c',

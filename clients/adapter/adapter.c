@@ -76,14 +76,14 @@ static void handle_launch_or_attach(Adapter *adapter, cJSON *request) {
         return;
     }
     adapter->run.is_launch = message_is(request, "request", "launch");
-    keep_object(&adapter->run.configuration, json_member(request, "arguments"));
+    keep_object(&adapter->run.typed, json_member(request, "arguments"));
     run_begin(adapter, request);
 }
 
 static void restart(Adapter *adapter, cJSON *request) {
     const cJSON *newer = json_member(json_member(request, "arguments"), "arguments");
     if (cJSON_IsObject(newer)) {
-        keep_object(&adapter->run.configuration, newer);
+        keep_object(&adapter->run.typed, newer);
     }
     run_begin(adapter, request);
 }
@@ -272,6 +272,7 @@ int adapter_main(Text *error) {
     uv_run(&adapter.loop, UV_RUN_DEFAULT);
     uv_loop_close(&adapter.loop);
     cJSON_Delete(adapter.initialize_arguments);
+    cJSON_Delete(adapter.run.typed);
     cJSON_Delete(adapter.run.configuration);
     return error->length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

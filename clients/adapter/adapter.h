@@ -13,7 +13,8 @@
 typedef struct Run {
     bool is_active;
     bool is_launch;
-    cJSON *configuration;   /* The arguments of the launch or attach. */
+    cJSON *typed;           /* The arguments of the launch or attach, */
+    cJSON *configuration;   /* and their normal form for this run. */
     cJSON *opening;         /* The request that began the run, until a server takes it over. */
     Program *program;       /* One in the debug console, */
     Supervisor *supervisor; /* or one in a terminal. */

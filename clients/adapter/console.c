@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "text/array.h"
-#include "text/encoding.h"
 
 enum {
     /* Milliseconds that text and its label wait for each other. They are usually microseconds
@@ -104,7 +103,15 @@ static void show_what_matches(Console *console) {
 }
 
 void console_write(Console *console, const char *category, const char *bytes, size_t length) {
-    text_append_utf8(&stream_named(console, category)->text, bytes, length);
+    ConsoleStream *stream = stream_named(console, category);
+    Text *held = &stream->undecoded;
+    text_append(held, bytes, length);
+    size_t finished = encoding_finished_length(&console->encoding, text_string(held), held->length);
+    if (finished > 0) {
+        text_append_decoded(&stream->text, &console->encoding, held->bytes, finished);
+        memmove(held->bytes, held->bytes + finished, held->length - finished);
+        text_truncate(held, held->length - finished);
+    }
     show_what_matches(console);
 }
 
@@ -135,5 +142,6 @@ void console_close(Console *console) {
     cJSON_Delete(console->labels);
     for (size_t index = 0; index < COUNT_OF(console->streams); index++) {
         text_free(&console->streams[index].text);
+        text_free(&console->streams[index].undecoded);
     }
 }

@@ -13,11 +13,13 @@
 #include <uv.h>
 
 #include "dap/message.h"
+#include "text/legacy.h"
 
 typedef struct ConsoleStream {
     const char *category;
     Text text;
-    size_t shown; /* Bytes of `text` that have been sent. */
+    size_t shown;   /* Bytes of `text` that have been sent. */
+    Text undecoded; /* The start of a character in a legacy encoding. */
 } ConsoleStream;
 
 typedef struct Console {
@@ -26,6 +28,7 @@ typedef struct Console {
     uv_timer_t patience;
     ConsoleStream streams[2];
     cJSON *labels; /* Mirrored events whose text has not come through a pipe, oldest first. */
+    Encoding encoding;
 } Console;
 
 void console_open(Console *console, uv_loop_t *loop, void (*send)(void *context, cJSON *event),

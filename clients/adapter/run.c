@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "adapter/adapter.h"
+#include "launch/configuration.h"
 #include "launch/plan.h"
 #include "library/client.h"
 #include "library/processes.h"
@@ -383,6 +384,23 @@ static void launch(Adapter *adapter, Arguments arguments) {
     }
 }
 
+/* Each run does this anew, so that a restart sees an edited envFile. */
+static bool configure(Adapter *adapter, Text *error) {
+    Run *run = &adapter->run;
+    Text warnings = {0};
+    configuration_describe_unknown(run->typed, &warnings);
+    if (warnings.length > 0) {
+        adapter_send(adapter, console_event("console", text_string(&warnings), warnings.length));
+    }
+    text_free(&warnings);
+    cJSON_Delete(run->configuration);
+    run->configuration = cJSON_Duplicate(run->typed, true);
+    /* The program of an attach may have encodings that this machine lacks. */
+    const char *encoding = run->is_launch ? json_string(run->configuration, "encoding", "") : "";
+    return configuration_normalize(run->configuration, run->is_launch, error) &&
+           encoding_choose(&adapter->console.encoding, encoding, error);
+}
+
 void run_begin(Adapter *adapter, cJSON *request) {
     Run *run = &adapter->run;
     run->is_active = true;
@@ -390,10 +408,11 @@ void run_begin(Adapter *adapter, cJSON *request) {
     run->stopped_thread = 0;
     run->opening = request;
     Text error = {0};
+    bool is_configured = configure(adapter, &error);
     Arguments arguments = {run->configuration, &error};
-    if (run->is_launch) {
+    if (is_configured && run->is_launch) {
         launch(adapter, arguments);
-    } else {
+    } else if (is_configured) {
         attach(adapter, arguments);
     }
     if (arguments_failed(arguments)) {

@@ -2,7 +2,7 @@
 -- message handler: only so can an uncaught error stop at the line that raised it. The script runs
 -- with the stack, the arguments and the error report that it would have had anyway.
 --
---     lua -e 'return assert(loadfile(LAUNCHER))(MODULE)' SCRIPT [ARGUMENT]...
+--     lua [OPTION]... -e 'return assert(loadfile(LAUNCHER))(MODULE)' SCRIPT [ARGUMENT]...
 --
 -- MODULE is the path of moonstep.so, with ? for the version of Lua.
 
@@ -24,14 +24,13 @@ package.loaded.moonstep = moonstep
 
 local earlier_hook, earlier_mask, earlier_count = debug.gethook()
 
--- It is the two words after the interpreter.
+-- It is the last option, though "--" may follow it.
 local function remove_own_option()
-    local lowest = -1
-    while arg[lowest - 1] do
-        lowest = lowest - 1
+    local position = arg[-1] == "--" and -2 or -1
+    while arg[position] do
+        arg[position] = arg[position - 2] -- luacheck: globals arg
+        position = position - 1
     end
-    -- luacheck: globals arg
-    arg[lowest], arg[lowest + 1], arg[lowest + 2] = nil, nil, arg[lowest]
 end
 
 -- A call hook. The interpreter's message handler is the last C function on its own stack.
@@ -54,5 +53,7 @@ local function at_script_start()
     end
 end
 
+-- The debugger would find the chunks that have led here, and list them as the program's.
+collectgarbage()
 assert(moonstep.listen({ port = 0, wait = true }))
 debug.sethook(at_script_start, "c")

@@ -1,9 +1,15 @@
 #include "launch/plan.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "launch/paths.h"
 #include "library/files.h"
+
+enum {
+    FIRST_LINE_CAPACITY = 256,
+};
 
 /* Where the other parts are, from the folder of this program. */
 typedef struct Layout {
@@ -54,6 +60,13 @@ static void add_word(cJSON *command, const char *word) {
     cJSON_AddItemToArray(command, cJSON_CreateString(word));
 }
 
+static void add_words(cJSON *command, const cJSON *words) {
+    const cJSON *word = NULL;
+    cJSON_ArrayForEach(word, words) {
+        add_word(command, word->valuestring);
+    }
+}
+
 static void add_part(cJSON *command, const char *part) {
     Text path = locate(part);
     add_word(command, text_string(&path));
@@ -83,7 +96,9 @@ static void add_launcher(cJSON *command, const Layout *layout) {
     text_free(&code);
 }
 
-static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
+/* Our options come last, since the launcher takes the next chunk that runs for the script. */
+static void add_interpreter(cJSON *command, const char *runtime, const cJSON *options,
+                            bool debugs) {
     const Layout *layout = find_layout();
     bool is_named = runtime[0] != '\0' && strcmp(runtime, "moonstep") != 0;
     if (is_named) {
@@ -91,6 +106,7 @@ static void add_interpreter(cJSON *command, const char *runtime, bool debugs) {
     } else {
         add_part(command, layout->interpreter);
     }
+    add_words(command, options);
 
     const char *slash = strrchr(runtime, '/');
     if (debugs && (!is_named || (slash && strcmp(slash, "/moonstep") == 0))) {
@@ -125,6 +141,38 @@ static void check_paths(const char *folder, const char *program, Text *error) {
     text_free(&path);
 }
 
+/* A command may be a binary, or a shell script around the Lua one, as those of LuaRocks are. */
+static void check_is_lua(const char *path, Text *error) {
+    char start[FIRST_LINE_CAPACITY] = {0};
+    uv_file file = file_open(path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK);
+    if (file >= 0) {
+        file_read(file, start, sizeof start - 1);
+        file_close(file);
+    }
+    start[strcspn(start, "\n")] = '\0';
+    bool is_script = strncmp(start, "#!", 2) == 0;
+    if (is_script ? !strstr(start, "lua") && !strstr(start, "moonstep")
+                  : strncmp(start, "\177ELF", 4) == 0) {
+        text_format(
+            error, "cannot run %s: it is not written in Lua; name the Lua file that it runs", path);
+    }
+}
+
+/* A bare name that is no file in the folder is looked for on the program's PATH. */
+static void find_program(Text *path, const char *folder, const char *program,
+                         const cJSON *environment, Text *error) {
+    const char *list = json_string(environment, "PATH", getenv("PATH"));
+    bool is_folder = false;
+    paths_append_resolved(path, folder, program);
+    bool is_here = file_examine(text_string(path), &is_folder) == 0 && !is_folder;
+    text_truncate(path, 0);
+    if (!is_here && list && !strchr(program, '/') && paths_search(path, folder, list, program)) {
+        check_is_lua(text_string(path), error);
+    } else {
+        text_append_string(path, program);
+    }
+}
+
 static void check_environment(const cJSON *environment, Text *error) {
     const cJSON *variable = NULL;
     cJSON_ArrayForEach(variable, environment) {
@@ -139,27 +187,32 @@ cJSON *plan_make(Arguments arguments) {
     const char *runtime = argument_string(arguments, "runtime", "");
     const char *folder = argument_string(arguments, "cwd", "");
     const cJSON *words = argument_strings(arguments, "args");
+    const cJSON *options = argument_strings(arguments, "runtimeArgs");
     const cJSON *environment = argument_object(arguments, "env").object;
     bool debugs = !argument_boolean(arguments, "noDebug", false);
     check_environment(environment, arguments.error);
+    Text path = {0};
+    if (!arguments_failed(arguments)) {
+        find_program(&path, folder, program, environment, arguments.error);
+        program = text_string(&path);
+    }
     if (!arguments_failed(arguments)) {
         check_paths(folder[0] ? folder : NULL, program, arguments.error);
     }
     if (arguments_failed(arguments)) {
+        text_free(&path);
         return NULL;
     }
 
     cJSON *plan = cJSON_CreateObject();
     cJSON *command = cJSON_AddArrayToObject(plan, "args");
-    add_interpreter(command, runtime, debugs);
+    add_interpreter(command, runtime, options, debugs);
     if (program[0] == '-') {
         add_word(command, "--");
     }
     add_word(command, program);
-    const cJSON *word = NULL;
-    cJSON_ArrayForEach(word, words) {
-        add_word(command, word->valuestring);
-    }
+    text_free(&path);
+    add_words(command, words);
     if (folder[0]) {
         cJSON_AddStringToObject(plan, "cwd", folder);
     }

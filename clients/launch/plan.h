@@ -8,7 +8,8 @@
 
 #include "dap/arguments.h"
 
-/* Reads `program`, `args`, `cwd`, `env`, `runtime` and `noDebug`. Gives NULL on a mistake. */
+/* Reads `program`, `args`, `cwd`, `env`, `runtime`, `runtimeArgs` and `noDebug`, in the form that
+ * launch/configuration.h gives them. Gives NULL on a mistake. */
 cJSON *plan_make(Arguments arguments);
 
 /* Appends the path of this program. */

@@ -76,7 +76,9 @@ bool split_location(char *text, int *line);
 
 /* values.c */
 CommandFunction command_print, command_set, command_locals, command_upvalues, command_globals,
-    command_coroutines, command_display, command_undisplay;
+    command_coroutines, command_registry, command_expand, command_more, command_display,
+    command_undisplay;
+void values_forget(Terminal *terminal);
 void values_show_returned(Terminal *terminal);
 void displays_show(Terminal *terminal);
 

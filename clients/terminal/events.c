@@ -30,6 +30,7 @@ void stop_show(Terminal *terminal, const cJSON *stop) {
     }
     terminal->thread = thread;
     terminal->phase = PHASE_STOPPED;
+    values_forget(terminal);
     terminal->has_stepped = strcmp(json_string(stop, "reason", ""), "step") == 0;
     if (!frame_select(terminal, 0)) {
         return;

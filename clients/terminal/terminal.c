@@ -168,6 +168,7 @@ static void terminal_free(Terminal *terminal) {
     cJSON_Delete(terminal->stops);
     cJSON_Delete(terminal->frame);
     cJSON_Delete(terminal->listed_source);
+    values_forget(terminal);
     cJSON_Delete(terminal->filters);
     cJSON_Delete(terminal->displays);
 }

@@ -49,6 +49,11 @@ typedef struct Terminal {
     cJSON *listed_source; /* Where `list` goes on. */
     int listed_line;
 
+    cJSON *rows;        /* Those with children that were shown at this stop, the latest first. */
+    int more_reference; /* Where `more` goes on, or 0. */
+    int more_start;
+    const char *more_indent;
+
     ARRAY(Breakpoint) breakpoints;
     int last_breakpoint;
     cJSON *filters;  /* The names of the error filters that are on. */

@@ -5,22 +5,25 @@
 #include "terminal/commands.h"
 
 enum {
-    /* Children that one command shows. Indexing reaches the others. */
+    /* Children that one command shows. */
     SHOWN_CHILDREN = 200,
     NUMBER_CAPACITY = 16,
 };
 
-static cJSON *children_arguments(const cJSON *parent, int first, int count) {
+static int reference_of(const cJSON *parent) {
+    return (int)json_integer(parent, "variablesReference", 0);
+}
+
+static cJSON *children_arguments(int reference, int first, int count) {
     cJSON *arguments = cJSON_CreateObject();
-    cJSON_AddNumberToObject(arguments, "variablesReference",
-                            (double)json_integer(parent, "variablesReference", 0));
+    cJSON_AddNumberToObject(arguments, "variablesReference", reference);
     cJSON_AddNumberToObject(arguments, "start", first);
     cJSON_AddNumberToObject(arguments, "count", count);
     return arguments;
 }
 
-static cJSON *request_children(Terminal *terminal, const cJSON *parent, int first, int count) {
-    return terminal_request(terminal, "variables", children_arguments(parent, first, count));
+static cJSON *request_children(Terminal *terminal, int reference, int first, int count) {
+    return terminal_request(terminal, "variables", children_arguments(reference, first, count));
 }
 
 static void show_variable(const char *indent, const cJSON *variable) {
@@ -28,23 +31,80 @@ static void show_variable(const char *indent, const cJSON *variable) {
     say(STYLE_PLAIN, " = %s\n", json_string(variable, "value", ""));
 }
 
+void values_forget(Terminal *terminal) {
+    cJSON_Delete(terminal->rows);
+    terminal->rows = NULL;
+    terminal->more_reference = 0;
+}
+
+static void remember_row(Terminal *terminal, const cJSON *row) {
+    if (reference_of(row) != 0) {
+        terminal->rows = terminal->rows ? terminal->rows : cJSON_CreateArray();
+        cJSON_InsertItemInArray(terminal->rows, 0, cJSON_Duplicate(row, true));
+    }
+}
+
 /* With no `indent`, numbers them. Gives how many there are, up to the limit. */
-static int show_children(Terminal *terminal, const cJSON *parent, const char *indent) {
-    cJSON *body = request_children(terminal, parent, 0, SHOWN_CHILDREN + 1);
+static int show_page(Terminal *terminal, int reference, int first, const char *indent) {
+    cJSON *body = request_children(terminal, reference, first, SHOWN_CHILDREN + 1);
+    terminal->more_reference = 0;
     int count = 0;
     const cJSON *child = NULL;
     cJSON_ArrayForEach(child, json_member(body, "variables")) {
         if (count++ == SHOWN_CHILDREN) {
-            say(STYLE_FAINT, "(More follow.)\n");
-        } else if (indent) {
+            say(STYLE_FAINT, "(Type more for the next ones.)\n");
+            terminal->more_reference = reference;
+            terminal->more_start = first + SHOWN_CHILDREN;
+            terminal->more_indent = indent;
+            break;
+        }
+        remember_row(terminal, child);
+        if (indent) {
             show_variable(indent, child);
         } else {
-            say(STYLE_NAME, "%-4d", count);
+            say(STYLE_NAME, "%-4d", first + count);
             say(STYLE_PLAIN, "%s\n", json_string(child, "value", ""));
         }
     }
     cJSON_Delete(body);
     return count;
+}
+
+static int show_children(Terminal *terminal, const cJSON *parent, const char *indent) {
+    return show_page(terminal, reference_of(parent), 0, indent);
+}
+
+void command_more(Terminal *terminal, char *argument) {
+    (void)argument;
+    if (terminal->more_reference == 0) {
+        say(STYLE_ERROR, "Nothing more follows.\n");
+    } else {
+        show_page(terminal, terminal->more_reference, terminal->more_start, terminal->more_indent);
+    }
+}
+
+/* The brackets of a name may be left out, and so may the function of a frame such as "#0 run". */
+static bool is_row_named(const cJSON *row, const char *typed) {
+    const char *name = json_string(row, "name", "");
+    size_t length = strlen(typed);
+    if (strncmp(name, typed, length) == 0) {
+        return !name[length] || (name[0] == '#' && name[length] == ' ');
+    }
+    return name[0] == '[' && strncmp(name + 1, typed, length) == 0 &&
+           strcmp(name + 1 + length, "]") == 0;
+}
+
+void command_expand(Terminal *terminal, char *argument) {
+    const cJSON *row = terminal->rows ? terminal->rows->child : NULL;
+    while (row && !is_row_named(row, argument)) {
+        row = row->next;
+    }
+    if (!row) {
+        say(STYLE_ERROR, "No row \"%s\" with anything in it has been shown at this stop.\n",
+            argument);
+    } else if (show_children(terminal, row, "  ") == 0) {
+        say(STYLE_PLAIN, "None.\n");
+    }
 }
 
 /* Gives the scope for the caller to delete, or NULL if the frame has none such. */
@@ -85,13 +145,18 @@ void command_globals(Terminal *terminal, char *argument) {
     show_scope(terminal, "Globals", "");
 }
 
+void command_registry(Terminal *terminal, char *argument) {
+    (void)argument;
+    show_scope(terminal, "Registry", "");
+}
+
 /* A coroutine's children are its frames, and theirs are its locals. */
 static void show_coroutine(Terminal *terminal, const cJSON *coroutine) {
     say(STYLE_PLAIN, "%s\n", json_string(coroutine, "value", ""));
     if (json_integer(coroutine, "variablesReference", 0) == 0) {
         return;
     }
-    cJSON *body = request_children(terminal, coroutine, 0, SHOWN_CHILDREN);
+    cJSON *body = request_children(terminal, reference_of(coroutine), 0, SHOWN_CHILDREN);
     const cJSON *frame = NULL;
     cJSON_ArrayForEach(frame, json_member(body, "variables")) {
         say(STYLE_NAME, "  %s ", json_string(frame, "name", ""));
@@ -109,7 +174,7 @@ void command_coroutines(Terminal *terminal, char *argument) {
         show_scope(terminal, "Coroutines", NULL);
     } else if (parse_number(argument, 0, &number)) {
         cJSON *scope = number > 0 ? find_scope(terminal, "Coroutines") : NULL;
-        cJSON *body = scope ? request_children(terminal, scope, number - 1, 1) : NULL;
+        cJSON *body = scope ? request_children(terminal, reference_of(scope), number - 1, 1) : NULL;
         const cJSON *coroutine = cJSON_GetArrayItem(json_member(body, "variables"), 0);
         if (coroutine) {
             show_coroutine(terminal, coroutine);
@@ -125,7 +190,8 @@ void values_show_returned(Terminal *terminal) {
     static const char NAME[] = "[return value";
     cJSON *scope = terminal->has_stepped ? find_scope(terminal, "Locals") : NULL;
     cJSON *body =
-        scope ? terminal_try(terminal, "variables", children_arguments(scope, 0, 0)) : NULL;
+        scope ? terminal_try(terminal, "variables", children_arguments(reference_of(scope), 0, 0))
+              : NULL;
     int count = 0;
     const cJSON *variable = NULL;
     cJSON_ArrayForEach(variable, json_member(body, "variables")) {

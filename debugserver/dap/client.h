@@ -9,6 +9,7 @@
 #include "core/common/debuggee.h"
 #include "dap/server.h"
 #include "dap/sources.h"
+#include "text/legacy.h"
 
 typedef struct Request Request;
 
@@ -24,11 +25,14 @@ struct Client {
     atomic_int line_offset; /* What to add to a line counted from 1 to get the client's: 0 or -1. */
     atomic_int column_offset;
     atomic_bool pages_variables;
+    atomic_bool labels_pages_from_zero;
+    atomic_bool takes_types;
     atomic_bool takes_invalidated_events;
 
     /* The server's lock guards the rest. */
     SourceStyle source_style;
     bool shows_raw_values;
+    Encoding encoding;
     bool stops_on_entry;
     bool is_attached;
     bool is_configured; /* It has sent configurationDone. */

@@ -341,8 +341,8 @@ static bool find_row(Request *request) {
     }
     request->row = row;
     return engine_may_have(row->needs) ||
-           request_fail(request, "a stock Lua cannot do '%s': run the program on moonstep",
-                        command);
+           request_fail(request, "a stock Lua cannot %s: run the program on moonstep",
+                        request_purpose(row));
 }
 
 static bool find_arguments(Request *request) {
@@ -389,7 +389,7 @@ static void call_handler(void *argument) {
 
 bool dispatch_run(Request *request) {
     if (!engine_has(target_engine(request->target), request->row->needs)) {
-        return request_fail(request, "this Lua state cannot do '%s'", request->row->command);
+        return request_fail(request, "this Lua state cannot %s", request_purpose(request->row));
     }
     request->state = request->target->state;
     return state_protect(request->state, call_handler, request, &request->error) &&

@@ -1,5 +1,5 @@
 /* The requests that run or complete the user's text. */
-#include <limits.h>
+#include <ctype.h>
 #include <string.h>
 
 #include "dap/handlers.h"
@@ -40,7 +40,10 @@ bool handle_evaluate(Request *request) {
     }
     ValueView result =
         inspector_evaluate(state_inspector(request->state), &query, add_exact_result, request);
-    values_add(request->body, "result", &result);
+    values_add(request->client, request->body, "result", &result);
+    if (result.is_lazy) {
+        cJSON_AddTrueToObject(cJSON_AddObjectToObject(request->body, "presentationHint"), "lazy");
+    }
     return !request_has_failed(request);
 }
 
@@ -51,7 +54,7 @@ bool handle_set_expression(Request *request) {
         return false;
     }
     ValueView value = inspector_assign(state_inspector(request->state), &query, expression);
-    values_add(request->body, "value", &value);
+    values_add(request->client, request->body, "value", &value);
     request->after_response = values_invalidate;
     return true;
 }
@@ -83,20 +86,44 @@ static int measure(const char *start, const char *end, ColumnUnit unit) {
     return width;
 }
 
-/* The cursor is nearly always at the end of the line, which gives the unit away. */
+/* Gives NULL if the column is past the end or inside a character. */
+static const char *find_column(const char *line, const char *end, int column, ColumnUnit unit) {
+    for (; line < end && column >= width_of(*line, unit); line++) {
+        column -= width_of(*line, unit);
+    }
+    return column == 0 ? line : NULL;
+}
+
+static bool is_path_byte(char byte) {
+    return isalnum((unsigned char)byte) || byte == '_' || byte == '.' || byte == ':';
+}
+
+static bool ends_path(const char *line, const char *cursor) {
+    const char *start = cursor;
+    while (start > line && is_path_byte(start[-1])) {
+        start--;
+    }
+    return start < cursor && !isdigit((unsigned char)*start) && !is_path_byte(*cursor);
+}
+
+/* The cursor is nearly always at the end of a path, which gives the unit away. The protocol's own
+ * unit is tried first. */
 static const char *find_cursor(const char *line, int column, ColumnUnit *unit) {
     const char *end = line + strcspn(line, "\r\n");
     for (*unit = UNIT_UTF16; *unit <= UNIT_CHARACTER; ++*unit) {
-        if (measure(line, end, *unit) == column) {
-            return end;
+        const char *cursor = find_column(line, end, column, *unit);
+        if (cursor && ends_path(line, cursor)) {
+            return cursor;
+        }
+    }
+    for (*unit = UNIT_UTF16; *unit <= UNIT_CHARACTER; ++*unit) {
+        const char *cursor = find_column(line, end, column, *unit);
+        if (cursor) {
+            return cursor;
         }
     }
     *unit = UNIT_UTF16;
-    const char *cursor = line;
-    for (; cursor < end && column >= width_of(*cursor, *unit); cursor++) {
-        column -= width_of(*cursor, *unit);
-    }
-    return cursor;
+    return column < 0 ? line : end;
 }
 
 static const char *find_line(const char *text, int line) {
@@ -121,7 +148,7 @@ static void add_completion(void *context, const char *prefix, const char *name, 
     cJSON_AddStringToObject(target, "type", kind);
     json_add_integer(target, "start",
                      measure(line->start, prefix, line->unit) + line->first_column);
-    json_add_integer(target, "length", (int)(line->cursor - prefix));
+    json_add_integer(target, "length", measure(prefix, line->cursor, line->unit));
 }
 
 bool handle_completions(Request *request) {

@@ -163,9 +163,17 @@ static void on_output(void *context, Location location, bool is_error, const cha
     Server *server = ((Target *)context)->server;
     server_lock(server);
     Client *client = server->mirrors_output ? client_retain(server->client) : NULL;
+    Encoding encoding = client ? client->encoding : (Encoding){0};
     server_unlock(server);
     if (client) {
+        Text decoded = {0};
+        if (encoding.name[0]) {
+            text_append_decoded(&decoded, &encoding, bytes, length);
+            bytes = text_string(&decoded);
+            length = decoded.length;
+        }
         client_send_output(client, is_error ? "stderr" : "stdout", location, bytes, length);
+        text_free(&decoded);
     }
     client_release(client);
 }

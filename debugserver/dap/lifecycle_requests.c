@@ -60,6 +60,11 @@ bool handle_initialize(Request *request) {
     client->line_offset = lines_from_one ? 0 : -1;
     client->column_offset = columns_from_one ? 0 : -1;
     client->pages_variables = json_is_true(request->arguments, "supportsVariablePaging");
+    /* VS Code calls the page of items 101 to 200 [100..199]. Others use its id too, but they lose
+     * nothing by getting our ranges. */
+    client->labels_pages_from_zero =
+        strcmp(json_string(request->arguments, "clientID", ""), "vscode") == 0;
+    client->takes_types = json_is_true(request->arguments, "supportsVariableType");
     client->takes_invalidated_events = json_is_true(request->arguments, "supportsInvalidatedEvent");
     client->source_style = dap_sources_style(request->arguments);
     server_unlock(request->server);
@@ -112,6 +117,7 @@ typedef struct AttachOptions {
     bool has_launched;
     bool shows_raw_values;
     bool mirrors_output;
+    Encoding encoding;
     double stop_timeout;
     int history_megabytes; /* 0 to leave recording as it is. */
 } AttachOptions;
@@ -124,6 +130,10 @@ static AttachOptions read_attach_options(Request *request) {
     options.shows_raw_values = argument_boolean(arguments, "rawValues", false);
     options.mirrors_output = argument_boolean(arguments, "mirrorOutput", true);
     options.stop_timeout = read_stop_timeout(arguments);
+    const char *encoding = argument_string(arguments, "encoding", "");
+    if (!arguments_failed(arguments)) {
+        encoding_choose(&options.encoding, encoding, arguments.error);
+    }
     int megabytes = request_history_megabytes(request);
     options.history_megabytes = argument_boolean(arguments, "record", false) ? megabytes : 0;
     return options;
@@ -136,6 +146,7 @@ static void apply_attach_options(Request *request, const AttachOptions *options)
     client->stops_on_entry = options->stops_on_entry;
     client->has_launched = options->has_launched;
     client->shows_raw_values = options->shows_raw_values;
+    client->encoding = options->encoding;
     client->stop_timeout = options->stop_timeout;
     server->mirrors_output = options->mirrors_output;
     bool names_limit = argument_is_present(request_arguments(request), "recordLimit");

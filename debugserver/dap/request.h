@@ -92,6 +92,9 @@ typedef struct Capability {
 extern const RequestRow request_table[];
 extern const Capability request_refinements[];
 
+/* What the user wants from a request that needs a feature, as in "step backwards". */
+const char *request_purpose(const RequestRow *row);
+
 /* Typed readers of the arguments. After a mistake, the handler just returns false. */
 static inline Arguments request_arguments(Request *request) {
     return (Arguments){request->arguments, &request->error};

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "dap/handlers.h"
 
 /* clang-format off */
@@ -68,3 +70,25 @@ const Capability request_refinements[] = {
     {"supportsSteppingGranularity", FEATURE_INSTRUCTIONS},
     {0},
 };
+
+const char *request_purpose(const RequestRow *row) {
+    static const char *const purposes[][2] = {
+        {"dataBreakpointInfo", "stop when a value changes"},
+        {"setDataBreakpoints", "stop when a value changes"},
+        {"moonstep/record", "record"},
+        {"stepBack", "step backwards"},
+        {"reverseContinue", "run backwards"},
+        {"restartFrame", "restart a function"},
+        {"gotoTargets", "jump to another line"},
+        {"goto", "jump to another line"},
+        {"stepInTargets", "choose a call to step into"},
+        {"disassemble", "show instructions"},
+        {"setInstructionBreakpoints", "stop at an instruction"},
+    };
+    for (size_t index = 0; index < COUNT_OF(purposes); index++) {
+        if (strcmp(row->command, purposes[index][0]) == 0) {
+            return purposes[index][1];
+        }
+    }
+    return "do that";
+}

@@ -114,6 +114,7 @@ static StateSettings read_settings(const Target *target) {
         .is_listening = server->is_listening,
         .was_awaited = client->was_awaited,
         .shows_raw_values = client->shows_raw_values,
+        .encoding = client->encoding,
         .rebinds = client->rebind_at > target->settings_applied,
         .surveys = client->survey_at > target->settings_applied,
         .history_megabytes = client->history_megabytes,

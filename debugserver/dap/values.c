@@ -5,19 +5,25 @@
 
 #include "text/encoding.h"
 
+enum {
+    /* VS Code makes pages of any more indexed children that are announced. */
+    CLIENT_PAGE_SIZE = 100,
+};
+
 ValueFormat values_read_format(Request *request) {
     Arguments arguments = request_arguments(request);
     return (ValueFormat){argument_boolean(argument_object(arguments, "format"), "hex", false),
                          argument_boolean(arguments, "exact", false)};
 }
 
-void values_add(cJSON *object, const char *member, const ValueView *value) {
+void values_add(const Client *client, cJSON *object, const char *member, const ValueView *value) {
     cJSON_AddStringToObject(object, member, value->text);
-    if (value->type) {
+    if (value->type && client->takes_types) {
         cJSON_AddStringToObject(object, "type", value->type);
     }
     json_add_integer(object, "variablesReference", value->has_children ? value->reference : 0);
-    if (value->has_counts) {
+    bool is_mislabelled = client->labels_pages_from_zero && value->indexed_count > CLIENT_PAGE_SIZE;
+    if (value->has_counts && !is_mislabelled) {
         json_add_integer(object, "indexedVariables", value->indexed_count);
         json_add_integer(object, "namedVariables", value->named_count);
     }

@@ -8,7 +8,7 @@
 ValueFormat values_read_format(Request *request);
 
 /* Adds the value's text as `member`, with its type and references. */
-void values_add(cJSON *object, const char *member, const ValueView *value);
+void values_add(const Client *client, cJSON *object, const char *member, const ValueView *value);
 
 /* Fills an empty object. When memory is short it fails the request. */
 void values_fill_exact(Request *request, cJSON *object, const ExactValue *value);

@@ -32,7 +32,7 @@ static void add_hint(cJSON *variable, const ChildView *child) {
     if (child->is_virtual) {
         cJSON_AddStringToObject(hint, "kind", "virtual");
     }
-    if (child->is_lazy) {
+    if (child->value.is_lazy) {
         cJSON_AddTrueToObject(hint, "lazy");
     }
 }
@@ -41,7 +41,7 @@ static void add_child(void *context, const ChildView *child) {
     Request *request = context;
     cJSON *variable = json_append_object(request->list);
     cJSON_AddStringToObject(variable, "name", child->name);
-    values_add(variable, "value", &child->value);
+    values_add(request->client, variable, "value", &child->value);
     if (child->path[0]) {
         cJSON_AddStringToObject(variable, "evaluateName", child->path);
     }
@@ -83,7 +83,8 @@ bool handle_variables(Request *request) {
     bool can_page = request->client->pages_variables;
     bool has_asked = query.window.count > 0 || query.format.is_exact ||
                      (can_page && argument_is_present(arguments, "count"));
-    query.paging = has_asked ? PAGING_ASKED : can_page ? PAGING_ABLE : PAGING_NONE;
+    bool is_able = can_page && !request->client->labels_pages_from_zero;
+    query.paging = has_asked ? PAGING_ASKED : is_able ? PAGING_ABLE : PAGING_NONE;
     request->list = cJSON_AddArrayToObject(request->body, "variables");
     inspector_list_children(state_inspector(request->state), &query, add_child, request);
     return !request_has_failed(request);
@@ -100,7 +101,7 @@ bool handle_set_variable(Request *request) {
     }
     ValueView value =
         inspector_set_child(state_inspector(request->state), reference, name, expression, format);
-    values_add(request->body, "value", &value);
+    values_add(request->client, request->body, "value", &value);
     request->after_response = values_invalidate;
     return true;
 }

@@ -5,6 +5,7 @@ platform_sources = files(
   'attach.c',
   'base64.c',
   'c_locale.c',
+  'charset.c',
   'child.c',
   'environment.c',
   'files.c',

@@ -132,6 +132,10 @@ void text_append_printable(Text *text, const char *bytes, size_t length) {
     append_escaped(text, bytes, length, ESCAPE_CONTROLS);
 }
 
+void text_append_escaped(Text *text, const char *bytes, size_t length) {
+    append_escaped(text, bytes, length, ESCAPE_QUOTED);
+}
+
 void text_append_quoted(Text *text, const char *bytes, size_t length) {
     text_append_string(text, "\"");
     append_escaped(text, bytes, length, ESCAPE_QUOTED);

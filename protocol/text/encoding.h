@@ -16,9 +16,6 @@ size_t utf8_character_length(const char *bytes, size_t length);
 size_t utf8_valid_length(const char *bytes, size_t length);
 
 static inline bool utf8_is_valid(const char *bytes, size_t length) {
-
-    /* The same, and without NUL, so that a C or JSON string holds the bytes as they are. */
-    bool utf8_is_plain_text(const char *bytes, size_t length);
     return utf8_valid_length(bytes, length) == length;
 }
 
@@ -52,6 +49,9 @@ void text_append_printable(Text *text, const char *bytes, size_t length);
 /* For values: one line in double quotes that reads back as exactly these bytes. It also writes
  * \" \\ \n \r and \t. */
 void text_append_quoted(Text *text, const char *bytes, size_t length);
+
+/* The same without the quotes. */
+void text_append_escaped(Text *text, const char *bytes, size_t length);
 
 void text_append_base64(Text *text, const void *bytes, size_t length);
 

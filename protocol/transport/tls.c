@@ -13,6 +13,7 @@
     EACH(BIO_ctrl_pending) EACH(BIO_new) EACH(BIO_read) EACH(BIO_s_mem) EACH(BIO_write) \
     EACH(ERR_clear_error) EACH(ERR_peek_error) EACH(ERR_reason_error_string) \
     EACH(OPENSSL_init_ssl) EACH(SHA256) EACH(TLS_method) EACH(SSL_CIPHER_find) \
+    EACH(SSL_CTX_get_options) \
     EACH(SSL_CTX_ctrl) EACH(SSL_CTX_new) EACH(SSL_CTX_set_ciphersuites) \
     EACH(SSL_CTX_set_num_tickets) EACH(SSL_CTX_set_psk_find_session_callback) \
     EACH(SSL_CTX_set_psk_use_session_callback) EACH(SSL_SESSION_free) EACH(SSL_SESSION_new) \
@@ -98,13 +99,26 @@ static void make_context(void) {
     }
 }
 
+/* The system's configuration has been applied to the context. */
+static bool is_version_allowed(void) {
+    long highest = openssl.SSL_CTX_get_max_proto_version(shared_context);
+    return (highest == 0 || highest >= TLS1_3_VERSION) &&
+           !(openssl.SSL_CTX_get_options(shared_context) & SSL_OP_NO_TLSv1_3);
+}
+
 bool tls_prepare(Text *error) {
     static uv_once_t once = UV_ONCE_INIT;
     uv_once(&once, make_context);
     if (!shared_context) {
         text_format(error, "a token needs OpenSSL, and %s could not be loaded", library_name);
+        return false;
     }
-    return shared_context != NULL;
+    if (!is_version_allowed()) {
+        text_append_string(error, "a token needs TLS 1.3, which OpenSSL's configuration forbids: "
+                                  "see MaxProtocol and Protocol in openssl.cnf");
+        return false;
+    }
+    return true;
 }
 
 bool tls_starts_with(char byte) {

@@ -9,6 +9,7 @@ import { runCli } from "./cli";
 export interface Configuration extends vscode.DebugConfiguration {
   program?: string;
   cwd?: string;
+  workspaceFolder?: string;
   host?: string;
   port?: number | string;
   pid?: number | string;
@@ -67,17 +68,12 @@ export const configurationProvider: vscode.DebugConfigurationProvider = {
     }
     const { request, program, port, pid } = configuration;
     const programFolder = program && isAbsolute(program) ? dirname(program) : undefined;
-    configuration.cwd ??= folder?.uri.fsPath ?? programFolder;
+    configuration.workspaceFolder = folder?.uri.fsPath ?? programFolder;
+    configuration.cwd ??= configuration.workspaceFolder;
     if (request === "attach" && port === undefined && pid === undefined) {
       configuration.pid = await pickProcess();
       if (configuration.pid === undefined) {
         return undefined;
-      }
-    }
-    // A variable always gives text.
-    for (const name of ["port", "pid"] as const) {
-      if (/^\d+$/.test(String(configuration[name]))) {
-        configuration[name] = Number(configuration[name]);
       }
     }
     return configuration;

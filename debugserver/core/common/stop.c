@@ -2,14 +2,6 @@
 
 #include <assert.h>
 
-#include "engine/compat/compat.h"
-#include "text/encoding.h"
-
-enum {
-    /* Editors show an error in a small panel. The variables view has all of it. */
-    ERROR_TEXT_LIMIT = 4096,
-};
-
 void stop_add_breakpoint(Stop *stop, const Breakpoint *breakpoint) {
     static const StopReason reasons[] = {
         [BREAKPOINT_SOURCE] = STOP_BREAKPOINT,
@@ -22,18 +14,6 @@ void stop_add_breakpoint(Stop *stop, const Breakpoint *breakpoint) {
         stop->reason = reasons[breakpoint->setting.kind];
     }
     (void)ARRAY_PUSH(&stop->breakpoint_ids, breakpoint->id);
-}
-
-void stop_describe_error(const Stop *stop, Text *text) {
-    assert(stop->error_index != 0);
-    lua_State *thread = stop->top.thread;
-    if (lua_type(thread, stop->error_index) != LUA_TSTRING) {
-        text_format(text, "(error object is a %s value)", luaL_typename(thread, stop->error_index));
-        return;
-    }
-    size_t length;
-    const char *message = lua_tolstring(thread, stop->error_index, &length);
-    text_append_utf8(text, message, utf8_prefix_length(message, length, ERROR_TEXT_LIMIT));
 }
 
 void stop_free(Stop *stop) {

@@ -38,9 +38,6 @@ typedef struct Stop {
 /* The first breakpoint to be added gives the stop its reason. */
 void stop_add_breakpoint(Stop *stop, const Breakpoint *breakpoint);
 
-/* Appends the stop's error. It runs no metamethod, and allocates nothing in the state. */
-void stop_describe_error(const Stop *stop, Text *text);
-
 void stop_free(Stop *stop);
 
 #endif

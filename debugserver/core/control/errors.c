@@ -1,5 +1,6 @@
 #include "core/control/errors.h"
 
+#include "core/evaluate/error_text.h"
 #include "engine/compat/compat.h"
 
 /* ---- Who will catch it ---- */
@@ -68,12 +69,13 @@ static FilterId find_firing_filter(const Bindings *bindings, unsigned covering, 
     return firing;
 }
 
-static void log_survived_error(const Debuggee *debuggee, FilterId filter, const Stop *stop) {
+static void log_survived_error(const Errors *errors, FilterId filter, const Stop *stop) {
+    const Debuggee *debuggee = errors->debuggee;
     if (!debuggee->frontend->admits_error(debuggee->context)) {
         return;
     }
     Text error = {0};
-    stop_describe_error(stop, &error);
+    error_text_append_raised(errors->bindings->evaluator, stop, &error);
     debuggee_notify(debuggee, location_of_place(debuggee_place(debuggee, stop->top)),
                     "Not stopping for an error, since the filter '%s' is off: %s",
                     filters[filter].name, text_string(&error));
@@ -108,7 +110,7 @@ bool errors_check(Errors *errors, const Event *event, Stop *stop) {
     }
     if (!covering) {
         errors->is_shown = is_raised;
-        log_survived_error(errors->debuggee, narrowest, stop);
+        log_survived_error(errors, narrowest, stop);
         return false;
     }
     stop->filter = find_firing_filter(errors->bindings, covering, stop);
@@ -117,6 +119,6 @@ bool errors_check(Errors *errors, const Event *event, Stop *stop) {
     }
     errors->is_shown = is_raised;
     stop->reason = STOP_ERROR;
-    stop_describe_error(stop, &stop->text);
+    error_text_append_raised(errors->bindings->evaluator, stop, &stop->text);
     return true;
 }

@@ -1,13 +1,18 @@
 #include "core/evaluate/cdata.h"
 
+#include <limits.h>
+#include <math.h>
 #include <string.h>
 
+#include "engine/compat/ffi_type.h"
 #include "platform/readable.h"
 #include "text/array.h"
 
 enum {
-    /* No scalar is larger. */
-    SCALAR_SIZE_LIMIT = 16,
+    /* Of the characters that a pointer leads to, since they may have no end. */
+    TEXT_LIMIT = 4096,
+    /* Memory is readable or not in pieces that are multiples of this. */
+    TEXT_PIECE_SIZE = 64,
 };
 
 static bool is_cdata(lua_State *thread, int index) {
@@ -57,42 +62,119 @@ bool cdata_is_dangling(lua_State *thread, int index) {
            !memory_is_readable(address, 1);
 }
 
-static bool is_pointer_to_record(const char *name) {
-    const char *star = strchr(name, '*');
-    return (strstr(name, "struct ") || strstr(name, "union ")) && star && !strpbrk(star + 1, "*&(");
+/* The memory that indexing a value reads. */
+typedef struct Region {
+    FfiKind kind; /* A pointer, an array, a record, or something that has no members. */
+    uintptr_t address;
+    size_t size;     /* Of an array. */
+    FfiType element; /* A record is its own. */
+} Region;
+
+static bool is_readable(uintptr_t address, size_t size) {
+    return memory_is_readable((const void *)address, size ? size : 1); /* NOLINT(*-int-to-ptr) */
 }
 
-/* Indexing a pointer to a record only makes a reference, and ffi.sizeof sees through that. */
-static bool can_read_field(lua_State *thread, int object, const char *type_name) {
-    const void *address;
-    if (!cdata_is_pointer(thread, object, &address)) {
-        return true;
+static Region find_region(lua_State *thread, int index) {
+    FfiType type = ffi_type_of(thread, index);
+    Region region = {.address = (uintptr_t)lua_topointer(thread, index)};
+    if (type.kind == FFI_POINTER || type.kind == FFI_REFERENCE) {
+        /* A declaration can make a pointer narrower than the machine's. */
+        if (type.size != sizeof region.address) {
+            return region;
+        }
+        memcpy(&region.address, lua_topointer(thread, index), sizeof region.address);
     }
-    if (!memory_is_readable(address, 1)) {
+    if (type.kind == FFI_REFERENCE) {
+        type = ffi_type_find(thread, type.target);
+        /* Indexing would follow a second pointer. */
+        if (type.kind == FFI_POINTER) {
+            return region;
+        }
+    }
+    bool has_elements = type.kind == FFI_POINTER || type.kind == FFI_ARRAY;
+    region.kind = type.kind;
+    region.size = type.size;
+    region.element = has_elements ? ffi_type_find(thread, type.target) : type;
+    return region;
+}
+
+static bool has_fields(const Region *region) {
+    return region->kind != FFI_ARRAY && region->element.kind == FFI_RECORD;
+}
+
+CdataContents cdata_examine(lua_State *thread, int index) {
+    Region region = find_region(thread, index);
+    size_t size = region.element.size;
+    if (size == 0 || !is_readable(region.address, size)) {
+        return (CdataContents){0};
+    }
+    if (has_fields(&region)) {
+        return (CdataContents){.record = region.element.id};
+    }
+    size_t count = region.kind == FFI_ARRAY ? region.size / size : region.kind == FFI_POINTER;
+    return (CdataContents){.element_count = count < INT_MAX / 2 ? (int)count : INT_MAX / 2,
+                           .is_text = count > 0 && region.element.kind == FFI_CHARACTER};
+}
+
+/* Any other name goes to the metatype, whose code is judged as it runs. Reading a field that is a
+ * reference follows it. */
+static bool can_read_field(lua_State *thread, const Region *region, int key) {
+    ffi_type_push_fields(thread, region->element.id);
+    lua_pushvalue(thread, key);
+    lua_rawget(thread, -2);
+    bool can_read = lua_isnil(thread, -1) || is_readable(region->address, region->element.size);
+    if (can_read && lua_isnumber(thread, -1)) {
+        uintptr_t slot = region->address + (uintptr_t)lua_tointeger(thread, -1);
+        can_read = is_readable(*(const uintptr_t *)slot, sizeof slot); /* NOLINT(*-int-to-ptr) */
+    }
+    lua_pop(thread, 2);
+    return can_read;
+}
+
+static bool can_read_element(const Region *region, double number) {
+    size_t size = region->element.size;
+    return fabs(number) <= 0x1p53 &&
+           is_readable(region->address + (uintptr_t)(int64_t)number * size, size);
+}
+
+static Verdict judge_index(lua_State *thread, int object, int key) {
+    Region region = find_region(thread, object);
+    int key_type = lua_type(thread, key);
+    if (region.kind == FFI_UNKNOWN || key_type == COMPAT_TYPE_CDATA) {
+        return VERDICT_UNKNOWN;
+    }
+    bool can_read = true;
+    if (key_type == LUA_TSTRING && has_fields(&region)) {
+        can_read = can_read_field(thread, &region, key);
+    } else if (key_type == LUA_TNUMBER &&
+               (region.kind == FFI_POINTER || region.kind == FFI_ARRAY)) {
+        can_read = can_read_element(&region, lua_tonumber(thread, key));
+    }
+    return can_read ? VERDICT_HARMLESS : VERDICT_BAD_POINTER;
+}
+
+bool cdata_push_member(lua_State *thread, int index) {
+    if (judge_index(thread, index, lua_gettop(thread)) != VERDICT_HARMLESS) {
+        lua_pushnil(thread);
         return false;
     }
-    lua_pushvalue(thread, object);
-    if (is_pointer_to_record(type_name)) {
-        lua_pushinteger(thread, 0);
-        lua_gettable(thread, -2);
-    }
-    apply(thread, "sizeof");
-    return lua_tointeger(thread, -1) > 0 &&
-           memory_is_readable(address, (size_t)lua_tointeger(thread, -1));
+    lua_pushvalue(thread, -1);
+    lua_gettable(thread, index);
+    return true;
 }
 
-/* The FFI's own addition finds the element without reading it. */
-static bool can_read_element(lua_State *thread, int object, const char *type_name) {
-    if (!strpbrk(type_name, "*[")) {
-        return true;
+void cdata_push_text(lua_State *thread, int index) {
+    Region region = find_region(thread, index);
+    const char *start = (const char *)region.address; /* NOLINT(*-int-to-ptr) */
+    size_t limit = region.kind == FFI_ARRAY && region.size < TEXT_LIMIT ? region.size : TEXT_LIMIT;
+    size_t length = 0;
+    for (; length < limit; length++) {
+        bool starts_piece = length == 0 || (region.address + length) % TEXT_PIECE_SIZE == 0;
+        if ((starts_piece && !is_readable(region.address + length, 1)) || !start[length]) {
+            break;
+        }
     }
-    luaL_getmetafield(thread, object, "__add");
-    lua_pushvalue(thread, object);
-    lua_pushvalue(thread, object + 1);
-    lua_call(thread, 2, 1);
-    const void *address;
-    return is_cdata(thread, -1) && cdata_is_pointer(thread, -1, &address) &&
-           memory_is_readable(address, SCALAR_SIZE_LIMIT);
+    lua_pushlstring(thread, start, length);
 }
 
 static bool is_metamethod(lua_State *thread, int function, int object, const char *name) {
@@ -104,26 +186,31 @@ static bool is_metamethod(lua_State *thread, int function, int object, const cha
     return is_same;
 }
 
-bool cdata_is_harmless_call(lua_State *thread, int function, int first) {
+Verdict cdata_judge_call(lua_State *thread, int function, int first) {
     static const char *const operators[] = {"__tostring", "__eq",  "__lt",    "__le",  "__add",
                                             "__sub",      "__mul", "__div",   "__mod", "__pow",
                                             "__unm",      "__len", "__concat"};
     int object = is_cdata(thread, first) ? first : first + 1;
     if (!is_cdata(thread, object) ||
         compat_push_library_field(thread, "ffi", "typeof") == LUA_TNIL) {
-        return false;
+        return VERDICT_UNKNOWN;
     }
     for (size_t index = 0; index < COUNT_OF(operators); index++) {
         if (is_metamethod(thread, function, object, operators[index])) {
-            return true;
+            return VERDICT_HARMLESS;
         }
     }
-    if (object != first || !is_metamethod(thread, function, object, "__index")) {
-        return false;
+    if (object != first) {
+        return VERDICT_UNKNOWN;
     }
-    const char *type_name = cdata_push_type_name(thread, object);
-    int key_type = lua_type(thread, object + 1);
-    return key_type == LUA_TSTRING
-               ? can_read_field(thread, object, type_name)
-               : key_type == LUA_TNUMBER && can_read_element(thread, object, type_name);
+    if (is_metamethod(thread, function, object, "__index")) {
+        return judge_index(thread, object, object + 1);
+    }
+    bool is_empty = lua_isnumber(thread, object + 1) && lua_tonumber(thread, object + 1) == 0;
+    compat_push_library_field(thread, "ffi", "string");
+    bool is_bad = lua_rawequal(thread, function, -1)
+                      ? !is_empty && cdata_is_dangling(thread, object)
+                      : is_metamethod(thread, function, object, "__newindex") &&
+                            judge_index(thread, object, object + 1) == VERDICT_BAD_POINTER;
+    return is_bad ? VERDICT_BAD_POINTER : VERDICT_UNKNOWN;
 }

@@ -5,7 +5,7 @@
 #ifndef MOONSTEP_CORE_EVALUATE_CDATA_H
 #define MOONSTEP_CORE_EVALUATE_CDATA_H
 
-#include "engine/compat/compat.h"
+#include "core/evaluate/harmless.h"
 
 /* Pushes the name of the value's C type, such as "struct point *". It runs none of the program's
  * code. */
@@ -17,8 +17,24 @@ bool cdata_is_pointer(lua_State *thread, int index, const void **address);
 /* Whether the value is a pointer to memory that cannot be read. */
 bool cdata_is_dangling(lua_State *thread, int index);
 
-/* Whether the function is one of the FFI's metamethods, and only reads memory that can be read when
- * it is given the two values from `first` on. */
-bool cdata_is_harmless_call(lua_State *thread, int function, int first);
+/* What a value holds or points to. It is empty if that memory cannot be read. */
+typedef struct CdataContents {
+    int record;        /* The id of its type, if it has fields. */
+    int element_count; /* A pointer does not say how many there are, and so has one. */
+    bool is_text;      /* The elements are characters. */
+} CdataContents;
+
+CdataContents cdata_examine(lua_State *thread, int index);
+
+/* Pushes the field or element that has the key on top of the stack. Gives false and pushes nil if
+ * it cannot be read. */
+bool cdata_push_member(lua_State *thread, int index);
+
+/* Pushes the characters before the first NUL, as far as they belong to the value and can be read.
+ */
+void cdata_push_text(lua_State *thread, int index);
+
+/* Judges a call of one of the FFI's functions or metamethods, with the values from `first` on. */
+Verdict cdata_judge_call(lua_State *thread, int function, int first);
 
 #endif

@@ -135,10 +135,11 @@ static int describe_protected(lua_State *thread) {
     return 0;
 }
 
-static void append_string(Text *text, lua_State *thread) {
+static void append_string(Text *text, const Encoding *encoding, lua_State *thread) {
     size_t length;
     const char *bytes = lua_tolstring(thread, -1, &length);
-    text_append_utf8(text, bytes, utf8_prefix_length(bytes, length, LOGGED_STRING_LIMIT));
+    text_append_decoded(text, encoding, bytes,
+                        encoding_prefix_length(encoding, bytes, length, LOGGED_STRING_LIMIT));
     if (length > LOGGED_STRING_LIMIT) {
         text_format(text, "… (%zu bytes)", length);
     }
@@ -148,7 +149,7 @@ static void append_string(Text *text, lua_State *thread) {
 static void describe(Condition *condition, lua_State *thread, bool is_error) {
     Text *text = &condition->text;
     if (!is_error && lua_type(thread, -1) == LUA_TSTRING) {
-        append_string(text, thread);
+        append_string(text, &condition->evaluator->encoding, thread);
         return;
     }
     lua_State *spare = condition->evaluator->debuggee->spare_thread;

@@ -4,19 +4,20 @@
 
 #include <string.h>
 
-#include "core/evaluate/preview.h"
+#include "core/evaluate/console_locals.h"
+#include "core/evaluate/error_text.h"
+#include "core/evaluate/literals.h"
 #include "core/evaluate/read_only.h"
 #include "core/evaluate/variable.h"
 #include "syntax/tokens.h"
 #include "text/array.h"
-#include "text/encoding.h"
 
 enum {
     /* Editors evaluate watches and hovers unasked, and offer no way to cancel them. */
     EXPRESSION_MILLISECONDS = 3000,
     HOVER_INSTRUCTIONS = 1000 * 1000,
-    /* Bytes of an error message that a response quotes. */
-    ERROR_MESSAGE_LIMIT = 2048,
+    /* Of the trial that looks for a bad pointer. */
+    TRIAL_INSTRUCTIONS = 10 * 1000,
 };
 
 #define VARIABLES_UPVALUE lua_upvalueindex(1)
@@ -26,11 +27,13 @@ typedef struct Evaluation {
     const Debuggee *debuggee;
     lua_State *thread;
     const char *text;
+    EvaluationMode mode;
     Activation *activation; /* NULL among the globals. */
 
     /* Stack slots. */
     int environment;
-    int variables; /* From each name that is not a global to its Variable. */
+    int console_locals;
+    int variables; /* From each name that is not a global to its Variable or console closure. */
     int proxy;
 } Evaluation;
 
@@ -42,10 +45,22 @@ static Variable *proxy_variable(lua_State *thread) {
     return variable;
 }
 
+static bool push_console_closure(lua_State *thread) {
+    lua_pushvalue(thread, 2);
+    lua_rawget(thread, VARIABLES_UPVALUE);
+    if (lua_isfunction(thread, -1)) {
+        return true;
+    }
+    lua_pop(thread, 1);
+    return false;
+}
+
 static int proxy_index(lua_State *thread) {
     Variable *variable = proxy_variable(thread);
     if (variable) {
         variable_push(variable, thread, lua_tostring(thread, 2));
+    } else if (push_console_closure(thread)) {
+        lua_call(thread, 0, 1);
     } else {
         lua_gettable(thread, ENVIRONMENT_UPVALUE);
     }
@@ -56,10 +71,32 @@ static int proxy_assign(lua_State *thread) {
     Variable *variable = proxy_variable(thread);
     if (variable) {
         variable_set(variable, thread, lua_tostring(thread, 2));
+    } else if (push_console_closure(thread)) {
+        lua_insert(thread, -2);
+        console_locals_set(thread, lua_tostring(thread, 2));
     } else {
         lua_settable(thread, ENVIRONMENT_UPVALUE);
     }
     return 0;
+}
+
+/* Outside the console a name is the frame's first, since editors take it from the source. */
+static void push_binding(const Evaluation *evaluation, const char *name) {
+    lua_State *thread = evaluation->thread;
+    Variable variable = {.kind = VARIABLE_GLOBAL};
+    if (evaluation->activation) {
+        variable = variable_find(evaluation->debuggee, evaluation->activation, name);
+    }
+    if ((variable.kind == VARIABLE_GLOBAL || evaluation->mode == EVALUATE_CONSOLE) &&
+        lua_istable(thread, evaluation->console_locals) &&
+        compat_raw_get_field(thread, evaluation->console_locals, name) == LUA_TFUNCTION) {
+        return;
+    }
+    if (variable.kind == VARIABLE_GLOBAL) {
+        lua_pushboolean(thread, false);
+    } else {
+        *(Variable *)lua_newuserdata(thread, sizeof variable) = variable;
+    }
 }
 
 static void bind_name(const Evaluation *evaluation, const Tokens *name) {
@@ -68,12 +105,7 @@ static void bind_name(const Evaluation *evaluation, const Tokens *name) {
     lua_pushlstring(thread, name->start, name->length);
     const char *string = lua_tostring(thread, -1);
     if (compat_raw_get_field(thread, evaluation->variables, string) == LUA_TNIL) {
-        Variable variable = variable_find(evaluation->debuggee, evaluation->activation, string);
-        if (variable.kind == VARIABLE_GLOBAL) {
-            lua_pushboolean(thread, false);
-        } else {
-            *(Variable *)lua_newuserdata(thread, sizeof variable) = variable;
-        }
+        push_binding(evaluation, string);
         lua_setfield(thread, evaluation->variables, string);
     }
     lua_settop(thread, top);
@@ -83,7 +115,7 @@ static void push_variables(Evaluation *evaluation) {
     lua_newtable(evaluation->thread);
     evaluation->variables = lua_gettop(evaluation->thread);
     Tokens tokens = tokens_open(evaluation->text, strlen(evaluation->text));
-    while (evaluation->activation && tokens_next(&tokens)) {
+    while (tokens_next(&tokens)) {
         if (tokens.kind == TOKEN_VARIABLE) {
             bind_name(evaluation, &tokens);
         }
@@ -141,9 +173,11 @@ static void release_variables(const Evaluation *evaluation, int copier) {
     }
     lua_pushnil(thread);
     while (lua_next(thread, evaluation->variables)) {
-        lua_pushvalue(thread, -2);
-        lua_pushnil(thread);
-        lua_rawset(thread, evaluation->variables);
+        if (!lua_isfunction(thread, -1)) {
+            lua_pushvalue(thread, -2);
+            lua_pushnil(thread);
+            lua_rawset(thread, evaluation->variables);
+        }
         lua_pop(thread, 1);
     }
 }
@@ -183,13 +217,17 @@ static bool looks_like_statement(const char *text) {
     return tokens_contain(text, "=") || (first.kind == TOKEN_KEYWORD && !tokens_at(&first, "not"));
 }
 
+static bool runs_statements(EvaluationMode mode) {
+    return mode == EVALUATE_CONSOLE || mode == EVALUATE_COMMAND;
+}
+
 /* Pushes the chunk, or the message of the reading that the user more likely meant. */
-static bool compile(const Evaluation *evaluation, EvaluationMode mode) {
+static bool compile(const Evaluation *evaluation) {
     if (load(evaluation, "return ") == LUA_OK) {
         return true;
     }
     bool is_statement = load(evaluation, "") == LUA_OK;
-    if (is_statement && mode != EVALUATE_COMMAND) {
+    if (is_statement && !runs_statements(evaluation->mode)) {
         lua_pushliteral(evaluation->thread, "expected an expression; the console runs statements");
         return false;
     }
@@ -215,15 +253,35 @@ static int push_varargs(const Evaluation *evaluation) {
     return count;
 }
 
-static int call(Evaluator *evaluator, EvaluationMode mode, int argument_count) {
+/* Following a bad pointer would kill the program. So the text first runs for as long as it changes
+ * nothing, which finds the bad pointer of a watch such as `node.next.id`. */
+static bool would_crash(const Debuggee *debuggee, int argument_count, ReadOnlyRun *run) {
+    lua_State *thread = debuggee->spare_thread;
+    int top = lua_gettop(thread);
+    if (compat_is_luajit(thread) && lua_checkstack(thread, argument_count + LUA_MINSTACK) &&
+        compat_push_library_field(thread, "ffi", "typeof") != LUA_TNIL) {
+        for (int slot = top - argument_count; slot <= top; slot++) {
+            lua_pushvalue(thread, slot);
+        }
+        run->instructions_left = TRIAL_INSTRUCTIONS;
+        read_only_call(debuggee->engine, thread, argument_count, run);
+    }
+    lua_settop(thread, top);
+    return run->would_crash;
+}
+
+static int call(Evaluator *evaluator, EvaluationMode mode, int argument_count, ReadOnlyRun *run) {
     const Debuggee *debuggee = evaluator->debuggee;
     if (mode == EVALUATE_READ_ONLY) {
-        ReadOnlyRun run = {HOVER_INSTRUCTIONS, EXPRESSION_MILLISECONDS, .trusted = proxy_index};
-        return read_only_call(debuggee->engine, debuggee->spare_thread, argument_count, &run);
+        return read_only_call(debuggee->engine, debuggee->spare_thread, argument_count, run);
+    }
+    if (would_crash(debuggee, argument_count, run)) {
+        lua_pushstring(debuggee->spare_thread, run->refusal);
+        return LUA_ERRRUN;
     }
     evaluator->change_count++;
     return budget_call(&evaluator->budget, argument_count,
-                       mode == EVALUATE_COMMAND ? 0 : EXPRESSION_MILLISECONDS);
+                       runs_statements(mode) ? 0 : EXPRESSION_MILLISECONDS);
 }
 
 /* The compiler took the frame's variables for globals, and says so in messages. */
@@ -254,6 +312,20 @@ static int raise_message(Evaluator *evaluator, const Evaluation *evaluation) {
     return lua_error(evaluation->thread);
 }
 
+static const char *push_encoded(Evaluator *evaluator, const char *text) {
+    lua_State *thread = evaluator->debuggee->spare_thread;
+    Text *code = &evaluator->message;
+    text_free(code);
+    if (!literals_encode(code, &evaluator->encoding, text, strlen(text))) {
+        luaL_error(thread, "a string has a character that %s lacks", evaluator->encoding.name);
+    }
+    if (code->failed) {
+        luaL_error(thread, "not enough memory");
+    }
+    lua_pushstring(thread, text_string(code));
+    return lua_tostring(thread, -1);
+}
+
 int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode mode) {
     lua_State *thread = evaluator->debuggee->spare_thread;
     Activation activation;
@@ -264,31 +336,47 @@ int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode
     if (frame.thread && frame.level == 0 && compat_is_luajit(thread)) {
         activation.depth = engine_depth(frame.thread);
     }
-    luaL_checkstack(thread, LUA_MINSTACK, NULL);
-    Evaluation evaluation = {evaluator->debuggee, thread, text, frame.thread ? &activation : NULL,
+    luaL_checkstack(thread, 2 * LUA_MINSTACK, NULL);
+    Evaluation evaluation = {evaluator->debuggee,
+                             thread,
+                             text,
+                             mode,
+                             frame.thread ? &activation : NULL,
                              .environment = lua_gettop(thread) + 1};
     if (frame.thread) {
         variable_push_environment(evaluator->debuggee, &activation);
     } else {
         compat_push_globals(thread);
     }
+    console_locals_push(evaluator);
+    evaluation.console_locals = lua_gettop(thread);
     push_variables(&evaluation);
     push_proxy(&evaluation);
+    evaluation.text = push_encoded(evaluator, text);
+    if (mode == EVALUATE_CONSOLE) {
+        evaluation.text = console_locals_prepare(evaluator, evaluation.text, evaluation.proxy);
+    }
     lua_pushcfunction(thread, copy_variables);
     int copier = lua_gettop(thread);
 
-    if (!compile(&evaluation, mode)) {
+    if (!compile(&evaluation)) {
         return raise_message(evaluator, &evaluation);
     }
     lua_pushvalue(thread, evaluation.proxy);
     compat_set_chunk_environment(thread, -2);
-    int status = call(evaluator, mode, push_varargs(&evaluation));
+    ReadOnlyRun run = {HOVER_INSTRUCTIONS, EXPRESSION_MILLISECONDS, .trusted = proxy_index};
+    int status = call(evaluator, mode, push_varargs(&evaluation), &run);
     if (!lua_checkstack(thread, LUA_MINSTACK)) {
         lua_settop(thread, copier);
         lua_pushliteral(thread, "too many results");
         status = LUA_ERRRUN;
     }
     release_variables(&evaluation, copier);
+    if (mode == EVALUATE_READ_ONLY && run.refusal && !run.would_crash) {
+        lua_settop(thread, evaluation.environment - 1);
+        lua_pushstring(thread, run.refusal);
+        return EVALUATE_REFUSED;
+    }
     if (status != LUA_OK) {
         return raise_message(evaluator, &evaluation);
     }
@@ -324,16 +412,12 @@ void evaluate_value(Evaluator *evaluator, Frame frame, const char *text) {
 }
 
 void evaluate_describe_error(const Evaluator *evaluator, Text *text) {
-    lua_State *thread = evaluator->debuggee->spare_thread;
     static const char position[] = EVALUATE_CHUNK_NAME ":1: ";
-    if (lua_type(thread, -1) != LUA_TSTRING) {
-        Preview preview = preview_create(evaluator);
-        preview_value(&preview, text, thread, -1);
-        return;
+    size_t start = text->length;
+    error_text_append(evaluator, text);
+    if (strncmp(text_string(text) + start, position, strlen(position)) == 0) {
+        size_t length = text->length - strlen(position);
+        memmove(text->bytes + start, text->bytes + start + strlen(position), length - start);
+        text_truncate(text, length);
     }
-    size_t length;
-    const char *message = lua_tolstring(thread, -1, &length);
-    size_t skipped = strncmp(message, position, strlen(position)) == 0 ? strlen(position) : 0;
-    text_append_utf8(text, message + skipped,
-                     utf8_prefix_length(message + skipped, length - skipped, ERROR_MESSAGE_LIMIT));
 }

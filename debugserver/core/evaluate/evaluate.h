@@ -9,12 +9,18 @@
 #include "core/evaluate/evaluator.h"
 
 typedef enum EvaluationMode {
+    EVALUATE_CONSOLE,    /* Like the next, and its locals last until the program resumes. */
     EVALUATE_COMMAND,    /* Expressions or statements, which run until they are cancelled. */
     EVALUATE_EXPRESSION, /* Expressions, under a time limit. */
     EVALUATE_READ_ONLY,  /* The same, and whatever could write is refused. */
 } EvaluationMode;
 
-/* Pushes the results, and gives their number. */
+enum {
+    EVALUATE_REFUSED = -1,
+};
+
+/* Pushes the results, and gives their number. If a read-only text could run in another mode, it
+ * pushes the reason and gives EVALUATE_REFUSED. */
 int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode mode);
 
 /* Pushes the one value of an expression. */

@@ -4,12 +4,15 @@
 
 #include "core/evaluate/budget.h"
 #include "core/stack/stack.h"
+#include "text/legacy.h"
 
 typedef struct Evaluator {
     const Debuggee *debuggee;
     const Stack *stack;
     Budget budget;
     bool shows_raw_values; /* No metamethod may run to show a value. */
+    Encoding encoding;     /* Of the program's strings. */
+    bool has_console_locals;
     unsigned change_count; /* Rises after any code that may have changed the program. */
     Text message;          /* It is kept here, so that raising it leaks nothing. */
 } Evaluator;

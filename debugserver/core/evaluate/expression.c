@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/evaluate/evaluate.h"
+#include "core/evaluate/literals.h"
 #include "core/evaluate/variable.h"
 #include "engine/compat/final_locals.h"
 #include "syntax/tokens.h"
@@ -102,8 +103,11 @@ Expression *expression_create(Evaluator *evaluator, const char *text, size_t len
     Expression *expression = calloc(1, sizeof *expression);
     if (expression) {
         *expression = (Expression){.evaluator = evaluator, .subject = subject};
+        Text code = {0};
+        literals_encode(&code, &evaluator->encoding, text, length);
+        expression->text = text_take(&code);
     }
-    if (expression && (expression->text = strndup(text, length)) && read_names(expression)) {
+    if (expression && expression->text && read_names(expression)) {
         return expression;
     }
     expression_destroy(expression, NULL);

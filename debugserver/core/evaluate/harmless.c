@@ -148,7 +148,11 @@ static bool is_new_closure(Engine *engine, lua_State *thread, int function) {
            engine_is_new(engine, lua_topointer(thread, function));
 }
 
-bool harmless_is_call(Engine *engine, lua_State *thread, lua_Debug *event) {
+static Verdict harmless_if(bool condition) {
+    return condition ? VERDICT_HARMLESS : VERDICT_UNKNOWN;
+}
+
+Verdict harmless_judge_call(Engine *engine, lua_State *thread, lua_Debug *event) {
     int function = lua_gettop(thread);
     int first = function + 1;
     for (int number = 1; number <= 3; number++) {
@@ -161,22 +165,23 @@ bool harmless_is_call(Engine *engine, lua_State *thread, lua_Debug *event) {
     lua_rawget(thread, -2);
     switch ((Rule)lua_tointeger(thread, -1)) {
     case RULE_NONE:
-        return is_new_closure(engine, thread, function) ||
-               cdata_is_harmless_call(thread, function, first);
+        return is_new_closure(engine, thread, function) ? VERDICT_HARMLESS
+                                                        : cdata_judge_call(thread, function, first);
     case RULE_READS:
     case RULE_ITERATES:
     case RULE_ITERATES_TEXT:
-        return true;
+        return VERDICT_HARMLESS;
     case RULE_CHANGES_FIRST:
-        return harmless_is_writable(engine, thread, first);
+        return harmless_if(harmless_is_writable(engine, thread, first));
     case RULE_SETS_METATABLE:
-        return harmless_is_writable(engine, thread, first) && !has_finalizer(thread, first + 1);
+        return harmless_if(harmless_is_writable(engine, thread, first) &&
+                           !has_finalizer(thread, first + 1));
     case RULE_REPEATS:
-        return is_short_repetition(thread, first);
+        return harmless_if(is_short_repetition(thread, first));
     case RULE_MATCHES:
-        return is_short_match(thread, first);
+        return harmless_if(is_short_match(thread, first));
     case RULE_REQUIRES:
-        return is_loaded_module(thread, first);
+        return harmless_if(is_loaded_module(thread, first));
     }
-    return false;
+    return VERDICT_UNKNOWN;
 }

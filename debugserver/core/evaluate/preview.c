@@ -35,6 +35,7 @@ Preview preview_create(const Evaluator *evaluator) {
     return (Preview){
         .evaluator = evaluator,
         .raw = evaluator->shows_raw_values,
+        .encoding = evaluator->encoding,
         .string_limit = PREVIEW_STRING_LIMIT,
         .keys_left = COUNTED_KEY_LIMIT,
         .instructions_left = RESPONSE_INSTRUCTIONS,
@@ -91,10 +92,12 @@ static void append_hex_number(Text *text, lua_State *thread, int index) {
 }
 
 /* Returns whether the string was cut. */
-static bool append_string(Text *text, lua_State *thread, int index, size_t limit) {
+static bool append_string(Text *text, const Encoding *encoding, lua_State *thread, int index,
+                          size_t limit) {
     size_t length;
     const char *bytes = lua_tolstring(thread, index, &length);
-    text_append_quoted(text, bytes, utf8_prefix_length(bytes, length, limit));
+    text_append_decoded_quoted(text, encoding, bytes,
+                               encoding_prefix_length(encoding, bytes, length, limit));
     if (length > limit) {
         text_append_string(text, "…");
     }
@@ -102,10 +105,11 @@ static bool append_string(Text *text, lua_State *thread, int index, size_t limit
 }
 
 /* Appends a string that is not a value of its own, such as the result of __tostring. */
-static void append_label(Text *text, lua_State *thread, size_t limit) {
+static void append_label(Text *text, const Encoding *encoding, lua_State *thread, size_t limit) {
     size_t length;
     const char *bytes = lua_tolstring(thread, -1, &length);
-    text_append_utf8(text, bytes, utf8_prefix_length(bytes, length, limit));
+    text_append_decoded(text, encoding, bytes,
+                        encoding_prefix_length(encoding, bytes, length, limit));
     if (length > limit) {
         text_append_string(text, "…");
     }
@@ -117,7 +121,7 @@ static bool append_class_name(Text *text, lua_State *thread, int index) {
     }
     bool is_name = lua_type(thread, -1) == LUA_TSTRING;
     if (is_name) {
-        append_label(text, thread, PREVIEW_STRING_LIMIT);
+        append_label(text, &(Encoding){0}, thread, PREVIEW_STRING_LIMIT);
     }
     lua_pop(thread, 1);
     return is_name;
@@ -139,7 +143,7 @@ void preview_brief(const Preview *preview, Text *text, lua_State *thread, int in
     } else if (type == LUA_TNUMBER) {
         preview_number(text, thread, index);
     } else if (type == LUA_TSTRING) {
-        append_string(text, thread, index, BRIEF_STRING_LIMIT);
+        append_string(text, &preview->encoding, thread, index, BRIEF_STRING_LIMIT);
     } else if (type == LUA_TTABLE) {
         text_append_string(text, "{…}");
     } else {
@@ -147,7 +151,8 @@ void preview_brief(const Preview *preview, Text *text, lua_State *thread, int in
     }
 }
 
-static bool append_key(Text *text, lua_State *thread, int index, size_t string_limit) {
+static bool append_key(Text *text, const Encoding *encoding, lua_State *thread, int index,
+                       size_t string_limit) {
     int type = lua_type(thread, index);
     size_t length = 0;
     const char *bytes = type == LUA_TSTRING ? lua_tolstring(thread, index, &length) : NULL;
@@ -159,7 +164,7 @@ static bool append_key(Text *text, lua_State *thread, int index, size_t string_l
         type == LUA_TBOOLEAN || (type == LUA_TNUMBER && isfinite(lua_tonumber(thread, index)));
     text_append_string(text, "[");
     if (bytes) {
-        is_readable = !append_string(text, thread, index, string_limit);
+        is_readable = !append_string(text, encoding, thread, index, string_limit);
     } else if (type == LUA_TNUMBER || type == LUA_TBOOLEAN) {
         preview_brief(&(Preview){0}, text, thread, index);
     } else {
@@ -169,8 +174,8 @@ static bool append_key(Text *text, lua_State *thread, int index, size_t string_l
     return is_readable;
 }
 
-bool preview_key(Text *text, lua_State *thread, int index) {
-    bool is_readable = append_key(text, thread, index, PREVIEW_STRING_LIMIT);
+bool preview_key(const Evaluator *evaluator, Text *text, lua_State *thread, int index) {
+    bool is_readable = append_key(text, &evaluator->encoding, thread, index, PREVIEW_STRING_LIMIT);
     if (!is_readable && lua_type(thread, index) == LUA_TSTRING) {
         text_format(text, " at %p", (const void *)lua_tostring(thread, index));
     }
@@ -209,7 +214,7 @@ static int append_entries(const Preview *preview, Text *text, lua_State *thread,
     for (int position = 1; position <= count && text->length < end; position++, shown++) {
         text_append_string(text, shown ? ", " : "");
         lua_rawgeti(thread, -1, position);
-        append_key(text, thread, -1, BRIEF_STRING_LIMIT);
+        append_key(text, &preview->encoding, thread, -1, BRIEF_STRING_LIMIT);
         text_append_string(text, " = ");
         lua_rawget(thread, table);
         preview_brief(preview, text, thread, -1);
@@ -304,7 +309,7 @@ bool preview_push_formatted(Preview *preview, lua_State *thread, int index) {
         return false;
     }
     lua_pushvalue(thread, index);
-    ReadOnlyRun run = {FORMATTER_INSTRUCTIONS, FORMATTER_MILLISECONDS, NULL, NULL};
+    ReadOnlyRun run = {FORMATTER_INSTRUCTIONS, FORMATTER_MILLISECONDS, .trusted = NULL};
     int status = read_only_call(preview->evaluator->debuggee->engine, thread, 1, &run);
     preview->instructions_left -= FORMATTER_INSTRUCTIONS - run.instructions_left;
     lua_settop(thread, top + 1);
@@ -316,7 +321,7 @@ bool preview_push_formatted(Preview *preview, lua_State *thread, int index) {
 static bool append_formatted(Preview *preview, Text *text, lua_State *thread, int index) {
     preview->is_formatted = preview_push_formatted(preview, thread, index);
     if (preview->is_formatted) {
-        append_label(text, thread, preview->string_limit);
+        append_label(text, &preview->encoding, thread, preview->string_limit);
         lua_pop(thread, 1);
     }
     return preview->is_formatted;
@@ -344,7 +349,7 @@ void preview_value(Preview *preview, Text *text, lua_State *thread, int index) {
         preview_brief(preview, text, thread, index);
         break;
     case LUA_TSTRING:
-        if (append_string(text, thread, index, preview->string_limit)) {
+        if (append_string(text, &preview->encoding, thread, index, preview->string_limit)) {
             text_format(text, " (%zu bytes)", compat_raw_length(thread, index));
         }
         break;

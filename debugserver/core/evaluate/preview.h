@@ -25,6 +25,7 @@ typedef struct Preview {
     const Evaluator *evaluator;
     bool hex;
     bool raw;
+    Encoding encoding;
     size_t string_limit;
     int keys_left;
     long instructions_left;
@@ -44,7 +45,7 @@ void preview_brief(const Preview *preview, Text *text, lua_State *thread, int in
 
 /* A key as it stands in a constructor: `name` or `["any value"]`. Different keys give different
  * text. Returns whether Lua can read it back. */
-bool preview_key(Text *text, lua_State *thread, int index);
+bool preview_key(const Evaluator *evaluator, Text *text, lua_State *thread, int index);
 
 /* The shortest text that reads back as exactly this number. */
 void preview_number(Text *text, lua_State *thread, int index);

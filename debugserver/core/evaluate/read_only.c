@@ -67,7 +67,13 @@ static const char *judge_call(Judge *judge, lua_State *thread, lua_Debug *event)
         return learn_stores(judge, thread) ? NULL : calls;
     }
     bool is_trusted = judge->run->trusted && lua_tocfunction(thread, -1) == judge->run->trusted;
-    return is_trusted || harmless_is_call(judge->engine, thread, event) ? NULL : calls;
+    Verdict verdict =
+        is_trusted ? VERDICT_HARMLESS : harmless_judge_call(judge->engine, thread, event);
+    if (verdict == VERDICT_BAD_POINTER) {
+        judge->run->would_crash = true;
+        return "not evaluated, since it follows a pointer to memory that cannot be read";
+    }
+    return verdict == VERDICT_HARMLESS ? NULL : calls;
 }
 
 /* The function is on top of the stack. */

@@ -17,6 +17,7 @@ typedef struct ReadOnlyRun {
     int milliseconds;
     lua_CFunction trusted; /* One more C function that it may call, or NULL. */
     const char *refusal;   /* Why it was ended, or NULL. */
+    bool would_crash;      /* The reason is a bad pointer. */
 } ReadOnlyRun;
 
 /* lua_pcall for all results, on the state's spare coroutine. */

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/evaluate/cdata.h"
+#include "core/evaluate/evaluate.h"
 #include "core/evaluate/preview.h"
 #include "core/evaluate/variable.h"
 #include "text/encoding.h"
@@ -51,7 +53,7 @@ static void read_field(Reading *reading, RowKind kind) {
         lua_rawgeti(thread, listing->keys, reading->number);
     }
     lua_replace(thread, key);
-    bool is_readable = preview_key(reading->child.name, thread, key);
+    bool is_readable = preview_key(listing->inspector->evaluator, reading->child.name, thread, key);
     if (listing->table == listing->value) {
         reading->child.place.kind = PLACE_FIELD;
         if (is_readable) {
@@ -60,6 +62,34 @@ static void read_field(Reading *reading, RowKind kind) {
     }
     lua_pushvalue(thread, key);
     lua_rawget(thread, listing->table);
+}
+
+/* Memory that can be read may still not be writable, so these are not offered for change. */
+static void read_cdata_member(Reading *reading, RowKind kind) {
+    Listing *listing = reading->listing;
+    lua_State *thread = reading->thread;
+    if (kind == ROW_ELEMENT) {
+        lua_pushinteger(thread, reading->number - 1);
+    } else {
+        lua_rawgeti(thread, listing->keys, reading->number);
+    }
+    lua_replace(thread, reading->child.place.key);
+    preview_key(listing->inspector->evaluator, reading->child.name, thread, -1);
+    if (cdata_push_member(thread, listing->value)) {
+        extend_path(reading);
+    } else {
+        text_append_string(reading->child.summary, "(memory that cannot be read)");
+        reading->child.is_unreadable = true;
+    }
+}
+
+static void read_result(Reading *reading) {
+    const Listing *listing = reading->listing;
+    const char *expression = lua_tostring(reading->thread, listing->value);
+    evaluate(listing->inspector->evaluator, listing->handle->frame, expression,
+             EVALUATE_EXPRESSION);
+    text_append_string(reading->child.name, expression);
+    text_append_string(reading->path, listing->handle->path);
 }
 
 static const char *push_local(Reading *reading, int number) {
@@ -107,6 +137,7 @@ static void read_vararg(Reading *reading) {
 
 static void read_varargs(Reading *reading) {
     Text *summary = reading->child.summary;
+    Preview preview = preview_create(reading->listing->inspector->evaluator);
     Activation *activation = &reading->listing->activation;
     for (int number = 1; activation_push_local(activation, reading->thread, -number); number++) {
         text_append_string(summary, number > 1 ? ", " : "");
@@ -115,7 +146,7 @@ static void read_varargs(Reading *reading) {
             lua_pop(reading->thread, 1);
             break;
         }
-        preview_brief(&(Preview){0}, summary, reading->thread, -1);
+        preview_brief(&preview, summary, reading->thread, -1);
         lua_pop(reading->thread, 1);
     }
     text_append_string(reading->child.name, "...");
@@ -210,6 +241,17 @@ static void read_row(Reading *reading, RowKind kind) {
     case ROW_ITEM:
     case ROW_ENTRY:
         read_field(reading, kind);
+        break;
+    case ROW_ELEMENT:
+    case ROW_MEMBER:
+        read_cdata_member(reading, kind);
+        break;
+    case ROW_TEXT:
+        name_virtual(reading, "string");
+        cdata_push_text(reading->thread, listing->value);
+        break;
+    case ROW_RESULT:
+        read_result(reading);
         break;
     case ROW_VARARG:
         read_vararg(reading);

@@ -26,8 +26,9 @@ typedef struct Child {
     Text *summary; /* When not empty, the child is a heading, and this stands in for its value. */
     Handle handle; /* For its own children. */
     Place place;
-    bool is_virtual; /* The debugger named it, and not the program. */
-    bool is_lazy;    /* Its value is its one child, which is computed on request. */
+    bool is_virtual;    /* The debugger named it, and not the program. */
+    bool is_unreadable; /* The summary says why, and leads nowhere. */
+    bool is_lazy;       /* Its value is its one child, which is computed on request. */
 } Child;
 
 /* Pushes the key, or nil, and then the value. */

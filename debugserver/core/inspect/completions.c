@@ -1,6 +1,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "core/evaluate/console_locals.h"
 #include "core/evaluate/evaluate.h"
 #include "core/evaluate/keys.h"
 #include "core/evaluate/variable.h"
@@ -8,8 +9,10 @@
 #include "syntax/tokens.h"
 
 enum {
-    /* More than anyone scrolls through; typing on narrows the list. */
-    COMPLETION_LIMIT = 500,
+    /* VS Code asks once, and narrows that list as the user types on, so it should be whole. */
+    COMPLETION_LIMIT = 30 * 1000,
+    /* Of more names than that. It asks again once none of these fits. */
+    SAMPLE_SIZE = 100,
     /* An __index chain can be a cycle. */
     INHERITANCE_LIMIT = 16,
 };
@@ -21,6 +24,7 @@ typedef struct Completion {
     const char *prefix; /* The part of the name that has been typed. */
     size_t prefix_length;
     bool wants_method;
+    int *found_count;
     int found; /* The stack slot of a table from each name to its kind. */
 } Completion;
 
@@ -53,6 +57,7 @@ static void offer(const Completion *completion, const char *name, size_t length,
                                : completion->wants_method ? "method"
                                                           : "function");
         lua_setfield(thread, completion->found, name);
+        ++*completion->found_count;
     }
     lua_pop(thread, 1);
 }
@@ -62,7 +67,9 @@ static void offer_fields(const Completion *completion, const char *kind) {
     lua_State *thread = completion->thread;
     for (int depth = 0; depth < INHERITANCE_LIMIT; depth++) {
         int table = lua_gettop(thread);
-        for (lua_pushnil(thread); lua_istable(thread, table) && lua_next(thread, table);) {
+        for (lua_pushnil(thread); lua_istable(thread, table) &&
+                                  *completion->found_count <= COMPLETION_LIMIT &&
+                                  lua_next(thread, table);) {
             size_t length = 0;
             bool is_string = lua_type(thread, -2) == LUA_TSTRING;
             const char *name = is_string ? lua_tolstring(thread, -2, &length) : "";
@@ -86,8 +93,19 @@ static void offer_keywords(const Completion *completion) {
     }
 }
 
+static void offer_console_locals(const Completion *completion) {
+    lua_State *thread = completion->thread;
+    bool has_any = console_locals_push(completion->evaluator);
+    for (lua_pushnil(thread); has_any && lua_next(thread, -2);) {
+        lua_call(thread, 0, 1);
+        const char *name = lua_tostring(thread, -2);
+        offer(completion, name, strlen(name), "variable");
+    }
+}
+
 static void offer_variables(const Completion *completion) {
     lua_State *thread = completion->thread;
+    offer_console_locals(completion);
     Activation activation;
     if (!completion->frame.thread || !activation_open(&activation, completion->frame)) {
         compat_push_globals(thread);
@@ -131,8 +149,9 @@ static void offer_members(Completion *completion, const char *line) {
 
 static void visit_found(const Completion *completion, CompletionVisitor *visit, void *context) {
     lua_State *thread = completion->thread;
-    int count = keys_push_sorted(thread, completion->found, INT_MAX, KEYS_PLAIN);
-    for (int position = 1; position <= count && position <= COMPLETION_LIMIT; position++) {
+    int limit = *completion->found_count > COMPLETION_LIMIT ? SAMPLE_SIZE : INT_MAX;
+    int count = keys_push_sorted(thread, completion->found, limit, KEYS_PLAIN);
+    for (int position = 1; position <= count; position++) {
         lua_rawgeti(thread, -1, position);
         const char *name = lua_tostring(thread, -1);
         lua_rawget(thread, completion->found);
@@ -158,6 +177,7 @@ void inspector_complete(Inspector *inspector, int frame_id, const char *line, co
         .prefix = prefix,
         .prefix_length = (size_t)(cursor - prefix),
         .wants_method = after_colon,
+        .found_count = &(int){0},
         .found = lua_gettop(inspector->thread),
     };
     if (after_dot || after_colon) {

@@ -3,6 +3,7 @@
 
 #include "core/evaluate/evaluate.h"
 #include "core/inspect/presenter.h"
+#include "core/inspect/table_source.h"
 #include "syntax/tokens.h"
 
 enum {
@@ -66,6 +67,25 @@ static ValueView present_result(Presenter *presenter, Frame frame, const char *t
     return present_value(presenter, handle, -1);
 }
 
+/* The reason for not running the expression is on top of the stack. */
+static ValueView present_deferred(Inspector *inspector, Frame frame, const char *text) {
+    const char *reason = lua_tostring(inspector->thread, -1);
+    Handle handle = {.kind = HANDLE_DEFERRED, .frame = frame, .path = path_of(inspector, text)};
+    lua_pushstring(inspector->thread, text);
+    return (ValueView){reason, .reference = handle_add(inspector, handle, -1), .has_children = true,
+                       .is_lazy = true};
+}
+
+static const char *table_source(const Presenter *presenter) {
+    Inspector *inspector = presenter->inspector;
+    Text *text = inspector_scratch(inspector, SCRATCH_VALUE);
+    table_source_append(&presenter->preview, text, inspector->thread, -1);
+    if (text->failed) {
+        luaL_error(inspector->thread, "not enough memory");
+    }
+    return text_string(text);
+}
+
 static EvaluationMode apply_context(Preview *preview, EvaluationContext context) {
     if (context == CONTEXT_HOVER) {
         return EVALUATE_READ_ONLY;
@@ -76,7 +96,7 @@ static EvaluationMode apply_context(Preview *preview, EvaluationContext context)
     bool is_copy = context == CONTEXT_CLIPBOARD;
     preview->string_limit = is_copy ? WHOLE_STRING_LIMIT : CONSOLE_STRING_LIMIT;
     preview->keys_left = INT_MAX / 2;
-    return is_copy ? EVALUATE_EXPRESSION : EVALUATE_COMMAND;
+    return is_copy ? EVALUATE_EXPRESSION : EVALUATE_CONSOLE;
 }
 
 ValueView inspector_evaluate(Inspector *inspector, const EvaluationQuery *query,
@@ -87,8 +107,14 @@ ValueView inspector_evaluate(Inspector *inspector, const EvaluationQuery *query,
     Frame frame = stack_find_frame(inspector->evaluator->stack, query->frame_id);
     lua_settop(inspector->thread, 0);
     int count = evaluate(inspector->evaluator, frame, query->text, mode);
+    if (count == EVALUATE_REFUSED) {
+        return present_deferred(inspector, frame, query->text);
+    }
     ValueView view = count == 1 ? present_result(&presenter, frame, query->text)
                                 : present_several(&presenter, frame, count);
+    if (query->context == CONTEXT_CLIPBOARD && count == 1 && lua_istable(inspector->thread, -1)) {
+        view.text = table_source(&presenter);
+    }
     if (presenter.is_exact && count > EXACT_RESULT_LIMIT) {
         luaL_error(inspector->thread, "more than %d results", EXACT_RESULT_LIMIT);
     }

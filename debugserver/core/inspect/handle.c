@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/evaluate/console_locals.h"
 #include "text/hash.h"
 
 enum {
@@ -19,6 +20,7 @@ void inspector_release(Inspector *inspector) {
     for (int which = 0; which < SCRATCH_COUNT; which++) {
         text_free(&inspector->scratch[which]);
     }
+    console_locals_release(inspector->evaluator);
     if (!inspector->has_store) {
         return;
     }

@@ -53,6 +53,7 @@ typedef struct ValueView {
     bool has_children;
     bool has_memory;
     bool has_location;
+    bool is_lazy;    /* Its value is its one child, which is computed on request. */
     bool has_counts; /* Then these are the numbers of its children. */
     int indexed_count;
     int named_count;
@@ -128,7 +129,6 @@ typedef struct ChildView {
     ValueView value;
     bool is_read_only;
     bool is_virtual; /* The debugger named it, and not the program. */
-    bool is_lazy;    /* Its value is its one child, which is computed on request. */
     const ExactValue *exact_value;
     const ExactValue *exact_key;
 } ChildView;

@@ -6,6 +6,7 @@
 #include "core/evaluate/keys.h"
 #include "core/evaluate/preview.h"
 #include "core/inspect/views.h"
+#include "engine/compat/ffi_type.h"
 
 static void add_row(Listing *listing, RowKind kind, int number) {
     if (listing->row_count < ROW_LIMIT) {
@@ -95,6 +96,20 @@ static void list_frames(Listing *listing) {
     }
 }
 
+static void list_cdata(Listing *listing) {
+    CdataContents contents = cdata_examine(listing->thread, listing->value);
+    listing->indexed_kind = ROW_ELEMENT;
+    listing->indexed = contents.element_count;
+    if (contents.record) {
+        listing->named_kind = ROW_MEMBER;
+        listing->named = ffi_type_push_fields(listing->thread, contents.record);
+        listing->keys = lua_gettop(listing->thread);
+    }
+    if (contents.is_text) {
+        add_row(listing, ROW_TEXT, 0);
+    }
+}
+
 static void list_value(Listing *listing) {
     lua_State *thread = listing->thread;
     int type = lua_type(thread, listing->value);
@@ -116,6 +131,9 @@ static void list_value(Listing *listing) {
         }
         if (type == LUA_TUSERDATA) {
             list_user_values(listing);
+        }
+        if (type == COMPAT_TYPE_CDATA) {
+            list_cdata(listing);
         }
         Preview preview = preview_create(listing->inspector->evaluator);
         list_metatable(listing, raw, preview_push_formatted(&preview, thread, listing->value));
@@ -175,6 +193,9 @@ static void list_children(Listing *listing) {
     case HANDLE_COROUTINES:
         list_view(listing);
         break;
+    case HANDLE_DEFERRED:
+        add_row(listing, ROW_RESULT, 0);
+        break;
     case HANDLE_UPVALUES:
         list_upvalues(listing);
         break;
@@ -196,8 +217,10 @@ static void list_children(Listing *listing) {
 
 void listing_open(Listing *listing, Inspector *inspector, int id, ChildFilter filter) {
     luaL_checkstack(inspector->thread, 2 * LUA_MINSTACK, NULL);
-    *listing =
-        (Listing){.inspector = inspector, .thread = inspector->thread, .indexed_kind = ROW_ITEM};
+    *listing = (Listing){.inspector = inspector,
+                         .thread = inspector->thread,
+                         .indexed_kind = ROW_ITEM,
+                         .named_kind = ROW_ENTRY};
     listing->handle = handle_find(inspector, id);
     listing->value = lua_gettop(inspector->thread);
     list_children(listing);
@@ -216,7 +239,7 @@ Row listing_row(const Listing *listing, int position) {
     }
     position -= listing->indexed;
     if (position < listing->named) {
-        return (Row){ROW_ENTRY, position + 1};
+        return (Row){listing->named_kind, position + 1};
     }
     return listing->rows[position - listing->named];
 }

@@ -21,7 +21,11 @@ typedef enum RowKind {
     ROW_ITEM, /* Of the sequence. */
     ROW_VARARG,
     ROW_FRAME,
-    ROW_ENTRY, /* Under a named key. */
+    ROW_ENTRY,   /* Under a named key. */
+    ROW_ELEMENT, /* Of a C array, which counts from 0. */
+    ROW_MEMBER,  /* Of a C struct or union. */
+    ROW_TEXT,    /* The characters of a C array. */
+    ROW_RESULT,  /* Of a deferred expression. */
     ROW_LOCAL,
     ROW_UPVALUE,
     ROW_VARARGS,
@@ -54,6 +58,7 @@ typedef struct Listing {
     int keys;
 
     RowKind indexed_kind;
+    RowKind named_kind;
     int indexed;
     int named;
     int row_count;

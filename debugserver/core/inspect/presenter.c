@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/evaluate/cdata.h"
 #include "core/inspect/views.h"
 #include "text/encoding.h"
 
@@ -28,9 +29,13 @@ static bool has_children(const Preview *preview, lua_State *thread, int index) {
     bool has_any = type == LUA_TTABLE || type == LUA_TTHREAD || type == LUA_TUSERDATA;
     if (type == LUA_TFUNCTION) {
         has_any = is_lua_function(thread, index) || lua_getupvalue(thread, index, 1);
-    } else if (type == LUA_TLIGHTUSERDATA || type == COMPAT_TYPE_CDATA) {
-        has_any = views_has_metamethod(thread, index, VIEW_METAFIELD) ||
-                  (type == COMPAT_TYPE_CDATA && listing_count_rows(thread, index, preview) > 0);
+    } else if (type == LUA_TLIGHTUSERDATA) {
+        has_any = views_has_metamethod(thread, index, VIEW_METAFIELD);
+    } else if (type == COMPAT_TYPE_CDATA) {
+        CdataContents contents = cdata_examine(thread, index);
+        has_any = contents.record || contents.element_count > 0 ||
+                  views_has_metamethod(thread, index, VIEW_METAFIELD) ||
+                  listing_count_rows(thread, index, preview) > 0;
     }
     lua_settop(thread, top);
     return has_any;
@@ -120,11 +125,15 @@ ExactValue present_exact(Presenter *presenter, Scratch scratch, int index) {
 
 /* A function's source is only a link, and has no children. */
 static ValueView present_heading(Inspector *inspector, const Child *child) {
+    if (child->is_unreadable) {
+        return (ValueView){.text = text_string(child->summary)};
+    }
     bool is_link = child->handle.kind == HANDLE_VALUE;
     return (ValueView){
         .text = text_string(child->summary),
         .reference = handle_add(inspector, child->handle, -1),
         .has_children = !is_link,
+        .is_lazy = child->is_lazy,
         .has_location = is_link || child->handle.kind == HANDLE_FRAME,
     };
 }
@@ -141,7 +150,6 @@ void present_child(Presenter *presenter, Listing *listing, int position, ChildVi
                             : present_value(presenter, child.handle, -1),
         .is_read_only = child.place.kind == PLACE_NONE,
         .is_virtual = child.is_virtual,
-        .is_lazy = child.is_lazy,
     };
     ExactValue value;
     ExactValue key;

@@ -1,4 +1,4 @@
-#include "core/evaluate/preview.h"
+#include "core/evaluate/error_text.h"
 #include "core/inspect/handle.h"
 #include "core/stack/activation.h"
 
@@ -37,12 +37,7 @@ ErrorView inspector_describe_error(Inspector *inspector) {
         luaL_error(thread, "the program is not stopped at an error");
     }
     Text *text = inspector_scratch(inspector, SCRATCH_VALUE);
-    if (lua_type(thread, -1) == LUA_TSTRING) {
-        stop_describe_error(stack->stop, text);
-    } else {
-        Preview preview = preview_create(inspector->evaluator);
-        preview_value(&preview, text, thread, -1);
-    }
+    error_text_append(inspector->evaluator, text);
     const char *type = luaL_typename(thread, -1);
     compat_push_traceback(thread, stack->stop->top.thread, NULL, stack->stop->top.level);
     return (ErrorView){text_string(text), type, lua_tostring(thread, -1)};

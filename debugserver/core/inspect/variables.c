@@ -94,8 +94,9 @@ static void add_range(ChildPage *page, ChildSpan span) {
         append_child_name(ends, listing, span.end - 1);
     }
     Text *name = inspector_scratch(listing->inspector, SCRATCH_NAME);
-    text_format(name, is_indexed ? "[%d..%d]" : "[keys %d..%d]", handle.window.start + 1,
-                handle.window.start + handle.window.count);
+    int first = handle.window.start + !(is_indexed && listing->indexed_kind == ROW_ELEMENT);
+    text_format(name, is_indexed ? "[%d..%d]" : "[keys %d..%d]", first,
+                first + handle.window.count - 1);
     ValueView value = {.text = text_string(ends),
                        .reference = handle_add(listing->inspector, handle, listing->value),
                        .has_children = true};

@@ -176,6 +176,7 @@ void state_apply(State *state, const StateSettings *settings) {
     state->is_attached = settings->is_attached;
     state->errors.was_awaited = settings->was_awaited;
     state->evaluator.shows_raw_values = settings->shows_raw_values;
+    state->evaluator.encoding = settings->encoding;
     engine_watch_code(engine, (settings->is_listening && engine_has(engine, FEATURE_FREE_LOADS)) ||
                                   needs_code(&settings->breakpoints));
     if (settings->surveys) {

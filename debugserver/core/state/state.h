@@ -19,6 +19,7 @@ typedef struct StateSettings {
     bool is_listening;
     bool was_awaited;
     bool shows_raw_values;
+    Encoding encoding;
     bool rebinds; /* The rules for matching sources have changed. */
     bool surveys; /* The client wants to know what is loaded. */
     int history_megabytes;

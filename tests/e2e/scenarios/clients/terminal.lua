@@ -365,3 +365,37 @@ test("commands saved with a byte order mark and CRLF work as plain ones do", ONC
     local saved = "\u{FEFF}" .. commands:gsub("\n", "\r\n")
     check.equal(terminal.run(t, SHOP, saved), (terminal.run(t, SHOP, commands)))
 end)
+
+test("expand opens any row that has been shown, and more goes on with a long list", function(t)
+    local output, errors = terminal.run(t, [[
+        local class = { __tostring = function(self) self.seen = true; return "box" end }
+        local box, list = setmetatable({ [{}] = { lid = 1 } }, class), {}
+        for index = 1, 250 do list[index] = -index end
+        print(box, list) -- @stop
+    ]], [[
+        break @stop
+        continue
+        print box
+        expand [tostring]
+        expand metatable
+        expand __tostring
+        expand absent
+        locals
+        expand list
+        more
+        more
+        registry
+    ]])
+    terminal.check(t, output, {
+        "[tostring] = expand to run __tostring", 'text = "box"', "__tostring = function", "[source]",
+        "[200] = -200\n(Type more for the next ones.)\n  [201] = -201", "[250] = -250", "_LOADED",
+    })
+    check.contains(errors, 'No row "absent"')
+    check.contains(errors, "Nothing more")
+end)
+
+test("a stock Lua says in plain words what it cannot do", { only = "lua5.4" }, function(t)
+    local _, errors = terminal.run(t, "local x = 1\nprint(x)", "next\nwatch x\nback\n")
+    check.contains(errors, "a stock Lua cannot stop when a value changes")
+    check.contains(errors, "a stock Lua cannot step backwards")
+end)

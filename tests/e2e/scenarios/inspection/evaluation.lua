@@ -223,7 +223,7 @@ test("a hover has no side effects", function(t)
         "table.insert(list, 1)",
         "(function() calls = 5 end)()",
     }) do
-        check.raises("could change the program", show, session, code, "hover")
+        check.contains(show(session, code, "hover"), "could change the program")
     end
     check.raises("expected an expression", show, session, "calls = 5", "hover")
     session:continue()

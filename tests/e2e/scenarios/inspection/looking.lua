@@ -178,9 +178,10 @@ test("a formatter follows no bad pointer", { only = "luajit" }, function(t)
     })
     check.equal(hover(session, "null").variablesReference, 0)
     check.equal(hover(session, "pointer.id + array[1].id").result, "9")
-    for _, code in ipairs({ "null.id", "wild.id", "value.next.id", "array[1e12].id", "shout()" }) do
+    for _, code in ipairs({ "null.id", "wild.id", "value.next.id", "array[1e12].id" }) do
         check.raises("not evaluated", hover, session, code)
     end
+    check.equal(hover(session, "shout()").presentationHint.lazy, true)
     session:detach()
     check.equal(program:finish(), "7\n")
 end)

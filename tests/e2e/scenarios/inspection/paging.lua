@@ -64,3 +64,12 @@ test("a count of 0 means all", { only = "moonstep" }, function(t)
     local all = session:variables(array, { filter = "indexed", start = 105000, count = 0 })
     check.equal(#all, 15000)
 end)
+
+test("VS Code gets our ranges, since it would label its own from 0", function(t)
+    local attach = { initialize = { clientID = "vscode", supportsVariableType = false } }
+    local session = t:debug({ source = LARGE_TABLES, attach = attach }, "stop")
+    local array = tables_of(session)
+    check.equal({ array.indexedVariables, array.type }, {})
+    local range = session:variables(session:variables(array)[2])[1]
+    check.equal({ range.name, session:variables(range)[1].name }, { "[10001..10100]", "[10001]" })
+end)

@@ -163,3 +163,19 @@ test("a link that is cut silently frees the program within 30 s", ONE_OF_EACH_EN
         security.finish_busy(program, attach_from(t, far, { port = program.port }))
     end
 end)
+
+test("a policy that forbids TLS 1.3 is named", { only = "moonstep" }, function(t)
+    local token = t:spawn({ t.cli, "token" }):finish():match("%S+")
+    local program = t:launch({ source = "", env = { MOONSTEP_TOKEN = token } })
+    for _, rule in ipairs({ "MaxProtocol = TLSv1.2", "Protocol = -TLSv1.3" }) do
+        local policy = t:write("openssl.cnf",
+            "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\n" .. rule)
+        local options = { input = "", env = { MOONSTEP_TOKEN = token, OPENSSL_CONF = policy.path } }
+        for _, command in ipairs({
+            { t.cli, "attach", tostring(program.port) },
+            { t.runtime.program, "--listen", "0", program.path },
+        }) do
+            check.contains(t:spawn(command, options):wait().stderr, "a token needs TLS 1.3")
+        end
+    end
+end)

@@ -1,0 +1,35 @@
+/* LuaJIT's C types, as ffi.typeinfo describes them. It runs none of the program's code.
+ *
+ * Only the OS thread that is running the state may call these. They can raise.
+ */
+#ifndef MOONSTEP_ENGINE_COMPAT_FFI_TYPE_H
+#define MOONSTEP_ENGINE_COMPAT_FFI_TYPE_H
+
+#include "engine/compat/compat.h"
+
+typedef enum FfiKind {
+    FFI_UNKNOWN, /* This LuaJIT does not say. */
+    FFI_OPAQUE,  /* Void, a function, or a type as a value. */
+    FFI_NUMBER,
+    FFI_CHARACTER,
+    FFI_RECORD,
+    FFI_POINTER,
+    FFI_REFERENCE,
+    FFI_ARRAY,
+} FfiKind;
+
+typedef struct FfiType {
+    FfiKind kind;
+    int id;
+    int target;  /* The type of what it points to, or of its elements. */
+    size_t size; /* 0 if it is not known. */
+} FfiType;
+
+FfiType ffi_type_of(lua_State *thread, int index);
+FfiType ffi_type_find(lua_State *thread, int id);
+
+/* Pushes a table with a record's field names in order, and gives their number. Under its name, a
+ * field that is a reference has its offset, and any other has true. */
+int ffi_type_push_fields(lua_State *thread, int id);
+
+#endif
