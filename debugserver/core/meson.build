@@ -32,6 +32,7 @@ core_sources = reload_sources + files(
   'inspect/console.c',
   'inspect/debug_library.c',
   'inspect/handle.c',
+  'inspect/key_walk.c',
   'inspect/listing.c',
   'inspect/presenter.c',
   'inspect/references.c',

@@ -44,8 +44,7 @@ int keys_sequence_length(lua_State *thread, int table) {
     return length > SEQUENCE_LIMIT ? 0 : (int)length;
 }
 
-/* Like lua_next, but skips the sequence and leaves no value. */
-static bool next_named(lua_State *thread, int table, int length) {
+bool keys_next(lua_State *thread, int table, int length) {
     while (lua_next(thread, table)) {
         lua_pop(thread, 1);
         if (length == 0 || lua_type(thread, -1) != LUA_TNUMBER) {
@@ -64,7 +63,7 @@ int keys_count(lua_State *thread, int table, int limit) {
     table = compat_absolute_index(thread, table);
     int length = keys_sequence_length(thread, table);
     int count = 0;
-    for (lua_pushnil(thread); count < limit && next_named(thread, table, length);) {
+    for (lua_pushnil(thread); count < limit && keys_next(thread, table, length);) {
         count++;
     }
     lua_settop(thread, top);
@@ -163,7 +162,7 @@ int keys_push_sorted(lua_State *thread, int table, int limit, KeyOrder order) {
     }
     int length = keys_sequence_length(thread, table);
     int count = 0;
-    for (lua_pushnil(thread); count < capacity && next_named(thread, table, length); count++) {
+    for (lua_pushnil(thread); count < capacity && keys_next(thread, table, length); count++) {
         keys[count] = sort_key(thread, order);
         keys[count].slot = count + 1;
         lua_pushvalue(thread, -1);

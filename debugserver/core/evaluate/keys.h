@@ -15,6 +15,9 @@ typedef enum KeyOrder {
 
 int keys_sequence_length(lua_State *thread, int table);
 
+/* Like lua_next, but skips a sequence of this length and leaves no value. */
+bool keys_next(lua_State *thread, int table, int length);
+
 /* The number of named keys, or `limit` if there are more. */
 int keys_count(lua_State *thread, int table, int limit);
 

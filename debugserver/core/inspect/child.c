@@ -7,6 +7,7 @@
 #include "core/evaluate/evaluate.h"
 #include "core/evaluate/preview.h"
 #include "core/evaluate/variable.h"
+#include "core/inspect/key_walk.h"
 #include "text/encoding.h"
 
 enum {
@@ -49,6 +50,8 @@ static void read_field(Reading *reading, RowKind kind) {
     int key = reading->child.place.key;
     if (kind == ROW_ITEM) {
         lua_pushinteger(thread, reading->number);
+    } else if (listing->is_unsorted) {
+        key_walk_push(thread, listing->table, listing->keys, reading->number);
     } else {
         lua_rawgeti(thread, listing->keys, reading->number);
     }

@@ -5,6 +5,7 @@
 #include "core/evaluate/cdata.h"
 #include "core/evaluate/keys.h"
 #include "core/evaluate/preview.h"
+#include "core/inspect/key_walk.h"
 #include "core/inspect/views.h"
 #include "engine/compat/ffi_type.h"
 
@@ -14,16 +15,38 @@ static void add_row(Listing *listing, RowKind kind, int number) {
     }
 }
 
-static void push_keys(Listing *listing) {
+static int count_wanted_keys(Window range, Window page) {
+    int64_t wanted = (int64_t)range.start + page.start + (page.count ? page.count : range.count);
+    wanted = wanted > SORTED_KEY_LIMIT ? wanted : SORTED_KEY_LIMIT;
+    return wanted < INT_MAX / 2 ? (int)wanted : INT_MAX / 2;
+}
+
+/* The cache holds a walk, and that holds the sorted keys if there are few enough. */
+static void push_keys(Listing *listing, Window window) {
     lua_State *thread = listing->thread;
     handle_push_cache(listing->inspector);
     lua_rawgeti(thread, -1, listing->handle->whole);
     if (lua_isnil(thread, -1)) {
         lua_pop(thread, 1);
+        lua_newtable(thread);
+        lua_pushvalue(thread, -1);
+        lua_rawseti(thread, -3, listing->handle->whole);
+    }
+    int walk = lua_gettop(thread);
+    if (compat_raw_get_field(thread, walk, "sorted") == LUA_TNIL) {
+        int wanted = count_wanted_keys(listing->handle->window, window);
+        int count = key_walk_count(thread, listing->table, walk, wanted + 1);
+        if (count > SORTED_KEY_LIMIT) {
+            listing->keys = walk;
+            listing->is_unsorted = true;
+            listing->has_more_keys = count > wanted;
+            listing->named = count - listing->has_more_keys;
+            return;
+        }
         keys_push_sorted(thread, listing->table, INT_MAX,
                          listing->handle->kind == HANDLE_GLOBALS ? KEYS_LIBRARY_LAST : KEYS_PLAIN);
         lua_pushvalue(thread, -1);
-        lua_rawseti(thread, -3, listing->handle->whole);
+        lua_setfield(thread, walk, "sorted");
     }
     listing->keys = lua_gettop(thread);
     listing->named = (int)compat_raw_length(thread, -1);
@@ -215,7 +238,7 @@ static void list_children(Listing *listing) {
     }
 }
 
-void listing_open(Listing *listing, Inspector *inspector, int id, ChildFilter filter) {
+void listing_open(Listing *listing, Inspector *inspector, int id, Window window) {
     luaL_checkstack(inspector->thread, 2 * LUA_MINSTACK, NULL);
     *listing = (Listing){.inspector = inspector,
                          .thread = inspector->thread,
@@ -228,8 +251,8 @@ void listing_open(Listing *listing, Inspector *inspector, int id, ChildFilter fi
         return;
     }
     listing->indexed = keys_sequence_length(listing->thread, listing->table);
-    if (filter != CHILDREN_INDEXED && listing->handle->window.filter != CHILDREN_INDEXED) {
-        push_keys(listing);
+    if (window.filter != CHILDREN_INDEXED && listing->handle->window.filter != CHILDREN_INDEXED) {
+        push_keys(listing, window);
     }
 }
 

@@ -15,6 +15,8 @@ enum {
     /* A function has at most 255 locals or upvalues. Only returned values and user values can
      * pass this, and those past it are left out. */
     ROW_LIMIT = 512,
+    /* More named keys stay in the table's own order, since sorting would hold up the first page. */
+    SORTED_KEY_LIMIT = 150 * 1000,
 };
 
 typedef enum RowKind {
@@ -61,12 +63,15 @@ typedef struct Listing {
     RowKind named_kind;
     int indexed;
     int named;
+    bool is_unsorted;   /* Then `keys` is a walk, */
+    bool has_more_keys; /* which may have stopped after `named`. */
     int row_count;
     Row rows[ROW_LIMIT];
 } Listing;
 
-/* Raises for a stale id. With CHILDREN_INDEXED, here or in the handle, it skips the sorting. */
-void listing_open(Listing *listing, Inspector *inspector, int id, ChildFilter filter);
+/* Raises for a stale id. With CHILDREN_INDEXED, here or in the handle, it skips the sorting. Of
+ * unsorted keys it counts at least those that the windows name. */
+void listing_open(Listing *listing, Inspector *inspector, int id, Window window);
 
 static inline int listing_count(const Listing *listing) {
     return listing->indexed + listing->named + listing->row_count;

@@ -1,3 +1,5 @@
+#include <limits.h>
+
 #include "core/evaluate/evaluate.h"
 #include "core/evaluate/variable.h"
 #include "core/inspect/presenter.h"
@@ -103,6 +105,18 @@ static void add_range(ChildPage *page, ChildSpan span) {
     page->visit(page->context, &(ChildView){text_string(name), "", value, .is_virtual = true});
 }
 
+static void add_uncounted_range(ChildPage *page) {
+    Listing *listing = &page->listing;
+    Handle handle = *listing->handle;
+    handle.window = (Window){CHILDREN_NAMED, listing->named, INT_MAX};
+    Text *name = inspector_scratch(listing->inspector, SCRATCH_NAME);
+    text_format(name, "[keys %d..]", listing->named + 1);
+    ValueView value = {.text = "all the others",
+                       .reference = handle_add(listing->inspector, handle, listing->value),
+                       .has_children = true};
+    page->visit(page->context, &(ChildView){text_string(name), "", value, .is_virtual = true});
+}
+
 static void add_run(ChildPage *page, ChildSpan run, int limit) {
     int count = run.end - run.start;
     if (count <= limit) {
@@ -135,7 +149,11 @@ void inspector_list_children(Inspector *inspector, const ChildQuery *query, Chil
     ChildPage page = {presenter_create(inspector, query->format), .visit = visit,
                       .context = context};
     Listing *listing = &page.listing;
-    listing_open(listing, inspector, query->reference, query->window.filter);
+    Window wanted = query->window;
+    if (query->paging == PAGING_ASKED && wanted.count == 0) {
+        wanted.count = INT_MAX;
+    }
+    listing_open(listing, inspector, query->reference, wanted);
     ChildSpan span =
         narrow((ChildSpan){0, listing_count(listing)}, listing->handle->window, listing);
     span = narrow(span, query->window, listing);
@@ -144,6 +162,12 @@ void inspector_list_children(Inspector *inspector, const ChildQuery *query, Chil
     int rows = listing->indexed + listing->named;
     add_run(&page, intersect(span, (ChildSpan){0, listing->indexed}), limit);
     add_run(&page, intersect(span, (ChildSpan){listing->indexed, rows}), limit);
+    if (listing->handle->window.count > 0) {
+        return;
+    }
+    if (listing->has_more_keys && wanted.count == 0) {
+        add_uncounted_range(&page);
+    }
     add_run(&page, intersect(span, (ChildSpan){rows, span.end}), ROW_LIMIT);
 }
 
@@ -151,7 +175,7 @@ ValueView inspector_set_child(Inspector *inspector, int reference, const char *n
                               const char *expression, ValueFormat format) {
     lua_State *thread = inspector->thread;
     Listing listing;
-    listing_open(&listing, inspector, reference, CHILDREN_ALL);
+    listing_open(&listing, inspector, reference, (Window){.count = INT_MAX});
     Child child = child_push_named(&listing, name);
     if (child.place.kind == PLACE_NONE) {
         luaL_error(thread, "'%s' cannot be changed", name);

@@ -1,6 +1,7 @@
 #include "core/rewind/data_place.h"
 
 #include <assert.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -153,7 +154,7 @@ static Place find_place(Rewind *rewind, int container, int frame_id, const char 
                                    name);
     }
     Listing listing;
-    listing_open(&listing, rewind->inspector, container, CHILDREN_ALL);
+    listing_open(&listing, rewind->inspector, container, (Window){.count = INT_MAX});
     return child_push_named(&listing, name).place;
 }
 

@@ -73,3 +73,28 @@ test("VS Code gets our ranges, since it would label its own from 0", function(t)
     local range = session:variables(session:variables(array)[2])[1]
     check.equal({ range.name, session:variables(range)[1].name }, { "[10001..10100]", "[10001]" })
 end)
+
+test("a table too large to sort comes in its own order, all of it", function(t)
+    local session = t:debug([[
+        local hash, order = setmetatable({ "item" }, {}), {}
+        for index = 1, 160050 do hash["key" .. index] = index end
+        for key in pairs(hash) do order[#order + 1] = key ~= 1 and key or nil end
+        print() -- @stop
+    ]], "stop")
+    local _, hash = tables_of(session)
+    local function key(number)
+        return session:evaluate(("order[%d]"):format(number))
+    end
+    for _, start in ipairs({ 1, 99, 150000, 160048 }) do
+        local page = session:variables(hash, { start = start, count = 3 })
+        check.like(page, { { name = key(start) }, { name = key(start + 1) }, { name = key(start + 2) } })
+    end
+    check.equal(session:variables(hash, { start = 160051, count = 3 })[1].name, "[metatable]")
+    local rows = session:variables(hash)
+    check.like({ rows[#rows - 1], rows[#rows] }, { { name = "[keys 150001..]" }, { name = "[metatable]" } })
+    local others = session:variables(rows[#rows - 1])
+    check.like({ #others, others[2] }, { 2, { name = "[keys 160001..160050]" } })
+    check.equal(session:variables(others[2])[50].name, key(160050))
+    session:set_variable(others[2], key(160050), "'last'")
+    check.equal(session:evaluate("hash[order[160050]]"), "last")
+end)
