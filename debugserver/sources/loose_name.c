@@ -1,7 +1,6 @@
 #include "sources/loose_name.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "text/array.h"
 #include "text/hash.h"

@@ -81,7 +81,7 @@ static Code *find_ending(const Unit *unit, int line) {
     Code *ending = NULL;
     for (size_t index = 0; index < unit->codes.count; index++) {
         Code *code = unit->codes.items[index];
-        if (code->last_line == line && code->first_line < line &&
+        if (code->last_line == line && code->first_line > 0 && code->first_line < line &&
             (!ending || is_inside(code, ending))) {
             ending = code;
         }
@@ -93,6 +93,9 @@ static Code *find_ending(const Unit *unit, int line) {
  */
 static bool place_at_exits(Bindings *bindings, Binding *binding, Code *code, SourcePosition *at) {
     const StatementMap *map = sources_statements(bindings->debuggee->sources, code->unit->chunk);
+    if (statement_map_next_exit(map, code_lines(code), at->line - 1) != 0) {
+        return false; /* One of them shares the line, and is what the user means. */
+    }
     bool is_placed = false;
     for (int line = 0; (line = statement_map_next_exit(map, code_lines(code), line)) != 0;) {
         SourcePosition exit = {code_next_line(code, line), 0};
@@ -112,7 +115,8 @@ static bool place_at(Bindings *bindings, Binding *binding, const Unit *unit, Sou
     if (find_line(unit, NULL, at->line) != at->line) {
         scope = find_scope(unit, at->line);
         int line = scope ? find_line(unit, scope, at->line) : 0;
-        *at = (SourcePosition){scope && line == 0 ? scope->last_line : line, 0};
+        *at = (SourcePosition){
+            scope && scope->first_line > 0 && line == 0 ? scope->last_line : line, 0};
     }
     if (at->column > 0) {
         at->column = find_column(unit, *at);

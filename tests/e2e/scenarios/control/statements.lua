@@ -316,6 +316,16 @@ test("a breakpoint on `end` stops in that function, with its locals", function(t
     session:stopped_at("plain", "breakpoint")
 end)
 
+test("a `return` that shares the line of `end` stops only for itself", function(t)
+    local source = [[
+        local function choose(i)
+            if i == 1 then return "one"
+            else return "other" end end -- @other
+        for i = 1, 3 do choose(i) end
+    ]]
+    check.equal(log_lines(t, { source = source }, { other = "other" }), { other = "23" })
+end)
+
 test("an inline breakpoint is set far into a minified line", NATIVE, function(t)
     local statement = "n = n + 1 "
     local program = t:launch("n = 0\n" .. statement:rep(8000))
