@@ -21,9 +21,32 @@ add_project_arguments(
   language: 'c',
 )
 
+is_windows = host_machine.system() == 'windows'
+is_bundled = get_option('bundled')
+if is_windows
+  assert(is_bundled, 'the Windows build is made by `./dev dist win32-x64`')
+  add_project_arguments(
+    '-D_WIN32_WINNT=0x0A00', '-DWIN32_LEAN_AND_MEAN', '-DNOGDI', '-D_CRT_RAND_S',
+    '-D__USE_MINGW_ANSI_STDIO=1', '-D_POSIX_THREAD_SAFE_FUNCTIONS',
+    '-Wno-format', # gcc checks against msvcrt's printf, which is not the one in use.
+    '-Wno-attributes', # Visibility means nothing here.
+    language: 'c',
+  )
+endif
+if is_bundled
+  libc = is_windows ? 'windows/libc.h' : 'linux/older_libc.h'
+  add_project_arguments(
+    '-DMOONSTEP_BUNDLED', '-include', meson.project_source_root() / 'platform' / libc,
+    language: 'c',
+  )
+  add_project_link_arguments('-Wl,--gc-sections', is_windows ? [] : '-Wl,-z,relro,-z,now',
+    language: 'c',
+  )
+endif
+
 # Debian keeps C modules under the machine's triplet, which the default package.cpath names.
 multiarch = run_command(compiler.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-if multiarch != ''
+if multiarch != '' and not is_windows
   add_project_arguments('-DMOONSTEP_MULTIARCH="@0@"'.format(multiarch), language: 'c')
 endif
 
@@ -31,13 +54,16 @@ endif
 without_lto = get_option('b_lto') ? ['-fno-lto'] : []
 
 libm = compiler.find_library('m')
-libdl = dependency('dl')
-threads = dependency('threads')
+libdl = is_windows ? declare_dependency() : dependency('dl')
+threads = is_windows ? declare_dependency() : dependency('threads')
 libuv = dependency('libuv')
 cjson = dependency('libcjson')
 openssl = dependency('openssl')
-# A rock holds only the modules, which can do without it.
-libedit = dependency('libedit', required: get_option('lua_headers') == '', disabler: true)
+# A rock and the build for musl hold only the modules, which can do without it.
+libedit = dependency('libedit',
+  required: get_option('lua_headers') == '' and not is_bundled,
+  disabler: true,
+)
 
 # The headers of each stock Lua that is installed. A module takes Lua's symbols from its host.
 stock_luas = {}
@@ -48,7 +74,7 @@ if get_option('lua_headers') != ''
 elif not meson.is_subproject()
   foreach version : ['5.1', '5.2', '5.3', '5.4', '5.5']
     lua = dependency('lua' + version, 'lua-' + version, required: false, method: 'pkg-config')
-    if lua.found()
+    if lua.found() and version in get_option('luas')
       stock_luas += {version: lua.partial_dependency(compile_args: true, includes: true)}
     endif
   endforeach

@@ -59,6 +59,6 @@ cli_program = executable('moonstep-cli',
   'terminal/terminal.c',
   'terminal/values.c',
   c_args: '-DMOONSTEP_LIBDIR_FROM_BINDIR="@0@"'.format(prefix_from_bindir / get_option('libdir')),
-  dependencies: [client_dependency, platform_prompt_dependency],
+  dependencies: [client_dependency, platform_prompt_dependency, platform_program],
   install: true,
 )

@@ -18,9 +18,6 @@ server_base = static_library('server_base', dap_sources, 'entry/process.c', netw
 )
 server_sources = [core_sources, engine_sources, files('entry/module.c')]
 
-# The server's thread, signal handler and allocator outlive any dlclose.
-stay_loaded = '-Wl,-z,nodelete'
-
 # ---- On our VM: the program and the library ----
 
 native_server = static_library('server', server_sources, native_engine_sources,
@@ -37,22 +34,40 @@ native_settings = server_settings + {
   'install': true,
 }
 
-# Packed relocations are an eighth of the size, and every process reads them all.
-packed_relocations = compiler.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
+# Packed relocations are an eighth of the size, and every process reads them all. They need glibc 2.36.
+packed_relocations = compiler.get_supported_link_arguments(
+  is_bundled ? [] : '-Wl,-z,pack-relative-relocs',
+)
 
 moonstep_program = executable('moonstep', 'entry/main.c',
-  dependencies: [protocol_dependency, vm_command_dependency, client_module_dependency],
+  dependencies: [
+    protocol_dependency, vm_command_dependency, client_module_dependency, platform_program,
+    platform_vm,
+  ],
   link_args: ['-Wl,--version-script=' + exports, packed_relocations],
   export_dynamic: true,
   kwargs: native_settings,
 )
 
 moonstep_library = shared_library('moonstep',
-  dependencies: [protocol_dependency, vm_dependency],
+  dependencies: [protocol_dependency, vm_dependency, platform_vm],
   link_args: ['-Wl,--version-script=' + exports, '-Wl,-Bsymbolic-functions', stay_loaded],
   version: meson.project_version(),
   kwargs: native_settings,
 )
+
+# A C module for Windows names the DLL that it takes Lua from. This one leads it to the program.
+if is_windows
+  forwards = custom_target(output: 'lua54.def', input: vm_library, command: list_forwards,
+    capture: true,
+  )
+  custom_target(output: 'lua54.dll',
+    input: forwards,
+    command: [compiler.cmd_array(), '-shared', '-nostdlib', '-Wl,-e,0', '@INPUT@', '-o', '@OUTPUT@'],
+    install: true,
+    install_dir: get_option('bindir'),
+  )
+endif
 
 moonstep_dependency = declare_dependency(
   link_with: moonstep_library,
@@ -86,26 +101,34 @@ foreach version, headers : stock_luas
       protocol_library.extract_all_objects(recursive: false),
       platform_library.extract_all_objects(recursive: false),
     ],
-    c_args: ['-DMOONSTEP_WEAK_API', '-fno-plt', without_lto],
+    c_args: [module_arguments, without_lto],
     dependencies: [
       protocol_dependency.partial_dependency(compile_args: true, includes: true), headers,
     ],
     pic: true,
-    install: true,
+    install: not is_bundled,
     kwargs: server_settings,
   )
   stock_libraries += {version: stock_library}
 
+  imports = not is_windows ? [] : custom_target(output: 'imports-@0@.c'.format(version),
+    input: stock_library,
+    command: [list_imports, '@INPUT@'],
+    capture: true,
+  )
   folder = get_option('libdir') / 'lua' / version
   stock_modules += {
-    version: shared_module('moonstep-' + version,
-      name_prefix: '',
+    version: shared_module('moonstep-' + version, imports,
       link_whole: stock_library,
-      link_args: stay_loaded,
       dependencies: [protocol_dependency, libdl, libm],
-      install: true,
       install_dir: folder,
+      kwargs: module_settings,
     ),
   }
-  install_symlink('moonstep.so', pointing_to: 'moonstep-@0@.so'.format(version), install_dir: folder)
+  if not is_bundled
+    install_symlink('moonstep.so',
+      pointing_to: 'moonstep-@0@.so'.format(version),
+      install_dir: folder,
+    )
+  endif
 endforeach

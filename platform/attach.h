@@ -11,7 +11,8 @@ void attach_accept_requests(void (*callback)(void));
 /* Whether that process is this user's, and accepts requests. */
 bool attach_is_accepted(int pid);
 
-/* Gives 0 or a libuv error: UV_ENOTSUP for any other process, which is sent nothing. */
+/* Gives 0 or a libuv error: UV_ENOTSUP for any other process, which is sent nothing, and UV_ENOSYS
+ * on Windows. */
 int attach_request(int pid);
 
 #endif

@@ -5,7 +5,29 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The working directory. Unlike uv_cwd, a constructor may call it, since it loads no library. */
+#ifdef _WIN32
+#define PROGRAM_ENDING ".exe"
+#define MODULE_ENDING ".dll"
+#else
+#define PROGRAM_ENDING ""
+#define MODULE_ENDING ".so"
+#endif
+
+/* The length of the root at the start of a path, such as "/" or "c:/", or 0 if it is relative. */
+size_t files_root_length(const char *path);
+
+/* What follows the last separator. */
+const char *files_base_name(const char *path);
+
+/* What follows `folder` and a separator in `path`, or NULL. */
+const char *files_below(const char *path, const char *folder);
+
+/* A copy of a path that the program or the system gave, for the caller to free, in the form that
+ * libuv and sources/path.h take. On Windows that is UTF-8, with slashes and a lower-case drive. */
+char *files_copy_path(const char *path);
+
+/* The working directory, in that form. Unlike uv_cwd, a constructor may call it, since it loads
+ * no library. */
 bool files_current_folder(char *folder, size_t capacity);
 
 /* Whether one component of a path matches a pattern of the shell's. */

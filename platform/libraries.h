@@ -3,7 +3,8 @@
  * A host may use either library too: another version of it, or the same one with its own allocator
  * installed. So neither is linked. Each is copied in memory and loaded under no name, where it has
  * its own variables and neither sees nor replaces a symbol of the host's. The build wraps <uv.h>
- * and <cJSON.h>, so that ordinary calls reach the copies.
+ * and <cJSON.h>, so that ordinary calls reach the copies. A portable build gets the same by
+ * linking both statically, with hidden symbols.
  */
 #ifndef MOONSTEP_PLATFORM_LIBRARIES_H
 #define MOONSTEP_PLATFORM_LIBRARIES_H

@@ -1,9 +1,12 @@
-/* Advice to the system about pages of memory. It is free to ignore it. Any thread may call these.
- */
+/* Pages of memory, and advice about them that the system may ignore. Any thread may call these. */
 #ifndef MOONSTEP_PLATFORM_MEMORY_H
 #define MOONSTEP_PLATFORM_MEMORY_H
 
 #include <stddef.h>
+
+/* A block that is aligned to its own size, which is a power of two. NULL if memory is short. */
+void *memory_allocate_aligned(size_t size);
+void memory_free_aligned(void *block);
 
 /* All of these pages will be written soon, so one call is cheaper than their page faults. */
 void memory_populate(void *pages, size_t size);

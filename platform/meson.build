@@ -1,12 +1,21 @@
-subdir('linux')
-
 # The root is on the path, so that these headers are named as "platform/NEED.h".
-platform_include = [include_directories('..'), library_headers]
-platform_libraries = [
-  libuv.partial_dependency(compile_args: true),
-  cjson.partial_dependency(compile_args: true),
-  system_libraries,
-]
+platform_include = [include_directories('..')]
+
+# Besides its sources, a system's folder says how a program, a library and a module are linked.
+subdir(host_machine.system())
+
+module_exports = meson.current_source_dir() / 'module.map'
+module_settings = {
+  'name_prefix': '',
+  'link_args': [stay_loaded, '-Wl,--version-script=' + module_exports],
+  'link_depends': module_exports,
+  'install': true,
+}
+
+platform_libraries = [system_libraries]
+foreach library : [libuv, cjson]
+  platform_libraries += is_bundled ? library : library.partial_dependency(compile_args: true)
+endforeach
 
 platform_library = static_library('platform', platform_sources,
   include_directories: platform_include,
@@ -23,22 +32,8 @@ platform_dependency = declare_dependency(
   dependencies: platform_libraries,
 )
 
-# Only the terminal debugger links libedit. A rock, which has no program, does without it.
-platform_prompt_dependency = declare_dependency(
-  sources: platform_prompt_sources,
-  dependencies: libedit,
-)
-
-# The interpreter loads it at run time, by the name that linking would record.
-libedit_headers = run_command(
-  find_program('objdump'), '-p', libedit.get_variable('libdir') / 'libedit.so',
-  check: true,
-)
-libedit_name = libedit_headers.stdout().split('SONAME')[1].split()[0]
-
 platform_line_editor = static_library('line-editor', platform_line_editor_sources,
-  c_args: '-DLIBEDIT_NAME="@0@"'.format(libedit_name),
   include_directories: platform_include,
   implicit_include_directories: false,
-  dependencies: libedit.partial_dependency(compile_args: true),
+  dependencies: line_editor_dependency,
 )

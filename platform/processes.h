@@ -19,6 +19,7 @@ void process_command(int pid, char *command, size_t capacity);
 
 /* Waits for a file to be moved into a directory, for as long as a process lives. */
 typedef struct ProcessWatch {
+    int pid;
     int process;
     int directory;
 } ProcessWatch;

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* The characters that end the word to be completed. */
+#define PROMPT_WORD_BREAKS " \t\"'<>=~,;+*%^#&|{}()[]"
+
 typedef struct PromptCompleter {
     /* Prepares the completions of `word`, which begins at offset `start` of `line`. Gives false to
      * have file names completed instead. Sets `*adds_space` if a space follows a whole word. */

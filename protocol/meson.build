@@ -15,9 +15,10 @@ protocol_sources = files(
   'transport/token.c',
 )
 
-# OpenSSL is loaded at run time: see transport/tls.h.
+# Unless it is bundled, OpenSSL is loaded at run time: see transport/tls.h.
+tls_library = is_bundled ? openssl : openssl.partial_dependency(compile_args: true)
 protocol_library = static_library('protocol', protocol_sources,
-  dependencies: [platform_dependency, openssl.partial_dependency(compile_args: true)],
+  dependencies: [platform_dependency, tls_library],
   c_args: without_lto,
   pic: true,
   gnu_symbol_visibility: 'hidden',
@@ -26,5 +27,5 @@ protocol_library = static_library('protocol', protocol_sources,
 protocol_dependency = declare_dependency(
   link_with: protocol_library,
   include_directories: include_directories('.'),
-  dependencies: platform_dependency,
+  dependencies: [platform_dependency, tls_library],
 )

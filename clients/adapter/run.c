@@ -6,6 +6,7 @@
 #include "launch/plan.h"
 #include "library/client.h"
 #include "library/processes.h"
+#include "platform/files.h"
 #include "transport/token.h"
 
 enum {
@@ -258,8 +259,8 @@ static bool find_launch_token(const cJSON *launch, Text *storage, const char **t
         return true;
     }
     Text path = {0};
-    text_format(&path, "%s%s%s", file[0] != '/' ? folder : "",
-                file[0] != '/' && folder[0] ? "/" : "", file);
+    bool is_in_folder = folder[0] && files_root_length(file) == 0;
+    text_format(&path, "%s%s%s", is_in_folder ? folder : "", is_in_folder ? "/" : "", file);
     bool is_read = token_read_file(text_string(&path), storage, error);
     *token = storage->bytes;
     text_free(&path);

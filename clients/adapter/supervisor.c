@@ -175,8 +175,8 @@ static void supervise(Supervised *supervised) {
 
 int supervisor_main(const char *input_path, const char *output_path, Text *error) {
     static const ProgramHandlers handlers = {.exited = on_program_exited};
-    int input = file_open(input_path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK);
-    int output = file_open(output_path, UV_FS_O_WRONLY | UV_FS_O_NONBLOCK);
+    int input = child_pipe_open(input_path, UV_FS_O_RDONLY);
+    int output = child_pipe_open(output_path, UV_FS_O_WRONLY);
     if (input < 0 || output < 0) {
         text_append_string(error, "the debugging session that asked for this command has ended");
         return EXIT_FAILURE;

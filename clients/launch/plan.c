@@ -6,6 +6,7 @@
 
 #include "launch/paths.h"
 #include "library/files.h"
+#include "platform/files.h"
 
 enum {
     FIRST_LINE_CAPACITY = 256,
@@ -19,15 +20,15 @@ typedef struct Layout {
 } Layout;
 
 static const Layout installed = {
-    .interpreter = "moonstep",
+    .interpreter = "moonstep" PROGRAM_ENDING,
     .launcher = MOONSTEP_LIBDIR_FROM_BINDIR "/moonstep/launcher.lua",
-    .module = MOONSTEP_LIBDIR_FROM_BINDIR "/lua/?/moonstep.so",
+    .module = MOONSTEP_LIBDIR_FROM_BINDIR "/lua/?/moonstep" MODULE_ENDING,
 };
 
 static const Layout in_build_tree = {
-    .interpreter = "../debugserver/moonstep",
+    .interpreter = "../debugserver/moonstep" PROGRAM_ENDING,
     .launcher = "launcher.lua",
-    .module = "../debugserver/moonstep-?.so",
+    .module = "../debugserver/moonstep-?" MODULE_ENDING,
 };
 
 void plan_append_own_path(Text *path) {
@@ -43,8 +44,7 @@ static Text locate(const char *part) {
     if (part[0] != '/') {
         plan_append_own_path(&path);
     }
-    const char *slash = strrchr(text_string(&path), '/');
-    text_truncate(&path, slash ? (size_t)(slash - path.bytes) + 1 : 0);
+    text_truncate(&path, path.length - strlen(files_base_name(text_string(&path))));
     text_append_string(&path, part);
     return path;
 }
@@ -108,8 +108,9 @@ static void add_interpreter(cJSON *command, const char *runtime, const cJSON *op
     }
     add_words(command, options);
 
-    const char *slash = strrchr(runtime, '/');
-    if (debugs && (!is_named || (slash && strcmp(slash, "/moonstep") == 0))) {
+    const char *name = files_base_name(runtime);
+    bool is_ours = strcmp(name, "moonstep") == 0 || strcmp(name, "moonstep" PROGRAM_ENDING) == 0;
+    if (debugs && (!is_named || is_ours)) {
         add_word(command, "--listen");
         add_word(command, "0");
         add_word(command, "--wait");
@@ -120,7 +121,7 @@ static void add_interpreter(cJSON *command, const char *runtime, const cJSON *op
 
 static void check_paths(const char *folder, const char *program, Text *error) {
     Text path = {0};
-    if (folder && program[0] != '/') {
+    if (folder && files_root_length(program) == 0) {
         text_format(&path, "%s/", folder);
     }
     text_append_string(&path, program);

@@ -101,10 +101,9 @@ static void on_read(uv_stream_t *handle, ssize_t length, const uv_buf_t *buffer)
 
 /* Takes only what is there now: another process may go on writing for ever. */
 static void flush_stream(Stream *stream) {
-    int descriptor = -1;
-    uv_fileno((uv_handle_t *)&stream->pipe, &descriptor);
     for (size_t taken = 0, waiting = child_pipe_waiting(&stream->pipe); taken < waiting;) {
-        int length = file_read(descriptor, stream->bytes + stream->held, READ_SIZE - stream->held);
+        int length =
+            child_pipe_read(&stream->pipe, stream->bytes + stream->held, READ_SIZE - stream->held);
         if (length <= 0) {
             return;
         }
@@ -212,11 +211,11 @@ static char **make_vector(const cJSON *strings) {
 /* Real pipes, since a program cannot open /dev/stdout on the sockets that libuv would make. */
 static int open_pipe(Stream *stream, int descriptor, uv_stdio_container_t *child) {
     uv_file ends[2];
-    int status = uv_pipe(ends, 0, 0);
+    int theirs = descriptor == FILE_INPUT ? 0 : 1;
+    int status = uv_pipe(ends, theirs ? UV_NONBLOCK_PIPE : 0, theirs ? 0 : UV_NONBLOCK_PIPE);
     if (status < 0) {
         return status;
     }
-    int theirs = descriptor == FILE_INPUT ? 0 : 1;
     *child = (uv_stdio_container_t){.flags = UV_INHERIT_FD, .data.fd = ends[theirs]};
     return uv_pipe_open(&stream->pipe, ends[1 - theirs]);
 }
@@ -250,7 +249,7 @@ static void spawn(Program *program, uv_loop_t *loop, const cJSON *plan, Text *er
     /* Only uv_spawn makes the handle one that can be closed. So it is called after a failure too,
      * with a name that no file has. */
     options.file = status == 0 && options.args[0] ? options.args[0] : "";
-    int spawned = uv_spawn(loop, &program->process, &options);
+    int spawned = child_spawn(loop, &program->process, &options);
     if (status < 0 || spawned < 0) {
         text_format(error, "cannot start %s: %s", options.file,
                     uv_strerror(status < 0 ? status : spawned));

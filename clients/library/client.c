@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "platform/files.h"
 #include "platform/sigpipe.h"
 
 struct Client {
@@ -209,7 +210,8 @@ cJSON *client_result(Client *client, int64_t sequence, int64_t timeout, Text *er
 
 void client_source_path(Text *text, const char *path) {
     uv_fs_t request = {0};
-    bool is_resolved = path[0] != '/' && uv_fs_realpath(NULL, &request, path, NULL) == 0;
+    bool is_resolved =
+        files_root_length(path) == 0 && uv_fs_realpath(NULL, &request, path, NULL) == 0;
     text_append_string(text, is_resolved ? request.ptr : path);
     uv_fs_req_cleanup(&request);
 }

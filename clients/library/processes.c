@@ -113,6 +113,11 @@ bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *e
     int status = uv_kill(pid, 0) == UV_ESRCH ? UV_ESRCH : attach_request(pid);
     if (status == UV_ENOTSUP) {
         text_format(error, "process %d is not listening, and is not a moonstep of this user", pid);
+    } else if (status == UV_ENOSYS) {
+        text_format(error,
+                    "process %d is not listening, and Windows has no signal to make it: start it "
+                    "with --listen, or call moonstep.listen in it",
+                    pid);
     } else if (status < 0) {
         text_format(error, "cannot reach process %d: %s", pid, uv_strerror(status));
     }

@@ -6,6 +6,7 @@
 #include "library/client.h"
 #include "library/processes.h"
 #include "lua_literals.h"
+#include "platform/host.h"
 #include "platform/libraries.h"
 #include "script/json.h"
 #include "text/encoding.h"
@@ -281,6 +282,9 @@ int luaopen_moonstep_client(lua_State *state) {
         {"inspection", SCRIPT_INSPECTION_LUA}, {"client", SCRIPT_CLIENT_LUA},
     };
 
+    if (!host_bind(state, __builtin_return_address(0))) {
+        return 0;
+    }
     if (libraries_load()) {
         return luaL_error(state, "%s", libraries_load());
     }

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "library/files.h"
+#include "platform/files.h"
+#include "platform/streams.h"
 #include "terminal/commands.h"
 #include "text/encoding.h"
 
@@ -27,9 +29,8 @@ const char *source_title(const cJSON *source) {
     }
     char folder[FILENAME_MAX];
     size_t length = sizeof folder;
-    bool is_below =
-        uv_cwd(folder, &length) == 0 && strncmp(path, folder, length) == 0 && path[length] == '/';
-    return is_below ? path + length + 1 : path;
+    const char *below = uv_cwd(folder, &length) == 0 ? files_below(path, folder) : NULL;
+    return below ? below : path;
 }
 
 cJSON *source_named(Terminal *terminal, const char *path) {
@@ -65,7 +66,7 @@ bool split_location(char *text, int *line) {
 /* Gives the text for the caller to free: from the disk here, or else from the server. */
 static char *read_source(Terminal *terminal, const cJSON *source) {
     int64_t reference = json_integer(source, "sourceReference", 0);
-    FILE *file = reference == 0 ? fopen(json_string(source, "path", ""), "re") : NULL;
+    FILE *file = reference == 0 ? stream_open_bytes(json_string(source, "path", "")) : NULL;
     Text text = {0};
     if (file) {
         char block[BUFSIZ];

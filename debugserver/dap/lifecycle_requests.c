@@ -5,6 +5,7 @@
 #include "dap/breakpoints.h"
 #include "dap/dispatch.h"
 #include "dap/handlers.h"
+#include "platform/host.h"
 #include "platform/loop_thread.h"
 
 enum {
@@ -108,7 +109,7 @@ static double read_stop_timeout(Arguments arguments) {
 
 static void unbuffer_output(void *unused) {
     (void)unused;
-    setvbuf(stdout, NULL, _IONBF, 0);
+    host_unbuffer_output();
 }
 
 typedef struct AttachOptions {

@@ -5,6 +5,7 @@
 #include "dap/breakpoints.h"
 #include "dap/dispatch.h"
 #include "dap/error_log.h"
+#include "platform/life_cycle.h"
 
 Server *server_create(void (*at_safe_point)(void)) {
     Server *server = calloc(1, sizeof *server);
@@ -152,8 +153,11 @@ void server_announce_exit(Server *server, int status) {
     if (server->client) {
         dispatch_stop_waiting(server->client);
         error_log_flush(server->client);
+    }
+    int code = 0;
+    if (server->client && life_cycle_exit_code(status, &code)) {
         cJSON *body = cJSON_CreateObject();
-        cJSON_AddNumberToObject(body, "exitCode", status & 0xff);
+        cJSON_AddNumberToObject(body, "exitCode", code);
         client_send_event(server->client, "exited", body);
     }
     server_unlock(server);

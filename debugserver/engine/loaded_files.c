@@ -28,7 +28,7 @@ void loaded_files_add_callers(const EngineBase *base, lua_State *thread) {
 /* Takes the first file that the path leads to, as `require` did. */
 static void add_module(const EngineBase *base, lua_State *thread, const char *path,
                        const char *module) {
-    const char *files = luaL_gsub(thread, path, "?", luaL_gsub(thread, module, ".", "/"));
+    const char *files = luaL_gsub(thread, path, "?", luaL_gsub(thread, module, ".", LUA_DIRSEP));
     for (bool is_found = false; *files && !is_found; files += *files == ';') {
         size_t length = strcspn(files, ";");
         lua_pushliteral(thread, "@");

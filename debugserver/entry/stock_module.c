@@ -7,25 +7,30 @@
 #undef MOONSTEP_WEAK_API
 
 #include "entry/module.h"
+#include "platform/host.h"
 
 /* Functions that only some versions have, declared apart from the headers of any. */
-#define MARKER(name) extern void marker_##name(void) __asm__(#name) __attribute__((weak))
+#define MARKER(name) extern void marker_##name(void) __asm__(#name) HOST_OPTIONAL
+#define HAS(name) HOST_HAS(marker_##name, #name)
 MARKER(lua_setfenv);
 MARKER(lua_getctx);
 MARKER(lua_newuserdatauv);
 MARKER(lua_pushexternalstring);
 
 static int host_minor_version(void) {
-    return marker_lua_setfenv              ? 1
-           : marker_lua_getctx             ? 2
-           : marker_lua_pushexternalstring ? 5
-           : marker_lua_newuserdatauv      ? 4
-                                           : 3;
+    return HAS(lua_setfenv)              ? 1
+           : HAS(lua_getctx)             ? 2
+           : HAS(lua_pushexternalstring) ? 5
+           : HAS(lua_newuserdatauv)      ? 4
+                                         : 3;
 }
 
 __attribute__((visibility("default"))) int luaopen_moonstep(lua_State *thread);
 
 int luaopen_moonstep(lua_State *thread) {
+    if (!host_bind(thread, __builtin_return_address(0))) {
+        return 0;
+    }
     int built_for = LUA_VERSION_NUM % 100;
     if (host_minor_version() != built_for) {
         lua_pushfstring(thread, "this moonstep module is for Lua 5.%d, but the host is Lua 5.%d",

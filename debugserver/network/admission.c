@@ -171,6 +171,9 @@ static void check_identity(Peer *peer, bool is_remote) {
                     "the connection belongs to another user (uid %u): the process's real, "
                     "effective and saved users differ, so attach as root or set a token",
                     identity.user);
+    } else if (identity.verdict == PEER_IS_LESS_TRUSTED) {
+        text_append_string(&reason, "the process has more privileges than the client: attach as an "
+                                    "administrator or set a token");
     } else if (identity.verdict == PEER_HAS_CLOSED) {
         text_append_string(&reason, "the peer closed the connection before its owner was checked");
     } else if (identity.verdict == PEER_IS_UNKNOWN) {

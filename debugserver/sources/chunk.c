@@ -61,7 +61,7 @@ static Location locate_relative(const char *name, bool just_loaded) {
 /* Without '@', a name such as "main" is a module, whatever file happens to be called so. */
 static void locate_named(Origin *origin, const char *name, bool is_file, bool just_loaded) {
     if (path_is_absolute(name)) {
-        char *path = name[0] == '/' ? strdup(name) : path_from_editor(name);
+        char *path = files_root_length(name) > 0 ? strdup(name) : path_from_editor(name);
         origin->location = path ? location_at(NULL, path) : (Location){0};
         free(path);
     } else if (is_file || strpbrk(name, "./")) {
@@ -404,8 +404,8 @@ void chunk_read_statements(Chunk *chunk, const Location *location) {
 
 bool chunk_differs_from_copy(Chunk *chunk, const char *path) {
     FileStamp stamp;
-    if (!chunk_location(chunk)->real_path || path[0] != '/' || !disk_stamp(path, &stamp) ||
-        file_stamp_is_same(&stamp, &chunk->stamp) ||
+    if (!chunk_location(chunk)->real_path || files_root_length(path) == 0 ||
+        !disk_stamp(path, &stamp) || file_stamp_is_same(&stamp, &chunk->stamp) ||
         file_stamp_is_same(&stamp, &chunk->copy_stamp)) {
         return false;
     }

@@ -93,7 +93,8 @@ bool disk_read(const char *path, Text *contents) {
 
 char *disk_real_path(const char *path) {
     uv_fs_t request;
-    char *real_path = uv_fs_realpath(NULL, &request, path, NULL) < 0 ? NULL : strdup(request.ptr);
+    char *real_path =
+        uv_fs_realpath(NULL, &request, path, NULL) < 0 ? NULL : files_copy_path(request.ptr);
     uv_fs_req_cleanup(&request);
     return real_path;
 }
@@ -106,7 +107,7 @@ static char *find_real_path(const char *folder, const char *path) {
     }
     text_append_string(&written, path);
     FileStamp stamp;
-    bool exists = text_string(&written)[0] == '/' && disk_stamp(written.bytes, &stamp);
+    bool exists = files_root_length(text_string(&written)) > 0 && disk_stamp(written.bytes, &stamp);
     char *real_path = exists ? disk_real_path(written.bytes) : NULL;
     text_free(&written);
     return real_path;
@@ -116,9 +117,14 @@ static uint64_t hash_path(const char *path) {
     return path ? hash_bytes(path, strlen(path)) : 0;
 }
 
-Location location_at(const char *folder, const char *path) {
+Location location_at(const char *folder, const char *spelling) {
+    char *path = files_copy_path(spelling);
+    if (!path) {
+        return (Location){0};
+    }
     char *real_path = find_real_path(folder, path);
     char *clean = real_path && strstr(path, "../") ? strdup(real_path) : path_join(folder, path);
+    free(path);
     return (Location){clean, real_path, hash_path(clean), hash_path(real_path)};
 }
 

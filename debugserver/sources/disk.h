@@ -21,7 +21,7 @@ typedef struct Location {
 } Location;
 
 /* `folder` is for a relative path, and may be NULL. */
-Location location_at(const char *folder, const char *path);
+Location location_at(const char *folder, const char *spelling);
 bool location_is_same(const Location *first, const Location *second);
 void location_free(Location *location);
 

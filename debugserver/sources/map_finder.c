@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "platform/files.h"
 #include "sources/path.h"
 #include "text/encoding.h"
 
@@ -59,7 +60,7 @@ static bool decode_data_url(FoundMap *found, const char *url) {
 
 /* Takes `path`. */
 static bool read_file(FoundMap *found, char *path) {
-    bool is_read = path && path[0] == '/' && disk_read(path, &found->json);
+    bool is_read = path && files_root_length(path) > 0 && disk_read(path, &found->json);
     if (is_read) {
         free(found->folder);
         found->folder = path_folder(path);

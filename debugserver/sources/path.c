@@ -56,10 +56,11 @@ char *path_join(const char *folder, const char *path) {
         folder = "";
     }
     Text clean = {0};
-    text_append_string(&clean, (*folder ? folder : path)[0] == '/' ? "/" : "");
-    size_t root_length = clean.length;
-    append_components(&clean, root_length, folder);
-    append_components(&clean, root_length, path);
+    const char *first = *folder ? folder : path;
+    size_t root_length = files_root_length(first);
+    text_append(&clean, first, root_length);
+    append_components(&clean, root_length, first + root_length);
+    append_components(&clean, root_length, *folder ? path : "");
     return text_take(&clean);
 }
 
@@ -128,6 +129,17 @@ char *path_extend_in_style(const char *root, const char *rest) {
     return text_take(&text);
 }
 
+char *path_spell(const char *path, bool as_uri) {
+    if (has_drive(path)) {
+        return as_uri ? path_extend_in_style("file:///", path)
+                      : path_extend_in_style((char[]){path[0], ':', '\\', '\0'}, path + 3);
+    }
+    if (files_root_length(path) == strlen("//")) {
+        return path_extend_in_style(as_uri ? "file://" : "\\\\", path + 2);
+    }
+    return path_extend_in_style(as_uri ? "file:///" : "/", path + 1);
+}
+
 char *path_folder(const char *path) {
     return path_join(path, "..");
 }
@@ -147,7 +159,8 @@ static bool starts_with(const char *text, const char *start, size_t length, bool
 }
 
 const char *path_below(const char *path, const char *root) {
-    size_t length = strcmp(root, "/") == 0 ? 0 : strlen(root);
+    size_t length = strlen(root);
+    length -= length > 0 && length == files_root_length(root);
     if (!starts_with(path, root, length, has_drive(root))) {
         return NULL;
     }

@@ -25,6 +25,9 @@ void path_append_decoded(Text *path, const char *encoded);
 /* Appends `rest`, a clean relative path, to `root` in the style that `root` is written in. */
 char *path_extend_in_style(const char *root, const char *rest);
 
+/* A clean absolute path as this system writes it, or as a URI. */
+char *path_spell(const char *path, bool as_uri);
+
 char *path_folder(const char *path);
 const char *path_base_name(const char *path);
 

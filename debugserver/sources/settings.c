@@ -160,7 +160,7 @@ char *settings_to_editor(const Settings *settings, const Location *location) {
     if (rest) {
         return path_extend_in_style(settings->project.spelling, rest);
     }
-    return path_extend_in_style(settings->wants_uris ? "file:///" : "/", location->path + 1);
+    return path_spell(location->path, settings->wants_uris);
 }
 
 /* As in .gitignore, the last pattern that matches decides. */

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "platform/files.h"
 #include "sources/loose_name.h"
 #include "sources/path.h"
 
@@ -101,7 +102,8 @@ static int compare_files(const void *first_address, const void *second_address) 
 
 bool workspace_add(Workspace *workspace, const char *folder) {
     /* A daemon runs in the root folder, which is no project. */
-    if (folder[0] != '/' || folder[1] == '\0' || is_covered(workspace, folder)) {
+    size_t root_length = files_root_length(folder);
+    if (root_length == 0 || folder[root_length] == '\0' || is_covered(workspace, folder)) {
         return false;
     }
     char *copy = strdup(folder);
@@ -126,12 +128,13 @@ static bool is_repository(const char *folder) {
 }
 
 bool workspace_add_project_of(Workspace *workspace, const char *folder) {
-    if (folder[0] != '/' || is_covered(workspace, folder)) {
+    if (files_root_length(folder) == 0 || is_covered(workspace, folder)) {
         return false;
     }
     char *ancestor = strdup(folder);
     while (ancestor && *ancestor && !is_repository(ancestor)) {
-        *strrchr(ancestor, '/') = '\0';
+        char *slash = strrchr(ancestor, '/');
+        *(slash ? slash : ancestor) = '\0';
     }
     bool added = workspace_add(workspace, ancestor && *ancestor ? ancestor : folder);
     free(ancestor);

@@ -6,6 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 enum {
     /* The kernel rounds it up to its tick. */
     INTERVAL_NANOSECONDS = 1000 * 1000,
@@ -43,7 +47,7 @@ void alarm_set(Alarm *alarm, OsThread thread, void (*handler)(int signal)) {
         return;
     }
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = claim_signal(handler)};
-    event._sigev_un._tid = thread.id;
+    event.sigev_notify_thread_id = thread.id;
     alarm->is_set = event.sigev_signo && timer_create(thread.clock, &event, &alarm->timer) == 0;
     if (alarm->is_set) {
         struct timespec interval = {.tv_nsec = INTERVAL_NANOSECONDS};

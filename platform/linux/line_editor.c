@@ -29,6 +29,14 @@ struct LineEditor {
     const char *prompt;
 };
 
+#ifdef MOONSTEP_BUNDLED
+static bool load_libedit(void) {
+#define LOAD(name) libedit.name = name;
+    LIBEDIT_FUNCTIONS(LOAD)
+#undef LOAD
+    return true;
+}
+#else
 static bool load_libedit(void) {
     void *library = dlopen(LIBEDIT_NAME, RTLD_NOW | RTLD_LOCAL);
     bool is_loaded = library != NULL;
@@ -37,6 +45,7 @@ static bool load_libedit(void) {
 #undef LOAD
     return is_loaded;
 }
+#endif
 
 static const char *current_prompt(EditLine *line) {
     LineEditor *editor;

@@ -1,17 +1,15 @@
-subdir('libraries')
-
 platform_sources = files(
   'alarm.c',
   'attach.c',
-  'base64.c',
   'c_locale.c',
   'charset.c',
   'child.c',
   'environment.c',
+  'exceptions.c',
   'files.c',
+  'host.c',
   'imports.c',
   'job.c',
-  'libraries/libraries.c',
   'life_cycle.c',
   'loop_thread.c',
   'memory.c',
@@ -24,6 +22,7 @@ platform_sources = files(
   'sigpipe.c',
   'socket.c',
   'standard_error.c',
+  'streams.c',
   'system.c',
   'tty.c',
   'wake.c',
@@ -34,7 +33,39 @@ else
   platform_sources += files('../unsupported/jump_table.c')
 endif
 platform_line_editor_sources = files('line_editor.c')
-platform_prompt_sources = files('prompt.c')
+system_libraries = [threads, libdl]
 
-# glibc keeps base64 in libresolv.
-system_libraries = [threads, libdl, compiler.find_library('resolv')]
+# Only the terminal debugger links libedit. A rock, which has no program, does without it.
+platform_prompt_dependency = declare_dependency(sources: files('prompt.c'), dependencies: libedit)
+
+if is_bundled
+  platform_sources += files('libraries/bundled.c')
+  line_editor_dependency = declare_dependency(
+    compile_args: '-DLIBEDIT_NAME="libedit"',
+    dependencies: libedit,
+  )
+else
+  subdir('libraries')
+  platform_sources += files('libraries/libraries.c')
+  platform_include += library_headers
+
+  # The interpreter loads it at run time, by the name that linking would record.
+  libedit_headers = run_command(
+    find_program('objdump'), '-p', libedit.get_variable('libdir') / 'libedit.so',
+    check: true,
+  )
+  libedit_name = libedit_headers.stdout().split('SONAME')[1].split()[0]
+  line_editor_dependency = declare_dependency(
+    compile_args: '-DLIBEDIT_NAME="@0@"'.format(libedit_name),
+    dependencies: libedit.partial_dependency(compile_args: true),
+  )
+endif
+
+platform_program = declare_dependency()
+platform_vm = declare_dependency()
+
+# A module's references to Lua are weak: see entry/stock_module.c.
+module_arguments = ['-DMOONSTEP_WEAK_API', '-fno-plt']
+
+# The server's thread, signal handler and allocator outlive any dlclose.
+stay_loaded = '-Wl,-z,nodelete'

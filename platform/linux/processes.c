@@ -16,6 +16,7 @@ enum {
     /* The fields that are read come early in a process's status. */
     STATUS_PREFIX_SIZE = 1024,
     NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
+    LOOK_MILLISECONDS = 50,
 };
 
 int processes_visit(void (*visit)(void *context, int pid), void *context) {
@@ -79,13 +80,19 @@ void process_command(int pid, char *command, size_t capacity) {
     }
 }
 
-/* The descriptor names this very process, even if it ends and another gets its pid. */
+/* The descriptor names this very process, even if it ends and another gets its pid. Linux
+ * before 5.3 has none to give, and then the process is looked at from time to time. */
 int process_watch_open(ProcessWatch *watch, int pid, const char *directory) {
-    *watch = (ProcessWatch){.process = (int)syscall(SYS_pidfd_open, pid, 0), .directory = -1};
-    bool is_open = watch->process >= 0 &&
+    *watch = (ProcessWatch){pid, .process = (int)syscall(SYS_pidfd_open, pid, 0), .directory = -1};
+    bool is_open = (watch->process >= 0 || errno != ESRCH) &&
                    (watch->directory = inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) >= 0 &&
                    inotify_add_watch(watch->directory, directory, IN_MOVED_TO) >= 0;
     return is_open ? 0 : uv_translate_sys_error(errno);
+}
+
+static bool has_ended(int pid) {
+    char status[STATUS_PREFIX_SIZE];
+    return read_start(pid, "status", status, sizeof status) == 0 || strstr(status, "\nState:\tZ");
 }
 
 int process_watch_wait(const ProcessWatch *watch, uint64_t deadline) {
@@ -94,10 +101,11 @@ int process_watch_wait(const ProcessWatch *watch, uint64_t deadline) {
         return UV_ETIMEDOUT;
     }
     struct pollfd watched[] = {{watch->process, POLLIN, 0}, {watch->directory, POLLIN, 0}};
-    poll(watched, 2, (int)(deadline - now < INT_MAX ? deadline - now : INT_MAX));
+    uint64_t longest = watch->process >= 0 ? INT_MAX : LOOK_MILLISECONDS;
+    poll(watched, 2, (int)(deadline - now < longest ? deadline - now : longest));
     for (char events[BUFSIZ]; read(watch->directory, events, sizeof events) > 0;) {
     }
-    return watched[0].revents ? UV_ESRCH : 0;
+    return watched[0].revents || (watch->process < 0 && has_ended(watch->pid)) ? UV_ESRCH : 0;
 }
 
 void process_watch_close(const ProcessWatch *watch) {

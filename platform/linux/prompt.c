@@ -34,7 +34,7 @@ void prompt_editor_open(const PromptCompleter *completer, const char *history_pa
     editor.history_path = history_path;
     setlocale(LC_CTYPE, "");
     rl_readline_name = "moonstep";
-    rl_basic_word_break_characters = " \t\"'<>=~,;+*%^#&|{}()[]";
+    rl_basic_word_break_characters = PROMPT_WORD_BREAKS;
     rl_attempted_completion_function = complete;
     using_history();
     stifle_history(HISTORY_LENGTH);

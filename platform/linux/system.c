@@ -1,8 +1,11 @@
 #include "platform/system.h"
 
+#include <linux/random.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 bool system_create_temporary_file(char name[TEMPORARY_NAME_CAPACITY]) {
@@ -24,8 +27,16 @@ bool system_decode_status(int status, int *number) {
     return false;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): other systems write to it. */
+bool system_program_folder(char *folder, size_t capacity) {
+    (void)folder;
+    (void)capacity;
+    return false;
+}
+
+/* Before Linux 3.17 the call fails, and the seed is the time and the place of the stack. */
 uint64_t system_random_seed(void) {
-    uint64_t seed;
-    arc4random_buf(&seed, sizeof seed);
+    uint64_t seed = (uint64_t)time(NULL) << 32 ^ (uintptr_t)&seed;
+    syscall(SYS_getrandom, &seed, sizeof seed, GRND_NONBLOCK);
     return seed;
 }

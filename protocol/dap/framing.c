@@ -71,7 +71,7 @@ static bool read_header(const char *line, const char *end, size_t limit, size_t 
     static const char name[] = "Content-Length:";
     const char *value = NULL;
     int count = 0;
-    for (; line < end; line = (const char *)rawmemchr(line, '\n') + 1) {
+    for (; line < end; line = (const char *)memchr(line, '\n', (size_t)(end - line) + 2) + 1) {
         if (agrees_with(line, SIZE_MAX, name)) {
             value = line + strlen(name);
             count++;

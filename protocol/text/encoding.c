@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "platform/base64.h"
-
 enum {
     LONGEST_CHARACTER = 4
 };
@@ -142,25 +140,46 @@ void text_append_quoted(Text *text, const char *bytes, size_t length) {
     text_append_string(text, "\"");
 }
 
+/* Neither libuv nor the C library of every system has base64. */
+static const char BASE64_DIGITS[64] =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 void text_append_base64(Text *text, const void *bytes, size_t length) {
-    size_t encoded_length = (length + 2) / 3 * 4;
-    char *encoded = text_extend(text, encoded_length);
-    if (encoded) {
-        base64_encode(bytes, length, encoded, encoded_length + 1);
+    for (size_t offset = 0; offset < length; offset += 3) {
+        unsigned char group[3] = {0};
+        size_t count = length - offset < 3 ? length - offset : 3;
+        memcpy(group, (const char *)bytes + offset, count);
+        unsigned bits = (unsigned)group[0] << 16 | (unsigned)group[1] << 8 | group[2];
+        char digits[4] = {'=', '=', '=', '='};
+        for (size_t index = 0; index <= count; index++) {
+            digits[index] = BASE64_DIGITS[bits >> (18 - 6 * index) & 63];
+        }
+        text_append(text, digits, sizeof digits);
     }
 }
 
 bool text_decode_base64(Text *text, const char *base64, size_t length) {
-    char *terminated = strndup(base64, length);
     size_t start = text->length;
-    char *decoded = text_extend(text, length);
-    int decoded_length = -1;
-    if (terminated && decoded && strlen(terminated) == length) {
-        decoded_length = base64_decode(terminated, decoded, length);
+    size_t digit_count = 0;
+    size_t padding = 0;
+    unsigned bits = 0;
+    bool is_valid = true;
+    for (size_t index = 0; index < length && is_valid; index++) {
+        const char *digit = memchr(BASE64_DIGITS, base64[index], sizeof BASE64_DIGITS);
+        if (digit && padding == 0) {
+            bits = bits << 6 | (unsigned)(digit - BASE64_DIGITS);
+            size_t place = digit_count++ % 4;
+            text_append(text, &(char){(char)(bits >> (6 - 2 * place))}, place > 0);
+        } else {
+            padding += base64[index] == '=';
+            is_valid = base64[index] != '\0' && strchr("= \t\r\n", base64[index]);
+        }
     }
-    free(terminated);
-    text_truncate(text, decoded_length < 0 ? start : start + (size_t)decoded_length);
-    return decoded_length >= 0;
+    is_valid = is_valid && padding <= 2 && (digit_count + padding) % 4 == 0 && !text->failed;
+    if (!is_valid) {
+        text_truncate(text, start);
+    }
+    return is_valid;
 }
 
 bool utf8_is_plain_text(const char *bytes, size_t length) {

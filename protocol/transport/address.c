@@ -75,7 +75,8 @@ static void add_endpoint(Endpoints *endpoints, const void *socket_address, size_
 bool address_resolve(const Address *address, Endpoints *endpoints, Text *error) {
     endpoints->count = 0;
     if (address->host[0] == '\0' || strcmp(address->host, "localhost") == 0) {
-        struct sockaddr_in ipv4 = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+        struct sockaddr_in ipv4 = {.sin_family = AF_INET,
+                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
         struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6, .sin6_addr = in6addr_loopback};
         add_endpoint(endpoints, &ipv4, sizeof ipv4, address->port);
         add_endpoint(endpoints, &ipv6, sizeof ipv6, address->port);
@@ -105,11 +106,12 @@ Address endpoint_address(const struct sockaddr_storage *endpoint) {
 }
 
 bool endpoint_is_loopback(const struct sockaddr_storage *endpoint) {
+    const unsigned loopback_network = INADDR_LOOPBACK >> IN_CLASSA_NSHIFT;
     if (endpoint->ss_family == AF_INET) {
-        in_addr_t host = ntohl(((const struct sockaddr_in *)endpoint)->sin_addr.s_addr);
-        return host >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+        uint32_t host = ntohl(((const struct sockaddr_in *)endpoint)->sin_addr.s_addr);
+        return host >> IN_CLASSA_NSHIFT == loopback_network;
     }
     const struct in6_addr *host = &((const struct sockaddr_in6 *)endpoint)->sin6_addr;
     return IN6_IS_ADDR_LOOPBACK(host) ||
-           (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == IN_LOOPBACKNET);
+           (IN6_IS_ADDR_V4MAPPED(host) && host->s6_addr[12] == loopback_network);
 }

@@ -75,6 +75,14 @@ static int find_key(SSL *ssl, const unsigned char *name, size_t name_length,
     return 1;
 }
 
+#ifdef MOONSTEP_BUNDLED
+static bool load_functions(void) {
+#define LOAD(name) openssl.name = name;
+    OPENSSL_FUNCTIONS(LOAD)
+#undef LOAD
+    return true;
+}
+#else
 static bool load_functions(void) {
     static uv_lib_t library;
     bool is_loaded = uv_dlopen(library_name, &library) == 0;
@@ -83,6 +91,7 @@ static bool load_functions(void) {
 #undef LOAD
     return is_loaded;
 }
+#endif
 
 static void make_context(void) {
     /* OpenSSL's own clean-up at exit would pull its state from under a running thread. */

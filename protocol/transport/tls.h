@@ -3,6 +3,7 @@
  *
  * OpenSSL is loaded when it is first needed. Linking it would more than double the start-up time
  * of every script, and bring it into every host, for a feature that most runs never use.
+ * A portable build carries a small copy of its own instead.
  */
 #ifndef MOONSTEP_TRANSPORT_TLS_H
 #define MOONSTEP_TRANSPORT_TLS_H

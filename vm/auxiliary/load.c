@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lauxlib.h"
+#include "platform/streams.h"
 
 typedef struct LoadedBytes {
     const char *bytes;
@@ -98,7 +99,7 @@ int luaL_loadfilex(lua_State *state, const char *file_name, const char *mode) {
     /* Nothing may raise while the file is open, so the name is made first. */
     const char *chunk_name = lua_pushfstring(state, "%c%s", is_named ? '@' : '=', shown_name);
 
-    FileReader reader = {.file = is_named ? fopen(file_name, "re") : stdin};
+    FileReader reader = {.file = is_named ? stream_open_bytes(file_name) : stdin};
     if (reader.file == NULL) {
         return fail(state, "open", shown_name, errno);
     }

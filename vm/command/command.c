@@ -8,6 +8,7 @@
 #include "lauxlib.h"
 #include "lualib.h"
 #include "moonstep_command.h"
+#include "platform/life_cycle.h"
 #include "platform/tty.h"
 
 typedef struct CommandRun {
@@ -161,7 +162,7 @@ static int protected_main(lua_State *state) {
         extension->start(extension->context, state);
     }
     if (extension->finish != NULL) {
-        on_exit(notify_exit, command);
+        life_cycle_on_exit(notify_exit, command);
     }
     lua_pushboolean(state, run_everything(state, command));
     return 1;

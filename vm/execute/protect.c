@@ -8,6 +8,7 @@
 #include "execute/stack.h"
 #include "execute/unwind.h"
 #include "history/redirect.h"
+#include "platform/jump.h"
 
 static NEVER_INLINE int catch_errors(lua_State *thread, ProtectedWork *work, void *context,
                                      bool recovers) {
@@ -22,7 +23,7 @@ static NEVER_INLINE int catch_errors(lua_State *thread, ProtectedWork *work, voi
     catch_point.hooks_allowed = thread->hooks_allowed;
     catch_point.recovers = recovers;
     thread->catch_point = global->innermost_catch = &catch_point;
-    if (_setjmp(catch_point.jump) != 0) {
+    if (JUMP_SET(catch_point.jump) != 0) {
         thread->c_depth = catch_point.c_depth;
         thread->yield_blocks = catch_point.yield_blocks;
         thread->hooks_allowed = catch_point.hooks_allowed;

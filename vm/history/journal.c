@@ -16,7 +16,7 @@ enum {
 
 /* Chunks do not come from lua_Alloc, so they do not count against a host's limit. */
 static JournalChunk *allocate_chunk(size_t size) {
-    JournalChunk *chunk = aligned_alloc(size, size);
+    JournalChunk *chunk = memory_allocate_aligned(size);
     if (chunk && size == HUGE_PAGE) {
         memory_prefer_huge_pages(chunk, size);
     }
@@ -64,7 +64,7 @@ static JournalChunk *make_room(Global *global, size_t byte_limit) {
     JournalChunk *spare = NULL;
     journal->newest->end = journal->cursor;
     while (journal->oldest && journal->bytes + journal->chunk_size > byte_limit) {
-        free(spare);
+        memory_free_aligned(spare);
         spare = drop_oldest(global);
     }
     return spare;
@@ -111,7 +111,7 @@ bool journal_open(Global *global, size_t byte_limit) {
 }
 
 void journal_close(Global *global) {
-    free(make_room(global, 0));
+    memory_free_aligned(make_room(global, 0));
     global->journal = (Journal){0};
 }
 

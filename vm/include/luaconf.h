@@ -10,10 +10,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-#define LUA_API extern "C" __attribute__((visibility("default")))
+#ifdef _WIN32
+#define MOONSTEP_VISIBLE
 #else
-#define LUA_API extern __attribute__((visibility("default")))
+#define MOONSTEP_VISIBLE __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+#define LUA_API extern "C" MOONSTEP_VISIBLE
+#else
+#define LUA_API extern MOONSTEP_VISIBLE
 #endif
 #define LUALIB_API LUA_API
 #define LUAMOD_API LUA_API
@@ -77,12 +83,36 @@
 
 /* Where `require` searches. */
 
-#define LUA_DIRSEP "/"
 #define LUA_PATH_SEP ";"
 #define LUA_PATH_MARK "?"
 #define LUA_EXEC_DIR "!"
 
 #define LUA_VDIR "5.4"
+
+#ifdef _WIN32
+
+#define LUA_DIRSEP "\\"
+#define LUA_LDIR "!\\lua\\"
+#define LUA_CDIR "!\\"
+#define LUA_SHRDIR "!\\..\\share\\lua\\5.4\\"
+
+/* clang-format off */
+#define LUA_PATH_DEFAULT                                    \
+    LUA_LDIR "?.lua;" LUA_LDIR "?\\init.lua;"               \
+    LUA_CDIR "?.lua;" LUA_CDIR "?\\init.lua;"               \
+    LUA_SHRDIR "?.lua;" LUA_SHRDIR "?\\init.lua;"           \
+    ".\\?.lua;.\\?\\init.lua"
+
+#define LUA_CPATH_DEFAULT                                   \
+    LUA_CDIR "?.dll;"                                       \
+    LUA_CDIR "..\\lib\\lua\\5.4\\?.dll;"                    \
+    LUA_CDIR "loadall.dll;"                                 \
+    ".\\?.dll"
+/* clang-format on */
+
+#else
+
+#define LUA_DIRSEP "/"
 #define LUA_ROOT "/usr/local/"
 #define LUA_LDIR LUA_ROOT "share/lua/5.4/"
 #define LUA_CDIR LUA_ROOT "lib/lua/5.4/"
@@ -108,6 +138,8 @@
     LUA_CDIR "loadall.so;"                                  \
     "./?.so"
 /* clang-format on */
+
+#endif
 
 /* The VM always has Lua 5.3's math functions and its `__lt` fallback for `__le`. A host that
  * defines LUA_COMPAT_5_3 also gets the older spellings of the C API. */

@@ -201,6 +201,15 @@ static const char *path_from_environment(lua_State *state, const char *variable)
     return path != NULL ? path : getenv(variable);
 }
 
+/* On Windows, a mark in the path on top stands for the folder of the program. */
+static void expand_program_folder(lua_State *state) {
+    char folder[FILENAME_MAX];
+    if (system_program_folder(folder, sizeof folder)) {
+        luaL_gsub(state, lua_tostring(state, -1), LUA_EXEC_DIR, folder);
+        lua_replace(state, -2);
+    }
+}
+
 /* In the environment's path, the first ";;" stands for the default one. */
 static void push_path(lua_State *state, const char *variable, const char *default_path) {
     const char *path = path_from_environment(state, variable);
@@ -244,8 +253,10 @@ int luaopen_package(lua_State *state) {
     push_searchers(state, package);
     lua_setfield(state, package, "searchers");
     push_path(state, "LUA_PATH", LUA_PATH_DEFAULT);
+    expand_program_folder(state);
     lua_setfield(state, package, "path");
     push_path(state, "LUA_CPATH", LUA_CPATH_DEFAULT);
+    expand_program_folder(state);
     lua_setfield(state, package, "cpath");
     luaL_getsubtable(state, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     lua_setfield(state, package, "loaded");

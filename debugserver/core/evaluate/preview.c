@@ -10,6 +10,7 @@
 #include "core/evaluate/read_only.h"
 #include "core/stack/activation.h"
 #include "platform/c_locale.h"
+#include "platform/files.h"
 #include "syntax/tokens.h"
 #include "text/encoding.h"
 
@@ -241,8 +242,8 @@ static void append_table(const Preview *preview, Text *text, lua_State *thread, 
 }
 
 void preview_position(Text *text, const lua_Debug *record, int line) {
-    const char *slash = record->source[0] == '@' ? strrchr(record->short_src, '/') : NULL;
-    const char *name = slash ? slash + 1 : record->short_src;
+    const char *name =
+        record->source[0] == '@' ? files_base_name(record->short_src) : record->short_src;
     text_append_utf8(text, name, strlen(name));
     if (line > 0) {
         text_format(text, ":%d", line);

@@ -14,7 +14,7 @@ static bool leads_to_file(const char *template, const char *module, const char *
             return false;
         }
         for (const char *letter = module; *template == '?' && *letter; letter++) {
-            if (*file++ != (*letter == '.' ? '/' : *letter)) {
+            if (*file++ != (*letter == '.' ? LUA_DIRSEP[0] : *letter)) {
                 return false;
             }
         }

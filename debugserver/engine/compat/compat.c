@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "platform/host.h"
+
 void compat_push_thread(lua_State *thread, lua_State *subject) {
     if (!lua_checkstack(subject, 1)) {
         luaL_error(thread, "stack overflow");
@@ -110,10 +112,10 @@ bool compat_can_join_upvalues(lua_State *thread) {
 
 #if LUA_VERSION_NUM == 501
 /* LuaJIT's. */
-extern void lua_upvaluejoin(lua_State *, int, int, int, int) __attribute__((weak));
-extern void *lua_upvalueid(lua_State *, int, int) __attribute__((weak));
+extern void lua_upvaluejoin(lua_State *, int, int, int, int) HOST_OPTIONAL;
+extern void *lua_upvalueid(lua_State *, int, int) HOST_OPTIONAL;
 /* OpenResty's, where nginx keeps the request that a coroutine serves. */
-extern void lua_setexdata(lua_State *, void *) __attribute__((weak));
+extern void lua_setexdata(lua_State *, void *) HOST_OPTIONAL;
 #endif
 
 const void *compat_upvalue_id(lua_State *thread, int index, int number) {
@@ -123,7 +125,7 @@ const void *compat_upvalue_id(lua_State *thread, int index, int number) {
 /* Later versions copy the main coroutine's extra space, which lasts as long as the state. */
 void compat_clear_host_context(lua_State *thread) {
 #if LUA_VERSION_NUM == 501
-    if (lua_setexdata && compat_is_luajit(thread)) {
+    if (HOST_HAS(lua_setexdata, "lua_setexdata") && compat_is_luajit(thread)) {
         lua_setexdata(thread, NULL);
     }
 #else

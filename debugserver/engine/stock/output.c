@@ -4,6 +4,7 @@
 
 #include "engine/output.h"
 #include "engine/stock/state.h"
+#include "platform/host.h"
 
 typedef struct Originals {
     lua_CFunction print;
@@ -139,7 +140,7 @@ static FILE *stream_of(lua_State *thread, int index) {
     luaL_getmetatable(thread, LUA_FILEHANDLE);
     bool is_file = lua_rawequal(thread, -1, -2);
     lua_pop(thread, 2);
-    return is_file ? *(FILE **)lua_touserdata(thread, index) : NULL;
+    return is_file ? host_translate_stream(*(FILE **)lua_touserdata(thread, index)) : NULL;
 }
 
 static void mirror_arguments(lua_State *thread, FILE *stream, int first) {

@@ -6,6 +6,7 @@
 #include "library/output.h"
 #include "library/support.h"
 #include "number/text.h"
+#include "platform/streams.h"
 
 /* The upvalues of a `lines` iterator. */
 enum {
@@ -152,10 +153,11 @@ static int file_seek(lua_State *state) {
     static const int origins[] = {SEEK_SET, SEEK_CUR, SEEK_END};
     FILE *stream = file_check(state);
     int origin = origins[luaL_checkoption(state, 2, "cur", names)];
-    if (fseeko(stream, luaL_optinteger(state, 3, 0), origin) != 0) {
+    int64_t position = stream_seek(stream, luaL_optinteger(state, 3, 0), origin);
+    if (position < 0) {
         return luaL_fileresult(state, false, NULL);
     }
-    return return_integer(state, ftello(stream));
+    return return_integer(state, position);
 }
 
 static int file_setvbuf(lua_State *state) {

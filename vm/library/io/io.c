@@ -6,6 +6,7 @@
 #include "library/io/read.h"
 #include "library/support.h"
 #include "lualib.h"
+#include "platform/streams.h"
 
 typedef struct DefaultFile {
     const char *key; /* In the registry. Hosts redirect a script's files by these names. */
@@ -26,7 +27,7 @@ static int close_regular(lua_State *state) {
 
 static int close_pipe(lua_State *state) {
     errno = 0;
-    return luaL_execresult(state, pclose(stream_of(state)));
+    return luaL_execresult(state, stream_close_command(stream_of(state)));
 }
 
 static int close_standard(lua_State *state) {
@@ -68,14 +69,16 @@ static int io_popen(lua_State *state) {
     luaL_argcheck(state, strcmp(mode, "r") == 0 || strcmp(mode, "w") == 0, 2, "invalid mode");
     luaL_Stream *handle = file_push(state);
     fflush(NULL); /* What was written so far must come before the command's output. */
-    return file_attach(handle, popen(command, mode), close_pipe)
+    return file_attach(handle, stream_open_command(command, mode), close_pipe)
                ? 1
                : luaL_fileresult(state, false, command);
 }
 
 static int io_tmpfile(lua_State *state) {
     luaL_Stream *handle = file_push(state);
-    return file_attach(handle, tmpfile(), close_regular) ? 1 : luaL_fileresult(state, false, NULL);
+    return file_attach(handle, stream_open_temporary(), close_regular)
+               ? 1
+               : luaL_fileresult(state, false, NULL);
 }
 
 static int io_type(lua_State *state) {

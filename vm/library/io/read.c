@@ -6,6 +6,7 @@
 
 #include "library/support.h"
 #include "platform/c_locale.h"
+#include "platform/streams.h"
 
 /* How much of a line is asked for at first. A longer line asks for as much again as it has. */
 enum {
@@ -83,7 +84,7 @@ static bool take_if(Numeral *numeral, bool condition) {
     }
     numeral->text[numeral->length++] = (char)numeral->next;
     if (numeral->length <= NUMERAL_CAPACITY) {
-        numeral->next = getc_unlocked(numeral->file);
+        numeral->next = stream_get_byte(numeral->file);
     }
     return true;
 }
@@ -101,7 +102,7 @@ static bool take_digits(Numeral *numeral, bool is_hexadecimal) {
 
 static void scan_numeral(Numeral *numeral) {
     do {
-        numeral->next = getc_unlocked(numeral->file);
+        numeral->next = stream_get_byte(numeral->file);
     } while (isspace(numeral->next));
     take_either(numeral, '+', '-');
     bool has_zero = take_if(numeral, numeral->next == '0');
@@ -120,9 +121,9 @@ static void scan_numeral(Numeral *numeral) {
 
 static bool push_number(lua_State *state, FILE *file) {
     Numeral numeral = {.file = file};
-    flockfile(file);
+    stream_lock(file);
     scan_numeral(&numeral);
-    funlockfile(file);
+    stream_unlock(file);
     if (numeral.length <= NUMERAL_CAPACITY && lua_stringtonumber(state, numeral.text) != 0) {
         return true;
     }
@@ -155,14 +156,14 @@ static bool push_by_format(lua_State *state, FILE *file, int argument) {
 
 int io_read_formats(lua_State *state, FILE *file, int first, int count) {
     luaL_checkstack(state, count + LUA_MINSTACK, "too many arguments");
-    clearerr_unlocked(file);
+    stream_clear_error(file);
     errno = 0;
     bool found = count == 0 ? io_push_line(state, file, false) : push_by_format(state, file, first);
     int pushed = 1;
     for (; found && pushed < count; pushed++) {
         found = push_by_format(state, file, first + pushed);
     }
-    if (ferror_unlocked(file)) {
+    if (stream_has_error(file)) {
         return luaL_fileresult(state, false, NULL);
     }
     if (!found) {

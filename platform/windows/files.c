@@ -1,0 +1,124 @@
+#include "platform/files.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "platform/windows/wide.h"
+
+static bool is_separator(char byte) {
+    return byte == '/' || byte == '\\';
+}
+
+static char lower(char byte) {
+    return byte >= 'A' && byte <= 'Z' ? (char)(byte - 'A' + 'a') : byte;
+}
+
+static bool has_drive(const char *path) {
+    return lower(path[0]) >= 'a' && lower(path[0]) <= 'z' && path[1] == ':';
+}
+
+/* Two separators begin the name of a share, and one means the root of the current drive. */
+size_t files_root_length(const char *path) {
+    if (has_drive(path)) {
+        return is_separator(path[2]) ? strlen("c:/") : 0;
+    }
+    return is_separator(path[0]) ? 1 + is_separator(path[1]) : 0;
+}
+
+const char *files_base_name(const char *path) {
+    const char *name = path + strlen(path);
+    while (name > path && !is_separator(name[-1])) {
+        name--;
+    }
+    return name;
+}
+
+const char *files_below(const char *path, const char *folder) {
+    for (; *folder; folder++, path++) {
+        if (lower(*folder) != lower(*path) && !(is_separator(*folder) && is_separator(*path))) {
+            return NULL;
+        }
+    }
+    return is_separator(*path) ? path + 1 : NULL;
+}
+
+static void simplify(char *path) {
+    for (char *next = path; (next = strchr(next, '\\'));) {
+        *next = '/';
+    }
+    /* This prefix only lifts the limit on the length. */
+    if (strncmp(path, "//?/", strlen("//?/")) == 0 && has_drive(path + strlen("//?/"))) {
+        memmove(path, path + strlen("//?/"), strlen(path) - strlen("//?/") + 1);
+    }
+    if (has_drive(path)) {
+        path[0] = lower(path[0]);
+    }
+}
+
+/* A stock Lua names its files in the code page of its process. */
+char *files_copy_path(const char *path) {
+    wchar_t *wide = wide_from(CP_UTF8, path);
+    wide = wide ? wide : wide_from(CP_ACP, path);
+    char *copy = wide ? wide_to(CP_UTF8, wide) : strdup(path);
+    free(wide);
+    if (copy) {
+        simplify(copy);
+    }
+    return copy;
+}
+
+bool files_current_folder(char *folder, size_t capacity) {
+    wchar_t wide[PATH_MAX];
+    DWORD length = GetCurrentDirectoryW(PATH_MAX, wide);
+    if (length == 0 || length >= PATH_MAX ||
+        !WideCharToMultiByte(CP_UTF8, 0, wide, -1, folder, (int)capacity, NULL, NULL)) {
+        return false;
+    }
+    simplify(folder);
+    return true;
+}
+
+/* ---- Patterns. Windows's own know no sets, and match "*.*" to a name without a dot. ---- */
+
+static bool is_between(char byte, char first, char last, bool ignores_case) {
+    return (byte >= first && byte <= last) ||
+           (ignores_case && lower(byte) >= lower(first) && lower(byte) <= lower(last));
+}
+
+/* Gives the pattern after its first item if that matches `byte`, or NULL. */
+static const char *match_item(char byte, const char *pattern, bool ignores_case) {
+    const char *first = pattern + 1 + (*pattern && (pattern[1] == '!' || pattern[1] == '^'));
+    const char *end = *pattern == '[' && *first ? strchr(first + 1, ']') : NULL;
+    if (!end) {
+        bool matches = *pattern == '?' || is_between(byte, *pattern, *pattern, ignores_case);
+        return matches ? pattern + 1 : NULL;
+    }
+    bool is_in_set = false;
+    for (const char *item = first; item < end; item++) {
+        char low = *item;
+        item += item[1] == '-' && item + 2 < end ? 2 : 0;
+        is_in_set |= is_between(byte, low, *item, ignores_case);
+    }
+    return is_in_set == (first == pattern + 1) ? end + 1 : NULL;
+}
+
+bool files_name_matches(const char *name, const char *pattern, bool ignores_case) {
+    /* A mismatch goes back to the latest star alone, which bounds the time. */
+    const char *retry_pattern = NULL;
+    const char *retry_name = NULL;
+    while (*name) {
+        if (*pattern == '*') {
+            retry_pattern = ++pattern;
+            retry_name = name;
+        } else if ((pattern = match_item(*name, pattern, ignores_case))) {
+            name++;
+        } else if (retry_pattern) {
+            pattern = retry_pattern;
+            name = ++retry_name;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}

@@ -1,0 +1,83 @@
+/* The needs that Windows does not have, or cannot meet. */
+#include <stdlib.h>
+#include <uv.h>
+
+#include "platform/attach.h"
+#include "platform/exceptions.h"
+#include "platform/imports.h"
+#include "platform/job.h"
+#include "platform/sigpipe.h"
+
+/* ---- A program listens only if it was started so ---- */
+
+void attach_accept_requests(void (*callback)(void)) {
+    (void)callback;
+}
+
+bool attach_is_accepted(int pid) {
+    (void)pid;
+    return false;
+}
+
+int attach_request(int pid) {
+    (void)pid;
+    return UV_ENOSYS;
+}
+
+/* ---- No library can be preloaded over a Lua that was compiled as C++ ---- */
+
+bool exceptions_are_expected(void) {
+    return false;
+}
+
+void exceptions_catch(void (*work)(void *context), void *context, void (*caught)(void)) {
+    (void)caught;
+    work(context);
+}
+
+void exceptions_throw(void) {
+    abort();
+}
+
+/* ---- Hooks serve in place of redirected calls ---- */
+
+AnyFunction imports_original(const char *name) {
+    (void)name;
+    return NULL;
+}
+
+bool imports_replace(const void *inside, const char *name, AnyFunction replacement) {
+    (void)inside;
+    (void)name;
+    (void)replacement;
+    return false;
+}
+
+/* ---- A shell cannot suspend a job, and child.c ends the program with this process ---- */
+
+void job_begin(int group) {
+    (void)group;
+}
+
+void job_end_on_interrupt(void) {
+}
+
+void job_hold(bool holds) {
+    (void)holds;
+}
+
+void job_end(void) {
+}
+
+/* ---- A write to a closed pipe just fails ---- */
+
+SigpipeGuard sigpipe_block(void) {
+    return (SigpipeGuard){0};
+}
+
+void sigpipe_restore(SigpipeGuard guard) {
+    (void)guard;
+}
+
+void sigpipe_ignore(void) {
+}
