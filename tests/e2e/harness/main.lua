@@ -3,6 +3,7 @@
 local uv = require("luv")
 local harness = require("harness")
 local Context = require("harness.context")
+local foreign = require("harness.foreign")
 local loop = require("harness.loop")
 local schema = require("harness.schema")
 
@@ -26,7 +27,7 @@ local function parse_arguments(arguments)
 end
 
 local function choose_runtimes(names)
-    local known, chosen = dofile(Context.build .. "/tests/e2e/runtimes.lua"), {}
+    local known, chosen = dofile(foreign.runtimes or Context.build .. "/tests/e2e/runtimes.lua"), {}
     for _, runtime in ipairs(known) do
         runtime.stock = runtime.name ~= "moonstep"
         known[runtime.name] = runtime
@@ -73,7 +74,7 @@ end
 
 local function reason_to_skip(test, runtime)
     local skip = test.options.skip or {}
-    return skip[runtime.name] or runtime.stock and skip.stock
+    return skip[runtime.name] or runtime.stock and skip.stock or foreign.is_windows and skip.windows
 end
 
 local function describe_error(problem)

@@ -2,6 +2,7 @@
 
 local client = require("moonstep.client")
 local check = require("harness.check")
+local foreign = require("harness.foreign")
 local loop = require("harness.loop")
 
 local methods = {}
@@ -49,6 +50,7 @@ return function(test, how, options)
     options.timeout = options.timeout or loop.TIMEOUT
     options.block = loop.block
     function options.trace(message, json)
+        foreign.translate(message)
         messages[#messages + 1] = message
         test:trace(json)
     end

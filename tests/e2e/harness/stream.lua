@@ -1,5 +1,6 @@
 -- Collects what a pipe or socket delivers, and waits for text in it.
 
+local foreign = require("harness.foreign")
 local loop = require("harness.loop")
 
 local Stream = {}
@@ -35,7 +36,8 @@ end
 
 -- All that has arrived so far.
 function Stream:text()
-    self.pieces = { table.concat(self.pieces) }
+    local text = table.concat(self.pieces)
+    self.pieces = { self.name:find("^standard") and foreign.text(text) or text }
     return self.pieces[1]
 end
 
