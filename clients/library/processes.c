@@ -13,12 +13,27 @@ enum {
     COMMAND_CAPACITY = 256,
 };
 
-static cJSON *describe(const ServerRecord *record) {
+/* A fork has its parent's title until it sets its own. So a worker of nginx that waits for a client
+ * would pass for the master process. */
+static void add_command(cJSON *description, int pid) {
     char command[COMMAND_CAPACITY];
-    process_command(record->pid, command, sizeof command);
+    char inherited[COMMAND_CAPACITY];
+    int parent = process_parent(pid);
+    process_command(pid, command, sizeof command);
+    process_command(parent, inherited, sizeof inherited);
+    Text text = {0};
+    if (command[0] && strcmp(command, inherited) == 0) {
+        text_format(&text, "child of %d, ", parent);
+    }
+    text_append_string(&text, command);
+    json_add_bytes(description, "command", text_string(&text), text.length);
+    text_free(&text);
+}
+
+static cJSON *describe(const ServerRecord *record) {
     cJSON *description = cJSON_CreateObject();
     cJSON_AddNumberToObject(description, "pid", record->pid);
-    json_add_bytes(description, "command", command, strlen(command));
+    add_command(description, record->pid);
     cJSON_AddBoolToObject(description, "needsToken", record->needs_token);
     if (record->address.port != 0) {
         Text address = {0};

@@ -25,7 +25,7 @@ struct Client {
     atomic_int line_offset; /* What to add to a line counted from 1 to get the client's: 0 or -1. */
     atomic_int column_offset;
     atomic_bool pages_variables;
-    atomic_bool labels_pages_from_zero;
+    atomic_bool acts_like_vscode;
     atomic_bool takes_types;
     atomic_bool takes_invalidated_events;
 

@@ -22,6 +22,8 @@ static EvaluationQuery read_query(Request *request) {
     query.frame_id = request_frame_id(request, NO_FRAME);
     query.format = values_read_format(request);
     query.context = read_context(arguments);
+    /* VS Code fetches a lazy result unasked, but waits for a click on a lazy child. */
+    query.nests_lazy_result = request->client->acts_like_vscode;
     return query;
 }
 

@@ -61,9 +61,8 @@ bool handle_initialize(Request *request) {
     client->line_offset = lines_from_one ? 0 : -1;
     client->column_offset = columns_from_one ? 0 : -1;
     client->pages_variables = json_is_true(request->arguments, "supportsVariablePaging");
-    /* VS Code calls the page of items 101 to 200 [100..199]. Others use its id too, but they lose
-     * nothing by getting our ranges. */
-    client->labels_pages_from_zero =
+    /* Others use VS Code's id too, but they lose nothing by what is done for it. */
+    client->acts_like_vscode =
         strcmp(json_string(request->arguments, "clientID", ""), "vscode") == 0;
     client->takes_types = json_is_true(request->arguments, "supportsVariableType");
     client->takes_invalidated_events = json_is_true(request->arguments, "supportsInvalidatedEvent");

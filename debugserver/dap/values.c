@@ -6,7 +6,8 @@
 #include "text/encoding.h"
 
 enum {
-    /* VS Code makes pages of any more indexed children that are announced. */
+    /* VS Code makes pages of any more indexed children that are announced, and calls the one of
+     * items 101 to 200 [100..199]. Without the number it takes our ranges. */
     CLIENT_PAGE_SIZE = 100,
 };
 
@@ -22,7 +23,7 @@ void values_add(const Client *client, cJSON *object, const char *member, const V
         cJSON_AddStringToObject(object, "type", value->type);
     }
     json_add_integer(object, "variablesReference", value->has_children ? value->reference : 0);
-    bool is_mislabelled = client->labels_pages_from_zero && value->indexed_count > CLIENT_PAGE_SIZE;
+    bool is_mislabelled = client->acts_like_vscode && value->indexed_count > CLIENT_PAGE_SIZE;
     if (value->has_counts && !is_mislabelled) {
         json_add_integer(object, "indexedVariables", value->indexed_count);
         json_add_integer(object, "namedVariables", value->named_count);

@@ -83,7 +83,7 @@ bool handle_variables(Request *request) {
     bool can_page = request->client->pages_variables;
     bool has_asked = query.window.count > 0 || query.format.is_exact ||
                      (can_page && argument_is_present(arguments, "count"));
-    bool is_able = can_page && !request->client->labels_pages_from_zero;
+    bool is_able = can_page && !request->client->acts_like_vscode;
     query.paging = has_asked ? PAGING_ASKED : is_able ? PAGING_ABLE : PAGING_NONE;
     request->list = cJSON_AddArrayToObject(request->body, "variables");
     inspector_list_children(state_inspector(request->state), &query, add_child, request);

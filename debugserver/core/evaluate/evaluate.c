@@ -16,8 +16,6 @@ enum {
     /* Editors evaluate watches and hovers unasked, and offer no way to cancel them. */
     EXPRESSION_MILLISECONDS = 3000,
     HOVER_INSTRUCTIONS = 1000 * 1000,
-    /* Of the trial that looks for a bad pointer. */
-    TRIAL_INSTRUCTIONS = 10 * 1000,
 };
 
 #define VARIABLES_UPVALUE lua_upvalueindex(1)
@@ -253,29 +251,12 @@ static int push_varargs(const Evaluation *evaluation) {
     return count;
 }
 
-/* Following a bad pointer would kill the program. So the text first runs for as long as it changes
- * nothing, which finds the bad pointer of a watch such as `node.next.id`. */
-static bool would_crash(const Debuggee *debuggee, int argument_count, ReadOnlyRun *run) {
-    lua_State *thread = debuggee->spare_thread;
-    int top = lua_gettop(thread);
-    if (compat_is_luajit(thread) && lua_checkstack(thread, argument_count + LUA_MINSTACK) &&
-        compat_push_library_field(thread, "ffi", "typeof") != LUA_TNIL) {
-        for (int slot = top - argument_count; slot <= top; slot++) {
-            lua_pushvalue(thread, slot);
-        }
-        run->instructions_left = TRIAL_INSTRUCTIONS;
-        read_only_call(debuggee->engine, thread, argument_count, run);
-    }
-    lua_settop(thread, top);
-    return run->would_crash;
-}
-
 static int call(Evaluator *evaluator, EvaluationMode mode, int argument_count, ReadOnlyRun *run) {
     const Debuggee *debuggee = evaluator->debuggee;
     if (mode == EVALUATE_READ_ONLY) {
         return read_only_call(debuggee->engine, debuggee->spare_thread, argument_count, run);
     }
-    if (would_crash(debuggee, argument_count, run)) {
+    if (read_only_would_crash(debuggee->engine, debuggee->spare_thread, argument_count, run)) {
         lua_pushstring(debuggee->spare_thread, run->refusal);
         return LUA_ERRRUN;
     }

@@ -9,6 +9,9 @@
 #include "engine/word_map.h"
 
 enum {
+    /* Of the trial that looks for a bad pointer. */
+    TRIAL_INSTRUCTIONS = 10 * 1000,
+    TRIAL_MILLISECONDS = 250,
     INSTRUCTIONS_PER_CLOCK_READING = 256,
     NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
     /* A few dozen instructions can double a string until memory is gone. */
@@ -167,4 +170,20 @@ int read_only_call(Engine *engine, lua_State *thread, int argument_count, ReadOn
         return LUA_ERRRUN;
     }
     return status;
+}
+
+bool read_only_would_crash(Engine *engine, lua_State *thread, int argument_count,
+                           ReadOnlyRun *run) {
+    int top = lua_gettop(thread);
+    if (compat_is_luajit(thread) && lua_checkstack(thread, argument_count + LUA_MINSTACK) &&
+        compat_push_library_field(thread, "ffi", "typeof") != LUA_TNIL) {
+        for (int slot = top - argument_count; slot <= top; slot++) {
+            lua_pushvalue(thread, slot);
+        }
+        run->instructions_left = TRIAL_INSTRUCTIONS;
+        run->milliseconds = TRIAL_MILLISECONDS;
+        read_only_call(engine, thread, argument_count, run);
+    }
+    lua_settop(thread, top);
+    return run->would_crash;
 }

@@ -256,6 +256,11 @@ static void read_row(Reading *reading, RowKind kind) {
     case ROW_RESULT:
         read_result(reading);
         break;
+    case ROW_DEFERRED:
+        read_aspect(reading, "value", HANDLE_DEFERRED, "expand to evaluate");
+        text_append_string(reading->path, listing->handle->path);
+        reading->child.is_lazy = true;
+        break;
     case ROW_VARARG:
         read_vararg(reading);
         break;

@@ -68,12 +68,14 @@ static ValueView present_result(Presenter *presenter, Frame frame, const char *t
 }
 
 /* The reason for not running the expression is on top of the stack. */
-static ValueView present_deferred(Inspector *inspector, Frame frame, const char *text) {
+static ValueView present_deferred(Inspector *inspector, Frame frame, const EvaluationQuery *query) {
     const char *reason = lua_tostring(inspector->thread, -1);
-    Handle handle = {.kind = HANDLE_DEFERRED, .frame = frame, .path = path_of(inspector, text)};
-    lua_pushstring(inspector->thread, text);
+    Handle handle = {.kind = query->nests_lazy_result ? HANDLE_OFFER : HANDLE_DEFERRED,
+                     .frame = frame,
+                     .path = path_of(inspector, query->text)};
+    lua_pushstring(inspector->thread, query->text);
     return (ValueView){reason, .reference = handle_add(inspector, handle, -1), .has_children = true,
-                       .is_lazy = true};
+                       .is_lazy = !query->nests_lazy_result};
 }
 
 static const char *table_source(const Presenter *presenter) {
@@ -108,7 +110,7 @@ ValueView inspector_evaluate(Inspector *inspector, const EvaluationQuery *query,
     lua_settop(inspector->thread, 0);
     int count = evaluate(inspector->evaluator, frame, query->text, mode);
     if (count == EVALUATE_REFUSED) {
-        return present_deferred(inspector, frame, query->text);
+        return present_deferred(inspector, frame, query);
     }
     ValueView view = count == 1 ? present_result(&presenter, frame, query->text)
                                 : present_several(&presenter, frame, count);

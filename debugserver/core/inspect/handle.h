@@ -16,6 +16,7 @@ typedef enum HandleKind {
     HANDLE_PAIRS,    /* What a value's __pairs gives. */
     HANDLE_TOSTRING, /* What a value's __tostring gives. */
     HANDLE_DEFERRED, /* The text of an expression that a hover would not run. */
+    HANDLE_OFFER,    /* The same text, as a heading above that. */
     HANDLE_GLOBALS,  /* An environment. */
     HANDLE_UPVALUES, /* A function. */
     HANDLE_LOCALS,   /* No value, as for the rest. */

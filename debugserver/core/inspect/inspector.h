@@ -173,6 +173,7 @@ typedef struct EvaluationQuery {
     const char *text;
     EvaluationContext context;
     ValueFormat format;
+    bool nests_lazy_result; /* Give a heading, whose one child is the lazy value. */
 } EvaluationQuery;
 
 /* With an exact format it visits each result. */

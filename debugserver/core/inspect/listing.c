@@ -219,6 +219,9 @@ static void list_children(Listing *listing) {
     case HANDLE_DEFERRED:
         add_row(listing, ROW_RESULT, 0);
         break;
+    case HANDLE_OFFER:
+        add_row(listing, ROW_DEFERRED, 0);
+        break;
     case HANDLE_UPVALUES:
         list_upvalues(listing);
         break;

@@ -28,6 +28,7 @@ typedef enum RowKind {
     ROW_MEMBER,  /* Of a C struct or union. */
     ROW_TEXT,    /* The characters of a C array. */
     ROW_RESULT,  /* Of a deferred expression. */
+    ROW_DEFERRED,
     ROW_LOCAL,
     ROW_UPVALUE,
     ROW_VARARGS,

@@ -145,3 +145,12 @@ test("breakpoints and steps work in inline blocks", { only = "luajit" }, functio
         check.matches(response:all(), "abab$")
     end
 end)
+
+test("list tells a waiting worker from the master process", { only = "luajit" }, function(t)
+    local nginx = start(t, "", "assert(require('moonstep').listen({ port = 0, wait = true }))", 1)
+    local address = nginx.stderr:expect("listening on (%S+)")
+    local listing = t:spawn({ t.cli, "list" }):finish()
+    check.matches(listing, address:gsub("%p", "%%%0") .. " +child of " .. ("%d"):format(nginx.pid))
+    t:attach({ address = address }):start():detach()
+    nginx:signal("sigterm"):wait()
+end)

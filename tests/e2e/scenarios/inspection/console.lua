@@ -107,6 +107,19 @@ test("a hover that could change the program is one click away", function(t)
     check.raises("nil value", evaluate, session, "hover", "absent.field")
 end)
 
+test("for VS Code, which fetches a lazy result unasked, it is a lazy child", function(t)
+    local session = t:debug({ attach = { initialize = { clientID = "vscode" } }, source = [[
+        local reads = 0
+        local function read() reads = reads + 1; return "read" end
+        print(read) -- @stop
+    ]] }, "stop")
+    local hover = evaluate(session, "hover", "read()")
+    local offer = session:variables(hover)[1]
+    check.equal({ hover.presentationHint, offer.presentationHint.lazy }, { nil, true })
+    check.equal(session:evaluate("reads"), 0)
+    check.equal(session:variables(offer)[1].value, '"read"')
+end)
+
 test("completion finds the cursor in any editor's unit", { only = "moonstep" }, function(t)
     local session = t:debug("local t = { alpha = 1, also = 2, axe = 3 }\nprint(t) -- @stop", "stop")
     for _, emoji in ipairs({ 0, 1, 2, 3 }) do

@@ -86,3 +86,21 @@ test("nothing follows a bad pointer", LUAJIT, function(t)
     session:continue()
     check.equal(program:finish(), "alive\n")
 end)
+
+test("a condition or a log message follows no bad pointer", LUAJIT, function(t)
+    local program = t:launch([[
+        local ffi = require("ffi")
+        ffi.cdef("struct link { int id; struct link *next; };")
+        local last = ffi.new("struct link", 2)
+        for _, link in ipairs({ ffi.new("struct link", 1, last), last }) do
+            io.write("") -- @log
+            io.write(link.id) -- @test
+        end
+    ]])
+    local session = program:attach()
+    session:break_at("log", { logMessage = "next {link.next.id}" })
+    session:break_at("test", { condition = "link.next.id == 9" })
+    session:start():event("terminated")
+    check.matches(session:console(), "next 2\n.*next <error: [^\n]*cannot be read>.*cannot be read")
+    check.equal(program:finish(), "12")
+end)
