@@ -28,6 +28,7 @@ platform_sources = files(
   'wake.c',
   'wide.c',
   '../unsupported/jump_table.c',
+  '../unsupported/opcode_gate.c',
 )
 platform_line_editor_sources = files('line_editor.c')
 system_libraries = compiler.find_library('ntdll')

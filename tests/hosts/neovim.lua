@@ -1,13 +1,18 @@
 -- Neovim has its own LuaJIT and its own libuv.
 
 local harness = require("harness")
+local compiled = require("harness.compiled")
 local hosts = require("harness.hosts")
 local check = harness.check
 
-harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, function(t)
+local function require_neovim(t)
     if t:spawn({ "sh", "-c", "command -v nvim" }):wait().code ~= 0 then
         t:skip("nvim is not on PATH")
     end
+end
+
+harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, function(t)
+    require_neovim(t)
     t:write("plugin/greet.lua", [[
         vim.api.nvim_create_user_command("Greet", function(command)
             local greeting = "hello " .. command.args
@@ -34,4 +39,19 @@ harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, 
     session:continue()
     neovim:finish()
     check.equal(t:read("greeting.txt"), "changed\n")
+end)
+
+harness.test("its LuaJIT compiles and hits as often as with hooks", { only = "luajit" }, function(t)
+    require_neovim(t)
+    t:write("main.lua", [[
+        require("moonstep").listen({ port = 0, wait = true })
+        io.write((dofile("workload.lua")))
+    ]])
+    compiled.compare_hits(t, 3, function(environment)
+        environment.HOME, environment.LSAN_OPTIONS = t.folder, "detect_leaks=0"
+        local neovim = t:spawn({ "nvim", "--clean", "-l", "main.lua" }, { env = environment })
+        return hosts.attach(t, neovim), function()
+            return (neovim:finish())
+        end
+    end)
 end)

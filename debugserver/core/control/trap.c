@@ -10,11 +10,11 @@ static void arm_lines(Engine *engine, Code *code, LineRange lines, bool armed) {
 }
 
 /* Without instructions, the trap must see each frame go through the statement, and see it leave or
- * be replaced, since an error or a short circuit may cut the statement short. */
+ * be replaced, since an error or a short circuit may cut the statement short. These places can be
+ * hot though the statement is not, so they are armed only once a frame has entered it. */
 static void arm_surroundings(Engine *engine, Code *code, const CompiledStatement *statement,
                              bool armed) {
     engine_arm_entry(engine, code, armed);
-    arm_lines(engine, code, statement->text.lines, armed);
     arm_lines(engine, code, statement->text.cycle, armed);
     /* Each iteration of a `for` loop begins another execution of its header. */
     int next = code_next_line(code, statement->text.lines.last + 1);
@@ -26,6 +26,9 @@ static void set_armed(Engine *engine, Code *code, const Trap *trap, bool armed) 
     case TRAP_LINE:
         engine_arm_line(engine, code, trap->where, armed);
         if (trap->is_revisited && !engine_has(engine, FEATURE_INSTRUCTIONS)) {
+            arm_lines(engine, code, trap->statement.text.lines, armed);
+        }
+        if (trap->has_surroundings) {
             arm_surroundings(engine, code, &trap->statement, armed);
         }
         break;
@@ -205,8 +208,12 @@ bool traps_check(const Bindings *bindings, const Event *event, bool passes_lines
     event->frame->linedefined = place.code->first_line;
     event->frame->lastlinedefined = place.code->last_line;
     for (Trap *trap = place.code->traps; trap; trap = trap->next) {
-        if (is_reached(trap, event, place) &&
-            binding_fires(bindings, trap->binding, frame, event->frame, 0) &&
+        bool is_hit = is_reached(trap, event, place);
+        if (trap->progress.count > 0 && !trap->has_surroundings) {
+            trap->has_surroundings = true;
+            set_armed(bindings->debuggee->engine, place.code, trap, true);
+        }
+        if (is_hit && binding_fires(bindings, trap->binding, frame, event->frame, 0) &&
             !(passes_lines && trap->kind == TRAP_LINE)) {
             stop_add_breakpoint(stop, trap->binding->breakpoint);
         }

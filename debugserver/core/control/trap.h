@@ -23,6 +23,7 @@ typedef struct Trap {
 
     /* For a line that its statement leaves and comes back to. */
     bool is_revisited;
+    bool has_surroundings;
     CompiledStatement statement;
     WordMap progress; /* For each frame that is within it, the index of its run plus 1. */
 

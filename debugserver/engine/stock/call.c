@@ -5,6 +5,7 @@
 
 #include "engine/compat/hooks.h"
 #include "engine/stock/layout/tripwire.h"
+#include "engine/stock/luajit_traps.h"
 #include "engine/stock/nginx.h"
 
 enum {
@@ -17,6 +18,8 @@ typedef struct Call {
     bool is_counting;
     bool is_entered;
     Observer observer;
+    bool has_hook;
+    SavedHook saved_hook;
     WordMap new_blocks; /* Those that the allocator has given out during an observed call. */
 } Call;
 
@@ -53,6 +56,9 @@ static void start_counting(Engine *engine, lua_State *thread) {
 }
 
 static void stop_compiler(Engine *engine) {
+    if (engine->luajit_traps && luajit_traps_drop_compiled_code(engine)) {
+        return;
+    }
     if (engine->luajit &&
         luajit_set_interpreting(engine->luajit, engine->base.spare_thread, true) &&
         engine->change == CHANGE_NONE) {
@@ -61,7 +67,7 @@ static void stop_compiler(Engine *engine) {
 }
 
 void call_keep_hook(Engine *engine, lua_State *thread) {
-    if (engine->call) {
+    if (engine->call && engine->call->has_hook) {
         start_counting(engine, thread);
     }
 }
@@ -111,30 +117,53 @@ bool engine_can_call_on(const Engine *engine, lua_State *thread) {
     return lua_status(thread) == LUA_OK && (engine->has_tripwires || engine->luajit);
 }
 
-static int run(Engine *engine, lua_State *thread, int argument_count, CallKind kind, Call *call) {
-    assert(engine->is_muted && !engine->call);
-    SavedHook saved;
-    if (kind == CALL_CHUNK) {
-        stop_compiler(engine);
-    }
+static void borrow_hook(Engine *engine, lua_State *thread) {
+    SavedHook *saved = &engine->call->saved_hook;
+    engine->call->has_hook = true;
     if (engine->has_tripwires) {
-        tripwire_borrow_hook(thread, hook_calling, &saved);
+        tripwire_borrow_hook(thread, hook_calling, saved);
     } else {
-        saved = (SavedHook){lua_gethook(thread), lua_gethookmask(thread),
-                            .count = lua_gethookcount(thread)};
+        *saved = (SavedHook){lua_gethook(thread), lua_gethookmask(thread),
+                             .count = lua_gethookcount(thread)};
         compat_allow_nested_hooks(thread);
         lua_sethook(thread, hook_calling, LUA_MASKCALL, 0);
     }
+}
+
+/* On LuaJIT, where any coroutine has the one hook: the expression is about to make a call. */
+static void borrow_hook_late(Engine *engine) {
+    engine->call->is_entered = true;
+    borrow_hook(engine, engine->base.spare_thread);
+}
+
+static void return_hook(const Engine *engine, lua_State *thread, const SavedHook *saved) {
+    if (engine->has_tripwires) {
+        tripwire_return_hook(thread, saved);
+    } else {
+        lua_sethook(thread, saved->function, saved->mask, saved->count);
+    }
+}
+
+static int run(Engine *engine, lua_State *thread, int argument_count, CallKind kind, Call *call) {
+    assert(engine->is_muted && !engine->call);
+    if (kind == CALL_CHUNK) {
+        stop_compiler(engine);
+    }
     engine->call = call;
+    bool is_guarded = kind == CALL_EXPRESSION && engine->luajit_traps &&
+                      luajit_traps_guard_calls(engine, borrow_hook_late);
+    if (!is_guarded) {
+        borrow_hook(engine, thread);
+    }
     if (kind == CALL_CHUNK) {
         start_counting(engine, thread);
     }
     int status = lua_pcall(thread, argument_count, kind == CALL_CHUNK ? LUA_MULTRET : 1, 0);
     engine->call = NULL;
-    if (engine->has_tripwires) {
-        tripwire_return_hook(thread, &saved);
+    if (call->has_hook) {
+        return_hook(engine, thread, &call->saved_hook);
     } else {
-        lua_sethook(thread, saved.function, saved.mask, saved.count);
+        luajit_traps_end_guard(engine);
     }
     return status;
 }

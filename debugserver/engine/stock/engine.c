@@ -2,13 +2,14 @@
 
 #include "engine/compat/hooks.h"
 #include "engine/heap.h"
+#include "engine/loaded_files.h"
 #include "engine/stock/allocator.h"
 #include "engine/stock/coroutines.h"
 #include "engine/stock/functions.h"
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/tripwire.h"
-#include "engine/loaded_files.h"
 #include "engine/stock/loaders.h"
+#include "engine/stock/luajit_traps.h"
 #include "engine/stock/output.h"
 #include "engine/stock/puc_traps.h"
 #include "engine/stock/tracker.h"
@@ -64,8 +65,11 @@ static int close_engine(lua_State *thread) {
     engine->base.callbacks->closing(engine->base.context, thread);
     tracker_remove_engine(engine);
     puc_traps_close(engine);
+    if (engine->luajit_traps) {
+        luajit_traps_close(engine, thread);
+    }
     allocator_unwatch(thread);
-    free(engine->luajit);
+    luajit_destroy(engine->luajit);
     free(engine);
     return 0;
 }
@@ -132,6 +136,9 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     tracker_add_engine(engine, thread, allocator_data);
     if (engine->luajit) {
         tracker_add_coroutine(setup->spare_thread);
+        if (allows_traps(engine)) {
+            luajit_traps_open(engine);
+        }
     } else if (!(allows_traps(engine) && puc_traps_open(engine)) &&
                compat_protect(setup->spare_thread, track_older_coroutines, NULL) != LUA_OK) {
         lua_pop(setup->spare_thread, 1);
@@ -164,7 +171,9 @@ static void wake_with_resumers(Engine *engine, lua_State *thread) {
 
 static void apply_change(Engine *engine, lua_State *thread) {
     if (engine->luajit) {
-        luajit_set_interpreting(engine->luajit, engine->base.spare_thread, engine_is_armed(engine));
+        bool can_compile =
+            !engine_is_armed(engine) || (engine->luajit_traps && luajit_traps_can_serve(engine));
+        luajit_set_interpreting(engine->luajit, engine->base.spare_thread, !can_compile);
     }
     if (engine->change == CHANGE_EVERYWHERE) {
         tracker_wake_all(engine);
@@ -179,6 +188,8 @@ void engine_unmute(Engine *engine, lua_State *thread) {
     assert(engine->is_muted);
     if (engine->puc) {
         puc_traps_apply(engine);
+    } else if (engine->luajit_traps) {
+        luajit_traps_apply(engine);
     }
     if (engine->change != CHANGE_NONE) {
         apply_change(engine, thread);
@@ -219,7 +230,15 @@ void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
     if (engine->is_muted) {
         return;
     }
+    /* With traps, LuaJIT's one hook may be the program's own, which must not see this work. */
+    bool hides = engine->luajit_traps && tripwire_can_run_hooks(thread);
+    if (hides) {
+        tripwire_forbid_hooks(thread);
+    }
     engine_deliver(engine, &(Event){kinds, thread, NULL});
+    if (hides) {
+        tripwire_allow_hooks(thread);
+    }
     if (engine->luajit && engine_is_armed(engine)) {
         luajit_notice_transfer(engine->luajit, thread, false);
     }

@@ -3,6 +3,7 @@
 #include "engine/compat/hooks.h"
 #include "engine/stock/coroutines.h"
 #include "engine/stock/functions.h"
+#include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_traps.h"
 
 enum {
@@ -80,6 +81,8 @@ static inline void report_line(Engine *engine, lua_State *thread, lua_Debug *fra
     if (engine->luajit && luajit_is_repeated_line(engine->luajit, thread, frame)) {
         kinds &= EVENT_INTERRUPT;
         kinds |= stepping_kinds(engine, thread, EVENT_RETURN, 0) ? EVENT_RETURNED : 0;
+    } else if (engine->luajit_traps && luajit_traps_take_line(engine)) {
+        kinds &= EVENT_INTERRUPT;
     } else if (engine->selected || engine->followed) {
         kinds |= stepping_kinds(engine, thread, EVENT_LINE, 0);
     }
@@ -126,6 +129,9 @@ static void leave_compiled_code(Engine *engine, lua_State *thread) {
 }
 
 void events_report(Engine *engine, lua_State *thread, lua_Debug *frame) {
+    if (engine->luajit_traps) {
+        luajit_traps_notice_hook(engine);
+    }
     if (frame->event == LUA_HOOKLINE) {
         report_line(engine, thread, frame);
     } else if (frame->event != LUA_HOOKCOUNT) {

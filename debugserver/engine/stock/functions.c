@@ -4,6 +4,7 @@
 
 #include "engine/compat/outline.h"
 #include "engine/heap.h"
+#include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_survey.h"
 #include "engine/stock/puc_traps.h"
 
@@ -61,6 +62,7 @@ static void invalidate(Engine *engine) {
         puc_traps_invalidate(engine);
     } else {
         engine->change = CHANGE_EVERYWHERE;
+        engine->has_arming_changed = true;
     }
 }
 
@@ -224,8 +226,8 @@ static void learn_outline(void *context, const Outline *outline) {
 
 Unit *functions_add_outline(Engine *engine, const char *name, const Outline *outline) {
     size_t length = strlen(name);
-    Loading loading = {engine, {.name = name, .name_length = length},
-                       .name_hash = hash_words(name, length)};
+    Loading loading = {
+        engine, {.name = name, .name_length = length}, .name_hash = hash_words(name, length)};
     loading.unit = word_map_get(&engine->functions, loading.name_hash);
     learn_outline(&loading, outline);
     return loading.unit && !unit_destroy_if_empty(loading.unit) ? loading.unit : NULL;
@@ -322,6 +324,9 @@ int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size
     engine->is_loading_unseen = true;
     int status = compat_load_text(thread, text, length, chunk_name);
     engine->is_loading_unseen = false;
+    if (status == LUA_OK && engine->luajit_traps) {
+        luajit_traps_notice_version(engine, thread, false);
+    }
     return status;
 }
 
@@ -332,6 +337,9 @@ Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescriptio
     Unit *known = word_map_get(&engine->functions, loading.name_hash);
     if (known) {
         forget_unit(engine, known);
+    }
+    if (engine->luajit_traps) {
+        luajit_traps_notice_version(engine, thread, true);
     }
     Text dump = {0};
     if (outline_dump(thread, &dump)) {
@@ -370,6 +378,7 @@ bool engine_survey_code(Engine *engine) {
     prune(engine);
     lua_State *spare = engine->base.spare_thread;
     bool is_complete = (engine->has_traps && engine->puc && puc_survey_all(engine)) ||
+                       (engine->luajit_traps && luajit_traps_survey(engine)) ||
                        compat_protect(spare, survey, engine) == LUA_OK;
     if (is_complete) {
         engine->is_surveyed = engine->is_watching;

@@ -4,6 +4,7 @@
 #include "engine/stock/call.h"
 #include "engine/stock/events.h"
 #include "engine/stock/layout/tripwire.h"
+#include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_traps.h"
 #include "engine/stock/tracker.h"
 
@@ -33,6 +34,10 @@ static bool is_ours(lua_Hook hook) {
 bool hooks_has_another(lua_State *thread) {
     lua_Hook hook = lua_gethook(thread);
     return hook && !is_ours_alone(hook);
+}
+
+bool hooks_are_reporting(lua_Hook hook) {
+    return hook == hook_woken || hook == hook_shared;
 }
 
 static ProgramHook program_hook_of(const Coroutine *coroutine) {
@@ -83,7 +88,8 @@ bool hooks_lay_tripwire(Coroutine *coroutine) {
         }
         return true;
     }
-    if (!is_ours(current) && !call_owns_hook(current) && !puc_traps_owns_hook(current)) {
+    if (!is_ours(current) && !call_owns_hook(current) && !puc_traps_owns_hook(current) &&
+        !luajit_traps_owns_hook(current)) {
         coroutine->program_hook = coroutine->engine->inherited_hook = (ProgramHook){current, mask};
         tripwire_replace_hook(thread, current, hook_tripped_shared);
     }

@@ -20,6 +20,9 @@ bool hooks_lay_tripwire(Coroutine *coroutine);
 /* Whether the coroutine has a hook of the program's or the host's, with or without ours. */
 bool hooks_has_another(lua_State *thread);
 
+/* Whether it is one of the hooks that hooks_wake sets. */
+bool hooks_are_reporting(lua_Hook hook);
+
 /* hooks_wake, without the lock. */
 void hooks_wake_thread(Engine *engine, lua_State *thread);
 

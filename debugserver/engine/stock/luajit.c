@@ -6,16 +6,10 @@
 #include "engine/word_map.h"
 
 enum {
-    /* Frames that are remembered as waiting for a call. One that is pushed out is recorded again
-     * when a Lua function returns to it. */
-    CALLER_CAPACITY = 1024,
+    /* A frame that never goes on from a call leaves its record behind. One that is dropped with
+     * those is recorded again when a Lua function returns to it. */
+    CALLER_LIMIT = 1 << 16,
 };
-
-typedef struct Caller {
-    const lua_State *thread;
-    unsigned slot;
-    int line;
-} Caller;
 
 struct LuaJit {
     bool is_interpreting;
@@ -23,11 +17,18 @@ struct LuaJit {
     const void *on_function;
     const void *off_function;
     int instructions_to_count;
-    Caller callers[CALLER_CAPACITY];
+    WordMap callers; /* The line on which each frame waits for a call. */
 };
 
 LuaJit *luajit_create(void) {
     return calloc(1, sizeof(LuaJit));
+}
+
+void luajit_destroy(LuaJit *luajit) {
+    if (luajit) {
+        word_map_free(&luajit->callers);
+    }
+    free(luajit);
 }
 
 static bool call_jit(lua_State *thread, const char *name) {
@@ -65,26 +66,18 @@ bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpretin
     if (compat_protect(thread, switch_compiler, luajit) != LUA_OK) {
         lua_pop(thread, 1);
     }
-    /* Without a hook, nothing keeps them current. */
-    for (size_t index = 0; !interpreting && index < CALLER_CAPACITY; index++) {
-        luajit->callers[index].thread = NULL;
-    }
+    word_map_free(&luajit->callers); /* Without a hook, nothing keeps them current. */
     return true;
-}
-
-static Caller *entry_for(LuaJit *luajit, const lua_State *thread, unsigned slot) {
-    return &luajit->callers[(word_mix((uintptr_t)thread) + slot) % CALLER_CAPACITY];
 }
 
 /* The line on which the frame was waiting for a call, or 0. It waits no longer. */
 static int take_line(LuaJit *luajit, const lua_State *thread, const lua_Debug *frame) {
-    unsigned slot = layout_frame_slot(frame);
-    Caller *caller = entry_for(luajit, thread, slot);
-    if (caller->thread != thread || caller->slot != slot) {
-        return 0;
+    uint64_t key = layout_frame_key(thread, frame);
+    int line = (int)(intptr_t)word_map_get(&luajit->callers, key);
+    if (line > 0) {
+        word_map_remove(&luajit->callers, key);
     }
-    caller->thread = NULL;
-    return caller->line;
+    return line;
 }
 
 /* The program may switch the compiler itself meanwhile, and then that is how it must be left. With
@@ -108,9 +101,14 @@ void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call) {
         take_line(luajit, thread, &frame); /* An error may have ended the frame that was here. */
         notice_switch(luajit, thread, &frame);
     }
-    if (lua_getstack(thread, 1, &frame) && lua_getinfo(thread, "l", &frame)) {
-        unsigned slot = layout_frame_slot(&frame);
-        *entry_for(luajit, thread, slot) = (Caller){thread, slot, frame.currentline};
+    if (luajit->callers.count == CALLER_LIMIT) {
+        word_map_free(&luajit->callers);
+    }
+    if (lua_getstack(thread, 1, &frame) && lua_getinfo(thread, "l", &frame) &&
+        frame.currentline > 0) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed. */
+        void *line = (void *)(intptr_t)frame.currentline;
+        word_map_set(&luajit->callers, layout_frame_key(thread, &frame), line);
     }
 }
 

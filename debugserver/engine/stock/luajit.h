@@ -1,7 +1,8 @@
 /* What the hook engine does on LuaJIT alone. For the OS thread that is running the state.
  *
- * Compiled code fires no hooks, so the compiler is off while anything is armed. And LuaJIT reports
- * a line again each time that a call on it returns, which must not count as reaching it.
+ * Compiled code fires no hooks, so the compiler is off while they serve and traps do not. And
+ * LuaJIT reports a line again each time that a call on it returns, which must not count as reaching
+ * it.
  */
 #ifndef MOONSTEP_ENGINE_STOCK_LUAJIT_H
 #define MOONSTEP_ENGINE_STOCK_LUAJIT_H
@@ -10,8 +11,9 @@
 
 typedef struct LuaJit LuaJit;
 
-/* NULL when memory is short. It is given to `free`. */
+/* NULL when memory is short, which the second accepts. */
 LuaJit *luajit_create(void);
+void luajit_destroy(LuaJit *luajit);
 
 /* Drops all compiled code and stops the compiler, or puts it back as it was. Gives whether that is
  * a change. Does not raise. */

@@ -32,6 +32,7 @@ enum {
 
 #define HOOKS_NOTICE(reason) "Breakpoints use hooks, which slow the program, because " reason "."
 
+typedef struct LuaJitTraps LuaJitTraps;
 typedef struct PucTraps PucTraps;
 
 /* A hook that the program has set, which ours passes its events on to. */
@@ -65,8 +66,9 @@ typedef enum Change {
  */
 struct Engine {
     EngineBase base;
-    LuaJit *luajit; /* NULL on PUC Lua. */
-    PucTraps *puc;  /* NULL unless this is PUC Lua, and its layouts have been proved. */
+    LuaJit *luajit;            /* NULL on PUC Lua. */
+    PucTraps *puc;             /* NULL unless this is PUC Lua, and its layouts have been proved. */
+    LuaJitTraps *luajit_traps; /* Likewise for LuaJIT. */
     bool has_tripwires;
     bool has_traps; /* Breakpoints and new code are found without a hook. */
 
@@ -92,6 +94,7 @@ struct Engine {
     /* functions.c */
     bool is_watching;
     bool is_surveyed;
+    bool has_arming_changed; /* LuaJIT's traps clear it. */
     bool is_loading_unseen;
     WordMap functions; /* Code by chunk name and range of lines, and Unit by name. */
     size_t kept_units; /* How many were left by the last pruning or survey. */

@@ -1,6 +1,7 @@
 -- Debian's nginx with its Lua module and two workers.
 
 local harness = require("harness")
+local compiled = require("harness.compiled")
 local hosts = require("harness.hosts")
 local test, check = harness.test, harness.check
 
@@ -9,6 +10,7 @@ local CONFIGURATION = [[
     load_module $UNPACKED/usr/lib/nginx/modules/ndk_http_module.so;
     load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
     daemon off;
+    env MOONSTEP_TRAPS;
     user root; # Ignored for other users.
     worker_processes $WORKERS;
     pid nginx.pid;
@@ -153,4 +155,16 @@ test("list tells a waiting worker from the master process", { only = "luajit" },
     check.matches(listing, address:gsub("%p", "%%%0") .. " +child of " .. ("%d"):format(nginx.pid))
     t:attach({ address = address }):start():detach()
     nginx:signal("sigterm"):wait()
+end)
+
+test("its LuaJIT compiles and hits as often as with hooks", { only = "luajit" }, function(t)
+    local handler = "return { respond = function() ngx.print(loadfile(%q)()) end }"
+    t:write("handler.lua", handler:format(t:path("workload.lua")))
+    compiled.compare_hits(t, 3, function(environment)
+        local blanks = { MASTER = "", WORKER = LISTEN, WORKERS = 1 }
+        local nginx = hosts.nginx(t, CONFIGURATION, blanks, environment)
+        return hosts.attach(t, nginx), function()
+            return hosts.get(t, nginx, "/"):all():match("\r\n\r\n(.*)")
+        end
+    end)
 end)

@@ -6,11 +6,12 @@
 
 #include "engine/compat/compat.h"
 
-/* On LuaJIT: a number that tells a frame from the others of its coroutine, in constant time. */
-static inline unsigned layout_frame_slot(const lua_Debug *frame) {
+/* On LuaJIT: a number that tells a frame from all others of its state, in constant time. */
+static inline uint64_t layout_frame_key(const lua_State *thread, const lua_Debug *frame) {
 #if LUA_VERSION_NUM == 501
-    return (unsigned)frame->i_ci & 0xffff;
+    return (uint64_t)(uintptr_t)thread << 16 | ((unsigned)frame->i_ci & 0xffff);
 #else
+    (void)thread;
     (void)frame;
     return 0;
 #endif

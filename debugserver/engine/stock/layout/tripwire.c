@@ -91,12 +91,23 @@ static int *count_of(lua_State *thread, int which) {
     return (int *)(home_of(thread) + layout.count_offsets[which]);
 }
 
+HookWords tripwire_words(lua_State *thread) {
+    return (HookWords){hook_of(thread),
+                       mask_of(thread),
+                       {count_of(thread, 0), count_of(thread, 1)},
+                       layout.running_bit};
+}
+
 /* Gives what the bit was. */
 static unsigned char set_running_bit(lua_State *thread, unsigned char value) {
     atomic_uchar *flags = running_flags_of(thread);
     unsigned char before = atomic_load_explicit(flags, memory_order_relaxed);
     atomic_store_explicit(flags, (before & ~layout.running_bit) | value, memory_order_relaxed);
     return before & layout.running_bit;
+}
+
+void tripwire_forbid_hooks(lua_State *thread) {
+    set_running_bit(thread, layout.idle_bit ^ layout.running_bit);
 }
 
 void tripwire_allow_hooks(lua_State *thread) {

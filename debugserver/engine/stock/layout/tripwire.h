@@ -8,6 +8,8 @@
 #ifndef MOONSTEP_ENGINE_STOCK_LAYOUT_TRIPWIRE_H
 #define MOONSTEP_ENGINE_STOCK_LAYOUT_TRIPWIRE_H
 
+#include <stdatomic.h>
+
 #include "engine/compat/compat.h"
 
 /* For the OS thread that is running the state. Gives whether the rest may be used, which it may not
@@ -38,6 +40,19 @@ bool tripwire_can_run_hooks(lua_State *thread);
 
 /* From a hook that is about to raise: lets hooks fire in the error's message handler. */
 void tripwire_allow_hooks(lua_State *thread);
+
+/* Until that is called, no hook fires, as if one were running. */
+void tripwire_forbid_hooks(lua_State *thread);
+
+/* Where a coroutine's hook is kept, which on LuaJIT is the same for its whole state. */
+typedef struct HookWords {
+    _Atomic lua_Hook *hook;
+    atomic_uchar *mask;
+    int *counts[2];
+    unsigned char running_bit; /* On LuaJIT it is beside the mask, and set while a hook runs. */
+} HookWords;
+
+HookWords tripwire_words(lua_State *thread);
 
 /* ---- For any OS thread and for signal handlers, while the coroutine is alive ---- */
 

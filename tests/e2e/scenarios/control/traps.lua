@@ -1,8 +1,8 @@
--- PUC Lua's breakpoints, which need no hook. MOONSTEP_TRAPS=off gives the hooks to compare with.
+-- A stock Lua's breakpoints, which need no hook. MOONSTEP_TRAPS=off gives hooks to compare with.
 local harness = require("harness")
 local test, check = harness.test, harness.check
 
-local PUC = { skip = { moonstep = "it is for PUC Lua", luajit = "it is for PUC Lua" } }
+local STOCK = { skip = { moonstep = "it is for a stock Lua" } }
 local HOOKS = { MOONSTEP_TRAPS = "off" }
 local MODULES = "/usr/share/lua/5.1/"
 
@@ -22,7 +22,7 @@ local function machine()
 end
 
 local function trap_test(name, body)
-    test(name, PUC, function(t)
+    test(name, STOCK, function(t)
         if machine() ~= "x86_64" then
             t:skip("traps are for x86-64")
         end
@@ -36,11 +36,16 @@ local function with_host(t, source)
     ) .. 'io.stdout:setvbuf("line") ' .. source
 end
 
--- The program must define `hit`, which gives nothing.
+-- The program must define `hit`, which gives nothing. At a loop over `pairs`, LuaJIT's traps would
+-- hand over to its hooks.
 local function break_on_every_line(t, session, path)
-    local list = {}
-    for line = 1, select(2, t:read(path):gsub("\n", "")) do
-        list[line] = { line = line, condition = ("hit(%q, %d)"):format(path:match("[^/]*$"), line) }
+    local list, line = {}, 0
+    for text in t:read(path):gmatch("(.-)\n") do
+        line = line + 1
+        if t.runtime.name ~= "luajit" or not text:find("[^i]pairs") then
+            local condition = ("hit(%q, %d)"):format(path:match("[^/]*$"), line)
+            list[#list + 1] = { line = line, condition = condition }
+        end
     end
     session:set_breakpoints(path, list)
 end
@@ -102,6 +107,7 @@ trap_test("the program's hooks, dumps, errors and tracebacks are as without a de
     local source = with_host(t, ([[
         hits = 0
         function hit() hits = hits + 1 end
+        if jit then jit.off() end -- Compiled code fires no hooks.
         local chunk = assert(loadfile(%q))
         chunk()
         local function checksum(text)
@@ -148,9 +154,14 @@ trap_test("a breakpoint holds under a count hook that the host sets again and ag
         host.serve_with_count_hook(handle)
     ]]))
     local session = program:attach()
+    -- Such a host also removes the hook that would bring LuaJIT a change of breakpoints.
+    local is_luajit = t.runtime.name == "luajit"
+    if is_luajit then
+        session:break_at("last")
+    end
     session:start()
     program.stdout:expect("ready\n")
-    for _, mark in ipairs({ "first", "last" }) do
+    for _, mark in ipairs({ is_luajit and "last" or "first", "last" }) do
         session:set_breakpoints(program.path, { t:line(mark) })
         program:write("x")
         session:stopped_at(mark, "breakpoint")
@@ -163,6 +174,9 @@ trap_test("a breakpoint holds under a count hook that the host sets again and ag
 end)
 
 trap_test("a step goes on after the host has replaced the hook", function(t)
+    if t.runtime.name == "luajit" then
+        t:skip("its steps need the hook")
+    end
     local program = t:launch(with_host(t, [[
         local function wait()
             for _ = 1, 50 do tostring(1) end -- @inside
@@ -191,6 +205,9 @@ trap_test("a step goes on after the host has replaced the hook", function(t)
 end)
 
 trap_test("a breakpoint that is set in a running loop leaves no hook behind", function(t)
+    if t.runtime.name == "luajit" then
+        t:skip("a compiled loop cannot be interrupted")
+    end
     local program = t:launch(with_host(t, [[
         print("ready")
         pcall(function()

@@ -1,0 +1,175 @@
+/* LuaJIT's opcodes, dispatch table and objects, as far as traps need them.
+ *
+ * All of it is learned or proved on a scratch state, and does not change afterwards. Only the OS
+ * thread that is running a state may pass its objects here.
+ */
+#ifndef MOONSTEP_ENGINE_STOCK_LAYOUT_LUAJIT_LAYOUT_H
+#define MOONSTEP_ENGINE_STOCK_LAYOUT_LUAJIT_LAYOUT_H
+
+#include <string.h>
+
+#include "engine/stock/layout/tripwire.h"
+#include "platform/opcode_gate.h"
+
+/* The table in the registry that holds the handlers of jit.attach. */
+#define LUAJIT_HANDLERS_NAME "_VMEVENTS"
+
+typedef enum OpcodeKind {
+    OP_OTHER,
+    OP_TEST, /* It takes or skips the jump after it. */
+    OP_JUMP,
+    OP_CLOSE_AND_JUMP,
+    OP_FOR_START, /* The next opcode is its form for a compiled loop. */
+    OP_PAIRS_START,
+    OP_PAIRS_STEP, /* It also does the work of the OP_ITERATOR_LOOP after it. */
+    OP_FOR_LOOP,   /* After each of these three comes its form that is never compiled. */
+    OP_ITERATOR_LOOP,
+    OP_LOOP,
+    OP_CLOSURE, /* The compiler gives up at it. */
+    OP_NUMBER,
+    OP_RETURN,
+    OP_OPEN_RETURN, /* These two take any number of values from the instruction before. */
+    OP_OPEN,
+    OP_KIND_COUNT,
+} OpcodeKind;
+
+typedef enum CompilerEvent {
+    COMPILER_EVENT_LOAD,
+    COMPILER_EVENT_TRACE,
+    COMPILER_EVENT_COUNT,
+} CompilerEvent;
+
+enum {
+    /* The opcodes that start a function follow those of instructions: three for fixed parameters,
+     * three for varargs, and two for C. The second of each three is never compiled. */
+    ENTRY_FORM_COUNT = 3,
+    LUA_ENTRY_COUNT = 2 * ENTRY_FORM_COUNT,
+    ENTRY_OPCODE_COUNT = LUA_ENTRY_COUNT + 2,
+};
+
+typedef struct LuaJitLayout {
+    unsigned char kinds[OPCODE_LIMIT];
+    unsigned char opcodes[OP_KIND_COUNT]; /* One of each kind. */
+    unsigned instruction_opcode_count;
+
+    /* The interpreter dispatches through the active table. LuaJIT fills that from the plain one,
+     * unless a hook or the compiler must see each instruction first. These offsets count from the
+     * hook's word. */
+    ptrdiff_t active_offset;
+    ptrdiff_t plain_offset;
+    ptrdiff_t penalties_offset;
+    void *handlers[OPCODE_LIMIT]; /* As they are with the compiler off. */
+    void *hook_entry;             /* It runs the hook, and then the plain table's entry. */
+    OpcodeGates gates;
+
+    size_t top_offset;       /* In a coroutine. */
+    size_t bytecode_offset;  /* In a closure. */
+    size_t function_offset;  /* In a closure of a C function. */
+    size_t prototype_size;   /* Its bytecode follows it. */
+    size_t loop_flag_offset; /* In a prototype: the flag that has lua_dump restore its loops. */
+    unsigned char loop_flag;
+    unsigned char function_tag;
+    unsigned char thread_tag;
+
+    /* jit.attach, jit.flush, jit.on and jit.util.funck, which a state may have hidden. */
+    lua_CFunction attach;
+    lua_CFunction flush;
+    lua_CFunction turn_on;
+    lua_CFunction get_constant;
+    int event_keys[COMPILER_EVENT_COUNT];
+} LuaJitLayout;
+
+extern LuaJitLayout luajit_layout __attribute__((visibility("hidden")));
+extern const char *const compiler_event_names[COMPILER_EVENT_COUNT];
+
+/* For one thread, once, after tripwires have been learned. Gives what could not be proved, or NULL,
+ * and then the gates lead to `keeper`. */
+const char *luajit_layout_learn(GateKeeper keeper);
+
+static inline void **layout_table_at(HookWords words, ptrdiff_t offset) {
+    return (void **)((char *)words.hook + offset);
+}
+
+/* Keeps the compiler's count of failures at a loop or a function from rising above `limit`. Each
+ * failure doubles it, and at about 60,000 LuaJIT never tries there again. */
+void layout_limit_penalty(HookWords words, const uint32_t *start, uint16_t limit);
+
+/* ---- Instructions ---- */
+
+static inline unsigned layout_opcode(uint32_t instruction) {
+    return instruction & UINT8_MAX;
+}
+
+static inline OpcodeKind layout_kind(uint32_t instruction) {
+    return luajit_layout.kinds[layout_opcode(instruction)];
+}
+
+static inline bool layout_is_loop(uint32_t instruction) {
+    return layout_kind(instruction) >= OP_FOR_LOOP && layout_kind(instruction) <= OP_LOOP;
+}
+
+static inline void layout_set_opcode(uint32_t *instruction, unsigned opcode) {
+    *instruction = (*instruction & ~(uint32_t)UINT8_MAX) | opcode;
+}
+
+/* ---- Objects ---- */
+
+/* Every object starts so. They are listed from the newest to the oldest. */
+typedef struct ObjectHeader {
+    struct ObjectHeader *older;
+    unsigned char color;
+    unsigned char tag;
+    unsigned char builtin_number; /* Of a closure: 0 for a Lua function. */
+} ObjectHeader;
+
+enum {
+    OBJECT_WHITE_BITS = 3,
+    OBJECT_ADDRESS_BITS = 47,
+};
+
+/* Whether it only waits to be swept. `newborn` was made since the collector last ran. */
+static inline bool layout_is_dead(const ObjectHeader *object, const ObjectHeader *newborn) {
+    return object->color & ~newborn->color & OBJECT_WHITE_BITS;
+}
+
+static inline uint64_t *layout_top_slot(lua_State *thread) {
+    return *(uint64_t **)((char *)thread + luajit_layout.top_offset) - 1;
+}
+
+static inline ObjectHeader *layout_top_object(lua_State *thread) {
+    uint64_t address = *layout_top_slot(thread) & (((uint64_t)1 << OBJECT_ADDRESS_BITS) - 1);
+    return (ObjectHeader *)(uintptr_t)address;
+}
+
+static inline void layout_push_object(lua_State *thread, const ObjectHeader *object) {
+    lua_pushnil(thread);
+    *layout_top_slot(thread) = ~(uint64_t)object->tag << OBJECT_ADDRESS_BITS | (uintptr_t)object;
+}
+
+static inline uint32_t **layout_closure_bytecode(ObjectHeader *closure) {
+    return (uint32_t **)((char *)closure + luajit_layout.bytecode_offset);
+}
+
+static inline lua_CFunction *layout_closure_function(ObjectHeader *closure) {
+    return (lua_CFunction *)((char *)closure + luajit_layout.function_offset);
+}
+
+/* Position 0 of the bytecode is the function's start, which a dump leaves out. */
+static inline uint32_t *layout_bytecode(ObjectHeader *prototype) {
+    return (uint32_t *)((char *)prototype + luajit_layout.prototype_size);
+}
+
+static inline ObjectHeader *layout_prototype(uint32_t *bytecode) {
+    return (ObjectHeader *)((char *)bytecode - luajit_layout.prototype_size);
+}
+
+/* Gives a loop the form that is never compiled, as LuaJIT does itself when it gives up on one. */
+static inline void layout_interpret_loop(uint32_t *bytecode, uint32_t *loop) {
+    if (layout_is_loop(*loop)) {
+        layout_set_opcode(loop, layout_opcode(*loop) + 1);
+        ((unsigned char *)layout_prototype(bytecode))[luajit_layout.loop_flag_offset] |=
+            luajit_layout.loop_flag;
+    }
+}
+
+#endif

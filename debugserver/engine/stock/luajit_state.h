@@ -1,0 +1,111 @@
+/* What the files behind luajit_traps.h share. */
+#ifndef MOONSTEP_ENGINE_STOCK_LUAJIT_STATE_H
+#define MOONSTEP_ENGINE_STOCK_LUAJIT_STATE_H
+
+#include "engine/compat/hooks.h"
+#include "engine/stock/luajit_prototypes.h"
+#include "engine/stock/luajit_traps.h"
+
+/* Invariants:
+ * - `sites` maps the instruction of each site of each prototype in `armed`, and of no other.
+ * - A prototype may have died since the last review. Its sites then match no instruction that can
+ *   run, since a load makes a review due, and that comes before the next instruction.
+ * - Barriers are raised only between the start and the end of a recording.
+ */
+struct LuaJitTraps {
+    Engine *engine;
+    HookWords words;
+    void **active;
+    void **plain;
+    void *allocator_data;
+    LuaJitTraps *next; /* Under the tracker's lock. */
+
+    /* luajit_arming.c */
+    Prototypes prototypes;
+    ARRAY(Prototype *) armed;
+    WordMap sites;
+    bool is_attached; /* It hears of loads and of the compiler. */
+    bool is_allocator_wrapped;
+    bool is_review_due;
+    bool must_review_all;
+    bool needs_hooks; /* A loop whose step cannot be trapped may be running, or memory is short. */
+    bool is_line_unreported; /* A hook has left the line that starts here to a trap. */
+
+    /* luajit_gates.c */
+    bool is_gated[OPCODE_LIMIT];
+    void *displaced[OPCODE_LIMIT];
+    WordMap origins;      /* The site that a frame has just left, by coroutine and frame. */
+    uint32_t *tripped;    /* The instruction for which the hook is set, */
+    SavedHook saved_hook; /* and what that has displaced. */
+    bool was_recording;
+    const uint32_t *resumed; /* The instruction whose hook has run, and whose handler has not. */
+    int forced_opcode;       /* Its opcode if its gate was closed for that, or else -1. */
+    int withheld_events;
+    bool is_muted_until_resumed;
+    void (*set_call_hook)(Engine *engine);
+    bool has_made_first_call;
+    void *displaced_entries[ENTRY_OPCODE_COUNT];
+
+    /* luajit_compiler.c */
+    bool is_recording;
+    bool has_barriers;
+    bool is_recording_refused;
+    const uint32_t *recording_start;
+    bool has_compiled_code;
+    bool has_compiled_unreviewed; /* A hook of the program's has loaded code and run it. */
+    bool has_interfered; /* A site was reached since the last flush, so recordings have failed. */
+    unsigned quick_flush_count;
+    uint64_t last_flush_time;
+};
+
+enum {
+    HOOK_EVENT_BITS = LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT,
+};
+
+static inline unsigned traps_hook_flags(const LuaJitTraps *traps) {
+    return atomic_load_explicit(traps->words.mask, memory_order_relaxed);
+}
+
+/* Whether a finalizer, a handler of jit.attach or the profiler has the interpreter. */
+static inline bool traps_is_state_busy(const LuaJitTraps *traps) {
+    return traps_hook_flags(traps) & ~(HOOK_EVENT_BITS | traps->words.running_bit);
+}
+
+/* ---- luajit_arming.c ---- */
+
+/* The traps of the state that has this active table. For any OS thread. */
+LuaJitTraps *traps_find(const void *table);
+
+void traps_notice_load(LuaJitTraps *traps);
+
+/* Calls `visit` for each site of each armed prototype that is alive. */
+void traps_visit_sites(LuaJitTraps *traps, lua_State *thread,
+                       void (*visit)(Prototype *prototype, Site *site));
+
+/* The site at this instruction has seen its first call. */
+void traps_notice_first_call(LuaJitTraps *traps, const uint32_t *instruction);
+
+/* ---- luajit_gates.c ---- */
+
+void *gates_keep(void *table, uint32_t *next, unsigned opcode);
+
+/* Makes the dispatch tables follow `is_gated` and `is_review_due`. */
+void gates_refresh(LuaJitTraps *traps);
+
+/* Sets the hook that is there, with `more_events`. That ends any recording. */
+void gates_set_hook_again(LuaJitTraps *traps, int more_events);
+
+/* ---- luajit_compiler.c ---- */
+
+/* These three can raise. */
+void compiler_attach(LuaJitTraps *traps, lua_State *thread);
+void compiler_detach(lua_State *thread);
+void compiler_flush(LuaJitTraps *traps, lua_State *thread);
+
+/* Puts a wrapper in the place of jit.attach or jit.on, inside the closure itself. */
+void compiler_wrap_function(lua_CFunction *function);
+
+void compiler_lower_barrier(Prototype *prototype, Site *site);
+void compiler_lower_barriers(LuaJitTraps *traps, lua_State *thread);
+
+#endif

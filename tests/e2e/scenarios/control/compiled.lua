@@ -1,0 +1,252 @@
+-- LuaJIT's breakpoints, which leave its compiler on. traps.lua has what holds for PUC Lua too.
+local harness = require("harness")
+local compiled = require("harness.compiled")
+local uv = require("luv")
+local check = harness.check
+
+local function test(name, body)
+    harness.test(name, { only = "luajit" }, function(t)
+        if uv.os_uname().machine ~= "x86_64" then
+            t:skip("traps are for x86-64")
+        end
+        body(t)
+    end)
+end
+
+-- `is_compiled(f)` says whether a numeric loop of `f` has a trace.
+local PRELUDE = [[
+    io.stdout:setvbuf("line")
+    local util = require("jit.util")
+    local COMPILED_LOOP = util.funcbc(function() for _ = 1, 2 do end end, 5) % 256 + 2
+    local function is_compiled(subject)
+        for position = 1, util.funcinfo(subject).bytecodes - 1 do
+            if util.funcbc(subject, position) % 256 == COMPILED_LOOP then return true end
+        end
+        return false
+    end
+]]
+local function with_prelude(source)
+    return PRELUDE .. source
+end
+
+local function values_at_stops(session, expression)
+    local values = {}
+    while session:continue():wait_or_end() do
+        values[#values + 1] = session:evaluate(expression)
+    end
+    return values
+end
+
+for name, stride in pairs({ ["every line"] = 1, ["one line in seven"] = 7 }) do
+    test(name .. " of real programs is hit as often as with hooks", function(t)
+        compiled.compare_hits(t, stride, function(environment)
+            local program = t:launch({
+                source = "io.write(dofile('workload.lua'))", env = environment,
+            })
+            return program:attach(), function()
+                return (program:finish())
+            end
+        end)
+    end)
+end
+
+test("a loop with a breakpoint on a cold branch is compiled, and stops with its locals", function(t)
+    local session, program = t:debug(with_prelude([[
+        local function scaled(number)
+            local half, label = number / 2, "n" .. number % 3
+            if number % 5000 == 0 then
+                number = 0 -- @cold
+            end
+            return number
+        end
+        local function hot()
+            local total = 0
+            for index = 1, 20000 do total = total + scaled(index) end
+            return total
+        end
+        print(hot(), is_compiled(hot), (jit.status())) -- @start
+    ]]), "start")
+    session:set_breakpoints(program.path, {
+        { line = t:line("cold"), logMessage = "{half} {label}" },
+    })
+    check.equal(session:continue():wait_or_end(), nil)
+    check.contains(session:console(), "2500 n2\n5000 n1\n7500 n0\n10000 n2\n")
+    check.equal(program:finish(), "199960000\ttrue\ttrue\n")
+end)
+
+test("a hot breakpoint leaves no mark on the code once it is removed", function(t)
+    local session, program = t:debug(with_prelude([[
+        local items = { 1, 2, 3, name = 4 }
+        local function hot()
+            local total = 0
+            for index = 1, 60000 do -- @header
+                for _, item in pairs(items) do
+                    total = total + item + index -- @hot
+                end
+            end
+            return total
+        end
+        local function simple()
+            for index = 1, 300000 do
+                items[1] = index -- @simple
+            end
+        end
+        local dump = string.dump(hot) -- @start
+        hot() simple()
+        print(is_compiled(simple), string.dump(hot) == dump) -- @removal
+        hot() simple()
+        print(is_compiled(simple), is_compiled(hot), string.dump(hot) == dump)
+    ]]), "start")
+    session:break_at("removal")
+    for _, mark in ipairs({ "header", "hot", "simple" }) do
+        session:break_at(mark, { condition = "index < 0" })
+    end
+    session:continue()
+    session:stopped_at("removal")
+    session:set_breakpoints(program.path, { t:line("start") })
+    check.equal(session:continue():wait_or_end(), nil)
+    check.matches(program:finish(), "^false\ttrue\ntrue\t%a+\ttrue\n$")
+end)
+
+test("a false condition drops no compiled code, and one that calls Lua can be stopped", function(t)
+    local session, program = t:debug(with_prelude([[
+        function count(limit) for _ = 1, limit do end end
+        local function check_in(round)
+            return round -- @checked
+        end
+        count(1000) -- @start
+        for round = 1, 3 do check_in(round) end
+        print(is_compiled(count)) -- @next
+        check_in(4)
+        print("after")
+    ]]), "start")
+    session:set_breakpoints(program.path, {
+        { line = t:line("checked"), condition = "math.abs(round) == 4 and count(1/0)" },
+    })
+    session:continue()
+    check.equal(program.stdout:line(), "true")
+    check.equal(session:wait_or_end(), nil)
+    check.contains(session:console(), "ran too long")
+    check.contains(program:finish(), "after\n")
+end)
+
+test("the program's handlers of jit.attach keep working, and take nothing away", function(t)
+    local session, program = t:debug([[
+        local attach, seen = jit.attach, {}
+        local function early(action) seen["early " .. action] = true end
+        local function late(action) seen["late " .. action] = true end
+        local function loaded() seen.loaded = true end
+        local function hot(stage)
+            jit.flush()
+            for index = 1, 1000 do
+                if index % 500 == 0 then
+                    seen.stage = stage -- @cold
+                end
+            end
+        end
+        attach(early, "trace")
+        hot(0) seen = {} require("moonstep").breakpoint()
+        hot(1)
+        attach(late, "trace") attach(loaded, "bc")
+        hot(2) loadstring("")
+        attach(late)
+        print(seen["early stop"], seen["late stop"], seen.loaded) seen = {}
+        hot(3)
+        print(seen["early stop"], seen["late stop"])
+        attach(late, "trace") require("moonstep").stop()
+        hot(4)
+        print(seen["late stop"])
+    ]])
+    session:break_at("cold", { logMessage = "{stage}" })
+    session:continue()
+    check.equal(program:finish(), "true\ttrue\ttrue\nnil\tnil\ntrue\n")
+    pcall(session.wait_or_end, session)
+    check.contains(session:console(), "1\n1\n2\n2\n3\n3\n")
+end)
+
+test("a breakpoint on a loop's own line holds after jit.on", function(t)
+    local session = t:debug([[
+        local function hot()
+            for _ = 1, 300 do -- @header
+                rounds = rounds + 1
+            end
+        end
+        rounds = 0 -- @start
+        jit.on(hot)
+        hot()
+    ]], "start")
+    session:break_at("header", { condition = "rounds % 100 == 0" })
+    check.equal(values_at_stops(session, "rounds"), { 0, 100, 200, 300 })
+end)
+
+test("a breakpoint on a loop over pairs stops at each round, even of a waiting one", function(t)
+    local session, program = t:debug([[
+        rounds = 0
+        local function walk()
+            for _ in pairs({ a = 1, b = 2, c = 3 }) do -- @header
+                rounds = rounds + 1
+                coroutine.yield()
+            end
+        end
+        local waiting = coroutine.wrap(walk)
+        waiting()
+        local started = true -- @start
+        for _ = 1, 3 do waiting() end
+        local halfway = true -- @halfway
+        print((jit.status()))
+        waiting = coroutine.wrap(walk)
+        for _ = 1, 4 do waiting() end
+    ]], "start")
+    session:break_at("header")
+    session:break_at("halfway")
+    for rounds = 1, 3 do
+        session:continue():wait()
+        check.equal(session:evaluate("rounds"), rounds)
+    end
+    session:continue()
+    session:stopped_at("halfway")
+    session:set_breakpoints(program.path, { t:line("header") })
+    check.equal(values_at_stops(session, "rounds"), { 3, 4, 5, 6 })
+    check.equal(program:finish(), "true\n")
+end)
+
+test("steps and traps take turns, and no line is hit twice or missed", function(t)
+    local session, program = t:debug([[
+        local function add(total, index)
+            return total + index -- @add
+        end
+        local total = 0
+        for index = 1, 3 do
+            total = add(total, index) -- @call
+            total = total + 0 -- @after
+        end
+        print(total, (jit.status()))
+    ]], "call")
+    session:break_at("add")
+    session:break_at("after")
+    for _ = 1, 3 do
+        session:stopped_at("call")
+        session:step_in()
+        session:stopped_at("add")
+        session:continue()
+        session:stopped_at("after", "breakpoint")
+        session:continue()
+    end
+    check.equal(program:finish(), "6\ttrue\n")
+end)
+
+test("with a large heap, breakpoints bind to the code that a reload has left", function(t)
+    local module = t:write("module.lua", "return { get = function()\n    return 1\nend }\n")
+    local session, program = t:debug([[
+        local ballast = ("x"):rep(8e6)
+        local module = require("module")
+        collectgarbage("stop")
+        require("moonstep").breakpoint()
+        print(module.get(), #ballast)
+    ]])
+    session:reload(module.path, "return { get = function()\n\n    return 2\nend }\n")
+    check.like(session:set_breakpoints(module.path, { 2 }), { { verified = true, line = 3 } })
+    check.equal(session:continue():wait().line, 3)
+    session:continue()
+    check.equal(program:finish(), "2\t8000000\n")
+end)
