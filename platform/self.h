@@ -10,4 +10,7 @@ void self_visit_arguments(void (*visit)(void *context, const char *word), void *
 /* Whether an address lies in the program or in one of its libraries, and not in the heap. */
 bool self_is_in_image(const void *address);
 
+/* Whether it lies in the program itself. */
+bool self_is_in_program(const void *address);
+
 #endif

@@ -1,6 +1,6 @@
 -- Prepares a stock Lua's own interpreter to run its script listening, and under the debugger's
--- message handler: only so can an uncaught error stop at the line that raised it. The script runs
--- with the stack, the arguments and the error report that it would have had anyway.
+-- message handler, so that an uncaught error stops even where the engine cannot see errors. The
+-- script runs with the stack, the arguments and the error report that it would have had anyway.
 --
 --     lua [OPTION]... -e 'return assert(loadfile(LAUNCHER))(MODULE)' SCRIPT [ARGUMENT]...
 --

@@ -296,7 +296,8 @@ void command_breakpoints(Terminal *terminal, char *argument) {
 /* Gives whether the server has all of them. */
 static bool send_filters(Terminal *terminal, const cJSON *filters) {
     cJSON *arguments = cJSON_CreateObject();
-    cJSON_AddItemToObject(arguments, "filters", cJSON_Duplicate(filters, true));
+    cJSON_AddArrayToObject(arguments, "filters");
+    cJSON_AddItemToObject(arguments, "filterOptions", cJSON_Duplicate(filters, true));
     cJSON *body = terminal_request(terminal, "setExceptionBreakpoints", arguments);
     bool has_all = body != NULL;
     const cJSON *status = NULL;
@@ -314,13 +315,21 @@ static bool send_filters(Terminal *terminal, const cJSON *filters) {
 /* The request replaces all filters even if it refuses one, so a mistake has to be undone. */
 void command_catch(Terminal *terminal, char *argument) {
     cJSON *filters = cJSON_CreateArray();
+    cJSON *conditional = request_with_condition(argument);
     for (char *next = NULL; argument[0]; argument = next) {
         next = split_word(argument);
         if (strcmp(argument, "none") != 0) {
-            cJSON_AddItemToArray(filters, cJSON_CreateString(argument));
+            cJSON *filter = cJSON_Duplicate(conditional, true);
+            cJSON_AddStringToObject(filter, "filterId", argument);
+            cJSON_AddItemToArray(filters, filter);
         }
     }
-    if (send_filters(terminal, filters)) {
+    bool lacks_filter = json_member(conditional, "condition") && !cJSON_GetArrayItem(filters, 0);
+    cJSON_Delete(conditional);
+    if (lacks_filter) {
+        say(STYLE_ERROR, "Name a filter before the condition, as in: catch all if CONDITION\n");
+        cJSON_Delete(filters);
+    } else if (send_filters(terminal, filters)) {
         cJSON_Delete(terminal->filters);
         terminal->filters = filters;
     } else {

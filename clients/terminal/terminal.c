@@ -92,8 +92,8 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
     const cJSON *filter = NULL;
     cJSON_ArrayForEach(filter, json_member(capabilities, "exceptionBreakpointFilters")) {
         if (json_is_true(filter, "default")) {
-            cJSON_AddItemToArray(terminal->filters,
-                                 cJSON_Duplicate(json_member(filter, "filter"), false));
+            cJSON_AddStringToObject(json_append_object(terminal->filters), "filterId",
+                                    json_string(filter, "filter", ""));
         }
     }
     bool is_initialized = capabilities != NULL;

@@ -56,7 +56,7 @@ typedef struct Terminal {
 
     ARRAY(Breakpoint) breakpoints;
     int last_breakpoint;
-    cJSON *filters;  /* The names of the error filters that are on. */
+    cJSON *filters;  /* The error filters that are on, with their conditions. */
     cJSON *displays; /* Expressions, each under its number. */
     int last_display;
 } Terminal;

@@ -7,6 +7,7 @@ core_sources = reload_sources + files(
   'common/frame.c',
   'common/stop.c',
   'control/binding.c',
+  'control/error_frames.c',
   'control/errors.c',
   'control/execution.c',
   'control/instructions.c',

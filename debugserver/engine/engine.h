@@ -219,17 +219,23 @@ bool engine_is_past(lua_State *thread);
 
 typedef enum Catcher {
     CATCHER_NONE,
-    CATCHER_HOST,      /* A C function inside lua_pcall. */
-    CATCHER_PCALL,     /* pcall or xpcall. */
-    CATCHER_RESUME,    /* coroutine.resume. */
-    CATCHER_WRAP,      /* A function made by coroutine.wrap, which raises the error again. */
-    CATCHER_FINALIZER, /* The collector, which turns the error into a warning. */
+    CATCHER_EXIT,   /* The usual panic function, or a stock Lua's interpreter: both then exit. */
+    CATCHER_HOST,   /* C code inside lua_pcall, or the collector around a finalizer. */
+    CATCHER_PCALL,  /* pcall or xpcall. */
+    CATCHER_RESUME, /* coroutine.resume. */
+    CATCHER_WRAP,   /* A function made by coroutine.wrap, which raises the error again. */
 } Catcher;
 
-Catcher engine_catcher(lua_State *thread, int level);
+typedef struct Protection {
+    Catcher catcher; /* NONE if the error ends the coroutine, and never RESUME or WRAP. */
+    int level;       /* Of the catcher. PUC Lua does not show a host's, and gives 0. */
+} Protection;
 
-/* False if an error raised now would end the process, through the usual panic function. */
-bool engine_is_protected(lua_State *thread);
+/* What will end the way down this coroutine's own stack, for an error that is raised now. */
+Protection engine_protection(const Engine *engine, lua_State *thread);
+
+/* RESUME or WRAP if level 0 is that function, for a coroutine that has resumed another. */
+Catcher engine_resumption(lua_State *thread);
 
 /* ---- With FEATURE_INSTRUCTIONS; without it, code has no instructions ---- */
 

@@ -63,7 +63,7 @@ static const char *find_refusal(Breakpoint *breakpoint) {
     }
     return engine_may_have(filters[breakpoint->filter].needs)
                ? NULL
-               : "A stock Lua does not report caught errors: run the program on moonstep.";
+               : "In this process the debugger cannot see errors that the program catches.";
 }
 
 Breakpoint *breakpoint_create(int id, uint64_t owner, BreakpointSetting setting) {

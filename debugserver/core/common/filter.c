@@ -8,8 +8,8 @@ const Filter filters[FILTER_COUNT] = {
                          "debugger, also those that only its host catches.",
                          true, FEATURE_NONE},
     [FILTER_HOST] = {"host", "Errors that the host catches",
-                     "Errors that reach the host's own lua_pcall or lua_resume, moonstep.on_error "
-                     "or moonstep.guard.",
+                     "Errors that reach the host's own lua_pcall or lua_resume, busted, "
+                     "moonstep.on_error or moonstep.guard.",
                      false, FEATURE_NONE},
     [FILTER_COROUTINE] = {"coroutine", "Errors that coroutine.resume catches",
                           "Errors that end a coroutine, and are returned to its resumer.", false,

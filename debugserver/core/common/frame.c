@@ -4,10 +4,13 @@
 
 #include "engine/compat/compat.h"
 
-static bool is_program_code(lua_State *thread, lua_Debug *record) {
-    lua_getinfo(thread, "S", record);
+bool frame_record_is_program(const lua_Debug *record) {
     return record->what[0] != 'C' && !compat_is_lost_frame(record) &&
            strcmp(record->source, "=" LAUNCHER_CHUNK_NAME) != 0;
+}
+
+static bool is_program_code(lua_State *thread, lua_Debug *record) {
+    return lua_getinfo(thread, "S", record) && frame_record_is_program(record);
 }
 
 bool frame_is_program(Frame frame) {

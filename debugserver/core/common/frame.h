@@ -13,6 +13,9 @@ typedef struct Frame {
 /* Whether the function is the program's own Lua code, and not C or the adapter's launcher. */
 bool frame_is_program(Frame frame);
 
+/* The same for a record that has been filled with "S". */
+bool frame_record_is_program(const lua_Debug *record);
+
 /* Finds the first such frame from `start` down. False if there is none. */
 bool frame_find_program(Frame start, Frame *found);
 

@@ -1,53 +1,115 @@
 #include "core/control/errors.h"
 
+#include "core/control/error_frames.h"
 #include "core/evaluate/error_text.h"
-#include "engine/compat/compat.h"
+#include "engine/compat/frames.h"
+#include "text/hash.h"
 
 /* ---- Who will catch it ---- */
 
-/* What ends the error's way down one coroutine's own stack, or CATCHER_NONE. Gives its level. */
-static Catcher find_protection(lua_State *thread, int *level) {
-    int depth = engine_depth(thread);
-    for (*level = 0; *level < depth; ++*level) {
-        Catcher catcher = engine_catcher(thread, *level);
-        if (catcher == CATCHER_HOST || catcher == CATCHER_PCALL || catcher == CATCHER_FINALIZER) {
-            return catcher;
-        }
-    }
-    return CATCHER_NONE;
+typedef struct Fate {
+    FilterId filter; /* The narrowest one that covers the error. */
+    Frame catcher;
+    bool is_caught_in_c;
+    lua_State *rethrower; /* Where coroutine.wrap will raise it again first, or NULL. */
+} Fate;
+
+/* Only an error that is known to end the program is uncaught: one that would panic, or that reaches
+ * the interpreter's own top level. */
+static bool ends_program(const Errors *errors, lua_State *thread, Protection protection) {
+    return protection.catcher == CATCHER_EXIT ||
+           (errors->is_running_script && thread == errors->debuggee->main_thread &&
+            protection.catcher == CATCHER_HOST && protection.level == engine_depth(thread) - 1);
 }
 
-/* The resumer in which coroutine.wrap will raise this coroutine's error again, or NULL. */
-static lua_State *find_rethrower(Engine *engine, lua_State *thread) {
-    lua_State *resumer = engine_resumer(engine, thread);
-    bool is_wrapped = resumer && engine_catcher(resumer, 0) == CATCHER_WRAP;
-    return is_wrapped && find_protection(thread, &(int){0}) == CATCHER_NONE ? resumer : NULL;
-}
-
-/* The narrowest filter that covers an error raised now. Only an error that is known to end the
- * program is uncaught: one that would panic, or that reaches the interpreter's own top level. */
-static FilterId classify(const Errors *errors, lua_State *thread) {
-    for (lua_State *next; (next = find_rethrower(errors->debuggee->engine, thread));) {
-        thread = next;
+/* It looks through coroutine.wrap. */
+static Fate find_fate(const Errors *errors, lua_State *thread) {
+    Engine *engine = errors->debuggee->engine;
+    Protection protection = engine_protection(engine, thread);
+    lua_State *resumer = protection.catcher == CATCHER_NONE ? engine_resumer(engine, thread) : NULL;
+    Catcher resumption = resumer ? engine_resumption(resumer) : CATCHER_NONE;
+    if (resumption == CATCHER_WRAP) {
+        Fate fate = find_fate(errors, resumer);
+        fate.rethrower = resumer;
+        return fate;
     }
-    int level;
-    Catcher catcher = find_protection(thread, &level);
-    if (catcher == CATCHER_PCALL) {
-        return FILTER_ALL;
+    if (resumption == CATCHER_RESUME) {
+        return (Fate){.filter = FILTER_COROUTINE, .catcher = {resumer, 0}};
     }
-    lua_State *resumer = engine_resumer(errors->debuggee->engine, thread);
-    if (catcher == CATCHER_NONE && resumer && engine_catcher(resumer, 0) == CATCHER_RESUME) {
-        return FILTER_COROUTINE;
+    Frame catcher = {thread, protection.level};
+    if (protection.catcher == CATCHER_PCALL) {
+        return (Fate){.filter = FILTER_ALL, .catcher = catcher};
     }
-    bool reaches_top_level = errors->is_running_script && thread == errors->debuggee->main_thread &&
-                             catcher == CATCHER_HOST && level == engine_depth(thread) - 1;
-    return reaches_top_level || !engine_is_protected(thread) ? FILTER_UNCAUGHT : FILTER_HOST;
+    bool ends = ends_program(errors, thread, protection);
+    return (Fate){ends ? FILTER_UNCAUGHT : FILTER_HOST, catcher, true, NULL};
 }
 
 /* The bits of the filters that cover such an error. */
 static unsigned covering_filters(const Errors *errors, FilterId narrowest) {
     bool counts_as_uncaught = narrowest == FILTER_HOST && errors->was_awaited;
     return 1U << narrowest | 1U << FILTER_ALL | (counts_as_uncaught ? 1U << FILTER_UNCAUGHT : 0);
+}
+
+/* ---- Errors that are raised again ---- */
+
+/* Of the error on top of the stack. A string counts only by its last `length` bytes, since whoever
+ * raises it again may have put a position in front. */
+static uint64_t fingerprint(lua_State *thread, size_t length) {
+    if (lua_type(thread, -1) == LUA_TSTRING) {
+        size_t whole;
+        const char *text = lua_tolstring(thread, -1, &whole);
+        return whole >= length ? hash_bytes(text + whole - length, length) : 0;
+    }
+    lua_Number number = lua_tonumber(thread, -1);
+    return (uintptr_t)lua_topointer(thread, -1) ^ hash_bytes((const char *)&number, sizeof number);
+}
+
+/* NULL if there is no such frame. */
+static const void *function_at(Frame frame) {
+    lua_Debug record;
+    if (!lua_getstack(frame.thread, frame.level, &record)) {
+        return NULL;
+    }
+    lua_getinfo(frame.thread, "f", &record);
+    const void *function = lua_topointer(frame.thread, -1);
+    lua_pop(frame.thread, 1);
+    return function;
+}
+
+/* The caller of pcall or resume, or the nearest function in C that did not raise the error. */
+static Frame find_receiver(const Fate *fate) {
+    Frame receiver = {fate->catcher.thread, fate->catcher.level + !fate->is_caught_in_c};
+    if (receiver.level > 0 || fate->filter == FILTER_UNCAUGHT) {
+        return receiver;
+    }
+    for (lua_Debug record; compat_next_frame(receiver.thread, receiver.level, &record);
+         receiver.level++) {
+        if (receiver.level > 0 && lua_getinfo(receiver.thread, "S", &record) &&
+            record.what[0] == 'C') {
+            break;
+        }
+    }
+    return receiver;
+}
+
+static CaughtError remember_error(lua_State *thread, const Fate *fate) {
+    Frame receiver = find_receiver(fate);
+    size_t length = lua_type(thread, -1) == LUA_TSTRING ? compat_raw_length(thread, -1) : 0;
+    return (CaughtError){.thread = receiver.thread,
+                         .function = function_at(receiver),
+                         .depth = engine_depth(receiver.thread) - receiver.level,
+                         .raising_level = !fate->is_caught_in_c,
+                         .length = length,
+                         .fingerprint = fingerprint(thread, length)};
+}
+
+/* Whether the function that got the last error to stop is now passing that very error on. */
+static bool is_passed_on(const CaughtError *caught, lua_State *thread) {
+    return caught->function && caught->thread == thread &&
+           function_at((Frame){thread, caught->raising_level}) == caught->function &&
+           engine_depth(thread) - caught->raising_level == caught->depth &&
+           !frame_is_program((Frame){thread, 0}) &&
+           fingerprint(thread, caught->length) == caught->fingerprint;
 }
 
 /* ---- Stopping ---- */
@@ -82,34 +144,17 @@ static void log_survived_error(const Errors *errors, FilterId filter, const Stop
     text_free(&error);
 }
 
-/* One error can be reported twice: again by coroutine.wrap, or by moonstep.on_error. */
-static bool is_repeat(Errors *errors, const Event *event) {
-    if (event->kinds & EVENT_UNHANDLED) {
-        return errors->is_shown;
-    }
-    bool is_rethrown =
-        event->thread == errors->rethrower && engine_catcher(event->thread, 0) == CATCHER_WRAP;
-    errors->rethrower = find_rethrower(errors->debuggee->engine, event->thread);
-    errors->is_shown &= is_rethrown;
-    return is_rethrown;
-}
-
-bool errors_check(Errors *errors, const Event *event, Stop *stop) {
-    if (is_repeat(errors, event)) {
-        return false;
-    }
-    /* A message handler runs only under a protected call, so the program may well survive. */
-    bool is_raised = event->kinds & EVENT_ERROR;
-    FilterId narrowest = is_raised ? classify(errors, event->thread) : FILTER_HOST;
+/* Gives whether it stops. Otherwise the console may show it. */
+static bool apply_filters(Errors *errors, FilterId narrowest, Stop *stop) {
     unsigned chosen = errors->bindings->filters;
     unsigned covering = covering_filters(errors, narrowest) & chosen;
     bool is_logged = narrowest != FILTER_ALL && (chosen & 1U << FILTER_UNCAUGHT);
-    stop->error_index = lua_gettop(event->thread);
-    if ((!covering && !is_logged) || !frame_find_program((Frame){event->thread, 0}, &stop->top)) {
+    stop->error_index = lua_gettop(stop->top.thread);
+    if ((!covering && !is_logged) ||
+        !error_frames_choose(errors->debuggee, narrowest == FILTER_ALL, &stop->top)) {
         return false;
     }
     if (!covering) {
-        errors->is_shown = is_raised;
         log_survived_error(errors, narrowest, stop);
         return false;
     }
@@ -117,8 +162,47 @@ bool errors_check(Errors *errors, const Event *event, Stop *stop) {
     if (stop->filter == FILTER_COUNT) {
         return false;
     }
-    errors->is_shown = is_raised;
     stop->reason = STOP_ERROR;
     error_text_append_raised(errors->bindings->evaluator, stop, &stop->text);
     return true;
+}
+
+static bool check_raised(Errors *errors, lua_State *thread, Stop *stop) {
+    bool is_rethrown = thread == errors->rethrower && engine_resumption(thread) == CATCHER_WRAP;
+    Fate fate = find_fate(errors, thread);
+    errors->rethrower = fate.rethrower;
+    if (is_rethrown) {
+        return false;
+    }
+    TestOutcome outcome =
+        fate.filter == FILTER_ALL ? error_frames_test_outcome(thread, fate.catcher) : NOT_A_TEST;
+    fate.filter = outcome == TEST_FAILS ? FILTER_HOST : fate.filter;
+    bool is_repeat = is_passed_on(&errors->caught, thread);
+    bool stops = !is_repeat && outcome != TEST_GOES_ON && apply_filters(errors, fate.filter, stop);
+    if (stops || is_repeat) {
+        errors->caught = remember_error(thread, &fate);
+    }
+    errors->is_judged = stops || is_repeat || fate.filter != FILTER_ALL;
+    return stops;
+}
+
+bool errors_check(Errors *errors, const Event *event, Stop *stop) {
+    if (event->kinds & EVENT_ERROR) {
+        return check_raised(errors, event->thread, stop);
+    }
+    /* A message handler runs only under a protected call, so the program may well survive. */
+    bool is_judged = errors->is_judged;
+    errors->is_judged = false;
+    return !is_judged && apply_filters(errors, FILTER_HOST, stop);
+}
+
+void errors_explain_limits(Errors *errors, uint64_t client) {
+    if (errors->bindings->filters && errors->informed_client != client &&
+        !engine_has(errors->debuggee->engine, FEATURE_ERRORS)) {
+        errors->informed_client = client;
+        debuggee_notify(errors->debuggee, (Location){0},
+                        "In this process the debugger cannot see errors as they are raised. Only "
+                        "those that end a launched script, or that reach moonstep.on_error or "
+                        "moonstep.guard, can stop it.");
+    }
 }

@@ -9,16 +9,31 @@
 
 #include "core/control/binding.h"
 
+/* An error, and the function that will get it. It keeps neither alive. */
+typedef struct CaughtError {
+    const lua_State *thread;
+    const void *function; /* NULL for none. */
+    int depth;
+    int raising_level; /* That function's, when it raises: 0 in C, and 1 if it calls `error`. */
+    size_t length;
+    uint64_t fingerprint;
+} CaughtError;
+
 typedef struct Errors {
     const Debuggee *debuggee;
     const Bindings *bindings;
     bool was_awaited;       /* The program waited for its client, so it is no running service. */
     bool is_running_script; /* The stand-alone interpreter ends if an error reaches it. */
     lua_State *rethrower;   /* The coroutine in which coroutine.wrap will repeat the last error. */
-    bool is_shown;          /* The last error has had its stop, or its line in the console. */
+    bool is_judged;         /* The last error needs no second look in moonstep.on_error. */
+    CaughtError caught;     /* The last one that stopped. */
+    uint64_t informed_client;
 } Errors;
 
 /* For EVENT_ERROR and EVENT_UNHANDLED. Gives whether a filter stops for it, and fills the stop. */
 bool errors_check(Errors *errors, const Event *event, Stop *stop);
+
+/* Tells each client once if its filters can see only some errors. */
+void errors_explain_limits(Errors *errors, uint64_t client);
 
 #endif

@@ -39,6 +39,9 @@ ErrorView inspector_describe_error(Inspector *inspector) {
     Text *text = inspector_scratch(inspector, SCRATCH_VALUE);
     error_text_append(inspector->evaluator, text);
     const char *type = luaL_typename(thread, -1);
-    compat_push_traceback(thread, stack->stop->top.thread, NULL, stack->stop->top.level);
+    /* The stop may be further down, in the user's own code. */
+    Frame raising = {stack->stop->top.thread, 0};
+    frame_find_program(raising, &raising);
+    compat_push_traceback(thread, raising.thread, NULL, raising.level);
     return (ErrorView){text_string(text), type, lua_tostring(thread, -1)};
 }

@@ -188,6 +188,7 @@ void state_apply(State *state, const StateSettings *settings) {
         debuggee_notify(&state->debuggee, (Location){0}, "%s", notice);
     }
     rewind_apply_settings(&state->rewind, settings->history_megabytes, settings->is_attached);
+    errors_explain_limits(&state->errors, state->client);
     state->stepper.wants_errors = state->bindings.filters != 0;
     step_choose_events(&state->stepper);
 }

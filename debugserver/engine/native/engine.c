@@ -397,17 +397,27 @@ bool engine_is_past(lua_State *thread) {
     return probe_past_thread(thread) != NULL;
 }
 
-Catcher engine_catcher(lua_State *thread, int level) {
-    static const Catcher catchers[] = {
-        [PROBE_NOT_CATCHING] = CATCHER_NONE, [PROBE_C_PCALL] = CATCHER_HOST,
-        [PROBE_LUA_PCALL] = CATCHER_PCALL,   [PROBE_LUA_RESUME] = CATCHER_RESUME,
-        [PROBE_LUA_WRAP] = CATCHER_WRAP,     [PROBE_FINALIZING] = CATCHER_FINALIZER,
-    };
-    return catchers[probe_catcher(thread, level)];
+Protection engine_protection(const Engine *engine, lua_State *thread) {
+    (void)engine;
+    int depth = engine_depth(thread);
+    for (int level = 0; level < depth; level++) {
+        ProbeCatcher catcher = probe_catcher(thread, level);
+        if (catcher == PROBE_LUA_PCALL) {
+            return (Protection){CATCHER_PCALL, level};
+        }
+        if (catcher == PROBE_C_PCALL || catcher == PROBE_FINALIZING) {
+            return (Protection){CATCHER_HOST, level};
+        }
+    }
+    return (Protection){probe_is_protected(thread) ? CATCHER_NONE : CATCHER_EXIT, 0};
 }
 
-bool engine_is_protected(lua_State *thread) {
-    return probe_is_protected(thread);
+Catcher engine_resumption(lua_State *thread) {
+    ProbeCatcher catcher = probe_catcher(thread, 0);
+    if (catcher == PROBE_LUA_WRAP) {
+        return CATCHER_WRAP;
+    }
+    return catcher == PROBE_LUA_RESUME ? CATCHER_RESUME : CATCHER_NONE;
 }
 
 typedef struct Gathering {

@@ -5,6 +5,7 @@
 #include "engine/loaded_files.h"
 #include "engine/stock/allocator.h"
 #include "engine/stock/coroutines.h"
+#include "engine/stock/errors.h"
 #include "engine/stock/functions.h"
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/tripwire.h"
@@ -19,7 +20,7 @@
 static const char sentinel_key, followed_key, running_key;
 
 bool engine_may_have(EngineFeature feature) {
-    return feature == FEATURE_NONE;
+    return feature == FEATURE_NONE || (feature == FEATURE_ERRORS && errors_prepare());
 }
 
 /* ---- Lifetime ---- */
@@ -60,6 +61,7 @@ static int close_engine(lua_State *thread) {
     engine_alone = NULL;
     closed_count++;
     engine_mute(engine);
+    errors_select(engine, false);
     functions_destroy(engine);
     engine->is_closing = true;
     engine->base.callbacks->closing(engine->base.context, thread);
@@ -131,7 +133,7 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
         free(engine);
         return NULL;
     }
-    engine->base = engine_base_create(setup, FEATURE_NONE);
+    engine->base = engine_base_create(setup, errors_prepare() ? FEATURE_ERRORS : FEATURE_NONE);
     engine->has_tripwires = has_tripwires;
     tracker_add_engine(engine, thread, allocator_data);
     if (engine->luajit) {
@@ -245,6 +247,7 @@ void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
 }
 
 void engine_select(Engine *engine, unsigned kinds) {
+    errors_select(engine, kinds & EVENT_ERROR);
     kinds &= EVENT_LINE | EVENT_RETURN;
     if (kinds & ~engine->selected) {
         engine->change = CHANGE_EVERYWHERE;

@@ -81,6 +81,7 @@ struct Engine {
 
     /* As given to engine_select and engine_follow. */
     unsigned selected;
+    bool selects_errors; /* They need no hook, so `selected` leaves them out. */
     lua_State *followed;
     unsigned followed_kinds;
     int followed_depth;

@@ -1,20 +1,9 @@
-/* What a stock Lua does not show: who catches an error, and instructions. */
+/* What a stock Lua does not show: instructions. */
 #include "engine/engine.h"
 
 bool engine_is_past(lua_State *thread) {
     (void)thread;
     return false;
-}
-
-Catcher engine_catcher(lua_State *thread, int level) {
-    (void)thread;
-    (void)level;
-    return CATCHER_NONE;
-}
-
-bool engine_is_protected(lua_State *thread) {
-    (void)thread;
-    return true;
 }
 
 int engine_instruction_count(const Code *code) {

@@ -6,15 +6,19 @@
 
 #include "engine/compat/compat.h"
 
+/* On LuaJIT: where a frame is in its coroutine's stack. */
+static inline unsigned layout_frame_slot(const lua_Debug *frame) {
+    return (unsigned)(uintptr_t)frame->i_ci & 0xffff;
+}
+
+/* On LuaJIT: how many slots further on the next frame is, or 0 if there is none. */
+static inline unsigned layout_frame_size(const lua_Debug *frame) {
+    return (unsigned)(uintptr_t)frame->i_ci >> 16;
+}
+
 /* On LuaJIT: a number that tells a frame from all others of its state, in constant time. */
 static inline uint64_t layout_frame_key(const lua_State *thread, const lua_Debug *frame) {
-#if LUA_VERSION_NUM == 501
-    return (uint64_t)(uintptr_t)thread << 16 | ((unsigned)frame->i_ci & 0xffff);
-#else
-    (void)thread;
-    (void)frame;
-    return 0;
-#endif
+    return (uint64_t)(uintptr_t)thread << 16 | layout_frame_slot(frame);
 }
 
 /* From Lua 5.2 on, frames at one depth have the same record, for as long as the stack does not get

@@ -152,7 +152,6 @@ end)
 
 test("the example that reports an uncaught error", function(t)
     local program = t:launch({
-        guarded = true,
         source = "local function divide(by)\nerror('by ' .. by)\nend\ndivide(0)",
     })
     local output = example(t, "post_mortem.lua", program.port):finish()

@@ -166,6 +166,17 @@ test("an uncaught error stops the program, and then gives its exit code", functi
     check.lacks(terminal.run(t, "error('broken')", "catch none\nc\n", 1), "broken\n")
 end)
 
+test("catch takes a condition, which sees the error and its frame", function(t)
+    local source = [[
+        local function refuse(code) error("code " .. code, 0) end
+        for code = 1, 3 do pcall(refuse, code) end
+    ]]
+    local input = "catch if true\ncatch host all if code > 1 and error ~= 'code 3'\nc\nc\n"
+    local output, errors = terminal.run(t, source, input)
+    check.contains(errors, "Name a filter before the condition")
+    check.equal((output:gsub(".-(code %d)\n", "%1;"):match("^.*;")), "code 2;")
+end)
+
 test("a catch that is refused leaves the filters as they were", function(t)
     local output, errors = terminal.run(t, "error('broken')", "catch uncaugth\nc\nc\n", 1)
     check.contains(errors, "The exception filters are")

@@ -184,9 +184,7 @@ test("a host's own coroutine stops, steps and yields", function(t)
     check.equal(program:finish(), "2\n")
 end)
 
-test("an error under the host's lua_pcall or lua_resume stops a program that waited", {
-    skip = { stock = "a stock Lua shows an error only to a message handler" },
-}, function(t)
+test("an error under the host's lua_pcall or lua_resume stops a program that waited", function(t)
     local program = launch_host(t, {
         source = [[
             local function fail()
@@ -205,9 +203,7 @@ test("an error under the host's lua_pcall or lua_resume stops a program that wai
     check.equal(program:finish(), "false\t0\n")
 end)
 
-test("in a running host, such an error stops only under the filter host", {
-    skip = { stock = "a stock Lua shows an error only to a message handler" },
-}, function(t)
+test("in a running host, such an error stops only under the filter host", function(t)
     local program = launch_host(t, {
         wait = false,
         source = [[
@@ -236,20 +232,18 @@ test("in a running host, such an error stops only under the filter host", {
     program:finish()
 end)
 
-test("an error that nothing protects stops a running host", {
-    skip = { stock = "a stock Lua shows an error only to a message handler" },
-}, function(t)
+test("an error that nothing protects stops a running host", function(t)
     local program = launch_host(t, {
         wait = false,
         source = 'io.read() host.run_unprotected("worker.lua")',
-        files = { ["worker.lua"] = 'error("broken") -- @raise' },
+        files = { ["worker.lua"] = 'require("moonstep") error("broken") -- @raise' },
     })
     local session = program:attach():start()
     program:write("\n")
     session:stopped_at("raise", "exception")
     check.equal(session:exception().exceptionId, "uncaught")
     session:close()
-    program:finish(3)
+    program:finish(t.runtime.name == "luajit" and 1 or 3) -- LuaJIT unwinds into the first state.
 end)
 
 test("each forked worker listens on a port of its own, and the parent keeps its client", function(t)

@@ -1,8 +1,6 @@
 local harness = require("harness")
 local test, check = harness.test, harness.check
 
-local NATIVE = { skip = { stock = "a stock Lua shows an error only to a message handler" } }
-
 -- Each stop, until the program ends, as "filter: error".
 local function error_stops(session)
     local stops = {}
@@ -16,18 +14,20 @@ end
 
 local EACH_KIND = [[
     local function raise(message) error(message, 0) end
+    local function calling(body) -- A coroutine of Lua 5.1 cannot start in C.
+        return _VERSION == "Lua 5.1" and not jit and function(...) return body(...) end or body
+    end
     pcall(raise, "pcall")
-    xpcall(raise, tostring, "xpcall")
+    xpcall(function() raise("xpcall") end, tostring)
     pcall(coroutine.wrap(raise), "wrap under pcall")
     coroutine.resume(coroutine.create(raise), "resume")
-    coroutine.resume(coroutine.create(coroutine.wrap(raise)), "wrap under resume")
-    coroutine.resume(coroutine.create(pcall), raise, "pcall under resume")
-    coroutine.wrap(coroutine.wrap(raise))("wrap")
+    coroutine.resume(coroutine.create(calling(coroutine.wrap(raise))), "wrap under resume")
+    coroutine.resume(coroutine.create(calling(pcall)), raise, "pcall under resume")
+    coroutine.wrap(calling(coroutine.wrap(raise)))("wrap")
 ]]
 
 test("an uncaught error stops where it is raised, with its locals", function(t)
     local program = t:launch({
-        guarded = true,
         source = [[
             pcall(require, "missing")
             local function load_module(name)
@@ -65,7 +65,6 @@ end)
 
 test("a stack overflow can be looked at", function(t)
     local program = t:launch({
-        guarded = true,
         source = [[
             local function descend(depth)
                 return 1 + descend(depth + 1) -- @descend
@@ -76,6 +75,7 @@ test("a stack overflow can be looked at", function(t)
     local session = program:attach()
     check.contains(session:wait().text, "stack overflow")
     check.equal(session:stack(20)[20].line, t:line("descend"))
+    check.equal(session:evaluate("depth > 1000"), true)
     session:continue()
     check.contains(select(2, program:finish(1)), "stack overflow")
 end)
@@ -104,7 +104,7 @@ local function attach_to_running(t, source, options)
     return session, program
 end
 
-test("by default, errors that the program catches do not stop it", NATIVE, function(t)
+test("by default, errors that the program catches do not stop it", function(t)
     for _, has_waited in ipairs({ true, false }) do
         local session = has_waited and t:launch(EACH_KIND):attach()
             or attach_to_running(t, EACH_KIND)
@@ -113,26 +113,45 @@ test("by default, errors that the program catches do not stop it", NATIVE, funct
     end
 end)
 
-test("errors that a running interpreter survives do not stop it", NATIVE, function(t)
-    local session, program = attach_to_running(t, [[
-        setmetatable({}, { __gc = function() error("finalizer", 0) end })
-        collectgarbage()
-        load(function() error("reader", 0) end)
-        local closed = coroutine.create(function()
-            local _ <close> = setmetatable({}, { __close = function() error("close", 0) end })
-            coroutine.yield()
-        end)
-        coroutine.resume(closed)
-        coroutine.close(closed)
-    ]], { options = { "-i" } })
+test("errors that a running interpreter survives do not stop it", function(t)
+    local source, expected = 'load(function() error("reader", 0) end)', { "host: reader" }
+    if t.runtime.version >= "5.4" then
+        source = source .. [[
+            setmetatable({}, { __gc = function() error("finalizer", 0) end })
+            collectgarbage()
+            local closed = coroutine.create(function()
+                local _ <close> = setmetatable({}, { __close = function() error("close", 0) end })
+                coroutine.yield()
+            end)
+            coroutine.resume(closed)
+            coroutine.close(closed)
+        ]]
+        expected = { "host: reader", "host: finalizer", "host: close" }
+    end
+    local session = attach_to_running(t, source .. ' error("last", 0)')
+    check.equal({ error_stops(session), logged_errors(session) }, { { "uncaught: last" }, expected })
+
+    local program
+    session, program = attach_to_running(t, "print('ready')", { options = { "-i" } })
+    program.stdout:expect("ready")
     program:write("error('prompt', 0)\n")
     program:close_input()
-    check.equal(error_stops(session), {})
-    check.equal(
-        logged_errors(session),
-        { "host: finalizer", "host: reader", "host: close", "host: prompt" }
-    )
+    check.equal({ error_stops(session), logged_errors(session) }, { {}, { "host: prompt" } })
     program:finish()
+end)
+
+test("the nearest protected call decides, whether it is the host's or pcall", function(t)
+    local session = attach_to_running(t, [[
+        local function raise(message) error(message, 0) end
+        local function in_reader(action) return load(function() action() end) end
+        local function in_sort(action) table.sort({ 1, 2 }, function() action() end) end
+        pcall(in_reader, function() raise("reader in pcall") end)
+        in_reader(function() pcall(raise, "pcall in reader") end)
+        pcall(in_sort, function() raise("sort in pcall") end)
+        pcall(nil)
+        in_sort(function() raise("sort") end)
+    ]], { filters = { "uncaught", "host" } })
+    check.equal(error_stops(session), { "host: reader in pcall", "uncaught: sort" })
 end)
 
 local HANDLED = [[
@@ -209,7 +228,7 @@ test("the adapter offers the server's filters, with the same defaults", {
     check.equal(filters_of(through_adapter), filters_of(t:launch(""):attach()))
 end)
 
-test("each filter can be chosen alone, and each error stops once", NATIVE, function(t)
+test("each filter can be chosen alone, and each error stops once", function(t)
     local function stops_with(filters)
         local session = t:launch(EACH_KIND):attach()
         session:break_on_errors(filters)
@@ -237,7 +256,7 @@ test("each filter can be chosen alone, and each error stops once", NATIVE, funct
     )
 end)
 
-test("an error in a wrapped coroutine stops inside it", NATIVE, function(t)
+test("an error in a wrapped coroutine stops inside it", function(t)
     local session = t:launch([[
         coroutine.wrap(function(settings)
             local key = "depth"
@@ -261,7 +280,7 @@ test("a filter that cannot work is refused with the reason", function(t)
     local set = t:launch(""):attach():request("setExceptionBreakpoints", {
         filters = { "uncaught", "all", "sometimes" },
     }).breakpoints
-    check.equal({ set[1].verified, set[2].verified }, { true, not t.runtime.stock })
+    check.equal({ set[1].verified, set[2].verified }, { true, true })
     check.contains(set[3].message, "uncaught, host, coroutine and all")
 end)
 
@@ -276,4 +295,86 @@ test("a guarded handler stops at the error, and then has the last word", functio
     session:stopped_at("raise", "exception")
     session:continue()
     check.equal(program:finish(), "false\t7\n")
+end)
+
+test("the stop comes before the message handler, and shows the error itself", function(t)
+    local program = t:launch([[
+        local function work(order)
+            return order.price * 2 -- @raise
+        end
+        xpcall(function() work({}) end, function(problem)
+            problem = nil
+            os.exit(3)
+        end)
+    ]])
+    local session = program:attach()
+    session:break_on_errors({ "all" })
+    check.contains(session:stopped_at("raise", "exception").text, "field 'price'")
+    check.equal(session:evaluate("type(order)"), "table")
+    session:continue()
+    program:finish(3)
+end)
+
+test("an error that is passed on stops once, and one that recurs stops each time", function(t)
+    local session = t:launch([[
+        local function raise(problem) error(problem, 0) end
+        local function pass_on(problem)
+            local _, caught = pcall(raise, problem)
+            error(caught)
+        end
+        for _ = 1, 2 do pcall(pass_on, "again") end
+        pcall(pass_on, setmetatable({}, { __tostring = function() return "object" end }))
+        pcall(function() pcall(raise, "first") error("second") end)
+        assert(coroutine.resume(coroutine.create(pass_on), "resumed"))
+    ]]):attach()
+    session:break_on_errors({ "all", "uncaught" })
+    local stops = error_stops(session)
+    table.remove(stops, 3) -- The object.
+    check.equal(stops, { "all: again", "all: again", "all: first", "all:  second", "all: resumed" })
+end)
+
+test("an error in a library or a skipped file stops in the user's nearest frame", function(t)
+    local program = t:launch({
+        files = {
+            ["rocks/share/lua/5.1/rock.lua"] = "return function(use) use() end",
+            ["vendor/strict.lua"] = "return function()\n error('refused') end",
+        },
+        source = [[
+            local rock, strict = dofile("rocks/share/lua/5.1/rock.lua"), dofile("vendor/strict.lua")
+            local mine = "here"
+            rock(strict) -- @call
+        ]],
+    })
+    local session = program:attach({ skipFiles = { "**/vendor/**" } })
+    check.contains(session:stopped_at("call", "exception").text, "strict.lua:2: refused")
+    check.equal(session:evaluate("mine"), "here")
+    check.contains(session:exception().details.stackTrace, "strict.lua:2")
+end)
+
+test("errors in hot code change nothing, and each of them is seen", function(t)
+    local program = t:launch([[
+        local function half(number) return number / 2 end
+        local total, seen = 0, 0
+        function see() seen = seen + 1 end
+        for round = 1, 300 do
+            local is_fine, result = pcall(half, round % 3 ~= 0 and round or nil)
+            for _ = 1, 100 do total = total + (is_fine and result or 1) end
+        end
+        print(("%d %d"):format(total, seen))
+    ]])
+    local session = program:attach()
+    session:break_on_errors({ { filterId = "all", condition = "see()" } })
+    check.equal(error_stops(session), {})
+    check.equal(program:finish(), "1510000 100\n")
+end)
+
+test("where errors cannot be seen, the console says so once and guard still stops", {
+    skip = { moonstep = "our VM always sees them" },
+}, function(t)
+    local source, env = 'error("last") -- @raise', { MOONSTEP_ERRORS = "off" }
+    local session = t:launch({ source = source, env = env, guarded = true }):attach()
+    local set = session:request("setExceptionBreakpoints", { filters = { "uncaught", "all" } })
+    check.like(set.breakpoints, { { verified = true }, { verified = false } })
+    session:stopped_at("raise", "exception")
+    check.equal(select(2, session:console():gsub("cannot see errors as they are raised", "")), 1)
 end)

@@ -59,7 +59,6 @@ test("locals and the error can be read when the stack has overflowed", function(
             end
             recurse(1)
         ]],
-        guarded = true,
     })
     local session = program:attach()
     if not session:wait_or_end() then

@@ -1,0 +1,31 @@
+/* What LuaJIT is doing as it raises an error, and which of its calls are protected.
+ *
+ * For the OS thread that is running the state.
+ */
+#ifndef MOONSTEP_ENGINE_STOCK_LAYOUT_LUAJIT_PROTECTION_H
+#define MOONSTEP_ENGINE_STOCK_LAYOUT_LUAJIT_PROTECTION_H
+
+#include "engine/compat/compat.h"
+#include "engine/engine.h"
+
+/* For one thread, once, with the base library open. It can raise. */
+bool luajit_protection_learn(lua_State *scratch);
+
+/* False in compiled code and in the compiler, where the stack is not fit to be read or used. An
+ * error of compiled code is raised again once the interpreter has taken over. */
+bool luajit_is_interpreting(lua_State *thread);
+
+/* Whether values can be pushed, which at the stack's limit would raise. An overflow adds room, but
+ * one in compiled code does so only if it is raised again for a message handler. */
+bool luajit_has_room(lua_State *thread);
+
+/* LuaJIT keeps track of the running coroutine, but does not put that right when it unwinds. So
+ * whoever runs code on another one in between must. */
+void luajit_mark_running(lua_State *thread);
+
+/* The nearest pcall, xpcall, lua_pcall or lua_resume, with the level of the function that made it.
+ * `load` is that function's code, which protects its reader and leaves no mark of that. It takes
+ * time in proportion to the level, and needs one free slot. */
+Protection luajit_find_protection(lua_State *thread, lua_CFunction load);
+
+#endif
