@@ -21,10 +21,11 @@ int ownership_find_missing_line(const Chunk *chunk, const char *path) {
     } else if (chunk->first_line > 0) {
         bool is_there = inline_block_read(chunk->name.bytes + 1, chunk->first_line, &file, &block);
         line = is_there ? 0 : chunk->first_line;
-    } else if (chunk->has_own_text) {
-        line = line_check_text(&file, chunk->text.bytes, chunk->text.length);
     } else {
         line = line_check_numbers(&file, path, &chunk->lines);
+        if (line == 0 && chunk->has_own_text) {
+            line = line_check_text(&file, chunk->text.bytes, chunk->text.length);
+        }
     }
     text_free(&file);
     text_free(&block);

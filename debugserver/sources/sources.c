@@ -131,8 +131,11 @@ bool sources_wants_lines(Sources *sources, const Chunk *chunk, bool sees_text) {
     lock(sources);
     const Origin *origin = &chunk->origins.items[0];
     bool is_named = origin->location.real_path || origin->loose_name;
+    bool is_transpiled =
+        origin->location.real_path && !chunk->text_is_file && !loose_name_has_ending(origin->label);
     bool is_settled = chunk->load_was_seen && (sees_text || chunk->lines.count > 0);
-    bool wants = is_named && !is_settled && !chunk->has_own_text && chunk->first_line == 0;
+    bool wants = chunk->has_own_text ? is_transpiled && chunk->lines.count == 0
+                                     : is_named && !is_settled && chunk->first_line == 0;
     unlock(sources);
     return wants;
 }

@@ -92,8 +92,9 @@ Chunk *sources_register(Sources *sources, const ChunkDescription *description);
 Chunk *sources_retain(Sources *sources, Chunk *chunk);
 void sources_release(Sources *sources, Chunk *chunk);
 
-/* Where the text of a chunk is unknown, the lines on which it has code show whether a file is its
- * own. An engine that `sees_text` of all but the files that Lua reads itself is seldom asked. */
+/* Where the text of a chunk is unknown, or transpiled, the lines on which it has code show whether
+ * a file is its own. An engine that `sees_text` of all but the files that Lua reads itself is
+ * seldom asked. */
 bool sources_wants_lines(Sources *sources, const Chunk *chunk, bool sees_text);
 void sources_check_lines(Sources *sources, Chunk *chunk, const int *lines, size_t count);
 

@@ -136,7 +136,9 @@ static bool is_inside_statement(const Rewind *rewind, Frame frame) {
 
 static bool ends_step(Rewind *rewind, Frame frame) {
     const Step *step = &rewind->stepper->step;
-    bool goes_on = step->is_backward ? step->kind == STEP_OVER && is_inside_statement(rewind, frame)
+    bool goes_on = step->is_backward ? step->kind == STEP_OVER &&
+                                           (is_inside_statement(rewind, frame) ||
+                                            step_is_passing_loop(rewind->stepper, frame.thread))
                                      : step_stays_in_statement(rewind->stepper, frame.thread);
     return !goes_on && step_can_end_in(rewind->stepper, frame);
 }

@@ -278,6 +278,13 @@ test("steps and breakpoints in the history go by statements", NATIVE, function(t
     end
 end)
 
+test("a step back leaves a one-line `while` loop", NATIVE, function(t)
+    local source = "local n = 0 -- @before\nwhile n < 9 do n = n + 1 end -- @loop\nn = 0 -- @after"
+    local session = t:debug({ source = source, options = { "--record" } }, "after")
+    check.equal(session:step_back().line, t:line("loop"))
+    check.equal(session:step_back().line, t:line("before"))
+end)
+
 test("a breakpoint on `end` stops in that function, with its locals", function(t)
     local source = [[
         local function plain(first, ...)

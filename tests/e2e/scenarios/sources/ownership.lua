@@ -125,6 +125,13 @@ test("a transpiler's file is not shown for code that has lost its lines", functi
     check.contains(session:frame(1).source.origin, "lines")
 end)
 
+test("nor is it where only the last lines have slipped", function(t)
+    local original = t:write("add.fnl", "(fn add [a b]\n  (+ a b))\n(add 1 2)\n")
+    local compiled = t:write("add.out", "local function add(a, b)\nreturn a + b\nend\nadd(1, 2)")
+    local message = run_unbound(t, then_last(hosted(compiled, "@add.fnl")), original.path, 3)
+    check.contains(message, "see line 4")
+end)
+
 test("it is shown for code that has kept them", function(t)
     local original = t:write("add.fnl", FENNEL)
     local compiled = t:write("add.out", "\n\nlocal function add(left, right)\n" ..
