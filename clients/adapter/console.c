@@ -115,6 +115,16 @@ void console_write(Console *console, const char *category, const char *bytes, si
     show_what_matches(console);
 }
 
+void console_finish(Console *console) {
+    for (size_t index = 0; index < COUNT_OF(console->streams); index++) {
+        ConsoleStream *stream = &console->streams[index];
+        text_append_decoded(&stream->text, &console->encoding, text_string(&stream->undecoded),
+                            stream->undecoded.length);
+        text_truncate(&stream->undecoded, 0);
+    }
+    console_flush(console);
+}
+
 bool console_label(Console *console, cJSON *event) {
     if (!message_is(event, "event", "output") ||
         !stream_named(console, label_field(event, "category"))) {

@@ -44,6 +44,9 @@ bool console_label(Console *console, cJSON *event);
 /* Sends all that is waiting. */
 void console_flush(Console *console);
 
+/* The same at the end of a program, with any character that it has left unfinished. */
+void console_finish(Console *console);
+
 /* An `output` event, of text that is valid UTF-8. */
 cJSON *console_event(const char *category, const char *text, size_t length);
 

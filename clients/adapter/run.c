@@ -40,7 +40,7 @@ static void end_if_idle(Adapter *adapter) {
     if (!run->is_active || run->program || run->supervisor || adapter->relay.connection) {
         return;
     }
-    flush_output(adapter);
+    console_finish(&adapter->console);
     run->is_active = false;
     uv_timer_stop(&adapter->grace);
     adapter_run_ended(adapter);

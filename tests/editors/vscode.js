@@ -105,6 +105,24 @@ scenario("F5 with no launch.json: stop, look, edit and step", "shop.lua", async 
   await editor.ended();
 });
 
+scenario("a hover waits for a click, and ranges count from 1", "options.lua", async () => {
+  await editor.breakAt("width");
+  await editor.press("F5");
+  await editor.stoppedAt("width");
+  const button = editor.find(".debug-hover-widget .lazy .lazy-button");
+  await editor.repeatUntil(button, () => editor.pointAt("width", "width"));
+  await editor.row("reads", "0").waitFor();
+  await button.click();
+  await editor.sees(".debug-hover-widget .value", /^80$/);
+  await editor.press("Escape");
+  await editor.evaluate("'read ' .. reads", "read 1");
+  await editor.expand("list");
+  await editor.row(String.raw`\[101\.\.200\]`).waitFor();
+  await editor.command("Remove All Breakpoints");
+  await editor.press("F5");
+  await editor.ended();
+});
+
 scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
   // A quick step can collapse the tree.
   const tillHas = (name, value) =>

@@ -14,7 +14,7 @@ export interface Configuration extends vscode.DebugConfiguration {
   port?: number | string;
   pid?: number | string;
   noDebug?: boolean;
-  recordLimit?: number;
+  recordLimit?: number | string;
   reloadOnSave?: boolean;
 }
 

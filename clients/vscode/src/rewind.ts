@@ -9,7 +9,8 @@ const NOTICE_MILLISECONDS = 5000;
 export async function setRecording(enabled: boolean): Promise<void> {
   const session = vscode.debug.activeDebugSession;
   if (session?.type === "moonstep") {
-    const { recordLimit } = session.configuration as Configuration;
+    const limit = (session.configuration as Configuration).recordLimit;
+    const recordLimit = limit === undefined ? undefined : Number(limit);
     await session.customRequest("moonstep/record", { enabled, recordLimit });
     const notice = enabled ? "$(record) Recording from here on" : "Recording stopped";
     vscode.window.setStatusBarMessage(notice, NOTICE_MILLISECONDS);

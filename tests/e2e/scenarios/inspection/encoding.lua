@@ -31,14 +31,14 @@ test("a second byte that looks like a backslash is none", { only = "moonstep" },
     local session = adapter.launch(t, [[
         local word = "\149\92"
         io.write(word, "\n")
-        io.write(word) -- @stop
+        io.write(word, "\149") -- @stop
     ]], { encoding = "CP932" })
     session:break_at("stop")
     session:stopped_at("stop", "breakpoint")
     check.equal(session:shown("Locals").word, '"表"')
     check.equal(session:evaluate("word == '表' and word == [[表]]"), true)
     adapter.finish(session:continue())
-    check.equal(adapter.output(session), "表\n表")
+    check.equal(adapter.output(session), "表\n表\\149")
 end)
 
 test("an encoding that cannot work is refused", { only = "moonstep" }, function(t)
