@@ -39,6 +39,7 @@ stock_engine_sources = files(
   'stock/luajit_arming.c',
   'stock/luajit_compiler.c',
   'stock/luajit_gates.c',
+  'stock/luajit_locals.c',
   'stock/luajit_prototypes.c',
   'stock/luajit_sites.c',
   'stock/nginx.c',

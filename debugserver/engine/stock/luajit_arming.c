@@ -9,6 +9,9 @@
 enum {
     /* Below this, a walk of the heap takes no time that anyone would notice. */
     SMALL_HEAP_KILOBYTES = 4 << 10,
+    /* Hooks that serve for a loop look this seldom for whether it has ended. */
+    LINES_PER_CHECK = 1 << 16,
+    PAUSE_PER_CHECK_TIME = 20,
 };
 
 /* ---- The states ---- */
@@ -103,7 +106,7 @@ static void attach(LuaJitTraps *traps, lua_State *thread) {
 }
 
 static void detach(LuaJitTraps *traps, lua_State *thread) {
-    compiler_detach(thread);
+    compiler_detach(traps, thread);
     unwrap_allocator(traps, thread);
     word_map_free(&traps->origins);
     traps->is_attached = traps->is_review_due = false;
@@ -411,9 +414,24 @@ void luajit_traps_notice_hook(Engine *engine) {
     compiler_lower_barriers(engine->luajit_traps, engine->base.spare_thread);
 }
 
+/* A check reads the whole heap, so the time between two grows with that. */
+static void check_need_for_hooks(LuaJitTraps *traps) {
+    uint64_t started = uv_hrtime();
+    if (started >= traps->next_check_time) {
+        traps->must_review_all = true;
+        engine_mute(traps->engine);
+        engine_unmute(traps->engine, traps->engine->base.spare_thread);
+        traps->next_check_time = started + (uv_hrtime() - started) * PAUSE_PER_CHECK_TIME;
+    }
+}
+
 bool luajit_traps_take_line(Engine *engine) {
+    LuaJitTraps *traps = engine->luajit_traps;
+    if (traps->needs_hooks && ++traps->hooked_line_count % LINES_PER_CHECK == 0) {
+        check_need_for_hooks(traps);
+    }
     engine->has_traps = luajit_traps_can_serve(engine);
-    return engine->luajit_traps->is_line_unreported = engine->has_traps;
+    return traps->is_line_unreported = engine->has_traps;
 }
 
 static void index_closure(Prototype *prototype, lua_State *thread, void *engine) {
@@ -514,9 +532,7 @@ void luajit_traps_open(Engine *engine) {
 /* Finalizers that are still to run find no gate. */
 void luajit_traps_close(Engine *engine, lua_State *thread) {
     LuaJitTraps *traps = engine->luajit_traps;
-    if (traps->armed.count > 0) {
-        compiler_lower_barriers(traps, thread);
-    }
+    compiler_lower_barriers(traps, thread);
     for (size_t index = 0; index < traps->armed.count; index++) {
         remove_sites(traps, traps->armed.items[index], false);
     }

@@ -11,12 +11,15 @@ enum {
     QUICK_FLUSH_NANOSECONDS = 50 * 1000 * 1000,
 };
 
-/* The arguments of a trace event. */
+/* Where the events have their arguments. A position follows each function. */
 enum {
     ACTION_INDEX = 1,
-    FUNCTION_INDEX = 3,
-    POSITION_INDEX,
+    RECORDED_FUNCTION_INDEX = 2,
+    STARTING_FUNCTION_INDEX = 3,
 };
+
+/* Its address is the registry's key for the function that has disguises. */
+static const char recorded_key;
 
 static LuaJitTraps *attached_traps(lua_State *thread) {
     Engine *engine = engine_of(thread);
@@ -47,6 +50,7 @@ void compiler_lower_barrier(Prototype *prototype, Site *site) {
 }
 
 void compiler_lower_barriers(LuaJitTraps *traps, lua_State *thread) {
+    locals_remove_disguises(traps);
     if (traps->has_barriers) {
         traps->has_barriers = false;
         traps_visit_sites(traps, thread, compiler_lower_barrier);
@@ -73,14 +77,42 @@ static int handle_load(lua_State *thread) {
     return traps && traps->engine->is_muted ? 0 : pass_on(thread);
 }
 
-static void start_recording(LuaJitTraps *traps, lua_State *thread) {
-    lua_pushvalue(thread, FUNCTION_INDEX);
-    traps->recording_start = NULL;
-    if (lua_isfunction(thread, -1) && !lua_iscfunction(thread, -1)) {
-        traps->recording_start = *layout_closure_bytecode(layout_top_object(thread)) +
-                                 lua_tointeger(thread, POSITION_INDEX);
+/* NULL in a C function. */
+static uint32_t *find_instruction(lua_State *thread, int function_index) {
+    if (!lua_isfunction(thread, function_index) || lua_iscfunction(thread, function_index)) {
+        return NULL;
     }
+    lua_pushvalue(thread, function_index);
+    uint32_t *bytecode = *layout_closure_bytecode(layout_top_object(thread));
     lua_pop(thread, 1);
+    return bytecode + lua_tointeger(thread, function_index + 1);
+}
+
+static void release_recorded_function(lua_State *thread) {
+    lua_pushboolean(thread, false);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &recorded_key);
+}
+
+static int handle_record(lua_State *thread) {
+    LuaJitTraps *traps = attached_traps(thread);
+    if (!traps) {
+        return pass_on(thread);
+    }
+    locals_remove_disguises(traps);
+    uint32_t *instruction = find_instruction(thread, RECORDED_FUNCTION_INDEX);
+    lua_pushvalue(thread, RECORDED_FUNCTION_INDEX);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &recorded_key);
+    if (!traps->is_recording_refused) {
+        pass_on(thread);
+    }
+    if (instruction) {
+        locals_keep(traps, instruction);
+    }
+    return 0;
+}
+
+static void start_recording(LuaJitTraps *traps, lua_State *thread) {
+    traps->recording_start = find_instruction(thread, STARTING_FUNCTION_INDEX);
     traps->is_recording = traps->has_barriers = true;
     traps_visit_sites(traps, thread, raise_barrier);
     traps->is_recording_refused =
@@ -93,6 +125,7 @@ static void start_recording(LuaJitTraps *traps, lua_State *thread) {
 static void end_recording(LuaJitTraps *traps, lua_State *thread, bool has_succeeded) {
     traps->is_recording = false;
     compiler_lower_barriers(traps, thread);
+    release_recorded_function(thread);
     traps->has_compiled_code |= has_succeeded;
     traps->has_compiled_unreviewed |= has_succeeded && traps->is_review_due;
     if (!has_succeeded && (traps->has_interfered || traps->is_recording_refused)) {
@@ -116,7 +149,8 @@ static int handle_trace(lua_State *thread) {
 
 /* ---- Sharing the events with the program ---- */
 
-static const lua_CFunction handlers[COMPILER_EVENT_COUNT] = {handle_load, handle_trace};
+static const lua_CFunction handlers[COMPILER_EVENT_COUNT] = {handle_load, handle_trace,
+                                                             handle_record};
 
 /* Their addresses are the registry's keys for our handlers. */
 static const char handler_keys[COMPILER_EVENT_COUNT];
@@ -135,8 +169,9 @@ static void take_place(lua_State *thread, CompilerEvent event) {
 }
 
 void compiler_attach(LuaJitTraps *traps, lua_State *thread) {
-    traps->has_compiled_code = true;
     traps->is_recording = traps->is_recording_refused = false;
+    release_recorded_function(thread);
+    compiler_flush(traps, thread); /* Code that was compiled before may have dropped locals. */
     for (CompilerEvent event = 0; event < COMPILER_EVENT_COUNT; event++) {
         int top = lua_gettop(thread);
         if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, LUAJIT_HANDLERS_NAME) == LUA_TTABLE) {
@@ -153,7 +188,11 @@ void compiler_attach(LuaJitTraps *traps, lua_State *thread) {
     }
 }
 
-void compiler_detach(lua_State *thread) {
+void compiler_detach(LuaJitTraps *traps, lua_State *thread) {
+    if (traps->has_compiled_code) {
+        compiler_flush(traps, thread); /* It has kept locals that nobody needs now. */
+    }
+    release_recorded_function(thread);
     for (CompilerEvent event = 0; event < COMPILER_EVENT_COUNT; event++) {
         compat_raw_get_field(thread, LUA_REGISTRYINDEX, LUAJIT_HANDLERS_NAME);
         compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &handler_keys[event]);

@@ -5,7 +5,6 @@
 
 enum {
     FIRST_POSITION = 1,
-    JUMP_BIAS = 0x8000,
 };
 
 typedef struct Place {
@@ -32,8 +31,8 @@ static size_t within(Flow flow, size_t position) {
 }
 
 static size_t jump_target(Flow flow, size_t position) {
-    return position ? within(flow, position + 1 + (flow.places[position].word >> 16) - JUMP_BIAS)
-                    : 0;
+    ptrdiff_t distance = layout_jump_distance(flow.places[position].word);
+    return position ? within(flow, position + (size_t)distance) : 0;
 }
 
 static void find_successors(Flow flow, size_t position) {

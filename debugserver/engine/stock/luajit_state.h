@@ -6,11 +6,17 @@
 #include "engine/stock/luajit_prototypes.h"
 #include "engine/stock/luajit_traps.h"
 
+/* An instruction that reads as a closure's creation for one step of a recording. */
+typedef struct Disguise {
+    uint32_t *instruction; /* NULL if there is none. */
+    unsigned char opcode;
+} Disguise;
+
 /* Invariants:
  * - `sites` maps the instruction of each site of each prototype in `armed`, and of no other.
  * - A prototype may have died since the last review. Its sites then match no instruction that can
  *   run, since a load makes a review due, and that comes before the next instruction.
- * - Barriers are raised only between the start and the end of a recording.
+ * - Barriers and disguises exist only between the start and the end of a recording.
  */
 struct LuaJitTraps {
     Engine *engine;
@@ -30,6 +36,8 @@ struct LuaJitTraps {
     bool must_review_all;
     bool needs_hooks; /* A loop whose step cannot be trapped may be running, or memory is short. */
     bool is_line_unreported; /* A hook has left the line that starts here to a trap. */
+    unsigned hooked_line_count;
+    uint64_t next_check_time;
 
     /* luajit_gates.c */
     bool is_gated[OPCODE_LIMIT];
@@ -49,6 +57,7 @@ struct LuaJitTraps {
     /* luajit_compiler.c */
     bool is_recording;
     bool has_barriers;
+    Disguise disguises[2];
     bool is_recording_refused;
     const uint32_t *recording_start;
     bool has_compiled_code;
@@ -95,11 +104,18 @@ void gates_refresh(LuaJitTraps *traps);
 /* Sets the hook that is there, with `more_events`. That ends any recording. */
 void gates_set_hook_again(LuaJitTraps *traps, int more_events);
 
+/* ---- luajit_locals.c ---- */
+
+/* The compiler is about to record this instruction. Its function must stay alive until the second.
+ */
+void locals_keep(LuaJitTraps *traps, uint32_t *instruction);
+void locals_remove_disguises(LuaJitTraps *traps);
+
 /* ---- luajit_compiler.c ---- */
 
 /* These three can raise. */
 void compiler_attach(LuaJitTraps *traps, lua_State *thread);
-void compiler_detach(lua_State *thread);
+void compiler_detach(LuaJitTraps *traps, lua_State *thread);
 void compiler_flush(LuaJitTraps *traps, lua_State *thread);
 
 /* Puts a wrapper in the place of jit.attach or jit.on, inside the closure itself. */

@@ -23,7 +23,7 @@ typedef struct Penalty {
 } Penalty;
 
 LuaJitLayout luajit_layout;
-const char *const compiler_event_names[COMPILER_EVENT_COUNT] = {"bc", "trace"};
+const char *const compiler_event_names[COMPILER_EVENT_COUNT] = {"bc", "trace", "record"};
 
 /* A state's first block holds its main coroutine, its compiler and its dispatch tables. */
 static struct {
@@ -169,8 +169,9 @@ static void learn_library(void) {
     luajit_layout.flush = find_function("return jit.flush");
     luajit_layout.turn_on = find_function("return jit.on");
     luajit_layout.get_constant = find_function("return require('jit.util').funck");
-    learn_event_key(COMPILER_EVENT_LOAD);
-    learn_event_key(COMPILER_EVENT_TRACE);
+    for (CompilerEvent event = 0; event < COMPILER_EVENT_COUNT; event++) {
+        learn_event_key(event);
+    }
 
     /* The end of a binary load is seen as a call of the allocator that frees nothing. */
     load("local load = loadstring(string.dump(function() end))");
@@ -292,6 +293,7 @@ static void learn_opcodes(void) {
         {"return f(...)", 0, OP_OPEN_RETURN},
         {"f(...)", 1, OP_OPEN},
         {"return {...}", 1, OP_OPEN},
+        {"return ...", 1, OP_VARARGS},
         {"return 1", 1, OP_NUMBER},
         {"return 0.5", 1, OP_NUMBER},
         {"return function() end", 2, OP_CLOSURE},

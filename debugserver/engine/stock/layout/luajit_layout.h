@@ -27,6 +27,7 @@ typedef enum OpcodeKind {
     OP_LOOP,
     OP_CLOSURE, /* The compiler gives up at it. */
     OP_NUMBER,
+    OP_VARARGS,
     OP_RETURN,
     OP_OPEN_RETURN, /* These two take any number of values from the instruction before. */
     OP_OPEN,
@@ -36,6 +37,7 @@ typedef enum OpcodeKind {
 typedef enum CompilerEvent {
     COMPILER_EVENT_LOAD,
     COMPILER_EVENT_TRACE,
+    COMPILER_EVENT_RECORD,
     COMPILER_EVENT_COUNT,
 } CompilerEvent;
 
@@ -106,6 +108,20 @@ static inline OpcodeKind layout_kind(uint32_t instruction) {
 
 static inline bool layout_is_loop(uint32_t instruction) {
     return layout_kind(instruction) >= OP_FOR_LOOP && layout_kind(instruction) <= OP_LOOP;
+}
+
+/* Whether it is what LuaJIT makes of a loop's start or end as it compiles the loop, or gives it up.
+ */
+static inline bool layout_is_loop_form(uint32_t instruction) {
+    unsigned opcode = layout_opcode(instruction);
+    return opcode >= 2 && !layout_kind(opcode) &&
+           (layout_is_loop(opcode - 1) || layout_is_loop(opcode - 2) ||
+            layout_kind(opcode - 1) == OP_FOR_START);
+}
+
+/* How far after a jump its target is. */
+static inline ptrdiff_t layout_jump_distance(uint32_t instruction) {
+    return (ptrdiff_t)(instruction >> 16) - INT16_MAX;
 }
 
 static inline void layout_set_opcode(uint32_t *instruction, unsigned opcode) {

@@ -74,6 +74,43 @@ test("a loop with a breakpoint on a cold branch is compiled, and stops with its 
     check.equal(program:finish(), "199960000\ttrue\ttrue\n")
 end)
 
+test("compiled callers keep the locals that they no longer use", function(t)
+    local session = t:debug([[
+        local box = {}
+        local function inner(number)
+            if number == 5000 then
+                number = 0 -- @cold
+            end
+            return number
+        end
+        local function reassigning(number, unused)
+            local value = number + 1
+            box.value = value
+            value = inner(number)
+            return value
+        end
+        local function passing(number, ...)
+            local doubled = number * 2
+            box.value = doubled
+            return 0, reassigning(number, ...)
+        end
+        local function branching(number)
+            local tripled = number * 3
+            if number % 2 == 1 then return 0 end
+            box.value = passing(number, -number)
+        end
+        for index = 1, 6000 do
+            local halved = index / 2
+            box.value = halved
+            branching(index)
+        end
+    ]], "cold")
+    check.like(session:shown("Locals", 2), { number = "5000", unused = "-5000", value = "5001" })
+    check.like(session:shown("Locals", 3), { number = "5000", doubled = "10000" })
+    check.like(session:shown("Locals", 4), { number = "5000", tripled = "15000" })
+    check.like(session:shown("Locals", 5), { index = "5000", halved = "2500" })
+end)
+
 test("a hot breakpoint leaves no mark on the code once it is removed", function(t)
     local session, program = t:debug(with_prelude([[
         local items = { 1, 2, 3, name = 4 }
@@ -196,6 +233,7 @@ test("a breakpoint on a loop over pairs stops at each round, even of a waiting o
         print((jit.status()))
         waiting = coroutine.wrap(walk)
         for _ = 1, 4 do waiting() end
+        while not jit.status() do end
     ]], "start")
     session:break_at("header")
     session:break_at("halfway")
