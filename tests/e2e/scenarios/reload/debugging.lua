@@ -113,7 +113,7 @@ end
 test("a breakpoint that was set before the reload moves to the new code", function(t)
     local session, _, path = reloading.start(t, MODULE, DOUBLE)
     local line = t:write("elsewhere.lua", MOVED).marks["return"].line
-    assert(session:breakpoint(path, line).line < line, "the old function ends on that line")
+    check.equal(session:breakpoint(path, line).verified, false)
     session:break_on_functions({ "subject.double" })
     session:reload(path, MOVED)
     check.equal(session:continue():wait().reason, "function breakpoint")
