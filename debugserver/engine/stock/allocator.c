@@ -9,6 +9,9 @@ enum {
     ORIGINAL_LIMIT = 4,
     /* A power of two below the size of a coroutine. Nearly all blocks are smaller. */
     SMALL_SIZE = 128,
+    /* No two OS threads have their stacks in one page of this size. */
+    STACK_PAGE_BYTES = 4096,
+    PERMIT_COUNT = 256,
 };
 
 typedef struct Original {
@@ -28,6 +31,11 @@ static struct {
 static _Atomic size_t prototype_size = SIZE_MAX;
 static atomic_uint notice_number;
 
+/* In a module, a thread-local variable costs a call, which is as much as all the rest. So a page of
+ * the C stack gets a permit to skip the closer look, for one `ud`, until the round changes. */
+static _Atomic uint64_t permits[PERMIT_COUNT];
+static _Atomic uint64_t permit_round;
+
 static _Thread_local struct {
     const void *data; /* Of the last allocation. */
     unsigned notice_number;
@@ -46,8 +54,19 @@ static inline bool has_prototype_size(size_t old_size, size_t new_size) {
     return old_size == size || new_size == size;
 }
 
+/* The step is odd and large, so that no old permit comes round again, for any page. */
+static void revoke_permits(void) {
+    permit_round += 0xd1342543de82ef95;
+}
+
 void allocator_ask_notice(void) {
     notice_number++;
+    revoke_permits();
+}
+
+static inline uint64_t permit_for(uintptr_t page, const void *data) {
+    return page + (uint64_t)(uintptr_t)data * 0x9e3779b97f4a7c15 +
+           atomic_load_explicit(&permit_round, memory_order_acquire);
 }
 
 static inline bool is_noticed(const void *data) {
@@ -62,7 +81,9 @@ static inline void *call_original(const Original *original, void *data, void *bl
 
 /* A coroutine is tracked from the allocation after its own, when Lua has initialised it. */
 __attribute__((noinline)) static void *allocate_closely(void *data, void *block, size_t old_size,
-                                                        size_t new_size, const Original *original) {
+                                                        size_t new_size, const Original *original,
+                                                        uintptr_t page) {
+    uint64_t permit = permit_for(page, data);
     bool is_next = !block && new_size == layout.next_size;
     if (local.candidate &&
         coroutine_block_is_one(local.candidate, local.candidate_old_size, is_next)) {
@@ -86,17 +107,25 @@ __attribute__((noinline)) static void *allocate_closely(void *data, void *block,
     local.is_loading = is_of_code && prototypes_after_allocation(&allocation, result);
     local.candidate = !block && new_size == layout.size ? result : NULL;
     local.candidate_old_size = old_size;
+    bool was_busy = local.is_busy;
     local.is_busy = local.candidate || local.is_loading;
+    if (local.is_busy && !was_busy) {
+        revoke_permits();
+    } else if (!local.is_busy && permits[page % PERMIT_COUNT] != permit) {
+        atomic_store_explicit(&permits[page % PERMIT_COUNT], permit, memory_order_relaxed);
+    }
     return result;
 }
 
 static inline void *allocate(void *data, void *block, size_t old_size, size_t new_size,
                              const Original *original) {
-    if ((old_size | new_size) < SMALL_SIZE && is_noticed(data) && !local.is_busy &&
-        !has_prototype_size(old_size, new_size)) {
+    uintptr_t page = (uintptr_t)__builtin_frame_address(0) / STACK_PAGE_BYTES;
+    if ((old_size | new_size) < SMALL_SIZE && !has_prototype_size(old_size, new_size) &&
+        atomic_load_explicit(&permits[page % PERMIT_COUNT], memory_order_relaxed) ==
+            permit_for(page, data)) {
         return call_original(original, data, block, old_size, new_size);
     }
-    return allocate_closely(data, block, old_size, new_size, original);
+    return allocate_closely(data, block, old_size, new_size, original, page);
 }
 
 /* With the `ud` passed through, only the function itself can say which original it stands for. */

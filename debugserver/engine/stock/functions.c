@@ -83,13 +83,12 @@ bool functions_is_entry_armed(const Code *code) {
     return functions_is_line_armed(code, ENTRY);
 }
 
-const Code *functions_find_armed(const Engine *engine, const char *name, int first_line,
-                                 int last_line) {
+Code *functions_find_armed(const Engine *engine, const char *name, int first_line, int last_line) {
     if (!engine->armed_ranges[functions_range_slot(first_line, last_line)]) {
         return NULL;
     }
-    const Code *code = word_map_get(
-        &engine->functions, function_key(hash_words(name, strlen(name)), first_line, last_line));
+    Code *code = word_map_get(&engine->functions,
+                              function_key(hash_words(name, strlen(name)), first_line, last_line));
     return code && ((const Function *)code->body)->armed.count > 0 ? code : NULL;
 }
 
@@ -296,6 +295,10 @@ void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
 }
 
 CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
+    const CodePlace *hit = engine->puc ? puc_traps_hit_place(engine, thread, level) : NULL;
+    if (hit) {
+        return *hit;
+    }
     lua_Debug frame;
     if (!lua_getstack(thread, level, &frame) || !lua_getinfo(thread, "Sl", &frame)) {
         return (CodePlace){.position = -1};

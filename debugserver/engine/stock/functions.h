@@ -47,8 +47,7 @@ static inline void functions_notice_call(Engine *engine, lua_State *thread, lua_
 }
 
 /* For traps: the function with this name and range, if anything in it is armed. */
-const Code *functions_find_armed(const Engine *engine, const char *name, int first_line,
-                                 int last_line);
+Code *functions_find_armed(const Engine *engine, const char *name, int first_line, int last_line);
 bool functions_is_line_armed(const Code *code, int line);
 bool functions_is_entry_armed(const Code *code);
 

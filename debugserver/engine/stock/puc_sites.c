@@ -24,6 +24,7 @@ enum {
 
 typedef struct Plan {
     Bytecode code;
+    Code *armed;
     int *lines;
     unsigned char *roles;
 } Plan;
@@ -54,8 +55,8 @@ static void ask_for_word(void *context, size_t position, size_t target) {
     }
 }
 
-/* `armed` may be NULL. */
-static void plan_lines(Plan *plan, const Code *armed, bool is_followed) {
+static void plan_lines(Plan *plan, bool is_followed) {
+    const Code *armed = plan->armed;
     size_t start = flow_start(plan->code);
     for (size_t position = start; position < plan->code.count; position++) {
         int line = plan->lines[position];
@@ -124,7 +125,8 @@ static bool add_sites(Prototype *prototype, const Plan *plan) {
                        plan->lines[position],
                        plan->lines[origin],
                        &code[origin],
-                       prototype};
+                       prototype,
+                       plan->armed};
         watch(site, true);
         puc->shares_code |= puc_sites_at(puc, site->instruction) != NULL;
         if (!word_map_set(&puc->sites, (uintptr_t)site->instruction, site)) {
@@ -143,19 +145,19 @@ void puc_sites_find(Prototype *prototype) {
         return;
     }
     BodyView view = objects_view_body(prototype->body);
-    const Code *armed =
-        view.has_lines && view.name
-            ? functions_find_armed(engine, view.name, view.first_line, view.last_line)
-            : NULL;
+    Code *armed = view.has_lines && view.name
+                      ? functions_find_armed(engine, view.name, view.first_line, view.last_line)
+                      : NULL;
     bool needs_lines = armed || (prototype->is_followed && view.has_lines);
     if (view.code.count <= flow_start(view.code) || (!needs_lines && !prototype->is_new)) {
         return;
     }
-    Plan plan = {view.code, calloc(view.code.count, sizeof(int)), calloc(view.code.count, 1)};
+    Plan plan = {view.code, armed, calloc(view.code.count, sizeof(int)),
+                 calloc(view.code.count, 1)};
     bool has_memory = plan.lines && plan.roles;
     if (has_memory && needs_lines) {
         objects_read_lines(prototype->body, plan.lines);
-        plan_lines(&plan, armed, prototype->is_followed);
+        plan_lines(&plan, prototype->is_followed);
     }
     if (has_memory && prototype->is_new) {
         plan.roles[flow_start(view.code)] |= ROLE_PLAIN;
@@ -176,6 +178,7 @@ void puc_sites_commit(Engine *engine) {
 void puc_sites_renew(Engine *engine) {
     PucTraps *puc = engine->puc;
     puc->is_stale = false;
+    puc->hit_thread = NULL;
     word_map_free(&puc->last_sites);
     Prototype *prototype;
     TAILQ_FOREACH(prototype, &puc->prototypes, link) {

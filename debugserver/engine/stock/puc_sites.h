@@ -17,6 +17,7 @@ struct Site {
     int origin_line; /* See flow_origin. */
     const uint32_t *origin;
     Prototype *prototype;
+    Code *code; /* NULL unless it is armed. It may be gone while the sites are stale. */
 };
 
 /* Replaces a prototype's sites with those that it needs now. The second puts that into effect. */

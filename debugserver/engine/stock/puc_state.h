@@ -48,6 +48,9 @@ struct PucTraps {
     bool starts_line;
     SavedHook saved;
     const uint32_t *reported; /* The hook has run, and the interpreter is about to go on here. */
+    lua_State *hit_thread;    /* While a site is reported: its frame, and its place in the index. */
+    uint64_t hit_frame;
+    CodePlace hit_place;
     unsigned catch_round;
 };
 

@@ -94,7 +94,7 @@ static void end_forcing(const PucTraps *puc, lua_State *thread) {
 }
 
 static void hook_forced(lua_State *thread, lua_Debug *frame) {
-    Engine *engine = tracker_engine_of(thread);
+    Engine *engine = engine_of(thread);
     PucTraps *puc = engine->puc;
     end_forcing(puc, thread);
     if (is_catching(engine)) {
@@ -131,6 +131,11 @@ unsigned puc_traps_before_line(Engine *engine, lua_State *thread, lua_Debug *fra
         puc_sites_commit(engine);
         site = puc_sites_at(engine->puc, instruction);
     }
+    if (site && site->code && site->line > 0) {
+        engine->puc->hit_thread = thread;
+        engine->puc->hit_frame = interpreter_frame_key(thread, frame);
+        engine->puc->hit_place = (CodePlace){site->code, site->line, -1};
+    }
     unsigned kinds = 0;
     if (site && engine->armed_entries > 0) {
         kinds = puc_sites_events(engine->puc, site, interpreter_frame_key(thread, frame));
@@ -141,13 +146,24 @@ unsigned puc_traps_before_line(Engine *engine, lua_State *thread, lua_Debug *fra
     return (kinds & EVENT_ENTRY) | (has_returned ? EVENT_RETURNED : 0);
 }
 
+const CodePlace *puc_traps_hit_place(const Engine *engine, lua_State *thread, int level) {
+    const PucTraps *puc = engine->puc;
+    lua_Debug frame;
+    bool is_hit = thread == puc->hit_thread && !puc->is_stale &&
+                  lua_getstack(thread, level, &frame) &&
+                  interpreter_frame_key(thread, &frame) == puc->hit_frame;
+    return is_hit ? &puc->hit_place : NULL;
+}
+
 /* After any hook but ours, the program's own may yield and let another coroutine come first. */
 void puc_traps_after_line(Engine *engine, lua_State *thread, const lua_Debug *frame) {
     PucTraps *puc = engine->puc;
     const uint32_t *instruction = interpreter_hooked(thread, frame);
     const Site *site = puc_sites_at(puc, instruction);
+    puc->hit_thread = NULL;
     if (site && puc->forced) {
         puc->reported = instruction;
+        puc_sites_pass(puc, site, interpreter_frame_key(thread, frame));
     } else if (site) {
         puc_sites_set_reported(puc, site, interpreter_frame_key(thread, frame));
     }
@@ -161,8 +177,7 @@ static bool arrive(Engine *engine, lua_State *thread, const lua_Debug *frame,
     PucTraps *puc = engine->puc;
     const Site *site = puc_sites_at(puc, instruction);
     uint64_t key = interpreter_frame_key(thread, frame);
-    bool is_over = puc->reported == instruction;
-    puc->reported = NULL;
+    bool is_over = false;
     if (puc->forced) {
         if (++puc->attempts < ATTEMPT_LIMIT) {
             return true;
@@ -207,14 +222,19 @@ static unsigned on_dispatch(MachineRegisters *registers, unsigned opcode) {
     }
     lua_State *thread = interpreter_thread(registers);
     Engine *engine = tracker_engine_of(thread);
+    if (!engine || !engine->puc) {
+        return opcode;
+    }
+    const uint32_t *instruction = interpreter_dispatched(registers);
+    bool is_reported = engine->puc->reported == instruction;
+    engine->puc->reported = NULL;
     lua_Debug frame;
-    if (!engine || !engine->puc || !lua_getstack(thread, 0, &frame)) {
+    if (is_reported || !lua_getstack(thread, 0, &frame)) {
         return opcode;
     }
     if (is_catching(engine) && (!engine->is_interrupted || engine->is_muted)) {
         stop_catching(engine);
     }
-    const uint32_t *instruction = interpreter_dispatched(registers);
     if (engine->is_muted || !tripwire_can_run_hooks(thread)) {
         arrive_unseen(engine, instruction);
     } else if ((engine->has_traps || engine->puc->forced) &&

@@ -26,6 +26,9 @@ bool puc_traps_commit(void);
 unsigned puc_traps_before_line(Engine *engine, lua_State *thread, lua_Debug *frame);
 void puc_traps_after_line(Engine *engine, lua_State *thread, const lua_Debug *frame);
 
+/* engine_place, if that is the frame whose site is being reported. Otherwise NULL. */
+const CodePlace *puc_traps_hit_place(const Engine *engine, lua_State *thread, int level);
+
 /* Whether it is the hook that a trap sets for one instruction. That looks for an interrupt by
  * itself, and must not be replaced. For any OS thread, and for signal handlers. */
 bool puc_traps_owns_hook(lua_Hook hook);
