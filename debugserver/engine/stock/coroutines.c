@@ -41,14 +41,18 @@ int engine_depth(lua_State *thread) {
 
 const void *coroutines_record_at(lua_State *thread, int depth) {
     lua_Debug frame;
-    return LAYOUT_HAS_FRAME_RECORDS && lua_getstack(thread, engine_depth(thread) - depth, &frame)
-               ? layout_frame_record(&frame)
-               : NULL;
+    return lua_getstack(thread, engine_depth(thread) - depth, &frame) ? layout_frame_record(&frame)
+                                                                      : NULL;
 }
 
 bool coroutines_is_within_step(const Engine *engine, int level) {
     lua_Debug frame;
-    if (!engine->followed_record) {
+    if (!LAYOUT_HAS_FRAME_RECORDS && engine->followed_record && !engine->luajit &&
+        lua_getstack(engine->followed, level, &frame) &&
+        (uintptr_t)layout_frame_record(&frame) > (uintptr_t)engine->followed_record) {
+        return false;
+    }
+    if (!LAYOUT_HAS_FRAME_RECORDS || !engine->followed_record) {
         return !lua_getstack(engine->followed, engine->followed_depth + level, &frame);
     }
     for (int above = 0; compat_next_frame(engine->followed, above, &frame); above++) {

@@ -22,7 +22,8 @@ static inline uint64_t layout_frame_key(const lua_State *thread, const lua_Debug
 }
 
 /* From Lua 5.2 on, frames at one depth have the same record, for as long as the stack does not get
- * shallower than that. Each leads to its caller's in constant time: see compat_next_frame. */
+ * shallower than that. Each leads to its caller's in constant time: see compat_next_frame. PUC
+ * Lua 5.1 has a number instead, which rises with the depth, and is 0 for a lost frame. */
 #define LAYOUT_HAS_FRAME_RECORDS (LUA_VERSION_NUM >= 502)
 
 static inline const void *layout_frame_record(const lua_Debug *frame) {
