@@ -33,6 +33,10 @@ harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, 
     session:break_at("timer")
     session:stopped_at("command", "breakpoint")
     check.equal({ session:evaluate("greeting, vim.fn.toupper('api')") }, { "hello you", "API" })
+    local hover = session:request("evaluate", {
+        expression = "vim.o.tabstop", context = "hover", frameId = session:frame().id,
+    })
+    check.equal({ hover.presentationHint.lazy, session:variables(hover)[1].value }, { true, "8" })
     session:setlocal(1, "greeting", "changed")
     session:continue()
     session:stopped_at("timer", "breakpoint")

@@ -1,11 +1,13 @@
 #include <limits.h>
 #include <string.h>
 
+#include "core/evaluate/cdata.h"
 #include "core/evaluate/console_locals.h"
 #include "core/evaluate/evaluate.h"
 #include "core/evaluate/keys.h"
 #include "core/evaluate/variable.h"
 #include "core/inspect/inspector.h"
+#include "engine/compat/ffi_type.h"
 #include "syntax/tokens.h"
 
 enum {
@@ -65,6 +67,10 @@ static void offer(const Completion *completion, const char *name, size_t length,
 /* Offers the keys of the value on top of the stack, and of the tables that it inherits from. */
 static void offer_fields(const Completion *completion, const char *kind) {
     lua_State *thread = completion->thread;
+    int record = lua_type(thread, -1) == COMPAT_TYPE_CDATA ? cdata_examine(thread, -1).record : 0;
+    if (record) {
+        ffi_type_push_fields(thread, record);
+    }
     for (int depth = 0; depth < INHERITANCE_LIMIT; depth++) {
         int table = lua_gettop(thread);
         for (lua_pushnil(thread); lua_istable(thread, table) &&

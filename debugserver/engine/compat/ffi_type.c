@@ -106,7 +106,7 @@ static bool push_applied(lua_State *thread, const char *library, const char *nam
 FfiType ffi_type_of(lua_State *thread, int index) {
     index = compat_absolute_index(thread, index);
     int top = lua_gettop(thread);
-    FfiType type = {FFI_UNKNOWN};
+    FfiType type = {.kind = FFI_UNKNOWN};
     if (push_applied(thread, "ffi", "typeof", index) && lua_type(thread, -1) == COMPAT_TYPE_CDATA &&
         push_applied(thread, "_G", "tonumber", index)) {
         int32_t id;
@@ -131,7 +131,7 @@ static int add_fields(lua_State *thread, int id, size_t offset, int count) {
             lua_pushvalue(thread, -1);
             lua_rawseti(thread, -3, ++count);
             if (entry.kind == ENTRY_FIELD && ffi_type_find(thread, target).kind == FFI_REFERENCE) {
-                lua_pushinteger(thread, (lua_Integer)(offset + entry.size));
+                lua_pushinteger(thread, (lua_Integer)offset + (lua_Integer)entry.size);
             } else {
                 lua_pushboolean(thread, true);
             }

@@ -1,4 +1,5 @@
 local harness = require("harness")
+local adapter = require("harness.adapter")
 local check = harness.check
 
 harness.test("a spec stops at a breakpoint, and passes once its local is mended", function(t)
@@ -22,4 +23,11 @@ harness.test("a spec stops at a breakpoint, and passes once its local is mended"
     session:setlocal(1, "sum", 4)
     session:continue()
     check.contains(program:finish(), "2 successes / 0 failures / 0 errors")
+end)
+
+harness.test("busted is found on PATH, and a failure is worded", { only = "lua5.4" }, function(t)
+    t:write("spec/sum_spec.lua", "it('adds', function() assert.are.equal(4, 1 + 2) end)")
+    local session = adapter.launch(t, "", { program = "busted", args = "-v spec" })
+    session:request("setExceptionBreakpoints", { filters = { "uncaught" } })
+    check.contains(session:wait().text, "Expected objects to be equal")
 end)

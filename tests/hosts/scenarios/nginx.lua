@@ -56,6 +56,10 @@ local function stop_both_workers(t, nginx)
         stopped[number]:stopped_at("sleep", "breakpoint")
         check.equal(stopped[number]:evaluate("greeting"), "hello " .. name)
         check.equal(stopped[number]:evaluate("ngx.var.request_uri"), "/?" .. name)
+        local hover = stopped[number]:request("evaluate", {
+            expression = "ngx.var.args", context = "hover", frameId = stopped[number]:frame().id,
+        })
+        check.equal(stopped[number]:variables(hover)[1].value, ("%q"):format(name))
     end
     assert(stopped[1]:evaluate("ngx.worker.id()") ~= stopped[2]:evaluate("ngx.worker.id()"))
     for number, session in ipairs(stopped) do

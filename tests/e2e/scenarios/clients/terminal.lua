@@ -398,7 +398,8 @@ test("expand opens any row that has been shown, and more goes on with a long lis
         registry
     ]])
     terminal.check(t, output, {
-        "[tostring] = expand to run __tostring", 'text = "box"', "__tostring = function", "[source]",
+        "[tostring] = expand to run __tostring", 'text = "box"', "__tostring = function",
+        "[source]",
         "[200] = -200\n(Type more for the next ones.)\n  [201] = -201", "[250] = -250", "_LOADED",
     })
     check.contains(errors, 'No row "absent"')

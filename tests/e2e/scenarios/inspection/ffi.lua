@@ -48,12 +48,16 @@ test("structs, arrays and pointers expand", LUAJIT, function(t)
     check.like(rows, {
         { name = "id", value = "7", evaluateName = "node.next.id" }, { name = "flag", value = "5" },
         { name = "whole" }, { name = "low", value = "1" }, { name = "high" }, { name = "name" },
-        { name = "label" }, { name = "at" }, { name = "next" }, { name = '["end"]', value = "false" },
+        { name = "label" }, { name = "at" }, { name = "next" },
+        { name = '["end"]', value = "false" },
     })
     check.equal(#rows, 10)
     check.like(session:variables(fields.at)[2], { value = "2", evaluateName = "node.next.at.y" })
     check.like(session:variables(fields.name), { [5] = { name = "[string]", value = '"full"' } })
     check.like(session:variables(fields.label), { { value = "102" }, { value = '"first"' } })
+    local typed = { text = "node.next.l", column = 12, frameId = session:frame().id }
+    local targets = session:request("completions", typed).targets
+    check.like(targets, { { label = "label" }, { label = "low" } })
     rows = children(session, "points")
     check.like({ #rows, rows[2].name }, { 2, "[1]" })
     check.like(session:variables(rows[2])[1], { value = "3", evaluateName = "points[1].x" })

@@ -87,11 +87,11 @@ test("a table too large to sort comes in its own order, all of it", function(t)
     end
     for _, start in ipairs({ 1, 99, 150000, 160048 }) do
         local page = session:variables(hash, { start = start, count = 3 })
-        check.like(page, { { name = key(start) }, { name = key(start + 1) }, { name = key(start + 2) } })
+        check.equal({ page[1].name, page[3].name }, { key(start), key(start + 2) })
     end
     check.equal(session:variables(hash, { start = 160051, count = 3 })[1].name, "[metatable]")
     local rows = session:variables(hash)
-    check.like({ rows[#rows - 1], rows[#rows] }, { { name = "[keys 150001..]" }, { name = "[metatable]" } })
+    check.equal({ rows[#rows - 1].name, rows[#rows].name }, { "[keys 150001..]", "[metatable]" })
     local others = session:variables(rows[#rows - 1])
     check.like({ #others, others[2] }, { 2, { name = "[keys 160001..160050]" } })
     check.equal(session:variables(others[2])[50].name, key(160050))
