@@ -172,6 +172,10 @@ typedef struct Observer {
 /* lua_pcall for all results, on the spare coroutine. Only the observer can end it. */
 int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, Observer observer);
 
+/* For an observer, with the running function on top of the stack: the position in its dump of the
+ * instruction that comes next, or -1 if only its line is known. */
+int engine_observed_position(const Engine *engine, lua_State *thread, const lua_Debug *event);
+
 /* For an observer: whether the code has made this table, closure or upvalue itself. */
 bool engine_is_new(const Engine *engine, const void *object);
 

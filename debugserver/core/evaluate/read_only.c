@@ -1,5 +1,5 @@
-/* A hook does not say which instruction comes next, only its line. So before each instruction, all
- * the stores of that line are judged by what their registers and upvalues hold at that moment. */
+/* Each store is judged just before it runs, by what its register or upvalue holds. Where the engine
+ * knows only the line of the next instruction, all the stores of that line are judged. */
 #include "core/evaluate/read_only.h"
 
 #include <uv.h>
@@ -104,11 +104,13 @@ static bool is_harmless_store(Judge *judge, lua_State *thread, lua_Debug *event,
 static const char *judge_instruction(Judge *judge, lua_State *thread, lua_Debug *event) {
     int top = lua_gettop(thread);
     const void *function = lua_topointer(thread, top);
+    int position = engine_observed_position(judge->engine, thread, event);
     lua_getinfo(thread, "l", event);
     for (size_t index = 0; index < judge->stores.count; index++) {
         const Store *store = &judge->stores.items[index];
-        if (store->function == function &&
-            (store->line == 0 || store->line == event->currentline) &&
+        bool may_be_next = position >= 0 ? store->position == position
+                                         : store->line == 0 || store->line == event->currentline;
+        if (store->function == function && may_be_next &&
             !is_harmless_store(judge, thread, event, store)) {
             return writes;
         }

@@ -145,7 +145,8 @@ static void find_in_outline(void *context, const Outline *outline) {
         if (role == STORE_NONE || role > STORE_GLOBAL) {
             continue;
         }
-        Store store = {search->function, role, .line = line_at(outline, position)};
+        Store store = {search->function, role, .position = (int)position,
+                       .line = line_at(outline, position)};
         store.number = 1 + (role == STORE_UPVALUE ? instruction.upvalue : instruction.table);
         store.follows_constructor =
             role == STORE_FIELD && store.line > 0 && follows_constructor(search, outline, position);

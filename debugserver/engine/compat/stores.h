@@ -21,7 +21,8 @@ typedef struct Store {
     const void *function;
     StoreKind kind;
     int number; /* Of the register or upvalue, as lua_getlocal and lua_getupvalue count. */
-    int line;   /* 0 in stripped code. */
+    int position;
+    int line; /* 0 in stripped code. */
     /* Unless the register is a named local, it holds the table of a constructor. */
     bool follows_constructor;
 } Store;

@@ -336,6 +336,17 @@ int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, 
     return status;
 }
 
+int engine_observed_position(const Engine *engine, lua_State *thread, const lua_Debug *event) {
+    (void)engine;
+    (void)event;
+    int position = -1;
+    int line;
+    /* A running frame may keep older code than a dump of its function shows. */
+    bool is_current =
+        probe_frame_code(thread, 0, &position, &line) == probe_function_code(thread, -1);
+    return is_current ? position : -1;
+}
+
 bool engine_is_new(const Engine *engine, const void *object) {
     (void)engine;
     return probe_is_marked_new(object);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "engine/compat/hooks.h"
+#include "engine/stock/layout/interpreter.h"
+#include "engine/stock/layout/objects.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/nginx.h"
@@ -218,6 +220,15 @@ int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, 
     wrapper->new_blocks = NULL;
     word_map_free(&call.new_blocks);
     return status;
+}
+
+int engine_observed_position(const Engine *engine, lua_State *thread, const lua_Debug *event) {
+    if (!engine->puc) {
+        return -1;
+    }
+    Bytecode code = objects_view_body(objects_body_of(thread, -1)).code;
+    size_t position = (size_t)(interpreter_hooked(thread, event) - code.instructions);
+    return position < code.count ? (int)position : -1;
 }
 
 /* Tables, closures and upvalues each start a block of their own, in every stock Lua. */

@@ -185,3 +185,16 @@ test("a formatter follows no bad pointer", { only = "luajit" }, function(t)
     session:detach()
     check.equal(program:finish(), "7\n")
 end)
+
+test("Penlight's classes are shown by their __tostring", function(t)
+    t:require_debian_modules()
+    local session = t:debug([[
+        local set, list = require("pl.Set")({ 7 }), require("pl.List")({ 1, "a" })
+        local ordered = require("pl.OrderedMap")({ key = 1 })
+        print(set, list, ordered) -- @stop
+    ]], "stop")
+    local shown = session:shown("Locals")
+    for _, name in ipairs({ "set", "list", "ordered" }) do
+        check.equal(shown[name], session:evaluate("tostring(" .. name .. ")"), name)
+    end
+end)
