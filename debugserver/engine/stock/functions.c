@@ -295,7 +295,9 @@ void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
 }
 
 CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
-    const CodePlace *hit = engine->puc ? puc_traps_hit_place(engine, thread, level) : NULL;
+    const CodePlace *hit = engine->puc            ? puc_traps_hit_place(engine, thread, level)
+                           : engine->luajit_traps ? luajit_traps_take_place(engine, thread, level)
+                                                  : NULL;
     if (hit) {
         return *hit;
     }

@@ -245,6 +245,9 @@ static void review_prototype(Review *review, lua_State *thread, Prototype *proto
     };
     uint64_t hash = hash_request(&review->request);
     if (hash == prototype->armed_hash) {
+        for (size_t index = 0; index < prototype->sites.count; index++) {
+            prototype->sites.items[index].code = review->request.code;
+        }
         return;
     }
     /* A trace can include any function, so all must go. So must what failed for a site's sake. */

@@ -159,6 +159,25 @@ static void notice_first_call(LuaJitTraps *traps, lua_State *thread, lua_Debug *
     unmute(traps, thread);
 }
 
+/* After a review that failed, the site's code may have gone. */
+static void deliver(LuaJitTraps *traps, const Site *site, const Event *event) {
+    if (site->code && !traps->needs_hooks) {
+        traps->hit_thread = event->thread;
+        traps->hit_place = (CodePlace){site->code, site->line, -1};
+    }
+    engine_deliver(traps->engine, event);
+    traps->hit_thread = NULL;
+}
+
+const CodePlace *luajit_traps_take_place(Engine *engine, const lua_State *thread, int level) {
+    LuaJitTraps *traps = engine->luajit_traps;
+    if (thread != traps->hit_thread || level != 0) {
+        return NULL;
+    }
+    traps->hit_thread = NULL;
+    return &traps->hit_place;
+}
+
 /* The debugger may change the sites, so this one is looked up again after each step. */
 static void visit(LuaJitTraps *traps, lua_State *thread, lua_Debug *frame, uint32_t *instruction,
                   bool reports) {
@@ -174,7 +193,7 @@ static void visit(LuaJitTraps *traps, lua_State *thread, lua_Debug *frame, uint3
     uint64_t key = layout_frame_key(thread, frame);
     unsigned kinds = choose_events(site, take_origin(traps, key, instruction));
     if (kinds && reports) {
-        engine_deliver(traps->engine, &(Event){kinds, thread, frame});
+        deliver(traps, site, &(Event){kinds, thread, frame});
         site = find_site(traps, instruction);
     }
     if (site && (site->roles & ROLE_ORIGIN)) {

@@ -183,9 +183,11 @@ static void choose_roles(Flow flow, const SiteRequest *request) {
     }
 }
 
-static Site describe(Flow flow, size_t position, uint32_t *bytecode) {
+static Site describe(Flow flow, size_t position, const SiteRequest *request) {
+    uint32_t *bytecode = request->bytecode;
     const Place *place = &flow.places[position];
-    Site site = {bytecode + position, .line = place->line, .roles = (unsigned char)place->roles,
+    Site site = {bytecode + position, .code = request->code, .line = place->line,
+                 .roles = (unsigned char)place->roles,
                  .opcode = (unsigned char)layout_opcode(place->word)};
     for (size_t index = 0; index < COUNT_OF(site.successors); index++) {
         site.successors[index] =
@@ -216,8 +218,8 @@ bool sites_choose(Sites *sites, const SiteRequest *request, const Outline *outli
     choose_roles(flow, request);
     bool succeeded = true;
     for (size_t position = FIRST_POSITION; succeeded && position <= flow.count; position++) {
-        succeeded = !flow.places[position].roles ||
-                    ARRAY_PUSH(sites, describe(flow, position, request->bytecode));
+        succeeded =
+            !flow.places[position].roles || ARRAY_PUSH(sites, describe(flow, position, request));
     }
     free(flow.places);
     return succeeded;

@@ -28,6 +28,7 @@ enum {
 typedef struct Site {
     uint32_t *instruction;
     const uint32_t *successors[2];
+    Code *code; /* Its function in the index, as of the last review. It may be NULL. */
     int line;
     int first_loop_line; /* With ROLE_NEEDS_HOOKS: the lines of the loop. */
     int last_loop_line;
@@ -42,7 +43,7 @@ typedef ARRAY(Site) Sites;
 
 typedef struct SiteRequest {
     uint32_t *bytecode;
-    const Code *code; /* NULL if nothing in it is armed. */
+    Code *code; /* NULL if nothing in it is armed. */
     bool wants_first_call;
 } SiteRequest;
 

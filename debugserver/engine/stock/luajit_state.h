@@ -46,6 +46,8 @@ struct LuaJitTraps {
     uint32_t *tripped;    /* The instruction for which the hook is set, */
     SavedHook saved_hook; /* and what that has displaced. */
     bool was_recording;
+    lua_State *hit_thread; /* NULL once the event has asked for its place. */
+    CodePlace hit_place;
     const uint32_t *resumed; /* The instruction whose hook has run, and whose handler has not. */
     int forced_opcode;       /* Its opcode if its gate was closed for that, or else -1. */
     int withheld_events;

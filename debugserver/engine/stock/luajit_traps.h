@@ -31,6 +31,10 @@ void luajit_traps_notice_hook(Engine *engine);
  */
 bool luajit_traps_take_line(Engine *engine);
 
+/* The place of the trap whose event is being delivered, or NULL. It is given only once, since a
+ * stop may change the code. */
+const CodePlace *luajit_traps_take_place(Engine *engine, const lua_State *thread, int level);
+
 /* Whether it is the hook that a gate sets for one instruction. For any OS thread. */
 bool luajit_traps_owns_hook(lua_Hook hook);
 

@@ -217,7 +217,7 @@ function sections.stock(options)
         report.heading("stock " .. runtime.name .. ": processor time against its plain run", KINDS)
         local brief = { scale = options.scale / 2, repeats = options.repeats or 5 }
         -- LuaJIT picks its traces of a recursion at random, so its best time takes more runs.
-        local patient = { scale = options.scale, repeats = 3 * brief.repeats }
+        local patient = { scale = options.scale, repeats = 6 * brief.repeats }
         local runs = runtime.name == "luajit" and patient or brief
         slowdowns(runtime, {
             { ATTACHED, 1.02 },
