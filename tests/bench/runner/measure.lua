@@ -21,12 +21,22 @@ measure.MOONSTEP = { name = "moonstep", program = Context.build .. "/debugserver
 measure.LUA = stock("lua5.4", "5.4")
 measure.LUAJIT = stock("luajit", "5.1")
 
--- Every stock Lua that the build has a module for, or those of them that the options name.
+local function is_on_path(program)
+    for folder in os.getenv("PATH"):gmatch("[^:]+") do
+        if uv.fs_access(folder .. "/" .. program, "X") then
+            return true
+        end
+    end
+    return false
+end
+
+-- The stock Luas that the options name, or else all that are installed and have a module.
 function measure.stock_luas(options)
     local chosen = {}
-    for _, runtime in ipairs(dofile(Context.build .. "/tests/e2e/runtimes.lua")) do
-        runtime.stock = runtime.name ~= "moonstep"
-        if runtime.stock and (options.luas[runtime.name] or not next(options.luas)) then
+    for _, name in ipairs({ "lua5.1", "lua5.2", "lua5.3", "lua5.4", "lua5.5", "luajit" }) do
+        local runtime = stock(name, name:match("%d%.%d") or "5.1")
+        local is_present = is_on_path(name) and uv.fs_stat(runtime.module)
+        if options.luas[name] or (is_present and not next(options.luas)) then
             table.insert(chosen, runtime)
         end
     end
