@@ -33,6 +33,9 @@ local SERVICE = [[
         end
         core.msleep(1) -- @sleep
         local text = greeting(name) .. " " .. total -- @text
+        if name == "broken" then
+            text = text .. applet.missing -- @raise
+        end
         applet:set_status(200)
         applet:add_header("content-length", #text)
         applet:start_response()
@@ -71,6 +74,15 @@ for _, directive in ipairs({ "lua-load", "lua-load-per-thread" }) do
         check.matches(response:all(), "^HTTP/1.%d 200.*goodbye changed 20100$")
     end)
 end
+
+test("an error in a request stops at its line", ON_ITS_LUA, function(t)
+    local haproxy, session = start(t, "lua-load")
+    session:break_on_errors({ "uncaught", "host" })
+    hosts.get(t, haproxy, "/?broken")
+    session:stopped_at("raise", "exception")
+    check.contains(session:exception().description, "attempt to concatenate a nil value")
+    check.equal(session:evaluate("total"), 20100)
+end)
 
 test("no hit is lost or doubled when the count hook yields", ON_ITS_LUA, function(t)
     local haproxy, session = start(t, "lua-load")
