@@ -44,6 +44,9 @@ struct PucTraps {
 
     /* puc_traps.c */
     const uint32_t *forced; /* The instruction at which a hook is due. */
+    uint32_t forced_word;
+    lua_State *forced_thread;
+    uint64_t forced_frame;
     int attempts;
     bool starts_line;
     SavedHook saved;

@@ -82,21 +82,51 @@ static bool is_at_start(lua_State *thread, lua_Debug *frame) {
 static void watch_forced(const PucTraps *puc, bool watched) {
     if (!puc->starts_line) {
         tracker_lock();
-        interpreter_watch(puc->forced, *puc->forced, watched);
+        interpreter_watch(puc->forced, puc->forced_word, watched);
         tracker_unlock();
         puc_traps_commit();
     }
 }
 
-static void end_forcing(const PucTraps *puc, lua_State *thread) {
-    tripwire_restore_hook(thread, &puc->saved);
+static bool is_forced(const PucTraps *puc, const lua_State *thread, const uint32_t *instruction) {
+    return puc->forced == instruction && puc->forced_thread == thread;
+}
+
+/* The hook has not come, as when Lua overflows the stack in making room for it. The coroutine may
+ * have died of that, and been freed. */
+static void abandon_forcing(Engine *engine) {
+    PucTraps *puc = engine->puc;
+    tracker_lock();
+    if (tracker_find(engine, puc->forced_thread) &&
+        puc_traps_owns_hook(lua_gethook(puc->forced_thread))) {
+        tripwire_restore_hook(puc->forced_thread, &puc->saved);
+    }
+    tracker_unlock();
     watch_forced(puc, false);
+    puc->forced = NULL;
+}
+
+static void remove_stray_hook(Engine *engine, lua_State *thread) {
+    if (engine && engine->puc->forced) {
+        abandon_forcing(engine);
+    }
+    if (puc_traps_owns_hook(lua_gethook(thread))) {
+        lua_sethook(thread, NULL, 0, 0); /* It was inherited. */
+    }
+    if (engine && (engine->is_interrupted || engine_is_armed(engine))) {
+        hooks_wake_thread(engine, thread);
+    }
 }
 
 static void hook_forced(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
+    if (!engine || !is_forced(engine->puc, thread, interpreter_hooked(thread, frame))) {
+        remove_stray_hook(engine, thread);
+        return;
+    }
     PucTraps *puc = engine->puc;
-    end_forcing(puc, thread);
+    tripwire_restore_hook(thread, &puc->saved);
+    watch_forced(puc, false);
     if (is_catching(engine)) {
         stop_catching(engine);
     }
@@ -161,7 +191,7 @@ void puc_traps_after_line(Engine *engine, lua_State *thread, const lua_Debug *fr
     const uint32_t *instruction = interpreter_hooked(thread, frame);
     const Site *site = puc_sites_at(puc, instruction);
     puc->hit_thread = NULL;
-    if (site && puc->forced) {
+    if (site && is_forced(puc, thread, instruction)) {
         puc->reported = instruction;
         puc_sites_pass(puc, site, interpreter_frame_key(thread, frame));
     } else if (site) {
@@ -179,18 +209,20 @@ static bool arrive(Engine *engine, lua_State *thread, const lua_Debug *frame,
     uint64_t key = interpreter_frame_key(thread, frame);
     bool is_over = false;
     if (puc->forced) {
-        if (++puc->attempts < ATTEMPT_LIMIT) {
+        is_over = is_forced(puc, thread, instruction) && puc->forced_frame == key;
+        if (is_over && ++puc->attempts < ATTEMPT_LIMIT) {
             return true;
         }
-        end_forcing(puc, thread);
-        puc->forced = NULL;
-        is_over = true;
+        abandon_forcing(engine);
     }
     if (!is_over && !(site && puc_sites_is_reported(puc, site, key))) {
         puc->starts_line = site && (awaits_call(site) || puc_sites_events(puc, site, key));
         if (puc->starts_line ||
             (is_catching(engine) && flow_start((Bytecode){instruction, 1}) == 0)) {
             puc->forced = instruction;
+            puc->forced_word = *instruction;
+            puc->forced_thread = thread;
+            puc->forced_frame = key;
             puc->attempts = 0;
             watch_forced(puc, true);
             tripwire_force_line_hook(thread, hook_forced, &puc->saved);

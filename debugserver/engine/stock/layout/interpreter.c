@@ -498,5 +498,6 @@ bool interpreter_learn(JumpTableHandler handler) {
     lua_close(trial->thread);
     free(trial);
     final_handler = handler;
-    return is_learned = is_proved;
+    is_learned = is_proved;
+    return is_proved;
 }

@@ -266,6 +266,31 @@ trap_test("code is found however it is loaded", function(t)
     program:finish()
 end)
 
+trap_test("a stack that overflows at a breakpoint costs no later hit, and no hook", function(t)
+    local program = t:launch([[
+        local function dive()
+            local a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t = 1
+            return a + dive() -- @dive
+        end
+        local function hook() end
+        debug.sethook(hook, "", 1e9)
+        local function resume(body) return coroutine.resume(coroutine.create(body)) end
+        for _, run in ipairs({ pcall, resume }) do
+            assert(not run(dive))
+            collectgarbage()
+            assert(debug.gethook() == hook) -- @after
+        end
+    ]])
+    local session = program:attach()
+    session:break_on_errors({})
+    session:break_at("dive", { hitCondition = "1000000000" })
+    session:break_at("after")
+    session:stopped_at("after")
+    session:continue():stopped_at("after")
+    session:continue()
+    program:finish()
+end)
+
 trap_test("a function that starts with a loop is entered once for each call", function(t)
     local session = t:launch([[
         function drain(count) repeat count = count - 1 until count == 0 end
