@@ -122,7 +122,7 @@ end
 function Session:evaluate(code, level)
     local results = self:start():request("evaluate", {
         expression = code,
-        frameId = (self.stop or level) and self:frame(level).id,
+        frameId = (self.stop and self.stop.frame or level) and self:frame(level).id or nil,
         context = "repl",
         exact = true,
     }).values or {}

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "entry/idle.h"
 #include "entry/process.h"
 #include "platform/libraries.h"
 #include "transport/token.h"
@@ -42,6 +43,7 @@ int module_listen(lua_State *thread, const ListenOptions *options, Text *error) 
     target_set_awaiting(target, options->waits);
     int port = process_listen(&options->address, options->token_file, error);
     if (port > 0) {
+        idle_prepare(thread);
         module_inject(thread, options->waits ? EVENT_WAIT : EVENT_JOIN);
     }
     target_set_awaiting(target, false);
@@ -171,8 +173,8 @@ int module_open(lua_State *thread) {
     }
     token_capture_environment();
     compat_prepare(thread); /* on_error needs it even with no server. */
-    if (process_is_listening() && can_join(thread)) {
-        process_open_target(thread);
+    if (process_is_listening() && can_join(thread) && process_open_target(thread)) {
+        idle_prepare(thread);
     }
     lua_newtable(thread);
     for (size_t index = 0; index < COUNT_OF(functions); index++) {

@@ -8,6 +8,7 @@ platform_sources = files(
   'exceptions.c',
   'files.c',
   'host.c',
+  'host_loop.c',
   'imports.c',
   'job.c',
   'life_cycle.c',

@@ -11,8 +11,19 @@ local function require_neovim(t)
     end
 end
 
-harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, function(t)
+local function start(t, wait, command)
     require_neovim(t)
+    local environment = t:lua_environment()
+    environment.HOME, environment.LSAN_OPTIONS = t.folder, "detect_leaks=0"
+    local listen = ("lua require('moonstep').listen({ port = 0, wait = %s })"):format(wait)
+    local neovim = t:spawn({
+        "nvim", "--headless", "--clean", "--cmd", "set runtimepath+=.", "--cmd", listen,
+        "-c", command,
+    }, { env = environment })
+    return neovim, hosts.attach(t, neovim)
+end
+
+harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, function(t)
     t:write("plugin/greet.lua", [[
         vim.api.nvim_create_user_command("Greet", function(command)
             local greeting = "hello " .. command.args
@@ -22,13 +33,7 @@ harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, 
             end, 0)
         end, { nargs = 1 })
     ]])
-    local environment = t:lua_environment()
-    environment.HOME, environment.LSAN_OPTIONS = t.folder, "detect_leaks=0"
-    local neovim = t:spawn({
-        "nvim", "--headless", "--clean", "--cmd", "set runtimepath+=.",
-        "--cmd", "lua require('moonstep').listen({ port = 0, wait = true })", "-c", "Greet you",
-    }, { env = environment })
-    local session = hosts.attach(t, neovim)
+    local neovim, session = start(t, true, "Greet you")
     session:break_at("command")
     session:break_at("timer")
     session:stopped_at("command", "breakpoint")
@@ -58,4 +63,39 @@ harness.test("its LuaJIT compiles and hits as often as with hooks", { only = "lu
             return (neovim:finish())
         end
     end)
+end)
+
+-- It greets each line of its input, and says when it has started.
+local function start_greeter(t)
+    t:write("subject.lua", hosts.SUBJECT)
+    t:write("greeter.lua", [[
+        local subject = require("subject")
+        io.stdout:setvbuf("line")
+        local input = vim.uv.new_pipe()
+        input:open(0)
+        input:read_start(vim.schedule_wrap(function(_, line)
+            io.write(subject.greet(vim.trim(line)), "\n")
+        end))
+        vim.defer_fn(function() io.write("ready\n") end, 0)
+    ]])
+    local neovim, session = start(t, false, "luafile greeter.lua")
+    neovim.stdout:expect("ready\n")
+    return neovim, session:start()
+end
+
+local API = "vim.api.nvim_buf_line_count(0) + vim.fn.strlen('ab') == 3"
+
+harness.test("a breakpoint, a step, a reload and an error", { only = "luajit" }, function(t)
+    local neovim, session = start_greeter(t)
+    local function greet(name)
+        return neovim:write(name .. "\n").stdout
+    end
+    hosts.exercise(t, session, { greet = greet, api = API, filter = "host" })
+    neovim.stderr:expect("index local 'account'")
+end)
+
+harness.test("it answers with no key press", { only = "luajit" }, function(t)
+    local _, session = start_greeter(t)
+    check.equal(session:evaluate("vim.in_fast_event()"), false)
+    hosts.exercise_idle(t, session, { api = API })
 end)

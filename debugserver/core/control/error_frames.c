@@ -62,10 +62,10 @@ bool error_frames_choose(const Debuggee *debuggee, bool is_caught, Frame *frame)
         is_all_skipped = false;
         is_under_runner |= is_file(&record, "busted/runner.lua");
     }
-    return !(is_caught && (is_all_skipped || is_under_runner)) && frame_find_program(*frame, frame);
+    return !is_under_runner && !(is_caught && is_all_skipped) && frame_find_program(*frame, frame);
 }
 
-/* ---- busted ---- */
+/* ---- Runners ---- */
 
 static bool is_pending_test(lua_State *thread) {
     int top = lua_gettop(thread);
@@ -76,14 +76,40 @@ static bool is_pending_test(lua_State *thread) {
     return is_pending;
 }
 
-/* busted words a failure by giving `error` itself to pcall, and then raises it for good. */
-TestOutcome error_frames_test_outcome(lua_State *thread, Frame catcher) {
+static bool is_xpcall(Frame frame) {
+    lua_Debug record;
+    return lua_getstack(frame.thread, frame.level, &record) &&
+           lua_getinfo(frame.thread, "n", &record) && record.name &&
+           strcmp(record.name, "xpcall") == 0;
+}
+
+/* The lowest level that is neither C nor a library's, or -1. */
+static int find_lowest_own_level(lua_State *thread) {
+    int lowest = -1;
+    lua_Debug record;
+    for (int level = 0; compat_next_frame(thread, level, &record); level++) {
+        lua_getinfo(thread, "S", &record);
+        lowest = frame_record_is_program(&record) && !is_library(record.source) ? level : lowest;
+    }
+    return lowest;
+}
+
+/* Any other runner is a library that runs all of the user's code under its xpcall. */
+CatchKind error_frames_judge_catch(lua_State *thread, Frame catcher) {
     lua_Debug caller;
     if (!lua_getstack(catcher.thread, catcher.level + 1, &caller) ||
-        !lua_getinfo(catcher.thread, "S", &caller) || !is_file(&caller, "busted/core.lua")) {
-        return NOT_A_TEST;
+        !lua_getinfo(catcher.thread, "S", &caller)) {
+        return CATCH_ORDINARY;
     }
-    bool is_wording =
-        catcher.thread == thread && catcher.level == 1 && !frame_is_program((Frame){thread, 0});
-    return is_wording || is_pending_test(thread) ? TEST_GOES_ON : TEST_FAILS;
+    if (is_file(&caller, "busted/core.lua")) {
+        return is_xpcall(catcher) && !is_pending_test(thread) ? CATCH_AS_HOST : CATCH_NO_ERROR;
+    }
+    if (!is_library(caller.source) || !is_xpcall(catcher)) {
+        return CATCH_ORDINARY;
+    }
+    if (strcmp(caller.source, "=[love \"boot.lua\"]") == 0) {
+        return CATCH_AS_EXIT;
+    }
+    int lowest = find_lowest_own_level(catcher.thread);
+    return lowest >= 0 && lowest < catcher.level ? CATCH_AS_HOST : CATCH_ORDINARY;
 }

@@ -174,11 +174,13 @@ static bool check_raised(Errors *errors, lua_State *thread, Stop *stop) {
     if (is_rethrown) {
         return false;
     }
-    TestOutcome outcome =
-        fate.filter == FILTER_ALL ? error_frames_test_outcome(thread, fate.catcher) : NOT_A_TEST;
-    fate.filter = outcome == TEST_FAILS ? FILTER_HOST : fate.filter;
+    CatchKind kind =
+        fate.filter == FILTER_ALL ? error_frames_judge_catch(thread, fate.catcher) : CATCH_ORDINARY;
+    if (kind == CATCH_AS_HOST || kind == CATCH_AS_EXIT) {
+        fate.filter = kind == CATCH_AS_HOST ? FILTER_HOST : FILTER_UNCAUGHT;
+    }
     bool is_repeat = is_passed_on(&errors->caught, thread);
-    bool stops = !is_repeat && outcome != TEST_GOES_ON && apply_filters(errors, fate.filter, stop);
+    bool stops = !is_repeat && kind != CATCH_NO_ERROR && apply_filters(errors, fate.filter, stop);
     if (stops || is_repeat) {
         errors->caught = remember_error(thread, &fate);
     }

@@ -1,6 +1,7 @@
 -- What the tests of hosts share.
 
 local uv = require("luv")
+local check = require("harness.check")
 local loop = require("harness.loop")
 
 local BACKLOG = 16
@@ -88,6 +89,61 @@ end
 -- Sends a request to a web server, and gives the stream of its response.
 function hosts.get(t, server, target)
     return t:socket(server.port):write(("GET %s HTTP/1.0\r\n\r\n"):format(target))
+end
+
+-- The module `subject`, for a host to call in hosts.exercise.
+hosts.SUBJECT = [[
+local subject = {}
+function subject.greet(name)
+    local text = "hello " .. name -- @entered
+    local account = name ~= "nobody" and { text = text } or nil -- @stepped
+    return account.text -- @failed
+end
+return subject
+]]
+
+function hosts.reload_subject(t, session)
+    t:write("subject.lua", (hosts.SUBJECT:gsub("hello", "goodbye")))
+    session:reload(t:path("subject.lua"))
+end
+
+-- A breakpoint, an evaluation, a step, a reload and an error. `host.greet(name)` makes the host
+-- call subject.greet, and gives the stream in which the result will be. `host.api` is an expression
+-- that must be true, and `host.filter` is the one that must stop for the error.
+function hosts.exercise(t, session, host)
+    session:break_at("entered")
+    local answer = host.greet("first")
+    session:stopped_at("entered", "breakpoint")
+    check.equal(session:evaluate(host.api), true, host.api)
+    session:next()
+    session:stopped_at("stepped", "step")
+    check.equal(session:evaluate("text"), "hello first")
+    session:set_breakpoints(t:path("subject.lua"), {})
+    hosts.reload_subject(t, session)
+    session:break_on_errors({ "uncaught", host.filter ~= "uncaught" and host.filter or nil })
+    session:continue()
+    answer:expect("hello first")
+    host.greet("second"):expect("goodbye second")
+
+    answer = host.greet("nobody")
+    check.contains(session:stopped_at("failed", "exception").text, "local 'account'")
+    check.equal(session:exception().exceptionId, host.filter)
+    check.equal({ session:evaluate("text, " .. host.api) }, { "goodbye nobody", true })
+    session:detach()
+    return answer
+end
+
+-- The host runs no Lua by itself, so a request that it does not answer while idle fails.
+function hosts.exercise_idle(t, session, host)
+    check.equal(session:evaluate(host.api), true, host.api)
+    check.equal(session:evaluate("require('subject').greet('idler')"), "hello idler")
+    hosts.reload_subject(t, session)
+    check.equal(session:evaluate("require('subject').greet('idler')"), "goodbye idler")
+    check.equal(session:break_at("entered").verified, true)
+    session:set_breakpoints(t:path("subject.lua"), {})
+    check.equal(session:pause().reason, "pause")
+    check.equal(session:evaluate(host.api), true, host.api)
+    session:detach()
 end
 
 return hosts

@@ -95,3 +95,26 @@ test("no hit is lost or doubled when the count hook yields", ON_ITS_LUA, functio
     session:stopped_at("sleep")
     check.equal(session:evaluate("hits"), 1200)
 end)
+
+test("a breakpoint, a step, a reload and an error", ON_ITS_LUA, function(t)
+    t:write("subject.lua", hosts.SUBJECT)
+    t:write("service.lua", [[
+        assert(require("moonstep").listen({ port = 0 }))
+        local subject = require("subject")
+        core.register_service("greet", "http", function(applet)
+            local text = subject.greet(applet.qs)
+            applet:set_status(200)
+            applet:start_response()
+            applet:send(text)
+        end)
+    ]])
+    local configuration = CONFIGURATION:gsub("DIRECTIVE", "lua-load")
+    local haproxy = hosts.haproxy(t, configuration, t:lua_environment())
+    local session = hosts.attach(t, haproxy):start()
+    local function greet(name)
+        return hosts.get(t, haproxy, "/?" .. name)
+    end
+    greet("warm"):expect("hello warm")
+    local api = "core.get_info().Name == 'HAProxy'"
+    hosts.exercise(t, session, { greet = greet, api = api, filter = "host" }):expect("^HTTP/%S+ 500")
+end)

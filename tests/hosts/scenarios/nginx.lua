@@ -25,6 +25,10 @@ local CONFIGURATION = [[
         server {
             listen 127.0.0.1:$PORT;
             location / { content_by_lua_block { require("handler").respond() } }
+            location /greet {
+                content_by_lua_block { ngx.print(require("subject").greet(ngx.var.args)) }
+                log_by_lua_block { local _ = ngx.var.uri } # It runs on the main coroutine.
+            }
         }
     }
 ]]
@@ -38,6 +42,7 @@ local function start(t, master, worker, worker_count)
             ngx.print(greeting) -- @print
         end }
     ]])
+    t:write("subject.lua", hosts.SUBJECT)
     local blanks = { MASTER = master, WORKER = worker, WORKERS = worker_count or 2 }
     return hosts.nginx(t, CONFIGURATION, blanks, t:lua_environment())
 end
@@ -172,3 +177,35 @@ test("its LuaJIT compiles and hits as often as with hooks", { only = "luajit" },
         end
     end)
 end)
+
+test("a breakpoint, a step, a reload and an error", { only = "luajit" }, function(t)
+    local nginx = start(t, "", LISTEN, 1)
+    local session = hosts.attach(t, nginx):start()
+    local function greet(name)
+        return hosts.get(t, nginx, "/greet?" .. name)
+    end
+    check.matches(greet("nobody"):all(), "^HTTP/1.1 500")
+    check.contains(session:event("output").output, "the filter 'host' is off")
+    local api = "ngx.var.uri == '/greet'"
+    local failed = hosts.exercise(t, session, { greet = greet, api = api, filter = "host" })
+    check.matches(failed:all(), "^HTTP/1.1 500")
+end)
+
+for place, listeners in pairs({ worker = { "", LISTEN }, master = { LISTEN, "" } }) do
+    test("an idle worker answers, reloads and quits: " .. place, { only = "luajit" }, function(t)
+        local nginx = start(t, listeners[1], listeners[2], 1)
+        if place == "master" then
+            nginx.stderr:expect("listening on %S+\n")
+        end
+        local session = hosts.attach(t, nginx):start()
+        check.matches(hosts.get(t, nginx, "/greet?once"):all(), "hello once$")
+        check.raises("no request", session.evaluate, session, "ngx.var.uri")
+        hosts.exercise_idle(t, session, { api = "ngx.worker.id() == 0" })
+
+        nginx:signal("sighup")
+        session = hosts.attach(t, nginx):start()
+        check.equal(session:evaluate("package.loaded.subject"), nil)
+        nginx:signal("sigquit")
+        check.lacks(select(2, nginx:finish()), "[alert]")
+    end)
+end

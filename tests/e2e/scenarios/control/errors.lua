@@ -378,3 +378,16 @@ test("where errors cannot be seen, the console says so once and guard still stop
     session:stopped_at("raise", "exception")
     check.equal(select(2, session:console():gsub("cannot see errors as they are raised", "")), 1)
 end)
+
+test("a library that runs all of the user's code under xpcall counts as the host", function(t)
+    local session = t:launch({
+        name = "share/lua/runner.lua",
+        source = [[
+            xpcall(function() error("its own", 0) end, tostring)
+            function guarded(action) xpcall(action, tostring) end
+            xpcall(loadfile("mine.lua"), tostring)
+        ]],
+        files = { ["mine.lua"] = 'guarded(function() error("inner", 0) end) error("outer", 0)' },
+    }):attach()
+    check.equal(error_stops(session), { "uncaught: outer" })
+end)

@@ -1,0 +1,35 @@
+-- Debian's LÖVE, with a window on a virtual screen.
+
+local harness = require("harness")
+local hosts = require("harness.hosts")
+
+harness.test("a breakpoint, a step, a reload and an error", { only = "luajit" }, function(t)
+    t:write("subject.lua", hosts.SUBJECT)
+    t:write("conf.lua", [[
+        function love.conf(settings)
+            settings.window.width, settings.window.height = 64, 48
+            settings.modules.audio, settings.modules.joystick = false, false
+        end
+    ]])
+    t:write("main.lua", [[
+        assert(require("moonstep").listen({ port = 0 }))
+        local subject = require("subject")
+        io.stdout:setvbuf("line")
+        function love.update()
+            print(subject.greet((io.read())))
+        end
+    ]])
+    -- Only its abstract socket is left, which goes when it is killed.
+    local screen = t:spawn({ "Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix" })
+    local environment = t:lua_environment()
+    environment.DISPLAY, environment.SDL_VIDEODRIVER = ":" .. screen.stdout:line(), "x11"
+    environment.HOME, environment.XDG_DATA_HOME = t.folder, t.folder
+    local love = t:spawn({ "love", "." }, { env = environment })
+    local function greet(name)
+        return love:write(name .. "\n").stdout
+    end
+    local session = hosts.attach(t, love):start()
+    greet("warm"):expect("hello warm")
+    local host = { greet = greet, api = "love.graphics.getWidth() == 64", filter = "uncaught" }
+    hosts.exercise(t, session, host):expect("Error: subject.lua:%d+: attempt to index")
+end)
