@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -32,8 +33,17 @@ static void *wait_for_requests(void *started) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, REQUEST_SIGNAL);
-    for (int number; sigwait(&signals, &number) == 0;) {
-        on_request();
+    /* The C library's call hides whether a signal was for this thread. One that was for the whole
+     * process is the host's. */
+    siginfo_t details;
+    long number;
+    while ((number = syscall(SYS_rt_sigtimedwait, &signals, &details, NULL, NSIG / CHAR_BIT)) > 0 ||
+           errno == EINTR) {
+        if (number > 0 && details.si_code == SI_TKILL) {
+            on_request();
+        } else if (number > 0) {
+            syscall(SYS_tgkill, getpid(), getpid(), REQUEST_SIGNAL);
+        }
     }
     return NULL;
 }
