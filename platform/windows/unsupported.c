@@ -4,6 +4,7 @@
 
 #include "platform/attach.h"
 #include "platform/exceptions.h"
+#include "platform/host_loop.h"
 #include "platform/imports.h"
 #include "platform/job.h"
 #include "platform/sigpipe.h"
@@ -51,6 +52,19 @@ bool imports_replace(const void *inside, const char *name, AnyFunction replaceme
     (void)name;
     (void)replacement;
     return false;
+}
+
+/* ---- An idle host answers when it next runs Lua ---- */
+
+LoopGuest *host_loop_join(int loop, const GuestCallbacks *callbacks, void *context) {
+    (void)loop;
+    (void)callbacks;
+    (void)context;
+    return NULL;
+}
+
+void host_loop_leave(LoopGuest *guest) {
+    (void)guest;
 }
 
 /* ---- A shell cannot suspend a job, and child.c ends the program with this process ---- */
