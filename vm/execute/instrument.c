@@ -35,16 +35,17 @@ static void plan_position_saving(void *context, int from, int to) {
     }
 }
 
-static void plan_effects(RecordPlan *plan, Instruction instruction) {
+static void plan_effects(RecordPlan *plan, Instruction instruction, bool is_vararg) {
     Opcode opcode = instruction_opcode(instruction);
     if (!(plan->flags & PLAN_LINE)) {
         plan->flags &= ~PLAN_AMBIGUOUS;
     }
     if (opcode >= OP_TAILCALL && opcode <= OP_RETURN1) {
-        plan->flags |= PLAN_LEAVE;
+        plan->flags |= PLAN_LEAVE | (is_vararg ? PLAN_UNUSUAL : 0);
     } else if (opcode_writes_a(opcode) && instruction_a(instruction) < plan->local_count &&
                (opcode < OP_FORLOOP || opcode > OP_TFORLOOP) && opcode != OP_VARARGPREP) {
-        plan->flags |= PLAN_WRITE;
+        bool writes_several = opcode == OP_LOADNIL && instruction_b(instruction) > 0;
+        plan->flags |= PLAN_WRITE | (writes_several ? PLAN_UNUSUAL : 0);
     }
 }
 
@@ -54,7 +55,8 @@ static void plan_recording(Prototype *prototype) {
         flow_each_edge(prototype, plan_edge, prototype);
     }
     for (int position = 0; position < prototype->instruction_count; position++) {
-        plan_effects(&prototype->plans[position], prototype->instructions[position]);
+        plan_effects(&prototype->plans[position], prototype->instructions[position],
+                     prototype->is_vararg);
     }
     flow_each_edge(prototype, plan_position_saving, prototype);
 }
@@ -73,4 +75,16 @@ void instrument_prototype(const Global *global, Prototype *prototype) {
             arguments_change_at(prototype, position) ? PLAN_ARGUMENTS : 0;
     }
     lower_apply_traps(prototype);
+}
+
+void instrument_run(lua_State *thread, CallFrame *frame, Operation *pc) {
+    const Prototype *prototype = frame_prototype(frame);
+    RecordPlan plan = prototype->plans[pc - prototype->operations];
+    if (UNLIKELY(plan.flags & PLAN_ARGUMENTS) && !(frame->kind.flags & FRAME_ARGUMENTS_KEPT)) {
+        arguments_keep(thread, frame);
+    }
+    if (record_focus(thread)) {
+        journal_reserve(thread->global, record_plan_size(plan));
+        record_operation(thread, frame, pc, plan);
+    }
 }

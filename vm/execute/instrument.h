@@ -12,15 +12,23 @@
 /* Plans anew for whether the state records or keeps arguments, and chooses the handlers again. */
 void instrument_prototype(const Global *global, Prototype *prototype);
 
-ALWAYS_INLINE void instrument_run(lua_State *thread, CallFrame *frame, Operation *pc) {
-    const Prototype *prototype = frame_prototype(frame);
-    RecordPlan plan = prototype->plans[pc - prototype->operations];
-    if (UNLIKELY(plan.flags & PLAN_ARGUMENTS) && !(frame->kind.flags & FRAME_ARGUMENTS_KEPT)) {
-        arguments_keep(thread, frame);
+/* Carries out the plan of the operation at `pc`. */
+void instrument_run(lua_State *thread, CallFrame *frame, Operation *pc);
+
+/* The same for a plan whose flags are known. Gives false if it must be left to instrument_run. */
+ALWAYS_INLINE bool instrument_try(lua_State *thread, CallFrame *frame, Operation *pc,
+                                  uint8_t flags) {
+    RecordPlan plan = {flags, 0, 0};
+    if (flags & (PLAN_SCOPE_END | PLAN_LEAVE)) {
+        const Prototype *prototype = frame_prototype(frame);
+        plan = prototype->plans[pc - prototype->operations];
+        plan.flags = flags;
     }
-    if (record_focus(thread)) {
-        record_operation(thread, frame, pc, plan);
+    if (!record_has_focus(thread) || !journal_has_room(thread->global, record_plan_size(plan))) {
+        return false;
     }
+    record_operation(thread, frame, pc, plan);
+    return true;
 }
 
 #endif

@@ -112,9 +112,10 @@ leave:
 
 #define X(name, flags)                                                \
     handle_##name:                                                    \
-    if (LIKELY(record_focus(thread)))                                 \
-        record_operation(thread, machine.frame, machine.pc, (RecordPlan){flags, 0, 0}); \
-    goto *handlers[machine.pc->plain];
+    if (LIKELY(instrument_try(thread, machine.frame, machine.pc, flags))) { \
+        goto *handlers[machine.pc->plain];                            \
+    }                                                                 \
+    goto instrument;
     RECORDING_HANDLERS(X)
 #undef X
 

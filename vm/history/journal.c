@@ -72,7 +72,8 @@ static JournalChunk *make_room(Global *global, size_t byte_limit) {
 
 Entry *journal_extend(Global *global) {
     Journal *journal = &global->journal;
-    assert(journal->recording && journal->cursor == journal->limit);
+    assert(journal->recording && journal->cursor <= journal->limit);
+    Entry last = journal->cursor[-1];
     uint8_t era = journal->newest->era;
     /* Eras wrap around, so they wait while the oldest ghosts have not been swept. */
     if (journal->era_bytes >= journal->byte_limit / ERA_COUNT &&
@@ -85,6 +86,7 @@ Entry *journal_extend(Global *global) {
         chunk = drop_oldest(global);
     }
     push_chunk(journal, chunk, era);
+    chunk->fence = last;
     return journal->cursor;
 }
 

@@ -24,12 +24,19 @@ ALWAYS_INLINE uint64_t entry_head(EntryKind kind, unsigned tag, uint64_t place) 
     return kind | (uint64_t)tag << 8 | place << 16;
 }
 
-ALWAYS_INLINE void journal_append(Global *global, uint64_t head, Payload content) {
+ALWAYS_INLINE bool journal_has_room(const Global *global, int count) {
+    return LIKELY((uintptr_t)global->journal.cursor + (size_t)count * sizeof(Entry) <=
+                  (uintptr_t)global->journal.limit);
+}
+
+/* Room for `count` entries in a row. Moving the journal's cursor past those written adds them. */
+ALWAYS_INLINE Entry *journal_reserve(Global *global, int count) {
     assert(global->journal.recording && !global->journal.past_thread);
-    Entry *entry = global->journal.cursor;
-    if (UNLIKELY(entry >= global->journal.limit)) {
-        entry = journal_extend(global);
-    }
+    return journal_has_room(global, count) ? global->journal.cursor : journal_extend(global);
+}
+
+ALWAYS_INLINE void journal_append(Global *global, uint64_t head, Payload content) {
+    Entry *entry = journal_reserve(global, 1);
     *entry = (Entry){head, content};
     global->journal.cursor = entry + 1;
 }

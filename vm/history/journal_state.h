@@ -39,7 +39,7 @@ typedef struct JournalChunk {
     size_t kept_bytes; /* The size of what died while it was the newest. */
     bool has_blocks;
     uint8_t era;
-    Entry fence; /* A dummy, so that the entry before the cursor can always be read. */
+    Entry fence; /* A copy, so that the entry before the cursor can always be read. */
     Entry entries[];
 } JournalChunk;
 

@@ -19,18 +19,35 @@ bool record_change_focus(lua_State *thread) {
     return true;
 }
 
-void record_varargs(lua_State *thread, const CallFrame *frame) {
-    record_registers(thread, frame, -1 - frame->vararg_count, -1);
-    journal_append(thread->global, entry_head(ENTRY_VARARGS, 0, 0),
-                   (Payload){.integer = frame->vararg_count});
+void record_registers(lua_State *thread, const CallFrame *frame, int first, int end) {
+    for (int index = first; index < end; index++) {
+        record_slot(thread, frame->base + index);
+    }
+}
+
+static void record_frame_end(lua_State *thread, const CallFrame *frame, int local_count) {
+    Global *global = thread->global;
+    if (frame_is_lua(frame) && frame_prototype(frame)->is_vararg) {
+        record_registers(thread, frame, -1 - frame->vararg_count, -1);
+        journal_append(global, entry_head(ENTRY_VARARGS, 0, 0),
+                       (Payload){.integer = frame->vararg_count});
+    }
+    Entry *entry = journal_reserve(global, local_count + 2);
+    entry = write_slots(entry, thread, frame->base - 1, local_count + 1);
+    global->journal.cursor = write_frame_end(entry, thread, frame);
+}
+
+void record_unusual_effects(lua_State *thread, const CallFrame *frame, RecordPlan plan) {
+    if (plan.flags & PLAN_LEAVE) {
+        record_frame_end(thread, frame, plan.local_count);
+    } else {
+        assert(frame->pc->plain == HANDLER_load_nils);
+        record_registers(thread, frame, frame->pc->a + 1, frame->pc->a + 1 + frame->pc->b);
+    }
 }
 
 void record_any_frame_end(lua_State *thread, const CallFrame *frame) {
-    const Prototype *prototype = frame_is_lua(frame) ? frame_prototype(frame) : NULL;
-    if (prototype && prototype->is_vararg) {
-        record_varargs(thread, frame);
-    }
-    record_frame_end(thread, frame, prototype ? prototype->frame_size : 0);
+    record_frame_end(thread, frame, frame_is_lua(frame) ? frame_prototype(frame)->frame_size : 0);
 }
 
 void record_upvalue_close(lua_State *thread, const Upvalue *upvalue) {

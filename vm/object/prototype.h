@@ -43,6 +43,7 @@ enum {
     PLAN_WRITE = 1 << 4,     /* It assigns to a local. */
     PLAN_LEAVE = 1 << 5,     /* It ends the frame. */
     PLAN_ARGUMENTS = 1 << 6, /* It may change a parameter. */
+    PLAN_UNUSUAL = 1 << 7,   /* It assigns to several locals, or ends a frame that has varargs. */
 };
 
 typedef struct RecordPlan {
