@@ -7,8 +7,10 @@
 
 enum {
     SMALLEST_SET = 64,
-    /* Up to this size the set stays in the processor's cache, and may be fuller. */
-    LARGEST_DENSE_SET = 256,
+    /* The set is kept at most half full. But while it is small enough for the processor's cache,
+     * longer searches cost little, and its size counts for more in the state's. */
+    LARGEST_SEVEN_EIGHTHS_FULL = 256,
+    LARGEST_THREE_QUARTERS_FULL = 8192,
 };
 
 #define HASH_IS_SET 0x80000000U
@@ -118,11 +120,18 @@ ALWAYS_INLINE String *string_allocate(lua_State *thread, Tag tag, size_t length,
     return string;
 }
 
+ALWAYS_INLINE bool set_is_full(const StringSet *set) {
+    if (LIKELY(set->count <= set->mask / 2)) {
+        return false;
+    }
+    return set->mask >= LARGEST_THREE_QUARTERS_FULL ||
+           set->count > set->mask / 8 * (set->mask < LARGEST_SEVEN_EIGHTHS_FULL ? 7 : 6);
+}
+
 static NEVER_INLINE String *intern_new(lua_State *thread, const char *bytes, size_t length,
                                        uint32_t hash) {
     StringSet *set = &thread->global->short_strings;
-    if (UNLIKELY(set->count > set->mask / 2 &&
-                 (set->mask >= LARGEST_DENSE_SET || set->count > set->mask / 8 * 7))) {
+    if (UNLIKELY(set_is_full(set))) {
         set_grow(thread, 2 * (set->mask + (size_t)1));
     }
     String *string = string_allocate(thread, TAG_SHORT_STRING, length, hash);
