@@ -30,7 +30,7 @@ ProbeCode *probe_code_child(const ProbeCode *code, int index) {
 
 ProbeInstruction probe_instruction(const ProbeCode *code, int position) {
     Opcode opcode = instruction_opcode(code->instructions[position]);
-    unsigned mark = code->marks ? code->marks[position] : 0;
+    unsigned mark = prototype_mark(code, position);
     bool is_call = opcode == OP_CALL || opcode == OP_TAILCALL || opcode == OP_TFORCALL;
     return (ProbeInstruction){
         .line = code->lines && !flow_is_second_half(code, position) ? prototype_line(code, position)

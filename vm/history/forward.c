@@ -94,11 +94,8 @@ bool probe_adopt_lines(lua_State *thread, ProbeCode *code) {
     size_t count = (size_t)code->instruction_count;
     if (!successor || successor->instruction_count != code->instruction_count ||
         memcmp(code->instructions, successor->instructions, count * sizeof(Instruction)) != 0 ||
-        !prototype_copy_lines(code, successor)) {
+        !prototype_copy_places(code, successor)) {
         return false;
-    }
-    if (code->marks) {
-        memcpy(code->marks, successor->marks, count * sizeof *code->marks);
     }
     instrument_prototype(thread->global, code);
     return true;

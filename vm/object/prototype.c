@@ -40,42 +40,55 @@ static void *carve(char **cursor, int count, size_t size) {
     return array;
 }
 
-/* Moves an array of the image there, so that a huge function is never in memory twice. */
-static void *carve_from(char **cursor, int count, size_t size, Arena *arena, void *source) {
-    if (!source) {
-        return NULL;
-    }
-    void *array = memcpy(carve(cursor, count, size), source, (size_t)count * size);
-    arena_free(arena, source, (size_t)count * size);
-    return array;
-}
+/* A narrow mark has this in the place of MARK_STARTS_STATEMENT, and its column below. */
+enum {
+    NARROW_STARTS_STATEMENT = 0x8000
+};
 
-static bool has_near_lines(const FunctionImage *image) {
+static bool has_narrow_places(const FunctionImage *image) {
     for (int position = 0; image->lines && position < image->instruction_count; position++) {
-        if ((unsigned)(image->lines[position] - image->first_line) > UINT8_MAX) {
+        if ((unsigned)(image->lines[position] - image->first_line) > UINT8_MAX ||
+            (image->marks && (image->marks[position] & MARK_COLUMN) >= NARROW_STARTS_STATEMENT)) {
             return false;
         }
     }
     return image->lines != NULL;
 }
 
-static void *carve_near_lines(char **cursor, Arena *arena, const FunctionImage *image) {
-    uint8_t *lines = carve(cursor, image->instruction_count, sizeof *lines);
-    for (int position = 0; position < image->instruction_count; position++) {
-        lines[position] = (uint8_t)(image->lines[position] - image->first_line);
+static void set_place(Prototype *prototype, int position, int line, uint32_t mark) {
+    if (!prototype->has_narrow_places) {
+        ((int *)prototype->lines)[position] = line;
+        if (prototype->marks) {
+            ((uint32_t *)prototype->marks)[position] = mark;
+        }
+        return;
     }
-    arena_free(arena, image->lines, (size_t)image->instruction_count * sizeof(int));
-    return lines;
+    ((uint8_t *)prototype->lines)[position] = (uint8_t)(line - prototype->first_line);
+    if (prototype->marks) {
+        uint32_t flag = mark & MARK_STARTS_STATEMENT ? NARROW_STARTS_STATEMENT : 0;
+        ((uint16_t *)prototype->marks)[position] = (uint16_t)((mark & MARK_COLUMN) | flag);
+    }
 }
 
-/* The arrays go from the widest alignment to the narrowest. */
+uint32_t prototype_mark(const Prototype *prototype, int position) {
+    if (!prototype->marks || !prototype->has_narrow_places) {
+        return prototype->marks ? ((const uint32_t *)prototype->marks)[position] : 0;
+    }
+    uint32_t mark = ((const uint16_t *)prototype->marks)[position];
+    return mark % NARROW_STARTS_STATEMENT |
+           (mark & NARROW_STARTS_STATEMENT ? MARK_STARTS_STATEMENT : 0);
+}
+
+/* The arrays go from the widest alignment to the narrowest. Each of the image's is freed once it is
+ * copied, so that a huge function is in memory twice only briefly. */
 static void allocate_arrays(lua_State *thread, Prototype *prototype, Arena *arena,
                             const FunctionImage *image) {
     int count = image->instruction_count;
-    bool is_near = has_near_lines(image);
-    size_t line_size = is_near ? sizeof(uint8_t) : sizeof(int);
+    bool is_narrow = prototype->has_narrow_places = has_narrow_places(image);
+    size_t line_size = is_narrow ? sizeof(uint8_t) : sizeof(int);
+    size_t mark_size = is_narrow ? sizeof(uint16_t) : sizeof(uint32_t);
     size_t per_instruction = sizeof(Instruction) + (image->lines ? line_size : 0) +
-                             (image->marks ? sizeof(uint32_t) : 0) + sizeof(uint8_t);
+                             (image->marks ? mark_size : 0) + sizeof(uint8_t);
     size_t size = (size_t)image->constant_count * sizeof(Value) +
                   (size_t)image->child_count * sizeof(Prototype *) +
                   (size_t)image->local_count * sizeof(Local) +
@@ -87,16 +100,20 @@ static void allocate_arrays(lua_State *thread, Prototype *prototype, Arena *aren
     prototype->children = carve(&cursor, image->child_count, sizeof(Prototype *));
     prototype->locals = carve(&cursor, image->local_count, sizeof(Local));
     prototype->upvalues = carve(&cursor, image->upvalue_count, sizeof(UpvalueSource));
-    prototype->instructions =
-        carve_from(&cursor, count, sizeof(Instruction), arena, image->instructions);
-    prototype->lines =
-        is_near ? NULL : carve_from(&cursor, count, sizeof(int), arena, image->lines);
-    prototype->marks = carve_from(&cursor, count, sizeof(uint32_t), arena, image->marks);
-    if (is_near) {
-        prototype->lines = carve_near_lines(&cursor, arena, image);
-        prototype->has_near_lines = true;
-    }
+    prototype->instructions = carve(&cursor, count, sizeof(Instruction));
+    prototype->marks = image->marks ? carve(&cursor, count, mark_size) : NULL;
+    prototype->lines = image->lines ? carve(&cursor, count, line_size) : NULL;
     prototype->traps = memset(cursor, 0, (size_t)count);
+
+    memcpy(prototype->instructions, image->instructions, (size_t)count * sizeof(Instruction));
+    arena_free(arena, image->instructions, (size_t)count * sizeof(Instruction));
+    assert(image->lines || !image->marks);
+    for (int position = 0; image->lines && position < count; position++) {
+        set_place(prototype, position, image->lines[position],
+                  image->marks ? image->marks[position] : 0);
+    }
+    arena_free(arena, image->lines, image->lines ? (size_t)count * sizeof *image->lines : 0);
+    arena_free(arena, image->marks, image->marks ? (size_t)count * sizeof *image->marks : 0);
 }
 
 static Prototype *new_empty(lua_State *thread, const FunctionImage *image) {
@@ -167,21 +184,18 @@ void prototype_release(Global *global, Prototype *prototype) {
     heap_free_exact_block(&global->heap, prototype->constants, prototype->block_size);
 }
 
-bool prototype_copy_lines(Prototype *prototype, const Prototype *source) {
+bool prototype_copy_places(Prototype *prototype, const Prototype *source) {
     assert(prototype->instruction_count == source->instruction_count);
     if (!prototype->lines || !source->lines ||
-        (prototype->has_near_lines && !source->has_near_lines)) {
+        (prototype->has_narrow_places && !source->has_narrow_places)) {
         return false;
-    }
-    if (prototype->has_near_lines) {
-        memcpy(prototype->lines, source->lines, (size_t)source->instruction_count);
-    } else {
-        for (int position = 0; position < source->instruction_count; position++) {
-            ((int *)prototype->lines)[position] = prototype_line(source, position);
-        }
     }
     prototype->first_line = source->first_line;
     prototype->last_line = source->last_line;
+    for (int position = 0; position < source->instruction_count; position++) {
+        set_place(prototype, position, prototype_line(source, position),
+                  prototype_mark(source, position));
+    }
     return true;
 }
 

@@ -75,11 +75,13 @@ struct Prototype {
     Local *locals;
     UpvalueSource *upvalues;
     Instruction *instructions;
-    void *lines;     /* NULL when stripped. Read them with prototype_line. */
-    uint32_t *marks; /* As in a FunctionImage. */
+    void *lines; /* NULL when stripped. Read them with prototype_line. */
+    void *marks; /* NULL in a binary chunk. Read them with prototype_mark. */
     uint8_t *traps;
     size_t block_size : 63;
-    bool has_near_lines : 1; /* Each line is a byte above `first_line`, and not an int. */
+    /* Each line is a byte above `first_line`, and each mark has 16 bits. Otherwise both are as in a
+     * FunctionImage. */
+    bool has_narrow_places : 1;
     int constant_count;
     int child_count;
     int local_count;
@@ -109,14 +111,18 @@ void prototype_release(Global *global, Prototype *prototype);
 /* -1 when stripped. */
 ALWAYS_INLINE int prototype_line(const Prototype *prototype, int position) {
     assert(position >= 0 && position < prototype->instruction_count);
-    if (prototype->has_near_lines) {
+    if (prototype->has_narrow_places) {
         return prototype->first_line + ((const uint8_t *)prototype->lines)[position];
     }
     return prototype->lines ? ((const int *)prototype->lines)[position] : -1;
 }
 
-/* Takes the lines of a prototype with the same instructions, or says that they do not fit. */
-bool prototype_copy_lines(Prototype *prototype, const Prototype *source);
+/* As in a FunctionImage, or 0 if there are none. */
+uint32_t prototype_mark(const Prototype *prototype, int position);
+
+/* Takes the lines and marks of a prototype with the same instructions, or says that they do not
+ * fit. */
+bool prototype_copy_places(Prototype *prototype, const Prototype *source);
 
 /* The local in a register at a position, and its name; or NULL. */
 const Local *prototype_local(const Prototype *prototype, int index, int position);

@@ -57,7 +57,7 @@ static bool describe_arrays(Arena *arena, const Prototype *prototype, FunctionIm
 }
 
 static bool describe_lines(Arena *arena, const Prototype *prototype, FunctionImage *image) {
-    if (!prototype->has_near_lines) {
+    if (!prototype->has_narrow_places) {
         image->lines = prototype->lines;
         return true;
     }
