@@ -16,8 +16,9 @@ SHARED_WITH_GATES GateKeeper opcode_gate_keeper;
 
 __attribute__((visibility("hidden"))) extern char opcode_gate_closed[], opcode_gate_filtered[];
 
-/* The table is in r14, the position in rbx and the opcode in rbp. Of the registers that a call may
- * change, only rax, rcx and rdx are in use. The stack is aligned for a call, and stays so. */
+/* The table is in r14, the position in rbx, the opcode in rbp and the base in rdx. Of the registers
+ * that a call may change, only rax, rcx and rdx are in use. The stack is aligned for a call, and
+ * stays so. */
 __asm__(".pushsection .text\n"
         ".p2align 5\n"
         ".globl opcode_gate_filtered, opcode_gate_closed\n"
@@ -38,6 +39,7 @@ __asm__(".pushsection .text\n"
         "    pushq %rdx\n"
         "    movq %r14, %rdi\n"
         "    movq %rbx, %rsi\n"
+        "    movq %rdx, %rcx\n"
         "    movl %ebp, %edx\n"
         "    call *opcode_gate_keeper(%rip)\n"
         "    movq %rax, %r11\n"

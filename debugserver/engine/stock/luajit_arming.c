@@ -106,6 +106,9 @@ static void attach(LuaJitTraps *traps, lua_State *thread) {
 }
 
 static void detach(LuaJitTraps *traps, lua_State *thread) {
+    if (traps->has_compiled_code) {
+        compiler_flush(traps, thread); /* It has kept locals that nobody needs now. */
+    }
     compiler_detach(traps, thread);
     unwrap_allocator(traps, thread);
     word_map_free(&traps->origins);
@@ -414,6 +417,7 @@ void luajit_traps_apply(Engine *engine) {
 }
 
 void luajit_traps_notice_hook(Engine *engine) {
+    gates_watch_native_calls(engine->luajit_traps);
     compiler_lower_barriers(engine->luajit_traps, engine->base.spare_thread);
 }
 
@@ -535,7 +539,10 @@ void luajit_traps_open(Engine *engine) {
 /* Finalizers that are still to run find no gate. */
 void luajit_traps_close(Engine *engine, lua_State *thread) {
     LuaJitTraps *traps = engine->luajit_traps;
-    compiler_lower_barriers(traps, thread);
+    if (traps->is_attached) {
+        compiler_lower_barriers(traps, thread);
+        compiler_detach(traps, thread);
+    }
     for (size_t index = 0; index < traps->armed.count; index++) {
         remove_sites(traps, traps->armed.items[index], false);
     }

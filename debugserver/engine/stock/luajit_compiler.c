@@ -99,6 +99,7 @@ static int handle_record(lua_State *thread) {
         return pass_on(thread);
     }
     locals_remove_disguises(traps);
+    gates_watch_native_calls(traps);
     uint32_t *instruction = find_instruction(thread, RECORDED_FUNCTION_INDEX);
     lua_pushvalue(thread, RECORDED_FUNCTION_INDEX);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &recorded_key);
@@ -115,6 +116,7 @@ static void start_recording(LuaJitTraps *traps, lua_State *thread) {
     traps->recording_start = find_instruction(thread, STARTING_FUNCTION_INDEX);
     traps->is_recording = traps->has_barriers = true;
     traps_visit_sites(traps, thread, raise_barrier);
+    gates_watch_native_calls(traps);
     traps->is_recording_refused =
         traps->engine->is_muted || traps->quick_flush_count >= QUICK_FLUSH_LIMIT;
     if (traps->is_recording_refused) {
@@ -124,6 +126,7 @@ static void start_recording(LuaJitTraps *traps, lua_State *thread) {
 
 static void end_recording(LuaJitTraps *traps, lua_State *thread, bool has_succeeded) {
     traps->is_recording = false;
+    gates_unwatch_native_calls(traps);
     compiler_lower_barriers(traps, thread);
     release_recorded_function(thread);
     traps->has_compiled_code |= has_succeeded;
@@ -136,7 +139,11 @@ static void end_recording(LuaJitTraps *traps, lua_State *thread, bool has_succee
 static int handle_trace(lua_State *thread) {
     LuaJitTraps *traps = attached_traps(thread);
     const char *action = lua_tostring(thread, ACTION_INDEX);
-    if (!traps || !action || strcmp(action, "flush") == 0) {
+    if (!traps || !action) {
+        return pass_on(thread);
+    }
+    if (strcmp(action, "flush") == 0) {
+        end_recording(traps, thread, false); /* One that was failing is never reported. */
         return pass_on(thread);
     }
     if (strcmp(action, "start") == 0) {
@@ -189,9 +196,6 @@ void compiler_attach(LuaJitTraps *traps, lua_State *thread) {
 }
 
 void compiler_detach(LuaJitTraps *traps, lua_State *thread) {
-    if (traps->has_compiled_code) {
-        compiler_flush(traps, thread); /* It has kept locals that nobody needs now. */
-    }
     release_recorded_function(thread);
     for (CompilerEvent event = 0; event < COMPILER_EVENT_COUNT; event++) {
         compat_raw_get_field(thread, LUA_REGISTRYINDEX, LUAJIT_HANDLERS_NAME);
@@ -200,6 +204,8 @@ void compiler_detach(LuaJitTraps *traps, lua_State *thread) {
         lua_rawseti(thread, -3, luajit_layout.event_keys[event]);
         lua_pop(thread, 2);
     }
+    traps->is_recording = false;
+    gates_unwatch_native_calls(traps);
 }
 
 /* Without the name of an event, the original removes the handler wherever it finds it. */

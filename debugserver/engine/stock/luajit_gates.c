@@ -16,6 +16,10 @@ enum {
 
 /* ---- The dispatch tables ---- */
 
+static unsigned first_native_opcode(void) {
+    return luajit_layout.instruction_opcode_count + LUA_ENTRY_COUNT;
+}
+
 static bool is_gate(const void *entry) {
     return entry == luajit_layout.gates.closed || entry == luajit_layout.gates.filtered;
 }
@@ -289,11 +293,14 @@ static bool is_wanted(const LuaJitTraps *traps, const Site *site) {
 }
 
 static void *enter_guarded(LuaJitTraps *traps, unsigned opcode);
+static void *enter_native(LuaJitTraps *traps, unsigned opcode, const uint64_t *base);
 
-void *gates_keep(void *table, uint32_t *next, unsigned opcode) {
+void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *base) {
     LuaJitTraps *traps = traps_find(table);
     if (opcode >= luajit_layout.instruction_opcode_count) {
-        return enter_guarded(traps, opcode);
+        return traps->watches_native_calls && opcode >= first_native_opcode()
+                   ? enter_native(traps, opcode, base)
+                   : enter_guarded(traps, opcode);
     }
     uint32_t *instruction = next - 1;
     bool is_muted = atomic_load_explicit(&traps->engine->is_muted, memory_order_relaxed);
@@ -355,4 +362,45 @@ static void *enter_guarded(LuaJitTraps *traps, unsigned opcode) {
     unsigned entry = opcode - luajit_layout.instruction_opcode_count;
     return luajit_layout
         .handlers[entry < LUA_ENTRY_COUNT ? opcode - entry % ENTRY_FORM_COUNT + 1 : opcode];
+}
+
+/* ---- C functions during a recording ---- */
+
+/* LuaJIT rewrites these entries just after it has reported the start, so this is called again. */
+void gates_watch_native_calls(LuaJitTraps *traps) {
+    void *closed = luajit_layout.gates.closed;
+    if (!traps->is_recording || traps->active[luajit_layout.opcode_count - 1] == closed) {
+        return;
+    }
+    for (unsigned opcode = first_native_opcode(); opcode < luajit_layout.opcode_count; opcode++) {
+        void *entry = traps->active[opcode];
+        traps->displaced[opcode] = entry == closed ? luajit_layout.handlers[opcode] : entry;
+        traps->active[opcode] = closed;
+    }
+    traps->watches_native_calls = true;
+}
+
+void gates_unwatch_native_calls(LuaJitTraps *traps) {
+    for (unsigned opcode = first_native_opcode();
+         traps->watches_native_calls && opcode < luajit_layout.opcode_count; opcode++) {
+        if (traps->active[opcode] == luajit_layout.gates.closed) {
+            traps->active[opcode] = traps->displaced[opcode];
+        }
+    }
+    traps->watches_native_calls = false;
+}
+
+/* To report a failed recording to a handler, LuaJIT looks for the nearest Lua function, and older
+ * releases crash if the coroutine has none. So the compiler does not see such a call, and its
+ * recording fails at the next Lua instruction. A muted engine has lowered the barriers already. */
+static void *enter_native(LuaJitTraps *traps, unsigned opcode, const uint64_t *base) {
+    if ((traps_hook_flags(traps) & HOOK_INTERNAL_BITS) || layout_has_lua_caller(base)) {
+        return traps->displaced[opcode];
+    }
+    gates_set_hook_again(traps, 0);
+    traps->has_interfered = true;
+    if (!traps->engine->is_muted) {
+        compiler_lower_barriers(traps, traps->engine->base.spare_thread);
+    }
+    return luajit_layout.handlers[opcode];
 }

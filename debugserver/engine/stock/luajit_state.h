@@ -42,6 +42,7 @@ struct LuaJitTraps {
     /* luajit_gates.c */
     bool is_gated[OPCODE_LIMIT];
     void *displaced[OPCODE_LIMIT];
+    bool watches_native_calls;
     WordMap origins;      /* The site that a frame has just left, by coroutine and frame. */
     uint32_t *tripped;    /* The instruction for which the hook is set, */
     SavedHook saved_hook; /* and what that has displaced. */
@@ -71,6 +72,8 @@ struct LuaJitTraps {
 
 enum {
     HOOK_EVENT_BITS = LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT,
+    /* A finalizer or a handler of jit.attach is running, and nothing is recorded. */
+    HOOK_INTERNAL_BITS = 3 << 5,
 };
 
 static inline unsigned traps_hook_flags(const LuaJitTraps *traps) {
@@ -98,10 +101,14 @@ void traps_notice_first_call(LuaJitTraps *traps, const uint32_t *instruction);
 
 /* ---- luajit_gates.c ---- */
 
-void *gates_keep(void *table, uint32_t *next, unsigned opcode);
+void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *base);
 
 /* Makes the dispatch tables follow `is_gated` and `is_review_due`. */
 void gates_refresh(LuaJitTraps *traps);
+
+/* From the start of a recording to its end: closes the gates of all C functions, and opens them. */
+void gates_watch_native_calls(LuaJitTraps *traps);
+void gates_unwatch_native_calls(LuaJitTraps *traps);
 
 /* Sets the hook that is there, with `more_events`. That ends any recording. */
 void gates_set_hook_again(LuaJitTraps *traps, int more_events);

@@ -34,6 +34,7 @@ static struct {
     unsigned empty_frees;
     const char *subject; /* What is being proved. */
     const uint32_t *watched;
+    const uint64_t *base;
     unsigned gate_visits;
     unsigned hook_calls;
 } scratch;
@@ -45,6 +46,23 @@ void layout_limit_penalty(HookWords words, const uint32_t *start, uint16_t limit
             penalties[index].value = limit;
         }
     }
+}
+
+/* Below a frame's base are its link and its function. A link is the address to which a Lua caller
+ * returns, or else the distance to the frame below, with a kind in its lowest bits. */
+bool layout_has_lua_caller(const uint64_t *base) {
+    const uint64_t function_type = ~(uint64_t)luajit_layout.function_tag << OBJECT_ADDRESS_BITS;
+    while (base[-1] % sizeof(uint32_t) != 0) {
+        base -= base[-1] / sizeof *base;
+        uint64_t address = base[-2] ^ function_type;
+        if (address >> OBJECT_ADDRESS_BITS != 0) {
+            return false;
+        }
+        if (((const ObjectHeader *)(uintptr_t)address)->builtin_number == 0) {
+            break;
+        }
+    }
+    return true;
 }
 
 static void *allocate_scratch(void *data, void *block, size_t old_size, size_t new_size) {
@@ -117,7 +135,7 @@ static void learn_tables(void) {
             count++;
         }
     }
-    require(count >= FEWEST_OPCODES && count + ENTRY_OPCODE_COUNT <= OPCODE_LIMIT);
+    require(count >= FEWEST_OPCODES);
     luajit_layout.hook_entry = block[active];
     lua_sethook(scratch.thread, NULL, 0, 0);
 
@@ -126,7 +144,16 @@ static void learn_tables(void) {
         plain++;
     }
     require(plain + count <= size && plain >= active + count + ENTRY_OPCODE_COUNT);
-    memcpy(luajit_layout.handlers, &before[active], (count + ENTRY_OPCODE_COUNT) * sizeof *block);
+    require(plain - active <= OPCODE_LIMIT);
+
+    /* A call hook does the same to the rest of the active table. */
+    lua_sethook(scratch.thread, count_hook_call, LUA_MASKCALL, 0);
+    for (size_t entry = active + count; entry < plain; entry++) {
+        require(block[entry] == block[active + count] && block[entry] != before[entry]);
+    }
+    lua_sethook(scratch.thread, NULL, 0, 0);
+    memcpy(luajit_layout.handlers, &before[active], (plain - active) * sizeof *block);
+    luajit_layout.opcode_count = (unsigned)(plain - active);
     luajit_layout.instruction_opcode_count = (unsigned)count;
     luajit_layout.active_offset = (char *)&block[active] - (char *)scratch.words.hook;
     luajit_layout.plain_offset = (char *)&block[plain] - (char *)scratch.words.hook;
@@ -253,11 +280,28 @@ static void learn_closures(void) {
             layout_top_object(thread) == closure->older->older);
 }
 
+static int check_callers(lua_State *thread) {
+    lua_Debug caller;
+    bool has_lua_caller = lua_getstack(thread, 2, &caller);
+    lua_settop(thread, 0);
+    require(layout_has_lua_caller(layout_top_slot(thread) + 1) == has_lua_caller);
+    return 0;
+}
+
+static void prove_frames(void) {
+    lua_pushcfunction(scratch.thread, check_callers);
+    run_top();
+    load("assert(pcall(...))");
+    lua_insert(scratch.thread, -2);
+    lua_call(scratch.thread, 1, 0);
+}
+
 static void learn_objects(void) {
     scratch.subject = "its objects";
     learn_stack();
     prove_colors();
     learn_closures();
+    prove_frames();
 }
 
 /* ---- Opcodes ---- */
@@ -394,9 +438,10 @@ static void learn_penalties(void) {
 /* ---- The gates ---- */
 
 /* It goes to the hook at the first visit, and to the handler at the second. */
-static void *keep_sample_gate(void *table, uint32_t *next, unsigned opcode) {
+static void *keep_sample_gate(void *table, uint32_t *next, unsigned opcode, const uint64_t *base) {
     bool is_right = table == layout_table_at(scratch.words, luajit_layout.active_offset) &&
-                    next == scratch.watched + 1 && opcode == layout_opcode(*scratch.watched);
+                    next == scratch.watched + 1 && opcode == layout_opcode(*scratch.watched) &&
+                    base == scratch.base;
     if (is_right && ++scratch.gate_visits % 2 == 1) {
         *scratch.words.hook = count_hook_call;
         *scratch.words.mask |= LUA_MASKCOUNT;
@@ -412,6 +457,7 @@ static void pass_gate(void *gate, unsigned expected_hook_calls) {
     layout_table_at(scratch.words, luajit_layout.active_offset)[opcode] = gate;
     layout_table_at(scratch.words, luajit_layout.plain_offset)[opcode] = gate;
     lua_pushvalue(scratch.thread, -1);
+    scratch.base = layout_top_slot(scratch.thread) + 4; /* A vararg function has two frames. */
     bool is_right =
         lua_pcall(scratch.thread, 0, 1, 0) == LUA_OK && lua_tonumber(scratch.thread, -1) == 0.5 &&
         scratch.hook_calls == expected_hook_calls && scratch.gate_visits == 2 * expected_hook_calls;

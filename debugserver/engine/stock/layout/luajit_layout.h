@@ -53,6 +53,7 @@ typedef struct LuaJitLayout {
     unsigned char kinds[OPCODE_LIMIT];
     unsigned char opcodes[OP_KIND_COUNT]; /* One of each kind. */
     unsigned instruction_opcode_count;
+    unsigned opcode_count; /* With those that start a function. Each built-in one has its own. */
 
     /* The interpreter dispatches through the active table. LuaJIT fills that from the plain one,
      * unless a hook or the compiler must see each instruction first. These offsets count from the
@@ -169,6 +170,9 @@ static inline uint32_t **layout_closure_bytecode(ObjectHeader *closure) {
 static inline lua_CFunction *layout_closure_function(ObjectHeader *closure) {
     return (lua_CFunction *)((char *)closure + luajit_layout.function_offset);
 }
+
+/* Whether a Lua function is anywhere below the frame that starts at `base`. */
+bool layout_has_lua_caller(const uint64_t *base);
 
 /* Position 0 of the bytecode is the function's start, which a dump leaves out. */
 static inline uint32_t *layout_bytecode(ObjectHeader *prototype) {

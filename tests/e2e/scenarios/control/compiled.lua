@@ -111,6 +111,42 @@ test("compiled callers keep the locals that they no longer use", function(t)
     check.like(session:shown("Locals", 5), { index = "5000", halved = "2500" })
 end)
 
+test("a recording can fail in a coroutine that has no Lua function left", function(t)
+    local session, program = t:debug([[
+        local function tail_call(number) return math.floor(number) end
+        local function protected(number) return pcall(math.floor, number) end
+        local total = 0 -- @start
+        for index = 1, 3000 do
+            total = total + coroutine.wrap(tail_call)(index)
+            total = total + select(2, coroutine.wrap(protected)(1))
+        end
+        print(total)
+    ]], "start")
+    session:continue()
+    check.equal(program:finish(), "4504500\n")
+end)
+
+test("breakpoints can change at any moment of a recording", function(t)
+    local program = t:launch([[
+        local function add(total, index)
+            return total + index -- @add
+        end
+        repeat
+            jit.flush()
+            local total = 0
+            for index = 1, 200 do total = add(total, index) end
+            assert(total == 20100) -- @check
+        until io.open("done")
+    ]])
+    local session = program:attach():start()
+    for round = 1, 100 do
+        local line = t:line(round % 2 == 0 and "add" or "check")
+        session:set_breakpoints(program.path, { { line = line, condition = "total < 0" } })
+    end
+    t:write("done", "")
+    program:finish()
+end)
+
 test("a hot breakpoint leaves no mark on the code once it is removed", function(t)
     local session, program = t:debug(with_prelude([[
         local items = { 1, 2, 3, name = 4 }
