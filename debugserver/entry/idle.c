@@ -72,12 +72,16 @@ static int forget_global_request(lua_State *thread) {
     return 0;
 }
 
-/* The main coroutine still points to the last request that it ran for, which has been freed. */
+/* The main coroutine still points to the last request that it ran for, which has been freed. But
+ * after a first `listen` inside a request, that request's coroutine stands for it, and may be
+ * waiting. */
 static void serve_in_nginx(void *context) {
     const Idle *idle = context;
     const Debuggee *debuggee = state_debuggee(idle->target->state);
-    compat_clear_host_context(debuggee->main_thread);
-    run_protected(debuggee->spare_thread, forget_global_request, NULL);
+    if (lua_status(debuggee->main_thread) == LUA_OK) {
+        compat_clear_host_context(debuggee->main_thread);
+        run_protected(debuggee->spare_thread, forget_global_request, NULL);
+    }
     module_inject(debuggee->main_thread, EVENT_POLL);
 }
 

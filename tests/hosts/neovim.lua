@@ -94,6 +94,27 @@ harness.test("a breakpoint, a step, a reload and an error", { only = "luajit" },
     neovim.stderr:expect("index local 'account'")
 end)
 
+harness.test("errors of its API, of assert and of the stack stop", { only = "luajit" }, function(t)
+    t:write("errors.lua", [[
+        local function descend() return 1 + descend() end -- @overflow
+        for _, action in ipairs({
+            function() vim.api.nvim_buf_line_count(99) end, -- @api
+            function() vim.split(1) end, -- @library
+            function() assert(nil, "text") end, -- @assert
+            descend,
+            function() vim.cmd("quit") end,
+        }) do
+            vim.schedule(action)
+        end
+    ]])
+    local neovim, session = start(t, true, "luafile errors.lua")
+    for _, mark in ipairs({ "api", "library", "assert", "overflow" }) do
+        session:stopped_at(mark, "exception")
+        session:continue()
+    end
+    neovim:finish()
+end)
+
 harness.test("it answers with no key press", { only = "luajit" }, function(t)
     local _, session = start_greeter(t)
     check.equal(session:evaluate("vim.in_fast_event()"), false)

@@ -10,7 +10,9 @@
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/standalone.h"
+#include "platform/call_sites.h"
 #include "platform/environment.h"
+#include "platform/host.h"
 
 enum {
     /* Above the events and the flag of a running hook, LuaJIT's mask has those of finalizers and of
@@ -197,7 +199,7 @@ Protection engine_protection(const Engine *engine, lua_State *thread) {
 /* ---- The proof ---- */
 
 #if LUA_VERSION_NUM == 501
-extern int luaopen_jit(lua_State *thread) __attribute__((weak));
+extern int luaopen_jit(lua_State *thread) HOST_OPTIONAL;
 #endif
 
 /* A host may have left a library out, or changed what luaL_openlibs opens. */
@@ -253,7 +255,9 @@ static int prove_on_scratch(lua_State *scratch) {
 static void prove(void) {
     const char *choice = environment_get("MOONSTEP_ERRORS");
     bool is_allowed = !choice || strcmp(choice, "off") != 0;
-    lua_State *scratch = is_allowed && luaL_newstate ? luaL_newstate() : NULL;
+    const void *site;
+    bool is_possible = call_sites_trace(&site, 1) > 0 && HOST_HAS(luaL_newstate, "luaL_newstate");
+    lua_State *scratch = is_allowed && is_possible ? luaL_newstate() : NULL;
     if (scratch) {
         compat_protect(scratch, prove_on_scratch, NULL);
         lua_close(scratch);

@@ -116,5 +116,6 @@ test("a breakpoint, a step, a reload and an error", ON_ITS_LUA, function(t)
     end
     greet("warm"):expect("hello warm")
     local api = "core.get_info().Name == 'HAProxy'"
-    hosts.exercise(t, session, { greet = greet, api = api, filter = "host" }):expect("^HTTP/%S+ 500")
+    local failed = hosts.exercise(t, session, { greet = greet, api = api, filter = "host" })
+    failed:expect("^HTTP/%S+ 500")
 end)

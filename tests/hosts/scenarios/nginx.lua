@@ -209,3 +209,22 @@ for place, listeners in pairs({ worker = { "", LISTEN }, master = { LISTEN, "" }
         check.lacks(select(2, nginx:finish()), "[alert]")
     end)
 end
+
+test("a request that starts the server is left whole while idle", { only = "luajit" }, function(t)
+    local nginx = start(t, "", "", 1)
+    t:write("handler.lua", [[
+        return { respond = function()
+            assert(require("moonstep").listen({ port = 0 }))
+            local release = require("ngx.semaphore").new()
+            package.loaded.release = release
+            release:wait(60)
+            ngx.print(ngx.var.args)
+        end }
+    ]])
+    t:write("subject.lua", "return { greet = function() package.loaded.release:post() end }")
+    local response = hosts.get(t, nginx, "/?waiting")
+    local session = hosts.attach(t, nginx):start()
+    check.equal(session:evaluate("type(package.loaded.release)"), "table")
+    hosts.get(t, nginx, "/greet?")
+    check.matches(response:all(), "waiting$")
+end)

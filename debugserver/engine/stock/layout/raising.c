@@ -10,8 +10,9 @@ enum {
     SITE_LIMIT = 32,
 };
 
-/* The first two reach Lua's function by different ways in every version. */
-static const char ordinary_errors[] = "local try = ...\n"
+/* The first two reach Lua's function by different ways in every version. The compiler may have
+ * copied lua_error into each library function that uses it. */
+static const char ordinary_errors[] = "local try, raise_from_c = ...\n"
                                       "try(error, {})\n"
                                       "try(function(a) return a + 1 end)\n"
                                       "try(function(a) return a < 1 end)\n"
@@ -20,8 +21,17 @@ static const char ordinary_errors[] = "local try = ...\n"
                                       "try(function(a) a() end)\n"
                                       "try(function(a) for _ = a, 1 do end end)\n"
                                       "try(function(a) return { [a] = 1 } end)\n"
+                                      "try(error, 'text')\n"
                                       "try(assert, false)\n"
-                                      "try(setmetatable, 1)\n";
+                                      "try(assert, false, 'text')\n"
+                                      "try(assert, false, {})\n"
+                                      "try(setmetatable, 1)\n"
+                                      "try(dofile, '')\n"
+                                      "try(coroutine.wrap(function() error('text') end))\n"
+                                      "try(coroutine.wrap(function() error({}) end))\n"
+                                      "try(raise_from_c, {})\n"
+                                      "try(raise_from_c, 'text')\n"
+                                      "try(raise_from_c)\n";
 
 /* LuaJIT has ways of its own for a stack overflow, and for an error that has left compiled code. */
 static const char luajit_errors[] =
@@ -131,12 +141,18 @@ static void ignore_error(lua_State *thread) {
     (void)thread;
 }
 
+static int raise_from_c(lua_State *thread) {
+    luaL_checkany(thread, 1);
+    return lua_isstring(thread, 1) ? luaL_error(thread, "text") : lua_error(thread);
+}
+
 static bool provoke(const char *errors, lua_CFunction attempt) {
     if (compat_load_text(study.scratch, errors, strlen(errors), "=errors") != LUA_OK) {
         return false;
     }
     lua_pushcfunction(study.scratch, attempt);
-    return lua_pcall(study.scratch, 1, 0, 0) == LUA_OK && !study.has_failed;
+    lua_pushcfunction(study.scratch, raise_from_c);
+    return lua_pcall(study.scratch, 2, 0, 0) == LUA_OK && !study.has_failed;
 }
 
 bool raising_intercept(lua_State *scratch, RaiseListener listener) {

@@ -129,7 +129,8 @@ test("errors that a running interpreter survives do not stop it", function(t)
         expected = { "host: reader", "host: finalizer", "host: close" }
     end
     local session = attach_to_running(t, source .. ' error("last", 0)')
-    check.equal({ error_stops(session), logged_errors(session) }, { { "uncaught: last" }, expected })
+    check.equal(error_stops(session), { "uncaught: last" })
+    check.equal(logged_errors(session), expected)
 
     local program
     session, program = attach_to_running(t, "print('ready')", { options = { "-i" } })
@@ -349,6 +350,38 @@ test("an error in a library or a skipped file stops in the user's nearest frame"
     check.contains(session:stopped_at("call", "exception").text, "strict.lua:2: refused")
     check.equal(session:evaluate("mine"), "here")
     check.contains(session:exception().details.stackTrace, "strict.lua:2")
+end)
+
+test("every way of raising an error is seen", function(t)
+    t:require_debian_modules()
+    local program = t:launch([[
+        local ways = {
+            function() error({}) end,
+            function() assert(nil) end,
+            function() assert(nil, "text") end,
+            function() assert(nil, {}) end,
+            function() assert(io.open("missing")) end,
+            function() dofile("missing") end,
+            function() require("missing") end,
+            function() return ("x"):rep() end,
+            function() return ("x"):gsub("%", "") end,
+            function() return #ways[100] end,
+            function() io.lines("missing") end,
+            function() require("cjson").decode("{") end,
+            function() require("luv").close() end,
+            function() local ended = coroutine.wrap(function() end) ended() ended() end,
+        }
+        for number, way in ipairs(ways) do
+            seen = 0
+            pcall(way)
+            io.write(seen == 1 and "" or number .. " was seen " .. seen .. " times\n")
+        end
+    ]])
+    local session = program:attach()
+    local count = "(function() seen = seen + 1 end)()"
+    session:break_on_errors({ { filterId = "all", condition = count } })
+    check.equal(error_stops(session), {})
+    check.equal(program:finish(), "")
 end)
 
 test("errors in hot code change nothing, and each of them is seen", function(t)
