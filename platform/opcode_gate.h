@@ -14,8 +14,10 @@ enum {
 };
 
 /* Runs on the interpreter's thread, and gives the address at which that goes on. `next` is the
- * instruction after the one that is being dispatched, and `base` is the first slot of its frame. */
-typedef void *(*GateKeeper)(void *table, uint32_t *next, unsigned opcode, const uint64_t *base);
+ * instruction after the one that is being dispatched, `base` is the first slot of its frame, and
+ * `thread` is its coroutine. */
+typedef void *(*GateKeeper)(void *table, uint32_t *next, unsigned opcode, const uint64_t *base,
+                            void *thread);
 
 typedef struct OpcodeGates {
     void *closed;   /* It always asks the keeper. */

@@ -16,9 +16,9 @@ SHARED_WITH_GATES GateKeeper opcode_gate_keeper;
 
 __attribute__((visibility("hidden"))) extern char opcode_gate_closed[], opcode_gate_filtered[];
 
-/* The table is in r14, the position in rbx, the opcode in rbp and the base in rdx. Of the registers
- * that a call may change, only rax, rcx and rdx are in use. The stack is aligned for a call, and
- * stays so. */
+/* The table is in r14, the position in rbx, the opcode in rbp and the base in rdx. The coroutine is
+ * on the stack. Of the registers that a call may change, only rax, rcx and rdx are in use. The
+ * stack is aligned for a call, and stays so. */
 __asm__(".pushsection .text\n"
         ".p2align 5\n"
         ".globl opcode_gate_filtered, opcode_gate_closed\n"
@@ -33,6 +33,7 @@ __asm__(".pushsection .text\n"
         "    jmp *(%r10, %rbp, 8)\n"
         "opcode_gate_closed:\n"
         "    endbr64\n"
+        "    movq 16(%rsp), %r8\n"
         "    pushq %rax\n"
         "    pushq %rcx\n"
         "    pushq %rdx\n"

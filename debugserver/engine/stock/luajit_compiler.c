@@ -99,7 +99,7 @@ static int handle_record(lua_State *thread) {
         return pass_on(thread);
     }
     locals_remove_disguises(traps);
-    gates_watch_native_calls(traps);
+    calls_watch_native(traps);
     uint32_t *instruction = find_instruction(thread, RECORDED_FUNCTION_INDEX);
     lua_pushvalue(thread, RECORDED_FUNCTION_INDEX);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &recorded_key);
@@ -116,7 +116,7 @@ static void start_recording(LuaJitTraps *traps, lua_State *thread) {
     traps->recording_start = find_instruction(thread, STARTING_FUNCTION_INDEX);
     traps->is_recording = traps->has_barriers = true;
     traps_visit_sites(traps, thread, raise_barrier);
-    gates_watch_native_calls(traps);
+    calls_watch_native(traps);
     traps->is_recording_refused =
         traps->engine->is_muted || traps->quick_flush_count >= QUICK_FLUSH_LIMIT;
     if (traps->is_recording_refused) {
@@ -126,7 +126,7 @@ static void start_recording(LuaJitTraps *traps, lua_State *thread) {
 
 static void end_recording(LuaJitTraps *traps, lua_State *thread, bool has_succeeded) {
     traps->is_recording = false;
-    gates_unwatch_native_calls(traps);
+    calls_unwatch_native(traps);
     compiler_lower_barriers(traps, thread);
     release_recorded_function(thread);
     traps->has_compiled_code |= has_succeeded;
@@ -205,7 +205,7 @@ void compiler_detach(LuaJitTraps *traps, lua_State *thread) {
         lua_pop(thread, 2);
     }
     traps->is_recording = false;
-    gates_unwatch_native_calls(traps);
+    calls_unwatch_native(traps);
 }
 
 /* Without the name of an event, the original removes the handler wherever it finds it. */

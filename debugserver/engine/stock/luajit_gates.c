@@ -16,17 +16,8 @@ enum {
 
 /* ---- The dispatch tables ---- */
 
-static unsigned first_native_opcode(void) {
-    return luajit_layout.instruction_opcode_count + LUA_ENTRY_COUNT;
-}
-
 static bool is_gate(const void *entry) {
     return entry == luajit_layout.gates.closed || entry == luajit_layout.gates.filtered;
-}
-
-/* Whether the compiler or a hook sees each instruction first. */
-static bool is_diverted(const LuaJitTraps *traps) {
-    return traps->is_recording || traps->active[0] != traps->plain[0];
 }
 
 /* A review must come before new code runs, so it closes the gate of all that can start a function.
@@ -56,7 +47,7 @@ static void refresh_entry(LuaJitTraps *traps, unsigned opcode) {
         traps->displaced[opcode] = current;
     }
     traps->plain[opcode] = wanted;
-    atomic_compare_exchange_strong((void *_Atomic *)&traps->active[opcode], &current, wanted);
+    atomic_compare_exchange_strong(&traps->active[opcode], &current, wanted);
 }
 
 void gates_refresh(LuaJitTraps *traps) {
@@ -236,6 +227,7 @@ static void prepare_to_resume(LuaJitTraps *traps, const uint32_t *instruction, i
 static void hook_trapped(lua_State *thread, lua_Debug *frame) {
     LuaJitTraps *traps = engine_of(thread)->luajit_traps;
     uint32_t *instruction = traps->tripped;
+    traps->tripped = NULL;
     int earlier_events = traps->saved_hook.mask;
     write_hook(traps, traps->saved_hook);
     if (traps->was_recording) {
@@ -256,7 +248,7 @@ bool luajit_traps_owns_hook(lua_Hook hook) {
 /* A recording must end first, or the instruction would be recorded twice. */
 static void *trip(LuaJitTraps *traps, uint32_t *instruction) {
     mute_for_change(traps->engine, traps_hook_flags(traps) & HOOK_EVENT_BITS);
-    traps->was_recording = is_diverted(traps);
+    traps->was_recording = traps_is_diverted(traps);
     if (traps->was_recording) {
         gates_set_hook_again(traps, 0);
     }
@@ -264,6 +256,16 @@ static void *trip(LuaJitTraps *traps, uint32_t *instruction) {
     traps->saved_hook = read_hook(traps);
     write_hook(traps, (SavedHook){hook_trapped, LUA_MASKCOUNT, 1, 1, 0});
     return luajit_layout.hook_entry;
+}
+
+/* LuaJIT has raised an error on its way to the hook, for want of memory for the stack. */
+static void recover(LuaJitTraps *traps) {
+    traps->tripped = NULL;
+    if (read_hook(traps).function == hook_trapped) {
+        write_hook(traps, traps->saved_hook);
+    }
+    gates_set_hook_again(traps, 0);
+    traps->engine->is_muted = false;
 }
 
 static void resume(LuaJitTraps *traps) {
@@ -292,15 +294,13 @@ static bool is_wanted(const LuaJitTraps *traps, const Site *site) {
             ((site->roles & ROLE_BYPASS) && traps->origins.count > 0 && !traps->is_recording));
 }
 
-static void *enter_guarded(LuaJitTraps *traps, unsigned opcode);
-static void *enter_native(LuaJitTraps *traps, unsigned opcode, const uint64_t *base);
-
-void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *base) {
+void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *base, void *thread) {
     LuaJitTraps *traps = traps_find(table);
     if (opcode >= luajit_layout.instruction_opcode_count) {
-        return traps->watches_native_calls && opcode >= first_native_opcode()
-                   ? enter_native(traps, opcode, base)
-                   : enter_guarded(traps, opcode);
+        return calls_keep_gate(traps, opcode, base);
+    }
+    if (traps->tripped && !traps_is_state_busy(traps)) {
+        recover(traps);
     }
     uint32_t *instruction = next - 1;
     bool is_muted = atomic_load_explicit(&traps->engine->is_muted, memory_order_relaxed);
@@ -317,90 +317,8 @@ void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *b
     }
     /* After compiled code, LuaJIT may dispatch the instruction that its trace has replaced. */
     bool can_trip = !is_muted && !(traps_hook_flags(traps) & traps->words.running_bit) &&
-                    opcode == layout_opcode(*instruction);
+                    opcode == layout_opcode(*instruction) && !layout_is_near_overflow(thread, base);
     return can_trip && (traps->is_review_due || is_wanted(traps, site))
                ? trip(traps, instruction)
                : luajit_layout.handlers[opcode];
-}
-
-/* ---- Guarding calls ---- */
-
-bool luajit_traps_guard_calls(Engine *engine, void (*set_hook)(Engine *engine)) {
-    LuaJitTraps *traps = engine->luajit_traps;
-    if (!traps->is_attached || is_diverted(traps) ||
-        (traps_hook_flags(traps) & ~traps->words.running_bit)) {
-        return false;
-    }
-    void **entries = traps->active + luajit_layout.instruction_opcode_count;
-    for (size_t index = 0; index < ENTRY_OPCODE_COUNT; index++) {
-        traps->displaced_entries[index] = entries[index];
-        entries[index] = luajit_layout.gates.closed;
-    }
-    traps->set_call_hook = set_hook;
-    traps->has_made_first_call = false;
-    return true;
-}
-
-void luajit_traps_end_guard(Engine *engine) {
-    LuaJitTraps *traps = engine->luajit_traps;
-    void **entries = traps->active + luajit_layout.instruction_opcode_count;
-    for (size_t index = 0; index < ENTRY_OPCODE_COUNT; index++) {
-        if (entries[index] == luajit_layout.gates.closed) {
-            entries[index] = traps->displaced_entries[index];
-        }
-    }
-}
-
-/* No hook sees a finalizer. */
-static void *enter_guarded(LuaJitTraps *traps, unsigned opcode) {
-    if (traps->has_made_first_call && !traps_is_state_busy(traps)) {
-        luajit_traps_end_guard(traps->engine);
-        traps->set_call_hook(traps->engine);
-        return traps->active[opcode];
-    }
-    traps->has_made_first_call = true;
-    unsigned entry = opcode - luajit_layout.instruction_opcode_count;
-    return luajit_layout
-        .handlers[entry < LUA_ENTRY_COUNT ? opcode - entry % ENTRY_FORM_COUNT + 1 : opcode];
-}
-
-/* ---- C functions during a recording ---- */
-
-/* LuaJIT rewrites these entries just after it has reported the start, so this is called again. */
-void gates_watch_native_calls(LuaJitTraps *traps) {
-    void *closed = luajit_layout.gates.closed;
-    if (!traps->is_recording || traps->active[luajit_layout.opcode_count - 1] == closed) {
-        return;
-    }
-    for (unsigned opcode = first_native_opcode(); opcode < luajit_layout.opcode_count; opcode++) {
-        void *entry = traps->active[opcode];
-        traps->displaced[opcode] = entry == closed ? luajit_layout.handlers[opcode] : entry;
-        traps->active[opcode] = closed;
-    }
-    traps->watches_native_calls = true;
-}
-
-void gates_unwatch_native_calls(LuaJitTraps *traps) {
-    for (unsigned opcode = first_native_opcode();
-         traps->watches_native_calls && opcode < luajit_layout.opcode_count; opcode++) {
-        if (traps->active[opcode] == luajit_layout.gates.closed) {
-            traps->active[opcode] = traps->displaced[opcode];
-        }
-    }
-    traps->watches_native_calls = false;
-}
-
-/* To report a failed recording to a handler, LuaJIT looks for the nearest Lua function, and older
- * releases crash if the coroutine has none. So the compiler does not see such a call, and its
- * recording fails at the next Lua instruction. A muted engine has lowered the barriers already. */
-static void *enter_native(LuaJitTraps *traps, unsigned opcode, const uint64_t *base) {
-    if ((traps_hook_flags(traps) & HOOK_INTERNAL_BITS) || layout_has_lua_caller(base)) {
-        return traps->displaced[opcode];
-    }
-    gates_set_hook_again(traps, 0);
-    traps->has_interfered = true;
-    if (!traps->engine->is_muted) {
-        compiler_lower_barriers(traps, traps->engine->base.spare_thread);
-    }
-    return luajit_layout.handlers[opcode];
 }

@@ -21,12 +21,12 @@ typedef struct Disguise {
 struct LuaJitTraps {
     Engine *engine;
     HookWords words;
-    void **active;
+    void *_Atomic *active; /* Another thread may lay a tripwire in it. */
     void **plain;
     void *allocator_data;
     LuaJitTraps *next; /* Under the tracker's lock. */
 
-    /* luajit_arming.c */
+    /* luajit_traps.c and luajit_arming.c */
     Prototypes prototypes;
     ARRAY(Prototype *) armed;
     WordMap sites;
@@ -39,7 +39,7 @@ struct LuaJitTraps {
     unsigned hooked_line_count;
     uint64_t next_check_time;
 
-    /* luajit_gates.c */
+    /* luajit_gates.c and luajit_calls.c */
     bool is_gated[OPCODE_LIMIT];
     void *displaced[OPCODE_LIMIT];
     bool watches_native_calls;
@@ -80,17 +80,41 @@ static inline unsigned traps_hook_flags(const LuaJitTraps *traps) {
     return atomic_load_explicit(traps->words.mask, memory_order_relaxed);
 }
 
+static inline void *traps_active_entry(const LuaJitTraps *traps, unsigned opcode) {
+    return atomic_load_explicit(&traps->active[opcode], memory_order_relaxed);
+}
+
+/* Whether the compiler or a hook sees each instruction first. */
+static inline bool traps_is_diverted(const LuaJitTraps *traps) {
+    return traps->is_recording || traps_active_entry(traps, 0) != traps->plain[0];
+}
+
 /* Whether a finalizer, a handler of jit.attach or the profiler has the interpreter. */
 static inline bool traps_is_state_busy(const LuaJitTraps *traps) {
     return traps_hook_flags(traps) & ~(HOOK_EVENT_BITS | traps->words.running_bit);
 }
 
-/* ---- luajit_arming.c ---- */
+/* ---- luajit_traps.c ---- */
 
 /* The traps of the state that has this active table. For any OS thread. */
 LuaJitTraps *traps_find(const void *table);
 
 void traps_notice_load(LuaJitTraps *traps);
+
+/* Starts and ends hearing of loads and of the compiler. Both can raise. */
+void traps_attach(LuaJitTraps *traps, lua_State *thread);
+void traps_detach(LuaJitTraps *traps, lua_State *thread);
+
+/* Runs `function` on the spare coroutine, with `traps` as its argument. False if it raises. */
+bool traps_protect(LuaJitTraps *traps, lua_CFunction function);
+
+/* ---- luajit_arming.c ---- */
+
+/* Gives new prototypes their sites, or all of them after `must_review_all`. Does not raise. */
+void traps_review(LuaJitTraps *traps);
+
+/* For a state that is closing. It leaves the bytecode alone. */
+void traps_remove_all_sites(LuaJitTraps *traps);
 
 /* Calls `visit` for each site of each armed prototype that is alive. */
 void traps_visit_sites(LuaJitTraps *traps, lua_State *thread,
@@ -101,17 +125,21 @@ void traps_notice_first_call(LuaJitTraps *traps, const uint32_t *instruction);
 
 /* ---- luajit_gates.c ---- */
 
-void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *base);
+void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *base, void *thread);
 
 /* Makes the dispatch tables follow `is_gated` and `is_review_due`. */
 void gates_refresh(LuaJitTraps *traps);
 
-/* From the start of a recording to its end: closes the gates of all C functions, and opens them. */
-void gates_watch_native_calls(LuaJitTraps *traps);
-void gates_unwatch_native_calls(LuaJitTraps *traps);
-
 /* Sets the hook that is there, with `more_events`. That ends any recording. */
 void gates_set_hook_again(LuaJitTraps *traps, int more_events);
+
+/* ---- luajit_calls.c ---- */
+
+void *calls_keep_gate(LuaJitTraps *traps, unsigned opcode, const uint64_t *base);
+
+/* From the start of a recording to its end: closes the gates of all C functions, and opens them. */
+void calls_watch_native(LuaJitTraps *traps);
+void calls_unwatch_native(LuaJitTraps *traps);
 
 /* ---- luajit_locals.c ---- */
 

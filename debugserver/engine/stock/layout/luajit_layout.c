@@ -140,7 +140,8 @@ static void learn_tables(void) {
     lua_sethook(scratch.thread, NULL, 0, 0);
 
     size_t plain = active + count;
-    while (plain + count <= size && memcmp(&block[plain], &block[active], count * sizeof *block)) {
+    while (plain + count <= size &&
+           memcmp(&block[plain], &block[active], count * sizeof *block) != 0) {
         plain++;
     }
     require(plain + count <= size && plain >= active + count + ENTRY_OPCODE_COUNT);
@@ -222,6 +223,18 @@ static void learn_stack(void) {
         }
     }
     require(found == 1);
+
+    /* The stack's first slot holds the coroutine itself. */
+    uintptr_t top = (uintptr_t)layout_top_slot(thread);
+    for (size_t index = 0; index < COUNT_OF(before); index++) {
+        uint64_t *slot = ((uint64_t **)thread)[index];
+        if (top - (uintptr_t)slot < LUA_MINSTACK * sizeof *slot &&
+            *slot << (64 - OBJECT_ADDRESS_BITS) == (uint64_t)(uintptr_t)thread
+                                                       << (64 - OBJECT_ADDRESS_BITS)) {
+            luajit_layout.stack_offset = index * sizeof *before;
+        }
+    }
+    require(luajit_layout.stack_offset > 0);
 }
 
 static ObjectHeader *prove_top_object(void) {
@@ -438,10 +451,11 @@ static void learn_penalties(void) {
 /* ---- The gates ---- */
 
 /* It goes to the hook at the first visit, and to the handler at the second. */
-static void *keep_sample_gate(void *table, uint32_t *next, unsigned opcode, const uint64_t *base) {
+static void *keep_sample_gate(void *table, uint32_t *next, unsigned opcode, const uint64_t *base,
+                              void *thread) {
     bool is_right = table == layout_table_at(scratch.words, luajit_layout.active_offset) &&
                     next == scratch.watched + 1 && opcode == layout_opcode(*scratch.watched) &&
-                    base == scratch.base;
+                    base == scratch.base && thread == scratch.thread;
     if (is_right && ++scratch.gate_visits % 2 == 1) {
         *scratch.words.hook = count_hook_call;
         *scratch.words.mask |= LUA_MASKCOUNT;

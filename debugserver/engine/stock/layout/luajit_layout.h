@@ -65,7 +65,8 @@ typedef struct LuaJitLayout {
     void *hook_entry;             /* It runs the hook, and then the plain table's entry. */
     OpcodeGates gates;
 
-    size_t top_offset;       /* In a coroutine. */
+    size_t top_offset; /* In a coroutine. */
+    size_t stack_offset;
     size_t bytecode_offset;  /* In a closure. */
     size_t function_offset;  /* In a closure of a C function. */
     size_t prototype_size;   /* Its bytecode follows it. */
@@ -169,6 +170,13 @@ static inline uint32_t **layout_closure_bytecode(ObjectHeader *closure) {
 
 static inline lua_CFunction *layout_closure_function(ObjectHeader *closure) {
     return (lua_CFunction *)((char *)closure + luajit_layout.function_offset);
+}
+
+/* Whether a hook could overflow the stack, which LuaJIT limits to 65,500 slots. */
+static inline bool layout_is_near_overflow(const lua_State *thread, const uint64_t *base) {
+    const ptrdiff_t last_safe_base = 65200;
+    return base - *(uint64_t *const *)((const char *)thread + luajit_layout.stack_offset) >
+           last_safe_base;
 }
 
 /* Whether a Lua function is anywhere below the frame that starts at `base`. */
