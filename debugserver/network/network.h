@@ -101,8 +101,8 @@ void network_disconnect(Network *network, ClientId client);
 
 /* Runs `task` on the network thread after `milliseconds`, which may be 0. On false (not listening,
  * or no memory) it never runs. network_stop runs those that are still waiting, early, so that a
- * task can always free its argument. There is no cancelling: let a task find that it has nothing to
- * do. */
+ * task can always free its argument. `exit` does not, and gives the argument to `free`. There is no
+ * cancelling: let a task find that it has nothing to do. */
 bool network_post(Network *network, uint64_t milliseconds, void (*task)(void *argument),
                   void *argument);
 

@@ -61,5 +61,8 @@ void tasks_finish(Network *network) {
     assert(network->run.phase == RUN_STOPPING);
     uv_timer_stop(&network->run.task_timer);
     run_until(network, UINT64_MAX);
+    for (size_t index = 0; index < network->run.tasks.count; index++) {
+        free(network->run.tasks.items[index].argument);
+    }
     ARRAY_FREE(&network->run.tasks);
 }

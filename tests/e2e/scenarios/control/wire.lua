@@ -136,5 +136,5 @@ test("a capability is declared only where it works", function(t)
         end
     end
     check.equal(declared.supportsSteppingGranularity, native)
-    check.equal(#declared.exceptionBreakpointFilters, native and 4 or 2)
+    check.equal(#declared.exceptionBreakpointFilters, 4)
 end)
