@@ -232,7 +232,7 @@ typedef enum Catcher {
 
 typedef struct Protection {
     Catcher catcher; /* NONE if the error ends the coroutine, and never RESUME or WRAP. */
-    int level;       /* Of the catcher. PUC Lua does not show a host's, and gives 0. */
+    int level;       /* Of the catcher. For a host's on PUC Lua it is 0, unless known to be 1. */
 } Protection;
 
 /* What will end the way down this coroutine's own stack, for an error that is raised now. */

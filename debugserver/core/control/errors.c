@@ -40,8 +40,11 @@ static Fate find_fate(const Errors *errors, lua_State *thread) {
     if (protection.catcher == CATCHER_PCALL) {
         return (Fate){.filter = FILTER_ALL, .catcher = catcher};
     }
+    /* No Lua code is cut short when C catches the error of its own callee, as cjson.safe does. */
+    bool is_internal = protection.level == 1 && !frame_is_program((Frame){thread, 0});
+    FilterId survived = is_internal ? FILTER_ALL : FILTER_HOST;
     bool ends = ends_program(errors, thread, protection);
-    return (Fate){ends ? FILTER_UNCAUGHT : FILTER_HOST, catcher, true, NULL};
+    return (Fate){ends ? FILTER_UNCAUGHT : survived, catcher, true, NULL};
 }
 
 /* The bits of the filters that cover such an error. */

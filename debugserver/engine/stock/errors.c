@@ -75,7 +75,8 @@ static bool can_use_stack(lua_State *thread) {
     if (known.is_luajit) {
         return luajit_is_interpreting(thread) && luajit_has_room(thread);
     }
-    return lua_checkstack(thread, LUA_MINSTACK) || lua_checkstack(thread, LUA_MINSTACK);
+    lua_checkstack(thread, LUA_MINSTACK);
+    return lua_checkstack(thread, LUA_MINSTACK);
 }
 
 static void on_raise(lua_State *thread) {
@@ -152,6 +153,7 @@ static bool is_panic_fatal(lua_State *thread) {
 }
 
 static Protection find_puc_protection(const Engine *engine, lua_State *thread) {
+    lua_Debug frame;
     ProtectedCalls calls = puc_protected_calls(thread);
     bool is_main = thread == engine->base.main_thread;
     bool is_only_resumed = !is_main && calls.count <= 1;
@@ -159,9 +161,10 @@ static Protection find_puc_protection(const Engine *engine, lua_State *thread) {
         bool ends = calls.count == 0
                         ? is_panic_fatal(thread)
                         : calls.count == INTERPRETER_CALL_COUNT && is_interpreter(engine, thread);
-        return (Protection){ends ? CATCHER_EXIT : CATCHER_HOST, 0};
+        bool is_caller = !ends && lua_getstack(thread, 1, &frame) &&
+                         puc_has_protected(thread, code_of(thread, &frame));
+        return (Protection){ends ? CATCHER_EXIT : CATCHER_HOST, is_caller};
     }
-    lua_Debug frame;
     for (int level = 0; compat_next_frame(thread, level, &frame); level++) {
         lua_CFunction code = code_of(thread, &frame);
         if (code == known.pcall || code == known.xpcall) {
@@ -184,6 +187,8 @@ static Protection find_luajit_protection(const Engine *engine, lua_State *thread
         lua_getstack(thread, found.level, &frame) && !lua_getstack(thread, found.level + 1, &frame);
     bool ends = found.catcher == CATCHER_NONE ? is_panic_fatal(thread)
                                               : is_lowest && is_interpreter(engine, thread);
+    /* An error of `load` itself may be inside the parser, which catches it. */
+    ends = ends && !(lua_getstack(thread, 0, &frame) && code_of(thread, &frame) == known.load);
     return (Protection){ends ? CATCHER_EXIT : CATCHER_HOST, ends ? 0 : found.level};
 }
 

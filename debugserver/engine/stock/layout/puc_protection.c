@@ -41,6 +41,16 @@ ProtectedCalls puc_protected_calls(const lua_State *thread) {
     return calls;
 }
 
+static bool is_inside(uintptr_t function, uintptr_t address) {
+    return address > function && address < function + PCALL_CODE_SIZE;
+}
+
+bool puc_has_protected(const lua_State *thread, lua_CFunction function) {
+    uintptr_t record = word_at((uintptr_t)thread, layout.newest_offset);
+    return record && function &&
+           is_inside((uintptr_t)function, word_at(record, layout.caller_offset));
+}
+
 /* ---- Learning the layout ---- */
 
 /* It is the word that points between this frame and the one that made the call. */
@@ -95,10 +105,6 @@ static bool find_older(lua_State *scratch) {
         }
     }
     return false;
-}
-
-static bool is_inside(uintptr_t function, uintptr_t address) {
-    return address > function && address < function + PCALL_CODE_SIZE;
 }
 
 /* What an earlier call has left on the stack would be the same for both. */

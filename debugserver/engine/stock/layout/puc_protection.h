@@ -18,4 +18,7 @@ typedef struct ProtectedCalls {
 
 ProtectedCalls puc_protected_calls(const lua_State *thread);
 
+/* Whether the newest was made near the start of this function's code. */
+bool puc_has_protected(const lua_State *thread, lua_CFunction function);
+
 #endif

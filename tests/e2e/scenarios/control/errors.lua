@@ -150,6 +150,7 @@ test("the nearest protected call decides, whether it is the host's or pcall", fu
         in_reader(function() pcall(raise, "pcall in reader") end)
         pcall(in_sort, function() raise("sort in pcall") end)
         pcall(nil)
+        pcall(load, nil)
         in_sort(function() raise("sort") end)
     ]], { filters = { "uncaught", "host" } })
     check.equal(error_stops(session), { "host: reader in pcall", "uncaught: sort" })
@@ -350,6 +351,15 @@ test("an error in a library or a skipped file stops in the user's nearest frame"
     check.contains(session:stopped_at("call", "exception").text, "strict.lua:2: refused")
     check.equal(session:evaluate("mine"), "here")
     check.contains(session:exception().details.stackTrace, "strict.lua:2")
+end)
+
+test("an error that a C module catches inside itself is not the host's", function(t)
+    t:require_debian_modules()
+    local session = t:launch([[
+        assert(not require("cjson.safe").decode("{"))
+        error("last", 0)
+    ]]):attach()
+    check.equal(error_stops(session), { "uncaught: last" })
 end)
 
 test("every way of raising an error is seen", function(t)
