@@ -21,7 +21,10 @@ static const char *const library_prefixes[] = {
 };
 
 static bool is_library(const char *chunk_name) {
-    bool is_found = false;
+    /* Fennel is one file, which projects keep wherever they like. */
+    const char *name = strrchr(chunk_name, '/') ? strrchr(chunk_name, '/') : chunk_name;
+    bool is_found = chunk_name[0] == '@' &&
+                    (strcmp(name + 1, "fennel") == 0 || strcmp(name + 1, "fennel.lua") == 0);
     for (size_t index = 0; chunk_name[0] == '@' && index < COUNT_OF(library_folders); index++) {
         is_found |= strstr(chunk_name, library_folders[index]) != NULL;
     }

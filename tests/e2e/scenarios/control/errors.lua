@@ -424,7 +424,7 @@ end)
 
 test("a library that runs all of the user's code under xpcall counts as the host", function(t)
     local session = t:launch({
-        name = "share/lua/runner.lua",
+        name = t.runtime.stock and "share/lua/runner.lua" or "tools/fennel",
         source = [[
             xpcall(function() error("its own", 0) end, tostring)
             function guarded(action) xpcall(action, tostring) end
