@@ -105,7 +105,7 @@ static bool is_inherited(Plan *plan, const Definition *new) {
                  copies_push_inherited(plan, held + 1, held + 2) &&
                  values_are_same(thread, held, -1);
     lua_settop(thread, held);
-    return is_so;
+    return is_so || stores_is_inherited(plan, &plan->new, place);
 }
 
 static const char changed_by_program[] = "the program has changed it, and it keeps that value";
@@ -137,7 +137,12 @@ static const char *find_reason_not_to_add(Plan *plan, const Definition *new) {
     if (!plan->knows_old_text) {
         return "it holds another value, and the text that was loaded is not known";
     }
-    return is_inherited(plan, new) ? NULL : "the program already has another value there";
+    if (is_inherited(plan, new)) {
+        return NULL;
+    }
+    return stores_is_redirected(plan, &plan->new, new->place)
+               ? "its table gives another value for it, which is not known to be inherited"
+               : "the program already has another value there";
 }
 
 static const char *find_hindrance(Plan *plan, Definition *old, const Definition *new, int held) {
@@ -149,6 +154,9 @@ static const char *find_hindrance(Plan *plan, Definition *old, const Definition 
     }
     if (!new->place->parent &&new->place->variable == RESULT_VARIABLE) {
         return "the program has what the file returned when it was loaded";
+    }
+    if (doubts_cover(plan, new->place->parent)) {
+        return "the program may have replaced the table that it belongs in";
     }
     if (held == LUA_TNONE) {
         return new->place->parent ? "the table that it belongs in cannot be found"
@@ -167,7 +175,11 @@ static bool is_beyond_comparison(const Plan *plan, const Definition *new, int he
 static void change(Plan *plan, Definition *old, Definition *new) {
     bool is_found = !plan->has_instances && stores_push(plan, &plan->new, new->place);
     int held = is_found ? lua_type(plan->thread, -1) : LUA_TNONE;
-    if (is_beyond_comparison(plan, new, held) || (is_found && has_new_value(plan, new))) {
+    /* An override must be stored even if it equals the base's value, since that may change. */
+    bool is_override = is_found && plan->knows_old_text && !old &&
+                       stores_is_inherited(plan, &plan->new, new->place);
+    if (is_beyond_comparison(plan, new, held) ||
+        (is_found && !is_override && has_new_value(plan, new))) {
         return;
     }
     if (!new->is_pure && is_unedited(plan, old, new)) {
@@ -244,6 +256,7 @@ static void judge_old_values(Plan *plan) {
 void changes_apply(Plan *plan) {
     int top = lua_gettop(plan->thread);
     if (plan->knows_old_text) {
+        doubts_find(plan);
         judge_old_values(plan);
     }
     for (size_t index = 0; index < plan->old.top.definitions.count; index++) {

@@ -25,8 +25,7 @@ static bool is_metamethod(lua_State *thread, int key) {
     return lua_type(thread, key) == LUA_TSTRING && strncmp(lua_tostring(thread, key), "__", 2) == 0;
 }
 
-/* Replaces a class with its base, or with nil. */
-static bool replace_with_base(lua_State *thread) {
+bool copies_replace_with_base(lua_State *thread) {
     for (const char *const *field = base_fields; *field; field++) {
         if (compat_raw_get_field(thread, -1, *field) == LUA_TTABLE) {
             lua_replace(thread, -2);
@@ -42,7 +41,8 @@ static bool replace_with_base(lua_State *thread) {
 bool copies_descends(lua_State *thread, int table, int base) {
     bool descends = false;
     lua_pushvalue(thread, table);
-    for (int step = 0; step < ANCESTOR_LIMIT && !descends && replace_with_base(thread); step++) {
+    for (int step = 0; step < ANCESTOR_LIMIT && !descends && copies_replace_with_base(thread);
+         step++) {
         descends = lua_rawequal(thread, -1, base);
     }
     lua_pop(thread, 1);
@@ -148,6 +148,27 @@ static bool has_own_value(Plan *plan, int copy, int class, const Place *place, u
     return has;
 }
 
+/* Whether a table's metatables give it a value for the key, other than the one at `value`. */
+static bool inherits_other(lua_State *thread, int table, int key, int value) {
+    int top = lua_gettop(thread);
+    bool inherits = false;
+    lua_pushvalue(thread, table);
+    for (int step = 0; step < ANCESTOR_LIMIT && luaL_getmetafield(thread, top + 1, "__index") &&
+                       lua_istable(thread, -1);
+         step++) {
+        lua_replace(thread, top + 1);
+        lua_pushvalue(thread, key);
+        lua_rawget(thread, top + 1);
+        if (!lua_isnil(thread, -1)) {
+            inherits = !values_are_same(thread, -1, value);
+            break;
+        }
+        lua_pop(thread, 1);
+    }
+    lua_settop(thread, top);
+    return inherits;
+}
+
 void copies_update(Plan *plan, Version *version, const Place *place) {
     lua_State *thread = plan->thread;
     int class = lua_gettop(thread) - 3;
@@ -161,6 +182,7 @@ void copies_update(Plan *plan, Version *version, const Place *place) {
     }
     push_copies(plan, class, key, place->parent);
     int copies = lua_gettop(thread);
+    bool has_conflict = false;
     for (int index = (int)compat_raw_length(thread, copies); index > 0; index--) {
         lua_rawgeti(thread, copies, index);
         lua_pushvalue(thread, key);
@@ -168,8 +190,12 @@ void copies_update(Plan *plan, Version *version, const Place *place) {
         lua_rawget(thread, copies + 1);
         bool follows = values_are_same(thread, -1, class + 2) ||
                        (lua_isnil(thread, -1) && is_metamethod(thread, key));
-        if (follows &&
-            !has_own_value(plan, copies + 1, class, place, places_word(&version->top, place))) {
+        if (follows && lua_isnil(thread, -1) && !is_metamethod(thread, key) &&
+            inherits_other(thread, copies + 1, key, class + 3)) {
+            /* Some libraries let a mixin override what is inherited, and others do not. */
+            has_conflict = true;
+        } else if (follows && !has_own_value(plan, copies + 1, class, place,
+                                             places_word(&version->top, place))) {
             lua_pushvalue(thread, class + 3);
             lua_replace(thread, -2);
             stores_set_field(plan);
@@ -177,13 +203,18 @@ void copies_update(Plan *plan, Version *version, const Place *place) {
         lua_settop(thread, copies);
     }
     lua_pop(thread, 1);
+    if (has_conflict && place->definition) {
+        plan_push_place_name(plan, version, place);
+        plan_leave_out(plan, place->definition->line,
+                       "a class that has copied its table inherits another value, and keeps that");
+    }
 }
 
 bool copies_push_inherited(Plan *plan, int table, int key) {
     lua_State *thread = plan->thread;
     int base = lua_gettop(thread) + 1;
     lua_pushvalue(thread, table);
-    if (lua_istable(thread, table) && replace_with_base(thread)) {
+    if (lua_istable(thread, table) && copies_replace_with_base(thread)) {
         push_methods(plan, base, is_metamethod(thread, key), NULL);
         lua_pushvalue(thread, key);
         lua_rawget(thread, base);

@@ -76,6 +76,7 @@ static bool follow_export(Plan *plan, const Definition *export) {
         source->kind == VALUE_TABLE ? lua_istable(plan->thread, -1) : !lua_isnil(plan->thread, -1);
     if (is_usable) {
         variables_offer_value(plan, alias->variable);
+        plan->variables[alias->variable].field = export->place->parent ? export->place : NULL;
     } else {
         lua_pop(plan->thread, 1);
     }

@@ -178,14 +178,23 @@ static bool has_moved(Group old, Group new) {
     return has;
 }
 
+static bool has_distinct_blocks(Group group) {
+    bool has = false;
+    for (size_t index = 1; !has && index < group.count; index++) {
+        has = group.members[index]->block != group.members[0]->block;
+    }
+    return has;
+}
+
 /* The program puts all these in one place. The second of them is still the second only if none has
- * come, gone or moved. */
+ * come, gone or moved, and what sets it apart is the same. */
 static void match_group(Group old, Group new) {
     if (!is_unchanged(old, new)) {
         pair_unique(old, new, false);
         pair_unique(old, new, true);
     }
     bool keeps_order = !has_moved(old, new);
+    bool goes_by_blocks = has_distinct_blocks(old);
     bool has_candidates = false;
     for (size_t index = 0; index < new.count; index++) {
         has_candidates |= new.members[index]->match == NONE;
@@ -195,7 +204,8 @@ static void match_group(Group old, Group new) {
     }
     for (size_t index = 0; index < old.count; index++) {
         Identity *member = old.members[index];
-        if (keeps_order) {
+        if (keeps_order && (member->match != NONE || !goes_by_blocks ||
+                            member->block == new.members[index]->block)) {
             pair(member, new.members[index]);
         }
         member->has_namesakes = new.count > 0;

@@ -15,7 +15,7 @@ typedef struct Identity {
     int owner;      /* The function that it is in. */
     uint64_t name;  /* Where it goes, */
     uint64_t label; /* and that with the conditions around it. */
-    uint64_t block; /* What the `do` block around it defines first, or 0. */
+    uint64_t block; /* What sets it apart from others with its label, or 0. */
     uint64_t text;
 
     uint64_t own_id; /* Unique in its text, and the same in any text that has it unmoved. */
@@ -46,6 +46,14 @@ int identities_find_function(const Identities *identities, uint64_t own_id);
 /* Whether two variables of the same name are the same one. */
 bool identities_share_variable(const Identities *old, int old_variable, const Identities *new,
                                int new_variable);
+
+/* ---- meanings.c ---- */
+
+/* The expression that a name or a path was last given before this use of it, or NONE. */
+int meanings_find_value(const Syntax *syntax, int path);
+
+/* Of the literals and aliases that the names in a node stand for, or 0 if there are none. */
+uint64_t meanings_digest(const Syntax *syntax, int node, bool has_only_strings);
 
 /* ---- labels.c ---- */
 

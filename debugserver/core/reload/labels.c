@@ -12,6 +12,10 @@ static uint64_t digest_node(const Syntax *syntax, int node) {
     return digest_outside_functions(syntax, syntax_node(syntax, node)->span);
 }
 
+static uint64_t digest_with_meaning(const Syntax *syntax, int node) {
+    return digest_node(syntax, node) + meanings_digest(syntax, node, false);
+}
+
 static int parent_of(const Syntax *syntax, int node) {
     return syntax_node(syntax, node)->parent;
 }
@@ -34,7 +38,7 @@ static uint64_t digest_key(const Syntax *syntax, int key) {
             return digest_word(syntax_token(syntax, span.first));
         }
     }
-    return digest_node(syntax, key);
+    return digest_with_meaning(syntax, key);
 }
 
 static uint64_t digest_target(const Syntax *syntax, int target) {
@@ -42,7 +46,7 @@ static uint64_t digest_target(const Syntax *syntax, int target) {
         return digest_node(syntax, target);
     }
     int part = syntax_child(syntax, target);
-    uint64_t digest = digest_node(syntax, part);
+    uint64_t digest = digest_with_meaning(syntax, part);
     while ((part = syntax_next(syntax, part)) != NONE) {
         digest = digest_add(digest, digest_key(syntax, part));
     }
@@ -62,6 +66,9 @@ static uint64_t digest_record(const Syntax *syntax, int table, bool has_only_str
                         (last->kind == TOKEN_STRING || !has_only_strings))) {
             digest += digest_node(syntax, entry);
         }
+        if (is_path || syntax_is(syntax, value, NODE_NAME)) {
+            digest += meanings_digest(syntax, value, true);
+        }
     }
     return digest;
 }
@@ -79,6 +86,10 @@ static uint64_t digest_argument(const Syntax *syntax, int argument) {
     Span callee = {syntax_node(syntax, call)->span.first,
                    syntax_node(syntax, arguments)->span.first};
     digest = digest_add(digest, digest_outside_functions(syntax, callee));
+    for (int part = syntax_child(syntax, call); part != arguments;
+         part = syntax_next(syntax, part)) {
+        digest += meanings_digest(syntax, part, false);
+    }
     bool is_named = syntax_is(syntax, parent_of(syntax, call), NODE_LIST);
     for (int other = syntax_child(syntax, arguments); other != NONE;
          other = syntax_next(syntax, other)) {
@@ -89,7 +100,7 @@ static uint64_t digest_argument(const Syntax *syntax, int argument) {
         }
         if (is_table ? !is_content : other != argument) {
             digest = digest_add(digest, is_table ? digest_record(syntax, other, false)
-                                                 : digest_node(syntax, other));
+                                                 : digest_with_meaning(syntax, other));
         }
     }
     return digest;
@@ -143,11 +154,60 @@ static uint64_t digest_first_export(const Syntax *syntax, int block) {
     return statement == NONE ? 0 : digest_node(syntax, syntax_child(syntax, statement));
 }
 
+/* The first call after a local function's statement that is given it, as in `on(name, handler)`. */
+static uint64_t digest_registration(const Syntax *syntax, int name) {
+    int variable = syntax_first_token(syntax, name)->variable;
+    int statement = parent_of(syntax, parent_of(syntax, name));
+    if (!syntax_is(syntax, statement, NODE_LOCAL) ||
+        !syntax_is(syntax, syntax_value(syntax, name), NODE_FUNCTION)) {
+        return 0;
+    }
+    while ((statement = syntax_next(syntax, statement)) != NONE) {
+        Span span = syntax_node(syntax, statement)->span;
+        for (int index = span.first; syntax_is(syntax, statement, NODE_CALL) && index < span.end;
+             index = syntax_skip(syntax, index)) {
+            if (syntax_token(syntax, index)->variable == variable) {
+                return digest_with_meaning(syntax, statement);
+            }
+        }
+    }
+    return 0;
+}
+
+/* The whole text of what the locals in a function's statement were given, tables included. */
+static uint64_t digest_locals(const Syntax *syntax, int node) {
+    if (syntax_is(syntax, node, NODE_NAME)) {
+        bool is_local = syntax_first_token(syntax, node)->variable != NONE;
+        int value = is_local ? meanings_find_value(syntax, node) : NONE;
+        return value == NONE ? 0 : digest_node(syntax, value);
+    }
+    uint64_t digest = 0;
+    bool is_entered =
+        !syntax_is(syntax, node, NODE_FUNCTION) && !syntax_is(syntax, node, NODE_TABLE);
+    for (int child = is_entered ? syntax_child(syntax, node) : NONE; child != NONE;
+         child = syntax_next(syntax, child)) {
+        digest += digest_locals(syntax, child);
+    }
+    return digest;
+}
+
+static uint64_t digest_context(const Syntax *syntax, int node) {
+    int name = syntax_is(syntax, node, NODE_FUNCTION) ? syntax_target(syntax, node) : node;
+    if (syntax_is(syntax, name, NODE_NAME)) {
+        return digest_registration(syntax, name);
+    }
+    while (parent_of(syntax, node) != NONE && !node_is_statement(syntax_node(syntax, node))) {
+        node = parent_of(syntax, node);
+    }
+    return digest_locals(syntax, node);
+}
+
 void labels_fill(const Syntax *syntax, int node, Identity *identity) {
     bool is_function = syntax_is(syntax, node, NODE_FUNCTION);
     identity->name = is_function ? digest_destination(syntax, node) : digest_node(syntax, node);
     identity->label = identity->name;
     identity->is_single = identity->owner == MAIN_FUNCTION;
+    uint64_t context = digest_context(syntax, node);
     for (int parent;
          (parent = parent_of(syntax, node)) != NONE && !syntax_is(syntax, parent, NODE_FUNCTION);
          node = parent) {
@@ -160,4 +220,5 @@ void labels_fill(const Syntax *syntax, int node, Identity *identity) {
             identity->block = digest_first_export(syntax, node);
         }
     }
+    identity->block += context;
 }

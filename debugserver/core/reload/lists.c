@@ -9,34 +9,56 @@ static Definition *find_item(const Version *version, const Definition *list, int
                                                                           : NULL;
 }
 
-static uint64_t text_of(const Version *version, const Definition *list, int position) {
+Definition *lists_find_name(const Version *version, const Definition *record) {
+    for (int index = record->index + 1; index <= record->last_field; index++) {
+        Definition *field = version->top.definitions.items[index];
+        if (field->outer == record && definition_is_final(field) &&
+            syntax_is(&version->syntax, field->value, NODE_LITERAL) &&
+            (syntax_first_token(&version->syntax, field->value)->kind == TOKEN_STRING ||
+             places_word(&version->top, field->place) == digest_name("id"))) {
+            return field;
+        }
+    }
+    return NULL;
+}
+
+static uint64_t text_of(const Version *version, const Definition *list, int position,
+                        bool is_name) {
     const Definition *item =
         position <= list->item_count ? find_item(version, list, position) : NULL;
+    item = item && is_name ? lists_find_name(version, item) : item;
     return item ? item->text : 0;
 }
 
-/* The first position from which the list is rearranged, or 0 if every item has kept its own. */
-static int find_first_shift(Plan *plan, const Definition *old, const Definition *new) {
-    int shorter = old->item_count < new->item_count ? old->item_count : new->item_count;
+/* The first position that differs if some item has moved, by its text or its name, or else 0. */
+static int find_move(Plan *plan, const Definition *old, const Definition *new, bool is_name) {
     int first_edit = 0;
     bool has_moved = false;
     WordMap displaced = {0};
     bool is_complete = true;
     for (int position = 1; position <= old->item_count; position++) {
-        uint64_t text = text_of(&plan->old, old, position);
-        if (text != text_of(&plan->new, new, position) && text != 0) {
+        uint64_t text = text_of(&plan->old, old, position, is_name);
+        if (text != text_of(&plan->new, new, position, is_name) && text != 0) {
             first_edit = first_edit ? first_edit : position;
             is_complete &= word_map_set(&displaced, text, plan);
         }
     }
     for (int position = 1; position <= new->item_count &&first_edit && !has_moved; position++) {
-        uint64_t text = text_of(&plan->new, new, position);
-        has_moved = text != 0 && text != text_of(&plan->old, old, position) &&
+        uint64_t text = text_of(&plan->new, new, position, is_name);
+        has_moved = text != 0 && text != text_of(&plan->old, old, position, is_name) &&
                     word_map_get(&displaced, text);
     }
     word_map_free(&displaced);
     plan_check_memory(plan, is_complete);
-    return has_moved ? first_edit : old->item_count != new->item_count ? shorter + 1 : 0;
+    return has_moved ? first_edit : 0;
+}
+
+/* The first position from which the list is rearranged, or 0 if every item has kept its own. */
+static int find_first_shift(Plan *plan, const Definition *old, const Definition *new) {
+    int shorter = old->item_count < new->item_count ? old->item_count : new->item_count;
+    int first = find_move(plan, old, new, false);
+    first = first ? first : find_move(plan, old, new, true);
+    return first ? first : old->item_count != new->item_count ? shorter + 1 : 0;
 }
 
 static void settle_items(const Version *version, const Definition *list, int first) {
@@ -65,8 +87,9 @@ void lists_judge(Plan *plan, Definition *old, const Definition *new) {
     if (first == 0) {
         return;
     }
-    bool is_held = !plan->has_instances && stores_push(plan, &plan->old, old->place) &&
-                   lua_istable(plan->thread, -1) && has_old_length(plan->thread, old);
+    bool is_held = !plan->has_instances && !doubts_cover(plan, old->place) &&
+                   stores_push(plan, &plan->old, old->place) && lua_istable(plan->thread, -1) &&
+                   has_old_length(plan->thread, old);
     for (int position = first; is_held && position <= old->item_count; position++) {
         Definition *item = find_item(&plan->old, old, position);
         is_held = item && values_is_held(plan, item);
@@ -149,6 +172,9 @@ void lists_apply(Plan *plan, Definition *old, Definition *new) {
         plan_report(plan, RELOAD_CHANGED);
     } else if (old->has_old_items) {
         plan_leave_out(plan, new->line, "its new items need %s", text_string(&plan->obstacle));
+    } else if (doubts_cover(plan, old->place)) {
+        plan_leave_out(plan, new->line,
+                       "its items have changed, but the program may have replaced the list");
     } else {
         plan_leave_out(plan, new->line,
                        "its items have changed, but the program no longer holds the old ones");

@@ -76,7 +76,8 @@ typedef struct LiveVariable {
     Finding finding;
     int local_number; /* In the running top level, or 0. */
     bool is_written;
-    bool was_sought; /* In the heap. */
+    bool was_sought;    /* In the heap. */
+    const Place *field; /* The one that its value was taken from, or NULL. */
 } LiveVariable;
 
 typedef struct RunningFrame {
@@ -252,6 +253,23 @@ void holders_follow_exports(Plan *plan);
 /* Pushes the only table in the heap that has what the old text put in the place, or nil. */
 void holders_search(Plan *plan, const Place *place);
 
+/* ---- doubts.c ---- */
+
+/* Marks the old places that are in doubt. It comes before any store. */
+void doubts_find(Plan *plan);
+
+/* Whether a place of either text, or one around it, is in doubt. */
+bool doubts_cover(const Plan *plan, const Place *place);
+
+/* Whether a table in the heap that looks like an old variable's can be believed to be it. */
+bool doubts_allow_search(const Plan *plan, const Place *place);
+
+/* Whether the table on top of the stack belongs to another place than this old variable. */
+bool doubts_is_other_table(Plan *plan, const Place *place);
+
+/* Whether an old variable's table has a function that the text gave it, or else all the values. */
+bool doubts_is_recognized(Plan *plan, const Place *place);
+
 /* ---- values.c ---- */
 
 /* Those that give false push nothing and set the obstacle. */
@@ -275,6 +293,9 @@ bool stores_push(Plan *plan, Version *version, const Place *place);
 /* Whether a store to the place goes to a metamethod. */
 bool stores_is_redirected(Plan *plan, Version *version, const Place *place);
 
+/* Whether such a place reads as it does in the base of its class. */
+bool stores_is_inherited(Plan *plan, Version *version, const Place *place);
+
 /* Pops a value into a place for which stores_push succeeds. */
 void stores_set(Plan *plan, Version *version, const Place *place);
 
@@ -297,6 +318,9 @@ void copies_update(Plan *plan, Version *version, const Place *place);
  * class's value. */
 bool copies_push_inherited(Plan *plan, int table, int key);
 
+/* Replaces a class with its base, or with nil. */
+bool copies_replace_with_base(lua_State *thread);
+
 /* Whether the first table leads to the second by way of fields such as `_base` or `super`. */
 bool copies_descends(lua_State *thread, int table, int base);
 
@@ -317,6 +341,9 @@ void removals_apply(Plan *plan, Definition *old);
 /* For the two constructors of one table. lists_judge comes before any store. */
 void lists_judge(Plan *plan, Definition *old, const Definition *new);
 void lists_apply(Plan *plan, Definition *old, Definition *new);
+
+/* The field by which a record is known: its first string, or its `id`. NULL if it has none. */
+Definition *lists_find_name(const Version *version, const Definition *record);
 
 void statements_compare(Plan *plan);
 void functions_report(Plan *plan);

@@ -14,11 +14,19 @@ static bool is_in_lost_table(const Plan *plan, const Definition *old) {
     return false;
 }
 
+/* A function stays under its name, for the code that calls it. A constant's value is no name. */
+static bool has_constant_key(const Plan *plan, const Place *place) {
+    const Syntax *syntax = &plan->old.syntax;
+    int key = place->key == NONE ? NONE : syntax_child(syntax, place->key);
+    return syntax_is(syntax, key, NODE_NAME) || syntax_is(syntax, key, NODE_CHAIN);
+}
+
 bool removals_is_removed(const Plan *plan, const Definition *old) {
     const Place *place = places_find(&plan->new.top, old->place->id);
     return definition_is_final(old) && !old->is_settled &&
            (!place || (!place->definition && place->stored_at == 0)) &&
-           changes_signature_in_force(plan, old) != 0 && old->kind != VALUE_FUNCTION &&
+           changes_signature_in_force(plan, old) != 0 &&
+           (old->kind != VALUE_FUNCTION || has_constant_key(plan, old->place)) &&
            !is_in_lost_table(plan, old);
 }
 
@@ -26,7 +34,7 @@ static const char *find_removal_hindrance(Plan *plan, Definition *old) {
     lua_State *thread = plan->thread;
     int held = lua_gettop(thread);
     const Place *place = old->place;
-    if (lua_isfunction(thread, held)) {
+    if (lua_isfunction(thread, held) && !has_constant_key(plan, place)) {
         return "code outside the file may still call it";
     }
     if (!values_is_held(plan, old)) {
@@ -38,18 +46,27 @@ static const char *find_removal_hindrance(Plan *plan, Definition *old) {
     return is_override ? "it hides a value of the base class" : NULL;
 }
 
+static const char *find_lost_state(Plan *plan, Definition *old) {
+    bool is_changed = plan->variables[old->place->variable].finding != FOUND_NOTHING &&
+                      !plan_is_ahead(plan, old->last_line) && !values_is_held(plan, old) &&
+                      !old->is_unknown;
+    return is_changed ? "the program has changed it, and no other variable takes that value" : NULL;
+}
+
 void removals_apply(Plan *plan, Definition *old) {
     lua_State *thread = plan->thread;
     const Place *place = old->place;
     const char *hindrance = NULL;
     if (!place->parent) {
         hindrance = place->variable == RESULT_VARIABLE ? "the program has what the file returned"
-                    : old->is_pure                     ? NULL
+                    : old->is_pure                     ? find_lost_state(plan, old)
                                                        : "its call has been made";
     } else if (plan_is_ahead(plan, old->last_line)) {
         hindrance = "the running top level will still set it";
     } else if (plan->has_instances) {
         hindrance = "the file has run more than once";
+    } else if (doubts_cover(plan, place->parent)) {
+        hindrance = "the program may have replaced its table";
     } else if (!stores_push(plan, &plan->old, place)) {
         int root =
             place->variable < 0 ? NONE : plan->old.identities.variables[place->variable].match;

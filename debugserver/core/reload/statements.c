@@ -59,14 +59,37 @@ static bool change_removed_count(Plan *plan, uint64_t text, int change) {
 
 /* One in a block that is itself new or removed needs no mention of its own. */
 static bool is_in_matched_block(const Version *version, const Statement *statement) {
-    return statement->outer == NONE ||
-           version->top.statements.items[statement->outer].match != NONE;
+    const Statement *outer =
+        statement->outer == NONE ? NULL : &version->top.statements.items[statement->outer];
+    return !outer || outer->match != NONE || outer->has_come_back;
+}
+
+/* Whether the running top level has yet to evaluate an old statement, or will do so again. */
+static bool will_run(const Plan *plan, const Statement *statement) {
+    if (plan->top_levels.count == 0) {
+        return false;
+    }
+    const Syntax *syntax = &plan->old.syntax;
+    RunningFrame frame = plan->top_levels.items[0];
+    Extent extent = syntax_extent(syntax, statement->node);
+    bool is_inside = extent.line <= frame.line && frame.line <= extent.end_line;
+    if (is_inside && token_is(syntax_first_token(syntax, statement->node), "for")) {
+        return false;
+    }
+    for (int node = statement->node; node != NONE; node = syntax_node(syntax, node)->parent) {
+        if (syntax_is(syntax, node, NODE_LOOP) &&
+            plan_is_ahead(plan, syntax_extent(syntax, node).end_line)) {
+            return true;
+        }
+    }
+    return frame.line < extent.line || (frame.line == extent.line && frame.level == 0);
 }
 
 static void compare_new(Plan *plan, int index, int *latest_match) {
-    const Statement *new = &plan->new.top.statements.items[index];
+    Statement *new = &plan->new.top.statements.items[index];
     if (new->match == NONE) {
-        if (change_removed_count(plan, new->text, -1)) {
+        new->has_come_back = change_removed_count(plan, new->text, -1);
+        if (new->has_come_back) {
             return;
         }
         memory_set_word(plan, MEMORY_NEVER_RAN, (uint64_t)index, 1);
@@ -78,17 +101,10 @@ static void compare_new(Plan *plan, int index, int *latest_match) {
         return;
     }
     const Statement *old = &plan->old.top.statements.items[new->match];
-    int outermost = new->match;
-    while (plan->old.top.statements.items[outermost].outer != NONE) {
-        outermost = plan->old.top.statements.items[outermost].outer;
-    }
     if (new->match < *latest_match) {
         leave_out(plan, &plan->new, new,
                   "it has run in another order, and the top level does not run again");
-    } else if (old->signature != new->signature &&
-               !plan_is_ahead(plan, syntax_extent(&plan->old.syntax,
-                                                  plan->old.top.statements.items[outermost].node)
-                                        .end_line)) {
+    } else if (old->signature != new->signature && !will_run(plan, old)) {
         leave_out(plan, &plan->new, new,
                   "it uses something that has changed, and the top level does not run again");
     }

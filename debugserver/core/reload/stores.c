@@ -37,6 +37,9 @@ static bool goes_to_metamethod(lua_State *thread) {
 static bool push_field(Plan *plan, Version *version, const Place *place) {
     lua_State *thread = plan->thread;
     int top = lua_gettop(thread);
+    if (doubts_cover(plan, place->parent)) {
+        return plan_obstruct(plan, version, place->parent, "which may be another table by now");
+    }
     bool is_found =
         stores_push(plan, version, place->parent) && values_push_key(plan, version, place);
     if (is_found && !lua_istable(thread, -2) && !goes_to_metamethod(thread)) {
@@ -94,6 +97,25 @@ bool stores_is_redirected(Plan *plan, Version *version, const Place *place) {
     bool is_so =
         place->parent && push_field(plan, version, place) && goes_to_metamethod(plan->thread);
     lua_settop(plan->thread, top);
+    return is_so;
+}
+
+bool stores_is_inherited(Plan *plan, Version *version, const Place *place) {
+    lua_State *thread = plan->thread;
+    int top = lua_gettop(thread);
+    bool is_so = place->parent && push_field(plan, version, place) && goes_to_metamethod(thread) &&
+                 lua_istable(thread, top + 1);
+    if (is_so) {
+        read_field(plan);
+        lua_pushvalue(thread, top + 1);
+        is_so = copies_replace_with_base(thread);
+    }
+    if (is_so) {
+        lua_pushvalue(thread, top + 2);
+        read_field(plan);
+        is_so = values_are_same(thread, top + 3, -1);
+    }
+    lua_settop(thread, top);
     return is_so;
 }
 

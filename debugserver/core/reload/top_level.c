@@ -145,7 +145,7 @@ static void define(TopLevel *top, Definition model) {
 
 static int add_statement(TopLevel *top, int node, int outer, uint64_t text, uint64_t signature) {
     top->failed |=
-        !ARRAY_PUSH(&top->statements, (Statement){node, outer, text, signature, NONE, NULL});
+        !ARRAY_PUSH(&top->statements, (Statement){node, outer, text, signature, .match = NONE});
     return top->failed ? NONE : (int)top->statements.count - 1;
 }
 

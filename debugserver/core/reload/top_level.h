@@ -41,7 +41,8 @@ typedef struct Place {
     uint64_t inner_data;
     uint64_t inner_functions;
 
-    bool is_missing; /* The reload has left out its new value. */
+    bool is_missing;  /* The reload has left out its new value. */
+    bool is_in_doubt; /* It may hold another table than the one that its constructor made. */
 } Place;
 
 typedef enum ValueKind {
@@ -93,6 +94,7 @@ typedef struct Statement {
     /* For the reload. */
     int match; /* The same one in the other text, or NONE. */
     struct Statement *next_equal;
+    bool has_come_back; /* An earlier text had it, and it has run. */
 } Statement;
 
 /* What is known of a token outside every function. */

@@ -182,12 +182,12 @@ static void search(Plan *plan, int old) {
     int index = variables_index(plan, &plan->old, old);
     const Place *place = places_find_variable(&plan->old.top, old);
     if (plan->variables[index].finding != FOUND_NOTHING || plan->variables[index].was_sought ||
-        !place) {
+        !place || !doubts_allow_search(plan, place)) {
         return;
     }
     plan->variables[index].was_sought = true;
     holders_search(plan, place);
-    if (lua_isnil(plan->thread, -1)) {
+    if (lua_isnil(plan->thread, -1) || doubts_is_other_table(plan, place)) {
         lua_pop(plan->thread, 1);
     } else {
         variables_offer_value(plan, index);
@@ -267,7 +267,17 @@ bool variables_provide(Plan *plan, int variable) {
         return plan_obstruct(plan, &plan->new, place,
                              "but the file has run more than once, and each has its own");
     }
-    return variables_locate(plan, &plan->new, variable) || make(plan, variable, place);
+    if (!variables_locate(plan, &plan->new, variable)) {
+        return make(plan, variable, place);
+    }
+    const LiveVariable *live = &plan->variables[variables_index(plan, &plan->new, variable)];
+    if (live->finding != FOUND_VALUE || !live->field ||
+        doubts_is_recognized(plan, places_find(&plan->old.top, place->id))) {
+        return true;
+    }
+    return plan_obstruct(plan, &plan->new, place,
+                         "which no function holds, and '%s' may be another table by now",
+                         plan_push_place_name(plan, &plan->old, live->field));
 }
 
 void variables_commit(Plan *plan) {

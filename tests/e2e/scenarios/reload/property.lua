@@ -32,6 +32,10 @@ local KINDS = {
     { "on('ID', (function(own) return function() return own, 'REV' end end)('ID'))", "edit" },
     { "if off then function M.ID() return 'off' end else function M.ID() return 'ID REV' end end",
         "edit" },
+    { "local ID = 'ID' on(ID, function() return 'ID REV' end)", "edit" },
+    { "do local name = 'ID' on(name, function() return 'ID REV' end) end", "edit" },
+    { "do local function run() return 'ID REV' end on('ID', run) end", "edit" },
+    { "local ID = 'kREV' M.ID = { [ID] = function() return 'ID' end }", "edit add" },
     { "function Base:ID() return 'ID REV' end", "edit add" },
     { "function Hidden:ID() return 'ID REV' end", "edit add" },
 }

@@ -47,11 +47,12 @@ test("a global is added above the running line, or if only functions name it", f
         local function read()
             return BELOW -- @read
         end
-        print(read(), ABOVE)
+        local below = read()
+        print(below, ABOVE)
     ]]
     local session, program = t:debug(old, "read")
     session:clear(program.path)
-    local new = edit(old, "print(", "ABOVE = 2\nprint(") .. "BELOW = 1"
+    local new = edit(old, "local below", "ABOVE = 2\nlocal below") .. "BELOW = 1"
     reloading.check(session:reload(program.path, new), { added = { "ABOVE", "BELOW" } })
     session:continue()
     check.equal(program:finish(), "1\t2\n")
