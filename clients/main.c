@@ -36,6 +36,7 @@ static const char USAGE[] =
     "  --stop-timeout S    Let no stop hold the program for more than S seconds\n"
     "  --skip GLOB         Never step into these files\n"
     "  --map LOCAL=REMOTE  The folder LOCAL here is REMOTE for the program\n"
+    "  --via COMMAND       Work on the far side of a command, such as 'ssh HOST'\n"
     "  -h, --help          Show this help\n"
     "  --version           Show the version\n"
     "\n"
@@ -56,6 +57,24 @@ static int misuse(Invocation *invocation, const char *problem) {
     return EXIT_USAGE;
 }
 
+static int go_via(Invocation *invocation, bool launches) {
+    return configuration_normalize(invocation->options, launches, &invocation->error)
+               ? terminal_via(invocation->options, launches, &invocation->error)
+               : EXIT_FAILURE;
+}
+
+static int attach_via(Invocation *invocation) {
+    Address address;
+    if (invocation->count > 0) {
+        if (!address_parse(&address, invocation->operands[0], &invocation->error)) {
+            return EXIT_FAILURE;
+        }
+        cJSON_AddStringToObject(invocation->options, "host", address.host);
+        cJSON_AddNumberToObject(invocation->options, "port", address.port);
+    }
+    return go_via(invocation, false);
+}
+
 static int run(Invocation *invocation) {
     if (invocation->count == 0) {
         return misuse(invocation, "run needs a script");
@@ -64,6 +83,9 @@ static int run(Invocation *invocation) {
     cJSON *arguments = cJSON_AddArrayToObject(invocation->options, "args");
     for (int index = 1; index < invocation->count; index++) {
         cJSON_AddItemToArray(arguments, cJSON_CreateString(invocation->operands[index]));
+    }
+    if (configuration_has_via(invocation->options)) {
+        return go_via(invocation, true);
     }
     return configuration_normalize(invocation->options, true, &invocation->error)
                ? terminal_run(invocation->options, &invocation->error)
@@ -74,6 +96,9 @@ static int attach(Invocation *invocation) {
     int pid = (int)json_integer(invocation->options, "pid", 0);
     if (invocation->count != (pid == 0)) {
         return misuse(invocation, "attach needs either [HOST:]PORT or --pid PID");
+    }
+    if (configuration_has_via(invocation->options)) {
+        return attach_via(invocation);
     }
     const char *token = NULL;
     ServerRecord server = {0};
@@ -148,9 +173,9 @@ typedef struct Subcommand {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"run", "lrbsmtafe", true, run}, {"attach", "prbsmte", true, attach},
-    {"list", "j", false, list},      {"token", "", false, token},
-    {"adapter", "", false, adapter}, {"supervise", "", true, supervise},
+    {"run", "lrbsmtafei", true, run}, {"attach", "prbsmtei", true, attach},
+    {"list", "j", false, list},       {"token", "", false, token},
+    {"adapter", "", false, adapter},  {"supervise", "", true, supervise},
 };
 
 static const struct option options[] = {
@@ -164,6 +189,7 @@ static const struct option options[] = {
     {"record", no_argument, NULL, 'r'},
     {"skip", required_argument, NULL, 's'},
     {"map", required_argument, NULL, 'm'},
+    {"via", required_argument, NULL, 'i'},
     {"json", no_argument, NULL, 'j'},
     {"record-limit", required_argument, NULL, 'b'},
     {"stop-timeout", required_argument, NULL, 't'},
@@ -219,6 +245,8 @@ static void add_option(Invocation *invocation, int code) {
     } else if (code == 's' || code == 'a') {
         cJSON_AddItemToArray(array_member(chosen, code == 's' ? "skipFiles" : "runtimeArgs"),
                              cJSON_CreateString(optarg));
+    } else if (code == 'i') {
+        cJSON_AddStringToObject(chosen, "via", optarg);
     } else if (code == 'm') {
         add_mapping(invocation, optarg);
     } else if (code == 'p') {

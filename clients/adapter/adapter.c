@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "adapter/ending.h"
 #include "library/files.h"
 #include "platform/sigpipe.h"
 
@@ -116,6 +117,9 @@ void adapter_run_ended(Adapter *adapter) {
         cJSON_AddTrueToObject(body, "allThreadsContinued");
         adapter_send(adapter, message_event("continued", body));
     } else if (adapter->run.has_exit_code) {
+        if (adapter->run.exit_code != 0 && !adapter->run.is_ending && !adapter->run.is_far) {
+            adapter_send(adapter, ending_exit_event(adapter->run.exit_code));
+        }
         cJSON_AddNumberToObject(body, "exitCode", adapter->run.exit_code);
         adapter_send(adapter, message_event("exited", body));
     } else {
@@ -128,6 +132,7 @@ void adapter_run_ended(Adapter *adapter) {
 }
 
 static void end_run_and_proceed(Adapter *adapter) {
+    adapter->run.is_ending = true;
     if (adapter->run.is_active) {
         run_end(adapter);
     } else {
@@ -148,13 +153,19 @@ static void handle_restart_or_disconnect(Adapter *adapter, cJSON *request) {
 }
 
 static void handle_terminate(Adapter *adapter, cJSON *request) {
+    adapter->run.is_ending = true;
+    if (adapter->run.via) {
+        relay_forward(&adapter->relay, request, NULL);
+        return;
+    }
     reply(adapter, request, NULL);
     if (adapter->run.is_active) {
         run_terminate(adapter);
     }
 }
 
-/* A line typed into the debug console while no frame is selected is the program's input. */
+/* A line typed into the debug console while no frame is selected is the program's input. As at
+ * Lua's own prompt, "=" asks for a value instead, and so "==" stands for an input's own "=". */
 static void handle_evaluate(Adapter *adapter, cJSON *request) {
     const cJSON *arguments = json_member(request, "arguments");
     const char *line = json_string(arguments, "expression", NULL);
@@ -164,15 +175,25 @@ static void handle_evaluate(Adapter *adapter, cJSON *request) {
         relay_forward(&adapter->relay, request, NULL);
         return;
     }
-    if (strcmp(line, "^D") == 0) {
+    if (line[0] == '=' && line[1] != '=') {
+        char *expression = json_member(arguments, "expression")->valuestring;
+        memmove(expression, expression + 1, strlen(expression));
+        relay_forward(&adapter->relay, request, NULL);
+        return;
+    }
+    const char *outcome = "Sent to the program's input. To evaluate a line, start it with =";
+    bool is_end = strcmp(line, "^D") == 0;
+    line += line[0] == '=';
+    if (is_end) {
         program_close_input(program);
+        outcome = "Closed the program's input.";
     } else if (!program_write_input(program, line, strlen(line)) ||
                !program_write_input(program, "\n", 1)) {
         adapter_refuse(adapter, request, "the program's input is closed");
         return;
     }
     cJSON *body = cJSON_CreateObject();
-    cJSON_AddStringToObject(body, "result", "");
+    cJSON_AddStringToObject(body, "result", outcome);
     cJSON_AddNumberToObject(body, "variablesReference", 0);
     reply(adapter, request, body);
 }

@@ -7,6 +7,7 @@
 #include "adapter/relay.h"
 #include "adapter/supervisor.h"
 #include "launch/program.h"
+#include "launch/via.h"
 
 /* A run lasts from a launch, attach or restart until the relay has closed and any program that we
  * launched has exited. */
@@ -20,6 +21,10 @@ typedef struct Run {
     Supervisor *supervisor; /* or one in a terminal. */
     int pid;                /* Of either, while it lives; else 0. */
     int stopped_thread;     /* The last to stop, until it is resumed; else 0. */
+    Via *via;               /* The way to the adapter that does the work, until it closes. */
+    bool is_far;            /* The run has or had one. */
+    bool is_under_way;      /* The launch or attach has succeeded. */
+    bool is_ending;         /* The editor has asked for the end, so that is no news. */
     bool is_piped;
     bool has_logged; /* The server has sent a logpoint's message or a warning. */
     bool has_exit_code;

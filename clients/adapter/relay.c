@@ -52,6 +52,9 @@ static void refuse(Relay *relay, cJSON *request, const char *reason) {
 static void on_closed(void *context, const char *reason) {
     Relay *relay = context;
     relay->connection = NULL;
+    Text explanation = {0};
+    relay->handlers->explain(relay->context, reason, &explanation);
+    reason = explanation.length > 0 ? text_string(&explanation) : reason;
     bool is_told = relay->unanswered.count > 0 || relay->disconnect_sequence != 0;
     for (size_t index = 0; index < relay->unanswered.count; index++) {
         refuse(relay, relay->unanswered.items[index].request,
@@ -59,12 +62,12 @@ static void on_closed(void *context, const char *reason) {
     }
     ARRAY_FREE(&relay->unanswered);
     relay->handlers->closed(relay->context, is_told ? NULL : reason);
+    text_free(&explanation);
 }
 
-bool relay_open(Relay *relay, uv_loop_t *loop, const Address *address, const char *token,
-                const cJSON *initialize_arguments) {
-    static const ConnectionHandlers handlers = {.message = on_message, .closed = on_closed};
-    relay->connection = connection_dial(loop, address, token, &handlers, relay);
+static const ConnectionHandlers handlers = {.message = on_message, .closed = on_closed};
+
+static bool initialize(Relay *relay, const cJSON *initialize_arguments) {
     if (!relay->connection) {
         return false;
     }
@@ -72,6 +75,18 @@ bool relay_open(Relay *relay, uv_loop_t *loop, const Address *address, const cha
     relay->initialize_sequence = connection_send(relay->connection, request);
     relay->disconnect_sequence = 0;
     return true;
+}
+
+bool relay_open(Relay *relay, uv_loop_t *loop, const Address *address, const char *token,
+                const cJSON *initialize_arguments) {
+    relay->connection = connection_dial(loop, address, token, &handlers, relay);
+    return initialize(relay, initialize_arguments);
+}
+
+bool relay_open_pipes(Relay *relay, uv_loop_t *loop, int input, int output,
+                      const cJSON *initialize_arguments) {
+    relay->connection = connection_open_pipes(loop, input, output, &handlers, relay);
+    return initialize(relay, initialize_arguments);
 }
 
 /* A `cancel` names a request by the editor's number, which means nothing to the server. */

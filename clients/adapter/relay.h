@@ -13,6 +13,9 @@ typedef struct RelayHandlers {
     /* An event, or a response under the editor's own number. The handler owns it. */
     void (*message)(void *context, cJSON *message);
 
+    /* Appends why the connection has closed, if more is known than `reason`, which may be NULL. */
+    void (*explain)(void *context, const char *reason, Text *explanation);
+
     /* `reason` is NULL after an orderly end, or when a failed response has told it. */
     void (*closed)(void *context, const char *reason);
 } RelayHandlers;
@@ -35,6 +38,10 @@ typedef struct Relay {
 /* Connects, and sends `initialize` with a copy of `initialize_arguments`. */
 bool relay_open(Relay *relay, uv_loop_t *loop, const Address *address, const char *token,
                 const cJSON *initialize_arguments);
+
+/* The same with another adapter, through descriptors that it takes over. */
+bool relay_open_pipes(Relay *relay, uv_loop_t *loop, int input, int output,
+                      const cJSON *initialize_arguments);
 
 /* Takes over `request`, and sends it on. With a `command`, sends that in its place. */
 void relay_forward(Relay *relay, cJSON *request, const char *command);

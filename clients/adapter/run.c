@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "adapter/adapter.h"
+#include "adapter/ending.h"
 #include "launch/configuration.h"
 #include "launch/plan.h"
 #include "library/client.h"
@@ -104,6 +105,7 @@ void run_terminate(Adapter *adapter) {
 }
 
 static void fail(Adapter *adapter, const char *reason) {
+    adapter->run.is_ending = true;
     report(adapter, reason);
     run_end(adapter);
 }
@@ -155,17 +157,23 @@ static bool tells_of_resuming(const cJSON *message) {
     return message_is(message, "event", "continued");
 }
 
+static bool answers_opening(const cJSON *message) {
+    return message_is(message, "response", "launch") || message_is(message, "response", "attach") ||
+           message_is(message, "response", "restart");
+}
+
 /* The end is told once, after the program's last output. */
 static void on_server_message(void *context, cJSON *message) {
     Adapter *adapter = context;
     Run *run = &adapter->run;
     if (message_is(message, "event", "exited")) {
-        if (!run->is_launch) {
+        if (!run->is_launch || run->is_far) {
             run->has_exit_code = true;
             run->exit_code = (int)json_integer(json_member(message, "body"), "exitCode", 0);
         }
         cJSON_Delete(message);
     } else if (message_is(message, "event", "terminated")) {
+        run->is_under_way = false;
         relay_leave(&adapter->relay);
         cJSON_Delete(message);
     } else if (run->is_piped && message_is(message, "event", "output")) {
@@ -176,14 +184,29 @@ static void on_server_message(void *context, cJSON *message) {
             flush_output(adapter);
         } else if (tells_of_resuming(message)) {
             run->stopped_thread = 0;
+        } else if (answers_opening(message)) {
+            run->is_under_way = json_is_true(message, "success");
         }
         adapter_send(adapter, message);
     }
 }
 
+static void explain_closing(void *context, const char *reason, Text *explanation) {
+    Run *run = &((Adapter *)context)->run;
+    if (run->via) {
+        via_finish(run->via, reason, explanation);
+        run->via = NULL;
+    }
+}
+
+/* Of a program that we launched, the exit code tells more. */
 static void on_server_closed(void *context, const char *reason) {
     Adapter *adapter = context;
-    if (reason && !adapter->run.is_launch) {
+    const Run *run = &adapter->run;
+    bool is_all_we_know = !run->is_launch || run->is_far;
+    if (is_all_we_know && run->is_under_way && !run->is_ending) {
+        adapter_send(adapter, ending_loss_event(reason));
+    } else if (is_all_we_know && reason) {
         report(adapter, reason);
     }
     end_if_idle(adapter);
@@ -192,8 +215,18 @@ static void on_server_closed(void *context, const char *reason) {
 const RelayHandlers run_relay_handlers = {
     .initialized = on_initialized,
     .message = on_server_message,
+    .explain = explain_closing,
     .closed = on_server_closed,
 };
+
+/* Takes over `arguments`. */
+static void forward_opening(Adapter *adapter, const char *command, cJSON *arguments) {
+    cJSON *request = adapter->run.opening;
+    adapter->run.opening = NULL;
+    cJSON_DeleteItemFromObjectCaseSensitive(request, "arguments");
+    cJSON_AddItemToObject(request, "arguments", arguments);
+    relay_forward(&adapter->relay, request, command);
+}
 
 static void connect_to(Adapter *adapter, const Address *address, const char *token) {
     Run *run = &adapter->run;
@@ -203,6 +236,7 @@ static void connect_to(Adapter *adapter, const Address *address, const char *tok
         return;
     }
     cJSON *arguments = cJSON_Duplicate(run->configuration, true);
+    cJSON_DeleteItemFromObjectCaseSensitive(arguments, "remoteEditor");
     if (run->is_launch) {
         cJSON_AddTrueToObject(arguments, "launched");
         /* A terminal needs neither of these. */
@@ -210,11 +244,25 @@ static void connect_to(Adapter *adapter, const Address *address, const char *tok
         cJSON_AddBoolToObject(arguments, "mirrorOutput", run->is_piped);
         cJSON_AddBoolToObject(arguments, "unbuffered", run->is_piped);
     }
-    cJSON *request = run->opening;
-    run->opening = NULL;
-    cJSON_DeleteItemFromObjectCaseSensitive(request, "arguments");
-    cJSON_AddItemToObject(request, "arguments", arguments);
-    relay_forward(&adapter->relay, request, "attach");
+    forward_opening(adapter, "attach", arguments);
+}
+
+/* The far side's adapter launches or attaches, and this one only relays. */
+static void go_via(Adapter *adapter, Arguments arguments) {
+    Run *run = &adapter->run;
+    const char *token = NULL;
+    ViaPipes pipes;
+    if (run->is_launch || token_from_environment(&token, arguments.error)) {
+        run->via = via_start(arguments, &pipes);
+    }
+    if (run->via && relay_open_pipes(&adapter->relay, &adapter->loop, pipes.input, pipes.output,
+                                     adapter->initialize_arguments)) {
+        forward_opening(adapter, run->is_launch ? "launch" : "attach",
+                        via_far_settings(run->configuration, token));
+    } else if (run->via) {
+        text_append_string(arguments.error, "out of memory");
+        explain_closing(adapter, NULL, arguments.error);
+    }
 }
 
 static void attach(Adapter *adapter, Arguments arguments) {
@@ -224,11 +272,12 @@ static void attach(Adapter *adapter, Arguments arguments) {
     if (arguments_failed(arguments)) {
         return;
     }
-    const char *token = NULL;
+    const char *token = json_string(json_member(arguments.object, "remoteEditor"), "token", NULL);
     ServerRecord server = {0};
     if (pid != 0 && process_find_server(pid, PROCESS_ANSWER_LIMIT, &server, arguments.error)) {
         process_choose_token(&server, &token, arguments.error);
-    } else if (pid == 0 && port != 0 && token_from_environment(&token, arguments.error)) {
+    } else if (pid == 0 && port != 0 &&
+               (token || token_from_environment(&token, arguments.error))) {
         address_set(&server.address, host, port, arguments.error);
     } else if (pid == 0 && port == 0) {
         text_append_string(arguments.error, "attach needs a 'port' or a 'pid'");
@@ -244,7 +293,8 @@ static void announce(Adapter *adapter, int pid) {
     cJSON *body = cJSON_CreateObject();
     cJSON_AddStringToObject(body, "name", json_string(adapter->run.configuration, "program", ""));
     cJSON_AddNumberToObject(body, "systemProcessId", pid);
-    cJSON_AddTrueToObject(body, "isLocalProcess");
+    cJSON_AddBoolToObject(body, "isLocalProcess",
+                          !json_member(adapter->run.configuration, "remoteEditor"));
     cJSON_AddStringToObject(body, "startMethod", "launch");
     adapter_send(adapter, message_event("process", body));
 }
@@ -389,7 +439,10 @@ static void launch(Adapter *adapter, Arguments arguments) {
 static bool configure(Adapter *adapter, Text *error) {
     Run *run = &adapter->run;
     Text warnings = {0};
-    configuration_describe_unknown(run->typed, &warnings);
+    run->is_far = configuration_has_via(run->typed);
+    if (!run->is_far) {
+        configuration_describe_unknown(run->typed, &warnings);
+    }
     if (warnings.length > 0) {
         adapter_send(adapter, console_event("console", text_string(&warnings), warnings.length));
     }
@@ -397,7 +450,8 @@ static bool configure(Adapter *adapter, Text *error) {
     cJSON_Delete(run->configuration);
     run->configuration = cJSON_Duplicate(run->typed, true);
     /* The program of an attach may have encodings that this machine lacks. */
-    const char *encoding = run->is_launch ? json_string(run->configuration, "encoding", "") : "";
+    const char *encoding =
+        run->is_launch && !run->is_far ? json_string(run->configuration, "encoding", "") : "";
     return configuration_normalize(run->configuration, run->is_launch, error) &&
            encoding_choose(&adapter->console.encoding, encoding, error);
 }
@@ -406,12 +460,15 @@ void run_begin(Adapter *adapter, cJSON *request) {
     Run *run = &adapter->run;
     run->is_active = true;
     run->is_piped = run->has_logged = run->has_exit_code = false;
+    run->is_under_way = run->is_ending = false;
     run->stopped_thread = 0;
     run->opening = request;
     Text error = {0};
     bool is_configured = configure(adapter, &error);
     Arguments arguments = {run->configuration, &error};
-    if (is_configured && run->is_launch) {
+    if (is_configured && run->is_far) {
+        go_via(adapter, arguments);
+    } else if (is_configured && run->is_launch) {
         launch(adapter, arguments);
     } else if (is_configured) {
         attach(adapter, arguments);

@@ -7,6 +7,7 @@
 
 #include "launch/env_file.h"
 #include "launch/paths.h"
+#include "launch/remote_editor.h"
 #include "text/array.h"
 
 enum {
@@ -43,6 +44,7 @@ static const Setting settings[] = {
     {"host", SETTING_OTHER, "address"},
     {"port", SETTING_NUMBER, ""},
     {"pid", SETTING_NUMBER, "processId"},
+    {"via", SETTING_WORDS, "pipeTransport ssh"},
     {"mirrorOutput", SETTING_FLAG, ""},
     {"stopOnEntry", SETTING_FLAG, ""},
     {"record", SETTING_FLAG, ""},
@@ -57,7 +59,7 @@ static const Setting settings[] = {
 
 /* The protocol's, our extension's, VS Code's and dap-mode's. So is any that starts with "__". */
 static const char EDITOR_KEYS[] =
-    "type request name noDebug restart workspaceFolder "
+    "type request name noDebug restart workspaceFolder remoteEditor "
     "preLaunchTask postDebugTask preRestartTask postRestartTask presentation debugServer "
     "internalConsoleOptions serverReadyAction suppressMultipleSessionWarning linux osx windows "
     "dap-server-path dap-compilation dap-compilation-dir program-to-start environment-variables "
@@ -268,23 +270,42 @@ static void normalize_launch(cJSON *configuration, const char *workspace, Text *
     merge_env_file(configuration, workspace, error);
 }
 
-bool configuration_normalize(cJSON *configuration, bool is_launch, Text *error) {
-    for (size_t index = 0; index < COUNT_OF(settings); index++) {
-        normalize_type(configuration, &settings[index], error);
-    }
-    Text workspace = {0};
-    paths_append_own_folder(&workspace);
-    const char *folder = json_string(configuration, "workspaceFolder", text_string(&workspace));
-    complete_path(member(configuration, "cwd"), folder);
+/* With `via`, these paths are left for the far side. */
+static void normalize_program_side(cJSON *configuration, bool is_launch, const char *workspace,
+                                   Text *error) {
+    complete_path(member(configuration, "cwd"), workspace);
     cJSON *item = NULL;
-    cJSON_ArrayForEach(item, member(configuration, "pathMappings")) {
-        complete_path(member(item, "localRoot"), folder);
-    }
     cJSON_ArrayForEach(item, member(configuration, "skipFiles")) {
         complete_path(item, NULL);
     }
     if (is_launch) {
-        normalize_launch(configuration, folder, error);
+        normalize_launch(configuration, workspace, error);
+    }
+}
+
+bool configuration_has_via(const cJSON *configuration) {
+    const cJSON *via = json_member(configuration, "via");
+    return via && !cJSON_IsNull(via);
+}
+
+bool configuration_normalize(cJSON *configuration, bool is_launch, Text *error) {
+    for (size_t index = 0; index < COUNT_OF(settings); index++) {
+        normalize_type(configuration, &settings[index], error);
+    }
+    if (json_member(configuration, "remoteEditor")) {
+        remote_editor_translate(configuration, error);
+    }
+    Text workspace = {0};
+    paths_append_own_folder(&workspace);
+    const char *folder = json_string(configuration, "workspaceFolder", text_string(&workspace));
+    cJSON *item = NULL;
+    cJSON_ArrayForEach(item, member(configuration, "pathMappings")) {
+        complete_path(member(item, "localRoot"), folder);
+    }
+    if (!configuration_has_via(configuration)) {
+        normalize_program_side(configuration, is_launch, folder, error);
+    } else if (!json_member(configuration, "workspaceFolder")) {
+        cJSON_AddStringToObject(configuration, "workspaceFolder", folder);
     }
     text_free(&workspace);
     return error->length == 0;

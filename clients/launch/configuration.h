@@ -9,6 +9,8 @@
 /* Changes the object in place. What it cannot make sense of is left for its reader to refuse. */
 bool configuration_normalize(cJSON *configuration, bool is_launch, Text *error);
 
+bool configuration_has_via(const cJSON *configuration);
+
 /* Appends a line for each key that neither Moonstep nor an editor knows. */
 void configuration_describe_unknown(const cJSON *configuration, Text *warnings);
 

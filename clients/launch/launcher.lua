@@ -4,7 +4,8 @@
 --
 --     lua [OPTION]... -e 'return assert(loadfile(LAUNCHER))(MODULE)' SCRIPT [ARGUMENT]...
 --
--- MODULE is the path of moonstep.so, with ? for the version of Lua.
+-- MODULE is the path of moonstep.so, with ? for the version of Lua. Without it there is no debugger,
+-- and the script's output is only kept from waiting in a buffer.
 
 -- The debugger never stops in the chunk with this name.
 local HIDDEN = "=moonstep launcher"
@@ -17,10 +18,13 @@ if own_name ~= HIDDEN then
     return assert((loadstring or load)(code, HIDDEN))(...)
 end
 
-local module = (...):gsub("%?([^?]*)$", _VERSION:match("%d+%.%d+") .. "%1")
-local open = assert(package.loadlib(module, "luaopen_moonstep"))
-local moonstep = package.loaded.moonstep or open("moonstep", module)
-package.loaded.moonstep = moonstep
+local moonstep
+if ... then
+    local module = (...):gsub("%?([^?]*)$", _VERSION:match("%d+%.%d+") .. "%1")
+    local open = assert(package.loadlib(module, "luaopen_moonstep"))
+    moonstep = package.loaded.moonstep or open("moonstep", module)
+    package.loaded.moonstep = moonstep
+end
 
 local earlier_hook, earlier_mask, earlier_count = debug.gethook()
 
@@ -41,7 +45,7 @@ local function at_script_start()
     debug.sethook(earlier_hook, earlier_mask, earlier_count)
     remove_own_option()
     local count = 0
-    while debug.getlocal(3, count + 1) do
+    while moonstep and debug.getlocal(3, count + 1) do
         count = count + 1
     end
     for slot = count, 1, -1 do
@@ -55,5 +59,9 @@ end
 
 -- The debugger would find the chunks that have led here, and list them as the program's.
 collectgarbage()
-assert(moonstep.listen({ port = 0, wait = true }))
+if moonstep then
+    assert(moonstep.listen({ port = 0, wait = true }))
+else
+    io.stdout:setvbuf("no")
+end
 debug.sethook(at_script_start, "c")

@@ -84,12 +84,14 @@ static void append_quoted_part(Text *code, const char *part) {
     text_free(&path);
 }
 
-static void add_launcher(cJSON *command, const Layout *layout) {
+static void add_launcher(cJSON *command, const Layout *layout, bool debugs) {
     Text code = {0};
     text_append_string(&code, "return assert(loadfile(");
     append_quoted_part(&code, layout->launcher);
     text_append_string(&code, "))(");
-    append_quoted_part(&code, layout->module);
+    if (debugs) {
+        append_quoted_part(&code, layout->module);
+    }
     text_append_string(&code, ")");
     add_word(command, "-e");
     add_word(command, text_string(&code));
@@ -97,8 +99,8 @@ static void add_launcher(cJSON *command, const Layout *layout) {
 }
 
 /* Our options come last, since the launcher takes the next chunk that runs for the script. */
-static void add_interpreter(cJSON *command, const char *runtime, const cJSON *options,
-                            bool debugs) {
+static void add_interpreter(cJSON *command, const char *runtime, const cJSON *options, bool debugs,
+                            bool is_piped) {
     const Layout *layout = find_layout();
     bool is_named = runtime[0] != '\0' && strcmp(runtime, "moonstep") != 0;
     if (is_named) {
@@ -114,8 +116,8 @@ static void add_interpreter(cJSON *command, const char *runtime, const cJSON *op
         add_word(command, "--listen");
         add_word(command, "0");
         add_word(command, "--wait");
-    } else if (debugs) {
-        add_launcher(command, layout);
+    } else if (debugs || is_piped) {
+        add_launcher(command, layout, debugs);
     }
 }
 
@@ -207,7 +209,8 @@ cJSON *plan_make(Arguments arguments) {
 
     cJSON *plan = cJSON_CreateObject();
     cJSON *command = cJSON_AddArrayToObject(plan, "args");
-    add_interpreter(command, runtime, options, debugs);
+    const char *console = json_string(arguments.object, "console", "internalConsole");
+    add_interpreter(command, runtime, options, debugs, strcmp(console, "internalConsole") == 0);
     if (program[0] == '-') {
         add_word(command, "--");
     }

@@ -87,12 +87,15 @@ static void take_message(Terminal *terminal, cJSON *message) {
     } else if (message_is(message, "event", "continued")) {
         take_continuation(terminal, (int)json_integer(body, "threadId", 0));
     } else if (message_is(message, "event", "output")) {
-        say(STYLE_PLAIN, "%s", json_string(body, "output", ""));
+        /* An adapter's words for an exit code are for editors, which do not show the event. */
+        if (!json_member(json_member(body, "data"), "exitCode")) {
+            say(STYLE_PLAIN, "%s", json_string(body, "output", ""));
+        }
     } else if (message_is(message, "event", "breakpoint")) {
         breakpoints_update(terminal, body);
     } else if (message_is(message, "event", "exited")) {
-        say(STYLE_PLAIN, "The program exited with code %d.\n",
-            (int)json_integer(body, "exitCode", 0));
+        terminal->exit_code = (int)json_integer(body, "exitCode", 0);
+        say(STYLE_PLAIN, "The program exited with code %d.\n", terminal->exit_code);
         terminal->phase = PHASE_ENDED;
     } else if (message_is(message, "event", "terminated") && terminal->phase != PHASE_ENDED) {
         say(STYLE_PLAIN, "The program has ended.\n");

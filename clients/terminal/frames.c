@@ -44,7 +44,11 @@ cJSON *source_named(Terminal *terminal, const char *path) {
         return cJSON_Duplicate(current, true);
     }
     Text absolute = {0};
-    client_source_path(&absolute, path);
+    if (terminal->has_far_paths) {
+        text_append_string(&absolute, path);
+    } else {
+        client_source_path(&absolute, path);
+    }
     cJSON *source = cJSON_CreateObject();
     cJSON_AddStringToObject(source, "path", text_string(&absolute));
     text_free(&absolute);
@@ -66,7 +70,8 @@ bool split_location(char *text, int *line) {
 /* Gives the text for the caller to free: from the disk here, or else from the server. */
 static char *read_source(Terminal *terminal, const cJSON *source) {
     int64_t reference = json_integer(source, "sourceReference", 0);
-    FILE *file = reference == 0 ? stream_open_bytes(json_string(source, "path", "")) : NULL;
+    bool is_here = reference == 0 && !terminal->has_far_paths;
+    FILE *file = is_here ? stream_open_bytes(json_string(source, "path", "")) : NULL;
     Text text = {0};
     if (file) {
         char block[BUFSIZ];

@@ -4,12 +4,14 @@
 #include <string.h>
 
 #include "launch/plan.h"
+#include "launch/via.h"
 #include "library/processes.h"
 #include "platform/child.h"
 #include "platform/job.h"
 #include "platform/tty.h"
 #include "terminal/commands.h"
 #include "terminal/prompt.h"
+#include "transport/token.h"
 
 enum {
     /* Milliseconds for the server to answer what needs no Lua. */
@@ -87,8 +89,11 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
     cJSON_AddTrueToObject(initialize_arguments, "supportsVariablePaging");
     Client *client = terminal->client;
     int64_t sequence = client_send(client, message_request("initialize", initialize_arguments));
-    cJSON *capabilities = client_result(client, sequence, ANSWER_LIMIT, error);
-    terminal->attach_request = client_send(client, message_request("attach", arguments));
+    /* A login may wait for a person, who can also press Ctrl-C. */
+    int64_t limit = terminal->is_far ? CLIENT_WAIT_FOREVER : ANSWER_LIMIT;
+    cJSON *capabilities = client_result(client, sequence, limit, error);
+    const char *command = terminal->launches_far ? "launch" : "attach";
+    terminal->attach_request = client_send(client, message_request(command, arguments));
     const cJSON *filter = NULL;
     cJSON_ArrayForEach(filter, json_member(capabilities, "exceptionBreakpointFilters")) {
         if (json_is_true(filter, "default")) {
@@ -102,8 +107,16 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
 }
 
 void terminal_fail(Terminal *terminal, const char *reason) {
-    text_format(terminal->error, "cannot attach: %s", reason);
+    text_format(terminal->error, "%s%s", terminal->launches_far ? "" : "cannot attach: ", reason);
     terminal->phase = PHASE_ENDED;
+}
+
+/* The lines that are typed here are commands, so the program must not wait for any. */
+static void close_far_input(Terminal *terminal) {
+    cJSON *arguments = cJSON_CreateObject();
+    cJSON_AddStringToObject(arguments, "expression", "^D");
+    cJSON_AddStringToObject(arguments, "context", "repl");
+    cJSON_Delete(terminal_try(terminal, "evaluate", arguments));
 }
 
 void terminal_start(Terminal *terminal) {
@@ -117,6 +130,9 @@ void terminal_start(Terminal *terminal) {
         terminal->phase = PHASE_RUNNING;
     } else {
         terminal_fail(terminal, text_string(&error));
+    }
+    if (body && terminal->launches_far) {
+        close_far_input(terminal);
     }
     cJSON_Delete(body);
     text_free(&error);
@@ -173,21 +189,69 @@ static void terminal_free(Terminal *terminal) {
     cJSON_Delete(terminal->displays);
 }
 
+static void detach(Terminal *terminal) {
+    if (terminal->error->length == 0 && terminal->phase != PHASE_ENDED) {
+        /* A program that still waits for a client must run too, with nothing to stop it. */
+        breakpoints_remove_all(terminal);
+        terminal_start(terminal);
+        cJSON_Delete(terminal_try(terminal, "disconnect", NULL));
+        say(STYLE_PLAIN, "Detached. The program runs on.\n");
+    }
+}
+
 int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error) {
     Terminal terminal = {.client = client_connect(address, token, ANSWER_LIMIT, error)};
     if (!terminal.client) {
         return EXIT_FAILURE;
     }
     debug(&terminal, cJSON_Duplicate(attach, true), error);
-    if (error->length == 0 && terminal.phase != PHASE_ENDED) {
-        /* A program that still waits for a client must run too, with nothing to stop it. */
-        breakpoints_remove_all(&terminal);
-        terminal_start(&terminal);
-        cJSON_Delete(terminal_try(&terminal, "disconnect", NULL));
-        say(STYLE_PLAIN, "Detached. The program runs on.\n");
-    }
+    detach(&terminal);
     terminal_free(&terminal);
     return error->length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static void debug_far(Terminal *terminal, const cJSON *settings, const char *token, Text *error) {
+    cJSON *arguments = via_far_settings(settings, token);
+    if (terminal->has_far_paths) {
+        cJSON_DeleteItemFromObjectCaseSensitive(arguments, "workspaceFolder");
+    }
+    cJSON_AddBoolToObject(arguments, "stopOnEntry", terminal->launches_far);
+    debug(terminal, arguments, error);
+    if (terminal->launches_far) {
+        cJSON_Delete(terminal_try(terminal, "disconnect", NULL));
+    } else {
+        detach(terminal);
+    }
+}
+
+int terminal_via(const cJSON *settings, bool launches, Text *error) {
+    const char *token = NULL;
+    ViaPipes pipes;
+    bool has_token = launches || token_from_environment(&token, error);
+    Via *via = has_token ? via_start((Arguments){settings, error}, &pipes) : NULL;
+    if (!via) {
+        return EXIT_FAILURE;
+    }
+    Terminal terminal = {
+        .client = client_open_pipes(pipes.input, pipes.output, error),
+        .is_far = true,
+        .launches_far = launches,
+        .has_far_paths = !json_member(settings, "pathMappings"),
+    };
+    if (terminal.client) {
+        debug_far(&terminal, settings, token, error);
+        terminal_free(&terminal);
+    }
+    Text failure = {0};
+    via_finish(via, error->bytes, &failure);
+    if (failure.length > 0) {
+        text_free(error);
+        *error = failure;
+    }
+    if (error->length > 0) {
+        return EXIT_FAILURE;
+    }
+    return launches ? terminal.exit_code : EXIT_SUCCESS;
 }
 
 /* The program of `run`, which has a loop of its own: that runs only once the session is over. */

@@ -36,6 +36,10 @@ typedef struct Terminal {
     Client *client;
     Phase phase;
     int64_t attach_request;
+    bool is_far;        /* The client talks to the far side's adapter, and not to a server. */
+    bool launches_far;  /* That adapter starts the program. */
+    bool has_far_paths; /* No folder is mapped, so every path is the far side's. */
+    int exit_code;
     Text *error; /* Why the server refused to attach. */
     uv_signal_t interrupt;
     int interruptions; /* How often Ctrl-C was pressed during this command. */
@@ -64,6 +68,9 @@ typedef struct Terminal {
 /* Both take the arguments of the request of that kind, and give the exit code. */
 int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error);
 int terminal_run(const cJSON *launch, Text *error);
+
+/* Either of those, on the far side of the setting `via`. */
+int terminal_via(const cJSON *settings, bool launches, Text *error);
 
 /* Takes over `arguments`. Gives the body for the caller to delete, or NULL. Ctrl-C cancels it. */
 cJSON *terminal_request(Terminal *terminal, const char *command, cJSON *arguments);

@@ -40,6 +40,9 @@ static cJSON *describe_stop(const Target *target, const Stop *stop) {
     cJSON_AddStringToObject(body, "reason", reasons[stop->reason]);
     json_add_integer(body, "threadId", target->id);
     cJSON_AddFalseToObject(body, "allThreadsStopped");
+    if (stop->is_past) {
+        cJSON_AddTrueToObject(body, "isPast");
+    }
     if (stop->breakpoint_ids.count > 0) {
         json_add(body, "hitBreakpointIds",
                  cJSON_CreateIntArray(stop->breakpoint_ids.items, (int)stop->breakpoint_ids.count));

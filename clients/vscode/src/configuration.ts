@@ -3,7 +3,10 @@
 
 import { basename, dirname, isAbsolute } from "node:path";
 import * as vscode from "vscode";
+import { attachesToPort } from "./adapter";
 import { runCli } from "./cli";
+import { parseAddress } from "./remote/port";
+import { type Via, viaWords } from "./remote/via";
 
 /** The settings that the extension itself reads. package.json describes them all. */
 export interface Configuration extends vscode.DebugConfiguration {
@@ -13,9 +16,13 @@ export interface Configuration extends vscode.DebugConfiguration {
   host?: string;
   port?: number | string;
   pid?: number | string;
+  via?: Via;
+  console?: string;
+  pathMappings?: { localRoot: string }[];
   noDebug?: boolean;
+  record?: boolean | string;
   recordLimit?: number | string;
-  reloadOnSave?: boolean;
+  reloadOnSave?: boolean | string;
 }
 
 interface Process {
@@ -25,8 +32,8 @@ interface Process {
 }
 
 /** Gives the pid as text, which VS Code requires of a `${command:...}` variable. */
-export async function pickProcess(): Promise<string | undefined> {
-  const listing = await runCli("list", "--json");
+export async function pickProcess(configuration?: Configuration): Promise<string | undefined> {
+  const listing = await runCli(["list", "--json"], undefined, configuration?.via);
   if (listing === undefined) {
     return undefined;
   }
@@ -46,6 +53,29 @@ export async function pickProcess(): Promise<string | undefined> {
   return (await vscode.window.showQuickPick(items, options))?.pid.toString();
 }
 
+function attach(settings: object): Thenable<boolean> {
+  const configuration = { type: "moonstep", request: "attach", name: "Attach", ...settings };
+  return vscode.debug.startDebugging(vscode.workspace.workspaceFolders?.[0], configuration);
+}
+
+export function attachToProcess(): Thenable<boolean> {
+  return attach({ name: "Attach to a process" });
+}
+
+export async function attachToPort(memory: vscode.Memento): Promise<void> {
+  const text = await vscode.window.showInputBox({
+    title: "Attach to Host and Port",
+    prompt: "Where the program listens.",
+    value: memory.get("address", "localhost:4711"),
+    ignoreFocusOut: true,
+    validateInput: (typed) => (parseAddress(typed) ? "" : "Give PORT, HOST:PORT or [IPV6]:PORT."),
+  });
+  if (text !== undefined) {
+    await memory.update("address", text);
+    await attach({ name: `Attach to ${text}`, ...parseAddress(text) });
+  }
+}
+
 function launchOpenFile(configuration: Configuration): Configuration | undefined {
   const document = vscode.window.activeTextEditor?.document;
   if (document?.languageId !== "lua" || document.isUntitled) {
@@ -63,15 +93,20 @@ export const configurationProvider: vscode.DebugConfigurationProvider = {
   },
 
   async resolveDebugConfigurationWithSubstitutedVariables(folder, configuration: Configuration) {
-    if ((await runCli("--version")) === undefined) {
+    const { request, program, port, pid, via } = configuration;
+    if (via) {
+      viaWords(via); // It throws what is wrong.
+    } else if (!attachesToPort(configuration) && !(await runCli(["--version"], folder))) {
       return undefined;
     }
-    const { request, program, port, pid } = configuration;
-    const programFolder = program && isAbsolute(program) ? dirname(program) : undefined;
+    const programFolder = program && isAbsolute(program) && !via ? dirname(program) : undefined;
     configuration.workspaceFolder = folder?.uri.fsPath ?? programFolder;
-    configuration.cwd ??= configuration.workspaceFolder;
+    configuration.cwd ??= via ? undefined : configuration.workspaceFolder;
+    if (configuration.console === "integratedTerminal") {
+      configuration.internalConsoleOptions ??= "neverOpen"; // It would cover the terminal.
+    }
     if (request === "attach" && port === undefined && pid === undefined) {
-      configuration.pid = await pickProcess();
+      configuration.pid = await pickProcess(configuration);
       if (configuration.pid === undefined) {
         return undefined;
       }

@@ -1,37 +1,42 @@
-// Connects VS Code to `moonstep-cli adapter`, which does all the launching and attaching.
+// Registers the extension's parts with VS Code.
 
 import * as vscode from "vscode";
-import { cliPath } from "./cli";
-import { configurationProvider, pickProcess } from "./configuration";
-import { reloadOnSave, setRecording } from "./rewind";
+import { adapterFactory } from "./adapter";
+import { debugTest, SPEC_FILES, testLensProvider } from "./busted";
+import { copyModulePath } from "./cli";
+import { attachToPort, attachToProcess, configurationProvider, pickProcess } from "./configuration";
+import { errorTitles } from "./errors";
+import { Recording } from "./recording";
+import { Reloader } from "./reload";
 import { Tokens } from "./tokens";
-import { hoverProvider, inlineValuesProvider } from "./values";
+import { Hovers, inlineValuesProvider } from "./values";
 
 export function activate(context: vscode.ExtensionContext): void {
   const { commands, debug, languages } = vscode;
   const tokens = new Tokens(context.secrets);
+  const recording = new Recording();
+  const reloader = new Reloader();
+  const hovers = new Hovers();
   context.subscriptions.push(
+    recording,
+    reloader,
     debug.registerDebugConfigurationProvider("moonstep", configurationProvider),
-    debug.registerDebugAdapterDescriptorFactory("moonstep", {
-      async createDebugAdapterDescriptor(session) {
-        const env = await tokens.environment(session);
-        return new vscode.DebugAdapterExecutable(cliPath(), ["adapter"], { env });
-      },
-    }),
-    debug.registerDebugAdapterTrackerFactory("moonstep", tokens),
-    languages.registerEvaluatableExpressionProvider("lua", hoverProvider),
-    languages.registerInlineValuesProvider("lua", inlineValuesProvider),
-    commands.registerCommand("moonstep.pickProcess", pickProcess),
-    commands.registerCommand("moonstep.attach", () =>
-      debug.startDebugging(vscode.workspace.workspaceFolders?.[0], {
-        type: "moonstep",
-        request: "attach",
-        name: "Attach to a process",
-      }),
+    debug.registerDebugAdapterDescriptorFactory("moonstep", adapterFactory(tokens)),
+    ...[tokens, recording, reloader, hovers, errorTitles].map((tracker) =>
+      debug.registerDebugAdapterTrackerFactory("moonstep", tracker),
     ),
-    commands.registerCommand("moonstep.startRecording", () => setRecording(true)),
-    commands.registerCommand("moonstep.stopRecording", () => setRecording(false)),
+    languages.registerEvaluatableExpressionProvider("lua", hovers),
+    languages.registerHoverProvider("lua", hovers),
+    languages.registerInlineValuesProvider("lua", inlineValuesProvider),
+    languages.registerCodeLensProvider(SPEC_FILES, testLensProvider),
+    commands.registerCommand("moonstep.pickProcess", pickProcess),
+    commands.registerCommand("moonstep.attach", attachToProcess),
+    commands.registerCommand("moonstep.attachToPort", () => attachToPort(context.workspaceState)),
+    commands.registerCommand("moonstep.debugTest", debugTest),
+    commands.registerCommand("moonstep.startRecording", () => recording.set(true)),
+    commands.registerCommand("moonstep.stopRecording", () => recording.set(false)),
+    commands.registerCommand("moonstep.reload", () => reloader.reloadNow()),
+    commands.registerCommand("moonstep.copyModulePath", copyModulePath),
     commands.registerCommand("moonstep.forgetTokens", () => tokens.forget()),
-    reloadOnSave(),
   );
 }

@@ -3,41 +3,48 @@
 
 import * as vscode from "vscode";
 import type { Configuration } from "./configuration";
+import type { Message } from "./remote/messages";
+import { tokenProblem } from "./remote/port";
 
 const STORAGE_KEY = "tokens";
-const TOKEN_REFUSAL = /needs its token|wrong token|the server has no token/;
+const TOKEN_REFUSAL = /needs its token|wrong token|the server has no token|token is too weak/;
 
-interface Message {
-  command?: string;
-  message?: string;
-  body?: object;
-}
-
-/** A token is offered only to the server for which it was given. */
-function serverOf({ host, port, pid }: Configuration): string {
-  return pid ? "the processes on this machine" : `${host ?? "localhost"}:${port ?? ""}`;
+/** A token is offered only to the server for which it was given. Saved tokens go by these names. */
+function serverOf({ host, port, pid, via }: Configuration): string {
+  const route = via ? ` via ${[via].flat().join(" ")}` : "";
+  if (pid) {
+    return `the processes${route || " on this machine"}`;
+  }
+  return `${host ?? "localhost"}:${port ?? ""}${route}`;
 }
 
 export class Tokens implements vscode.DebugAdapterTrackerFactory {
+  /** What the user has typed is saved only once a server has accepted it. */
+  private readonly untried = new Map<string, string>();
+
   constructor(private readonly secrets: vscode.SecretStorage) {}
 
-  /** What to add to the adapter's environment. */
-  async environment({ configuration }: vscode.DebugSession): Promise<Record<string, string>> {
-    const tokens = configuration.request === "attach" ? await this.load() : {};
-    const token = tokens[serverOf(configuration)];
-    return token === undefined ? {} : { MOONSTEP_TOKEN: token };
+  /** An empty one stands for no token, whatever the environment says. */
+  async find(configuration: Configuration): Promise<string | undefined> {
+    const server = serverOf(configuration);
+    return this.untried.get(server) ?? (await this.load())[server];
   }
 
   async forget(): Promise<void> {
+    this.untried.clear();
     await this.secrets.delete(STORAGE_KEY);
   }
 
   createDebugAdapterTracker(session: vscode.DebugSession): vscode.DebugAdapterTracker {
+    const server = serverOf(session.configuration);
     let refusal: string | undefined;
     return {
       onDidSendMessage: (response: Message) => {
-        if (response.command === "attach" && TOKEN_REFUSAL.test(response.message ?? "")) {
+        if (response.command === "attach" && response.success) {
+          void this.keep(server);
+        } else if (response.command === "attach" && TOKEN_REFUSAL.test(response.message ?? "")) {
           refusal = response.message;
+          this.untried.delete(server);
           // The prompt takes the place of the error dialog.
           response.body = { error: { id: 0, format: refusal, showUser: false } };
         }
@@ -54,22 +61,35 @@ export class Tokens implements vscode.DebugAdapterTrackerFactory {
     return JSON.parse((await this.secrets.get(STORAGE_KEY)) ?? "{}") as Record<string, string>;
   }
 
+  private async keep(server: string): Promise<void> {
+    const token = this.untried.get(server);
+    if (token !== undefined) {
+      const tokens = { ...(await this.load()), [server]: token };
+      await this.secrets.store(STORAGE_KEY, JSON.stringify(tokens));
+      this.untried.delete(server);
+    }
+  }
+
   private async askAndRetry(session: vscode.DebugSession, refusal: string): Promise<void> {
     const server = serverOf(session.configuration);
     let prompt = "Enter the program's MOONSTEP_TOKEN.";
-    if (refusal.includes("wrong token")) {
+    if (/wrong token|too weak/.test(refusal)) {
       prompt = `That token was wrong. ${prompt}`;
     } else if (refusal.includes("no token")) {
       prompt = "The program has no token. Leave this empty to connect without one.";
     }
-    const title = `Token for ${server}`;
-    const options = { title, prompt, password: true, ignoreFocusOut: true };
-    const token = await vscode.window.showInputBox(options);
+    const token = await vscode.window.showInputBox({
+      title: `Token for ${server}`,
+      prompt,
+      password: true,
+      ignoreFocusOut: true,
+      validateInput: (text) =>
+        text.trim() && tokenProblem(text.trim()) ? "A token has at least 32 random characters." : "",
+    });
     if (token === undefined) {
       return;
     }
-    const tokens = { ...(await this.load()), [server]: token.trim() };
-    await this.secrets.store(STORAGE_KEY, JSON.stringify(tokens));
+    this.untried.set(server, token.trim());
     const configuration = { ...session.configuration, preLaunchTask: undefined };
     await vscode.debug.startDebugging(session.workspaceFolder, configuration);
   }

@@ -1,5 +1,7 @@
 // Finds where Lua text names a variable or a field of one. Needs nothing of VS Code.
 
+import { CLOSERS, isName, OPENERS, tokenize } from "./lexer";
+
 export interface Mention {
   /** The offsets of the last name, and of the start of the whole path. */
   start: number;
@@ -8,42 +10,6 @@ export interface Mention {
   /** What gives the value: `a`, `a.b`, `a[1].c`, and `a.method` for `a:method`. */
   path: string;
   isCalled: boolean;
-}
-
-const TOKEN = new RegExp(
-  [
-    /(?:--)?\[(=*)\[[^]*?(?:\]\1\]|$)/, // A long string or comment.
-    /--.*/,
-    /"(?:\\z\s*|\\\r?[^]|[^"\\\n])*"?/,
-    /'(?:\\z\s*|\\\r?[^]|[^'\\\n])*'?/,
-    /\d[\w.]*|\w+|\.\.+|::|[=~<>]=|\S/,
-  ]
-    .map((pattern) => pattern.source)
-    .join("|"),
-  "g",
-);
-const KEYWORDS = new Set(
-  `and break do else elseif end false for function goto if in local nil not or repeat return then
-   true until while`.split(/\s+/),
-);
-const OPENERS = new Set(["{", "(", "[", "function", "do", "if", "repeat"]);
-const CLOSERS = new Set(["}", ")", "]", "end", "until"]);
-
-interface Token {
-  text: string;
-  start: number;
-}
-
-function tokenize(text: string): Token[] {
-  const tokens = Array.from(text.matchAll(TOKEN), (match) => ({
-    text: match[0],
-    start: match.index,
-  }));
-  return tokens.filter((token) => !token.text.startsWith("--"));
-}
-
-function isName(text: string): boolean {
-  return /^[A-Za-z_]/.test(text) && !KEYWORDS.has(text);
 }
 
 /** A field of what only a call can give, as in `f().x`, is left out. */

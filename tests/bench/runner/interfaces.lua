@@ -2,6 +2,7 @@
 -- operations that the interface has. An operation returns when its result has arrived.
 
 local uv = require("luv")
+local ssh = require("harness.ssh")
 local measure = require("runner.measure")
 
 local PAGE, FRAMES = 100, 20
@@ -58,6 +59,14 @@ end
 local function open_adapter(context, program, mark)
     local adapter = context:spawn({ context.cli, "adapter" }, { raw = true })
     local options = { input = adapter.from, output = adapter.to, port = program.port }
+    return protocol_operations(attach(context, options, mark))
+end
+
+-- As the extension does it: the only adapter is the far side's, behind a real sshd on loopback.
+local function open_via(context, program, mark)
+    local command = { "sh", "-c", "exec " .. ssh(context) .. " moonstep-cli adapter" }
+    local link = context:spawn(command, { raw = true })
+    local options = { input = link.from, output = link.to, port = program.port }
     return protocol_operations(attach(context, options, mark))
 end
 
@@ -125,6 +134,7 @@ return {
     { name = "TCP", open = open_directly },
     { name = "TLS", open = open_directly, needs_token = true },
     { name = "adapter", open = open_adapter },
+    { name = "via ssh", open = open_via },
     { name = "terminal", open = open_terminal },
     { name = "script", open = open_script },
 }
