@@ -237,6 +237,10 @@ static void connect_to(Adapter *adapter, const Address *address, const char *tok
     }
     cJSON *arguments = cJSON_Duplicate(run->configuration, true);
     cJSON_DeleteItemFromObjectCaseSensitive(arguments, "remoteEditor");
+    if (!cJSON_IsBool(json_member(arguments, "skipLibraries"))) {
+        cJSON_DeleteItemFromObjectCaseSensitive(arguments, "skipLibraries");
+        cJSON_AddTrueToObject(arguments, "skipLibraries");
+    }
     if (run->is_launch) {
         cJSON_AddTrueToObject(arguments, "launched");
         /* A terminal needs neither of these. */

@@ -52,6 +52,7 @@ static const Setting settings[] = {
     {"stopTimeout", SETTING_NUMBER, ""},
     {"pathMappings", SETTING_LIST, "sourceFileMap"},
     {"skipFiles", SETTING_LIST, ""},
+    {"skipLibraries", SETTING_FLAG, "justMyCode"},
     {"rawValues", SETTING_FLAG, ""},
     {"encoding", SETTING_OTHER, "sourceCoding charset"},
     {"reloadOnSave", SETTING_FLAG, ""},

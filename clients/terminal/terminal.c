@@ -216,6 +216,7 @@ static void debug_far(Terminal *terminal, const cJSON *settings, const char *tok
         cJSON_DeleteItemFromObjectCaseSensitive(arguments, "workspaceFolder");
     }
     cJSON_AddBoolToObject(arguments, "stopOnEntry", terminal->launches_far);
+    cJSON_AddFalseToObject(arguments, "skipLibraries");
     debug(terminal, arguments, error);
     if (terminal->launches_far) {
         cJSON_Delete(terminal_try(terminal, "disconnect", NULL));

@@ -141,6 +141,7 @@ const char *dap_sources_attach(Sources *sources, const cJSON *arguments, SourceS
     SourcesOptions options = {
         .mappings = mappings,
         .skip_files = skip_files,
+        .skips_libraries = json_is_true(arguments, "skipLibraries"),
         .folder = cJSON_GetStringValue(folder),
         .wants_uris = style.wants_uris,
         .is_terminal = style.is_terminal,

@@ -1,5 +1,6 @@
 /* What an origin is to the editor: which file, under which path, and whether it is skipped. */
 #include "sources/catalog.h"
+#include "sources/libraries.h"
 #include "sources/path.h"
 #include "text/encoding.h"
 
@@ -28,15 +29,35 @@ static char *find_editor_path(const Editor *editor, const Location *location) {
     return path;
 }
 
-static bool is_skipped(const Settings *settings, const Origin *origin, const Location *location) {
-    if (settings->skip_patterns.count == 0) {
+/* A file that the client has named, as it does to set a breakpoint, is one that the user works on.
+ * So is the project, wherever it is installed, apart from the libraries within it. */
+static bool is_library(const Editor *editor, const Origin *origin, const Location *location,
+                       const char *local) {
+    for (size_t index = 0; location->path && index < editor->documents.count; index++) {
+        if (document_is_at(&editor->documents.items[index], location)) {
+            return false;
+        }
+    }
+    if (!local && !location->real_path) {
+        return library_is_built_in(origin->label) || library_is_installed(origin->label);
+    }
+    const char *path = local ? local : location->path;
+    const char *project = editor->settings.project.local;
+    const char *inside = project ? path_below(path, project) : NULL;
+    return library_is_installed(inside && inside > path ? inside - 1 : path);
+}
+
+static bool is_skipped(const Editor *editor, const Origin *origin, const Location *location) {
+    const Settings *settings = &editor->settings;
+    if (!settings_may_skip(settings)) {
         return false;
     }
     const char *editor_path = origin->binding.editor_path;
     char *local = editor_path ? path_from_editor(editor_path) : NULL;
     const char *paths[] = {local, location->path, location->real_path, origin->location.path,
                            origin->label};
-    bool skipped = settings_skip(settings, paths, COUNT_OF(paths));
+    bool by_default = settings->skips_libraries && is_library(editor, origin, location, local);
+    bool skipped = settings_skip(settings, paths, COUNT_OF(paths), by_default);
     free(local);
     return skipped;
 }
@@ -58,7 +79,7 @@ const Binding *binding_of(Sources *sources, Origin *origin) {
         search_loose_name(sources, origin, binding);
         binding->editor_path = find_editor_path(editor, &binding->found);
     }
-    binding->skipped = is_skipped(&editor->settings, origin, bound_location(origin));
+    binding->skipped = is_skipped(editor, origin, bound_location(origin));
     binding->generation = editor->generation;
     return binding;
 }

@@ -7,6 +7,7 @@ sources_sources = files(
   'editor.c',
   'explain.c',
   'inline_block.c',
+  'libraries.c',
   'line_check.c',
   'loose_name.c',
   'map_finder.c',

@@ -59,6 +59,7 @@ static const char *set_project(Settings *settings, const char *folder) {
 
 const char *settings_init(Settings *settings, const SourcesOptions *options) {
     *settings = (Settings){.wants_uris = options->wants_uris, .is_terminal = options->is_terminal};
+    settings->skips_libraries = options->skips_libraries;
     const char *problem = NULL;
     for (size_t index = 0; !problem && index < options->mapping_count; index++) {
         problem = add_mapping(settings, options->mappings[index]);
@@ -164,7 +165,8 @@ char *settings_to_editor(const Settings *settings, const Location *location) {
 }
 
 /* As in .gitignore, the last pattern that matches decides. */
-bool settings_skip(const Settings *settings, const char *const paths[], size_t count) {
+bool settings_skip(const Settings *settings, const char *const paths[], size_t count,
+                   bool by_default) {
     for (size_t index = settings->skip_patterns.count; index-- > 0;) {
         const SkipPattern *pattern = &settings->skip_patterns.items[index];
         for (size_t path = 0; path < count && *pattern->glob; path++) {
@@ -173,5 +175,5 @@ bool settings_skip(const Settings *settings, const char *const paths[], size_t c
             }
         }
     }
-    return false;
+    return by_default;
 }

@@ -27,6 +27,7 @@ typedef ARRAY(Location) Locations;
 typedef struct Settings {
     ARRAY(PathMapping) mappings;
     ARRAY(SkipPattern) skip_patterns;
+    bool skips_libraries;
     PathMapping project; /* `cwd`, or all NULL. */
     bool wants_uris;
     bool is_terminal;
@@ -44,7 +45,13 @@ void locations_free(Locations *locations);
  * covers it, or if there are none and it has no file. */
 char *settings_to_editor(const Settings *settings, const Location *location);
 
-/* Whether `skipFiles` covers a source that goes by these clean paths, of which any may be NULL. */
-bool settings_skip(const Settings *settings, const char *const paths[], size_t count);
+/* Whether `skipFiles` covers a source that goes by these clean paths, of which any may be NULL.
+ * If no pattern speaks of it, `by_default` decides. */
+bool settings_skip(const Settings *settings, const char *const paths[], size_t count,
+                   bool by_default);
+
+static inline bool settings_may_skip(const Settings *settings) {
+    return settings->skips_libraries || settings->skip_patterns.count > 0;
+}
 
 #endif

@@ -317,7 +317,7 @@ SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, Documen
 SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition generated) {
     SourcePlace place = map_place(chunk, columns_to_units(&chunk->columns, generated));
     lock(sources);
-    if (sources->editor.settings.skip_patterns.count > 0) {
+    if (settings_may_skip(&sources->editor.settings)) {
         place.skipped |= binding_of(sources, &chunk->origins.items[0])->skipped ||
                          binding_of(sources, &chunk->origins.items[place.original])->skipped;
     }

@@ -69,6 +69,7 @@ typedef struct SourcesOptions {
     size_t mapping_count;
     const char *const *skip_files;
     size_t skip_file_count;
+    bool skips_libraries;
     const char *folder;
     bool wants_uris;
     bool is_terminal; /* It takes advice as options of a command, and not as JSON. */

@@ -53,6 +53,26 @@ function codeServerCommand(home) {
   return [path.join(prefix, "bin/node"), entry, ...folders];
 }
 
+/** Puts the programs where a platform's package has them. They are not on the editor's PATH. */
+function addPrograms(extensions, build) {
+  const extension = fs.readdirSync(extensions).find((name) => name.startsWith("moonstep."));
+  const bin = path.join(extensions, extension, "bin");
+  fs.mkdirSync(bin);
+  fs.symlinkSync(`${build}/clients/moonstep-cli`, `${bin}/moonstep-cli`);
+  fs.symlinkSync(`${build}/debugserver/moonstep`, `${bin}/moonstep`);
+  return bin;
+}
+
+/** Gives a `via` that reaches a new sshd, on whose PATH the build's moonstep-cli is. */
+async function startSshd(folder, build, env, cleanUps) {
+  const script = path.join(__dirname, "../e2e/fixtures/sshd.lua");
+  const words = [script, folder, `${build}/clients:${process.env.PATH}`];
+  const server = spawn("lua5.4", words, { env, stdio: ["ignore", "pipe", "ignore"] });
+  cleanUps.push(() => server.kill("SIGKILL"));
+  const answer = await awaitLine(server.stdout, /(.+)/);
+  return answer === "ready" ? { via: `ssh -F '${folder}/config' far` } : { obstacle: answer };
+}
+
 /** Each thing that it starts adds to `cleanUps` what ends it. */
 async function startEditor(build, cleanUps) {
   const home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "moonstep-vscode-")));
@@ -63,7 +83,7 @@ async function startEditor(build, cleanUps) {
   fs.writeFileSync(`${home}/data/User/settings.json`, JSON.stringify(SETTINGS));
   const env = {
     HOME: home,
-    PATH: `${build}/clients:${build}/debugserver:${process.env.PATH}`,
+    PATH: process.env.PATH,
     MOONSTEP_RUNTIME_DIR: `${home}/servers`,
     EXTENSIONS_GALLERY: "{}",
     VSCODE_CLI: "1", // Keeps this PATH, in place of that of a login shell.
@@ -71,6 +91,7 @@ async function startEditor(build, cleanUps) {
 
   const [node, ...words] = codeServerCommand(home);
   execFileSync(node, [...words, "--install-extension", EXTENSION], { env, stdio: "pipe" });
+  const bin = addPrograms(`${home}/extensions`, build);
   words.push(
     ...["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-workspace-trust"],
     ...["--disable-telemetry", "--disable-update-check", "--disable-proxy"],
@@ -94,7 +115,7 @@ async function startEditor(build, cleanUps) {
   page.setDefaultTimeout(DEADLINE_MILLISECONDS);
   await page.goto(`${await listening}?folder=${encodeURIComponent(folder)}`);
   await page.getByRole("treeitem", { name: "shop.lua" }).waitFor();
-  return { page, folder, env };
+  return { page, folder, bin, env: { ...env, PATH: `${bin}:${env.PATH}` } };
 }
 
-module.exports = { DEADLINE_MILLISECONDS, awaitLine, startEditor };
+module.exports = { DEADLINE_MILLISECONDS, awaitLine, startEditor, startSshd };

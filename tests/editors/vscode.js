@@ -10,20 +10,23 @@ const fs = require("node:fs");
 const net = require("node:net");
 const path = require("node:path");
 const { after, before, test } = require("node:test");
-const { awaitLine, startEditor } = require("./code-server");
+const { awaitLine, startEditor, startSshd } = require("./code-server");
 const { Workbench } = require("./workbench");
 
 /** A program that is blocked on its input has taken a breakpoint once it shows so. */
 const UNVERIFIED = ".debug-breakpoints .codicon-debug-breakpoint-unverified";
+const RECORDING = ".statusbar-item[id$='moonstep.recording']";
+const RELOAD = ".statusbar-item[id$='moonstep.reload']";
 const PICKER = ".quick-input-box input[placeholder='The process to debug']";
 
 const cleanUps = [];
-let editor, env;
+const build = path.resolve(process.argv[2]);
+let editor, env, bin;
 
 before(async () => {
-  const started = await startEditor(path.resolve(process.argv[2]), cleanUps);
+  const started = await startEditor(build, cleanUps);
   editor = new Workbench(started.page, started.folder);
-  env = started.env;
+  ({ env, bin } = started);
 });
 
 after(async () => {
@@ -33,10 +36,10 @@ after(async () => {
 });
 
 function scenario(name, file, body) {
-  test(name, async () => {
+  test(name, async (context) => {
     try {
       await editor.open(file);
-      await body();
+      await body(context);
     } catch (error) {
       error.message = error.message.trim(); // meson cannot read a report with a blank line.
       throw error;
@@ -46,17 +49,22 @@ function scenario(name, file, body) {
       await editor.press("Shift+F5");
       await editor.ended();
       await editor.command("Remove All Breakpoints");
+      await editor.command("Notifications: Clear All Notifications");
     }
   });
 }
 
 function startGreeter(options, token = "") {
-  const program = spawn("moonstep", [...options, "greeter.lua"], {
+  const program = spawn(`${build}/debugserver/moonstep`, [...options, "greeter.lua"], {
     cwd: editor.folder,
     env: { ...env, MOONSTEP_TOKEN: token },
   });
   cleanUps.push(() => program.kill("SIGKILL"));
   return program;
+}
+
+function newToken() {
+  return execFileSync(`${build}/clients/moonstep-cli`, ["token"], { encoding: "utf8" }).trim();
 }
 
 function greeting(program) {
@@ -79,6 +87,24 @@ async function pickProcess({ pid }) {
   await editor.pick(`process ${pid},`, `process ${pid},`);
   await editor.sees(UNVERIFIED);
 }
+
+// VS Code opens the Debug Console by itself only for a window's first session.
+scenario("a first launch in the terminal leaves the terminal in front", "greeter.lua", async () => {
+  const settings = { program: "greeter.lua", console: "integratedTerminal" };
+  await configure({ request: "launch", name: "Terminal", ...settings });
+  await editor.breakAt("count");
+  await editor.startUntil(".debug-toolbar");
+  await editor.find(".terminal-wrapper.active .xterm").click();
+  await editor.enter("Ada");
+  await editor.stoppedAt("count");
+  await editor.sees(".panel .action-item.checked", "Terminal");
+  fs.rmSync(path.join(editor.folder, ".vscode/launch.json"));
+  await editor.click("Stop");
+  await editor.ended();
+  await editor.command("View: Show Run and Debug");
+  await editor.sees(".welcome-view-content", "create a launch.json file");
+  await editor.command("Debug Console: Focus on Debug Console View");
+});
 
 scenario("F5 with no launch.json: stop, look, edit and step", "shop.lua", async () => {
   await editor.breakAt("cash");
@@ -133,7 +159,7 @@ scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
   await editor.click("Step Back");
   await editor.sees(".notification-toast", "no history");
   await editor.click("Start Recording");
-  await editor.sees(".statusbar", "Recording from here on");
+  await editor.sees(RECORDING, "Recording");
   await editor.command("Remove All Breakpoints");
 
   await editor.expand("Upvalues", "shop", "till");
@@ -151,12 +177,51 @@ scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
   await tillHas("sales", "2");
   await editor.click("Step Back");
   await editor.stoppedAt("sales");
+  await editor.sees(RECORDING, "In the past");
   await tillHas("sales", "1");
   for (const cash of ["108", "100"]) {
     await editor.click("Reverse");
     await tillHas("cash", cash);
     await editor.stoppedAt("cash");
   }
+  await editor.sees(RECORDING, "In the past");
+  await editor.screenshot("past");
+
+  await editor.breakAt("print");
+  await editor.click("Restart");
+  await editor.stoppedAt("print");
+  await editor.seesNo(".debug-breakpoints .monaco-list-row", "cash");
+  await editor.sees(RECORDING, "Recording");
+  await editor.click("Step Back");
+  await editor.stoppedAt("sales");
+});
+
+scenario("hovers follow scope, and an error and its exit code are told", "scopes.lua", async () => {
+  await editor.breakAt("stop");
+  await editor.press("F5");
+  await editor.stoppedAt("stop");
+  await editor.sees(".debug-inline-value", /size\s=\s2/);
+  await editor.seesNo(".debug-inline-value", /math|text/);
+  await editor.hover("inner", "size", "2");
+  await editor.plainHover("outer", "size", "1000");
+  await editor.screenshot("hover");
+  await editor.press("F5");
+  await editor.sees(".exception-widget .title", "occurred: too small");
+  await editor.screenshot("error");
+  await editor.press("F5");
+  await editor.sees(".notification-toast", "The program exited with code 1.");
+});
+
+scenario("one click debugs one busted test, among dimmed libraries", "till_spec.lua", async () => {
+  await editor.breakAt("sum");
+  await editor.page.getByRole("button", { name: "Debug Test", exact: true }).nth(1).click();
+  await editor.stoppedAt("sum");
+  await editor.sees(".debug-call-stack", /Show \d+ More/);
+  await editor.screenshot("busted");
+  await editor.press("F11");
+  await editor.stoppedAt("next");
+  await editor.press("F5");
+  await editor.printed("1 success / 0 failures / 0 errors");
 });
 
 scenario("Restart Frame and Jump to Cursor", "shop.lua", async () => {
@@ -174,9 +239,9 @@ scenario("Restart Frame and Jump to Cursor", "shop.lua", async () => {
   await editor.command("Debug: Jump to Cursor");
   await editor.stoppedAt("print");
   await editor.command("Moonstep: Start Recording");
-  await editor.sees(".statusbar", "Recording from here on");
+  await editor.sees(RECORDING, "Recording");
   await editor.command("Moonstep: Stop Recording");
-  await editor.sees(".statusbar", "Recording stopped");
+  await editor.seesNo(RECORDING);
   await editor.command("Remove All Breakpoints");
   await editor.press("F5");
   await editor.printed("cash: 112");
@@ -192,8 +257,18 @@ scenario("saving reloads a file, unless it has a mistake", "tariff.lua", async (
   await editor.sees(".notification-toast", /not reloaded: line \d+: .* near 'return'/);
   await editor.typeAndSave("10 ");
   await editor.sees(".statusbar", "Reloaded tariff.lua");
+  await editor.seesNo(RELOAD);
+
+  await editor.command("File: Toggle Auto Save");
+  await editor.page.keyboard.insertText("+ 1 ");
+  await editor.sees(RELOAD, "Reload tariff.lua");
+  await editor.screenshot("auto-save");
+  await editor.command("File: Toggle Auto Save");
+  await editor.find(RELOAD).click();
+  await editor.seesNo(RELOAD);
   await editor.press("F5");
-  await editor.printed("after: 40");
+  await editor.printed("after: 44");
+  await editor.seesNo(".repl .output", "changed on disk");
 });
 
 scenario("attach to a picked process, which outlives the session", "greeter.lua", async () => {
@@ -218,13 +293,15 @@ scenario("attach to a picked process, which outlives the session", "greeter.lua"
 });
 
 scenario("attach with a token, which is asked for once", "greeter.lua", async () => {
-  const newToken = () => execFileSync("moonstep-cli", ["token"], { env, encoding: "utf8" }).trim();
   const token = newToken();
   const program = startGreeter(["--listen", "0", "--wait"], token);
   const port = Number(await awaitLine(program.stderr, /listening on \S+:(\d+)/));
   await configure({ request: "attach", name: "Guarded", port });
   await editor.breakAt("count");
   await editor.startUntil(".quick-input-widget", `Token for localhost:${port}`);
+  await editor.enter("short");
+  await editor.sees(".quick-input-widget", "at least 32 random characters");
+  await editor.find(".quick-input-box input").fill("");
   await editor.enter(newToken());
   await editor.sees(".quick-input-widget", "That token was wrong");
   await editor.screenshot("token");
@@ -260,7 +337,50 @@ scenario("a refused connection and a missing moonstep-cli are named", "shop.lua"
   await editor.startUntil(".monaco-dialog-box", `127.0.0.1:${port}: connection refused`);
   await editor.press("Escape");
 
-  writeProjectFile("settings.json", { "moonstep.cliPath": "absent-cli" });
+  writeProjectFile("settings.json", { "moonstep.cliPath": "${workspaceFolder}/absent-cli" });
   await configure({ request: "launch", name: "Shop", program: "shop.lua" });
-  await editor.startUntil(".notification-toast", "Cannot find absent-cli. Install Moonstep");
+  await editor.startUntil(".notification-toast", `Cannot find ${editor.folder}/absent-cli.`);
+  writeProjectFile("settings.json", {});
+});
+
+// From here on, the extension has no programs.
+
+scenario("alone, it says what a launch needs, and attaches to a port", "greeter.lua", async () => {
+  fs.rmSync(bin, { recursive: true });
+  await editor.startUntil(".notification-toast", "Moonstep needs moonstep-cli");
+
+  const token = newToken();
+  const program = startGreeter(["--listen", "0", "--wait"], token);
+  const address = await awaitLine(program.stderr, /listening on (\S+)/);
+  await editor.breakAt("count");
+  await editor.command("Moonstep: Attach to Host and Port");
+  await editor.sees(".quick-input-widget", "Where the program listens");
+  await editor.enter(address);
+  await editor.sees(".quick-input-widget", `Token for ${address}`);
+  await editor.enter(token);
+  program.stdin.write("Ada\n");
+  await editor.stoppedAt("count");
+  await editor.row("name", '"Ada"').waitFor();
+  program.kill("SIGKILL");
+  await editor.sees(".notification-toast", "The connection to the program was lost");
+});
+
+scenario("alone, it launches through ssh", "shop.lua", async (context) => {
+  const far = path.join(editor.folder, "../far side");
+  const { via, obstacle } = await startSshd(far, build, env, cleanUps);
+  if (obstacle) {
+    context.skip(obstacle);
+    return;
+  }
+  fs.copyFileSync(path.join(editor.folder, "shop.lua"), `${far}/shop.lua`);
+  await configure({ request: "launch", name: "Far", via, cwd: far, program: "${file}" });
+  await editor.breakAt("cash");
+  await editor.startUntil(".debug-toolbar");
+  await editor.stoppedAt("cash");
+  await editor.evaluate("arg[0]", `${far}/shop.lua`);
+
+  await editor.open("tariff.lua");
+  await editor.moveTo("price");
+  await editor.typeAndSave(" ");
+  await editor.sees(".statusbar", "The program has not loaded tariff.lua");
 });

@@ -154,6 +154,11 @@ class Workbench {
     return this.repeatUntil(shown, () => this.pointAt(mark, word));
   }
 
+  /** The same for a hover that is not the debugger's own kind. */
+  plainHover(mark, word, value) {
+    return this.repeatUntil(this.find(".monaco-hover", value), () => this.pointAt(mark, word));
+  }
+
   async pointAt(mark, word) {
     // VS Code ignores a return to the place that it tried last.
     await this.code(mark).hover({ position: INDENT });

@@ -3,36 +3,18 @@
 #include <string.h>
 
 #include "engine/compat/frames.h"
+#include "sources/libraries.h"
 
-/* Where LuaRocks, distributions, OpenResty and Neovim install code. */
-static const char *const library_folders[] = {
-    "/share/lua/",
-    "/lib/luarocks/",
-    "/openresty/lualib/",
-    "/share/nvim/runtime/",
-};
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
-/* Installed commands, and the code that is built into LÖVE and Neovim. */
-static const char *const library_prefixes[] = {
-    "@/usr/bin/",
-    "@/usr/local/bin/",
-    "=[love ",
-    "@vim/",
-};
-
+/* An installed command counts too. */
 static bool is_library(const char *chunk_name) {
-    /* Fennel is one file, which projects keep wherever they like. */
-    const char *name = strrchr(chunk_name, '/') ? strrchr(chunk_name, '/') : chunk_name;
-    bool is_found = chunk_name[0] == '@' &&
-                    (strcmp(name + 1, "fennel") == 0 || strcmp(name + 1, "fennel.lua") == 0);
-    for (size_t index = 0; chunk_name[0] == '@' && index < COUNT_OF(library_folders); index++) {
-        is_found |= strstr(chunk_name, library_folders[index]) != NULL;
-    }
-    for (size_t index = 0; index < COUNT_OF(library_prefixes); index++) {
-        const char *prefix = library_prefixes[index];
-        is_found |= strncmp(chunk_name, prefix, strlen(prefix)) == 0;
-    }
-    return is_found;
+    return (chunk_name[0] == '@' && library_is_installed(chunk_name + 1)) ||
+           ((chunk_name[0] == '@' || chunk_name[0] == '=') &&
+            library_is_built_in(chunk_name + 1)) ||
+           starts_with(chunk_name, "@/usr/bin/") || starts_with(chunk_name, "@/usr/local/bin/");
 }
 
 static bool is_file(const lua_Debug *record, const char *ending) {
@@ -53,6 +35,7 @@ bool error_frames_choose(const Debuggee *debuggee, bool is_caught, Frame *frame)
     lua_Debug record;
     for (int level = 0; compat_next_frame(frame->thread, level, &record); level++) {
         lua_getinfo(frame->thread, "Sl", &record);
+        is_under_runner |= is_file(&record, "busted/runner.lua");
         if (!frame_record_is_program(&record) ||
             is_skipped(debuggee, (Frame){frame->thread, level})) {
             continue;
@@ -63,7 +46,6 @@ bool error_frames_choose(const Debuggee *debuggee, bool is_caught, Frame *frame)
             return true;
         }
         is_all_skipped = false;
-        is_under_runner |= is_file(&record, "busted/runner.lua");
     }
     return !is_under_runner && !(is_caught && is_all_skipped) && frame_find_program(*frame, frame);
 }
