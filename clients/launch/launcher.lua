@@ -4,8 +4,8 @@
 --
 --     lua [OPTION]... -e 'return assert(loadfile(LAUNCHER))(MODULE)' SCRIPT [ARGUMENT]...
 --
--- MODULE is the path of moonstep.so, with ? for the version of Lua. Without it there is no debugger,
--- and the script's output is only kept from waiting in a buffer.
+-- MODULE is the path of moonstep.so, with ? for the version of Lua. Without it there is no
+-- debugger, and the script's output is only kept from waiting in a buffer.
 
 -- The debugger never stops in the chunk with this name.
 local HIDDEN = "=moonstep launcher"

@@ -46,6 +46,8 @@ static void announce(const Request *request) {
     if (state_stack(request->state)->stop && request->client->takes_invalidated_events) {
         cJSON *body = cJSON_CreateObject();
         json_add_integer(body, "threadId", request->target->id);
+        /* The frames stay as they were, and VS Code would move the cursor to fetch them again. */
+        json_add(body, "areas", cJSON_CreateStringArray(&(const char *){"variables"}, 1));
         client_send_event(request->client, "invalidated", body);
     }
 }

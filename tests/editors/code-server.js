@@ -21,6 +21,7 @@ const SETTINGS = {
   "files.autoSave": "off",
   "git.enabled": false,
   "remote.autoForwardPorts": false,
+  "terminal.integrated.gpuAcceleration": "off",
   "window.title": "${rootName}",
   "workbench.colorTheme": "Default Dark Modern",
   "workbench.reduceMotion": "on",
@@ -83,6 +84,7 @@ async function startEditor(build, cleanUps) {
   fs.writeFileSync(`${home}/data/User/settings.json`, JSON.stringify(SETTINGS));
   const env = {
     HOME: home,
+    HISTFILE: "", // A terminal's shell would write it while the folder is being removed.
     PATH: process.env.PATH,
     MOONSTEP_RUNTIME_DIR: `${home}/servers`,
     EXTENSIONS_GALLERY: "{}",

@@ -94,12 +94,13 @@ scenario("a first launch in the terminal leaves the terminal in front", "greeter
   await configure({ request: "launch", name: "Terminal", ...settings });
   await editor.breakAt("count");
   await editor.startUntil(".debug-toolbar");
+  fs.rmSync(path.join(editor.folder, ".vscode/launch.json"));
+  await editor.sees(".xterm-rows", "listening on");
   await editor.find(".terminal-wrapper.active .xterm").click();
   await editor.enter("Ada");
   await editor.stoppedAt("count");
   await editor.sees(".panel .action-item.checked", "Terminal");
-  fs.rmSync(path.join(editor.folder, ".vscode/launch.json"));
-  await editor.click("Stop");
+  await editor.click("Stop (");
   await editor.ended();
   await editor.command("View: Show Run and Debug");
   await editor.sees(".welcome-view-content", "create a launch.json file");
@@ -383,4 +384,17 @@ scenario("alone, it launches through ssh", "shop.lua", async (context) => {
   await editor.moveTo("price");
   await editor.typeAndSave(" ");
   await editor.sees(".statusbar", "The program has not loaded tariff.lua");
+  await editor.press("Shift+F5");
+  await editor.ended();
+
+  const pathMappings = [{ localRoot: "elsewhere", remoteRoot: far }];
+  const settings = { via, pathMappings, program: `${far}/shop.lua`, stopOnEntry: true };
+  await configure({ request: "launch", name: "Unmapped", ...settings });
+  await editor.startUntil(".debug-toolbar");
+  await editor.sees(".debug-call-stack .stack-frame", "main chunk");
+  await editor.sees(".editor-instance .view-line", "local prices");
+  await editor.open("tariff.lua");
+  await editor.moveTo("price");
+  await editor.typeAndSave(" ");
+  await editor.sees(".notification-toast", "no entry of pathMappings covers it");
 });

@@ -70,7 +70,7 @@ export class Recording implements vscode.DebugAdapterTrackerFactory, vscode.Disp
           endWatches(state);
           if (settings && state.isRecording) {
             settings.record = true;
-          } else if (settings && command === "restart") {
+          } else if (settings) {
             state.isRecording = String(settings.record) === "true";
           }
         }
@@ -86,7 +86,8 @@ export class Recording implements vscode.DebugAdapterTrackerFactory, vscode.Disp
   }
 
   private show(): void {
-    const { isRecording, isPast } = this.states.get(vscode.debug.activeDebugSession?.id ?? "") ?? {};
+    const id = vscode.debug.activeDebugSession?.id ?? "";
+    const { isRecording, isPast } = this.states.get(id) ?? {};
     void vscode.commands.executeCommand("setContext", "moonstep.isRecording", isRecording);
     const { item } = this;
     item.name = "Moonstep recording";

@@ -84,7 +84,7 @@ export class Tokens implements vscode.DebugAdapterTrackerFactory {
       password: true,
       ignoreFocusOut: true,
       validateInput: (text) =>
-        text.trim() && tokenProblem(text.trim()) ? "A token has at least 32 random characters." : "",
+        text.trim() && tokenProblem(text.trim()) && "A token has at least 32 random characters.",
     });
     if (token === undefined) {
       return;

@@ -36,7 +36,8 @@ function rootOf({ path }: Mention): string {
 
 function mentionAt(document: vscode.TextDocument, position: vscode.Position): Mention | undefined {
   const offset = document.offsetAt(position);
-  return findMentions(document.getText()).find(({ start, end }) => start <= offset && offset <= end);
+  const mentions = findMentions(document.getText());
+  return mentions.find(({ start, end }) => start <= offset && offset <= end);
 }
 
 /** How many locals hide the mentioned variable at the stop, or -1 if it is out of scope there. */
@@ -94,7 +95,8 @@ export class Hovers
     };
     const label = `${mention.path} (shadowed${depth > 1 ? ` ${depth}` : ""})`;
     const found = variables.find(({ name }) => name === label);
-    return found && new vscode.Hover(new vscode.MarkdownString().appendCodeblock(found.value, "lua"));
+    const text = found && new vscode.MarkdownString().appendCodeblock(found.value, "lua");
+    return text && new vscode.Hover(text);
   }
 
   /** VS Code tells which one is selected from version 1.90 on. */

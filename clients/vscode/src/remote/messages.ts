@@ -41,7 +41,8 @@ export class FrameReader {
       const hasHeader = start >= 4;
       const header = unread.toString("utf8", 0, hasHeader ? start : HEADER_LIMIT);
       const length = Number.parseInt(header.slice(PREFIX.length));
-      const isSound = hasHeader ? length >= 0 && length <= BODY_LIMIT : unread.length < HEADER_LIMIT;
+      const isSound =
+        hasHeader ? length >= 0 && length <= BODY_LIMIT : unread.length < HEADER_LIMIT;
       if (!isSound || !PREFIX.startsWith(header.slice(0, PREFIX.length))) {
         throw new Error(`the answer is not a debugger's: ${JSON.stringify(header.slice(0, 60))}`);
       }

@@ -24,7 +24,8 @@ export interface Address {
 export function parseAddress(text: string): Address | undefined {
   const [, bracketed, name, digits] = /^(?:\[(\S+)\]:|([^\s:]*):)?(\d+)$/.exec(text.trim()) ?? [];
   const port = Number(digits);
-  return port > 0 && port <= 0xffff ? { host: bracketed ?? (name || "localhost"), port } : undefined;
+  const host = bracketed ?? (name || "localhost");
+  return port > 0 && port <= 0xffff ? { host, port } : undefined;
 }
 
 /** The server's own rule. A weak key could be guessed from the first message that is sent. */

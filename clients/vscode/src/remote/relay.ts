@@ -85,7 +85,7 @@ export class Relay {
       throw new Error(refusal);
     }
     this.unanswered.delete(message.request_seq);
-    this.hasBegun ||= message.command === "launch" || message.command === "attach";
+    this.hasBegun ||= !!message.success && ["launch", "attach"].includes(message.command ?? "");
     this.isEnding ||= message.event === "terminated";
     if (message.event === "exited" && message.body?.exitCode && !this.link.reachesAdapter) {
       this.announce(`The program exited with code ${Number(message.body.exitCode)}.\n`);

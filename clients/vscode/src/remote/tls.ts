@@ -29,7 +29,8 @@ function vector(size: number, ...parts: Buffer[]): Buffer {
 }
 
 const hash = (bytes: Buffer) => crypto.createHash("sha256").update(bytes).digest();
-const hmac = (key: Buffer, bytes: Buffer) => crypto.createHmac("sha256", key).update(bytes).digest();
+const hmac = (key: Buffer, bytes: Buffer) =>
+  crypto.createHmac("sha256", key).update(bytes).digest();
 const extension = (type: number, ...parts: Buffer[]) =>
   Buffer.concat([integer(2, type), vector(2, ...parts)]);
 const handshake = (type: number, ...parts: Buffer[]) =>

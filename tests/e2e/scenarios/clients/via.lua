@@ -120,7 +120,7 @@ test("what is wrong on the way is named", ONCE, function(t)
     check.contains(problem("absent-command x"), "cannot start absent-command")
     check.contains(problem(""), "'via' must be a command")
     check.contains(problem("ssh 'far"), "quote that is not closed")
-    check.contains(problem({ "sh", "-c", "echo Welcome; cat >" .. "/dev/null" }), "print nothing")
+    check.contains(problem({ "sh", "-c", "echo Welcome; cat >/dev/null" }), "print nothing")
 
     -- Like docker and kubectl, this runs its last words with no shell.
     local direct = { "env", "-C", home, "PATH=" .. t.build .. "/clients" }

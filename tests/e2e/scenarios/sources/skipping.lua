@@ -72,18 +72,18 @@ test("stepping through a busted spec stays in the spec", function(t)
     check.contains(program:finish(), "1 success")
 end)
 
-local LIBRARY = "lua_modules/share/lua/5.1/each.lua"
+local INSTALLED = "lua_modules/share/lua/5.1/each.lua"
 
 -- Steps into a call of an installed library, which calls back. Gives the session.
 local function step_into_library(t, settings, mark)
-    t:write(LIBRARY, "return function(visit)\n    visit() -- @library\n    return 1 -- @last\nend")
+    t:write(INSTALLED, "return function(visit)\n    visit() -- @library\n    return 1 -- @last\nend")
     local session = require("harness.adapter").launch(t, ([[
         local each = dofile(%q)
         local function visit()
             return 1 -- @callback
         end
         each(visit) -- @call
-    ]]):format(t:path(LIBRARY)), settings)
+    ]]):format(t:path(INSTALLED)), settings)
     session:break_at("call")
     if mark then
         session:break_at(mark)
@@ -102,6 +102,6 @@ end)
 test("a library is entered if the user says so, or works on it", { only = "moonstep" }, function(t)
     step_into_library(t, { skipLibraries = false }):stopped_at("library")
     step_into_library(t, { skipFiles = "!each.lua" }):stopped_at("library")
-    step_into_library(t, { cwd = t:path(LIBRARY:match("(.*)/")) }):stopped_at("library")
+    step_into_library(t, { cwd = t:path(INSTALLED:match("(.*)/")) }):stopped_at("library")
     step_into_library(t, {}, "last"):stopped_at("library")
 end)
