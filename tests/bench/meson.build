@@ -4,7 +4,7 @@ if get_option('b_sanitize') == 'none'
     args: [
       files('run.lua'), meson.project_build_root(), '--scale', '0.01', '--repeats', '1',
       '--lua', 'lua5.4', '--lua', 'luajit',
-      'tuned', 'untuned', 'footprint', 'debugger', 'stock', 'heap', 'nginx', 'history',
+      'tuned', 'untuned', 'footprint', 'debugger', 'stock', 'heap', 'nginx', 'stalls', 'history',
     ],
     depends: [moonstep_program, client_modules['5.4'], stock_modules['5.1'], stock_modules['5.4']],
     suite: 'bench',

@@ -14,12 +14,14 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
   heap             Listening and setting breakpoints on each stock Lua, with 1 GB of objects
   nginx            A request under load, with breakpoints that it does not reach
   latency          Each request through each interface
+  stalls           Reloading, paging, completing and stepping in a large program, on every Lua
   history          Stepping back
 ]]
 local SECTIONS = {
     "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "heap", "nginx",
-    "latency", "history",
+    "latency", "stalls", "history",
 }
+local MODULES = { "programs", "footprint", "slowdown", "hosts", "latency", "stalls", "history" }
 
 local function refuse(problem)
     io.stderr:write(problem, "\n", USAGE)
@@ -59,7 +61,7 @@ package.path = ("%s/e2e/?.lua;%s/bench/?.lua;%s"):format(tests, tests, package.p
 package.cpath = ("%s/clients/script/?-5.4.so;%s"):format(options.build, package.cpath)
 
 local sections = {}
-for _, module in ipairs({ "programs", "footprint", "slowdown", "hosts", "latency", "history" }) do
+for _, module in ipairs(MODULES) do
     for name, section in pairs(require("runner." .. module)) do
         sections[name] = section
     end

@@ -87,7 +87,9 @@ local FALSE_CONDITIONS = {
     { name = "on a field", kind = "methods", mark = "hot_method", text = "self.x < 0" },
     { name = "on an upvalue", kind = "methods", mark = "hot_method", text = "Point == nil" },
     { name = "on a global", kind = "methods", mark = "hot_method", text = "missing == 1" },
-    { name = "with a call", kind = "methods", mark = "hot_method", text = "math.abs(step) < 0" },
+}
+local CALLING_CONDITION = {
+    name = "with a call", kind = "methods", mark = "hot_method", text = "math.abs(step) < 0",
 }
 
 local function debug_program(context, program, case)
@@ -209,7 +211,8 @@ function sections.debugger(options)
         { WATCH, 1.2 },
         { RECORD, 3 },
     }, options)
-    false_conditions(measure.MOONSTEP, FALSE_CONDITIONS, 100, options)
+    false_conditions(measure.MOONSTEP, FALSE_CONDITIONS, 40, options)
+    false_conditions(measure.MOONSTEP, { CALLING_CONDITION }, 60, options)
 end
 
 function sections.stock(options)
