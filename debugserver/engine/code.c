@@ -154,3 +154,8 @@ Code *code_find(const CodeIndex *index, uint32_t serial) {
     }
     return NULL;
 }
+
+uint64_t code_issue_sites(int count) {
+    static _Atomic uint64_t next_site = 1;
+    return atomic_fetch_add(&next_site, (uint64_t)count);
+}

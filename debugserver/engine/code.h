@@ -26,16 +26,17 @@ enum {
  * `unit->codes.items[slot]`, and its lines rise strictly and are above 0. */
 typedef struct Code {
     Unit *unit;
-    size_t slot;        /* Its index in the unit. */
-    uint32_t serial;    /* Names it in instruction addresses. */
-    int first_line;     /* 0 for a main chunk, */
-    int last_line;      /* and then INT_MAX. */
-    ARRAY(int) lines;   /* Those with code, in order. Read them with code_next_line. */
-    ARRAY(int) runs;    /* The line of each instruction in turn, without repeats in a row. */
-    bool is_listed;     /* `lines` is complete even if it is empty. */
-    char *name;         /* The debugger's name for it, which is freed with it. */
-    void *body;         /* The engine's own. */
-    struct Trap *traps; /* The breakpoints that are armed here. */
+    size_t slot;         /* Its index in the unit. */
+    uint32_t serial;     /* Names it in instruction addresses. */
+    uint64_t first_site; /* On our VM: the CodePlace.site of its first instruction. */
+    int first_line;      /* 0 for a main chunk, */
+    int last_line;       /* and then INT_MAX. */
+    ARRAY(int) lines;    /* Those with code, in order. Read them with code_next_line. */
+    ARRAY(int) runs;     /* The line of each instruction in turn, without repeats in a row. */
+    bool is_listed;      /* `lines` is complete even if it is empty. */
+    char *name;          /* The debugger's name for it, which is freed with it. */
+    void *body;          /* The engine's own. */
+    struct Trap *traps;  /* The breakpoints that are armed here. */
 } Code;
 
 /* The functions of one loaded chunk. Those that were collected are missing: often the main one.
@@ -81,5 +82,8 @@ void code_add_line(Code *code, int line);
 int code_next_line(Code *code, int line);
 
 Code *code_find(const CodeIndex *index, uint32_t serial);
+
+/* The first of `count` new numbers for CodePlace.site. Any OS thread may call it. */
+uint64_t code_issue_sites(int count);
 
 #endif

@@ -9,6 +9,7 @@
 #define MOONSTEP_ENGINE_ENGINE_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #include "engine/code.h"
@@ -201,6 +202,8 @@ typedef struct CodePlace {
     Code *code;   /* NULL in a C function, and where there is no such level. */
     int line;     /* 0 when unknown. */
     int position; /* Of the instruction, or -1 without FEATURE_INSTRUCTIONS. */
+    /* Stands for one instruction, and never for another. 0 when unknown. */
+    uint64_t site;
 } CodePlace;
 
 CodePlace engine_place(Engine *engine, lua_State *thread, int level);

@@ -178,10 +178,8 @@ void bindings_place_in_unit(Bindings *bindings, Unit *unit) {
 
 /* ---- Firing ---- */
 
-static bool passes_condition(const Debuggee *debuggee, Binding *binding, Frame frame,
-                             lua_Debug *record, int subject_index) {
-    ConditionResult result =
-        condition_test(binding->condition, frame.thread, record, subject_index);
+static bool passes_condition(const Debuggee *debuggee, Binding *binding, const Hit *hit) {
+    ConditionResult result = condition_test(binding->condition, hit);
     const char *text = binding->breakpoint->setting.condition;
     if (result == CONDITION_FAILED && !binding->has_failed) {
         binding->has_failed = true;
@@ -196,10 +194,9 @@ static bool passes_condition(const Debuggee *debuggee, Binding *binding, Frame f
     return result == CONDITION_TRUE;
 }
 
-bool binding_fires(const Bindings *bindings, Binding *binding, Frame frame, lua_Debug *record,
-                   int subject_index) {
+bool binding_fires(const Bindings *bindings, Binding *binding, const Hit *hit) {
     const Debuggee *debuggee = bindings->debuggee;
-    if (binding->condition && !passes_condition(debuggee, binding, frame, record, subject_index)) {
+    if (binding->condition && !passes_condition(debuggee, binding, hit)) {
         return false;
     }
     /* A hit in the history has been counted and logged already, if it was set by then. */
@@ -210,8 +207,9 @@ bool binding_fires(const Bindings *bindings, Binding *binding, Frame frame, lua_
         return false;
     }
     if (binding->log_message) {
-        const char *line = condition_format(binding->log_message, frame.thread, record);
-        debuggee_notify(debuggee, location_of_place(debuggee_place(debuggee, frame)), "%s", line);
+        const char *line = condition_format(binding->log_message, hit);
+        debuggee_notify(debuggee, location_of_place(debuggee_place(debuggee, hit->frame)), "%s",
+                        line);
     }
     return !binding->log_message;
 }

@@ -43,10 +43,8 @@ void bindings_place(Bindings *bindings);
 void bindings_destroy(Bindings *bindings);
 
 /* Whether a binding that was reached fires: its condition holds, its hit counts, and it does not
- * just log. `subject_index` is that of the error for an error filter, that of the new value for a
- * data breakpoint, and otherwise 0. `record` is as condition.h wants it. */
-bool binding_fires(const Bindings *bindings, Binding *binding, Frame frame, lua_Debug *record,
-                   int subject_index);
+ * just log. */
+bool binding_fires(const Bindings *bindings, Binding *binding, const Hit *hit);
 
 static inline void binding_report(const Bindings *bindings, const Binding *binding,
                                   Placement placement) {

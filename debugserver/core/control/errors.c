@@ -127,7 +127,7 @@ static FilterId find_firing_filter(const Bindings *bindings, unsigned covering, 
         Binding *binding = bindings->all.items[index];
         FilterId filter = binding->breakpoint->filter;
         if (filter < firing && (covering & 1U << filter) &&
-            binding_fires(bindings, binding, stop->top, &record, stop->error_index)) {
+            binding_fires(bindings, binding, &(Hit){stop->top, &record, stop->error_index, 0})) {
             firing = filter;
         }
     }

@@ -213,7 +213,8 @@ bool traps_check(const Bindings *bindings, const Event *event, bool passes_lines
             trap->has_surroundings = true;
             set_armed(bindings->debuggee->engine, place.code, trap, true);
         }
-        if (is_hit && binding_fires(bindings, trap->binding, frame, event->frame, 0) &&
+        if (is_hit &&
+            binding_fires(bindings, trap->binding, &(Hit){frame, event->frame, 0, place.site}) &&
             !(passes_lines && trap->kind == TRAP_LINE)) {
             stop_add_breakpoint(stop, trap->binding->breakpoint);
         }

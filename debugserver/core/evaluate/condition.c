@@ -161,14 +161,14 @@ static void describe(Condition *condition, lua_State *thread, bool is_error) {
     text_append_string(text, "not enough memory");
 }
 
-ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame,
-                               int subject_index) {
+ConditionResult condition_test(Condition *condition, const Hit *hit) {
+    lua_State *thread = hit->frame.thread;
     if (expression_is_given_up(condition->expression)) {
         return CONDITION_FALSE;
     }
     int top = lua_gettop(thread);
     ConditionResult result = CONDITION_FAILED;
-    if (expression_run(condition->expression, thread, frame, subject_index)) {
+    if (expression_run(condition->expression, hit)) {
         result = lua_toboolean(thread, -1) ? CONDITION_TRUE : CONDITION_FALSE;
     } else {
         text_free(&condition->text);
@@ -179,7 +179,8 @@ ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debu
     return result;
 }
 
-const char *condition_format(Condition *condition, lua_State *thread, lua_Debug *frame) {
+const char *condition_format(Condition *condition, const Hit *hit) {
+    lua_State *thread = hit->frame.thread;
     int top = lua_gettop(thread);
     Text *text = &condition->text;
     text_free(text);
@@ -193,7 +194,7 @@ const char *condition_format(Condition *condition, lua_State *thread, lua_Debug 
             text_append_string(text, "<error: not evaluated, since it kept running too long>");
             continue;
         }
-        bool failed = !expression_run(part->expression, thread, frame, 0);
+        bool failed = !expression_run(part->expression, hit);
         text_append_string(text, failed ? "<error: " : "");
         describe(condition, thread, failed);
         text_append_string(text, failed ? ">" : "");

@@ -1,14 +1,13 @@
 /* Breakpoint conditions and log messages: compiled on the first hit, and cheap on every later one.
  *
  * A Condition belongs to one state, and only the OS thread that is running that state may use it.
- * `frame` is a hook's own record or one from lua_getstack, with `linedefined` and
- * `lastlinedefined` filled. `thread` needs LUA_MINSTACK free slots. Nothing here raises, or leaves
- * anything on the stack.
+ * Nothing here raises, or leaves anything on the stack.
  */
 #ifndef MOONSTEP_CORE_EVALUATE_CONDITION_H
 #define MOONSTEP_CORE_EVALUATE_CONDITION_H
 
 #include "core/evaluate/evaluator.h"
+#include "core/evaluate/hit.h"
 
 typedef struct Condition Condition;
 
@@ -27,12 +26,11 @@ Condition *condition_create_message(Evaluator *evaluator, const char *message);
 /* `thread` is any coroutine of the state, or NULL once the state is closing. Accepts NULL. */
 void condition_destroy(Condition *condition, lua_State *thread);
 
-/* Unless `subject_index` is 0, the name given as `subject` means the value there. */
-ConditionResult condition_test(Condition *condition, lua_State *thread, lua_Debug *frame,
-                               int subject_index);
+/* If the hit has a subject, the name given as `subject` means that. */
+ConditionResult condition_test(Condition *condition, const Hit *hit);
 
 /* Fills in a log message, without a final newline. A part that fails shows its error in place. */
-const char *condition_format(Condition *condition, lua_State *thread, lua_Debug *frame);
+const char *condition_format(Condition *condition, const Hit *hit);
 
 /* Why the last test failed. This and the text of condition_format are valid UTF-8, and last until
  * the condition is next used. */

@@ -56,6 +56,7 @@ struct Expression {
     Landmarks landmarks;
     int first_line; /* Of the function that it was made in. */
     int last_line;
+    uint64_t checked_site; /* Where the plan was last found to fit, or 0. */
 };
 
 typedef enum Outcome {
@@ -227,6 +228,7 @@ static int plan(lua_State *thread) {
     bool can_reuse = expression->is_planned;
     expression->is_planned = expression->has_globals = expression->has_upvalues = false;
     expression->has_outer = false;
+    expression->checked_site = 0;
     expression->parameter_count = 0;
     for (size_t index = 0; index < expression->names.count; index++) {
         Name *name = &expression->names.items[index];
@@ -296,21 +298,27 @@ static bool is_same_name(const char *left, const char *right) {
 }
 
 /* `function` is the stack slot of the frame's function. */
-static Outcome push_parameters(Expression *expression, lua_State *thread, lua_Debug *frame,
-                               int function, int subject_index) {
+static Outcome push_parameters(Expression *expression, const Hit *hit, int function,
+                               bool is_checked) {
+    lua_State *thread = hit->frame.thread;
+    lua_Debug *frame = hit->record;
     for (size_t index = 0; index < expression->names.count; index++) {
         const Name *name = &expression->names.items[index];
-        if (name->origin == ORIGIN_LOCAL || name->origin == ORIGIN_UPVALUE) {
+        if (name->origin == ORIGIN_GLOBAL) {
+            continue;
+        }
+        if (name->origin == ORIGIN_LOCAL && is_checked) {
+            compat_push_hooked_local(thread, frame, name->index);
+        } else if (name->origin == ORIGIN_LOCAL || name->origin == ORIGIN_UPVALUE) {
             const char *found = name->origin == ORIGIN_LOCAL
                                     ? compat_get_named_local(thread, frame, name->index)
                                     : lua_getupvalue(thread, function, name->index);
-            if (!found || !is_same_name(found, name->spelling)) {
+            if (!found || (!is_checked && !is_same_name(found, name->spelling))) {
                 return OUTCOME_REPLAN;
             }
         } else if (name->origin == ORIGIN_SUBJECT) {
-            lua_pushvalue(thread, subject_index);
-        } else if (name->origin == ORIGIN_OUTER &&
-                   !protect(thread, frame, fetch_outer,
+            lua_pushvalue(thread, hit->subject_index);
+        } else if (!protect(thread, frame, fetch_outer,
                             (Task){.expression = expression, .name = name->spelling})) {
             return OUTCOME_ERROR;
         }
@@ -376,9 +384,11 @@ static bool call(Expression *expression, lua_State *thread, int argument_count) 
     return false;
 }
 
-static Outcome attempt(Expression *expression, lua_State *thread, lua_Debug *frame,
-                       int subject_index) {
-    if (!is_same_scope(expression, thread, frame)) {
+static Outcome attempt(Expression *expression, const Hit *hit) {
+    lua_State *thread = hit->frame.thread;
+    lua_Debug *frame = hit->record;
+    bool is_checked = hit->site != 0 && hit->site == expression->checked_site;
+    if (!is_checked && !is_same_scope(expression, thread, frame)) {
         return OUTCOME_REPLAN;
     }
     /* On Lua 5.1 the compiled function borrows the frame's environment for the call. */
@@ -394,10 +404,11 @@ static Outcome attempt(Expression *expression, lua_State *thread, lua_Debug *fra
     if (borrows) {
         lua_pushvalue(thread, -1);
     }
-    Outcome outcome = push_parameters(expression, thread, frame, function, subject_index);
+    Outcome outcome = push_parameters(expression, hit, function, is_checked);
     if (outcome != OUTCOME_VALUE) {
         return outcome;
     }
+    expression->checked_site = hit->site;
     int vararg_count = expression->has_varargs ? push_varargs(thread, frame) : 0;
 
     if (borrows) {
@@ -424,22 +435,27 @@ bool expression_is_given_up(const Expression *expression) {
     return expression->expired_runs >= EXPIRED_RUN_LIMIT;
 }
 
-bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame,
-                    int subject_index) {
-    if (expression->names.count > FREE_ARGUMENT_SLOTS && !make_room(expression, thread)) {
+static bool replan(Expression *expression, const Hit *hit) {
+    lua_State *thread = hit->frame.thread;
+    Task task = {.expression = expression, .has_subject = hit->subject_index != 0};
+    if (!make_room(expression, thread) || !protect(thread, hit->record, plan, task)) {
         return false;
     }
-    Outcome outcome =
-        expression->is_planned ? attempt(expression, thread, frame, subject_index) : OUTCOME_REPLAN;
-    if (outcome != OUTCOME_REPLAN) {
-        return outcome == OUTCOME_VALUE;
-    }
+    expression->first_line = hit->record->linedefined;
+    expression->last_line = hit->record->lastlinedefined;
+    return true;
+}
 
-    Task task = {.expression = expression, .has_subject = subject_index != 0};
-    if (!make_room(expression, thread) || !protect(thread, frame, plan, task)) {
+bool expression_run(Expression *expression, const Hit *hit) {
+    if (expression->names.count > FREE_ARGUMENT_SLOTS &&
+        !make_room(expression, hit->frame.thread)) {
         return false;
     }
-    expression->first_line = frame->linedefined;
-    expression->last_line = frame->lastlinedefined;
-    return attempt(expression, thread, frame, subject_index) == OUTCOME_VALUE;
+    /* One call of `attempt` lets the compiler put it in line. */
+    for (bool is_new_plan = false;; is_new_plan = true) {
+        Outcome outcome = expression->is_planned ? attempt(expression, hit) : OUTCOME_REPLAN;
+        if (outcome != OUTCOME_REPLAN || is_new_plan || !replan(expression, hit)) {
+            return outcome == OUTCOME_VALUE;
+        }
+    }
 }

@@ -1,13 +1,15 @@
 /* An expression that is evaluated again and again at one place, as a breakpoint's condition is.
  *
  * It is compiled into a function whose parameters are the locals and upvalues that it names. A run
- * checks that they are still in the same slots, pushes them and calls; it allocates nothing. Only
- * the OS thread that is running the state may use an Expression, and only with that one state.
+ * checks that they are still in the same slots, unless it is at the same instruction as the last.
+ * Then it pushes them and calls; it allocates nothing. Only the OS thread that is running the state
+ * may use an Expression, and only with that one state.
  */
 #ifndef MOONSTEP_CORE_EVALUATE_EXPRESSION_H
 #define MOONSTEP_CORE_EVALUATE_EXPRESSION_H
 
 #include "core/evaluate/evaluator.h"
+#include "core/evaluate/hit.h"
 
 typedef struct Expression Expression;
 
@@ -22,8 +24,7 @@ void expression_destroy(Expression *expression, lua_State *thread);
 bool expression_is_given_up(const Expression *expression);
 
 /* Leaves the value, or the error when it gives false, on top of some other new slots. Its
- * `subject`, a name that must last, means the value at `subject_index`, unless that is 0. Does not
- * raise, and needs LUA_MINSTACK free slots. */
-bool expression_run(Expression *expression, lua_State *thread, lua_Debug *frame, int subject_index);
+ * `subject`, a name that must last, means the hit's subject if it has one. Does not raise. */
+bool expression_run(Expression *expression, const Hit *hit);
 
 #endif

@@ -83,7 +83,8 @@ static bool fires(const Rewind *rewind, Binding *binding, ProbeWatch *watch, Fra
         return false;
     }
     probe_watch_push_change(frame.thread, watch);
-    bool fired = binding_fires(rewind->bindings, binding, frame, &record, lua_gettop(frame.thread));
+    bool fired = binding_fires(rewind->bindings, binding,
+                               &(Hit){frame, &record, lua_gettop(frame.thread), 0});
     lua_pop(frame.thread, 2);
     return fired;
 }

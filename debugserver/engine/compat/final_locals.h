@@ -19,4 +19,14 @@ static inline const char *compat_get_named_local(lua_State *thread, const lua_De
     return name;
 }
 
+/* In a hook: pushes a local that its frame is known to have. A stack index then spares the search
+ * for its name, except on Lua 5.2 and 5.3, where extra arguments come before the locals. */
+static inline void compat_push_hooked_local(lua_State *thread, const lua_Debug *frame, int number) {
+    if (LUA_VERSION_NUM == 502 || LUA_VERSION_NUM == 503) {
+        lua_getlocal(thread, frame, number);
+    } else {
+        lua_pushvalue(thread, number);
+    }
+}
+
 #endif

@@ -44,7 +44,11 @@ static Unit *create_unit(Engine *engine, const ProbeCode *body, bool just_loaded
 static void label_tree(Unit *unit, ProbeCode *body) {
     ProbeCodeInfo info = probe_code_info(body);
     if (!probe_label(body)) {
-        probe_set_label(body, code_create(unit, info.first_line, info.last_line, body));
+        Code *code = code_create(unit, info.first_line, info.last_line, body);
+        if (code) {
+            code->first_site = code_issue_sites(info.instruction_count);
+        }
+        probe_set_label(body, code);
     }
     for (int index = 0; index < info.child_count; index++) {
         label_tree(unit, probe_code_child(body, index));
@@ -152,6 +156,7 @@ CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
     place.code =
         find_or_learn(engine, probe_frame_code(thread, level, &place.position, &place.line));
     place.line = place.code && place.line > 0 ? place.line : 0;
+    place.site = place.code ? place.code->first_site + (uint64_t)place.position : 0;
     return place;
 }
 
@@ -276,7 +281,8 @@ static void on_event(void *context, lua_State *thread, unsigned events) {
         deliver(engine, &(Event){engine->injected, thread, NULL});
         return;
     }
-    unsigned kinds = from_probe(events);
+    /* A false condition takes the first way, and pays for each instruction of the other. */
+    unsigned kinds = events == PROBE_ARMED_LINE ? EVENT_ARMED_LINE : from_probe(events);
     if (kinds & EVENT_INTERRUPT) {
         /* It may arm the very instruction at which it has come. */
         kinds |= EVENT_ARMED_POSITION | convert(events, PROBE_LINE, EVENT_ARMED_LINE);

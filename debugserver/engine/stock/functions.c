@@ -306,7 +306,7 @@ CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
         return (CodePlace){.position = -1};
     }
     return (CodePlace){find_or_learn(engine, thread, &frame),
-                       frame.currentline > 0 ? frame.currentline : 0, -1};
+                       frame.currentline > 0 ? frame.currentline : 0, .position = -1};
 }
 
 Code *engine_function_code(Engine *engine, lua_State *thread, int index) {

@@ -158,7 +158,7 @@ static void notice_first_call(LuaJitTraps *traps, lua_State *thread, lua_Debug *
 static void deliver(LuaJitTraps *traps, const Site *site, const Event *event) {
     if (site->code && !traps->needs_hooks) {
         traps->hit_thread = event->thread;
-        traps->hit_place = (CodePlace){site->code, site->line, -1};
+        traps->hit_place = (CodePlace){site->code, site->line, -1, site->serial};
     }
     engine_deliver(traps->engine, event);
     traps->hit_thread = NULL;

@@ -186,7 +186,10 @@ static void choose_roles(Flow flow, const SiteRequest *request) {
 static Site describe(Flow flow, size_t position, const SiteRequest *request) {
     uint32_t *bytecode = request->bytecode;
     const Place *place = &flow.places[position];
-    Site site = {bytecode + position, .code = request->code, .line = place->line,
+    Site site = {bytecode + position,
+                 .code = request->code,
+                 .serial = code_issue_sites(1),
+                 .line = place->line,
                  .roles = (unsigned char)place->roles,
                  .opcode = (unsigned char)layout_opcode(place->word)};
     for (size_t index = 0; index < COUNT_OF(site.successors); index++) {

@@ -28,7 +28,8 @@ enum {
 typedef struct Site {
     uint32_t *instruction;
     const uint32_t *successors[2];
-    Code *code; /* Its function in the index, as of the last review. It may be NULL. */
+    Code *code;      /* Its function in the index, as of the last review. It may be NULL. */
+    uint64_t serial; /* For CodePlace.site. */
     int line;
     int first_loop_line; /* With ROLE_NEEDS_HOOKS: the lines of the loop. */
     int last_loop_line;

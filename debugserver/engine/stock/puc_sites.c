@@ -126,7 +126,8 @@ static bool add_sites(Prototype *prototype, const Plan *plan) {
                        plan->lines[origin],
                        &code[origin],
                        prototype,
-                       plan->armed};
+                       plan->armed,
+                       code_issue_sites(1)};
         watch(site, true);
         puc->shares_code |= puc_sites_at(puc, site->instruction) != NULL;
         if (!word_map_set(&puc->sites, (uintptr_t)site->instruction, site)) {

@@ -17,7 +17,8 @@ struct Site {
     int origin_line; /* See flow_origin. */
     const uint32_t *origin;
     Prototype *prototype;
-    Code *code; /* NULL unless it is armed. It may be gone while the sites are stale. */
+    Code *code;      /* NULL unless it is armed. It may be gone while the sites are stale. */
+    uint64_t serial; /* For CodePlace.site. */
 };
 
 /* Replaces a prototype's sites with those that it needs now. The second puts that into effect. */

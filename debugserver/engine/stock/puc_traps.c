@@ -164,7 +164,7 @@ unsigned puc_traps_before_line(Engine *engine, lua_State *thread, lua_Debug *fra
     if (site && site->code && site->line > 0) {
         engine->puc->hit_thread = thread;
         engine->puc->hit_frame = interpreter_frame_key(thread, frame);
-        engine->puc->hit_place = (CodePlace){site->code, site->line, -1};
+        engine->puc->hit_place = (CodePlace){site->code, site->line, -1, site->serial};
     }
     unsigned kinds = 0;
     if (site && engine->armed_entries > 0) {

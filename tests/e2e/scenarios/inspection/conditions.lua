@@ -37,6 +37,19 @@ test("a condition follows the scopes that share its line", function(t)
     check.matches(text, "global\nsecond\nglobal\n$")
 end)
 
+test("later hits find the same variables, in any kind of frame", function(t)
+    local text = logged(t, [[
+        local calls = { function(x, ...) return x end, function(_, x) return x end } -- @here
+        for _, which in ipairs({ 1, 1, 2, 2, 1 }) do
+            calls[which]("one", "two", "three")
+        end
+        for round = 1, 2 do
+            coroutine.wrap(calls[round])("four", "five")
+        end
+    ]], { condition = "x", logMessage = "{x}" })
+    check.equal(text, "one\none\ntwo\ntwo\none\nfour\nfive\n")
+end)
+
 test("a condition uses the frame's environment", function(t)
     local text = logged(t, [[
         local setfenv = setfenv
