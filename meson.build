@@ -39,7 +39,8 @@ if is_bundled
     '-DMOONSTEP_BUNDLED', '-include', meson.project_source_root() / 'platform' / libc,
     language: 'c',
   )
-  add_project_link_arguments('-Wl,--gc-sections', is_windows ? [] : '-Wl,-z,relro,-z,now',
+  add_project_link_arguments('-Wl,--gc-sections', '-static-libgcc',
+    is_windows ? [] : '-Wl,-z,relro,-z,now',
     language: 'c',
   )
 endif

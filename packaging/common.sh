@@ -22,10 +22,14 @@ choose_target() {
             exit 2
             ;;
     esac
+    system=linux triplet=$cpu-linux-gnu program_ending='' module_ending=.so
     case $target in
-        linux-*) system=linux triplet=$cpu-linux-gnu label=linux-$cpu ;;
-        alpine-*) system=linux triplet=$cpu-linux-gnu label=linux-musl-$cpu ;;
-        win32-*) system=windows triplet=$cpu-w64-mingw32 label=windows-$cpu ;;
+        linux-*) label=linux-$cpu ;;
+        alpine-*) label=linux-musl-$cpu ;;
+        win32-*)
+            label=windows-$cpu system=windows triplet=$cpu-w64-mingw32
+            program_ending=.exe module_ending=.dll
+            ;;
     esac
 }
 

@@ -12,7 +12,7 @@ enum {
     TEMPORARY_NAME_CAPACITY = FILENAME_MAX,
 };
 
-/* Creates an empty file with a new name, for os.tmpname. */
+/* Gives a new name for os.tmpname. Except on Windows, an empty file reserves it. */
 bool system_create_temporary_file(char name[TEMPORARY_NAME_CAPACITY]);
 
 /* Whether the file can be read, without opening it. */

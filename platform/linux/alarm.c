@@ -25,30 +25,28 @@ void os_thread_yield(void) {
     sched_yield();
 }
 
-/* Finds or installs `handler` on a real-time signal, and gives its number, or 0 if the host uses
- * them all. It looks again each time, since a host may reset its signals. */
-static int claim_signal(void (*handler)(int signal)) {
-    for (int number = SIGRTMAX; number >= SIGRTMIN; number--) {
-        struct sigaction action;
-        if (sigaction(number, NULL, &action) != 0) {
-            continue;
-        }
-        const struct sigaction ours = {.sa_handler = handler, .sa_flags = SA_RESTART};
-        if (action.sa_handler == handler ||
-            (action.sa_handler == SIG_DFL && sigaction(number, &ours, NULL) == 0)) {
-            return number;
-        }
+/* Fails if the host uses that signal, or if an emulator keeps it for itself. */
+static bool create_timer(Alarm *alarm, OsThread thread, void (*handler)(int signal), int number) {
+    struct sigaction action;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = number};
+    event.sigev_notify_thread_id = thread.id;
+    if (sigaction(number, NULL, &action) != 0 ||
+        (action.sa_handler != handler && action.sa_handler != SIG_DFL) ||
+        timer_create(thread.clock, &event, &alarm->timer) != 0) {
+        return false;
     }
-    return 0;
+    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+    return true;
 }
 
+/* It looks for a signal again each time, since a host may reset its signals. */
 void alarm_set(Alarm *alarm, OsThread thread, void (*handler)(int signal)) {
     if (alarm->is_set) {
         return;
     }
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = claim_signal(handler)};
-    event.sigev_notify_thread_id = thread.id;
-    alarm->is_set = event.sigev_signo && timer_create(thread.clock, &event, &alarm->timer) == 0;
+    for (int number = SIGRTMAX; number >= SIGRTMIN && !alarm->is_set; number--) {
+        alarm->is_set = create_timer(alarm, thread, handler, number);
+    }
     if (alarm->is_set) {
         struct timespec interval = {.tv_nsec = INTERVAL_NANOSECONDS};
         timer_settime(alarm->timer, 0, &(struct itimerspec){interval, interval}, NULL);

@@ -109,6 +109,7 @@ void host_unbuffer_output(void) {
     int (*set_buffer)(FILE *, char *, int, size_t) = image_find_in_c_library("setvbuf");
     if (set_buffer && host_output) {
         set_buffer(host_output, NULL, _IONBF, 0);
+        set_buffer(host_errors, NULL, _IONBF, 0);
     } else {
         (void)setvbuf(stdout, NULL, _IONBF, 0);
     }

@@ -11,9 +11,12 @@ typedef struct Import {
 /* It is empty in a program or library that has our VM. */
 extern const Import host_imports[];
 
-#define IMPORT_FUNCTION(name) \
-    void *address_of_##name;  \
-    __asm__(".text\n.globl " #name "\n" #name ": jmp *address_of_" #name "(%rip)\n");
+#define IMPORT_FUNCTION(name)                       \
+    void *address_of_##name;                        \
+    void name(void);                                \
+    __attribute__((naked)) void name(void) {        \
+        __asm__("jmp *address_of_" #name "(%rip)"); \
+    }
 
 #define IMPORT_ROW(name) {#name, &address_of_##name},
 

@@ -1,6 +1,7 @@
 platform_sources = files(
   'alarm.c',
   'c_locale.c',
+  'charset.c',
   'child.c',
   'console.c',
   'environment.c',
@@ -27,6 +28,7 @@ platform_sources = files(
   'unsupported.c',
   'wake.c',
   'wide.c',
+  '../unsupported/call_sites.c',
   '../unsupported/jump_table.c',
   '../unsupported/opcode_gate.c',
 )

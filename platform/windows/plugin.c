@@ -1,26 +1,16 @@
 #include "platform/plugin.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 #include "platform/windows/wide.h"
 
-/* A module's own DLLs are sought beside it, which Windows does only for a full path. Each DLL names
- * the file of every symbol that it imports, so none is global. */
+/* Each DLL names the file of every symbol that it imports, so none is global. Windows would seek a
+ * relative path in other folders before the current one. */
 void *plugin_open(const char *path, bool is_global) {
     (void)is_global;
-    wchar_t *wide = wide_from(CP_ACP, path);
-    if (!wide) {
-        return NULL;
-    }
-    wchar_t full[PATH_MAX];
-    DWORD length = wcspbrk(wide, L"/\\") ? GetFullPathNameW(wide, PATH_MAX, full, NULL) : 0;
-    HMODULE plugin = length > 0 && length < PATH_MAX
-                         ? LoadLibraryExW(full, NULL, LOAD_WITH_ALTERED_SEARCH_PATH)
-                         : LoadLibraryW(wide);
-    DWORD error = GetLastError();
-    free(wide);
-    SetLastError(error);
-    return plugin;
+    char full[PATH_MAX];
+    DWORD length = strpbrk(path, "/\\") ? GetFullPathNameA(path, sizeof full, full, NULL) : 0;
+    return LoadLibraryA(length > 0 && length < sizeof full ? full : path);
 }
 
 void *plugin_find(void *plugin, const char *name) {

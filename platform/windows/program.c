@@ -11,6 +11,8 @@ static void restore_console(void) {
 }
 
 __attribute__((constructor)) static void prepare_console(void) {
+    /* Some C libraries buffer it once it is redirected. */
+    (void)setvbuf(stderr, NULL, _IONBF, 0);
     earlier_page = GetConsoleOutputCP();
     if (earlier_page != 0 && earlier_page != CP_UTF8 && SetConsoleOutputCP(CP_UTF8)) {
         (void)atexit(restore_console);

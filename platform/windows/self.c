@@ -22,3 +22,7 @@ void self_visit_arguments(void (*visit)(void *context, const char *word), void *
 bool self_is_in_image(const void *address) {
     return image_at(address) != NULL;
 }
+
+bool self_is_in_program(const void *address) {
+    return image_at(address) == GetModuleHandleW(NULL);
+}

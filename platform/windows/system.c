@@ -9,10 +9,14 @@ enum {
     READ_ACCESS = 4,
 };
 
+/* Lua on Windows makes no file, and programs count on that, since os.rename replaces none. The
+ * folder is the user's own, and the name cannot be guessed. */
 bool system_create_temporary_file(char name[TEMPORARY_NAME_CAPACITY]) {
     char folder[MAX_PATH + 1];
     DWORD length = GetTempPathA(sizeof folder, folder);
-    return length > 0 && length < sizeof folder && GetTempFileNameA(folder, "lua", 0, name) != 0;
+    return length > 0 && length < sizeof folder &&
+           snprintf(name, TEMPORARY_NAME_CAPACITY, "%slua_%016llx", folder, system_random_seed()) >
+               0;
 }
 
 bool system_is_readable(const char *path) {

@@ -6,9 +6,13 @@ local foreign = {
     is_windows = os.getenv("MOONSTEP_E2E_SYSTEM") == "windows",
 }
 
--- What a program has printed, with the line ends of this system.
+-- What a program has printed, with the line ends of this system. Wine's console hides the cursor
+-- around each character, and draws a space by moving it.
 function foreign.text(text)
-    return foreign.is_windows and text:gsub("\r\n", "\n") or text
+    if not foreign.is_windows then
+        return text
+    end
+    return (text:gsub("\r\n", "\n"):gsub("\27%[%?25[hl]", ""):gsub("\27%[K\27%[1C", " "))
 end
 
 -- Under wine, drive Z is this system's root.

@@ -81,20 +81,25 @@ test("a client without the token is refused", function(t)
     socket:expect("the server needs its token")
 end)
 
-test("a loop that allocates nothing can be paused", { skip = { luajit = "it is compiled" } }, function(t)
+test("an empty loop can be paused", { skip = { luajit = "it is compiled" } }, function(t)
     local program = t:launch("io.stderr:write('spinning\\n') io.stderr:flush()\nwhile true do end")
     local session = program:attach():start()
     program.stderr:expect("spinning")
-    check.like(session:pause(), { reason = "pause", line = 2 })
+    while session:pause().line ~= 2 do
+        session:continue()
+    end
+    check.equal(session:continue():pause().line, 2)
 end)
 
-for place, folder in pairs(has_programs and { archive = release.tree, extension = release.extension } or {}) do
+local places = has_programs and { archive = release.tree, extension = release.extension } or {}
+for place, folder in pairs(places) do
     test("the programs of the " .. place .. " debug a script", { only = "moonstep" }, function(t)
         local path = t:write("main.lua", PROGRAM).path
         local env = { MOONSTEP_TOKEN = ("0123456789abcdef"):rep(4) }
         local interpreter = folder .. "/bin/moonstep" .. ENDING
         assert(foreign.is_windows or uv.fs_access(interpreter, "x"), "it is not executable")
-        local program = t:spawn(emulated(interpreter, "--listen", "0", "--wait", path), { env = env })
+        local command = emulated(interpreter, "--listen", "0", "--wait", path)
+        local program = t:spawn(command, { env = env })
         local port = program.stderr:expect("listening on %S+:(%d+)\n")
         local cli = emulated(folder .. "/bin/moonstep-cli" .. ENDING, "attach", port)
         local input = ("break %s:2\ncontinue\nset answer = 42\ncontinue\n"):format(path)

@@ -45,7 +45,7 @@ test("the adapter launches a program in a folder that is not ASCII", function(t)
     stop_in(session, source)
     session:evaluate("answer = 42")
     check.equal(adapter.finish(session:continue()), 300)
-    check.equal(adapter.output(session), "the answer is 42\r\n")
+    check.equal(foreign.text(adapter.output(session)), "the answer is 42\n")
 end)
 
 test("a path can be in any script, and longer than 260 characters", ONCE, function(t)
@@ -56,15 +56,19 @@ test("a path can be in any script, and longer than 260 characters", ONCE, functi
     local session = start_adapter(t):begin("launch", arguments)
     stop_in(session, source)
     check.equal(adapter.finish(session:continue()), 0)
-    check.equal(adapter.output(session), "the answer is 41\r\n月\tшаг\r\n")
+    check.equal(foreign.text(adapter.output(session)), "the answer is 41\n月\tшаг\n")
 end)
 
 test("a module is found by a path in another case, and skipped by a pattern", function(t)
     local module = t:write("lib/greet.lua", "return function()\n    print('hi') -- @print\nend")
     t:write("vendor/call2.lua", "return function(f)\n    f()\nend")
-    local program = t:launch("local greet = require('lib.greet')\nlocal call = require('vendor.call2')\n"
-        .. "call(greet) -- @call\ngreet()")
-    local session = program:attach({ skipFiles = { "**/vendor/c*[0-9].lua" } })
+    local program = t:launch([[
+        local greet, call = require("lib.greet"), require("vendor.call2")
+        call(greet) -- @call
+        greet()
+    ]])
+    local pattern = windows_path(t.folder):upper() .. "\\**\\c*[0-9].lua"
+    local session = program:attach({ skipFiles = { pattern } })
     session:break_at("call")
     session:stopped_at("call")
     session:step_in()
@@ -76,13 +80,13 @@ end)
 
 test("the adapter runs a program in the editor's terminal", ONCE, function(t)
     local source, session, terminal = t:write("main.lua", PROGRAM), start_adapter(t), nil
-    session:serve("runInTerminal", function(arguments)
-        terminal = t:spawn({ "wine", table.unpack(arguments.args) })
-    end)
     local arguments = launch_arguments(t, source.path)
     arguments.console = "integratedTerminal"
     session:request("initialize", { adapterID = "moonstep", supportsRunInTerminalRequest = true })
     session.pending = session:send("launch", arguments)
+    session:serve("runInTerminal", function(request)
+        terminal = t:spawn({ "wine", table.unpack(request.args) })
+    end)
     session:event("initialized")
     stop_in(session, source)
     check.equal(adapter.finish(session:continue()), 0)
@@ -90,7 +94,8 @@ test("the adapter runs a program in the editor's terminal", ONCE, function(t)
 end)
 
 test("with no token, only a Windows process of this user is admitted", ONCE, function(t)
-    local program = t:spawn({ "wine", MOONSTEP, "--listen", "0", "--wait", t:write("main.lua", PROGRAM).path })
+    t:write("main.lua", PROGRAM)
+    local program = t:spawn({ "wine", MOONSTEP, "--listen", "0", "--wait", "main.lua" })
     local port = program.stderr:expect("listening on %S+:(%d+)\n")
     t:socket(tonumber(port)):expect("cannot say who owns the connection")
     local listing = t:spawn({ "wine", CLI, "list" }):finish()
@@ -102,10 +107,10 @@ test("with no token, only a Windows process of this user is admitted", ONCE, fun
 end)
 
 test("a process that is not listening is refused, with the reason", ONCE, function(t)
-    local program = t:spawn({ "wine", MOONSTEP, "-e", "print('ready') io.flush() io.read()" })
-    program.stdout:expect("ready")
-    local tasks = t:spawn({ "wine", "wmic", "process", "get", "processid,name" }):finish()
-    local pid = assert(tasks:gsub("%z", ""):match("moonstep%.exe%s+(%d+)"), tasks)
+    t:write("idle.c", '#include <process.h>\n#include <stdio.h>\n'
+        .. 'int main(void) { printf("%d\\n", _getpid()); fflush(stdout); return getchar(); }')
+    compile(t, "idle.c", "-o", "idle.exe")
+    local pid = t:spawn({ "wine", "idle.exe" }).stdout:line()
     local _, errors = t:spawn({ "wine", CLI, "attach", "--pid", pid }):finish(1)
     check.contains(errors, "start it with --listen")
 end)
@@ -127,17 +132,23 @@ test("a module refuses another version of Lua", { only = "lua5.4" }, function(t)
 end)
 
 test("moonstep.exe loads a C module that was built for lua54.dll", ONCE, function(t)
-    t:write("seven.c", '#include <lua.h>\nint luaopen_seven(lua_State *L) { lua_pushinteger(L, 7); return 1; }')
+    t:write("seven.c", "#include <lua.h>\n"
+        .. "int luaopen_seven(lua_State *state) { lua_pushinteger(state, 7); return 1; }")
     t:write("lua54.def", "LIBRARY lua54.dll\nEXPORTS\nlua_pushinteger\n")
-    t:spawn({ release.objdump:gsub("objdump", "dlltool"), "-d", "lua54.def", "-l", "lua54.a" }):finish()
-    compile(t, "-shared", "-I" .. release.tree .. "/include/moonstep", "seven.c", "lua54.a", "-o", "seven.dll")
+    local dlltool = release.objdump:gsub("objdump", "dlltool")
+    t:spawn({ dlltool, "-d", "lua54.def", "-l", "lua54.a" }):finish()
+    local headers = "-I" .. release.tree .. "/include/moonstep"
+    compile(t, "-shared", headers, "seven.c", "lua54.a", "-o", "seven.dll")
     check.equal(t:spawn({ "wine", MOONSTEP, "-e", "print((require('seven')))" }):finish(), "7\n")
 end)
 
--- Wine makes a console of a terminal.
+-- Wine makes a console of a terminal. It is raw from the start, since keys can come before wine
+-- has made it so.
 local function in_console(t, ...)
-    local command = "stty cols 200 rows 50; exec wine '" .. table.concat({ ... }, "' '") .. "'"
-    return t:spawn({ "script", "-qec", command, "/dev/null" }, { env = { SHELL = "/bin/sh" } })
+    local command = "stty -icanon -icrnl -echo cols 200 rows 50; exec wine '"
+        .. table.concat({ ... }, "' '") .. "'"
+    local env = { SHELL = "/bin/sh", NO_COLOR = "1" }
+    return t:spawn({ "script", "-qec", command, "/dev/null" }, { env = env })
 end
 
 test("the prompt completes a word, and Ctrl-C pauses the program", ONCE, function(t)

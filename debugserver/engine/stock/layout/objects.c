@@ -287,7 +287,7 @@ static bool learn_list(const Scratch *scratch) {
     lua_State *thread = scratch->thread;
     const void *older = make_table(thread);
     const void *newer = make_table(thread);
-    size_t offset;
+    size_t offset = 0;
     if (find(scratch->first_block, size_of(scratch, scratch->first_block), &newer, sizeof newer,
              &offset, 1) != 1) {
         return false;

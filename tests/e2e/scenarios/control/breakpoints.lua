@@ -204,7 +204,11 @@ test("a logpoint writes with its line, and never stops", function(t)
     session:break_at("add", { logMessage = "{number}: {total}", condition = "number > 4" })
     session:start()
     local line = t:line("add")
-    check.like(session:event("output"), { output = "5: 20\n", line = line, category = "console" })
+    local first = session:event("output")
+    while not first.line do -- Where there are no traps, the console first says so.
+        first = session:event("output")
+    end
+    check.like(first, { output = "5: 20\n", line = line, category = "console" })
     check.like(session:event("output"), { output = "6: 30\n", line = line })
     check.equal(session:wait_or_end(), nil)
 end)

@@ -84,7 +84,9 @@ test("mirrorOutput turns the mirror off", function(t)
     check.equal(#output_of(session, "stdout"), 0)
 end)
 
-test("a breakpoint stops a flood of output", function(t)
+local BUFFERED = { skip = { windows = "under wine, a stock Lua buffers its standard error" } }
+
+test("a breakpoint stops a flood of output", BUFFERED, function(t)
     local program = t:launch([[
         if jit then jit.off() end
         io.stderr:write("flooding\n")
