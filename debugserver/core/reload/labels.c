@@ -8,6 +8,11 @@ enum {
     REPEATED,
 };
 
+enum {
+    /* How much of a local's value is read, since each function of a large table reads it again. */
+    VALUE_TOKEN_LIMIT = 100,
+};
+
 static uint64_t digest_node(const Syntax *syntax, int node) {
     return digest_outside_functions(syntax, syntax_node(syntax, node)->span);
 }
@@ -174,12 +179,15 @@ static uint64_t digest_registration(const Syntax *syntax, int name) {
     return 0;
 }
 
-/* The whole text of what the locals in a function's statement were given, tables included. */
+/* The text of what the locals in a function's statement were given, tables included. */
 static uint64_t digest_locals(const Syntax *syntax, int node) {
     if (syntax_is(syntax, node, NODE_NAME)) {
         bool is_local = syntax_first_token(syntax, node)->variable != NONE;
         int value = is_local ? meanings_find_value(syntax, node) : NONE;
-        return value == NONE ? 0 : digest_node(syntax, value);
+        Span span = value == NONE ? (Span){0} : syntax_node(syntax, value)->span;
+        span.end =
+            span.end - span.first > VALUE_TOKEN_LIMIT ? span.first + VALUE_TOKEN_LIMIT : span.end;
+        return value == NONE ? 0 : digest_outside_functions(syntax, span);
     }
     uint64_t digest = 0;
     bool is_entered =

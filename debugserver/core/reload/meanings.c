@@ -19,13 +19,17 @@ static bool is_path(const Syntax *syntax, int node) {
     return is_so;
 }
 
+static bool are_same_token(const Token *one, const Token *other) {
+    return one->length == other->length &&
+           memcmp(one->start, other->start, (size_t)one->length) == 0;
+}
+
 static bool are_same_path(const Syntax *syntax, Span one, Span other) {
     bool are_same = one.end - one.first == other.end - other.first;
     for (int offset = one.end - one.first; are_same && offset-- > 0;) {
         const Token *first = syntax_token(syntax, one.first + offset);
         const Token *second = syntax_token(syntax, other.first + offset);
-        are_same = first->variable == second->variable && first->length == second->length &&
-                   memcmp(first->start, second->start, (size_t)first->length) == 0;
+        are_same = first->variable == second->variable && are_same_token(first, second);
     }
     return are_same;
 }
@@ -49,12 +53,12 @@ static int find_field(const Syntax *syntax, int table, int key) {
     if (!syntax_is(syntax, table, NODE_TABLE) || syntax_child(syntax, key) != NONE) {
         return NONE;
     }
-    uint64_t word = digest_word(syntax_first_token(syntax, key));
+    const Token *name = syntax_first_token(syntax, key);
     for (int entry = syntax_child(syntax, table); entry != NONE;
          entry = syntax_next(syntax, entry)) {
         int first = syntax_child(syntax, entry);
         if (syntax_is(syntax, first, NODE_KEY) &&
-            digest_word(syntax_first_token(syntax, first)) == word) {
+            are_same_token(syntax_first_token(syntax, first), name)) {
             return syntax_next(syntax, first);
         }
     }
