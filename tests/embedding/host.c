@@ -72,10 +72,10 @@ static int protect(lua_State *state) {
 
 static void exit_on_abort(int number) {
     (void)number;
-    _exit(3);
+    _exit(EXIT_FAILURE);
 }
 
-/* run_unprotected(path): runs the file in a new state, where an error ends the process with 3. */
+/* run_unprotected(path): runs the file in a new state, where an error ends the process with 1. */
 static int run_unprotected(lua_State *state) {
     lua_State *other = luaL_newstate();
     signal(SIGABRT, exit_on_abort);

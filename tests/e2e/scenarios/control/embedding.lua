@@ -243,7 +243,7 @@ test("an error that nothing protects stops a running host", function(t)
     session:stopped_at("raise", "exception")
     check.equal(session:exception().exceptionId, "uncaught")
     session:close()
-    program:finish(t.runtime.name == "luajit" and 1 or 3) -- LuaJIT unwinds into the first state.
+    program:finish(1)
 end)
 
 test("each forked worker listens on a port of its own, and the parent keeps its client", function(t)
