@@ -119,8 +119,13 @@ void fuse_choose_handlers(Prototype *prototype) {
             unsigned key =
                 FUSION_KEY(operation->plain, STEP_KEY(second.plain, second.forwardable), 0);
             handler = find_fusion(key);
+            bool reloads = !handler && second.forwardable != FROM_NONE;
+            if (reloads) {
+                handler =
+                    find_fusion(FUSION_KEY(operation->plain, STEP_KEY(second.plain, FROM_NONE), 0));
+            }
             if (handler) {
-                cost = costs[second.end % COST_WINDOW] + (third.forwardable != FROM_NONE);
+                cost = costs[second.end % COST_WINDOW] + (third.forwardable != FROM_NONE) + reloads;
             }
             Handler triple =
                 third.plain ? find_fusion(key | STEP_KEY(third.plain, third.forwardable)) : 0;

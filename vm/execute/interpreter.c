@@ -59,7 +59,7 @@ proceed:
     machine.dispatch = UNLIKELY(events_are_wanted(thread)) ? tracing : handlers;
     goto *machine.dispatch[machine.pc->handler];
 
-#define DISPATCH goto *machine.dispatch[machine.pc->handler]
+#define DISPATCH do { goto *machine.dispatch[machine.pc->handler]; } while (0)
 
 #define X(name, reads, produces)                                      \
     handle_##name:                                                    \
