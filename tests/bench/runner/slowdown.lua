@@ -209,7 +209,7 @@ function sections.debugger(options)
         { COLD_BRANCH, 1.03 },
         { STEP_OVER, 1.03 },
         { WATCH, 1.2 },
-        { RECORD, 3 },
+        { RECORD, 2 },
     }, options)
     false_conditions(measure.MOONSTEP, FALSE_CONDITIONS, 40, options)
     false_conditions(measure.MOONSTEP, { CALLING_CONDITION }, 60, options)
