@@ -225,10 +225,27 @@ static bool waits_for_variable(Plan *plan, const Definition *old, const Definiti
     return true;
 }
 
+/* After `M.options = defaults`, the program may have put another table there, such as a copy. */
+static void check_alias(Plan *plan, const Definition *old, const Definition *new) {
+    lua_State *thread = plan->thread;
+    if (old && old->alias && new->alias && old->alias->inner_data != new->alias->inner_data &&
+        !plan->has_instances && !plan_is_ahead(plan, old->last_line) &&
+        stores_push(plan, &plan->new, new->place) && lua_istable(thread, -1) &&
+        stores_push(plan, &plan->new, new->alias) && !lua_rawequal(thread, -1, -2)) {
+        const char *edited = plan_push_place_name(plan, &plan->new, new->alias);
+        plan_push_place_name(plan, &plan->new, new->place);
+        plan_leave_out(plan, new->line,
+                       "it is no longer the same table as '%s', so edits to that do not reach it",
+                       edited);
+    }
+}
+
 static void consider(Plan *plan, Definition *new) {
     int top = lua_gettop(plan->thread);
     Definition *old = changes_find_counterpart(&plan->old, new->place);
-    if (differs(plan, old, new) && !waits_for_variable(plan, old, new)) {
+    if (!differs(plan, old, new)) {
+        check_alias(plan, old, new);
+    } else if (!waits_for_variable(plan, old, new)) {
         change(plan, old, new);
     }
     if (are_tables(old, new) && !new->is_stored && plan->knows_old_text) {

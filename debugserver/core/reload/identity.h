@@ -55,6 +55,11 @@ int meanings_find_value(const Syntax *syntax, int path);
 /* Of the literals and aliases that the names in a node stand for, or 0 if there are none. */
 uint64_t meanings_digest(const Syntax *syntax, int node, bool has_only_strings);
 
+/* ---- guards.c ---- */
+
+/* Of the conditions that must fail for a function's node to be reached, or 0 if there are none. */
+uint64_t guards_digest(const Syntax *syntax, int function);
+
 /* ---- labels.c ---- */
 
 void labels_fill(const Syntax *syntax, int node, Identity *identity);

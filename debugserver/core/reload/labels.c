@@ -215,6 +215,10 @@ void labels_fill(const Syntax *syntax, int node, Identity *identity) {
     identity->name = is_function ? digest_destination(syntax, node) : digest_node(syntax, node);
     identity->label = identity->name;
     identity->is_single = identity->owner == MAIN_FUNCTION;
+    /* An edited condition of the top level is named as a statement. */
+    if (identity->owner != MAIN_FUNCTION) {
+        identity->label += guards_digest(syntax, node);
+    }
     uint64_t context = digest_context(syntax, node);
     for (int parent;
          (parent = parent_of(syntax, node)) != NONE && !syntax_is(syntax, parent, NODE_FUNCTION);

@@ -4,6 +4,7 @@ reload_sources = files(
   'copies.c',
   'doubts.c',
   'functions.c',
+  'guards.c',
   'holders.c',
   'identity.c',
   'labels.c',

@@ -185,3 +185,57 @@ test("a new branch is named although one with its condition has run before", fun
         "require('subject') pause() pause()")
     reloading.check_left_out(response, 1, "it is new or edited")
 end)
+
+local function run_factory(t, body)
+    return run(t, "local M = {} function M.make(k)\n"
+        .. body:gsub("F", "return function() return '<old|new>' end") .. "\nend return M",
+        "local made = M.make('b')", "made()")
+end
+
+for name, body in pairs({
+    ["an edited early return"] = "if k == '<a|b>' then return end F",
+    ["a new early return"] = "<|if k then return end> F",
+    ["a nested return"] = "if k then do if k == '<a|b>' then return end end end F",
+    ["a return in an `else`"] = "if k == '<b|a>' then k = 1 else return end F",
+    ["a return in a loop"] = "for _ = 1, <0|1> do return end F",
+    ["a break"] = "for _ = 1, 2 do if k == '<a|b>' then break end F end",
+    ["an earlier branch"] = "if k == '<a|b>' then k = 1 elseif k then F end",
+    ["a middle branch"] = "if not k then k = 1 elseif k == '<a|b>' then k = 2 else F end",
+    ["the same case"] = "if k == '<a|b>' then return end if k == 'b' then F end",
+}) do
+    test("a closure keeps its code and is named if it may be cut off by " .. name, function(t)
+        local output, response = run_factory(t, body)
+        check.equal(output, "old\n")
+        reloading.check_left_out(response, 2, "keeps its old code")
+    end)
+end
+
+for name, body in pairs({
+    ["what an early return gives"] = "if k == 'a' then return <1|2> end F",
+    ["a branch that does not return"] = "if k == '<a|b>' then k = 1 end F",
+    ["a break of another loop"] = "for _ = 1, 2 do if k == '<a|b>' then break end end F",
+    ["another case"] = "<|if k == 'a' then return end> if k == 'b' then F end",
+    ["another branch's case"] = "if k == '<a|c>' then return elseif k == 'b' then F end",
+}) do
+    test("a closure takes its new code after an edit to " .. name, function(t)
+        local output, response = run_factory(t, body)
+        check.equal(output, "new\n")
+        check.equal(response.leftOut, {})
+    end)
+end
+
+for name, case in pairs({
+    ["the file has replaced"] = { "M.setup()", "2\n", { "M.options" } },
+    ["another file has replaced"] = { "M.options = { size = { h = 2 } }", "2\n", { "M.options" } },
+    ["is intact"] = { "", "3\n", {} },
+}) do
+    test("an edit to a table accounts for an alias that " .. name, function(t)
+        local output, response = run(t, [[
+            local M, defaults = {}, { size = { h = <2|3> } }
+            M.options = defaults
+            function M.setup() M.options = { size = { h = defaults.size.h } } end
+            return M]], case[1], "M.options.size.h")
+        check.equal(output, case[2])
+        reloading.check(response, { changed = { "defaults.size.h" }, leftOut = case[3] })
+    end)
+end
