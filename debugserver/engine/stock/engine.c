@@ -126,6 +126,9 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     bool has_tripwires = tripwire_prepare(thread);
     /* LuaJIT has one hook for all coroutines, and setting it reads none of their frames. */
     bool is_luajit = compat_is_luajit(thread);
+    if (is_luajit) {
+        luajit_prepare(thread);
+    }
     void *allocator_data = is_luajit ? NULL : allocator_watch(thread);
     Engine *engine = is_luajit || allocator_data ? calloc(1, sizeof *engine) : NULL;
     if (!engine || (is_luajit && !(engine->luajit = luajit_create()))) {
@@ -210,7 +213,10 @@ static void deliver_safe_point(Engine *engine, const Event *event) {
         engine->change = CHANGE_FOLLOWED; /* LuaJIT's compiler may have been stopped for it. */
     }
     anchor(engine->base.spare_thread, &running_key, event->thread);
-    engine->base.callbacks->event(engine->base.context, event);
+    Event merged = *event;
+    merged.kinds |= engine->postponed_kinds;
+    engine->postponed_kinds = 0;
+    engine->base.callbacks->event(engine->base.context, &merged);
     anchor(engine->base.spare_thread, &running_key, NULL);
 }
 
@@ -220,6 +226,9 @@ void engine_deliver(Engine *engine, const Event *event) {
         compat_protect_frame(event->thread);
     }
     engine_mute(engine);
+    if (engine->luajit && (!engine->luajit_traps || luajit_traps_may_be_recording(engine))) {
+        luajit_finish_recording(engine->base.spare_thread);
+    }
     if (event->kinds & SAFE_POINT_EVENTS) {
         deliver_safe_point(engine, event);
     } else {
@@ -228,12 +237,23 @@ void engine_deliver(Engine *engine, const Event *event) {
     engine_unmute(engine, event->thread);
 }
 
+/* The compiler is in the middle of its work while a handler of jit.attach runs. It survives neither
+ * a flush nor a call on another coroutine. */
+static bool is_in_compiler_event(const Engine *engine, lua_State *thread) {
+    return engine->luajit && engine->has_tripwires && (tripwire_mask(thread) & LUAJIT_IN_HANDLER);
+}
+
 void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
     if (engine->is_muted) {
         return;
     }
-    /* With traps, LuaJIT's one hook may be the program's own, which must not see this work. */
-    bool hides = engine->luajit_traps && tripwire_can_run_hooks(thread);
+    if (is_in_compiler_event(engine, thread)) {
+        engine->postponed_kinds |= kinds & (EVENT_JOIN | EVENT_WAIT | EVENT_BREAK);
+        engine_interrupt(engine);
+        return;
+    }
+    /* LuaJIT's one hook may be the program's own, which must not see this work. */
+    bool hides = engine->luajit && engine->has_tripwires && tripwire_can_run_hooks(thread);
     if (hides) {
         tripwire_forbid_hooks(thread);
     }

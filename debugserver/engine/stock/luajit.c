@@ -31,6 +31,24 @@ void luajit_destroy(LuaJit *luajit) {
     free(luajit);
 }
 
+/* Its address is the registry's key for an empty function. That takes varargs, so it never gets hot
+ * and starts a recording of its own. */
+static const char empty_function_key;
+
+void luajit_prepare(lua_State *thread) {
+    if (compat_load_text(thread, "", 0, "=moonstep") != LUA_OK) {
+        lua_error(thread);
+    }
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &empty_function_key);
+}
+
+void luajit_finish_recording(lua_State *thread) {
+    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &empty_function_key);
+    if (lua_pcall(thread, 0, 0, 0) != LUA_OK) {
+        lua_pop(thread, 1);
+    }
+}
+
 static bool call_jit(lua_State *thread, const char *name) {
     if (compat_push_library_field(thread, "jit", name) != LUA_TFUNCTION) {
         return false;
@@ -63,6 +81,7 @@ bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpretin
         return false;
     }
     luajit->is_interpreting = interpreting;
+    luajit_finish_recording(thread);
     if (compat_protect(thread, switch_compiler, luajit) != LUA_OK) {
         lua_pop(thread, 1);
     }

@@ -11,9 +11,23 @@
 
 typedef struct LuaJit LuaJit;
 
+/* The flag beside the hook's mask that is set while a handler of jit.attach runs. */
+enum {
+    LUAJIT_IN_HANDLER = 1 << 5
+};
+
 /* NULL when memory is short, which the second accepts. */
 LuaJit *luajit_create(void);
 void luajit_destroy(LuaJit *luajit);
+
+/* Prepares a state for luajit_finish_recording. Can raise. */
+void luajit_prepare(lua_State *thread);
+
+/* A hook or an error only marks a recording as failed, and LuaJIT cleans up at the next instruction
+ * or call. It crashes then if the traces have been flushed meanwhile, or if it must report from a
+ * coroutine that has no Lua function. This has it clean up now. The engine must be muted, and no
+ * recording may be going on still. Does not raise. */
+void luajit_finish_recording(lua_State *thread);
 
 /* Drops all compiled code and stops the compiler, or puts it back as it was. Gives whether that is
  * a change. Does not raise. */

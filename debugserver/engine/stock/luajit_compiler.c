@@ -263,6 +263,7 @@ void compiler_wrap_function(lua_CFunction *function) {
 void compiler_flush(LuaJitTraps *traps, lua_State *thread) {
     gates_set_hook_again(traps, 0);
     compiler_lower_barriers(traps, thread);
+    luajit_finish_recording(thread);
     lua_pushcfunction(thread, luajit_layout.flush);
     lua_call(thread, 0, 0);
     traps->has_compiled_code = traps->has_interfered = false;

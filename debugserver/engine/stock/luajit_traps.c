@@ -132,6 +132,10 @@ bool luajit_traps_can_serve(const Engine *engine) {
     return traps->is_attached && !traps->needs_hooks && !engine->selected && !engine->followed;
 }
 
+bool luajit_traps_may_be_recording(const Engine *engine) {
+    return !engine->luajit_traps->is_attached || engine->luajit_traps->is_recording;
+}
+
 /* Hooks hand over only at the start of a line, so that none is reported twice. */
 void luajit_traps_apply(Engine *engine) {
     LuaJitTraps *traps = engine->luajit_traps;

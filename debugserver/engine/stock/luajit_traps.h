@@ -24,6 +24,9 @@ void luajit_traps_apply(Engine *engine);
 /* Whether the compiler can be on although code is watched. */
 bool luajit_traps_can_serve(const Engine *engine);
 
+/* False if there is surely no recording, not even one that has failed and awaits its end. */
+bool luajit_traps_may_be_recording(const Engine *engine);
+
 /* At each event of a hook, which has ended any recording. */
 void luajit_traps_notice_hook(Engine *engine);
 

@@ -91,6 +91,7 @@ struct Engine {
     int lines_until_review;
     int returns_until_review;
     unsigned calls_since_interrupt;
+    unsigned postponed_kinds; /* Injected events that wait for the next safe point. */
 
     /* functions.c */
     bool is_watching;
