@@ -141,7 +141,7 @@ void supervisor_abort(Supervisor *supervisor, const char *reason) {
 /* The end in the terminal. */
 
 typedef struct Supervised {
-    Client *adapter;
+    DapClient *adapter;
     Program *program;
     int code;
 } Supervised;

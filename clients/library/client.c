@@ -5,7 +5,7 @@
 #include "platform/files.h"
 #include "platform/sigpipe.h"
 
-struct Client {
+struct DapClient {
     uv_loop_t loop;
     uv_timer_t deadline;
     Connection *connection; /* NULL once it has closed. */
@@ -18,17 +18,17 @@ struct Client {
 };
 
 static void on_opened(void *context) {
-    Client *client = context;
+    DapClient *client = context;
     client->opened = true;
 }
 
-static bool is_awaited(const Client *client, const cJSON *message) {
+static bool is_awaited(const DapClient *client, const cJSON *message) {
     return client->awaited != 0 && message_is(message, "response", NULL) &&
            json_integer(message, "request_seq", 0) == client->awaited;
 }
 
 static void on_message(void *context, cJSON *message) {
-    Client *client = context;
+    DapClient *client = context;
     cJSON_AddItemToArray(client->unread, message);
     if (is_awaited(client, message)) {
         client->response = message;
@@ -36,7 +36,7 @@ static void on_message(void *context, cJSON *message) {
 }
 
 static void on_closed(void *context, const char *reason) {
-    Client *client = context;
+    DapClient *client = context;
     client->connection = NULL;
     text_append_string(&client->failure, reason ? reason : "the connection was closed");
 }
@@ -52,7 +52,7 @@ static void on_deadline(uv_timer_t *timer) {
 }
 
 /* Runs the loop until `is_done`, a failure, an interruption or the time-out. */
-static void wait_until(Client *client, bool (*is_done)(const Client *), int64_t timeout) {
+static void wait_until(DapClient *client, bool (*is_done)(const DapClient *), int64_t timeout) {
     if (is_done(client)) {
         return;
     }
@@ -76,20 +76,20 @@ static void wait_until(Client *client, bool (*is_done)(const Client *), int64_t 
     sigpipe_restore(guard);
 }
 
-static bool has_opened(const Client *client) {
+static bool has_opened(const DapClient *client) {
     return client->opened;
 }
 
-static bool has_message(const Client *client) {
+static bool has_message(const DapClient *client) {
     return client->unread->child != NULL;
 }
 
-static bool has_response(const Client *client) {
+static bool has_response(const DapClient *client) {
     return client->response != NULL;
 }
 
-static Client *client_create(Text *error) {
-    Client *client = calloc(1, sizeof *client);
+static DapClient *client_create(Text *error) {
+    DapClient *client = calloc(1, sizeof *client);
     cJSON *unread = cJSON_CreateArray();
     int status = client && unread ? uv_loop_init(&client->loop) : UV_ENOMEM;
     if (status < 0) {
@@ -104,8 +104,8 @@ static Client *client_create(Text *error) {
     return client;
 }
 
-Client *client_connect(const Address *address, const char *token, int64_t timeout, Text *error) {
-    Client *client = client_create(error);
+DapClient *client_connect(const Address *address, const char *token, int64_t timeout, Text *error) {
+    DapClient *client = client_create(error);
     if (!client) {
         return NULL;
     }
@@ -124,15 +124,15 @@ Client *client_connect(const Address *address, const char *token, int64_t timeou
     return NULL;
 }
 
-Client *client_open_pipes(int input, int output, Text *error) {
-    Client *client = client_create(error);
+DapClient *client_open_pipes(int input, int output, Text *error) {
+    DapClient *client = client_create(error);
     if (client) {
         client->connection = connection_open_pipes(&client->loop, input, output, &handlers, client);
     }
     return client;
 }
 
-void client_close(Client *client) {
+void client_close(DapClient *client) {
     SigpipeGuard guard = sigpipe_block();
     if (client->connection) {
         connection_abort(client->connection, NULL);
@@ -146,19 +146,19 @@ void client_close(Client *client) {
     free(client);
 }
 
-const char *client_failure(const Client *client) {
+const char *client_failure(const DapClient *client) {
     if (client->connection) {
         return NULL;
     }
     return client->failure.length > 0 ? text_string(&client->failure) : "out of memory";
 }
 
-static bool never(const Client *client) {
+static bool never(const DapClient *client) {
     (void)client;
     return false;
 }
 
-int64_t client_send(Client *client, cJSON *message) {
+int64_t client_send(DapClient *client, cJSON *message) {
     if (!client->connection) {
         cJSON_Delete(message);
         return 0;
@@ -172,12 +172,12 @@ int64_t client_send(Client *client, cJSON *message) {
     return sequence;
 }
 
-cJSON *client_receive(Client *client, int64_t timeout) {
+cJSON *client_receive(DapClient *client, int64_t timeout) {
     wait_until(client, has_message, timeout);
     return cJSON_DetachItemFromArray(client->unread, 0);
 }
 
-static cJSON *take_response(Client *client, int64_t sequence, int64_t timeout) {
+static cJSON *take_response(DapClient *client, int64_t sequence, int64_t timeout) {
     client->awaited = sequence;
     cJSON *message = NULL;
     cJSON_ArrayForEach(message, client->unread) {
@@ -192,7 +192,7 @@ static cJSON *take_response(Client *client, int64_t sequence, int64_t timeout) {
     return response;
 }
 
-cJSON *client_result(Client *client, int64_t sequence, int64_t timeout, Text *error) {
+cJSON *client_result(DapClient *client, int64_t sequence, int64_t timeout, Text *error) {
     cJSON *response = take_response(client, sequence, timeout);
     cJSON *body = NULL;
     if (json_is_true(response, "success")) {
@@ -216,16 +216,16 @@ void client_source_path(Text *text, const char *path) {
     uv_fs_req_cleanup(&request);
 }
 
-uv_loop_t *client_loop(Client *client) {
+uv_loop_t *client_loop(DapClient *client) {
     return &client->loop;
 }
 
-void client_interrupt(Client *client) {
+void client_interrupt(DapClient *client) {
     client->interrupted = true;
     /* Timers run before the loop blocks, and it must not block now. */
     uv_stop(&client->loop);
 }
 
-int client_descriptor(const Client *client) {
+int client_descriptor(const DapClient *client) {
     return uv_backend_fd(&client->loop);
 }

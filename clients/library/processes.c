@@ -44,13 +44,13 @@ static cJSON *describe(const ServerRecord *record) {
     return description;
 }
 
-typedef struct Listing {
+typedef struct ProcessListing {
     ServerRecords servers;
     cJSON *descriptions;
-} Listing;
+} ProcessListing;
 
 static void list_process(void *context, int pid) {
-    Listing *listing = context;
+    ProcessListing *listing = context;
     const ServerRecord *server = records_find(&listing->servers, pid);
     if (server || attach_is_accepted(pid)) {
         cJSON_AddItemToArray(listing->descriptions,
@@ -59,7 +59,7 @@ static void list_process(void *context, int pid) {
 }
 
 cJSON *processes_describe(Text *error) {
-    Listing listing = {.descriptions = cJSON_CreateArray()};
+    ProcessListing listing = {.descriptions = cJSON_CreateArray()};
     int status =
         records_list(&listing.servers, error) ? processes_visit(list_process, &listing) : 0;
     if (status < 0) {

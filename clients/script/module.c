@@ -18,33 +18,33 @@ static const double MILLISECONDS_PER_SECOND = 1e3;
 static const double NANOSECONDS_PER_SECOND = 1e9;
 
 /* Any call into Lua may raise an error, so what a binding holds meanwhile is left to __gc. */
-typedef struct Handle {
-    Client *client;
+typedef struct ClientHandle {
+    DapClient *client;
     JsonTree *message;
     Text text;
-} Handle;
+} ClientHandle;
 
 static int connection_close_method(lua_State *state) {
-    Handle *handle = luaL_checkudata(state, 1, CONNECTION_TYPE);
+    ClientHandle *handle = luaL_checkudata(state, 1, CONNECTION_TYPE);
     if (handle->client) {
         client_close(handle->client);
     }
     tree_free(handle->message);
     text_free(&handle->text);
-    *handle = (Handle){0};
+    *handle = (ClientHandle){0};
     return 0;
 }
 
-static Handle *push_handle(lua_State *state) {
-    Handle *handle = lua_newuserdata(state, sizeof *handle);
-    *handle = (Handle){0};
+static ClientHandle *push_handle(lua_State *state) {
+    ClientHandle *handle = lua_newuserdata(state, sizeof *handle);
+    *handle = (ClientHandle){0};
     luaL_getmetatable(state, CONNECTION_TYPE);
     lua_setmetatable(state, -2);
     return handle;
 }
 
-static Handle *check_open_handle(lua_State *state) {
-    Handle *handle = luaL_checkudata(state, 1, CONNECTION_TYPE);
+static ClientHandle *check_open_handle(lua_State *state) {
+    ClientHandle *handle = luaL_checkudata(state, 1, CONNECTION_TYPE);
     if (!handle->client) {
         luaL_error(state, "the session has been closed");
     }
@@ -91,7 +91,7 @@ static JsonTree *optional_object(lua_State *state, int index) {
     return tree_create((JsonNode){.kind = TREE_OBJECT});
 }
 
-static int send_message(lua_State *state, Client *client, JsonTree *message) {
+static int send_message(lua_State *state, DapClient *client, JsonTree *message) {
     int64_t sequence = client_send(client, message);
     if (sequence == 0) {
         const char *failure = client_failure(client);
@@ -102,18 +102,18 @@ static int send_message(lua_State *state, Client *client, JsonTree *message) {
 }
 
 static int connection_request(lua_State *state) {
-    Handle *handle = check_open_handle(state);
+    ClientHandle *handle = check_open_handle(state);
     const char *command = luaL_checkstring(state, 2);
     return send_message(state, handle->client, message_request(command, optional_object(state, 3)));
 }
 
-static void hold_message(Handle *handle, JsonTree *message) {
+static void hold_message(ClientHandle *handle, JsonTree *message) {
     tree_free(handle->message);
     handle->message = message;
 }
 
 static int connection_respond(lua_State *state) {
-    Handle *handle = check_open_handle(state);
+    ClientHandle *handle = check_open_handle(state);
     hold_message(handle, optional_object(state, 2));
     JsonTree *response = message_response(handle->message, optional_object(state, 3));
     return send_message(state, handle->client, response);
@@ -121,7 +121,7 @@ static int connection_respond(lua_State *state) {
 
 /* Gives a message, and its JSON if asked to; nil after a time-out; or nil and a failure. */
 static int connection_receive(lua_State *state) {
-    Handle *handle = check_open_handle(state);
+    ClientHandle *handle = check_open_handle(state);
     bool with_json = lua_toboolean(state, 3);
     hold_message(handle, client_receive(handle->client, check_milliseconds(state, 2)));
     if (!handle->message) {
@@ -158,7 +158,7 @@ static int integer_option(lua_State *state, const char *name) {
     return (int)number;
 }
 
-static Client *connect_by_options(lua_State *state, int64_t timeout, Text *error) {
+static DapClient *connect_by_options(lua_State *state, int64_t timeout, Text *error) {
     int input = integer_option(state, "input");
     int output = integer_option(state, "output");
     if (input && output) {
@@ -191,7 +191,7 @@ static Client *connect_by_options(lua_State *state, int64_t timeout, Text *error
 static int native_connect(lua_State *state) {
     luaL_checktype(state, 1, LUA_TTABLE);
     int64_t timeout = check_milliseconds(state, 2);
-    Handle *handle = push_handle(state);
+    ClientHandle *handle = push_handle(state);
     int position = lua_gettop(state);
     handle->client = connect_by_options(state, timeout, &handle->text);
     lua_settop(state, position);
@@ -199,7 +199,7 @@ static int native_connect(lua_State *state) {
 }
 
 static int native_list(lua_State *state) {
-    Handle *holder = push_handle(state);
+    ClientHandle *holder = push_handle(state);
     holder->message = processes_describe(&holder->text);
     if (!holder->message) {
         return luaL_error(state, "%s", text_string(&holder->text));

@@ -12,7 +12,7 @@ static const char *const setters[] = {
     [BREAKPOINT_WATCH] = "setDataBreakpoints",
 };
 
-static void breakpoint_free(Breakpoint *breakpoint) {
+static void breakpoint_free(UserBreakpoint *breakpoint) {
     cJSON_Delete(breakpoint->source);
     cJSON_Delete(breakpoint->request);
     cJSON_Delete(breakpoint->status);
@@ -25,18 +25,18 @@ void breakpoints_free(Terminal *terminal) {
     ARRAY_FREE(&terminal->breakpoints);
 }
 
-static bool same_group(const Breakpoint *left, const Breakpoint *right) {
+static bool same_group(const UserBreakpoint *left, const UserBreakpoint *right) {
     return left->kind == right->kind && source_is_same(left->source, right->source);
 }
 
-static int line_of(const Breakpoint *breakpoint) {
+static int line_of(const UserBreakpoint *breakpoint) {
     return (int)json_integer(breakpoint->status, "line",
                              json_integer(breakpoint->request, "line", 0));
 }
 
 bool breakpoints_has_line(const Terminal *terminal, const cJSON *source, int line) {
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {
-        const Breakpoint *breakpoint = &terminal->breakpoints.items[index];
+        const UserBreakpoint *breakpoint = &terminal->breakpoints.items[index];
         if (line_of(breakpoint) == line && source_is_same(breakpoint->source, source)) {
             return true;
         }
@@ -44,11 +44,11 @@ bool breakpoints_has_line(const Terminal *terminal, const cJSON *source, int lin
     return false;
 }
 
-static bool send_group(Terminal *terminal, const Breakpoint *member) {
+static bool send_group(Terminal *terminal, const UserBreakpoint *member) {
     cJSON *arguments = cJSON_CreateObject();
     cJSON_AddItemToObject(arguments, "source", cJSON_Duplicate(member->source, true));
     cJSON *requests = cJSON_AddArrayToObject(arguments, "breakpoints");
-    Breakpoint *all = terminal->breakpoints.items;
+    UserBreakpoint *all = terminal->breakpoints.items;
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {
         if (same_group(&all[index], member)) {
             cJSON_AddItemToArray(requests, cJSON_Duplicate(all[index].request, true));
@@ -69,7 +69,7 @@ static bool send_group(Terminal *terminal, const Breakpoint *member) {
     return true;
 }
 
-static void describe(const Breakpoint *breakpoint) {
+static void describe(const UserBreakpoint *breakpoint) {
     const char *message = json_string(breakpoint->request, "logMessage", NULL);
     const char *condition = json_string(breakpoint->request, "condition", NULL);
     const char *noun = breakpoint->is_temporary ? "Temporary breakpoint" : "Breakpoint";
@@ -96,7 +96,7 @@ static void describe(const Breakpoint *breakpoint) {
 }
 
 /* Takes over what `breakpoint` holds. */
-static void add(Terminal *terminal, Breakpoint breakpoint) {
+static void add(Terminal *terminal, UserBreakpoint breakpoint) {
     breakpoint.number = terminal->last_breakpoint + 1;
     if (!ARRAY_PUSH(&terminal->breakpoints, breakpoint)) {
         breakpoint_free(&breakpoint);
@@ -109,7 +109,7 @@ static void add(Terminal *terminal, Breakpoint breakpoint) {
 }
 
 static void remove_at(Terminal *terminal, size_t index) {
-    Breakpoint removed = terminal->breakpoints.items[index];
+    UserBreakpoint removed = terminal->breakpoints.items[index];
     ARRAY_REMOVE(&terminal->breakpoints, index);
     send_group(terminal, &removed);
     breakpoint_free(&removed);
@@ -158,7 +158,7 @@ static bool may_name_function(const char *place) {
 }
 
 /* Fills in the source and line, or the function's name. */
-static bool read_place(Terminal *terminal, char *place, Breakpoint *breakpoint) {
+static bool read_place(Terminal *terminal, char *place, UserBreakpoint *breakpoint) {
     int line = (int)json_integer(terminal->frame, "line", 0);
     if (!place[0]) {
         breakpoint->source = cJSON_Duplicate(json_member(terminal->frame, "source"), true);
@@ -178,7 +178,7 @@ static bool read_place(Terminal *terminal, char *place, Breakpoint *breakpoint) 
     return breakpoint->source != NULL;
 }
 
-static void add_at_place(Terminal *terminal, char *place, Breakpoint breakpoint) {
+static void add_at_place(Terminal *terminal, char *place, UserBreakpoint breakpoint) {
     if (read_place(terminal, place, &breakpoint)) {
         add(terminal, breakpoint);
     } else {
@@ -187,12 +187,12 @@ static void add_at_place(Terminal *terminal, char *place, Breakpoint breakpoint)
 }
 
 void command_break(Terminal *terminal, char *argument) {
-    add_at_place(terminal, argument, (Breakpoint){.request = request_with_condition(argument)});
+    add_at_place(terminal, argument, (UserBreakpoint){.request = request_with_condition(argument)});
 }
 
 void command_tbreak(Terminal *terminal, char *argument) {
     cJSON *request = request_with_condition(argument);
-    add_at_place(terminal, argument, (Breakpoint){.request = request, .is_temporary = true});
+    add_at_place(terminal, argument, (UserBreakpoint){.request = request, .is_temporary = true});
 }
 
 /* The place ends at the first word that ends in a line number, since a path may hold spaces. */
@@ -217,7 +217,7 @@ void command_logpoint(Terminal *terminal, char *argument) {
     }
     cJSON *request = cJSON_CreateObject();
     cJSON_AddStringToObject(request, "logMessage", message);
-    add_at_place(terminal, argument, (Breakpoint){.request = request});
+    add_at_place(terminal, argument, (UserBreakpoint){.request = request});
 }
 
 void command_watch(Terminal *terminal, char *argument) {
@@ -229,7 +229,7 @@ void command_watch(Terminal *terminal, char *argument) {
     if (identifier) {
         cJSON_AddStringToObject(request, "dataId", identifier);
         cJSON_AddStringToObject(request, "name", argument);
-        add(terminal, (Breakpoint){.kind = BREAKPOINT_WATCH, .request = request});
+        add(terminal, (UserBreakpoint){.kind = BREAKPOINT_WATCH, .request = request});
     } else {
         if (answer) {
             say(STYLE_ERROR, "Cannot watch %s: %s\n", argument,
@@ -260,7 +260,7 @@ void command_condition(Terminal *terminal, char *argument) {
     if (!find_numbered(terminal, argument, &index)) {
         return;
     }
-    Breakpoint *breakpoint = &terminal->breakpoints.items[index];
+    UserBreakpoint *breakpoint = &terminal->breakpoints.items[index];
     cJSON_DeleteItemFromObjectCaseSensitive(breakpoint->request, "condition");
     if (condition[0]) {
         cJSON_AddStringToObject(breakpoint->request, "condition", condition);
@@ -338,11 +338,11 @@ void command_catch(Terminal *terminal, char *argument) {
     }
 }
 
-static bool has_identifier(const Breakpoint *breakpoint, const cJSON *identifier) {
+static bool has_identifier(const UserBreakpoint *breakpoint, const cJSON *identifier) {
     return cJSON_Compare(json_member(breakpoint->status, "id"), identifier, true);
 }
 
-static bool is_among(const Breakpoint *breakpoint, const cJSON *identifiers) {
+static bool is_among(const UserBreakpoint *breakpoint, const cJSON *identifiers) {
     const cJSON *identifier = NULL;
     cJSON_ArrayForEach(identifier, identifiers) {
         if (has_identifier(breakpoint, identifier)) {
@@ -356,7 +356,7 @@ static bool is_among(const Breakpoint *breakpoint, const cJSON *identifiers) {
 int breakpoints_take_hit(Terminal *terminal, const cJSON *identifiers) {
     int number = 0;
     for (size_t index = terminal->breakpoints.count; index-- > 0;) {
-        Breakpoint *breakpoint = &terminal->breakpoints.items[index];
+        UserBreakpoint *breakpoint = &terminal->breakpoints.items[index];
         if (!is_among(breakpoint, identifiers)) {
             continue;
         }
@@ -376,7 +376,7 @@ int breakpoints_take_hit(Terminal *terminal, const cJSON *identifiers) {
 void breakpoints_update(Terminal *terminal, const cJSON *event) {
     const cJSON *status = json_member(event, "breakpoint");
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {
-        Breakpoint *breakpoint = &terminal->breakpoints.items[index];
+        UserBreakpoint *breakpoint = &terminal->breakpoints.items[index];
         if (!has_identifier(breakpoint, json_member(status, "id"))) {
             continue;
         }

@@ -25,7 +25,7 @@ typedef enum RequestMode {
 } RequestMode;
 
 static cJSON *ask(Terminal *terminal, const char *command, cJSON *arguments, RequestMode mode) {
-    Client *client = terminal->client;
+    DapClient *client = terminal->client;
     Text error = {0};
     fflush(stdout);
     int interruptions = terminal->interruptions;
@@ -87,7 +87,7 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
     cJSON_AddStringToObject(initialize_arguments, "clientID", "moonstep-cli");
     cJSON_AddStringToObject(initialize_arguments, "adapterID", "moonstep");
     cJSON_AddTrueToObject(initialize_arguments, "supportsVariablePaging");
-    Client *client = terminal->client;
+    DapClient *client = terminal->client;
     int64_t sequence = client_send(client, message_request("initialize", initialize_arguments));
     /* A login may wait for a person, who can also press Ctrl-C. */
     int64_t limit = terminal->is_far ? CLIENT_WAIT_FOREVER : ANSWER_LIMIT;
@@ -256,14 +256,14 @@ int terminal_via(const cJSON *settings, bool launches, Text *error) {
 }
 
 /* The program of `run`, which has a loop of its own: that runs only once the session is over. */
-typedef struct Child {
+typedef struct LaunchedProgram {
     uv_loop_t loop;
     Program *program;
     int code;
-} Child;
+} LaunchedProgram;
 
 static void on_child_exited(void *context, int code) {
-    Child *child = context;
+    LaunchedProgram *child = context;
     child->code = code;
 }
 
@@ -296,7 +296,7 @@ static bool debug_child(int pid, const cJSON *launch, Text *error) {
 int terminal_run(const cJSON *launch, Text *error) {
     static const ProgramHandlers handlers = {.exited = on_child_exited};
     cJSON *plan = plan_make((Arguments){launch, error});
-    Child child = {0};
+    LaunchedProgram child = {0};
     if (!plan || uv_loop_init(&child.loop) < 0) {
         cJSON_Delete(plan);
         return EXIT_FAILURE;

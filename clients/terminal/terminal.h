@@ -10,20 +10,20 @@
 #include "terminal/screen.h"
 #include "text/array.h"
 
-typedef enum BreakpointKind {
+typedef enum UserBreakpointKind {
     BREAKPOINT_LINE,
     BREAKPOINT_FUNCTION,
     BREAKPOINT_WATCH,
-} BreakpointKind;
+} UserBreakpointKind;
 
-typedef struct Breakpoint {
+typedef struct UserBreakpoint {
     int number; /* The user's. */
-    BreakpointKind kind;
+    UserBreakpointKind kind;
     bool is_temporary;
     cJSON *source;  /* For a line. */
     cJSON *request; /* As it is sent. */
     cJSON *status;  /* As the server last reported it. */
-} Breakpoint;
+} UserBreakpoint;
 
 typedef enum Phase {
     PHASE_CONFIGURING, /* A program that waits for a client has not begun. */
@@ -33,7 +33,7 @@ typedef enum Phase {
 } Phase;
 
 typedef struct Terminal {
-    Client *client;
+    DapClient *client;
     Phase phase;
     int64_t attach_request;
     bool is_far;        /* The client talks to the far side's adapter, and not to a server. */
@@ -58,7 +58,7 @@ typedef struct Terminal {
     int more_start;
     const char *more_indent;
 
-    ARRAY(Breakpoint) breakpoints;
+    ARRAY(UserBreakpoint) breakpoints;
     int last_breakpoint;
     cJSON *filters;  /* The error filters that are on, with their conditions. */
     cJSON *displays; /* Expressions, each under its number. */

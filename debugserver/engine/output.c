@@ -11,13 +11,13 @@ enum {
     CHARACTER_LIMIT = 4,
 };
 
-typedef struct Pending {
+typedef struct PendingWrite {
     FILE *stream;
     size_t length;
     char bytes[PENDING_CAPACITY + CHARACTER_LIMIT];
-} Pending;
+} PendingWrite;
 
-static _Thread_local Pending pending;
+static _Thread_local PendingWrite pending;
 
 static void send_pending(const EngineBase *base, lua_State *thread, size_t length) {
     if (length > 0) {

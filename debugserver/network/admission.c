@@ -5,7 +5,7 @@
 #include "network/sending.h"
 #include "platform/peer.h"
 
-static void remove_peer(Run *run, const Peer *peer) {
+static void remove_peer(NetworkRun *run, const Peer *peer) {
     for (size_t index = 0; index < run->peer_count; index++) {
         if (run->peers[index] == peer) {
             array_remove((void *)run->peers, &run->peer_count, index, sizeof(Peer *));
@@ -104,7 +104,7 @@ static void on_send(void *context, cJSON *message) {
 
 static void on_closed(void *context, const char *reason) {
     Peer *peer = context;
-    Run *run = &peer->network->run;
+    NetworkRun *run = &peer->network->run;
     bool is_client = peer->state == PEER_CLIENT;
     if (reason && peer->state != PEER_DISMISSED) {
         log_refusal(&run->refusals, is_client ? "dropped" : "refused", &peer->address, reason);
@@ -132,7 +132,7 @@ void admission_close_all(Network *network) {
 /* ---- Arrivals ---- */
 
 /* The higher, the sooner it loses its place. One host that floods the port evicts only its own. */
-static size_t eviction_rank(const Run *run, const Peer *peer) {
+static size_t eviction_rank(const NetworkRun *run, const Peer *peer) {
     if (peer->state != PEER_UNPROVEN) {
         return (size_t[]){
             [PEER_CLIENT] = 0, [PEER_TRUSTED] = 1, [PEER_DISMISSED] = SIZE_MAX}[peer->state];
@@ -146,7 +146,7 @@ static size_t eviction_rank(const Run *run, const Peer *peer) {
     return from_same_host;
 }
 
-static void make_room(Run *run) {
+static void make_room(NetworkRun *run) {
     Peer *victim = run->peers[0];
     for (size_t index = 1; index < run->peer_count; index++) {
         if (eviction_rank(run, run->peers[index]) > eviction_rank(run, victim)) {
@@ -194,7 +194,7 @@ bool admission_receive(void *context, uv_stream_t *socket) {
                                                 .closed = on_closed,
                                                 .send = on_send};
     Network *network = context;
-    Run *run = &network->run;
+    NetworkRun *run = &network->run;
     Peer *peer = calloc(1, sizeof *peer);
     if (!peer) {
         return false;

@@ -36,7 +36,7 @@ int network_port(const Network *network) {
 
 /* The record comes first, so that whoever reads the "listening" line can find it. */
 static void announce(Network *network, bool is_first) {
-    Run *run = &network->run;
+    NetworkRun *run = &network->run;
     uv_mutex_lock(&network->lock);
     unsigned version = network->token_version;
     uv_mutex_unlock(&network->lock);
@@ -63,7 +63,7 @@ static void announce(Network *network, bool is_first) {
 }
 
 static void on_flush_limit(uv_timer_t *timer) {
-    const Run *run = timer->data;
+    const NetworkRun *run = timer->data;
     if (run->client) {
         connection_abort(run->client->connection, NULL);
     }
@@ -72,7 +72,7 @@ static void on_flush_limit(uv_timer_t *timer) {
 /* The loop ends when the last connection has closed. The port goes first, so that a client which
  * sees its connection end finds no record of a port that is about to close. */
 static void begin_stopping(Network *network) {
-    Run *run = &network->run;
+    NetworkRun *run = &network->run;
     pid_file_withdraw(&run->record);
     listener_close(&run->listener);
     tasks_finish(network);
@@ -102,7 +102,7 @@ static void pause_for_forks(Network *network) {
 
 static void on_woken(void *context) {
     Network *network = context;
-    Run *run = &network->run;
+    NetworkRun *run = &network->run;
     uv_mutex_lock(&network->lock);
     pause_for_forks(network);
     if (run->lifetime == PORT_TEMPORARY && run->may_close &&
@@ -139,7 +139,7 @@ typedef struct Start {
 static void on_opened(void *context, LoopThread *thread, uv_loop_t *loop, void *argument) {
     Network *network = context;
     Start *start = argument;
-    Run *run = &network->run;
+    NetworkRun *run = &network->run;
     start->status =
         listener_open(&run->listener, loop, &start->endpoints, admission_receive, network);
     if (start->status != 0) {
@@ -188,16 +188,16 @@ void network_stop(Network *network) {
     uv_mutex_unlock(&network->lock);
 }
 
-static bool has_ended(const Run *run) {
+static bool has_ended(const NetworkRun *run) {
     return run->phase == RUN_NONE;
 }
 
-static bool is_safe_to_fork(const Run *run) {
+static bool is_safe_to_fork(const NetworkRun *run) {
     return has_ended(run) || run->is_paused;
 }
 
 /* Under the lock. Gives whether the condition came true within the limit. */
-static bool await(Network *network, bool (*condition)(const Run *run)) {
+static bool await(Network *network, bool (*condition)(const NetworkRun *run)) {
     uint64_t deadline = uv_hrtime() + WAIT_LIMIT_MILLISECONDS * NANOSECONDS_PER_MILLISECOND;
     for (uint64_t now; !condition(&network->run) && (now = uv_hrtime()) < deadline;) {
         uv_cond_timedwait(&network->changed, &network->lock, deadline - now);
@@ -302,7 +302,7 @@ static const char *start_thread(Network *network, Start *start, PortLifetime lif
     }
     network_stop(network); /* A temporary port leaves its thread to be joined. */
     uv_mutex_lock(&network->lock);
-    network->run = (Run){.lifetime = lifetime};
+    network->run = (NetworkRun){.lifetime = lifetime};
     uv_mutex_unlock(&network->lock);
     LoopThread *thread = NULL;
     int status = loop_thread_start(&thread, &handlers, network, start);

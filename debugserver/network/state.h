@@ -34,11 +34,11 @@ typedef struct Peer {
     Outbox outbox;          /* Under the network's lock. It numbers all that the peer is sent. */
 } Peer;
 
-typedef struct Task {
+typedef struct ScheduledTask {
     uint64_t due; /* As uv_hrtime counts. */
     void (*run)(void *argument);
     void *argument;
-} Task;
+} ScheduledTask;
 
 /* The phases of a run, in the only order in which they can follow each other. */
 typedef enum RunPhase {
@@ -49,14 +49,14 @@ typedef enum RunPhase {
 } RunPhase;
 
 /* What lasts from one start to the following stop. A forked child begins with it zeroed. */
-typedef struct Run {
+typedef struct NetworkRun {
     /* Under the network's lock. */
     RunPhase phase;
     LoopThread *thread; /* It may be woken unless the phase is RUN_NONE. */
     PortLifetime lifetime;
-    Peer *client;      /* NULL, or the one peer in PEER_CLIENT. Only the thread changes it. */
-    ARRAY(Task) tasks; /* Soonest first. */
-    bool is_paused;    /* The thread is waiting for forks to finish. */
+    Peer *client; /* NULL, or the one peer in PEER_CLIENT. Only the thread changes it. */
+    ARRAY(ScheduledTask) tasks; /* Soonest first. */
+    bool is_paused;             /* The thread is waiting for forks to finish. */
 
     atomic_int port;        /* Not 0 exactly in RUN_SERVING. */
     atomic_bool is_exiting; /* No handler and no task may be called any more. */
@@ -71,7 +71,7 @@ typedef struct Run {
     PidFile record;
     unsigned recorded_token_version;
     RefusalLog refusals;
-} Run;
+} NetworkRun;
 
 struct Network {
     const NetworkHandlers *handlers;
@@ -85,8 +85,9 @@ struct Network {
     ClientId last_client;
     int fork_count; /* Forks that are under way. */
 
-    Run run;
-    Run inherited; /* In a forked child, the parent's: never used, but no leak to a checker. */
+    NetworkRun run;
+    NetworkRun
+        inherited; /* In a forked child, the parent's: never used, but no leak to a checker. */
 };
 
 /* Under the lock. */

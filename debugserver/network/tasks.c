@@ -1,10 +1,10 @@
 #include "network/tasks.h"
 
-static bool insert(Run *run, Task task) {
+static bool insert(NetworkRun *run, ScheduledTask task) {
     if (!ARRAY_PUSH(&run->tasks, task)) {
         return false;
     }
-    Task *place = &run->tasks.items[run->tasks.count - 1];
+    ScheduledTask *place = &run->tasks.items[run->tasks.count - 1];
     for (; place > run->tasks.items && place[-1].due > task.due; place--) {
         *place = place[-1];
     }
@@ -16,8 +16,8 @@ bool network_post(Network *network, uint64_t milliseconds, void (*task)(void *ar
                   void *argument) {
     uv_mutex_lock(&network->lock);
     uint64_t due = uv_hrtime() + milliseconds * NANOSECONDS_PER_MILLISECOND;
-    bool is_posted =
-        network->run.phase == RUN_SERVING && insert(&network->run, (Task){due, task, argument});
+    bool is_posted = network->run.phase == RUN_SERVING &&
+                     insert(&network->run, (ScheduledTask){due, task, argument});
     if (is_posted) {
         network_wake(network);
     }
@@ -27,10 +27,10 @@ bool network_post(Network *network, uint64_t milliseconds, void (*task)(void *ar
 
 /* Runs the tasks that are due by `time`, and gives when the next one is, or 0. */
 static uint64_t run_until(Network *network, uint64_t time) {
-    Run *run = &network->run;
+    NetworkRun *run = &network->run;
     while (!run->is_exiting) {
         uv_mutex_lock(&network->lock);
-        Task first = run->tasks.count > 0 ? run->tasks.items[0] : (Task){0};
+        ScheduledTask first = run->tasks.count > 0 ? run->tasks.items[0] : (ScheduledTask){0};
         bool is_due = first.run && first.due <= time;
         if (is_due) {
             ARRAY_REMOVE(&run->tasks, 0);

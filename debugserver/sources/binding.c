@@ -6,7 +6,7 @@
 
 /* The client's own spelling is best, since it is what the open tab is called. Of a link and its
  * target, the one that the program named is chosen. */
-static char *find_editor_path(const Editor *editor, const Location *location) {
+static char *find_editor_path(const Editor *editor, const DiskLocation *location) {
     if (!location->path) {
         return NULL;
     }
@@ -31,7 +31,7 @@ static char *find_editor_path(const Editor *editor, const Location *location) {
 
 /* A file that the client has named, as it does to set a breakpoint, is one that the user works on.
  * So is the project, wherever it is installed, apart from the libraries within it. */
-static bool is_library(const Editor *editor, const Origin *origin, const Location *location,
+static bool is_library(const Editor *editor, const Origin *origin, const DiskLocation *location,
                        const char *local) {
     for (size_t index = 0; location->path && index < editor->documents.count; index++) {
         if (document_is_at(&editor->documents.items[index], location)) {
@@ -47,7 +47,7 @@ static bool is_library(const Editor *editor, const Origin *origin, const Locatio
     return library_is_installed(inside && inside > path ? inside - 1 : path);
 }
 
-static bool is_skipped(const Editor *editor, const Origin *origin, const Location *location) {
+static bool is_skipped(const Editor *editor, const Origin *origin, const DiskLocation *location) {
     const Settings *settings = &editor->settings;
     if (!settings_may_skip(settings)) {
         return false;
@@ -62,12 +62,12 @@ static bool is_skipped(const Editor *editor, const Origin *origin, const Locatio
     return skipped;
 }
 
-static const Location *bound_location(const Origin *origin) {
+static const DiskLocation *bound_location(const Origin *origin) {
     return origin->binding.found.path ? &origin->binding.found : &origin->location;
 }
 
-const Binding *binding_of(Sources *sources, Origin *origin) {
-    Binding *binding = &origin->binding;
+const OriginBinding *binding_of(Sources *sources, Origin *origin) {
+    OriginBinding *binding = &origin->binding;
     const Editor *editor = &sources->editor;
     if (binding->generation == editor->generation) {
         return binding;
@@ -84,7 +84,7 @@ const Binding *binding_of(Sources *sources, Origin *origin) {
     return binding;
 }
 
-const Location *binding_location(Sources *sources, Origin *origin) {
+const DiskLocation *binding_location(Sources *sources, Origin *origin) {
     binding_of(sources, origin);
     return bound_location(origin);
 }

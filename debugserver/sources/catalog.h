@@ -27,13 +27,13 @@ enum {
 /* search.c */
 
 /* Looks for the files that an origin's loose name fits, and sets `found`, `rivals` or `misfit`. */
-void search_loose_name(Sources *sources, const Origin *origin, Binding *binding);
+void search_loose_name(Sources *sources, const Origin *origin, OriginBinding *binding);
 
 /* The files under the project's folders that have this key. */
 const WorkspaceFile *search_project_files(Sources *sources, uint64_t key, size_t *count);
 
 /* The editor's names for some files, as text for a message. The caller frees it. */
-char *search_list_files(const Sources *sources, const Location *locations, size_t count);
+char *search_list_files(const Sources *sources, const DiskLocation *locations, size_t count);
 
 /* ownership.c */
 
@@ -50,10 +50,10 @@ bool partial_path_matches(Sources *sources, Origin *origin, Document *document);
 
 /* binding.c */
 
-const Binding *binding_of(Sources *sources, Origin *origin);
+const OriginBinding *binding_of(Sources *sources, Origin *origin);
 
 /* The file that the origin is taken to be; perhaps nowhere. */
-const Location *binding_location(Sources *sources, Origin *origin);
+const DiskLocation *binding_location(Sources *sources, Origin *origin);
 
 /* Whether the origin's loose name could stand for the document, rivals aside. */
 bool binding_could_match(const Origin *origin, const Document *document);

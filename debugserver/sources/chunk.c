@@ -43,11 +43,11 @@ static void set_loose_name(Origin *origin, const char *name) {
 
 /* Code that is found late may have been loaded before the program changed its folder. If that
  * leaves two files, neither is chosen here. */
-static Location locate_relative(const char *name, bool just_loaded) {
+static DiskLocation locate_relative(const char *name, bool just_loaded) {
     char folder[PATH_MAX];
-    Location now =
-        files_current_folder(folder, sizeof folder) ? location_at(folder, name) : (Location){0};
-    Location first = just_loaded ? (Location){0} : location_at(disk_first_folder(), name);
+    DiskLocation now =
+        files_current_folder(folder, sizeof folder) ? location_at(folder, name) : (DiskLocation){0};
+    DiskLocation first = just_loaded ? (DiskLocation){0} : location_at(disk_first_folder(), name);
     bool conflict = now.real_path && first.real_path && !location_is_same(&now, &first);
     if (conflict || !now.real_path) {
         location_free(&now);
@@ -62,7 +62,7 @@ static Location locate_relative(const char *name, bool just_loaded) {
 static void locate_named(Origin *origin, const char *name, bool is_file, bool just_loaded) {
     if (path_is_absolute(name)) {
         char *path = files_root_length(name) > 0 ? strdup(name) : path_from_editor(name);
-        origin->location = path ? location_at(NULL, path) : (Location){0};
+        origin->location = path ? location_at(NULL, path) : (DiskLocation){0};
         free(path);
     } else if (is_file || strpbrk(name, "./")) {
         origin->location = locate_relative(name, just_loaded);
@@ -99,7 +99,8 @@ static char *path_of_original(const char *folder, const char *name) {
     if (!path || path_is_uri(name) || !strchr(path, '%')) {
         return path;
     }
-    Location literal = folder || path_is_absolute(path) ? location_at(folder, path) : (Location){0};
+    DiskLocation literal =
+        folder || path_is_absolute(path) ? location_at(folder, path) : (DiskLocation){0};
     if (!literal.real_path) {
         Text decoded = {0};
         path_append_decoded(&decoded, path);
@@ -133,7 +134,7 @@ static bool add_originals(Chunk *chunk, const char *folder) {
 }
 
 static bool read_source_map(Chunk *chunk, const Text *code) {
-    const Location *location = chunk_location(chunk);
+    const DiskLocation *location = chunk_location(chunk);
     FoundMap found = {0};
     Text reason = {0};
     if (map_finder_find(&found, code, location, &reason)) {
@@ -246,12 +247,12 @@ Chunk *chunk_create(const ChunkDescription *description) {
     return chunk;
 }
 
-void binding_clear(Binding *binding) {
+void binding_clear(OriginBinding *binding) {
     location_free(&binding->found);
     location_free(&binding->misfit);
     free(binding->rivals);
     free(binding->editor_path);
-    *binding = (Binding){0};
+    *binding = (OriginBinding){0};
 }
 
 void chunk_destroy(Chunk *chunk) {
@@ -320,7 +321,7 @@ void chunk_leave_file(Chunk *chunk) {
 }
 
 bool chunk_has_same_file(const Chunk *first, const Chunk *second) {
-    const Location *location = chunk_location(first);
+    const DiskLocation *location = chunk_location(first);
     return location->real_path && first->content_hash == second->content_hash &&
            first->freshness != CHUNK_DOUBTFUL && location_is_same(location, chunk_location(second));
 }
@@ -338,7 +339,7 @@ static bool differs_from_file(const Chunk *chunk, const char *path) {
     return differs;
 }
 
-Freshness chunk_check_freshness(Chunk *chunk, const Location *location) {
+Freshness chunk_check_freshness(Chunk *chunk, const DiskLocation *location) {
     FileStamp stamp;
     if (!location->real_path || !disk_stamp(location->path, &stamp)) {
         return CHUNK_FRESH;
@@ -360,7 +361,7 @@ Freshness chunk_check_freshness(Chunk *chunk, const Location *location) {
     return chunk->freshness;
 }
 
-TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text) {
+TextTrust chunk_read_text(Chunk *chunk, const DiskLocation *location, Text *text) {
     const Text *kept = chunk->name_is_code ? &chunk->name : &chunk->text;
     if (kept->bytes) {
         text_append(text, kept->bytes, kept->length);
@@ -382,7 +383,7 @@ TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text) {
     return freshness == CHUNK_FRESH ? TEXT_CERTAIN : TEXT_DOUBTFUL;
 }
 
-void chunk_keep_text(Chunk *chunk, const Location *location) {
+void chunk_keep_text(Chunk *chunk, const DiskLocation *location) {
     Text text = {0};
     if (!chunk->name_is_code && !chunk->text.bytes &&
         chunk_read_text(chunk, location, &text) == TEXT_CERTAIN && text.length <= KEPT_TEXT_LIMIT) {
@@ -392,7 +393,7 @@ void chunk_keep_text(Chunk *chunk, const Location *location) {
     text_free(&text);
 }
 
-void chunk_read_statements(Chunk *chunk, const Location *location) {
+void chunk_read_statements(Chunk *chunk, const DiskLocation *location) {
     Text text = {0};
     if (!chunk->has_read_statements && chunk_read_text(chunk, location, &text) != TEXT_UNKNOWN) {
         statement_map_read(&chunk->statements, text_string(&text), text.length);

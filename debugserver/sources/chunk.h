@@ -12,28 +12,28 @@
 #include "sources/source_map.h"
 
 /* What an origin is to the attached client. It is worked out on demand, by binding.c. */
-typedef struct Binding {
+typedef struct OriginBinding {
     unsigned long generation;
-    Location found;    /* The one file that a loose name fits. */
-    char *rivals;      /* Or the several, as text for a message. */
-    Location misfit;   /* One that it fits, but that lacks a line of the code, */
-    int missing_line;  /* and that line. */
-    char *editor_path; /* NULL if the editor cannot open it. */
+    DiskLocation found;  /* The one file that a loose name fits. */
+    char *rivals;        /* Or the several, as text for a message. */
+    DiskLocation misfit; /* One that it fits, but that lacks a line of the code, */
+    int missing_line;    /* and that line. */
+    char *editor_path;   /* NULL if the editor cannot open it. */
     bool skipped;
-} Binding;
+} OriginBinding;
 
 /* A text that a person can be shown: a chunk's own, or an original that its source map names. */
 typedef struct Origin {
     Chunk *chunk;
-    char *label;       /* For titles and messages. */
-    Location location; /* Where the name leads; nowhere for a relative name without a file. */
-    char *loose_name;  /* Set when that is no file, but another may fit. */
+    char *label;           /* For titles and messages. */
+    DiskLocation location; /* Where the name leads; nowhere for a relative name without a file. */
+    char *loose_name;      /* Set when that is no file, but another may fit. */
     uint64_t loose_key;
     const char *text; /* The code, where no file has it. */
     size_t text_length;
     bool is_reloaded; /* Then `text` is the code even if there is a file. */
     int reference;    /* The sourceReference, once it has needed one. */
-    Binding binding;
+    OriginBinding binding;
     unsigned long warned_client;
 } Origin;
 
@@ -83,7 +83,7 @@ struct Chunk {
     TAILQ_ENTRY(Chunk) by_idleness;
 };
 
-static inline const Location *chunk_location(const Chunk *chunk) {
+static inline const DiskLocation *chunk_location(const Chunk *chunk) {
     return &chunk->origins.items[0].location;
 }
 
@@ -104,17 +104,17 @@ bool chunk_has_same_file(const Chunk *first, const Chunk *second);
 void chunk_record_load(Chunk *chunk);
 
 /* Compares the file that one of its origins is taken to be with what was loaded. */
-Freshness chunk_check_freshness(Chunk *chunk, const Location *location);
+Freshness chunk_check_freshness(Chunk *chunk, const DiskLocation *location);
 
 /* Gives the text that was loaded. If that was not kept, the file at `location` may still have it.
  */
-TextTrust chunk_read_text(Chunk *chunk, const Location *location, Text *text);
+TextTrust chunk_read_text(Chunk *chunk, const DiskLocation *location, Text *text);
 
 /* Keeps that text, for a chunk whose file was found only by a search. The chunk must be in use. */
-void chunk_keep_text(Chunk *chunk, const Location *location);
+void chunk_keep_text(Chunk *chunk, const DiskLocation *location);
 
 /* Fills `statements` from that text, once it is available. The chunk must be in use. */
-void chunk_read_statements(Chunk *chunk, const Location *location);
+void chunk_read_statements(Chunk *chunk, const DiskLocation *location);
 
 /* Whether there is a file at `path` that is not the chunk's own file, nor a copy of what it held.
  */
@@ -124,6 +124,6 @@ bool chunk_differs_from_copy(Chunk *chunk, const char *path);
  */
 bool origin_read(const Origin *origin, const char *path, Text *text);
 
-void binding_clear(Binding *binding);
+void binding_clear(OriginBinding *binding);
 
 #endif

@@ -4,14 +4,14 @@
 
 #include "platform/self.h"
 
-typedef struct Scan {
+typedef struct CommandLineScan {
     Text *code;
     int option_count;
     bool code_follows;
-} Scan;
+} CommandLineScan;
 
 static void scan_word(void *context, const char *word) {
-    Scan *scan = context;
+    CommandLineScan *scan = context;
     bool is_option = !scan->code_follows && strncmp(word, "-e", 2) == 0;
     if (scan->code_follows || is_option) {
         text_append_string(scan->code, is_option ? word + 2 : word);
@@ -21,7 +21,7 @@ static void scan_word(void *context, const char *word) {
 }
 
 void command_line_code(Text *code) {
-    Scan scan = {.code = code};
+    CommandLineScan scan = {.code = code};
     self_visit_arguments(scan_word, &scan);
     if (scan.option_count != 1) {
         text_free(code);

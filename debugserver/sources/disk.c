@@ -117,18 +117,18 @@ static uint64_t hash_path(const char *path) {
     return path ? hash_bytes(path, strlen(path)) : 0;
 }
 
-Location location_at(const char *folder, const char *spelling) {
+DiskLocation location_at(const char *folder, const char *spelling) {
     char *path = files_copy_path(spelling);
     if (!path) {
-        return (Location){0};
+        return (DiskLocation){0};
     }
     char *real_path = find_real_path(folder, path);
     char *clean = real_path && strstr(path, "../") ? strdup(real_path) : path_join(folder, path);
     free(path);
-    return (Location){clean, real_path, hash_path(clean), hash_path(real_path)};
+    return (DiskLocation){clean, real_path, hash_path(clean), hash_path(real_path)};
 }
 
-bool location_is_same(const Location *first, const Location *second) {
+bool location_is_same(const DiskLocation *first, const DiskLocation *second) {
     if (first->real_path && second->real_path && first->real_path_hash == second->real_path_hash) {
         return strcmp(first->real_path, second->real_path) == 0;
     }
@@ -136,8 +136,8 @@ bool location_is_same(const Location *first, const Location *second) {
            strcmp(first->path, second->path) == 0;
 }
 
-void location_free(Location *location) {
+void location_free(DiskLocation *location) {
     free(location->path);
     free(location->real_path);
-    *location = (Location){0};
+    *location = (DiskLocation){0};
 }

@@ -13,17 +13,17 @@ enum {
 };
 
 /* A place for a file, which need not exist. All zero is nowhere. */
-typedef struct Location {
+typedef struct DiskLocation {
     char *path;      /* Clean, with its symbolic links as they were written. */
     char *real_path; /* Without links; NULL unless it is a regular file. */
     uint64_t path_hash;
     uint64_t real_path_hash;
-} Location;
+} DiskLocation;
 
 /* `folder` is for a relative path, and may be NULL. */
-Location location_at(const char *folder, const char *spelling);
-bool location_is_same(const Location *first, const Location *second);
-void location_free(Location *location);
+DiskLocation location_at(const char *folder, const char *spelling);
+bool location_is_same(const DiskLocation *first, const DiskLocation *second);
+void location_free(DiskLocation *location);
 
 /* Changes whenever the file is written or replaced. */
 typedef struct FileStamp {

@@ -119,7 +119,7 @@ Document *editor_document(const Editor *editor, DocumentId id) {
     return index < editor->documents.count ? &editor->documents.items[index] : NULL;
 }
 
-bool document_is_at(const Document *document, const Location *location) {
+bool document_is_at(const Document *document, const DiskLocation *location) {
     for (size_t index = 0; index < document->locations.count; index++) {
         if (location_is_same(&document->locations.items[index], location)) {
             return true;

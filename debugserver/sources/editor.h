@@ -15,12 +15,12 @@ enum {
 };
 
 typedef struct Document {
-    int reference;       /* A sourceReference, or 0 for a document with a path. */
-    char *spelling;      /* The path or URI as the client wrote it. */
-    char *path;          /* Its clean form. */
-    Locations locations; /* Where it may be on the program's machine. */
-    bool is_partial;     /* The path is relative, and leads to no file. */
-    Location completion; /* Then the one file that ends so, once it has been loaded. */
+    int reference;           /* A sourceReference, or 0 for a document with a path. */
+    char *spelling;          /* The path or URI as the client wrote it. */
+    char *path;              /* Its clean form. */
+    Locations locations;     /* Where it may be on the program's machine. */
+    bool is_partial;         /* The path is relative, and leads to no file. */
+    DiskLocation completion; /* Then the one file that ends so, once it has been loaded. */
     uint64_t key;
     uint64_t package_key;
 } Document;
@@ -44,6 +44,6 @@ DocumentId editor_open(Editor *editor, SourceName name, const char **error);
 /* NULL for a stale id. The document moves when another is opened. */
 Document *editor_document(const Editor *editor, DocumentId id);
 
-bool document_is_at(const Document *document, const Location *location);
+bool document_is_at(const Document *document, const DiskLocation *location);
 
 #endif

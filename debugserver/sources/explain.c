@@ -16,7 +16,7 @@ typedef struct Neighbour {
     size_t shared_start;
 } Neighbour;
 
-typedef struct Survey {
+typedef struct ChunkSurvey {
     const Document *document;
     Neighbour nearest[NEAREST_COUNT];
     const Origin *ambiguous;
@@ -24,7 +24,7 @@ typedef struct Survey {
     Chunk *with_bad_map;
     bool has_blocks; /* Of the document, at other lines. */
     bool has_stripped;
-} Survey;
+} ChunkSurvey;
 
 static const char *comparable_name(const Origin *origin) {
     return origin->location.path ? origin->location.path : origin->loose_name;
@@ -60,7 +60,7 @@ static bool is_nearer(const Neighbour *first, const Neighbour *second) {
     return first->shared_start > second->shared_start;
 }
 
-static void rank(Survey *survey, Neighbour neighbour) {
+static void rank(ChunkSurvey *survey, Neighbour neighbour) {
     for (size_t index = 0; index < NEAREST_COUNT && neighbour.origin; index++) {
         if (is_nearer(&neighbour, &survey->nearest[index])) {
             Neighbour displaced = survey->nearest[index];
@@ -76,7 +76,7 @@ static bool may_be_stripped_file(const Chunk *chunk) {
     return chunk->stripped && name[strspn(name, "abcdefghijklmnopqrstuvwxyz")] != '\0';
 }
 
-static void survey_chunk(Sources *sources, Survey *survey, Chunk *chunk) {
+static void survey_chunk(Sources *sources, ChunkSurvey *survey, Chunk *chunk) {
     const Document *document = survey->document;
     survey->has_stripped |= may_be_stripped_file(chunk);
     if (chunk->map_problem) {
@@ -91,7 +91,7 @@ static void survey_chunk(Sources *sources, Survey *survey, Chunk *chunk) {
         if (!binding_could_match(origin, document)) {
             continue;
         }
-        const Binding *binding = binding_of(sources, origin);
+        const OriginBinding *binding = binding_of(sources, origin);
         if (binding->rivals && loose_name_fit_any_case(origin->loose_name, document->path)) {
             survey->ambiguous = origin;
         }
@@ -103,7 +103,7 @@ static void survey_chunk(Sources *sources, Survey *survey, Chunk *chunk) {
     }
 }
 
-static void list_nearest(const Survey *survey, Text *message) {
+static void list_nearest(const ChunkSurvey *survey, Text *message) {
     for (size_t index = 0; index < NEAREST_COUNT && survey->nearest[index].origin; index++) {
         const Origin *origin = survey->nearest[index].origin;
         text_format(message, "%s'%s'", index == 0 ? " Nearest chunks: " : ", ", origin->label);
@@ -135,7 +135,7 @@ static void append_shell_word(Text *message, const char *word) {
 
 /* If the nearest chunk has the document's name, the roots are what is left of the two paths
  * without the components that they share. */
-static void suggest_mapping(const Survey *survey, bool is_terminal, Text *message) {
+static void suggest_mapping(const ChunkSurvey *survey, bool is_terminal, Text *message) {
     const Origin *origin = survey->nearest[0].origin;
     const char *remote = origin ? origin->location.path : NULL;
     const char *local = survey->document->path;
@@ -170,7 +170,7 @@ static void suggest_mapping(const Survey *survey, bool is_terminal, Text *messag
 }
 
 void explain_misfit(const Origin *origin, Text *message) {
-    const Binding *binding = &origin->binding;
+    const OriginBinding *binding = &origin->binding;
     text_format(message, "The code that is named '%s' does not have the lines of %s: see line %d.",
                 origin->label, binding->misfit.path, binding->missing_line);
     if (origin->chunk->first_line == 0 && !loose_name_has_ending(binding->misfit.path)) {
@@ -200,7 +200,7 @@ void explain_unbound(Sources *sources, const Document *document, Text *message) 
     if (document->is_partial && explain_partial_path(sources, document, message)) {
         return;
     }
-    Survey survey = {.document = document};
+    ChunkSurvey survey = {.document = document};
     Chunk *chunk;
     TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
         survey_chunk(sources, &survey, chunk);

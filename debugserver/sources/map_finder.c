@@ -91,7 +91,8 @@ static bool read_beside(FoundMap *found, const char *path) {
     return read_file(found, text_take(&beside));
 }
 
-bool map_finder_find(FoundMap *found, const Text *code, const Location *location, Text *reason) {
+bool map_finder_find(FoundMap *found, const Text *code, const DiskLocation *location,
+                     Text *reason) {
     const char *path = location->real_path ? location->real_path : location->path;
     char *url = find_url(code);
     if (!url) {

@@ -12,7 +12,7 @@ typedef struct FoundMap {
 } FoundMap;
 
 /* False if there is none, with a `reason` if the code names one that cannot be read. */
-bool map_finder_find(FoundMap *found, const Text *code, const Location *location, Text *reason);
+bool map_finder_find(FoundMap *found, const Text *code, const DiskLocation *location, Text *reason);
 void found_map_free(FoundMap *found);
 
 #endif

@@ -42,7 +42,7 @@ static bool is_outranked(const Sources *sources, const Chunk *chunk) {
         (chunk->has_own_text && chunk->text_is_file)) {
         return false;
     }
-    Location named = location_at(project->remote, origin->label);
+    DiskLocation named = location_at(project->remote, origin->label);
     bool is_other = named.real_path && !location_is_same(&named, &origin->location) &&
                     ownership_find_missing_line(chunk, named.real_path) == 0;
     location_free(&named);

@@ -22,7 +22,7 @@ static const char *fitting_path(Sources *sources, Origin *origin, const Document
 }
 
 /* Takes `location`. */
-static void add_candidate(Locations *candidates, Location location) {
+static void add_candidate(Locations *candidates, DiskLocation location) {
     bool is_new = location.path && candidates->count < RIVAL_LIMIT;
     for (size_t index = 0; is_new && index < candidates->count; index++) {
         is_new = !location_is_same(&candidates->items[index], &location);
@@ -59,7 +59,7 @@ bool partial_path_matches(Sources *sources, Origin *origin, Document *document) 
     if (!path) {
         return false;
     }
-    Location location = location_at(NULL, path);
+    DiskLocation location = location_at(NULL, path);
     if (!document->completion.path) {
         Locations candidates = partial_path_candidates(sources, document);
         if (candidates.count == 1) {

@@ -26,8 +26,8 @@ static const char *describe_lack(const Chunk *chunk, const Origin *origin, bool 
 }
 
 SourceInfo report_source(Sources *sources, const Chunk *chunk, Origin *origin) {
-    const Location *location = binding_location(sources, origin);
-    const Binding *binding = &origin->binding;
+    const DiskLocation *location = binding_location(sources, origin);
+    const OriginBinding *binding = &origin->binding;
     bool has_file = binding->editor_path || location->real_path;
     bool is_available = has_file || origin->text;
     const char *lack = describe_lack(chunk, origin, is_available);

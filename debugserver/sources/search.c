@@ -8,18 +8,18 @@
 #include "sources/loose_name.h"
 #include "sources/path.h"
 
-typedef struct Search {
+typedef struct FileSearch {
     Sources *sources;
     const Origin *origin;
-    Binding *binding;
+    OriginBinding *binding;
     const char *(*fit)(const char *name, const char *path);
-    Location candidates[RIVAL_LIMIT];
+    DiskLocation candidates[RIVAL_LIMIT];
     size_t count;
-} Search;
+} FileSearch;
 
 /* One word, such as "config", may name a file by chance. So where the code is known, the file must
  * be in it, unless it has been edited since. A host may have wrapped it in more. */
-static bool is_contradicted(const Origin *origin, const Location *location) {
+static bool is_contradicted(const Origin *origin, const DiskLocation *location) {
     FileStamp stamp;
     if (!origin->text || strpbrk(origin->loose_name, "./") || !location->real_path ||
         !disk_stamp(location->real_path, &stamp) || stamp.modified > disk_first_time()) {
@@ -33,7 +33,7 @@ static bool is_contradicted(const Origin *origin, const Location *location) {
 }
 
 /* The first such file is remembered, to tell the user why it is not shown. */
-static bool lacks_lines(const Search *search, const Location *location) {
+static bool lacks_lines(const FileSearch *search, const DiskLocation *location) {
     const Chunk *chunk = search->origin->chunk;
     int line = location->real_path ? ownership_find_missing_line(chunk, location->real_path) : 0;
     if (line != 0 && !search->binding->misfit.path) {
@@ -43,11 +43,11 @@ static bool lacks_lines(const Search *search, const Location *location) {
     return line != 0;
 }
 
-static void consider(Search *search, const char *path, bool must_exist) {
+static void consider(FileSearch *search, const char *path, bool must_exist) {
     if (search->count == RIVAL_LIMIT || !search->fit(search->origin->loose_name, path)) {
         return;
     }
-    Location location = location_at(NULL, path);
+    DiskLocation location = location_at(NULL, path);
     bool is_new = location.path && (location.real_path || !must_exist) &&
                   !is_contradicted(search->origin, &location) && !lacks_lines(search, &location);
     for (size_t index = 0; is_new && index < search->count; index++) {
@@ -73,7 +73,7 @@ static bool is_document(const Editor *editor, const char *path) {
 }
 
 /* Tries the name as relative to one folder. A file that only the editor has counts too. */
-static void search_from(Search *search, const char *folder) {
+static void search_from(FileSearch *search, const char *folder) {
     char *spelling;
     for (size_t index = 0;
          folder && (spelling = loose_name_spelling(search->origin->loose_name, index)); index++) {
@@ -86,7 +86,7 @@ static void search_from(Search *search, const char *folder) {
     }
 }
 
-static void search_documents(Search *search) {
+static void search_documents(FileSearch *search) {
     Editor *editor = &search->sources->editor;
     for (size_t index = 0; index < editor->documents.count; index++) {
         const Document *document = &editor->documents.items[index];
@@ -94,10 +94,10 @@ static void search_documents(Search *search) {
             continue;
         }
         /* One document is one candidate, wherever the mappings put it. */
-        const Location *best = NULL;
+        const DiskLocation *best = NULL;
         const char *start = NULL;
         for (size_t place = 0; place < document->locations.count; place++) {
-            const Location *location = &document->locations.items[place];
+            const DiskLocation *location = &document->locations.items[place];
             const char *fit = search->fit(search->origin->loose_name, location->path);
             if (fit && (!best || (location->real_path && !best->real_path))) {
                 best = location;
@@ -134,7 +134,7 @@ const WorkspaceFile *search_project_files(Sources *sources, uint64_t key, size_t
     return workspace_find(&editor->workspace, key, count);
 }
 
-static void search_workspace(Search *search) {
+static void search_workspace(FileSearch *search) {
     size_t count;
     const WorkspaceFile *files =
         search_project_files(search->sources, search->origin->loose_key, &count);
@@ -145,7 +145,7 @@ static void search_workspace(Search *search) {
 
 /* Other loaded files of the same name are rivals, but are not evidence enough alone. A module's
  * name is exempt, since a library that has a "util.lua" does not make "util" unclear. */
-static void search_chunks(Search *search) {
+static void search_chunks(FileSearch *search) {
     if (search->count == 0 || !loose_name_has_ending(search->origin->loose_name) ||
         strchr(search->origin->loose_name, '/')) {
         return;
@@ -159,7 +159,7 @@ static void search_chunks(Search *search) {
 }
 
 /* From the surest evidence to the weakest, until something fits. */
-static void run_search(Search *search) {
+static void run_search(FileSearch *search) {
     const Settings *settings = &search->sources->editor.settings;
     search_from(search, settings->project.remote);
     if (search->count > 0) {
@@ -185,7 +185,7 @@ static void run_search(Search *search) {
 }
 
 /* A host may change the case of its names. Of several such files, one directly under `cwd` wins. */
-static void search_any_case(Search *search) {
+static void search_any_case(FileSearch *search) {
     const char *project = search->sources->editor.settings.project.remote;
     search->fit = loose_name_fit_any_case;
     size_t count;
@@ -203,7 +203,7 @@ static void search_any_case(Search *search) {
     }
 }
 
-char *search_list_files(const Sources *sources, const Location *locations, size_t count) {
+char *search_list_files(const Sources *sources, const DiskLocation *locations, size_t count) {
     Text list = {0};
     for (size_t index = 0; index < count; index++) {
         char *shown = settings_to_editor(&sources->editor.settings, &locations[index]);
@@ -213,8 +213,8 @@ char *search_list_files(const Sources *sources, const Location *locations, size_
     return text_take(&list);
 }
 
-void search_loose_name(Sources *sources, const Origin *origin, Binding *binding) {
-    Search search = {sources, origin, binding, .fit = loose_name_fit};
+void search_loose_name(Sources *sources, const Origin *origin, OriginBinding *binding) {
+    FileSearch search = {sources, origin, binding, .fit = loose_name_fit};
     run_search(&search);
     if (search.count == 0) {
         search_any_case(&search);

@@ -88,7 +88,7 @@ void settings_free(Settings *settings) {
 }
 
 static void add_location(Locations *locations, const char *folder, const char *path) {
-    Location location = location_at(folder, path);
+    DiskLocation location = location_at(folder, path);
     if (!location.path || !ARRAY_PUSH(locations, location)) {
         location_free(&location);
     }
@@ -122,7 +122,7 @@ Locations settings_to_remote(const Settings *settings, const char *path) {
     return locations;
 }
 
-static const char *below_remote(const PathMapping *mapping, const Location *location) {
+static const char *below_remote(const PathMapping *mapping, const DiskLocation *location) {
     const char *rest = mapping->remote ? path_below(location->path, mapping->remote) : NULL;
     if (!rest && mapping->real_remote && location->real_path) {
         rest = path_below(location->real_path, mapping->real_remote);
@@ -139,7 +139,7 @@ static bool is_under_local_root(const Settings *settings, const char *path) {
     return false;
 }
 
-char *settings_to_editor(const Settings *settings, const Location *location) {
+char *settings_to_editor(const Settings *settings, const DiskLocation *location) {
     const char *root = NULL;
     const char *rest = NULL;
     for (size_t index = 0; index < settings->mappings.count; index++) {

@@ -22,7 +22,7 @@ typedef struct SkipPattern {
     bool excepts; /* It began with '!'. */
 } SkipPattern;
 
-typedef ARRAY(Location) Locations;
+typedef ARRAY(DiskLocation) Locations;
 
 typedef struct Settings {
     ARRAY(PathMapping) mappings;
@@ -43,7 +43,7 @@ void locations_free(Locations *locations);
 
 /* The editor's name for a location, which the caller frees. NULL if there are mappings and none
  * covers it, or if there are none and it has no file. */
-char *settings_to_editor(const Settings *settings, const Location *location);
+char *settings_to_editor(const Settings *settings, const DiskLocation *location);
 
 /* Whether `skipFiles` covers a source that goes by these clean paths, of which any may be NULL.
  * If no pattern speaks of it, `by_default` decides. */

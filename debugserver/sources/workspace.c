@@ -32,14 +32,14 @@ static bool look_at(const char *path, bool follows_link, uv_stat_t *status) {
 }
 
 /* A walk follows no link, and stays on the file system where it began. */
-typedef struct Walk {
+typedef struct FolderWalk {
     Workspace *workspace;
     uint64_t device;
     ARRAY(char *) folders; /* Found, and not yet read. */
-} Walk;
+} FolderWalk;
 
 /* Takes `path`. */
-static void visit_entry(Walk *walk, char *path, const uv_dirent_t *entry) {
+static void visit_entry(FolderWalk *walk, char *path, const uv_dirent_t *entry) {
     uv_stat_t status = {0};
     if (entry->type == UV_DIRENT_DIR || entry->type == UV_DIRENT_UNKNOWN) {
         look_at(path, false, &status);
@@ -59,7 +59,7 @@ static void visit_entry(Walk *walk, char *path, const uv_dirent_t *entry) {
     free(path);
 }
 
-static void read_folder(Walk *walk, const char *folder) {
+static void read_folder(FolderWalk *walk, const char *folder) {
     size_t *seen = &walk->workspace->entries_seen;
     uv_fs_t request = {0};
     uv_dirent_t entry;
@@ -80,7 +80,7 @@ static void read_folder(Walk *walk, const char *folder) {
 static void read_tree(Workspace *workspace, const char *root) {
     uv_stat_t status;
     look_at(root, true, &status);
-    Walk walk = {.workspace = workspace, .device = status.st_dev};
+    FolderWalk walk = {.workspace = workspace, .device = status.st_dev};
     workspace->entries_seen++;
     read_folder(&walk, root);
     while (walk.folders.count > 0) {

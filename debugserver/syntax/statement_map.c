@@ -2,7 +2,7 @@
 
 #include "syntax/syntax.h"
 
-typedef enum EntryKind {
+typedef enum MapEntryKind {
     ENTRY_FUNCTION,
     ENTRY_STATEMENT, /* Only those of several lines. */
     ENTRY_LOOP,
@@ -10,10 +10,10 @@ typedef enum EntryKind {
     ENTRY_EXIT,
     ENTRY_IS_TRY_BLOCK,
     ENTRY_HOLDS_TRY_BLOCK,
-} EntryKind;
+} MapEntryKind;
 
 typedef struct MapEntry {
-    EntryKind kind;
+    MapEntryKind kind;
     LineRange function;
     LineRange lines;
     /* Of a loop: the lines that each iteration runs, and those of the statements in its body. */
@@ -25,19 +25,19 @@ static const LineRange all_lines = {0, INT_MAX};
 
 /* ---- Reading ---- */
 
-typedef struct Survey {
+typedef struct StatementSurvey {
     const Syntax *syntax;
     StatementMap *map;
     LineRange function;
     bool has_failed;
-} Survey;
+} StatementSurvey;
 
-static void add(Survey *survey, MapEntry entry) {
+static void add(StatementSurvey *survey, MapEntry entry) {
     entry.function = survey->function;
     survey->has_failed |= !ARRAY_PUSH(&survey->map->entries, entry);
 }
 
-static void add_statement(Survey *survey, LineRange lines) {
+static void add_statement(StatementSurvey *survey, LineRange lines) {
     if (lines.first < lines.last) {
         add(survey, (MapEntry){ENTRY_STATEMENT, .lines = lines});
     }
@@ -62,9 +62,9 @@ static int last_child(const Syntax *syntax, int node) {
     return child;
 }
 
-static void survey_block(Survey *survey, int block);
+static void survey_block(StatementSurvey *survey, int block);
 
-static void survey_branches(Survey *survey, int statement) {
+static void survey_branches(StatementSurvey *survey, int statement) {
     const Syntax *syntax = survey->syntax;
     for (int part = syntax_child(syntax, statement); part != NONE;
          part = syntax_next(syntax, part)) {
@@ -76,7 +76,7 @@ static void survey_branches(Survey *survey, int statement) {
     }
 }
 
-static void survey_loop(Survey *survey, int loop) {
+static void survey_loop(StatementSurvey *survey, int loop) {
     const Syntax *syntax = survey->syntax;
     int first = syntax_child(syntax, loop);
     int last = last_child(syntax, loop);
@@ -95,7 +95,7 @@ static void survey_loop(Survey *survey, int loop) {
     survey_block(survey, block);
 }
 
-static void survey_block(Survey *survey, int block) {
+static void survey_block(StatementSurvey *survey, int block) {
     const Syntax *syntax = survey->syntax;
     for (int node = syntax_child(syntax, block); node != NONE; node = syntax_next(syntax, node)) {
         switch (syntax_node(syntax, node)->kind) {
@@ -116,7 +116,7 @@ static void survey_block(Survey *survey, int block) {
 }
 
 /* Says whether every way through the block ends in a `return`, and then has added them. */
-static bool add_exits(Survey *survey, int block) {
+static bool add_exits(StatementSurvey *survey, int block) {
     const Syntax *syntax = survey->syntax;
     int last = last_child(syntax, block);
     if (syntax_is(syntax, last, NODE_RETURN)) {
@@ -157,7 +157,7 @@ static LineRange function_lines(const Syntax *syntax, int index) {
                                   : (LineRange){function->first_line, function->last_line};
 }
 
-static void survey_function(Survey *survey, int index) {
+static void survey_function(StatementSurvey *survey, int index) {
     const Syntax *syntax = survey->syntax;
     const SyntaxFunction *function = syntax_function(syntax, index);
     survey->function = function_lines(syntax, index);
@@ -189,7 +189,7 @@ static int compare_entries(const void *first, const void *second) {
 
 void statement_map_read(StatementMap *map, const char *text, size_t length) {
     Syntax syntax = {0};
-    Survey survey = {&syntax, map, .has_failed = !syntax_read(&syntax, text, length)};
+    StatementSurvey survey = {&syntax, map, .has_failed = !syntax_read(&syntax, text, length)};
     for (int index = 0; !survey.has_failed && index < (int)syntax.functions.count; index++) {
         survey_function(&survey, index);
     }
@@ -234,7 +234,7 @@ static Entries entries_of(const StatementMap *map, LineRange function) {
     return (Entries){end > first ? items + first : NULL, end - first};
 }
 
-static const MapEntry *find_after(Entries entries, EntryKind kind, int line) {
+static const MapEntry *find_after(Entries entries, MapEntryKind kind, int line) {
     for (size_t index = 0; index < entries.count; index++) {
         if (entries.items[index].kind == kind && entries.items[index].lines.first > line) {
             return &entries.items[index];

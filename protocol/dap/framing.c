@@ -100,7 +100,7 @@ void framer_feed(Framer *framer, const char *bytes, size_t length) {
     text_append(&framer->input, bytes, length);
 }
 
-static FrameStatus find_frame(const Framer *framer, Frame *frame, Text *reason) {
+static FrameStatus find_frame(const Framer *framer, MessageFrame *frame, Text *reason) {
     const char *start = text_string(&framer->input) + framer->consumed;
     size_t available = framer->input.length - framer->consumed;
     size_t window = available < FRAME_HEADER_LIMIT ? available : FRAME_HEADER_LIMIT;
@@ -127,7 +127,7 @@ static FrameStatus find_frame(const Framer *framer, Frame *frame, Text *reason) 
                                                                       : FRAME_INCOMPLETE;
 }
 
-FrameStatus framer_next(Framer *framer, Frame *frame, Text *reason) {
+FrameStatus framer_next(Framer *framer, MessageFrame *frame, Text *reason) {
     if (framer->input.failed) {
         text_append_string(reason, "there is no memory for the message");
         return FRAME_INVALID;

@@ -25,16 +25,16 @@ typedef enum FrameStatus {
     FRAME_INVALID, /* The stream cannot be read any further. */
 } FrameStatus;
 
-typedef struct Frame {
+typedef struct MessageFrame {
     const char *body;
     size_t length;
-} Frame;
+} MessageFrame;
 
 void framer_feed(Framer *framer, const char *bytes, size_t length);
 
 /* Gives the next body, which is valid until the next call on the framer. Bytes that cannot begin a
  * DAP header are invalid at once, with the cause in `reason`. */
-FrameStatus framer_next(Framer *framer, Frame *frame, Text *reason);
+FrameStatus framer_next(Framer *framer, MessageFrame *frame, Text *reason);
 
 void framer_free(Framer *framer);
 

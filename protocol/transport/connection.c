@@ -142,7 +142,7 @@ static void deliver(Connection *connection, cJSON *message) {
     connection->handlers->message(connection->context, message);
 }
 
-static void read_frame(Connection *connection, Frame frame, Text *reason) {
+static void read_frame(Connection *connection, MessageFrame frame, Text *reason) {
     size_t value_limit = connection->role == ROLE_SERVER ? REQUEST_VALUE_LIMIT : SIZE_MAX;
     cJSON *message = message_parse(frame.body, frame.length, value_limit, reason);
     if (!message) {
@@ -158,7 +158,7 @@ static void read_frame(Connection *connection, Frame frame, Text *reason) {
 static void read_frames(Connection *connection) {
     FrameStatus status = FRAME_READY;
     while (status == FRAME_READY && is_open(connection)) {
-        Frame frame;
+        MessageFrame frame;
         Text reason = {0};
         status = framer_next(&connection->framer, &frame, &reason);
         if (status == FRAME_READY) {

@@ -42,13 +42,13 @@ const ServerRecord *records_find(const ServerRecords *records, int pid) {
     return NULL;
 }
 
-typedef struct Listing {
+typedef struct RecordListing {
     ServerRecords *records;
     bool is_complete;
-} Listing;
+} RecordListing;
 
 static void add_record(void *context, int pid, const char *bytes, size_t length) {
-    Listing *listing = context;
+    RecordListing *listing = context;
     Text ignored = {0};
     cJSON *json = json_parse(bytes, length, RECORD_VALUE_LIMIT, &ignored);
     ServerRecord record = {.pid = pid, .needs_token = json_is_true(json, "needsToken")};
@@ -66,7 +66,7 @@ bool records_list(ServerRecords *records, Text *error) {
     if (!records_directory(&directory, error)) {
         return false;
     }
-    Listing listing = {records, true};
+    RecordListing listing = {records, true};
     pid_files_visit(&directory, add_record, &listing);
     return check(&directory, listing.is_complete ? NULL : "out of memory", error);
 }

@@ -27,7 +27,7 @@ static void check_printing(const cJSON *message, Text *transcript) {
     text_free(&json);
 }
 
-static void read_frame(Frame frame, Text *transcript) {
+static void read_frame(MessageFrame frame, Text *transcript) {
     /* A copy of the exact size, so that the sanitizer sees any read past the end. */
     char *body = memcpy(malloc(frame.length), frame.body, frame.length);
     Text reason = {0};
@@ -48,7 +48,7 @@ static Text read_stream(const char *bytes, size_t length, size_t piece) {
     Text reason = {0};
     for (size_t offset = 0; offset < length && reason.length == 0; offset += piece) {
         framer_feed(&framer, bytes + offset, piece < length - offset ? piece : length - offset);
-        Frame frame;
+        MessageFrame frame;
         while (framer_next(&framer, &frame, &reason) == FRAME_READY) {
             read_frame(frame, &transcript);
         }

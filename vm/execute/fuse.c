@@ -12,11 +12,11 @@ enum {
 };
 
 /* An operation as a step of a fusion. */
-typedef struct Step {
+typedef struct FusionStep {
     Handler plain;
     Source forwardable; /* Its operands that are the result of the step before. */
     int end;            /* The position after it. */
-} Step;
+} FusionStep;
 
 /* The handler that must come before the instruction's own, or 0 for none. */
 static Handler prefix_handler(const Prototype *prototype, int position) {
@@ -100,21 +100,22 @@ ALWAYS_INLINE Handler find_fusion(uint32_t key) {
 void fuse_choose_handlers(Prototype *prototype) {
     Operation *operations = prototype->operations;
     unsigned costs[COST_WINDOW] = {0};
-    Step following[COST_WINDOW] = {0}; /* The step after each position; `plain` is 0 for none. */
+    FusionStep following[COST_WINDOW] = {
+        0}; /* The step after each position; `plain` is 0 for none. */
     for (int position = prototype->instruction_count - 1; position >= 0; position--) {
         Operation *operation = &operations[position];
         int end = position + flow_width(prototype->instructions[position]);
-        Step second = {0};
+        FusionStep second = {0};
         if (end < prototype->instruction_count && operations[end].handler >= FIRST_PLAIN_HANDLER) {
-            second =
-                (Step){operations[end].plain, forwardable_operands(operation, &operations[end]),
-                       end + flow_width(prototype->instructions[end])};
+            second = (FusionStep){operations[end].plain,
+                                  forwardable_operands(operation, &operations[end]),
+                                  end + flow_width(prototype->instructions[end])};
         }
         following[position % COST_WINDOW] = second;
 
         Handler handler = prefix_handler(prototype, position);
         unsigned cost = costs[end % COST_WINDOW] + (second.forwardable != FROM_NONE);
-        Step third = following[end % COST_WINDOW];
+        FusionStep third = following[end % COST_WINDOW];
         if (!handler && second.plain && operation->plain != HANDLER_general) {
             unsigned key =
                 FUSION_KEY(operation->plain, STEP_KEY(second.plain, second.forwardable), 0);

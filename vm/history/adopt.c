@@ -8,13 +8,13 @@
 
 /* Adopted objects whose own references have yet to be followed. The collector may be using their
  * gray links, and recursion could overflow the C stack. */
-typedef struct Pending {
+typedef struct Worklist {
     const Object **objects;
     size_t count;
     size_t capacity;
-} Pending;
+} Worklist;
 
-static void reach_object(Pending *pending, Object *object) {
+static void reach_object(Worklist *pending, Object *object) {
     if (!object || !object_is_adoptable(object)) {
         return;
     }
@@ -25,16 +25,16 @@ static void reach_object(Pending *pending, Object *object) {
         if (!objects) {
             return; /* What it refers to is still adopted when the program changes it. */
         }
-        *pending = (Pending){objects, pending->count, capacity};
+        *pending = (Worklist){objects, pending->count, capacity};
     }
     pending->objects[pending->count++] = object;
 }
 
-static void reach_value(Pending *pending, const Value *value) {
+static void reach_value(Worklist *pending, const Value *value) {
     reach_object(pending, value_is_collectable(value) ? value->as.object : NULL);
 }
 
-static void follow_table(Pending *pending, const Table *table) {
+static void follow_table(Worklist *pending, const Table *table) {
     reach_object(pending, (Object *)table->metatable);
     Value entry[2];
     for (size_t position = 0; (position = table_next(table, position, entry));) {
@@ -44,7 +44,7 @@ static void follow_table(Pending *pending, const Table *table) {
 }
 
 /* The environment of code that a debugger compiled is its own view of a frame. */
-static void follow_closure(Pending *pending, const LuaClosure *closure) {
+static void follow_closure(Worklist *pending, const LuaClosure *closure) {
     for (int index = 0; index < closure->upvalue_count; index++) {
         const String *name = closure->prototype->upvalues[index].name;
         if (!name || strcmp(name->bytes, "_ENV") != 0) {
@@ -54,7 +54,7 @@ static void follow_closure(Pending *pending, const LuaClosure *closure) {
 }
 
 void adopt_referents(const Object *owner) {
-    Pending pending = {0};
+    Worklist pending = {0};
     for (; owner; owner = pending.count > 0 ? pending.objects[--pending.count] : NULL) {
         if (owner->tag == TAG_TABLE) {
             follow_table(&pending, (const Table *)owner);

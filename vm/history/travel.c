@@ -144,7 +144,7 @@ static void swap_closing(Entry *entry, lua_State *thread, bool forward) {
 
 ALWAYS_INLINE void swap_in_thread(const TravelContext *context, Entry *entry, bool forward) {
     lua_State *thread = context->journal->focus;
-    Rewind *rewind = &thread->rewind;
+    ThreadRewind *rewind = &thread->rewind;
     assert(thread->header.tag == TAG_THREAD && (!forward || rewind->undone > 0));
     if (!forward && rewind->undone++ == 0) {
         rewind->present_top = rewind->highest = (int)(thread->top - thread->stack);

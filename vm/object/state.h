@@ -75,13 +75,13 @@ enum {
 };
 
 /* What travel must know of a thread that it has taken into the past. */
-typedef struct Rewind {
+typedef struct ThreadRewind {
     int undone; /* Its entries that are undone; 0 in the present. */
     int present_top;
     int highest;           /* No slot from here on has been changed. */
     int deepest;           /* Nor any frame beyond this. */
     bool in_debugger_call; /* A debugger is making a call on it, which is no part of its history. */
-} Rewind;
+} ThreadRewind;
 
 /* `top` is meaningful in a C frame. In a Lua frame the interpreter sets it before it calls out, and
  * between an instruction that gives any number of values and the one that takes them.
@@ -127,7 +127,7 @@ struct lua_State {
 
     int kept_capacity;
     Value *kept_arguments; /* By slot number; see history/arguments.h. */
-    Rewind rewind;
+    ThreadRewind rewind;
 };
 
 /* Short strings, by open addressing. Hashes are kept apart so that a search touches no string.

@@ -63,20 +63,20 @@ bool cdata_is_dangling(lua_State *thread, int index) {
 }
 
 /* The memory that indexing a value reads. */
-typedef struct Region {
+typedef struct IndexedMemory {
     FfiKind kind; /* A pointer, an array, a record, or something that has no members. */
     uintptr_t address;
     size_t size;     /* Of an array. */
     FfiType element; /* A record is its own. */
-} Region;
+} IndexedMemory;
 
 static bool is_readable(uintptr_t address, size_t size) {
     return memory_is_readable((const void *)address, size ? size : 1); /* NOLINT(*-int-to-ptr) */
 }
 
-static Region find_region(lua_State *thread, int index) {
+static IndexedMemory find_region(lua_State *thread, int index) {
     FfiType type = ffi_type_of(thread, index);
-    Region region = {.address = (uintptr_t)lua_topointer(thread, index)};
+    IndexedMemory region = {.address = (uintptr_t)lua_topointer(thread, index)};
     if (type.kind == FFI_POINTER || type.kind == FFI_REFERENCE) {
         /* A declaration can make a pointer narrower than the machine's. */
         if (type.size != sizeof region.address) {
@@ -98,12 +98,12 @@ static Region find_region(lua_State *thread, int index) {
     return region;
 }
 
-static bool has_fields(const Region *region) {
+static bool has_fields(const IndexedMemory *region) {
     return region->kind != FFI_ARRAY && region->element.kind == FFI_RECORD;
 }
 
 CdataContents cdata_examine(lua_State *thread, int index) {
-    Region region = find_region(thread, index);
+    IndexedMemory region = find_region(thread, index);
     size_t size = region.element.size;
     if (size == 0 || !is_readable(region.address, size)) {
         return (CdataContents){0};
@@ -118,7 +118,7 @@ CdataContents cdata_examine(lua_State *thread, int index) {
 
 /* Any other name goes to the metatype, whose code is judged as it runs. Reading a field that is a
  * reference follows it. */
-static bool can_read_field(lua_State *thread, const Region *region, int key) {
+static bool can_read_field(lua_State *thread, const IndexedMemory *region, int key) {
     ffi_type_push_fields(thread, region->element.id);
     lua_pushvalue(thread, key);
     lua_rawget(thread, -2);
@@ -131,14 +131,14 @@ static bool can_read_field(lua_State *thread, const Region *region, int key) {
     return can_read;
 }
 
-static bool can_read_element(const Region *region, double number) {
+static bool can_read_element(const IndexedMemory *region, double number) {
     size_t size = region->element.size;
     return fabs(number) <= 0x1p53 &&
            is_readable(region->address + (uintptr_t)(int64_t)number * size, size);
 }
 
 static Verdict judge_index(lua_State *thread, int object, int key) {
-    Region region = find_region(thread, object);
+    IndexedMemory region = find_region(thread, object);
     int key_type = lua_type(thread, key);
     if (region.kind == FFI_UNKNOWN || key_type == COMPAT_TYPE_CDATA) {
         return VERDICT_UNKNOWN;
@@ -164,7 +164,7 @@ bool cdata_push_member(lua_State *thread, int index) {
 }
 
 void cdata_push_text(lua_State *thread, int index) {
-    Region region = find_region(thread, index);
+    IndexedMemory region = find_region(thread, index);
     const char *start = (const char *)region.address; /* NOLINT(*-int-to-ptr) */
     size_t limit = region.kind == FFI_ARRAY && region.size < TEXT_LIMIT ? region.size : TEXT_LIMIT;
     size_t length = 0;

@@ -19,17 +19,17 @@ enum {
     FREE_ARGUMENT_SLOTS = 10,
 };
 
-typedef enum Origin {
+typedef enum NameOrigin {
     ORIGIN_GLOBAL, /* Not a parameter. */
     ORIGIN_LOCAL,
     ORIGIN_UPVALUE,
     ORIGIN_OUTER, /* In an enclosing function's frame, which each run must search for. */
     ORIGIN_SUBJECT,
-} Origin;
+} NameOrigin;
 
 typedef struct Name {
     char *spelling;
-    Origin origin;
+    NameOrigin origin;
     int index;
 } Name;
 
@@ -137,7 +137,7 @@ void expression_destroy(Expression *expression, lua_State *thread) {
 
 /* ---- Planning, in protected mode ---- */
 
-static Origin locate(Task *task, lua_State *thread, Name *name) {
+static NameOrigin locate(Task *task, lua_State *thread, Name *name) {
     Expression *expression = task->expression;
     if (task->has_subject && strcmp(name->spelling, task->expression->subject) == 0) {
         return ORIGIN_SUBJECT;
@@ -232,7 +232,7 @@ static int plan(lua_State *thread) {
     expression->parameter_count = 0;
     for (size_t index = 0; index < expression->names.count; index++) {
         Name *name = &expression->names.items[index];
-        Origin origin = locate(task, thread, name);
+        NameOrigin origin = locate(task, thread, name);
         can_reuse &= (origin == ORIGIN_GLOBAL) == (name->origin == ORIGIN_GLOBAL);
         name->origin = origin;
         expression->parameter_count += origin != ORIGIN_GLOBAL;

@@ -101,7 +101,7 @@ static const char *push_local(Reading *reading, int number) {
     if (!name) {
         luaL_error(reading->thread, "the frame has ended");
     }
-    reading->child.place = (Place){PLACE_LOCAL, activation->frame, number, 0, 0};
+    reading->child.place = (ValuePlace){PLACE_LOCAL, activation->frame, number, 0, 0};
     return name;
 }
 
@@ -355,7 +355,7 @@ Child child_push_named(Listing *listing, const char *name) {
     return (Child){0};
 }
 
-void place_set(const Place *place, lua_State *thread) {
+void place_set(const ValuePlace *place, lua_State *thread) {
     Activation activation;
     if (place->kind == PLACE_FIELD) {
         lua_pushvalue(thread, place->key);

@@ -12,20 +12,20 @@ typedef enum PlaceKind {
     PLACE_FIELD,
 } PlaceKind;
 
-typedef struct Place {
+typedef struct ValuePlace {
     PlaceKind kind;
     Frame frame; /* Of a local. */
     int number;  /* Of a local, negative for a vararg; or of an upvalue. */
     int owner;   /* The stack slot of an upvalue's function, or of a field's table. */
     int key;     /* The stack slot of a field's key. */
-} Place;
+} ValuePlace;
 
 /* The texts are the inspector's, and last until the next child is read. */
 typedef struct Child {
     Text *name;
     Text *summary; /* When not empty, the child is a heading, and this stands in for its value. */
     Handle handle; /* For its own children. */
-    Place place;
+    ValuePlace place;
     bool is_virtual;    /* The debugger named it, and not the program. */
     bool is_unreadable; /* The summary says why, and leads nowhere. */
     bool is_lazy;       /* Its value is its one child, which is computed on request. */
@@ -38,6 +38,6 @@ Child child_push(Listing *listing, int position);
 Child child_push_named(Listing *listing, const char *name);
 
 /* Pops a value into a place, without metamethods. */
-void place_set(const Place *place, lua_State *thread);
+void place_set(const ValuePlace *place, lua_State *thread);
 
 #endif

@@ -15,7 +15,7 @@ enum {
     INDENT = 2,
 };
 
-typedef struct Writer {
+typedef struct SourceWriter {
     Preview preview;
     Text *text;
     lua_State *thread;
@@ -26,11 +26,11 @@ typedef struct Writer {
         const void *table;
         int line;
     } open[DEPTH_LIMIT];
-} Writer;
+} SourceWriter;
 
-static void write_value(Writer *writer, int index);
+static void write_value(SourceWriter *writer, int index);
 
-static void start_line(Writer *writer) {
+static void start_line(SourceWriter *writer) {
     char *line = text_extend(writer->text, 1 + (size_t)writer->depth * INDENT);
     if (line) {
         line[0] = '\n';
@@ -40,7 +40,7 @@ static void start_line(Writer *writer) {
 }
 
 /* The line on which the value starts, if it is a table that is being written, or else 0. */
-static int find_open(const Writer *writer, int index) {
+static int find_open(const SourceWriter *writer, int index) {
     for (int level = 0; level < writer->depth; level++) {
         if (writer->open[level].table == lua_topointer(writer->thread, index)) {
             return writer->open[level].line;
@@ -49,7 +49,7 @@ static int find_open(const Writer *writer, int index) {
     return 0;
 }
 
-static bool has_source(const Writer *writer, int index) {
+static bool has_source(const SourceWriter *writer, int index) {
     int type = lua_type(writer->thread, index);
     if (type == LUA_TTABLE) {
         return writer->depth < DEPTH_LIMIT && !find_open(writer, index);
@@ -58,7 +58,7 @@ static bool has_source(const Writer *writer, int index) {
 }
 
 /* For a comment, which a line break would end. */
-static void describe(Writer *writer, int index) {
+static void describe(SourceWriter *writer, int index) {
     Text *text = writer->text;
     size_t start = text->length;
     if (!lua_istable(writer->thread, index) || has_source(writer, index)) {
@@ -79,7 +79,7 @@ static size_t string_length(lua_State *thread, int index) {
     return lua_type(thread, index) == LUA_TSTRING ? compat_raw_length(thread, index) : 0;
 }
 
-static void write_key(Writer *writer, int key) {
+static void write_key(SourceWriter *writer, int key) {
     size_t length = string_length(writer->thread, key);
     if (length > 0 && tokens_is_name(lua_tostring(writer->thread, key), length)) {
         text_append(writer->text, lua_tostring(writer->thread, key), length);
@@ -92,7 +92,7 @@ static void write_key(Writer *writer, int key) {
 }
 
 /* Pops a key and its value. */
-static void write_entry(Writer *writer, bool is_item) {
+static void write_entry(SourceWriter *writer, bool is_item) {
     Text *text = writer->text;
     int value = lua_gettop(writer->thread);
     int key = value - 1;
@@ -120,7 +120,7 @@ static void write_entry(Writer *writer, bool is_item) {
     lua_settop(writer->thread, key - 1);
 }
 
-static void write_table(Writer *writer, int table) {
+static void write_table(SourceWriter *writer, int table) {
     lua_State *thread = writer->thread;
     luaL_checkstack(thread, LUA_MINSTACK, NULL);
     int first_line = writer->open[writer->depth].line = writer->line;
@@ -147,7 +147,7 @@ static void write_table(Writer *writer, int table) {
     text_append_string(writer->text, "}");
 }
 
-static void write_number(Writer *writer, int index) {
+static void write_number(SourceWriter *writer, int index) {
     Text *text = writer->text;
     size_t start = text->length;
     preview_number(text, writer->thread, index);
@@ -159,7 +159,7 @@ static void write_number(Writer *writer, int index) {
     }
 }
 
-static void write_value(Writer *writer, int index) {
+static void write_value(SourceWriter *writer, int index) {
     lua_State *thread = writer->thread;
     if (!has_source(writer, index)) {
         text_append_string(writer->text, "nil");
@@ -176,7 +176,7 @@ static void write_value(Writer *writer, int index) {
 }
 
 void table_source_append(const Preview *preview, Text *text, lua_State *thread, int index) {
-    Writer writer = {.preview = *preview, .text = text, .thread = thread, .line = 1};
+    SourceWriter writer = {.preview = *preview, .text = text, .thread = thread, .line = 1};
     writer.preview.string_limit = PREVIEW_STRING_LIMIT;
     write_table(&writer, compat_absolute_index(thread, index));
 }

@@ -15,7 +15,7 @@ static bool push_holder(const Rewind *rewind, lua_State *thread) {
     return lua_rawgetp(thread, LUA_REGISTRYINDEX, &rewind->places) == LUA_TTABLE;
 }
 
-static void hold(Rewind *rewind, int serial, const Place *place) {
+static void hold(Rewind *rewind, int serial, const ValuePlace *place) {
     lua_State *thread = rewind->debuggee->spare_thread;
     if (!push_holder(rewind, thread)) {
         lua_newtable(thread);
@@ -64,7 +64,7 @@ DataPlace *data_place_find(const Rewind *rewind, const char *id) {
     return place;
 }
 
-static const DataPlace *remember(Rewind *rewind, const Place *place, const char *name) {
+static const DataPlace *remember(Rewind *rewind, const ValuePlace *place, const char *name) {
     const Debuggee *debuggee = rewind->debuggee;
     int serial = debuggee->frontend->new_id(debuggee->context);
     if (place->kind != PLACE_LOCAL) {
@@ -82,24 +82,24 @@ static const DataPlace *remember(Rewind *rewind, const Place *place, const char 
     return rewind->places = added;
 }
 
-static Place place_of_field(lua_State *thread) {
+static ValuePlace place_of_field(lua_State *thread) {
     int key = lua_gettop(thread);
     bool is_field = lua_istable(thread, key - 1) && !lua_isnil(thread, key);
-    return (Place){.kind = is_field ? PLACE_FIELD : PLACE_NONE, .owner = key - 1, .key = key};
+    return (ValuePlace){.kind = is_field ? PLACE_FIELD : PLACE_NONE, .owner = key - 1, .key = key};
 }
 
-static Place place_of_variable(Rewind *rewind, Frame frame, const char *name) {
+static ValuePlace place_of_variable(Rewind *rewind, Frame frame, const char *name) {
     lua_State *thread = rewind->debuggee->spare_thread;
     Activation activation;
     bool has_frame = frame.thread && activation_open(&activation, frame);
     Variable variable =
         has_frame ? variable_find(rewind->debuggee, &activation, name) : (Variable){0};
     if (variable.kind == VARIABLE_LOCAL) {
-        return (Place){PLACE_LOCAL, variable.holder.frame, .number = variable.index};
+        return (ValuePlace){PLACE_LOCAL, variable.holder.frame, .number = variable.index};
     }
     if (variable.kind == VARIABLE_UPVALUE) {
         activation_push_function(&variable.holder, thread);
-        return (Place){PLACE_UPVALUE, .number = variable.index, .owner = lua_gettop(thread)};
+        return (ValuePlace){PLACE_UPVALUE, .number = variable.index, .owner = lua_gettop(thread)};
     }
     if (variable.kind == VARIABLE_UNREACHABLE) {
         variable_push(&variable, thread, name); /* It raises the reason. */
@@ -121,7 +121,7 @@ static void push_part(Rewind *rewind, Frame frame, const char *start, const char
 }
 
 /* The expression is a name, or ends in `.name` or `[key]`. */
-static Place place_of_expression(Rewind *rewind, Frame frame, const char *text) {
+static ValuePlace place_of_expression(Rewind *rewind, Frame frame, const char *text) {
     Tokens tokens = tokens_open(text, strlen(text));
     Tokens last = tokens;
     const char *split = NULL;
@@ -137,7 +137,7 @@ static Place place_of_expression(Rewind *rewind, Frame frame, const char *text) 
             lua_pushlstring(rewind->debuggee->spare_thread, last.start, last.length));
     }
     if (!split || (last.kind != TOKEN_FIELD && !tokens_at(&last, "]"))) {
-        return (Place){.kind = PLACE_NONE};
+        return (ValuePlace){.kind = PLACE_NONE};
     }
     push_part(rewind, frame, text, split);
     if (last.kind == TOKEN_FIELD) {
@@ -148,7 +148,7 @@ static Place place_of_expression(Rewind *rewind, Frame frame, const char *text) 
     return place_of_field(rewind->debuggee->spare_thread);
 }
 
-static Place find_place(Rewind *rewind, int container, int frame_id, const char *name) {
+static ValuePlace find_place(Rewind *rewind, int container, int frame_id, const char *name) {
     if (container == 0) {
         return place_of_expression(rewind, stack_find_frame(rewind->stepper->stack, frame_id),
                                    name);
@@ -159,7 +159,7 @@ static Place find_place(Rewind *rewind, int container, int frame_id, const char 
 }
 
 const char *rewind_name_place(Rewind *rewind, int container, int frame_id, const char *name) {
-    Place place = find_place(rewind, container, frame_id, name);
+    ValuePlace place = find_place(rewind, container, frame_id, name);
     bool is_vararg = place.kind == PLACE_LOCAL && place.number < 0;
     return place.kind == PLACE_NONE || is_vararg ? NULL : remember(rewind, &place, name)->id;
 }

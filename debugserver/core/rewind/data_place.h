@@ -12,7 +12,7 @@
 
 typedef struct DataPlace {
     int serial;
-    Place place;         /* Its stack slots are not meaningful. */
+    ValuePlace place;    /* Its stack slots are not meaningful. */
     uint64_t stop_count; /* A local can be found only during this stop. */
     struct DataPlace *next;
     ProbeWatch *watch; /* While a binding wants it. */

@@ -9,7 +9,7 @@ static DataPlace *place_of(const Rewind *rewind, const Binding *binding) {
 }
 
 static ProbeWatch *create_watch(const Rewind *rewind, const DataPlace *named) {
-    const Place *place = &named->place;
+    const ValuePlace *place = &named->place;
     const Stack *stack = rewind->stepper->stack;
     if (place->kind == PLACE_LOCAL) {
         return stack->stop && named->stop_count == stack->stop_count

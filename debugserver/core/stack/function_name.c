@@ -154,14 +154,14 @@ static void follow_path(lua_State *thread, const char *path) {
     }
 }
 
-typedef struct Lookup {
+typedef struct NameLookup {
     const Debuggee *debuggee;
     const char *path;
     Code *code;
-} Lookup;
+} NameLookup;
 
 static int look_up(lua_State *thread) {
-    Lookup *lookup = lua_touserdata(thread, 1);
+    NameLookup *lookup = lua_touserdata(thread, 1);
     compat_push_globals(thread);
     follow_path(thread, lookup->path);
     /* A module's own name may hold dots, so each separator is tried as its end. */
@@ -179,7 +179,7 @@ static int look_up(lua_State *thread) {
 }
 
 Code *function_name_look_up(const Debuggee *debuggee, const char *path) {
-    Lookup lookup = {debuggee, path, NULL};
+    NameLookup lookup = {debuggee, path, NULL};
     if (compat_protect(debuggee->spare_thread, look_up, &lookup) != LUA_OK) {
         lua_pop(debuggee->spare_thread, 1);
     }

@@ -14,7 +14,7 @@ enum {
     ATTRIBUTE_UNNAMED_RECORD = 3,
 };
 
-typedef enum EntryKind {
+typedef enum TypeEntryKind {
     ENTRY_NUMBER = 0,
     ENTRY_RECORD = 1,
     ENTRY_POINTER = 2,
@@ -24,14 +24,14 @@ typedef enum EntryKind {
     ENTRY_FIELD = 9,
     ENTRY_BIT_FIELD = 10,
     ENTRY_ABSENT = 16,
-} EntryKind;
+} TypeEntryKind;
 
-typedef struct Entry {
-    EntryKind kind;
+typedef struct TypeEntry {
+    TypeEntryKind kind;
     uint32_t info;
     size_t size; /* For a member of a record, its offset. */
     int next;
-} Entry;
+} TypeEntry;
 
 static lua_Integer read_member(lua_State *thread, const char *name) {
     compat_raw_get_field(thread, -1, name);
@@ -41,24 +41,24 @@ static lua_Integer read_member(lua_State *thread, const char *name) {
 }
 
 /* Pushes the entry's name, or nil. */
-static Entry push_entry(lua_State *thread, int id) {
+static TypeEntry push_entry(lua_State *thread, int id) {
     if (compat_push_library_field(thread, "ffi", "typeinfo") == LUA_TFUNCTION &&
         lua_iscfunction(thread, -1)) {
         lua_pushinteger(thread, id);
         lua_call(thread, 1, 1);
     }
     if (!lua_istable(thread, -1)) {
-        return (Entry){.kind = ENTRY_ABSENT};
+        return (TypeEntry){.kind = ENTRY_ABSENT};
     }
     uint32_t info = (uint32_t)read_member(thread, "info");
-    Entry entry = {(EntryKind)(info >> KIND_SHIFT), info, (uint32_t)read_member(thread, "size"),
-                   (int)read_member(thread, "sib")};
+    TypeEntry entry = {(TypeEntryKind)(info >> KIND_SHIFT), info,
+                       (uint32_t)read_member(thread, "size"), (int)read_member(thread, "sib")};
     compat_raw_get_field(thread, -1, "name");
     lua_remove(thread, -2);
     return entry;
 }
 
-static FfiKind classify(Entry entry) {
+static FfiKind classify(TypeEntry entry) {
     switch (entry.kind) {
     case ENTRY_NUMBER:
         return entry.size == 1 && !(entry.info & FLAG_BOOLEAN) ? FFI_CHARACTER : FFI_NUMBER;
@@ -79,7 +79,7 @@ static FfiKind classify(Entry entry) {
 
 FfiType ffi_type_find(lua_State *thread, int id) {
     for (;;) {
-        Entry entry = push_entry(thread, id);
+        TypeEntry entry = push_entry(thread, id);
         lua_pop(thread, 1);
         int target = (int)(entry.info & ID_MASK);
         if (entry.kind != ENTRY_ATTRIBUTE) {
@@ -122,7 +122,7 @@ FfiType ffi_type_of(lua_State *thread, int index) {
 
 /* The fields of a record with no name count as those of the one around it. */
 static int add_fields(lua_State *thread, int id, size_t offset, int count) {
-    Entry entry = push_entry(thread, id);
+    TypeEntry entry = push_entry(thread, id);
     for (lua_pop(thread, 1); entry.next;) {
         entry = push_entry(thread, entry.next);
         int target = (int)(entry.info & ID_MASK);

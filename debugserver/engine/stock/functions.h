@@ -1,4 +1,4 @@
-/* The hook engine's index of code. For the OS thread that is running the state.
+/* The stock engine's index of code. For the OS thread that is running the state.
  *
  * A stock Lua gives a function's code no identity, so it is known by the name of its chunk and its
  * range of lines. Nothing says when code is collected: the index is pruned when it has grown.

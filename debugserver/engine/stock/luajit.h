@@ -1,4 +1,4 @@
-/* What the hook engine does on LuaJIT alone. For the OS thread that is running the state.
+/* What the stock engine does on LuaJIT alone. For the OS thread that is running the state.
  *
  * Compiled code fires no hooks, so the compiler is off while they serve and traps do not. And
  * LuaJIT reports a line again each time that a call on it returns, which must not count as reaching

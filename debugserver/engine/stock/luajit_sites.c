@@ -7,18 +7,18 @@ enum {
     FIRST_POSITION = 1,
 };
 
-typedef struct Place {
+typedef struct SitePlace {
     uint32_t word;
     int line;
     size_t successors[2]; /* 0 for none. */
     size_t next_waiting;
     bool is_reached;
     unsigned roles;
-} Place;
+} SitePlace;
 
 /* Positions run from 1 to `count`. */
 typedef struct Flow {
-    Place *places;
+    SitePlace *places;
     size_t count;
 } Flow;
 
@@ -67,11 +67,11 @@ static void find_successors(Flow flow, size_t position) {
 static void follow_flow(Flow flow) {
     flow.places[FIRST_POSITION].is_reached = true;
     for (size_t waiting = FIRST_POSITION; waiting != 0;) {
-        const Place *place = &flow.places[waiting];
+        const SitePlace *place = &flow.places[waiting];
         find_successors(flow, waiting);
         waiting = place->next_waiting;
         for (size_t index = 0; index < COUNT_OF(place->successors); index++) {
-            Place *successor = &flow.places[place->successors[index]];
+            SitePlace *successor = &flow.places[place->successors[index]];
             if (place->successors[index] && !successor->is_reached) {
                 successor->is_reached = true;
                 successor->next_waiting = waiting;
@@ -93,7 +93,7 @@ typedef void (*EdgeVisitor)(Flow flow, const SiteRequest *request, size_t origin
 
 static void visit_edges(Flow flow, const SiteRequest *request, EdgeVisitor visit) {
     for (size_t origin = FIRST_POSITION; origin <= flow.count; origin++) {
-        const Place *place = &flow.places[origin];
+        const SitePlace *place = &flow.places[origin];
         for (size_t index = 0; index < COUNT_OF(place->successors); index++) {
             if (place->successors[index]) {
                 visit(flow, request, origin, place->successors[index]);
@@ -155,7 +155,7 @@ static void choose_barrier(Flow flow, size_t position) {
     while (position > FIRST_POSITION && is_open(flow, position)) {
         position--;
     }
-    Place *place = &flow.places[position];
+    SitePlace *place = &flow.places[position];
     if (!is_open(flow, position) && !skips_number(flow, position) && !layout_is_loop(place->word) &&
         kind_at(flow, position) != OP_PAIRS_STEP) {
         place->roles |= ROLE_BARRIER;
@@ -163,7 +163,7 @@ static void choose_barrier(Flow flow, size_t position) {
 }
 
 static void choose_roles(Flow flow, const SiteRequest *request) {
-    Place *first = &flow.places[FIRST_POSITION];
+    SitePlace *first = &flow.places[FIRST_POSITION];
     first->roles = (is_armed(request, first->line) ? ROLE_LINE : 0) |
                    (request->code && functions_is_entry_armed(request->code) ? ROLE_ENTRY : 0) |
                    (request->wants_first_call ? ROLE_FIRST_CALL : 0);
@@ -172,7 +172,7 @@ static void choose_roles(Flow flow, const SiteRequest *request) {
     visit_edges(flow, request, choose_bypass);
     visit_edges(flow, request, choose_hooks);
     for (size_t position = FIRST_POSITION; position <= flow.count; position++) {
-        Place *place = &flow.places[position];
+        SitePlace *place = &flow.places[position];
         if (kind_at(flow, position) == OP_PAIRS_STEP) {
             place->roles = 0;
         } else if (layout_is_loop(place->word)) {
@@ -185,7 +185,7 @@ static void choose_roles(Flow flow, const SiteRequest *request) {
 
 static Site describe(Flow flow, size_t position, const SiteRequest *request) {
     uint32_t *bytecode = request->bytecode;
-    const Place *place = &flow.places[position];
+    const SitePlace *place = &flow.places[position];
     Site site = {bytecode + position,
                  .code = request->code,
                  .serial = code_issue_sites(1),
@@ -207,12 +207,13 @@ static Site describe(Flow flow, size_t position, const SiteRequest *request) {
 }
 
 bool sites_choose(Sites *sites, const SiteRequest *request, const Outline *outline) {
-    Flow flow = {calloc(outline->instruction_count + 2, sizeof(Place)), outline->instruction_count};
+    Flow flow = {calloc(outline->instruction_count + 2, sizeof(SitePlace)),
+                 outline->instruction_count};
     if (!flow.places) {
         return false;
     }
     for (size_t index = 0; index < flow.count; index++) {
-        Place *place = &flow.places[index + FIRST_POSITION];
+        SitePlace *place = &flow.places[index + FIRST_POSITION];
         memcpy(&place->word, outline->instructions + index * sizeof place->word,
                sizeof place->word);
         place->line = index < outline->line_count ? outline->lines[index] : -1;

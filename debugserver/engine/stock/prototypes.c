@@ -10,36 +10,36 @@
 static WordMap prototypes;
 
 /* A call of the compiler or the loader that has made a prototype, and has not returned. */
-typedef struct Load {
+typedef struct RunningLoad {
     const void *body;
     const void *data;
     uintptr_t frame;
-} Load;
+} RunningLoad;
 
 static _Thread_local struct {
-    Load candidate; /* The last block, if it may be a prototype. */
-    ARRAY(Load) loads;
+    RunningLoad candidate; /* The last block, if it may be a prototype. */
+    ARRAY(RunningLoad) loads;
 } local;
 
-bool prototypes_is_whole(const Prototype *prototype) {
+bool prototypes_is_whole(const PucPrototype *prototype) {
     return !prototype->is_loading &&
            !objects_is_dead(prototype->engine->base.main_thread, prototype->body);
 }
 
-static Prototype *find(const void *body) {
+static PucPrototype *find(const void *body) {
     tracker_lock();
-    Prototype *prototype = word_map_get(&prototypes, (uintptr_t)body);
+    PucPrototype *prototype = word_map_get(&prototypes, (uintptr_t)body);
     tracker_unlock();
     return prototype;
 }
 
-Prototype *prototypes_of_function(lua_State *thread, int index) {
+PucPrototype *prototypes_of_function(lua_State *thread, int index) {
     return find(objects_body_of(thread, index));
 }
 
 /* The caller puts it in the list. */
-static Prototype *create(Engine *engine, const void *body) {
-    Prototype *prototype = malloc(sizeof *prototype);
+static PucPrototype *create(Engine *engine, const void *body) {
+    PucPrototype *prototype = malloc(sizeof *prototype);
     tracker_lock();
     bool is_filed = prototype && word_map_set(&prototypes, (uintptr_t)body, prototype);
     tracker_unlock();
@@ -48,11 +48,11 @@ static Prototype *create(Engine *engine, const void *body) {
         puc_traps_give_up(engine);
         return NULL;
     }
-    *prototype = (Prototype){.body = body, .engine = engine};
+    *prototype = (PucPrototype){.body = body, .engine = engine};
     return prototype;
 }
 
-static void destroy(Prototype *prototype) {
+static void destroy(PucPrototype *prototype) {
     tracker_lock();
     word_map_remove(&prototypes, (uintptr_t)prototype->body);
     tracker_unlock();
@@ -63,7 +63,7 @@ static void destroy(Prototype *prototype) {
 
 static void add_older(void *context, const void *body) {
     Engine *engine = context;
-    Prototype *prototype = create(engine, body);
+    PucPrototype *prototype = create(engine, body);
     if (prototype) {
         TAILQ_INSERT_HEAD(&engine->puc->prototypes, prototype, link);
     }
@@ -84,21 +84,22 @@ void prototypes_close(Engine *engine) {
 /* ---- Loads ---- */
 
 /* By the next allocation a prototype is the newest object of its state, which tells whose it is. */
-static Engine *owner_of(Load candidate) {
+static Engine *owner_of(RunningLoad candidate) {
     Engine *engine = tracker_find_owner(candidate.data, candidate.body);
     if (engine) {
         return engine->puc && objects_is_body(candidate.body) ? engine : NULL;
     }
     /* A finalized object can get ahead of it, where the allocator was told the type. */
-    const Load *outer = local.loads.count > 0 ? &local.loads.items[local.loads.count - 1] : NULL;
-    const Prototype *parent =
+    const RunningLoad *outer =
+        local.loads.count > 0 ? &local.loads.items[local.loads.count - 1] : NULL;
+    const PucPrototype *parent =
         LUA_VERSION_NUM >= 502 && outer && outer->data == candidate.data ? find(outer->body) : NULL;
     return parent && objects_is_body(candidate.body) ? parent->engine : NULL;
 }
 
-static void start_load(Load load) {
+static void start_load(RunningLoad load) {
     Engine *engine = owner_of(load);
-    Prototype *prototype = engine && !find(load.body) ? create(engine, load.body) : NULL;
+    PucPrototype *prototype = engine && !find(load.body) ? create(engine, load.body) : NULL;
     if (!prototype) {
         return;
     }
@@ -110,12 +111,12 @@ static void start_load(Load load) {
 }
 
 /* The functions inside a chunk were made after its outer one. */
-static void finish_load(Prototype *outer) {
+static void finish_load(PucPrototype *outer) {
     Engine *engine = outer->engine;
     const char *name = objects_view_body(outer->body).name;
     outer->is_new =
         engine->is_watching && !engine->is_loading_unseen && name && !functions_is_own_name(name);
-    for (Prototype *prototype = outer; prototype; prototype = TAILQ_NEXT(prototype, link)) {
+    for (PucPrototype *prototype = outer; prototype; prototype = TAILQ_NEXT(prototype, link)) {
         if (prototype->is_loading) {
             prototype->is_loading = false;
             puc_sites_find(prototype);
@@ -129,12 +130,12 @@ static void finish_load(Prototype *outer) {
 /* A load can begin and end inside another, whose reader runs Lua. */
 static void end_loads(const Allocation *allocation) {
     while (local.loads.count > 0) {
-        Load load = local.loads.items[local.loads.count - 1];
+        RunningLoad load = local.loads.items[local.loads.count - 1];
         if (!objects_has_loader_returned(load.frame, allocation->frame)) {
             return;
         }
         local.loads.count--;
-        Prototype *prototype = find(load.body);
+        PucPrototype *prototype = find(load.body);
         if (prototype && prototype->is_loading &&
             (local.loads.count == 0 || objects_first_line(load.body) == 0 ||
              local.loads.items[local.loads.count - 1].data != load.data)) {
@@ -151,7 +152,7 @@ void prototypes_before_allocation(const Allocation *allocation) {
     end_loads(allocation);
     if (allocation->block && allocation->new_size == 0 &&
         allocation->old_size == objects_body_size() && objects_is_body(allocation->block)) {
-        Prototype *prototype = find(allocation->block);
+        PucPrototype *prototype = find(allocation->block);
         if (prototype) {
             destroy(prototype);
         }
@@ -162,6 +163,7 @@ bool prototypes_after_allocation(const Allocation *allocation, const void *resul
     /* Lua 5.2 and later give an object's type as its old size, and this one is not in the API. */
     bool may_be_one = !allocation->block && allocation->new_size == objects_body_size() &&
                       (LUA_VERSION_NUM == 501 || allocation->old_size > LUA_TTHREAD);
-    local.candidate = (Load){may_be_one ? result : NULL, allocation->data, allocation->frame};
+    local.candidate =
+        (RunningLoad){may_be_one ? result : NULL, allocation->data, allocation->frame};
     return local.candidate.body || local.loads.count > 0;
 }

@@ -9,10 +9,10 @@ void prototypes_open(Engine *engine);
 void prototypes_close(Engine *engine);
 
 /* That of the Lua function at `index`, or NULL if memory was short. */
-Prototype *prototypes_of_function(lua_State *thread, int index);
+PucPrototype *prototypes_of_function(lua_State *thread, int index);
 
 /* Whether it may be read: see objects_view_body. */
-bool prototypes_is_whole(const Prototype *prototype);
+bool prototypes_is_whole(const PucPrototype *prototype);
 
 /* One call of a state's allocator. */
 typedef struct Allocation {

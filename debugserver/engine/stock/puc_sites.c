@@ -22,15 +22,15 @@ enum {
 
 /* ---- Choosing instructions ---- */
 
-typedef struct Plan {
+typedef struct SitePlan {
     Bytecode code;
     Code *armed;
     int *lines;
     unsigned char *roles;
-} Plan;
+} SitePlan;
 
 static void classify_way(void *context, size_t position, size_t target) {
-    const Plan *plan = context;
+    const SitePlan *plan = context;
     size_t origin = flow_origin(plan->code, position);
     if (plan->roles[target] & ROLE_ARMED) {
         bool starts = target <= origin || plan->lines[target] != plan->lines[origin];
@@ -40,13 +40,13 @@ static void classify_way(void *context, size_t position, size_t target) {
 
 static void make_plain_site(void *context, size_t position, size_t target) {
     (void)position;
-    const Plan *plan = context;
+    const SitePlan *plan = context;
     plan->roles[target] |= ROLE_PLAIN;
 }
 
 /* An entry is told from a loop by there being no word, so any way out of the loop must clear it. */
 static void ask_for_word(void *context, size_t position, size_t target) {
-    const Plan *plan = context;
+    const SitePlan *plan = context;
     if ((plan->roles[target] & AMBIGUOUS) == AMBIGUOUS || (plan->roles[target] & ROLE_ENTRY)) {
         plan->roles[position] |= ROLE_LEAVES_WORD;
     }
@@ -55,7 +55,7 @@ static void ask_for_word(void *context, size_t position, size_t target) {
     }
 }
 
-static void plan_lines(Plan *plan, bool is_followed) {
+static void plan_lines(SitePlan *plan, bool is_followed) {
     const Code *armed = plan->armed;
     size_t start = flow_start(plan->code);
     for (size_t position = start; position < plan->code.count; position++) {
@@ -77,16 +77,16 @@ static void plan_lines(Plan *plan, bool is_followed) {
 
 /* ---- Adding and removing ---- */
 
-static void watch(const Site *site, bool watched) {
+static void watch(const PucSite *site, bool watched) {
     tracker_lock();
     interpreter_watch(site->instruction, site->word, watched);
     tracker_unlock();
 }
 
-static void remove_sites(Prototype *prototype) {
+static void remove_sites(PucPrototype *prototype) {
     PucTraps *puc = prototype->engine->puc;
     for (size_t index = 0; index < prototype->site_count; index++) {
-        const Site *site = &prototype->sites[index];
+        const PucSite *site = &prototype->sites[index];
         watch(site, false);
         if (puc_sites_at(puc, site->instruction) == site) {
             word_map_remove(&puc->sites, (uintptr_t)site->instruction);
@@ -98,18 +98,18 @@ static void remove_sites(Prototype *prototype) {
 }
 
 /* A word of data can look like anything. */
-static bool is_site(const Plan *plan, size_t position) {
+static bool is_site(const SitePlan *plan, size_t position) {
     return (plan->roles[position] & SITE_ROLES) &&
            flow_opcode(plan->code.instructions[position]) < FLOW_OPCODE_COUNT;
 }
 
-static bool add_sites(Prototype *prototype, const Plan *plan) {
+static bool add_sites(PucPrototype *prototype, const SitePlan *plan) {
     PucTraps *puc = prototype->engine->puc;
     size_t count = 0;
     for (size_t position = 0; position < plan->code.count; position++) {
         count += is_site(plan, position);
     }
-    if (count > 0 && !(prototype->sites = malloc(count * sizeof(Site)))) {
+    if (count > 0 && !(prototype->sites = malloc(count * sizeof(PucSite)))) {
         return false;
     }
     const uint32_t *code = plan->code.instructions;
@@ -118,16 +118,16 @@ static bool add_sites(Prototype *prototype, const Plan *plan) {
             continue;
         }
         size_t origin = flow_origin(plan->code, position);
-        Site *site = &prototype->sites[prototype->site_count++];
-        *site = (Site){&code[position],
-                       code[position],
-                       plan->roles[position],
-                       plan->lines[position],
-                       plan->lines[origin],
-                       &code[origin],
-                       prototype,
-                       plan->armed,
-                       code_issue_sites(1)};
+        PucSite *site = &prototype->sites[prototype->site_count++];
+        *site = (PucSite){&code[position],
+                          code[position],
+                          plan->roles[position],
+                          plan->lines[position],
+                          plan->lines[origin],
+                          &code[origin],
+                          prototype,
+                          plan->armed,
+                          code_issue_sites(1)};
         watch(site, true);
         puc->shares_code |= puc_sites_at(puc, site->instruction) != NULL;
         if (!word_map_set(&puc->sites, (uintptr_t)site->instruction, site)) {
@@ -137,7 +137,7 @@ static bool add_sites(Prototype *prototype, const Plan *plan) {
     return true;
 }
 
-void puc_sites_find(Prototype *prototype) {
+void puc_sites_find(PucPrototype *prototype) {
     Engine *engine = prototype->engine;
     remove_sites(prototype);
     prototype->is_new &= engine->is_watching;
@@ -153,8 +153,8 @@ void puc_sites_find(Prototype *prototype) {
     if (view.code.count <= flow_start(view.code) || (!needs_lines && !prototype->is_new)) {
         return;
     }
-    Plan plan = {view.code, armed, calloc(view.code.count, sizeof(int)),
-                 calloc(view.code.count, 1)};
+    SitePlan plan = {view.code, armed, calloc(view.code.count, sizeof(int)),
+                     calloc(view.code.count, 1)};
     bool has_memory = plan.lines && plan.roles;
     if (has_memory && needs_lines) {
         objects_read_lines(prototype->body, plan.lines);
@@ -181,14 +181,14 @@ void puc_sites_renew(Engine *engine) {
     puc->is_stale = false;
     puc->hit_thread = NULL;
     word_map_free(&puc->last_sites);
-    Prototype *prototype;
+    PucPrototype *prototype;
     TAILQ_FOREACH(prototype, &puc->prototypes, link) {
         puc_sites_find(prototype);
     }
     puc_sites_commit(engine);
 }
 
-void puc_sites_forget(Prototype *prototype) {
+void puc_sites_forget(PucPrototype *prototype) {
     if (prototype->site_count == 0) {
         return;
     }
@@ -202,12 +202,12 @@ void puc_sites_forget(Prototype *prototype) {
 
 /* ---- Arriving ---- */
 
-unsigned puc_sites_events(const PucTraps *puc, const Site *site, uint64_t frame) {
+unsigned puc_sites_events(const PucTraps *puc, const PucSite *site, uint64_t frame) {
     unsigned kinds = site->roles & ROLE_STARTS_LINE ? EVENT_ARMED_LINE : 0;
     if ((site->roles & AMBIGUOUS) != AMBIGUOUS && !(site->roles & ROLE_ENTRY)) {
         return kinds;
     }
-    const Site *last = puc_sites_at(puc, word_map_get(&puc->last_sites, frame));
+    const PucSite *last = puc_sites_at(puc, word_map_get(&puc->last_sites, frame));
     if (site->roles & ROLE_ENTRY) {
         return kinds | (last && last->prototype == site->prototype ? 0 : EVENT_ENTRY);
     }
@@ -216,15 +216,15 @@ unsigned puc_sites_events(const PucTraps *puc, const Site *site, uint64_t frame)
     return last && last->origin < site->instruction && last->origin_line == site->line ? 0 : kinds;
 }
 
-void puc_sites_set_reported(PucTraps *puc, const Site *site, uint64_t frame) {
+void puc_sites_set_reported(PucTraps *puc, const PucSite *site, uint64_t frame) {
     word_map_set(&puc->last_sites, frame, (char *)site->instruction + REPORTED);
 }
 
-bool puc_sites_is_reported(const PucTraps *puc, const Site *site, uint64_t frame) {
+bool puc_sites_is_reported(const PucTraps *puc, const PucSite *site, uint64_t frame) {
     return word_map_get(&puc->last_sites, frame) == (const char *)site->instruction + REPORTED;
 }
 
-void puc_sites_pass(PucTraps *puc, const Site *site, uint64_t frame) {
+void puc_sites_pass(PucTraps *puc, const PucSite *site, uint64_t frame) {
     if (!(site->roles & ROLE_LEAVES_WORD)) {
         word_map_remove(&puc->last_sites, frame);
     } else if (!word_map_set(&puc->last_sites, frame, (void *)site->instruction)) {

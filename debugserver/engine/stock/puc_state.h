@@ -16,23 +16,23 @@
 #include "engine/stock/state.h"
 #include "platform/queue.h"
 
-typedef struct Site Site;
+typedef struct PucSite PucSite;
 
 /* It is in its engine's list and in the map of prototypes.c until Lua frees its body. */
-typedef struct Prototype {
+typedef struct PucPrototype {
     const void *body;
     Engine *engine;
-    TAILQ_ENTRY(Prototype) link;
-    Site *sites;
+    TAILQ_ENTRY(PucPrototype) link;
+    PucSite *sites;
     size_t site_count;
     bool is_loading;
     bool is_new;      /* It is the outer function of a load, and its first call is awaited. */
     bool is_followed; /* A step may end in it, under a host that takes our hook away. */
     bool is_missed;   /* That call was the debugger's own work, which gives no events. */
-} Prototype;
+} PucPrototype;
 
 struct PucTraps {
-    TAILQ_HEAD(, Prototype) prototypes; /* The oldest is first. */
+    TAILQ_HEAD(, PucPrototype) prototypes; /* The oldest is first. */
     bool has_missed;
     bool has_followed;
 

@@ -21,7 +21,7 @@ typedef struct Survey {
 #define LOADED_AGAIN UINTPTR_MAX
 
 /* Gives whether it is a function of the program's, and then has its lines in `survey`. */
-static bool read_prototype(Survey *survey, const Prototype *prototype, BodyView *view) {
+static bool read_prototype(Survey *survey, const PucPrototype *prototype, BodyView *view) {
     if (!prototypes_is_whole(prototype)) {
         return false;
     }
@@ -42,7 +42,7 @@ static bool read_prototype(Survey *survey, const Prototype *prototype, BodyView 
 
 /* One load makes its functions in the order of their lines. A later load of the same name agrees
  * with it if it brings only functions that have been seen. */
-static void compare_versions(Survey *survey, const Prototype *prototype) {
+static void compare_versions(Survey *survey, const PucPrototype *prototype) {
     BodyView view;
     if (!read_prototype(survey, prototype, &view) || !view.has_lines) {
         return;
@@ -60,7 +60,7 @@ static void compare_versions(Survey *survey, const Prototype *prototype) {
                   : !word_map_set(&survey->versions, version, survey));
 }
 
-static void add(Survey *survey, const Prototype *prototype) {
+static void add(Survey *survey, const PucPrototype *prototype) {
     BodyView view;
     if (!read_prototype(survey, prototype, &view)) {
         return;
@@ -88,7 +88,7 @@ static bool finish(Survey *survey) {
 
 bool puc_survey_all(Engine *engine) {
     Survey survey = {.engine = engine};
-    const Prototype *prototype;
+    const PucPrototype *prototype;
     TAILQ_FOREACH(prototype, &engine->puc->prototypes, link) {
         compare_versions(&survey, prototype);
     }
@@ -104,7 +104,7 @@ bool puc_survey_all(Engine *engine) {
 void puc_survey_missed(Engine *engine) {
     Survey survey = {.engine = engine};
     const char *name = NULL;
-    Prototype *prototype;
+    PucPrototype *prototype;
     TAILQ_FOREACH(prototype, &engine->puc->prototypes, link) {
         if (prototypes_is_whole(prototype)) {
             const char *own_name = objects_view_body(prototype->body).name;

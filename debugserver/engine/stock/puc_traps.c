@@ -144,15 +144,15 @@ bool puc_traps_owns_hook(lua_Hook hook) {
     return hook == hook_forced;
 }
 
-static bool awaits_call(const Site *site) {
+static bool awaits_call(const PucSite *site) {
     return site && site->prototype->is_new;
 }
 
 unsigned puc_traps_before_line(Engine *engine, lua_State *thread, lua_Debug *frame) {
     const uint32_t *instruction = interpreter_hooked(thread, frame);
-    const Site *site = puc_sites_at(engine->puc, instruction);
+    const PucSite *site = puc_sites_at(engine->puc, instruction);
     if (awaits_call(site)) {
-        Prototype *prototype = site->prototype;
+        PucPrototype *prototype = site->prototype;
         prototype->is_new = false;
         puc_sites_find(prototype);
         lua_getinfo(thread, "S", frame);
@@ -189,7 +189,7 @@ const CodePlace *puc_traps_hit_place(const Engine *engine, lua_State *thread, in
 void puc_traps_after_line(Engine *engine, lua_State *thread, const lua_Debug *frame) {
     PucTraps *puc = engine->puc;
     const uint32_t *instruction = interpreter_hooked(thread, frame);
-    const Site *site = puc_sites_at(puc, instruction);
+    const PucSite *site = puc_sites_at(puc, instruction);
     puc->hit_thread = NULL;
     if (site && is_forced(puc, thread, instruction)) {
         puc->reported = instruction;
@@ -205,7 +205,7 @@ void puc_traps_after_line(Engine *engine, lua_State *thread, const lua_Debug *fr
 static bool arrive(Engine *engine, lua_State *thread, const lua_Debug *frame,
                    const uint32_t *instruction) {
     PucTraps *puc = engine->puc;
-    const Site *site = puc_sites_at(puc, instruction);
+    const PucSite *site = puc_sites_at(puc, instruction);
     uint64_t key = interpreter_frame_key(thread, frame);
     bool is_over = false;
     if (puc->forced) {
@@ -237,7 +237,7 @@ static bool arrive(Engine *engine, lua_State *thread, const lua_Debug *frame,
 
 /* New code that runs where no hook can is learned afterwards. */
 static void arrive_unseen(Engine *engine, const uint32_t *instruction) {
-    const Site *site = puc_sites_at(engine->puc, instruction);
+    const PucSite *site = puc_sites_at(engine->puc, instruction);
     if (!awaits_call(site)) {
         return;
     }
@@ -334,7 +334,7 @@ void puc_traps_invalidate(Engine *engine) {
 static void follow_frames(Engine *engine) {
     PucTraps *puc = engine->puc;
     if (puc->has_followed) {
-        Prototype *prototype;
+        PucPrototype *prototype;
         TAILQ_FOREACH(prototype, &puc->prototypes, link) {
             prototype->is_followed = false;
         }
@@ -350,7 +350,7 @@ static void follow_frames(Engine *engine) {
          level++) {
         lua_getinfo(thread, "f", &frame);
         bool is_lua = lua_isfunction(thread, -1) && !lua_iscfunction(thread, -1);
-        Prototype *prototype = is_lua ? prototypes_of_function(thread, -1) : NULL;
+        PucPrototype *prototype = is_lua ? prototypes_of_function(thread, -1) : NULL;
         lua_pop(thread, 1);
         if (prototype) {
             prototype->is_followed = puc->has_followed = puc->is_stale = true;

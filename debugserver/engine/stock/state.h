@@ -1,4 +1,4 @@
-/* The hook engine: the debugger's events on an unmodified Lua, from its hooks.
+/* The stock engine: the debugger's events on an unmodified Lua, from its hooks.
  *
  * While nothing is armed there is no hook. With breakpoints there is a call hook, which turns line
  * events on only inside a function that holds one (hooks.c, functions.c).

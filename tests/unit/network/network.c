@@ -72,7 +72,7 @@ static const cJSON *receive(void) {
     static cJSON *message;
     cJSON_Delete(message);
     message = NULL;
-    Frame frame;
+    MessageFrame frame;
     while (framer_next(&framer, &frame, &error) != FRAME_READY) {
         char bytes[4096];
         ssize_t length = read(peer, bytes, sizeof bytes);

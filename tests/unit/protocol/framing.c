@@ -10,7 +10,7 @@ static const char *read_stream(const char *stream, size_t piece) {
     FrameStatus status = FRAME_INCOMPLETE;
     for (; *stream && status != FRAME_INVALID; stream += strnlen(stream, piece)) {
         framer_feed(&framer, stream, strnlen(stream, piece));
-        Frame frame;
+        MessageFrame frame;
         while ((status = framer_next(&framer, &frame, &result)) == FRAME_READY) {
             text_format(&result, "[%.*s]", (int)frame.length, frame.body);
         }

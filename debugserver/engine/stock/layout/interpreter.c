@@ -18,13 +18,13 @@ enum {
 };
 
 /* A compiler may decode these before it dispatches: (instruction >> shift & mask) * scale. */
-typedef struct Field {
+typedef struct DecodedField {
     int shift;
     uint32_t mask;
     uint32_t scale;
-} Field;
+} DecodedField;
 
-static const Field fields[] = {
+static const DecodedField fields[] = {
     {0, UINT32_MAX, 1},
     {0, (1U << FLOW_OPCODE_BITS) - 1, 1},
     {FLOW_OPCODE_BITS, UINT32_MAX, 1},
@@ -133,12 +133,12 @@ static const char sample[] =
     "  return total\n"
     "end";
 
-typedef struct Trial Trial;
+typedef struct SampleRun SampleRun;
 
 /* Gives the opcode to go on with. */
-typedef unsigned (*Inspector)(Trial *trial, MachineRegisters *registers, unsigned opcode);
+typedef unsigned (*Inspector)(SampleRun *trial, MachineRegisters *registers, unsigned opcode);
 
-struct Trial {
+struct SampleRun {
     lua_State *thread;
     Bytecode code; /* Of the sample's outer function. */
     lua_Number result;
@@ -162,7 +162,7 @@ struct Trial {
     bool is_not_field[MACHINE_REGISTER_COUNT][COUNT_OF(fields)];
 };
 
-static _Thread_local Trial *current_trial;
+static _Thread_local SampleRun *current_trial;
 static JumpTableHandler final_handler;
 static atomic_bool is_learned;
 
@@ -171,7 +171,7 @@ static unsigned on_dispatch(MachineRegisters *registers, unsigned opcode) {
     if (atomic_load_explicit(&is_learned, memory_order_acquire)) {
         return final_handler(registers, opcode);
     }
-    Trial *trial = current_trial;
+    SampleRun *trial = current_trial;
     uint32_t word = opcode;
     if (!trial || !trial->inspect || trial->has_failed || flow_start((Bytecode){&word, 1}) > 0) {
         return opcode;
@@ -186,7 +186,7 @@ static void ignore_event(lua_State *thread, lua_Debug *frame) {
 
 /* The sample calls it. The flag is the one byte of its caller's record that lua_sethook sets. */
 static int find_flag(lua_State *thread) {
-    Trial *trial = current_trial;
+    SampleRun *trial = current_trial;
     lua_Debug caller;
     if (HAS_FRAME_FLAG && !trial->has_flag && !lua_gethook(thread) &&
         lua_getstack(thread, 1, &caller)) {
@@ -224,7 +224,7 @@ static void push_object(lua_State *thread) {
 }
 
 /* The sample is on top of the stack. Gives whether it ran as it always has. */
-static bool run_sample(Trial *trial, lua_Hook hook, Inspector inspect) {
+static bool run_sample(SampleRun *trial, lua_Hook hook, Inspector inspect) {
     lua_State *thread = trial->thread;
     lua_pushvalue(thread, -1);
     lua_pushcfunction(thread, find_flag);
@@ -241,14 +241,14 @@ static bool run_sample(Trial *trial, lua_Hook hook, Inspector inspect) {
     return !trial->has_failed && result == trial->result;
 }
 
-static bool inspect_every_step(Trial *trial, lua_Hook hook, Inspector inspect) {
+static bool inspect_every_step(SampleRun *trial, lua_Hook hook, Inspector inspect) {
     return run_sample(trial, hook, inspect) && trial->step == trial->step_count;
 }
 
 /* ---- What hooks see ---- */
 
 /* The offset of the one word that points after the sample's first instruction, or 0. */
-static size_t find_position(const Trial *trial, uintptr_t holder) {
+static size_t find_position(const SampleRun *trial, uintptr_t holder) {
     size_t found = 0;
     size_t count = 0;
     for (size_t offset = 0; offset < FRAME_WORDS * sizeof(void *); offset += sizeof(void *)) {
@@ -261,7 +261,7 @@ static size_t find_position(const Trial *trial, uintptr_t holder) {
 }
 
 static void record_step(lua_State *thread, lua_Debug *frame) {
-    Trial *trial = current_trial;
+    SampleRun *trial = current_trial;
     if (frame->event != LUA_HOOKCOUNT) {
         return;
     }
@@ -292,7 +292,7 @@ static void strike_target(void *context, size_t position, size_t target) {
     *wanted = *wanted == target ? SIZE_MAX : *wanted;
 }
 
-static bool follows_flow(const Trial *trial) {
+static bool follows_flow(const SampleRun *trial) {
     size_t last = SIZE_MAX;
     for (size_t step = 0; step < trial->step_count; step++) {
         size_t position = ((uintptr_t)trial->steps[step] - (uintptr_t)trial->code.instructions) /
@@ -324,12 +324,12 @@ static MachinePlace place_numbered(int number) {
                           (number - 2 * MACHINE_REGISTER_COUNT) * (int)sizeof(void *)};
 }
 
-static uint32_t field_of(uint32_t instruction, Field field) {
+static uint32_t field_of(uint32_t instruction, DecodedField field) {
     return (instruction >> field.shift & field.mask) * field.scale;
 }
 
 /* It reads the interpreter's stack, and a little of its callers'. */
-static unsigned narrow_places(Trial *trial, MachineRegisters *registers, unsigned opcode) {
+static unsigned narrow_places(SampleRun *trial, MachineRegisters *registers, unsigned opcode) {
     lua_Debug frame;
     const uint32_t *instruction =
         trial->step < trial->step_count ? trial->steps[trial->step++] : NULL;
@@ -358,7 +358,7 @@ static unsigned narrow_places(Trial *trial, MachineRegisters *registers, unsigne
 
 /* A register that calls overwrite may hold only a stale copy, after a path that the sample has not
  * taken. So those come last. */
-static bool choose_places(const Trial *trial) {
+static bool choose_places(const SampleRun *trial) {
     bool has_thread = false;
     bool has_position = false;
     layout.instruction_register = -1;
@@ -395,7 +395,7 @@ static bool choose_places(const Trial *trial) {
 
 /* ---- Proving ---- */
 
-static bool is_at_step(Trial *trial, const MachineRegisters *registers, lua_Debug *frame) {
+static bool is_at_step(SampleRun *trial, const MachineRegisters *registers, lua_Debug *frame) {
     trial->has_failed |= trial->step >= trial->step_count ||
                          interpreter_thread(registers) != trial->thread ||
                          interpreter_dispatched(registers) != trial->steps[trial->step] ||
@@ -404,7 +404,7 @@ static bool is_at_step(Trial *trial, const MachineRegisters *registers, lua_Debu
 }
 
 /* If the registers are not the ones that count, a real jump just goes where it would have gone. */
-static unsigned repeat_jumps(Trial *trial, MachineRegisters *registers, unsigned opcode) {
+static unsigned repeat_jumps(SampleRun *trial, MachineRegisters *registers, unsigned opcode) {
     lua_Debug frame;
     if (is_at_step(trial, registers, &frame) && opcode == FLOW_JUMP && trial->repeats++ == 0) {
         return interpreter_fetch_again(registers, &frame);
@@ -415,7 +415,7 @@ static unsigned repeat_jumps(Trial *trial, MachineRegisters *registers, unsigned
 }
 
 static void check_forced_hook(lua_State *thread, lua_Debug *frame) {
-    Trial *trial = current_trial;
+    SampleRun *trial = current_trial;
     tripwire_restore_hook(thread, &trial->saved);
     trial->has_hook_come = true;
     trial->has_failed |= interpreter_hooked(thread, frame) != trial->steps[trial->step];
@@ -423,7 +423,7 @@ static void check_forced_hook(lua_State *thread, lua_Debug *frame) {
     trial->has_failed |= !lua_checkstack(thread, (int)trial->step * 4);
 }
 
-static unsigned force_hooks(Trial *trial, MachineRegisters *registers, unsigned opcode) {
+static unsigned force_hooks(SampleRun *trial, MachineRegisters *registers, unsigned opcode) {
     lua_Debug frame;
     if (!is_at_step(trial, registers, &frame) || trial->has_hook_come) {
         trial->has_hook_come = false;
@@ -438,14 +438,14 @@ static unsigned force_hooks(Trial *trial, MachineRegisters *registers, unsigned 
     return interpreter_fetch_again(registers, &frame);
 }
 
-static unsigned count_arrivals(Trial *trial, MachineRegisters *registers, unsigned opcode) {
+static unsigned count_arrivals(SampleRun *trial, MachineRegisters *registers, unsigned opcode) {
     uintptr_t offset =
         (uintptr_t)interpreter_dispatched(registers) - (uintptr_t)trial->code.instructions;
     trial->step += offset < trial->code.count * sizeof(uint32_t);
     return opcode;
 }
 
-static void watch_sample(const Trial *trial, bool watched) {
+static void watch_sample(const SampleRun *trial, bool watched) {
     for (size_t position = 0; position < trial->code.count; position++) {
         const uint32_t *instruction = &trial->code.instructions[position];
         if (flow_opcode(*instruction) < FLOW_OPCODE_COUNT) {
@@ -454,7 +454,7 @@ static void watch_sample(const Trial *trial, bool watched) {
     }
 }
 
-static bool prove_filter(Trial *trial) {
+static bool prove_filter(SampleRun *trial) {
     size_t expected = 0;
     for (size_t step = 0; step < trial->step_count; step++) {
         expected += (uintptr_t)trial->steps[step] - (uintptr_t)trial->code.instructions <
@@ -468,7 +468,7 @@ static bool prove_filter(Trial *trial) {
 }
 
 static int learn(lua_State *thread) {
-    Trial *trial = lua_touserdata(thread, 1);
+    SampleRun *trial = lua_touserdata(thread, 1);
     if (compat_load_text(thread, sample, sizeof sample - 1, "=sample") != LUA_OK) {
         return lua_error(thread);
     }
@@ -486,7 +486,7 @@ static int learn(lua_State *thread) {
 }
 
 bool interpreter_learn(JumpTableHandler handler) {
-    Trial *trial = calloc(1, sizeof *trial);
+    SampleRun *trial = calloc(1, sizeof *trial);
     if (!trial || !(trial->thread = luaL_newstate())) {
         free(trial);
         return false;

@@ -173,7 +173,7 @@ void objects_read_lines(const void *body, int *lines) {
 
 /* ---- Learning ---- */
 
-typedef struct Scratch {
+typedef struct ScratchHeap {
     lua_State *thread;
     const char *first_block; /* It holds the main coroutine and the global state. */
     WordMap sizes;           /* Of the live blocks. */
@@ -188,9 +188,9 @@ typedef struct Scratch {
     const void *loading;
     uintptr_t loading_frame;
     void *loaded_copy; /* The prototype as it was when the load seemed to have ended. */
-} Scratch;
+} ScratchHeap;
 
-static void watch_load(Scratch *scratch, const void *block, size_t size, uintptr_t frame) {
+static void watch_load(ScratchHeap *scratch, const void *block, size_t size, uintptr_t frame) {
     if (scratch->loading && !objects_is_body(scratch->loading)) {
         scratch->loading = NULL;
     }
@@ -205,7 +205,7 @@ static void watch_load(Scratch *scratch, const void *block, size_t size, uintptr
 
 /* Blocks start out clear, so that nothing in them is left over. */
 static void *allocate(void *context, void *block, size_t old_size, size_t new_size) {
-    Scratch *scratch = context;
+    ScratchHeap *scratch = context;
     void *result = new_size > 0 ? calloc(1, new_size) : NULL;
     if (new_size > 0 &&
         (!result || !word_map_set(&scratch->sizes, (uintptr_t)result, (void *)new_size))) {
@@ -225,7 +225,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t new_si
 }
 
 /* 0 unless it is the start of a live block. */
-static size_t size_of(const Scratch *scratch, const void *block) {
+static size_t size_of(const ScratchHeap *scratch, const void *block) {
     return (size_t)word_map_get(&scratch->sizes, (uintptr_t)block);
 }
 
@@ -246,7 +246,7 @@ static bool find_int(const void *body, int value, size_t *offset) {
 }
 
 /* Finds the one word that points to a block of this size, and with these bytes if any are given. */
-static bool find_array(const Scratch *scratch, const void *body, const void *bytes, size_t size,
+static bool find_array(const ScratchHeap *scratch, const void *body, const void *bytes, size_t size,
                        size_t *found) {
     size_t count = 0;
     for (size_t offset = 0; offset < layout.body_size; offset += sizeof(void *)) {
@@ -266,7 +266,7 @@ static const void *make_table(lua_State *thread) {
 }
 
 /* It is the first word that points to the start of a larger block once the stack has grown. */
-static bool learn_stack(const Scratch *scratch) {
+static bool learn_stack(const ScratchHeap *scratch) {
     enum {
         LEAST_WORDS = 12,
         SLOTS = 1000
@@ -283,7 +283,7 @@ static bool learn_stack(const Scratch *scratch) {
     return false;
 }
 
-static bool learn_list(const Scratch *scratch) {
+static bool learn_list(const ScratchHeap *scratch) {
     lua_State *thread = scratch->thread;
     const void *older = make_table(thread);
     const void *newer = make_table(thread);
@@ -301,7 +301,7 @@ static bool learn_list(const Scratch *scratch) {
 
 /* Each collection swaps two bits in the marks of new objects, and in one byte of the global state.
  */
-static bool learn_white(const Scratch *scratch) {
+static bool learn_white(const ScratchHeap *scratch) {
     enum {
         ROUNDS = 4
     };
@@ -341,7 +341,7 @@ static void append_gap(Text *source) {
 }
 
 /* Pushes the sample's function, with its main chunk below it. */
-static bool push_sample(Scratch *scratch, const char *name) {
+static bool push_sample(ScratchHeap *scratch, const char *name) {
     Text *source = &scratch->source;
     if (source->length == 0) {
         append_gap(source);
@@ -362,7 +362,7 @@ static bool push_sample(Scratch *scratch, const char *name) {
 }
 
 static void keep_outline(void *context, const Outline *outline) {
-    Scratch *scratch = context;
+    ScratchHeap *scratch = context;
     if (outline->line_count == outline->instruction_count &&
         ARRAY_RESERVE(&scratch->lines, outline->line_count)) {
         memcpy(scratch->lines.items, outline->lines, outline->line_count * sizeof(int));
@@ -379,7 +379,7 @@ static lua_Debug describe(lua_State *thread) {
 }
 
 /* The sample's function is on top of the stack, here and in the next two. */
-static bool learn_closure(const Scratch *scratch) {
+static bool learn_closure(const ScratchHeap *scratch) {
     lua_Debug function = describe(scratch->thread);
     const void *closure = lua_topointer(scratch->thread, -1);
     for (size_t offset = sizeof(void *); offset < size_of(scratch, closure);
@@ -396,7 +396,7 @@ static bool learn_closure(const Scratch *scratch) {
     return false;
 }
 
-static bool learn_arrays(Scratch *scratch) {
+static bool learn_arrays(ScratchHeap *scratch) {
     if (!outline_dump(scratch->thread, &scratch->dump) ||
         !outline_read(&scratch->dump, keep_outline, scratch) || scratch->lines.count == 0) {
         return false;
@@ -419,7 +419,7 @@ static bool learn_arrays(Scratch *scratch) {
            find_int(body, SAMPLE_GAP_COUNT, &layout.anchor_count_offset);
 }
 
-static bool learn_name(const Scratch *scratch, StringLayout *kind) {
+static bool learn_name(const ScratchHeap *scratch, StringLayout *kind) {
     const char *name = describe(scratch->thread).source;
     const void *body = objects_body_of(scratch->thread, -1);
     for (size_t offset = sizeof(void *); offset < layout.body_size; offset += sizeof(void *)) {
@@ -438,7 +438,7 @@ static bool learn_name(const Scratch *scratch, StringLayout *kind) {
 
 /* ---- Proving ---- */
 
-static bool reads_back(const Scratch *scratch) {
+static bool reads_back(const ScratchHeap *scratch) {
     lua_Debug function = describe(scratch->thread);
     const void *body = objects_body_of(scratch->thread, -1);
     BodyView view = objects_view_body(body);
@@ -457,7 +457,7 @@ static bool reads_back(const Scratch *scratch) {
 }
 
 /* Pushes the chunk, and gives whether it was complete when its load seemed to end. */
-static bool is_load_seen(Scratch *scratch, const Text *chunk) {
+static bool is_load_seen(ScratchHeap *scratch, const Text *chunk) {
     scratch->loaded_copy = lua_newuserdata(scratch->thread, layout.body_size);
     scratch->loading = NULL;
     scratch->is_watching = true;
@@ -469,7 +469,7 @@ static bool is_load_seen(Scratch *scratch, const Text *chunk) {
 }
 
 static int learn(lua_State *thread) {
-    Scratch *scratch = lua_touserdata(thread, 1);
+    ScratchHeap *scratch = lua_touserdata(thread, 1);
     char long_name[LONG_NAME_LENGTH + 1] = {0};
     memset(long_name, '=', LONG_NAME_LENGTH);
     luaL_checkstack(thread, 2 * LUA_MINSTACK, NULL);
@@ -485,7 +485,7 @@ static int learn(lua_State *thread) {
 }
 
 bool objects_learn(void) {
-    Scratch scratch = {0};
+    ScratchHeap scratch = {0};
     scratch.thread = compat_new_state(allocate, &scratch);
     if (scratch.thread) {
         compat_protect(scratch.thread, learn, &scratch);

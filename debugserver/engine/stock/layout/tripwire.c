@@ -159,7 +159,7 @@ bool tripwire_can_run_hooks(lua_State *thread) {
 /* ---- Learning the layout ---- */
 
 /* A state's first block holds its main coroutine and its global state. */
-typedef struct Scratch {
+typedef struct FirstBlock {
     lua_Alloc allocate;
     void *data;
     lua_State *thread;
@@ -167,10 +167,10 @@ typedef struct Scratch {
     size_t size;
     unsigned char *inside_hook; /* A copy of the block. */
     bool has_running_bit;
-} Scratch;
+} FirstBlock;
 
 static void *allocate_scratch(void *context, void *block, size_t old_size, size_t new_size) {
-    Scratch *scratch = context;
+    FirstBlock *scratch = context;
     void *result = scratch->allocate(scratch->data, block, old_size, new_size);
     if (!scratch->block && result) {
         scratch->block = memset(result, 0, new_size);
@@ -191,7 +191,7 @@ static void *word_at(const void *block, size_t offset) {
 }
 
 /* It is the first word of the main coroutine that points into the block. */
-static bool find_home(const Scratch *scratch) {
+static bool find_home(const FirstBlock *scratch) {
     size_t start = (size_t)((unsigned char *)scratch->thread - scratch->block);
     for (size_t offset = 0; start + offset + sizeof(void *) <= scratch->size;
          offset += sizeof(void *)) {
@@ -207,7 +207,7 @@ static bool find_home(const Scratch *scratch) {
 /* Each of these compares the block with `before`, a copy from when there was no hook. `home` is an
  * offset in both. */
 
-static bool find_hook_and_detours(const Scratch *scratch, const void *before, ptrdiff_t home) {
+static bool find_hook_and_detours(const FirstBlock *scratch, const void *before, ptrdiff_t home) {
     lua_sethook(scratch->thread, sample_hook, LUAJIT_EVENTS, 0);
     size_t hook_count = layout.detour_count = 0;
     for (size_t offset = 0; offset + sizeof(void *) <= scratch->size; offset += sizeof(void *)) {
@@ -225,7 +225,7 @@ static bool find_hook_and_detours(const Scratch *scratch, const void *before, pt
 }
 
 /* It is the one byte that follows the mask through every value. */
-static bool find_mask(const Scratch *scratch, unsigned char *before, ptrdiff_t home) {
+static bool find_mask(const FirstBlock *scratch, unsigned char *before, ptrdiff_t home) {
     for (int mask = 1; mask <= EVENT_BITS; mask++) {
         lua_sethook(scratch->thread, sample_hook, mask, 0);
         for (size_t offset = 0; offset < scratch->size; offset++) {
@@ -237,7 +237,7 @@ static bool find_mask(const Scratch *scratch, unsigned char *before, ptrdiff_t h
     return found && !memchr(found + 1, 0, scratch->size - (size_t)(found + 1 - before));
 }
 
-static bool find_counts(const Scratch *scratch, ptrdiff_t home) {
+static bool find_counts(const FirstBlock *scratch, ptrdiff_t home) {
     const int telltale = 0x5eed1e55;
     lua_sethook(scratch->thread, sample_hook, LUA_MASKCOUNT, telltale);
     size_t found = 0;
@@ -249,7 +249,7 @@ static bool find_counts(const Scratch *scratch, ptrdiff_t home) {
     return found == 2;
 }
 
-static Scratch *scratch_of(lua_State *thread) {
+static FirstBlock *scratch_of(lua_State *thread) {
     void *scratch;
     lua_getallocf(thread, &scratch);
     return scratch;
@@ -257,14 +257,14 @@ static Scratch *scratch_of(lua_State *thread) {
 
 static void copy_inside_hook(lua_State *thread, lua_Debug *frame) {
     (void)frame;
-    Scratch *scratch = scratch_of(thread);
+    FirstBlock *scratch = scratch_of(thread);
     memcpy(scratch->inside_hook, scratch->block, scratch->size);
 }
 
 /* It runs just after its own call hook. The flag is a byte that has gone from 0 to 1 on PUC Lua,
  * and a bit beside the mask on LuaJIT. */
 static int find_running_bit(lua_State *thread) {
-    Scratch *scratch = scratch_of(thread);
+    FirstBlock *scratch = scratch_of(thread);
     ptrdiff_t home = home_of(thread) - (char *)scratch->block;
     size_t found = 0;
     for (size_t offset = 0; offset < scratch->size; offset++) {
@@ -282,7 +282,7 @@ static int find_running_bit(lua_State *thread) {
     return 0;
 }
 
-static bool compare_scratch(Scratch *scratch) {
+static bool compare_scratch(FirstBlock *scratch) {
     unsigned char *before = malloc(scratch->size);
     bool is_learned = before && (!layout.is_luajit || find_home(scratch));
     if (is_learned) {
@@ -308,7 +308,7 @@ static bool learn(lua_State *thread) {
     if (layout.is_luajit && sizeof(void *) > sizeof(uint32_t) && (uintptr_t)thread <= UINT32_MAX) {
         return false;
     }
-    Scratch scratch = {0};
+    FirstBlock scratch = {0};
     scratch.allocate = lua_getallocf(thread, &scratch.data);
     scratch.thread = compat_new_state(allocate_scratch, &scratch);
     if (!scratch.thread) {
