@@ -1,13 +1,25 @@
 #include "engine/heap.h"
 
-#include "engine/compat/frames.h"
-#include "engine/word_map.h"
+#include <string.h>
 
-/* Objects wait in a table, so that no depth of nesting can overflow a stack. */
+#include "engine/address_set.h"
+#include "engine/compat/frames.h"
+
+enum {
+    /* Objects that are nested deeper wait in a table, so that no stack can overflow. */
+    DEPTH_LIMIT = 16,
+    SLOTS_PER_DEPTH = 4,
+};
+
 typedef struct Walk {
     lua_State *thread;
-    int type;
-    WordMap seen;
+    int type; /* Of the objects that are all listed, or LUA_TNONE. */
+    bool has_names;
+    AddressSet seen;
+    AddressSet named;        /* The functions whose chunk has one of the names. */
+    const char *last_source; /* The chunk name that was last looked up, and the answer. */
+    bool is_last_named;
+    int depth;
     int waiting_count;
     int found_count;
 } Walk;
@@ -16,6 +28,7 @@ typedef struct Walk {
 enum {
     WALK_INDEX = 1,
     ROOT_INDEX,
+    NAMES_INDEX,
     WAITING_INDEX,
     FOUND_INDEX,
 };
@@ -33,41 +46,103 @@ static bool is_hidden(lua_State *thread, int index) {
     return has_mark;
 }
 
-/* Pops a value, to be explored later if it is an object that has not been seen. */
-static void reach(Walk *walk) {
+static void add(const Walk *walk, AddressSet *set, uintptr_t address) {
+    if (!address_set_add(set, address)) {
+        luaL_error(walk->thread, "not enough memory");
+    }
+}
+
+/* Making a string for a lookup could run a finalizer, which might change a table under the walk. */
+static bool is_among_names(lua_State *thread, const char *source, size_t length) {
+    bool is_found = false;
+    for (lua_pushnil(thread); lua_next(thread, NAMES_INDEX); lua_pop(thread, 1)) {
+        size_t name_length;
+        const char *name = lua_tolstring(thread, -2, &name_length);
+        is_found |= name_length == length && memcmp(name, source, length) == 0;
+    }
+    return is_found;
+}
+
+static bool has_one_of_names(Walk *walk, int function) {
     lua_State *thread = walk->thread;
-    int type = lua_type(thread, -1);
-    bool is_object = type >= LUA_TTABLE && type <= LUA_TTHREAD;
-    uint64_t address = is_object ? (uintptr_t)lua_topointer(thread, -1) : 0;
-    if (address == 0 || word_map_get(&walk->seen, address)) {
-        lua_pop(thread, 1);
-        return;
+    lua_Debug record;
+    lua_pushvalue(thread, function);
+    lua_getinfo(thread, ">S", &record);
+    if (record.what[0] == 'C') {
+        return false;
     }
-    if (!word_map_set(&walk->seen, address, walk)) {
-        luaL_error(thread, "not enough memory");
+    if (record.source != walk->last_source) {
+        walk->last_source = record.source;
+        walk->is_last_named = is_among_names(thread, record.source, compat_source_length(&record));
     }
-    lua_rawseti(thread, WAITING_INDEX, ++walk->waiting_count);
+    return walk->is_last_named;
 }
 
-static void explore_table(Walk *walk, int index) {
-    for (lua_pushnil(walk->thread); lua_next(walk->thread, index);) {
-        reach(walk);
-        lua_pushvalue(walk->thread, -1);
-        reach(walk);
+static void explore(Walk *walk, int index, int type);
+
+static bool reach_object(Walk *walk, int index, int type) {
+    lua_State *thread = walk->thread;
+    /* The address of an empty userdata is that of whatever follows it. */
+    uintptr_t address = (uintptr_t)lua_topointer(thread, index) - (type == LUA_TUSERDATA);
+    bool may_be_named = type == LUA_TFUNCTION && walk->has_names;
+    if (address_set_has(&walk->seen, address)) {
+        return may_be_named && address_set_has(&walk->named, address);
     }
+    add(walk, &walk->seen, address);
+    bool is_named = may_be_named && has_one_of_names(walk, index);
+    if (is_named) {
+        add(walk, &walk->named, address);
+    }
+    if (walk->depth < DEPTH_LIMIT) {
+        explore(walk, index, type);
+    } else {
+        lua_pushvalue(thread, index);
+        lua_rawseti(thread, WAITING_INDEX, ++walk->waiting_count);
+    }
+    return is_named;
 }
 
-static void explore_function(Walk *walk, int index) {
+/* Explores the value at a positive index, now or later, if it is an object that has not been seen.
+ * Gives whether it is a function with one of the names. */
+static inline bool reach(Walk *walk, int index) {
+    int type = lua_type(walk->thread, index);
+    return type >= LUA_TTABLE && type <= LUA_TTHREAD && reach_object(walk, index, type);
+}
+
+/* The same for the value on top of the stack, which it pops. */
+static bool reach_top(Walk *walk) {
+    bool is_named = reach(walk, lua_gettop(walk->thread));
+    lua_pop(walk->thread, 1);
+    return is_named;
+}
+
+/* These two give whether the object refers to a function with one of the names. */
+static bool explore_table(Walk *walk, int index) {
+    lua_State *thread = walk->thread;
+    bool is_holder = false;
+    lua_pushnil(thread);
+    for (int key = lua_gettop(thread); lua_next(thread, index); lua_settop(thread, key)) {
+        is_holder |= reach(walk, key);
+        is_holder |= reach(walk, key + 1);
+    }
+    return is_holder;
+}
+
+static bool explore_function(Walk *walk, int index) {
+    bool is_holder = false;
     for (int number = 1; lua_getupvalue(walk->thread, index, number); number++) {
-        reach(walk);
+        is_holder |= reach_top(walk);
     }
-    compat_push_default_environment(walk->thread, index);
-    reach(walk);
+    if (!COMPAT_HAS_ENV_VARIABLE) {
+        compat_push_default_environment(walk->thread, index);
+        reach_top(walk);
+    }
+    return is_holder;
 }
 
 static void reach_from(Walk *walk, lua_State *coroutine) {
     lua_xmove(coroutine, walk->thread, 1);
-    reach(walk);
+    reach_top(walk);
 }
 
 static void explore_frame(Walk *walk, lua_State *coroutine, lua_Debug *frame) {
@@ -102,59 +177,68 @@ static void explore_coroutine(Walk *walk, lua_State *coroutine) {
     }
 }
 
-static void explore(Walk *walk) {
+static void explore(Walk *walk, int index, int type) {
     lua_State *thread = walk->thread;
-    int index = lua_gettop(thread);
-    int type = lua_type(thread, index);
     if (type == LUA_TTABLE && is_hidden(thread, index)) {
         return;
     }
-    if (type == walk->type || walk->type == LUA_TNONE) {
-        lua_pushvalue(thread, index);
-        lua_rawseti(thread, FOUND_INDEX, ++walk->found_count);
-    }
+    bool is_listed = type == walk->type || walk->type == LUA_TNONE;
+    walk->depth++;
     if (lua_getmetatable(thread, index)) {
-        reach(walk);
+        reach_top(walk);
     }
     if (type == LUA_TTABLE) {
-        explore_table(walk, index);
+        is_listed |= explore_table(walk, index);
     } else if (type == LUA_TFUNCTION) {
-        explore_function(walk, index);
+        is_listed |= address_set_has(&walk->named, (uintptr_t)lua_topointer(thread, index));
+        is_listed |= explore_function(walk, index);
     } else if (type == LUA_TTHREAD) {
         explore_coroutine(walk, lua_tothread(thread, index));
     }
     for (int number = 1; type == LUA_TUSERDATA && compat_push_user_value(thread, index, number);
          number++) {
-        reach(walk);
+        is_listed |= reach_top(walk);
+    }
+    walk->depth--;
+    if (is_listed) {
+        lua_pushvalue(thread, index);
+        lua_rawseti(thread, FOUND_INDEX, ++walk->found_count);
     }
 }
 
 static int walk_protected(lua_State *thread) {
     Walk *walk = lua_touserdata(thread, WALK_INDEX);
+    luaL_checkstack(thread, DEPTH_LIMIT * SLOTS_PER_DEPTH + LUA_MINSTACK, NULL);
     lua_newtable(thread);
     lua_newtable(thread);
-    lua_pushvalue(thread, ROOT_INDEX);
-    reach(walk);
+    reach(walk, ROOT_INDEX);
     lua_pushvalue(thread, LUA_REGISTRYINDEX);
-    reach(walk);
+    reach_top(walk);
     compat_push_globals(thread);
-    reach(walk);
+    reach_top(walk);
     while (walk->waiting_count > 0) {
         lua_rawgeti(thread, WAITING_INDEX, walk->waiting_count--);
-        explore(walk);
+        explore(walk, FOUND_INDEX + 1, lua_type(thread, -1));
         lua_pop(thread, 1);
     }
     return 1;
 }
 
-static void replace_root_with_all(lua_State *thread, int type) {
-    Walk walk = {.thread = thread, .type = type};
+/* `names` is a positive index, or 0. */
+static void replace_root_with_list(lua_State *thread, int type, int names) {
+    Walk walk = {.thread = thread, .type = type, .has_names = names != 0};
     lua_pushcfunction(thread, walk_protected);
     lua_pushlightuserdata(thread, &walk);
     lua_pushvalue(thread, -3);
-    int status = lua_pcall(thread, 2, 1, 0);
+    if (names) {
+        lua_pushvalue(thread, names);
+    } else {
+        lua_pushnil(thread);
+    }
+    int status = lua_pcall(thread, 3, 1, 0);
     lua_remove(thread, -2);
-    word_map_free(&walk.seen);
+    address_set_free(&walk.seen);
+    address_set_free(&walk.named);
     if (status != LUA_OK) {
         lua_error(thread);
     }
@@ -162,9 +246,13 @@ static void replace_root_with_all(lua_State *thread, int type) {
 
 void heap_push_all(lua_State *thread, int type) {
     lua_pushnil(thread);
-    replace_root_with_all(thread, type);
+    replace_root_with_list(thread, type, 0);
 }
 
 void heap_push_all_with_root(lua_State *thread) {
-    replace_root_with_all(thread, LUA_TNONE);
+    replace_root_with_list(thread, LUA_TNONE, 0);
+}
+
+void heap_push_holders(lua_State *thread, int names) {
+    replace_root_with_list(thread, LUA_TTHREAD, compat_absolute_index(thread, names));
 }

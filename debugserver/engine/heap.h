@@ -13,6 +13,10 @@ void heap_push_all(lua_State *thread, int type);
 /* The same for all types, with the value on top of the stack, which it pops, as one more root. */
 void heap_push_all_with_root(lua_State *thread);
 
+/* Pops one more root, and pushes an array of: the Lua functions whose chunk name is a key of the
+ * table at `names`, the objects that refer to one of those, and all coroutines. It can raise. */
+void heap_push_holders(lua_State *thread, int names);
+
 /* Keeps every walk out of the table on top of the stack. */
 void heap_hide(lua_State *thread);
 

@@ -1,4 +1,5 @@
 engine_sources = files(
+  'address_set.c',
   'code.c',
   'compat/compat.c',
   'compat/debug_library.c',

@@ -115,12 +115,12 @@ static void push_copies(Plan *plan, int class, int key, const Place *place) {
     lua_replace(thread, copies);
     push_methods(plan, class, false, places_find(&plan->old.top, place->id));
     push_methods(plan, class, true, places_find(&plan->old.top, place->id));
+    survey_list_tables(plan);
     int count = 0;
-    for (int index = (int)compat_raw_length(thread, OBJECTS_SLOT); index > 0; index--) {
-        lua_rawgeti(thread, OBJECTS_SLOT, index);
-        if (lua_istable(thread, -1) &&
-            (is_copy(thread, copies + 3, class, copies + 1) ||
-             (is_metamethod(thread, key) && is_copy(thread, copies + 3, class, copies + 2)))) {
+    for (int index = (int)compat_raw_length(thread, TABLES_SLOT); index > 0; index--) {
+        lua_rawgeti(thread, TABLES_SLOT, index);
+        if (is_copy(thread, copies + 3, class, copies + 1) ||
+            (is_metamethod(thread, key) && is_copy(thread, copies + 3, class, copies + 2))) {
             lua_rawseti(thread, copies, ++count);
         }
         lua_settop(thread, copies + 2);

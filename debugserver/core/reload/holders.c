@@ -176,12 +176,15 @@ static int rate_holder(Plan *plan, const Place *place) {
 void holders_search(Plan *plan, const Place *place) {
     lua_State *thread = plan->thread;
     lua_pushnil(thread);
+    if (!place->first_child) {
+        return;
+    }
+    survey_list_tables(plan);
     int best = lua_gettop(thread);
     int best_count = 0;
     bool has_rival = false;
-    for (int index = (int)compat_raw_length(thread, OBJECTS_SLOT); index > 0 && place->first_child;
-         index--) {
-        lua_rawgeti(thread, OBJECTS_SLOT, index);
+    for (int index = (int)compat_raw_length(thread, TABLES_SLOT); index > 0; index--) {
+        lua_rawgeti(thread, TABLES_SLOT, index);
         int count = rate_holder(plan, place);
         if (count > best_count ||
             (count > 0 && count == best_count && copies_descends(thread, best, best + 1))) {

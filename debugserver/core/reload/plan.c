@@ -36,6 +36,7 @@ bool plan_obstruct(Plan *plan, const Version *version, const Place *place, const
 bool plan_evaluate(Plan *plan, const char *text, size_t length, int argument_count) {
     lua_State *thread = plan->thread;
     int result = lua_gettop(thread) - argument_count + 1;
+    plan->has_run_code = true;
     int status = compat_load_text(thread, text, length, "=moonstep");
     if (status == LUA_OK) {
         lua_pushvalue(thread, GLOBALS_SLOT);

@@ -25,7 +25,8 @@ enum {
     PLAN_SLOT = 1,   /* The Plan, as a light userdata. */
     UNDO_SLOT,       /* For undo.h. */
     NAMES_SLOT,      /* The set of the file's chunk names. */
-    OBJECTS_SLOT,    /* A list of all that the state can reach. */
+    OBJECTS_SLOT,    /* A list of the coroutines, the file's closures and what may hold one. */
+    TABLES_SLOT,     /* From survey_list_tables. */
     LOOPS_SLOT,      /* For each table that a loop is in, whether a new key would upset that. */
     LEFTOVERS_SLOT,  /* From swap_push_leftovers. */
     CLOSURES_SLOT,   /* The file's closures in a list, and the position of each in it. */
@@ -113,6 +114,7 @@ typedef struct Plan {
     WordMap unmatched_statements;   /* The first old one with each text. */
     bool has_run_short;             /* An evaluation has failed for want of memory. */
     bool has_made_objects;
+    bool has_run_code;
     int depth;     /* Of the values that are waiting for one another. */
     Text obstacle; /* What a value needs that cannot be had, as in "the local 'x', which ...". */
     Text scratch;  /* For text that a raised error must not leak. */
@@ -173,6 +175,11 @@ static inline bool plan_is_upvalue(const Plan *plan, int function, int variable)
 /* ---- survey.c ---- */
 
 void survey_state(Plan *plan);
+
+/* Fills TABLES_SLOT with all the tables that the state can reach, unless that has been done. Few
+ * reloads need them, and a large heap has many. */
+void survey_list_tables(Plan *plan);
+
 void survey_push_closure(const Plan *plan, int closure);
 
 /* The file's closure at `index`, or NULL if that is any other value. */

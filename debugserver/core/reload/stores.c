@@ -143,12 +143,17 @@ void stores_set_field(Plan *plan) {
                           "loop has ended");
     }
     lua_pop(thread, 2);
+    lua_pushvalue(thread, -3); /* It may come to hold a closure of the file. */
+    lua_rawseti(thread, OBJECTS_SLOT, (int)compat_raw_length(thread, OBJECTS_SLOT) + 1);
     undo_set_field(thread, UNDO_SLOT);
 }
 
 void stores_set(Plan *plan, Version *version, const Place *place) {
     lua_State *thread = plan->thread;
     int value = lua_gettop(thread);
+    if (plan->has_made_objects) {
+        survey_list_tables(plan); /* A later search must not take a new table for an old one. */
+    }
     if (!place->parent) {
         int index = variables_index(plan, version, place->variable);
         plan->variables[index].is_written = true;

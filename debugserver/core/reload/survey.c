@@ -118,11 +118,21 @@ static void visit_each(Plan *plan, int type, void (*visit)(Plan *plan)) {
 }
 
 void survey_state(Plan *plan) {
-    heap_push_all(plan->thread, LUA_TNONE);
+    lua_pushnil(plan->thread);
+    heap_push_holders(plan->thread, NAMES_SLOT);
     lua_replace(plan->thread, OBJECTS_SLOT);
     swap_push_leftovers(plan);
     lua_replace(plan->thread, LEFTOVERS_SLOT);
     visit_each(plan, LUA_TFUNCTION, visit_function);
     visit_each(plan, LUA_TTHREAD, visit_coroutine);
     plan->live_shape_count = plan->shapes.all.count;
+}
+
+/* The registry is always among them. */
+void survey_list_tables(Plan *plan) {
+    if (compat_raw_length(plan->thread, TABLES_SLOT) == 0) {
+        luaL_checkstack(plan->thread, LUA_MINSTACK, NULL);
+        heap_push_all(plan->thread, LUA_TTABLE);
+        lua_replace(plan->thread, TABLES_SLOT);
+    }
 }

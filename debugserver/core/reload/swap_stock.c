@@ -156,12 +156,16 @@ static void append(lua_State *thread, int list) {
 }
 
 /* New variables and tables may hold old closures, and the state does not refer to all of them yet.
- */
+ * Code that has run may have put one anywhere, and so may a metamethod that has yet to run. */
 static void list_new_objects(Plan *plan) {
     lua_State *thread = plan->thread;
-    if (plan->has_made_objects) {
+    if (plan->has_run_code) {
         lua_pushvalue(thread, VALUES_SLOT);
-        heap_push_all_with_root(thread);
+        if (compat_raw_length(thread, DEFERRED_SLOT) > 0) {
+            heap_push_all_with_root(thread);
+        } else {
+            heap_push_holders(thread, NAMES_SLOT);
+        }
         lua_replace(thread, OBJECTS_SLOT);
     }
     for (lua_pushnil(thread); lua_next(thread, CELLS_SLOT);) {

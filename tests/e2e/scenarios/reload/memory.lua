@@ -100,7 +100,7 @@ test("a heap that is too large to search is not taken for a file that is not loa
     local program = t:launch({ files = { ["subject.lua"] = MODULE }, source = ([[
         local host = assert(package.loadlib(%q, "luaopen_host"))()
         local subject, heap = dofile("subject.lua"), {}
-        for index = 1, 100000 do heap[index] = {} end
+        for index = 1, 50000 do heap[index] = coroutine.create(function() end) end
         collectgarbage()
         host.leave_spare(300000)
         require("moonstep").breakpoint()
@@ -113,4 +113,26 @@ test("a heap that is too large to search is not taken for a file that is not loa
     check.raises("not enough memory", session.reload, session, t:path("subject.lua"), MODULE)
     session:continue()
     check.equal(program:finish(), "old\t20000\n")
+end)
+
+test("a reload takes no memory for each table, and finds functions at any depth", function(t)
+    local session, program, path = reloading.start(t, MODULE, ([[
+        local host = assert(package.loadlib(%q, "luaopen_host"))()
+        local subject, heap, chain = require("subject"), {}, nil
+        for index = 1, 100000 do heap[index] = {} end
+        for _ = 1, 100 do chain = { word = subject.word, next = chain } end
+        collectgarbage()
+        host.leave_spare(300000)
+        pause()
+        host.leave_spare()
+        local count = 0
+        while chain do
+            count, chain = count + (chain.word() == "new" and 1 or 0), chain.next
+        end
+        print(count, #heap)
+    ]]):format(("%s/tests/embedding/host-%s.so"):format(t.build,
+        t.runtime.stock and t.runtime.version or "moonstep")))
+    session:reload(path, edit(MODULE, "old", "new"))
+    session:continue()
+    check.equal(program:finish(), "100\t100000\n")
 end)
