@@ -36,8 +36,9 @@ TEST(a_buffer_grows_through_collections) {
     luaL_buffinit(state, &buffer);
     for (int count = 0; count < 50000; count++) {
         luaL_addchar(&buffer, 'x');
-        if (count % 5000 == 0)
+        if (count % 5000 == 0) {
             lua_gc(state, LUA_GCCOLLECT);
+        }
     }
     luaL_pushresult(&buffer);
     expect_result("return ('x'):rep(50000)");

@@ -81,8 +81,9 @@ static int recurse(lua_State *thread) {
 
 TEST(recursion_in_c_is_an_error_each_time) {
     lua_register(state, "recurse", recurse);
-    for (int attempt = 0; attempt < 3; attempt++)
+    for (int attempt = 0; attempt < 3; attempt++) {
         EXPECT_RESULTS("return pcall(recurse)", "false 'C stack overflow'");
+    }
 }
 
 TEST(setcstacklimit_changes_nothing) {
@@ -102,8 +103,9 @@ static int count_up(lua_State *thread) {
 
 TEST(closures_keep_their_own_upvalues) {
     luaL_checkstack(state, 255, NULL);
-    for (int number = 1; number <= 255; number++)
+    for (int number = 1; number <= 255; number++) {
         lua_pushinteger(state, number);
+    }
     lua_pushcclosure(state, count_up, 255);
     ck_assert(lua_gettop(state) == 1 && lua_tocfunction(state, 1) == count_up);
     lua_setglobal(state, "wide");

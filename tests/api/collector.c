@@ -70,14 +70,16 @@ static void drop_finalizable(size_t size) {
 TEST(a_stopped_collector_runs_only_on_request) {
     ck_assert(lua_gc(state, LUA_GCISRUNNING));
     lua_gc(state, LUA_GCSTOP);
-    for (int count = 0; count < 20; count++)
+    for (int count = 0; count < 20; count++) {
         drop_finalizable(MEGABYTE);
+    }
     ck_assert_int_eq(finalized, 0);
     lua_gc(state, LUA_GCCOLLECT);
     ck_assert(finalized == 20 && !lua_gc(state, LUA_GCISRUNNING));
     lua_gc(state, LUA_GCRESTART);
-    for (int count = 0; count < 20; count++)
+    for (int count = 0; count < 20; count++) {
         drop_finalizable(MEGABYTE);
+    }
     ck_assert(finalized > 20 && lua_gc(state, LUA_GCISRUNNING));
 }
 
@@ -85,8 +87,9 @@ TEST(steps_finish_a_cycle) {
     lua_gc(state, LUA_GCCOLLECT);
     lua_gc(state, LUA_GCSTOP);
     drop_finalizable(1);
-    for (int cycles = 0; cycles < 2;)
+    for (int cycles = 0; cycles < 2;) {
         cycles += lua_gc(state, LUA_GCSTEP, 0);
+    }
     ck_assert_int_eq(finalized, 1);
     ck_assert_int_eq(lua_gc(state, LUA_GCSTEP, 100000), 1);
     ck_assert(!lua_gc(state, LUA_GCISRUNNING));
@@ -145,8 +148,9 @@ TEST(allocation_from_c_alone_drives_the_collector) {
     for (int index = 0; index < 4; index++) {
         finalized = 0;
         drop_finalizable(1);
-        for (int count = 0; count < 1000000 && finalized == 0; count++)
+        for (int count = 0; count < 1000000 && finalized == 0; count++) {
             lua_pop(state, makers[index](state));
+        }
         ck_assert_msg(finalized == 1, "maker %d never caused a collection", index);
     }
 }

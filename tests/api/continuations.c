@@ -52,8 +52,9 @@ static int pcall_then_fail(lua_State *thread) {
 
 static int count_down(lua_State *thread, int status, lua_KContext remaining) {
     (void)status;
-    if (remaining == 0)
+    if (remaining == 0) {
         return lua_gettop(thread);
+    }
     lua_pushinteger(thread, remaining);
     return lua_yieldk(thread, 1, remaining - 1, count_down);
 }

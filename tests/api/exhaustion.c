@@ -11,8 +11,9 @@ static int open_libraries(lua_State *thread) {
 }
 
 static int run_program(lua_State *thread) {
-    if (luaL_loadfile(thread, lua_touserdata(thread, 1)) != LUA_OK)
+    if (luaL_loadfile(thread, lua_touserdata(thread, 1)) != LUA_OK) {
         return lua_error(thread);
+    }
     lua_call(thread, 0, 0);
     return 0;
 }
@@ -28,14 +29,16 @@ static int attempt(lua_State *thread, lua_CFunction action, char *argument) {
 static bool refuse_from(size_t request, lua_CFunction action, char *argument) {
     Ledger ledger = {0};
     lua_State *thread = lua_newstate(ledger_allocate, &ledger);
-    if (action != open_libraries)
+    if (action != open_libraries) {
         luaL_openlibs(thread);
+    }
     ledger.refuse_from = ledger.requests + request;
     int status = attempt(thread, action, argument);
     ledger.refuse_from = 0;
     /* A program that catches the error may go on to raise another. */
-    if (status != LUA_OK && ledger.refusals > 0)
+    if (status != LUA_OK && ledger.refusals > 0) {
         status = attempt(thread, action, argument);
+    }
     ck_assert_msg(status == LUA_OK, "%s, request %zu: %s", argument, request, show_stack(thread));
     lua_close(thread);
     ck_assert_msg(ledger.bytes == 0, "%s, request %zu: a leak", argument, request);
@@ -44,8 +47,9 @@ static bool refuse_from(size_t request, lua_CFunction action, char *argument) {
 
 static void refuse_each_request(lua_CFunction action, char *argument) {
     size_t request = 1;
-    while (refuse_from(request, action, argument))
+    while (refuse_from(request, action, argument)) {
         request++;
+    }
 #ifdef MOONSTEP_STRESS /* Otherwise the pages that the state already has may be enough. */
     ck_assert_uint_gt(request, 20);
 #endif
@@ -54,8 +58,9 @@ static void refuse_each_request(lua_CFunction action, char *argument) {
 TEST(programs_survive_each_refusal) {
     glob_t programs;
     ck_assert_int_eq(glob(PROGRAM_FOLDER "/*.lua", 0, NULL, &programs), 0);
-    for (size_t index = 0; index < programs.gl_pathc; index++)
+    for (size_t index = 0; index < programs.gl_pathc; index++) {
         refuse_each_request(run_program, programs.gl_pathv[index]);
+    }
     globfree(&programs);
 }
 
@@ -66,8 +71,9 @@ TEST(opening_the_libraries_survives_each_refusal) {
 /* Refuses a request and its retry, and then has memory again for a wrong message. */
 static void *refuse_briefly(void *context, void *block, size_t old_size, size_t new_size) {
     Ledger *ledger = context;
-    if (ledger->refusals == 2)
+    if (ledger->refusals == 2) {
         ledger->refuse_from = 0;
+    }
     return ledger_allocate(ledger, block, old_size, new_size);
 }
 
@@ -144,9 +150,11 @@ static int drive_coroutine(lua_State *thread) {
                                             "list[2] = function() return list end\n"
                                             "return assert(pcall(generate))");
     lua_sethook(coroutine, yield_from_hook, LUA_MASKLINE, 0);
-    for (int count = 0; status <= LUA_YIELD; lua_pop(coroutine, status == LUA_YIELD ? count : 0))
-        if ((status = lua_resume(coroutine, thread, 0, &count)) == LUA_OK)
+    for (int count = 0; status <= LUA_YIELD; lua_pop(coroutine, status == LUA_YIELD ? count : 0)) {
+        if ((status = lua_resume(coroutine, thread, 0, &count)) == LUA_OK) {
             return 0;
+        }
+    }
     lua_xmove(coroutine, thread, 1);
     return lua_error(thread);
 }

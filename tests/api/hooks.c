@@ -64,8 +64,9 @@ TEST(the_count_is_of_instructions) {
 
 static void record_transfer(lua_State *thread, lua_Debug *event) {
     ck_assert(lua_getinfo(thread, "rS", event));
-    if (strcmp(event->what, "main") == 0)
+    if (strcmp(event->what, "main") == 0) {
         return;
+    }
     for (int offset = 0; offset < event->ntransfer; offset++) {
         ck_assert_ptr_nonnull(lua_getlocal(thread, event, event->ftransfer + offset));
         note("%d ", (int)lua_tointeger(thread, -1));
@@ -81,8 +82,9 @@ TEST(call_and_return_hooks_see_the_values) {
 
 static void use_the_stack(lua_State *thread, lua_Debug *event) {
     (void)event;
-    for (int slot = 0; slot < LUA_MINSTACK - 1; slot++)
+    for (int slot = 0; slot < LUA_MINSTACK - 1; slot++) {
         lua_pushinteger(thread, -1);
+    }
     lua_getglobal(thread, "in_hook");
     lua_call(thread, 0, 0);
     event_count++;

@@ -5,8 +5,9 @@ static lua_Debug seen;
 
 /* look(level) fills `seen`, and returns the function at that level. */
 static int look(lua_State *thread) {
-    if (!lua_getstack(thread, (int)lua_tointeger(thread, 1), &seen))
+    if (!lua_getstack(thread, (int)lua_tointeger(thread, 1), &seen)) {
         return 0;
+    }
     ck_assert(lua_getinfo(thread, "nSlutf", &seen));
     lua_pushstring(thread, seen.namewhat);
     lua_pushstring(thread, seen.name);

@@ -12,8 +12,9 @@ typedef union Header {
 } Header;
 
 static bool refuses(const Ledger *ledger, size_t growth) {
-    if (ledger->byte_limit != 0 && ledger->bytes + growth > ledger->byte_limit)
+    if (ledger->byte_limit != 0 && ledger->bytes + growth > ledger->byte_limit) {
         return true;
+    }
     return ledger->refuse_from != 0 && ledger->requests >= ledger->refuse_from;
 }
 
@@ -21,8 +22,9 @@ void *ledger_allocate(void *context, void *block, size_t old_size, size_t new_si
     Ledger *ledger = context;
     Header *header = block == NULL ? NULL : (Header *)block - 1;
     size_t size = block == NULL ? 0 : header->size;
-    if (block != NULL && old_size != size)
+    if (block != NULL && old_size != size) {
         ck_abort_msg("a block of %zu bytes was said to have %zu", size, old_size);
+    }
     if (new_size == 0) {
         ledger->bytes -= size;
         free(header);
@@ -36,8 +38,9 @@ void *ledger_allocate(void *context, void *block, size_t old_size, size_t new_si
         }
     }
     Header *moved = realloc(header, sizeof *header + new_size);
-    if (moved == NULL)
+    if (moved == NULL) {
         return NULL;
+    }
     moved->size = new_size;
     ledger->bytes += new_size - size;
     return moved + 1;

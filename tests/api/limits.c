@@ -33,9 +33,10 @@ TEST(recursion_through_the_library_overflows) {
         "table.sort({1, 2}, f)",    "table.concat(setmetatable({}, {__index = f}), '', 1, 1)",
         "assert(load(f))",          "package.preload.again = f require('again')",
     };
-    for (size_t index = 0; index < sizeof BODIES / sizeof *BODIES; index++)
+    for (size_t index = 0; index < sizeof BODIES / sizeof *BODIES; index++) {
         expect_error(lua_pushfstring(state, "local function f() %s end f()", BODIES[index]),
                      "stack overflow");
+    }
 }
 
 TEST(recursion_through_metamethods_overflows) {
@@ -46,10 +47,11 @@ TEST(recursion_through_metamethods_overflows) {
     run("meta = {} o = setmetatable({}, meta)"
         "function set_all(f) for name in ('index newindex add len call lt concat')"
         "  :gmatch('%a+') do meta['__' .. name] = f end end");
-    for (size_t index = 0; index < sizeof USES / sizeof *USES; index++)
+    for (size_t index = 0; index < sizeof USES / sizeof *USES; index++) {
         expect_error(
             lua_pushfstring(state, "local function f() %s end set_all(f) f()", USES[index]),
             "stack overflow");
+    }
     expect_error("set_all(o) return o.x", "'__index' chain too long; possible loop");
     expect_error("set_all(o) o.x = 1", "'__newindex' chain too long; possible loop");
 }

@@ -7,8 +7,9 @@
 static void run_programs(void) {
     glob_t programs;
     ck_assert_int_eq(glob(PROGRAM_FOLDER "/*.lua", 0, NULL, &programs), 0);
-    for (size_t index = 0; index < programs.gl_pathc; index++)
+    for (size_t index = 0; index < programs.gl_pathc; index++) {
         ck_assert_msg(!luaL_dofile(state, programs.gl_pathv[index]), "%s", show_stack(state));
+    }
     globfree(&programs);
 }
 

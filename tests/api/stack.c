@@ -67,8 +67,9 @@ static int count_to(lua_State *thread) {
     luaL_checkstack(thread, count, "counting");
     lua_gc(thread,
            LUA_GCCOLLECT); /* A collection may shrink the stack, but not what was promised. */
-    for (int number = 1; number <= count; number++)
+    for (int number = 1; number <= count; number++) {
         lua_pushinteger(thread, number);
+    }
     return count;
 }
 
@@ -91,8 +92,9 @@ TEST(checkstack_refuses_beyond_the_limit) {
 }
 
 static int fill_free_slots(lua_State *thread) {
-    for (int slot = 0; slot < LUA_MINSTACK; slot++)
+    for (int slot = 0; slot < LUA_MINSTACK; slot++) {
         lua_pushinteger(thread, 1);
+    }
     return LUA_MINSTACK;
 }
 
@@ -115,8 +117,9 @@ static void define_closable(void) {
 }
 
 static void mark_all(lua_State *thread) {
-    for (int index = 1; index <= lua_gettop(thread); index++)
+    for (int index = 1; index <= lua_gettop(thread); index++) {
         lua_toclose(thread, index);
+    }
 }
 
 TEST(settop_closes_slots_in_reverse) {

@@ -37,8 +37,9 @@ TEST(newstate_gives_null_whichever_request_is_refused) {
     for (size_t first = 1;; first++) {
         ledger = (Ledger){.refuse_from = first};
         lua_State *opened = lua_newstate(ledger_allocate, &ledger);
-        if (opened != NULL)
+        if (opened != NULL) {
             lua_close(opened);
+        }
         ck_assert_uint_eq(ledger.bytes, 0);
         if (opened != NULL) {
             ck_assert_uint_gt(first, 1);
@@ -87,8 +88,9 @@ typedef struct Wrapper {
 
 static void *allocate_through(void *context, void *block, size_t old_size, size_t new_size) {
     Wrapper *wrapper = context;
-    if (new_size > wrapper->largest)
+    if (new_size > wrapper->largest) {
         wrapper->largest = new_size;
+    }
     return wrapper->allocate(wrapper->context, block, old_size, new_size);
 }
 
@@ -222,8 +224,9 @@ static void *compute_alone(void *result) {
     luaL_openlibs(own);
     if (!luaL_dostring(own, "local sum = 0 for n = 1, 300 do"
                             "  sum = sum + coroutine.wrap(load('return ' .. n))()"
-                            "  pcall(error, {}) end return sum"))
+                            "  pcall(error, {}) end return sum")) {
         *(lua_Integer *)result = lua_tointeger(own, -1);
+    }
     lua_close(own);
     return NULL;
 }
@@ -231,8 +234,9 @@ static void *compute_alone(void *result) {
 TEST(separate_states_run_on_separate_os_threads) {
     pthread_t threads[4];
     lua_Integer sums[4] = {0};
-    for (int index = 0; index < 4; index++)
+    for (int index = 0; index < 4; index++) {
         ck_assert_int_eq(pthread_create(&threads[index], NULL, compute_alone, &sums[index]), 0);
+    }
     for (int index = 0; index < 4; index++) {
         pthread_join(threads[index], NULL);
         ck_assert_int_eq(sums[index], 45150);

@@ -24,8 +24,9 @@ static int replace_upvalue(lua_State *thread) {
 /* Gives each holder the only strong reference to a new table, and says how many there are. */
 static int store_everywhere(void) {
     lua_pushliteral(state, "key");
-    for (int count = 0; count < 10; count++)
+    for (int count = 0; count < 10; count++) {
         push_watched();
+    }
     lua_setfield(state, TABLE, "field");
     lua_rawseti(state, TABLE, 1);
     lua_rawsetp(state, TABLE, &state);
@@ -54,12 +55,14 @@ static void expect_stores_to_survive(void) {
         run("return setmetatable({}, {__mode = 'v'})");
         lua_replace(state, WATCH);
         lua_gc(state, LUA_GCCOLLECT);
-        for (int step = 0; step < steps; step++)
+        for (int step = 0; step < steps; step++) {
             lua_gc(state, LUA_GCSTEP, 0);
+        }
         int count = store_everywhere();
         lua_gc(state, LUA_GCSTEP, 100000);
-        for (int key = 1; key <= count; key++, lua_pop(state, 1))
+        for (int key = 1; key <= count; key++, lua_pop(state, 1)) {
             ck_assert_msg(lua_rawgeti(state, WATCH, key) == LUA_TTABLE, "store %d was lost", key);
+        }
     }
 }
 

@@ -23,14 +23,16 @@ void test_tear_down(void) {
 }
 
 static void load(lua_State *thread, const char *code) {
-    if (luaL_loadbuffer(thread, code, strlen(code), "=test") != LUA_OK)
+    if (luaL_loadbuffer(thread, code, strlen(code), "=test") != LUA_OK) {
         ck_abort_msg("%s", lua_tostring(thread, -1));
+    }
 }
 
 void run(const char *code) {
     load(state, code);
-    if (lua_pcall(state, 0, LUA_MULTRET, 0) != LUA_OK)
+    if (lua_pcall(state, 0, LUA_MULTRET, 0) != LUA_OK) {
         ck_abort_msg("%s\nin: %s", lua_tostring(state, -1), code);
+    }
 }
 
 lua_State *new_coroutine(const char *code) {
@@ -42,16 +44,17 @@ lua_State *new_coroutine(const char *code) {
 
 static void show_value(FILE *stream, lua_State *thread, int index) {
     int type = lua_type(thread, index);
-    if (lua_isinteger(thread, index))
+    if (lua_isinteger(thread, index)) {
         fprintf(stream, "%lld", lua_tointeger(thread, index));
-    else if (type == LUA_TNUMBER)
+    } else if (type == LUA_TNUMBER) {
         fprintf(stream, "%.1f", lua_tonumber(thread, index));
-    else if (type == LUA_TSTRING)
+    } else if (type == LUA_TSTRING) {
         fprintf(stream, "'%s'", lua_tostring(thread, index));
-    else if (type == LUA_TBOOLEAN)
+    } else if (type == LUA_TBOOLEAN) {
         fputs(lua_toboolean(thread, index) ? "true" : "false", stream);
-    else
+    } else {
         fputs(lua_typename(thread, type), stream);
+    }
 }
 
 static const char *show_top(lua_State *thread, int count) {
@@ -59,8 +62,9 @@ static const char *show_top(lua_State *thread, int count) {
     FILE *stream = fmemopen(text, sizeof text, "w");
     for (int index = -count; index < 0; index++) {
         show_value(stream, thread, index);
-        if (index < -1)
+        if (index < -1) {
             fputc(' ', stream);
+        }
     }
     fclose(stream);
     return text;

@@ -28,8 +28,9 @@ static void push_one_of_each(void) {
 /* One letter for each value on the stack, and one for the empty slot above it. */
 static const char *answers(int (*question)(lua_State *, int)) {
     static char letters[LUA_MINSTACK];
-    for (int index = 1; index <= lua_gettop(state) + 1; index++)
+    for (int index = 1; index <= lua_gettop(state) + 1; index++) {
         letters[index - 1] = question(state, index) ? 'y' : '-';
+    }
     return letters;
 }
 
@@ -118,8 +119,9 @@ TEST(numbertointeger_checks_the_range) {
 
 TEST(tolstring_changes_a_number_in_place) {
     run("return math.maxinteger, -0.0, 1e100, 0.1, 2^53");
-    for (int index = 1; index <= 5; index++)
+    for (int index = 1; index <= 5; index++) {
         lua_tostring(state, index);
+    }
     EXPECT_STACK("'9223372036854775807' '-0.0' '1e+100' '0.1' '9.007199254741e+15'");
 }
 

@@ -23,37 +23,44 @@ static ArenaBlock **link_to(Arena *arena, const ArenaBlock *block) {
 
 /* Resizes a block, or makes one from NULL, and gives its memory. */
 static void *resize_block(Arena *arena, ArenaBlock *old, size_t size) {
-    if (size > SIZE_MAX - sizeof(ArenaBlock))
+    if (size > SIZE_MAX - sizeof(ArenaBlock)) {
         return NULL;
+    }
     size += sizeof(ArenaBlock);
     ArenaBlock *block = arena->allocate(arena->context, old, old ? old->size : 0, size);
-    if (!block)
+    if (!block) {
         return NULL;
-    if (!old)
+    }
+    if (!old) {
         *block = (ArenaBlock){.next = arena->blocks};
+    }
     block->size = size;
     *link_to(arena, block) = block;
-    if (block->next)
+    if (block->next) {
         block->next->previous = block;
+    }
     return block + 1;
 }
 
 static void free_block(Arena *arena, ArenaBlock *block) {
     *link_to(arena, block) = block->next;
-    if (block->next)
+    if (block->next) {
         block->next->previous = block->previous;
+    }
     arena->allocate(arena->context, block, block->size, 0);
 }
 
 void *arena_allocate(Arena *arena, size_t size) {
-    if (size > ARENA_SMALL_PIECE)
+    if (size > ARENA_SMALL_PIECE) {
         return resize_block(arena, NULL, size);
+    }
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (size >= arena->unused_size) {
         arena->shared_size += arena->shared_size < LARGEST_SHARED_BLOCK ? SHARED_BLOCK_STEP : 0;
         char *memory = resize_block(arena, NULL, arena->shared_size);
-        if (!memory)
+        if (!memory) {
             return NULL;
+        }
         arena->unused = memory;
         arena->unused_size = arena->shared_size;
     }
@@ -64,8 +71,9 @@ void *arena_allocate(Arena *arena, size_t size) {
 }
 
 void *arena_resize(Arena *arena, void *piece, size_t old_size, size_t new_size) {
-    if (old_size > ARENA_SMALL_PIECE && new_size > ARENA_SMALL_PIECE)
+    if (old_size > ARENA_SMALL_PIECE && new_size > ARENA_SMALL_PIECE) {
         return resize_block(arena, (ArenaBlock *)piece - 1, new_size);
+    }
     void *moved = arena_allocate(arena, new_size);
     if (moved && piece) {
         memcpy(moved, piece, old_size < new_size ? old_size : new_size);
@@ -75,8 +83,9 @@ void *arena_resize(Arena *arena, void *piece, size_t old_size, size_t new_size) 
 }
 
 void arena_free(Arena *arena, void *piece, size_t size) {
-    if (size > ARENA_SMALL_PIECE)
+    if (size > ARENA_SMALL_PIECE) {
         arena_free_block(arena, piece);
+    }
 }
 
 void *arena_allocate_block(Arena *arena, size_t size) {
@@ -88,8 +97,9 @@ void arena_free_block(Arena *arena, void *block) {
 }
 
 void arena_release(Arena *arena) {
-    while (arena->blocks)
+    while (arena->blocks) {
         free_block(arena, arena->blocks);
+    }
     arena->unused = NULL;
     arena->unused_size = arena->shared_size = 0;
 }

@@ -36,12 +36,13 @@ static void begin_remark(LineBuffer *text) {
 }
 
 static void append_escaped(LineBuffer *text, unsigned char byte) {
-    if (byte == '"' || byte == '\\')
+    if (byte == '"' || byte == '\\') {
         append(text, "\\%c", byte);
-    else if (byte == '\n')
+    } else if (byte == '\n') {
         append(text, "\\n");
-    else
+    } else {
         append(text, byte >= ' ' && byte <= '~' ? "%c" : "\\%03d", byte);
+    }
 }
 
 static void remark_constant(LineBuffer *text, const ImageNames *names, int index) {
@@ -50,8 +51,9 @@ static void remark_constant(LineBuffer *text, const ImageNames *names, int index
     ImageConstant constant;
     ImageString storage;
     char digits[NUMBER_TEXT_CAPACITY];
-    if (!names->constant(names->context, index, &constant, &storage))
+    if (!names->constant(names->context, index, &constant, &storage)) {
         return;
+    }
     begin_remark(text);
     switch (constant.kind) {
     case CONSTANT_INTEGER:
@@ -64,8 +66,9 @@ static void remark_constant(LineBuffer *text, const ImageNames *names, int index
         break;
     case CONSTANT_STRING:
         append(text, "\"");
-        for (size_t offset = 0; offset < constant.string->length && text->room > 1; offset++)
+        for (size_t offset = 0; offset < constant.string->length && text->room > 1; offset++) {
             append_escaped(text, (unsigned char)constant.string->bytes[offset]);
+        }
         append(text, "\"");
         break;
     default:
@@ -75,11 +78,13 @@ static void remark_constant(LineBuffer *text, const ImageNames *names, int index
 
 static void remark_upvalue(LineBuffer *text, const ImageNames *names, int index) {
     const char *name = names->upvalue(names->context, index);
-    if (!name)
+    if (!name) {
         return;
+    }
     begin_remark(text);
-    for (; *name && text->room > 1; name++)
+    for (; *name && text->room > 1; name++) {
         append_escaped(text, (unsigned char)*name);
+    }
 }
 
 static int second_operand(Instruction instruction, const OpcodeInfo *info) {
@@ -99,8 +104,9 @@ static int second_operand(Instruction instruction, const OpcodeInfo *info) {
 
 void image_disassemble(const Instruction *instructions, int position, const ImageNames *names,
                        char *text, size_t capacity) {
-    if (capacity == 0)
+    if (capacity == 0) {
         return;
+    }
     Instruction instruction = instructions[position];
     const OpcodeInfo *info = &opcode_info[instruction_opcode(instruction)];
     bool is_constant = info->c == OPERAND_EITHER && instruction_k(instruction);
@@ -114,23 +120,28 @@ void image_disassemble(const Instruction *instructions, int position, const Imag
     LineBuffer line = {.next = text, .room = capacity};
     append(&line, "%s", info->name);
     for (int index = 0; index < OPERAND_COUNT; index++) {
-        if (operands[index].kind != OPERAND_NONE)
+        if (operands[index].kind != OPERAND_NONE) {
             append(&line, " %d", operands[index].value);
+        }
     }
-    if (info->flags & OPCODE_TEST)
+    if (info->flags & OPCODE_TEST) {
         append(&line, " %d", instruction_k(instruction));
-    else if (is_constant || (info->flags & OPCODE_USES_K && instruction_k(instruction)))
+    } else if (is_constant || (info->flags & OPCODE_USES_K && instruction_k(instruction))) {
         append(&line, "k");
+    }
 
     for (int index = 0; index < OPERAND_COUNT; index++) {
-        if (operands[index].kind == OPERAND_CONSTANT)
+        if (operands[index].kind == OPERAND_CONSTANT) {
             remark_constant(&line, names, operands[index].value);
-        else if (operands[index].kind == OPERAND_UPVALUE)
+        } else if (operands[index].kind == OPERAND_UPVALUE) {
             remark_upvalue(&line, names, operands[index].value);
+        }
     }
-    if (instruction_opcode(instruction) == OP_LOADKX)
+    if (instruction_opcode(instruction) == OP_LOADKX) {
         remark_constant(&line, names, instruction_ax(instructions[position + 1]));
+    }
     int target = instruction_target(instruction, position);
-    if (target >= 0)
+    if (target >= 0) {
         append(&line, " ; to %d", target + 1);
+    }
 }

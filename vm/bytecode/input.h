@@ -27,8 +27,9 @@ bool input_refill(Input *input);
 
 /* The next byte, which stays unread, or INPUT_END. */
 static inline int input_peek(Input *input) {
-    if (input->next == input->end && !input_refill(input))
+    if (input->next == input->end && !input_refill(input)) {
         return INPUT_END;
+    }
     return (unsigned char)*input->next;
 }
 

@@ -30,8 +30,9 @@ static _Noreturn void fail_with(Loader *loader, LoadStatus status, const char *m
 }
 
 static void *require_memory(Loader *loader, void *memory) {
-    if (!memory)
+    if (!memory) {
         fail_with(loader, LOAD_NO_MEMORY, "not enough memory");
+    }
     return memory;
 }
 
@@ -74,8 +75,9 @@ void *loader_grow(Loader *loader, void *items, int *capacity, size_t needed, siz
     size_t old = (size_t)*capacity;
     size_t wanted = needed + old / 2 + FIRST_CAPACITY;
     void *grown = NULL;
-    if (wanted <= INT_MAX)
+    if (wanted <= INT_MAX) {
         grown = arena_resize(loader->arena, items, old * item_size, wanted * item_size);
+    }
     *capacity = (int)wanted;
     return require_memory(loader, grown);
 }
@@ -108,11 +110,13 @@ void hash_index_grow(Loader *loader, HashIndex *index) {
     index->size = (uint32_t)size;
     memset(index->slots, 0, size * sizeof(HashSlot));
     for (uint32_t position = 0; position < old.size; position++) {
-        if (!old.slots[position].item)
+        if (!old.slots[position].item) {
             continue;
+        }
         HashSlot *slot = &index->slots[old.slots[position].hash & (size - 1)];
-        while (slot->item)
+        while (slot->item) {
             slot = hash_index_next(index, slot);
+        }
         *slot = old.slots[position];
     }
     arena_free(loader->arena, old.slots, old.size * sizeof(HashSlot));
@@ -123,11 +127,13 @@ const ImageString *loader_intern(Loader *loader, const char *bytes, size_t lengt
     uint32_t hash = bytes_hash(loader_hash(loader, 0, 0), bytes, length);
     HashSlot *slot = hash_index_first(loader, index, loader->strings.count, hash);
     for (; slot->item; slot = hash_index_next(index, slot)) {
-        if (slot->hash != hash)
+        if (slot->hash != hash) {
             continue;
+        }
         const ImageString *known = loader->strings.items[slot->item - 1];
-        if (known->length == length && bytes_equal(known->bytes, bytes, length))
+        if (known->length == length && bytes_equal(known->bytes, bytes, length)) {
             return known;
+        }
     }
     ImageString *string = loader_allocate(loader, sizeof *string + length + 1);
     char *copy = memcpy(string + 1, bytes, length);

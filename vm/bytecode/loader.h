@@ -96,8 +96,9 @@ void hash_index_grow(Loader *loader, HashIndex *index);
 /* Makes room for one more than `count` items, and gives the first slot to try. */
 static inline HashSlot *hash_index_first(Loader *loader, HashIndex *index, int count,
                                          uint32_t hash) {
-    if ((uint32_t)count >= index->size - index->size / 4)
+    if ((uint32_t)count >= index->size - index->size / 4) {
         hash_index_grow(loader, index);
+    }
     return &index->slots[hash & (index->size - 1)];
 }
 

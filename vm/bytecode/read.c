@@ -25,23 +25,26 @@ static _Noreturn void refuse(ImageReader *reader, const char *reason) {
 }
 
 static uint8_t read_byte(ImageReader *reader) {
-    if (input_peek(reader->input) == INPUT_END)
+    if (input_peek(reader->input) == INPUT_END) {
         refuse(reader, "truncated chunk");
+    }
     return (uint8_t)*reader->input->next++;
 }
 
 /* The bytes are valid until the next read, and may be unaligned. */
 static const char *read_bytes(ImageReader *reader, size_t size) {
     Input *input = reader->input;
-    if (size == 0)
+    if (size == 0) {
         return "";
+    }
     if (size <= (size_t)(input->end - input->next)) {
         input->next += size;
         return input->next - size;
     }
     for (reader->bytes.count = 0; size > 0;) {
-        if (input_peek(input) == INPUT_END)
+        if (input_peek(input) == INPUT_END) {
             refuse(reader, "truncated chunk");
+        }
         size_t available = (size_t)(input->end - input->next);
         size_t part = size < available ? size : available;
         VECTOR_RESERVE(&reader->loader, reader->bytes, part);
@@ -58,8 +61,9 @@ static size_t read_size(ImageReader *reader, size_t limit) {
     uint8_t group;
     do {
         group = read_byte(reader);
-        if (size >= limit >> COUNT_GROUP_BITS)
+        if (size >= limit >> COUNT_GROUP_BITS) {
             refuse(reader, "integer overflow");
+        }
         size = size << COUNT_GROUP_BITS | (group & (COUNT_LAST_GROUP - 1));
     } while (!(group & COUNT_LAST_GROUP));
     return size;
@@ -76,8 +80,9 @@ static const ImageString *read_optional_string(ImageReader *reader) {
 
 static const ImageString *read_string(ImageReader *reader, const char *complaint) {
     const ImageString *string = read_optional_string(reader);
-    if (!string)
+    if (!string) {
         refuse(reader, complaint);
+    }
     return string;
 }
 
@@ -86,11 +91,13 @@ static void read_instructions(ImageReader *reader, FunctionImage *image) {
     size_t size = (size_t)image->instruction_count * sizeof(Instruction);
     const char *bytes = read_bytes(reader, size);
     image->instructions = memcpy(loader_allocate(&reader->loader, size), bytes, size);
-    if (image->instruction_count == 0)
+    if (image->instruction_count == 0) {
         refuse(reader, "function without instructions");
+    }
     for (int position = 0; position < image->instruction_count; position++) {
-        if ((int)instruction_opcode(image->instructions[position]) >= OPCODE_COUNT)
+        if ((int)instruction_opcode(image->instructions[position]) >= OPCODE_COUNT) {
             refuse(reader, "unknown instruction");
+        }
     }
 }
 
@@ -133,8 +140,9 @@ static void read_constants(ImageReader *reader, FunctionImage *image) {
 
 static void read_upvalues(ImageReader *reader, FunctionImage *image) {
     image->upvalue_count = read_count(reader);
-    if (image->upvalue_count > OPERAND_MAX)
+    if (image->upvalue_count > OPERAND_MAX) {
         refuse(reader, "too many upvalues");
+    }
     while (reader->upvalues.count < image->upvalue_count) {
         const uint8_t *fields = (const uint8_t *)read_bytes(reader, 3);
         *VECTOR_ADD(&reader->loader, reader->upvalues) =
@@ -156,18 +164,21 @@ static void read_children(ImageReader *reader, FunctionImage *image) {
 }
 
 static int read_absolute_line(ImageReader *reader, int position, int *remaining) {
-    if ((*remaining)-- == 0 || read_count(reader) != position)
+    if ((*remaining)-- == 0 || read_count(reader) != position) {
         refuse(reader, "bad line information");
+    }
     return read_count(reader);
 }
 
 static void read_lines(ImageReader *reader, FunctionImage *image) {
     int count = read_count(reader);
     const char *steps = read_bytes(reader, (size_t)count);
-    if (count != 0 && count != image->instruction_count)
+    if (count != 0 && count != image->instruction_count) {
         refuse(reader, "bad line information");
-    for (int position = 0; position < count; position++)
+    }
+    for (int position = 0; position < count; position++) {
         *VECTOR_ADD(&reader->loader, reader->lines) = (uint8_t)steps[position];
+    }
 
     int absolute_count = read_count(reader);
     int64_t line = image->first_line;
@@ -176,12 +187,14 @@ static void read_lines(ImageReader *reader, FunctionImage *image) {
         int step = byte <= INT8_MAX ? byte : byte - (UINT8_MAX + 1);
         line = step == LINE_ABSOLUTE ? read_absolute_line(reader, position, &absolute_count)
                                      : line + step;
-        if (line < 0 || line > INT_MAX)
+        if (line < 0 || line > INT_MAX) {
             refuse(reader, "bad line information");
+        }
         reader->lines.items[position] = (int)line;
     }
-    if (absolute_count != 0)
+    if (absolute_count != 0) {
         refuse(reader, "bad line information");
+    }
     image->lines = VECTOR_DETACH(&reader->loader, reader->lines);
 }
 
@@ -196,13 +209,15 @@ static void read_names(ImageReader *reader, FunctionImage *image) {
     image->locals = VECTOR_DETACH(&reader->loader, reader->locals);
 
     bool has_upvalue_names = read_count(reader) != 0;
-    for (int index = 0; has_upvalue_names && index < image->upvalue_count; index++)
+    for (int index = 0; has_upvalue_names && index < image->upvalue_count; index++) {
         image->upvalues[index].name = read_optional_string(reader);
+    }
 }
 
 static FunctionImage *read_function(ImageReader *reader, const ImageString *parent_source) {
-    if (++reader->nesting >= IMAGE_MAX_NESTING)
+    if (++reader->nesting >= IMAGE_MAX_NESTING) {
         refuse(reader, "functions nested too deeply");
+    }
     FunctionImage *image = loader_allocate(&reader->loader, sizeof *image);
     const ImageString *source = read_optional_string(reader);
     *image = (FunctionImage){.source = source ? source : parent_source};
@@ -225,8 +240,9 @@ static FunctionImage *read_chunk(void *context) {
     ImageReader *reader = context;
     for (int index = 0; index < HEADER_FIELD_COUNT; index++) {
         const HeaderField *field = &header_fields[index];
-        if (memcmp(read_bytes(reader, field->size), field->bytes, field->size) != 0)
+        if (memcmp(read_bytes(reader, field->size), field->bytes, field->size) != 0) {
             refuse(reader, field->complaint);
+        }
     }
     read_byte(reader); /* The number of upvalues, which the function repeats. */
     return read_function(reader, NULL);
@@ -234,9 +250,10 @@ static FunctionImage *read_chunk(void *context) {
 
 LoadResult image_read(Arena *arena, Input *input, const char *source) {
     ImageReader reader = {.loader = {.arena = arena}, .input = input, .name = source};
-    if (*source == '@' || *source == '=')
+    if (*source == '@' || *source == '=') {
         reader.name++;
-    else if (*source == IMAGE_FIRST_BYTE)
+    } else if (*source == IMAGE_FIRST_BYTE) {
         reader.name = "binary string";
+    }
     return loader_run(&reader.loader, read_chunk, &reader);
 }

@@ -15,8 +15,9 @@ typedef struct Writer {
 } Writer;
 
 static void deliver(Writer *writer, const void *bytes, size_t size) {
-    if (writer->status == 0 && size > 0)
+    if (writer->status == 0 && size > 0) {
         writer->status = writer->write(writer->context, bytes, size);
+    }
 }
 
 static void flush(Writer *writer) {
@@ -25,8 +26,9 @@ static void flush(Writer *writer) {
 }
 
 static void write_bytes(Writer *writer, const void *bytes, size_t size) {
-    if (size > sizeof writer->buffer - writer->gathered)
+    if (size > sizeof writer->buffer - writer->gathered) {
         flush(writer);
+    }
     if (size > sizeof writer->buffer) {
         deliver(writer, bytes, size);
     } else if (size > 0) {
@@ -40,8 +42,9 @@ static void write_byte(Writer *writer, int value) {
 }
 
 static void write_groups(Writer *writer, size_t value, int last_flag) {
-    if (value >= COUNT_LAST_GROUP)
+    if (value >= COUNT_LAST_GROUP) {
         write_groups(writer, value >> COUNT_GROUP_BITS, 0);
+    }
     write_byte(writer, (int)(value % COUNT_LAST_GROUP) | last_flag);
 }
 
@@ -51,8 +54,9 @@ static void write_count(Writer *writer, int count) {
 
 static void write_string(Writer *writer, const ImageString *string) {
     write_groups(writer, string ? string->length + 1 : 0, COUNT_LAST_GROUP);
-    if (string)
+    if (string) {
         write_bytes(writer, string->bytes, string->length);
+    }
 }
 
 static void write_constant(Writer *writer, const ImageConstant *constant) {
@@ -67,8 +71,9 @@ static void write_constant(Writer *writer, const ImageConstant *constant) {
         return;
     }
     write_byte(writer, tags[constant->kind]);
-    if (constant->kind == CONSTANT_INTEGER || constant->kind == CONSTANT_FLOAT)
+    if (constant->kind == CONSTANT_INTEGER || constant->kind == CONSTANT_FLOAT) {
         write_bytes(writer, &constant->integer, sizeof constant->integer);
+    }
 }
 
 /* The byte that stands for a line. `run` counts the instructions since the last absolute one. */
@@ -107,8 +112,9 @@ static void write_names(Writer *writer, const FunctionImage *image) {
     }
     int upvalue_count = writer->strip ? 0 : image->upvalue_count;
     write_count(writer, upvalue_count);
-    for (int index = 0; index < upvalue_count; index++)
+    for (int index = 0; index < upvalue_count; index++) {
         write_string(writer, image->upvalues[index].name);
+    }
 }
 
 static void write_function(Writer *writer, const FunctionImage *image,
@@ -125,8 +131,9 @@ static void write_function(Writer *writer, const FunctionImage *image,
     write_bytes(writer, image->instructions,
                 (size_t)image->instruction_count * sizeof(Instruction));
     write_count(writer, image->constant_count);
-    for (int index = 0; index < image->constant_count; index++)
+    for (int index = 0; index < image->constant_count; index++) {
         write_constant(writer, &image->constants[index]);
+    }
     write_count(writer, image->upvalue_count);
     for (int index = 0; index < image->upvalue_count; index++) {
         write_byte(writer, image->upvalues[index].in_stack);
@@ -134,16 +141,18 @@ static void write_function(Writer *writer, const FunctionImage *image,
         write_byte(writer, image->upvalues[index].kind);
     }
     write_count(writer, image->child_count);
-    for (int index = 0; index < image->child_count; index++)
+    for (int index = 0; index < image->child_count; index++) {
         write_function(writer, image->children[index], image->source);
+    }
     write_lines(writer, image);
     write_names(writer, image);
 }
 
 int image_write(const FunctionImage *image, bool strip, ImageWriter *write, void *context) {
     Writer writer = {.write = write, .context = context, .strip = strip};
-    for (int index = 0; index < HEADER_FIELD_COUNT; index++)
+    for (int index = 0; index < HEADER_FIELD_COUNT; index++) {
         write_bytes(&writer, header_fields[index].bytes, header_fields[index].size);
+    }
     write_byte(&writer, image->upvalue_count);
     write_function(&writer, image, NULL);
     flush(&writer);

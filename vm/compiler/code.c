@@ -49,19 +49,20 @@ static void emit_pooled(OpenFunction *function, int target, ImageConstant consta
 
 void emit_constant(OpenFunction *function, int target, ImageConstant constant, TextPoint at) {
     int64_t whole;
-    if (constant.kind == CONSTANT_NIL)
+    if (constant.kind == CONSTANT_NIL) {
         emit_nil(function, target, 1, at);
-    else if (constant.kind == CONSTANT_FALSE)
+    } else if (constant.kind == CONSTANT_FALSE) {
         emit(function, encode_abc(OP_LOADFALSE, target, 0, 0), at);
-    else if (constant.kind == CONSTANT_TRUE)
+    } else if (constant.kind == CONSTANT_TRUE) {
         emit(function, encode_abc(OP_LOADTRUE, target, 0, 0), at);
-    else if (constant.kind == CONSTANT_INTEGER && fits_sbx(constant.integer))
+    } else if (constant.kind == CONSTANT_INTEGER && fits_sbx(constant.integer)) {
         emit(function, encode_asbx(OP_LOADI, target, (int)constant.integer), at);
-    else if (constant.kind == CONSTANT_FLOAT && float_to_integer(constant.real, &whole) &&
-             fits_sbx(whole))
+    } else if (constant.kind == CONSTANT_FLOAT && float_to_integer(constant.real, &whole) &&
+               fits_sbx(whole)) {
         emit(function, encode_asbx(OP_LOADF, target, (int)whole), at);
-    else
+    } else {
         emit_pooled(function, target, constant, at);
+    }
 }
 
 void emit_return(OpenFunction *function, int first, int count, TextPoint at) {
@@ -70,8 +71,9 @@ void emit_return(OpenFunction *function, int first, int count, TextPoint at) {
 }
 
 static void require_reach(OpenFunction *function, bool fits) {
-    if (!fits)
+    if (!fits) {
         lexer_fail_near(function->lexer, "control structure too long");
+    }
 }
 
 /* While it waits, a jump holds the distance back to the one before it in its list, or 0. */
@@ -101,11 +103,13 @@ int code_label(OpenFunction *function) {
 }
 
 void code_mark_statement(OpenFunction *function, int start, TextPoint at) {
-    if (start == code_position(function))
+    if (start == code_position(function)) {
         return;
+    }
     uint32_t *mark = &function->code.marks.items[start];
-    if (!(*mark & MARK_STARTS_STATEMENT) && function->code.lines.items[start] == at.line)
+    if (!(*mark & MARK_STARTS_STATEMENT) && function->code.lines.items[start] == at.line) {
         *mark = (uint32_t)at.column;
+    }
     *mark |= MARK_STARTS_STATEMENT;
 }
 
@@ -131,8 +135,9 @@ static Instruction shift_registers(Instruction instruction, int base, int shift)
 void code_splice(OpenFunction *function, CodeBuffer *code, int base, int shift) {
     function_make_room(function, code->frame_size + shift - function->top);
     Instruction *instructions = code->instructions.items;
-    for (int position = 0; shift != 0 && position < code->instructions.count; position++)
+    for (int position = 0; shift != 0 && position < code->instructions.count; position++) {
         instructions[position] = shift_registers(instructions[position], base, shift);
+    }
     MOVE_ITEMS(function->loader, function->code.instructions, code->instructions);
     MOVE_ITEMS(function->loader, function->code.lines, code->lines);
     MOVE_ITEMS(function->loader, function->code.marks, code->marks);

@@ -15,10 +15,11 @@ static Exit plain_exit(Jumps *jumps) {
 static void branch_on_value(OpenFunction *function, TreeNode *node, bool when, Exit exit,
                             TextPoint at) {
     int source = generate_register(function, node);
-    if (exit.target == NO_REGISTER || exit.target == source)
+    if (exit.target == NO_REGISTER || exit.target == source) {
         emit(function, encode_abck(OP_TEST, source, 0, 0, when), at);
-    else
+    } else {
         emit(function, encode_abck(OP_TESTSET, exit.target, source, 0, when), at);
+    }
     emit_jump(function, exit.with_value, at);
 }
 
@@ -33,8 +34,9 @@ static void branch(OpenFunction *function, TreeNode *node, bool when, Exit exit)
 static void branch_on_list(OpenFunction *function, TreeNode *list, bool when, Exit exit) {
     bool decisive = list->kind == NODE_OR;
     Jumps past = {0};
-    for (TreeNode *operand = list->left; operand != list->right; operand = operand->next)
+    for (TreeNode *operand = list->left; operand != list->right; operand = operand->next) {
         branch(function, operand, decisive, decisive == when ? exit : plain_exit(&past));
+    }
     branch(function, last_operand(list), when, exit);
     jumps_land(function, past);
 }
@@ -69,19 +71,22 @@ void generate_logical(OpenFunction *function, TreeNode *node, int target) {
     TextPoint at = node->taken;
     for (; node_is_logical(node); node = last_operand(node)) {
         bool decisive = node->kind == NODE_OR;
-        for (TreeNode *operand = node->left; operand != node->right; operand = operand->next)
+        for (TreeNode *operand = node->left; operand != node->right; operand = operand->next) {
             branch(function, operand, decisive, (Exit){target, &done, &to_boolean[decisive]});
+        }
     }
 
     bool falls_to_false = node->kind == NODE_COMPARISON;
-    if (falls_to_false)
+    if (falls_to_false) {
         branch(function, node, true, plain_exit(&to_boolean[true]));
-    else
+    } else {
         generate_into(function, node, target);
+    }
 
     if (to_boolean[false].newest || to_boolean[true].newest) {
-        if (!falls_to_false)
+        if (!falls_to_false) {
             emit_jump(function, &done, at);
+        }
         jumps_land(function, to_boolean[false]);
         emit(function, encode_abc(OP_LFALSESKIP, target, 0, 0), at);
         jumps_land(function, to_boolean[true]);

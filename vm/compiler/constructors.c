@@ -20,12 +20,14 @@ static TreeNode *parse_key(ChunkParser *parser) {
 
 static TreeNode *parse_field(ChunkParser *parser) {
     bool is_named = parser_sees(parser, TOKEN_NAME) && lexer_look_ahead(&parser->lexer) == '=';
-    if (!is_named && !parser_sees(parser, '['))
+    if (!is_named && !parser_sees(parser, '[')) {
         return parse_expression(parser);
+    }
     TreeNode *key = parse_key(parser);
     parser_expect(parser, '=');
-    if (key->kind == NODE_CONSTANT)
+    if (key->kind == NODE_CONSTANT) {
         parser_take(parser, key);
+    }
     TreeNode *value = parser_take(parser, parse_expression(parser));
     return tree_pair(&parser->tree, NODE_FIELD, key, value,
                      location_near(key->at, parser_reached(parser)));
@@ -41,8 +43,9 @@ TreeNode *parse_table(ChunkParser *parser) {
     TreeNode *last = NULL;
     lexer_advance(&parser->lexer);
     while (!parser_sees(parser, '}')) {
-        if (last)
+        if (last) {
             parser_take(parser, last);
+        }
         if (parser->tree.top.count - start.count > MAX_CONSTRUCTOR_NODES) {
             generate_table_head(parser->function, table);
             parser->tree.top = start;
@@ -50,12 +53,14 @@ TreeNode *parse_table(ChunkParser *parser) {
         }
         TreeNode **link = last ? &last->next : &table->table.fields;
         last = *link = parse_field(parser);
-        if (!parser_accept(parser, ',') && !parser_accept(parser, ';'))
+        if (!parser_accept(parser, ',') && !parser_accept(parser, ';')) {
             break;
+        }
     }
     parser_expect_closer(parser, '}', '{', opening.line);
-    if (last)
+    if (last) {
         parser_take(parser, last);
+    }
     table->table.end = parser_reached(parser);
     return table;
 }
@@ -76,8 +81,9 @@ static void parse_parameters(ChunkParser *parser) {
                  parser_reached(parser));
             return;
         }
-        if (!parser_sees(parser, TOKEN_NAME))
+        if (!parser_sees(parser, TOKEN_NAME)) {
             lexer_fail_near(&parser->lexer, "<name> or '...' expected");
+        }
         add_parameter(parser, parser_expect_name(parser));
     } while (parser_accept(parser, ','));
 }
@@ -89,10 +95,12 @@ TreeNode *parse_function(ChunkParser *parser, bool is_method, int line) {
     Block body;
     parser_enter_block(parser, &body, BLOCK_FUNCTION);
     parser_expect(parser, '(');
-    if (is_method)
+    if (is_method) {
         add_parameter(parser, parser_intern(parser, "self"));
-    if (!parser_sees(parser, ')'))
+    }
+    if (!parser_sees(parser, ')')) {
         parse_parameters(parser);
+    }
     parser_expect(parser, ')');
     parse_statements(parser);
     parser_expect_closer(parser, TOKEN_END, TOKEN_FUNCTION, line);

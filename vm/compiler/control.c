@@ -33,26 +33,29 @@ static void parse_branch(ChunkParser *parser, Jumps *to_end) {
     if (breaks) {
         scope_break(&parser->scope, to_next, parser->lexer.line);
         to_next = (Jumps){0};
-        do
+        do {
             lexer_advance(&parser->lexer);
-        while (parser_sees(parser, ';'));
-        if (parser_sees_block_end(parser))
+        } while (parser_sees(parser, ';'));
+        if (parser_sees_block_end(parser)) {
             return;
+        }
         emit_jump(function, &to_next, parser_reached(parser));
     }
     parse_block(parser);
-    if (parser_sees(parser, TOKEN_ELSE) || parser_sees(parser, TOKEN_ELSEIF))
+    if (parser_sees(parser, TOKEN_ELSE) || parser_sees(parser, TOKEN_ELSEIF)) {
         emit_jump(function, to_end, parser_reached(parser));
+    }
     jumps_land(function, to_next);
 }
 
 void parse_if(ChunkParser *parser, int line) {
     Jumps to_end = {0};
-    do
+    do {
         parse_branch(parser, &to_end);
-    while (parser_accept(parser, TOKEN_ELSEIF));
-    if (parser_accept(parser, TOKEN_ELSE))
+    } while (parser_accept(parser, TOKEN_ELSEIF));
+    if (parser_accept(parser, TOKEN_ELSE)) {
         parse_block(parser);
+    }
     parser_expect_closer(parser, TOKEN_END, TOKEN_IF, line);
     jumps_land(parser->function, to_end);
 }
@@ -101,22 +104,25 @@ void parse_repeat(ChunkParser *parser, int line) {
     parser_expect_closer(parser, TOKEN_UNTIL, TOKEN_REPEAT, line);
     Jumps again = parse_loop_condition(parser);
     scope_leave(&parser->scope);
-    if (body.needs_closing)
+    if (body.needs_closing) {
         again = close_before_repeating(parser, again, body.first_register);
+    }
     jumps_aim(parser->function, again, start);
     scope_leave(&parser->scope);
 }
 
 static void declare_loop(ChunkParser *parser, int state_size, const ImageString *first_name) {
     const ImageString *hidden = parser_intern(parser, "(for state)");
-    for (int index = 0; index < state_size; index++)
+    for (int index = 0; index < state_size; index++) {
         scope_declare(&parser->scope, hidden, VARIABLE_PLAIN);
+    }
     scope_declare(&parser->scope, first_name, VARIABLE_PLAIN);
 }
 
 static int require_loop_reach(ChunkParser *parser, int distance) {
-    if (distance > OPERAND_MAX_BX)
+    if (distance > OPERAND_MAX_BX) {
         lexer_fail_near(&parser->lexer, "control structure too long");
+    }
     return distance;
 }
 
@@ -153,11 +159,12 @@ static void parse_numeric_loop(ChunkParser *parser, const ImageString *name, Tex
     parse_pushed(parser);
     parser_expect(parser, ',');
     parse_pushed(parser);
-    if (parser_accept(parser, ','))
+    if (parser_accept(parser, ',')) {
         parse_pushed(parser);
-    else
+    } else {
         emit(function, encode_asbx(OP_LOADI, function_reserve(function, 1), 1),
              parser_reached(parser));
+    }
     scope_reveal(&parser->scope, NUMERIC_STATE_SIZE);
     emit_loop_end(parser, OP_FORLOOP, base, parse_loop_body(parser, OP_FORPREP, base, 1), at);
 }
@@ -167,8 +174,9 @@ static void parse_generic_loop(ChunkParser *parser, const ImageString *first_nam
     int base = function->top;
     int variable_count = 1;
     declare_loop(parser, GENERIC_STATE_SIZE, first_name);
-    for (; parser_accept(parser, ','); variable_count++)
+    for (; parser_accept(parser, ','); variable_count++) {
         scope_declare(&parser->scope, parser_expect_name(parser), VARIABLE_PLAIN);
+    }
     parser_expect(parser, TOKEN_IN);
     TextPoint at = parser->lexer.token.at;
     NodeList values = parse_expression_list(parser, 0);
@@ -187,12 +195,13 @@ void parse_for(ChunkParser *parser, int line) {
     Block loop;
     parser_enter_block(parser, &loop, BLOCK_LOOP);
     const ImageString *name = parser_expect_name(parser);
-    if (parser_sees(parser, '='))
+    if (parser_sees(parser, '=')) {
         parse_numeric_loop(parser, name, keyword);
-    else if (parser_sees(parser, ',') || parser_sees(parser, TOKEN_IN))
+    } else if (parser_sees(parser, ',') || parser_sees(parser, TOKEN_IN)) {
         parse_generic_loop(parser, name);
-    else
+    } else {
         lexer_fail_near(&parser->lexer, "'=' or 'in' expected");
+    }
     parser_expect_closer(parser, TOKEN_END, TOKEN_FOR, line);
     scope_leave(&parser->scope);
 }

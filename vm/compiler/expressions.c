@@ -52,8 +52,9 @@ NodeList parse_expression_list(ChunkParser *parser, int below) {
     for (; parser_accept(parser, ','); list.count++) {
         parser_take(parser, list.last);
         /* Refusing an overlong list here lets the message point into it. */
-        if (parser->function->top + below + list.count >= MAX_REGISTERS)
+        if (parser->function->top + below + list.count >= MAX_REGISTERS) {
             function_make_room(parser->function, MAX_REGISTERS);
+        }
         list.last->next = parse_expression(parser);
         list.last = list.last->next;
     }
@@ -78,15 +79,17 @@ TreeNode *parse_variable(ChunkParser *parser) {
 
 /* An upvalue is not read until its key is known, since one instruction may do both. */
 static void begin_index(ChunkParser *parser, TreeNode *table) {
-    if (table->kind != NODE_UPVALUE)
+    if (table->kind != NODE_UPVALUE) {
         parser_take(parser, table);
+    }
     lexer_advance(&parser->lexer);
 }
 
 static TreeNode *finish_index(ChunkParser *parser, TreeNode *table, TreeNode *key,
                               TextPoint anchor) {
-    if (table->kind == NODE_UPVALUE)
+    if (table->kind == NODE_UPVALUE) {
         parser_take(parser, table);
+    }
     return tree_pair(&parser->tree, NODE_INDEX, table, key, anchor);
 }
 
@@ -101,22 +104,27 @@ static TreeNode *parse_subscript(ChunkParser *parser, TreeNode *table) {
     begin_index(parser, table);
     TreeNode *key = parser_take(parser, parse_expression(parser));
     parser_expect(parser, ']');
-    if (key->kind == NODE_CONSTANT)
+    if (key->kind == NODE_CONSTANT) {
         parser_take(parser, key);
+    }
     return finish_index(parser, table, key, anchor);
 }
 
 static TreeNode *parse_arguments(ChunkParser *parser, const TreeNode *callee) {
     const Lexeme *token = &parser->lexer.token;
-    if (token->type == '{')
+    if (token->type == '{') {
         return parser_take(parser, parse_table(parser));
-    if (token->type == TOKEN_LITERAL && token->value.kind == CONSTANT_STRING)
+    }
+    if (token->type == TOKEN_LITERAL && token->value.kind == CONSTANT_STRING) {
         return parse_constant(parser, token->value);
+    }
     int line = token->at.line;
-    if (!parser_accept(parser, '('))
+    if (!parser_accept(parser, '(')) {
         lexer_fail_near(&parser->lexer, "function arguments expected");
-    if (parser_accept(parser, ')'))
+    }
+    if (parser_accept(parser, ')')) {
         return NULL;
+    }
     NodeList list = parse_expression_list(parser, callee->kind == NODE_METHOD ? 2 : 1);
     parser_expect_closer(parser, ')', '(', line);
     parser_take(parser, list.last);
@@ -135,11 +143,13 @@ static TreeNode *parse_method(ChunkParser *parser, TreeNode *object) {
 }
 
 static TreeNode *parse_primary(ChunkParser *parser) {
-    if (parser_sees(parser, TOKEN_NAME))
+    if (parser_sees(parser, TOKEN_NAME)) {
         return parse_variable(parser);
+    }
     int line = parser->lexer.line;
-    if (!parser_accept(parser, '('))
+    if (!parser_accept(parser, '(')) {
         lexer_fail_near(&parser->lexer, "unexpected symbol");
+    }
     TreeNode *node = parse_expression(parser);
     parser_expect_closer(parser, ')', '(', line);
     node->is_grouped = true;
@@ -150,22 +160,24 @@ TreeNode *parse_suffixed(ChunkParser *parser) {
     const Lexeme *token = &parser->lexer.token;
     for (TreeNode *node = parse_primary(parser);;) {
         bool is_string = token->type == TOKEN_LITERAL && token->value.kind == CONSTANT_STRING;
-        if (token->type == '.')
+        if (token->type == '.') {
             node = parse_member(parser, node);
-        else if (token->type == '[')
+        } else if (token->type == '[') {
             node = parse_subscript(parser, node);
-        else if (token->type == ':')
+        } else if (token->type == ':') {
             node = parse_call(parser, parse_method(parser, node));
-        else if (token->type == '(' || token->type == '{' || is_string)
+        } else if (token->type == '(' || token->type == '{' || is_string) {
             node = parse_call(parser, node);
-        else
+        } else {
             return node;
+        }
     }
 }
 
 static TreeNode *parse_vararg(ChunkParser *parser) {
-    if (!parser->function->is_vararg)
+    if (!parser->function->is_vararg) {
         lexer_fail_near(&parser->lexer, "cannot use '...' outside a vararg function");
+    }
     TextPoint at = location_near(parser->lexer.token.at, parser_reached(parser));
     lexer_advance(&parser->lexer);
     return tree_node(&parser->tree, NODE_VARARG, at);
@@ -177,8 +189,9 @@ static TreeNode *parse_unary(ChunkParser *parser, Opcode opcode) {
     TextPoint at = parser->lexer.token.at;
     lexer_advance(&parser->lexer);
     TreeNode *operand = parser_take(parser, parse_above(parser, PRECEDENCE_UNARY));
-    if (opcode == OP_NOT)
+    if (opcode == OP_NOT) {
         return tree_not(&parser->tree, operand, location_near(at, parser_reached(parser)));
+    }
     return tree_unary(&parser->tree, opcode, operand, at);
 }
 
@@ -222,12 +235,15 @@ static TreeNode *parse_binary(ChunkParser *parser, TreeNode *left) {
     TreeNode *right =
         parser_take(parser, parse_above(parser, binary.precedence - groups_to_the_right));
 
-    if (binary.kind == NODE_ARITHMETIC)
+    if (binary.kind == NODE_ARITHMETIC) {
         return tree_arithmetic(&parser->tree, binary.operation, left, right, at);
-    if (binary.kind == NODE_AND || binary.kind == NODE_OR)
+    }
+    if (binary.kind == NODE_AND || binary.kind == NODE_OR) {
         return tree_logical(&parser->tree, binary.kind, left, right, at);
-    if (binary.kind == NODE_COMPARISON)
+    }
+    if (binary.kind == NODE_COMPARISON) {
         at = location_near(at, parser_reached(parser));
+    }
     TreeNode *node = tree_pair(&parser->tree, binary.kind, left, right, at);
     node->operation = binary.operation;
     node->is_negated = type == TOKEN_NOT_EQUAL;
@@ -238,8 +254,9 @@ static TreeNode *parse_binary(ChunkParser *parser, TreeNode *left) {
 static TreeNode *parse_above(ChunkParser *parser, Precedence floor) {
     parser_descend(parser);
     TreeNode *node = parse_operand(parser);
-    while (binary_operators[parser->lexer.token.type].precedence > floor)
+    while (binary_operators[parser->lexer.token.type].precedence > floor) {
         node = parse_binary(parser, node);
+    }
     parser->nesting--;
     return node;
 }

@@ -12,8 +12,9 @@ enum {
 static OpenFunction *make_function(Lexer *lexer, OpenFunction *parent) {
     OpenFunction *function = loader_allocate(lexer->loader, sizeof *function);
     *function = (OpenFunction){.lexer = lexer, .loader = lexer->loader, .parent = parent};
-    if (parent)
+    if (parent) {
         parent->spare = function;
+    }
     return function;
 }
 
@@ -29,31 +30,37 @@ OpenFunction *function_open(Lexer *lexer, OpenFunction *parent, int first_line) 
 }
 
 void function_check_limit(OpenFunction *function, int count, int limit, const char *what) {
-    if (count <= limit)
+    if (count <= limit) {
         return;
+    }
     const char *where = "main function";
-    if (function->parent)
+    if (function->parent) {
         where = loader_format(function->loader, "function at line %d", function->first_line);
+    }
     lexer_fail_near(function->lexer, "too many %s (limit is %d) in %s", what, limit, where);
 }
 
 void function_check_capacity(OpenFunction *function, int count, int limit, const char *what) {
-    if (count > limit)
+    if (count > limit) {
         loader_fail(function->loader, LOAD_OVER_LIMIT, "too many %s (limit is %d)", what, limit);
+    }
 }
 
 void function_make_room(OpenFunction *function, int count) {
     int size = function->top + count;
-    if (size >= MAX_REGISTERS)
+    if (size >= MAX_REGISTERS) {
         lexer_fail_near(function->lexer, "function or expression needs too many registers");
-    if (size > function->code.frame_size)
+    }
+    if (size > function->code.frame_size) {
         function->code.frame_size = size;
+    }
 }
 
 /* Constants of one kind are the same if these bits are. */
 static uint64_t constant_bits(ImageConstant constant) {
-    if (constant.kind == CONSTANT_STRING)
+    if (constant.kind == CONSTANT_STRING) {
         return (uint64_t)constant.string->index;
+    }
     return constant.kind >= CONSTANT_INTEGER ? (uint64_t)constant.integer : 0;
 }
 
@@ -65,11 +72,13 @@ int function_constant(OpenFunction *function, ImageConstant constant, int limit)
     HashSlot *slot = hash_index_first(function->loader, index, count, hash);
     for (; slot->item; slot = hash_index_next(index, slot)) {
         const ImageConstant *known = &function->constants.items[slot->item - 1];
-        if (slot->hash == hash && known->kind == constant.kind && constant_bits(*known) == bits)
+        if (slot->hash == hash && known->kind == constant.kind && constant_bits(*known) == bits) {
             return slot->item - 1 <= limit ? slot->item - 1 : NO_CONSTANT;
+        }
     }
-    if (count > limit)
+    if (count > limit) {
         return NO_CONSTANT;
+    }
     *VECTOR_ADD(function->loader, function->constants) = constant;
     *slot = (HashSlot){.hash = hash, .item = count + 1};
     return count;
@@ -90,8 +99,9 @@ static void clear_constant_index(OpenFunction *function) {
 static Instruction shorten_jump(const Instruction *instructions, int position) {
     int target = position;
     for (int hop = 0; hop < MAX_JUMP_HOPS && instruction_opcode(instructions[target]) == OP_JMP;
-         hop++)
+         hop++) {
         target = instruction_target(instructions[target], target);
+    }
     int offset = target - position - 1;
     bool fits = offset >= -OPERAND_BIAS_J && offset <= OPERAND_MAX_AX - OPERAND_BIAS_J;
     return fits ? encode_sj(OP_JMP, offset) : instructions[position];
@@ -99,8 +109,9 @@ static Instruction shorten_jump(const Instruction *instructions, int position) {
 
 /* A return must say whether there is anything to close, and where a vararg frame really starts. */
 static Instruction complete_return(const OpenFunction *function, Instruction instruction) {
-    if (!function->needs_closing && !function->is_vararg)
+    if (!function->needs_closing && !function->is_vararg) {
         return instruction;
+    }
     Opcode opcode = instruction_opcode(instruction) == OP_TAILCALL ? OP_TAILCALL : OP_RETURN;
     return encode_abck(opcode, instruction_a(instruction), instruction_b(instruction),
                        function->is_vararg ? function->parameter_count + 1 : 0,
@@ -112,10 +123,11 @@ static void complete_instructions(OpenFunction *function) {
     for (int position = 0; position < code_position(function); position++) {
         Opcode opcode = instruction_opcode(instructions[position]);
         assert(instruction_target(instructions[position], position) < code_position(function));
-        if (opcode == OP_JMP)
+        if (opcode == OP_JMP) {
             instructions[position] = shorten_jump(instructions, position);
-        else if (opcode >= OP_TAILCALL && opcode <= OP_RETURN1)
+        } else if (opcode >= OP_TAILCALL && opcode <= OP_RETURN1) {
             instructions[position] = complete_return(function, instructions[position]);
+        }
     }
 }
 

@@ -62,8 +62,9 @@ void function_make_room(OpenFunction *function, int count);
 /* Takes `count` registers, and gives the first. */
 static inline int function_reserve(OpenFunction *function, int count) {
     assert(function->local_top >= 0 && function->local_top <= function->top + count);
-    if (function->top + count > function->code.frame_size)
+    if (function->top + count > function->code.frame_size) {
         function_make_room(function, count);
+    }
     function->top += count;
     return function->top - count;
 }

@@ -16,8 +16,9 @@ static LabelOrGoto waypoint_here(const ScopeStack *scope, const ImageString *nam
 
 static const LabelOrGoto *find_label(const ScopeStack *scope, const ImageString *name) {
     for (int index = scope->block->body->first_label; index < scope->labels.count; index++) {
-        if (scope->labels.items[index].name == name)
+        if (scope->labels.items[index].name == name) {
             return &scope->labels.items[index];
+        }
     }
     return NULL;
 }
@@ -39,29 +40,33 @@ static bool land_gotos(ScopeStack *scope, const LabelOrGoto *label) {
             scope->gotos.items[kept++] = *jump;
             continue;
         }
-        if (jump->name && jump->visible_count < label->visible_count)
+        if (jump->name && jump->visible_count < label->visible_count) {
             lexer_fail(scope->lexer, "<goto %s> at line %d jumps into the scope of local '%s'",
                        jump->name->bytes, jump->line,
                        scope->variables.items[jump->visible_count].name->bytes);
+        }
         needs_closing |= jump->needs_closing;
         jumps_land(function, jump->jumps);
     }
     scope->gotos.count = kept;
-    if (needs_closing)
+    if (needs_closing) {
         emit_close(scope, function->local_top);
+    }
     return needs_closing;
 }
 
 void scope_label(ScopeStack *scope, const ImageString *name, int line, bool ends_block) {
     OpenFunction *function = scope->block->function;
     const LabelOrGoto *other = find_label(scope, name);
-    if (other)
+    if (other) {
         lexer_fail(scope->lexer, "label '%s' already defined on line %d", name->bytes, other->line);
+    }
     function_check_capacity(function, scope->labels.count + 1, MAX_WAYPOINTS, "labels/gotos");
     LabelOrGoto label = waypoint_here(scope, name, line);
     label.position = code_label(function);
-    if (ends_block)
+    if (ends_block) {
         label.visible_count = scope->block->first_variable;
+    }
     *VECTOR_ADD(function->loader, scope->labels) = label;
     land_gotos(scope, &label);
 }
@@ -78,14 +83,16 @@ void scope_goto(ScopeStack *scope, const ImageString *name, int line) {
     OpenFunction *function = scope->block->function;
     const LabelOrGoto *label = find_label(scope, name);
     /* A backward jump cannot know yet whether the locals that it leaves will be captured. */
-    if (label && function->local_top > label->local_top)
+    if (label && function->local_top > label->local_top) {
         emit_close(scope, label->local_top);
+    }
     Jumps jump = {0};
     emit_jump(function, &jump, scope->lexer->previous);
-    if (label)
+    if (label) {
         jumps_aim(function, jump, label->position);
-    else
+    } else {
         await_label(scope, name, jump, line);
+    }
 }
 
 void scope_break(ScopeStack *scope, Jumps jumps, int line) {
@@ -93,8 +100,9 @@ void scope_break(ScopeStack *scope, Jumps jumps, int line) {
 }
 
 static _Noreturn void fail_lost_goto(ScopeStack *scope, const LabelOrGoto *jump) {
-    if (!jump->name)
+    if (!jump->name) {
         lexer_fail(scope->lexer, "break outside loop at line %d", jump->line);
+    }
     lexer_fail(scope->lexer, "no visible label '%s' for <goto> at line %d", jump->name->bytes,
                jump->line);
 }
@@ -109,8 +117,9 @@ bool scope_leave_gotos(ScopeStack *scope) {
     }
     for (int index = block->first_goto; index < scope->gotos.count; index++) {
         LabelOrGoto *jump = &scope->gotos.items[index];
-        if (block->kind == BLOCK_FUNCTION)
+        if (block->kind == BLOCK_FUNCTION) {
             fail_lost_goto(scope, jump);
+        }
         jump->needs_closing |= block->needs_closing && jump->local_top > block->first_register;
         jump->visible_count = block->first_variable;
         jump->local_top = block->first_register;

@@ -17,12 +17,15 @@ static const char *const spellings[] = {
 };
 
 const char *lexer_describe(Lexer *lexer, int type) {
-    if (type == TOKEN_END_OF_INPUT)
+    if (type == TOKEN_END_OF_INPUT) {
         return "<eof>";
-    if (type == TOKEN_NAME)
+    }
+    if (type == TOKEN_NAME) {
         return "<name>";
-    if (type >= FIRST_KEYWORD)
+    }
+    if (type >= FIRST_KEYWORD) {
         return loader_format(lexer->loader, "'%s'", spellings[type - FIRST_KEYWORD]);
+    }
     return loader_format(lexer->loader, type >= ' ' && type <= '~' ? "'%c'" : "'<\\%d>'", type);
 }
 
@@ -60,15 +63,17 @@ static const ImageString *scan_word(Lexer *lexer) {
     Input *input = lexer->input;
     const char *start = input->next;
     const char *end = start + 1;
-    while (end < input->end && is_name_byte(*end))
+    while (end < input->end && is_name_byte(*end)) {
         end++;
+    }
     if (end < input->end) {
         input->next = end;
         return loader_intern(lexer->loader, start, (size_t)(end - start));
     }
     /* The word may go on in the next piece of input. */
-    while (is_name_byte(peek_byte(lexer)))
+    while (is_name_byte(peek_byte(lexer))) {
         take_byte(lexer);
+    }
     return loader_intern(lexer->loader, lexer->text.items, (size_t)lexer->text.count);
 }
 
@@ -79,8 +84,9 @@ static int scan_name(Lexer *lexer, Lexeme *token) {
 }
 
 static bool skip_byte(Lexer *lexer, int byte) {
-    if (peek_byte(lexer) != byte)
+    if (peek_byte(lexer) != byte) {
         return false;
+    }
     lexer->input->next++;
     return true;
 }
@@ -93,19 +99,23 @@ static void skip_comment(Lexer *lexer) {
     Input *input = lexer->input;
     while (input_peek(input) != INPUT_END) {
         const char *next = input->next;
-        while (next < input->end && !is_line_break(*next))
+        while (next < input->end && !is_line_break(*next)) {
             next++;
+        }
         input->next = next;
-        if (next < input->end)
+        if (next < input->end) {
             return;
+        }
     }
 }
 
 static int scan_after_dot(Lexer *lexer, Lexeme *token) {
-    if (skip_byte(lexer, '.'))
+    if (skip_byte(lexer, '.')) {
         return skip_byte(lexer, '.') ? TOKEN_ELLIPSIS : TOKEN_CONCAT;
-    if (!is_digit(peek_byte(lexer)))
+    }
+    if (!is_digit(peek_byte(lexer))) {
         return '.';
+    }
     keep_byte(lexer, '.');
     token->value = scan_numeral(lexer);
     return TOKEN_LITERAL;
@@ -116,8 +126,9 @@ static int scan_symbol(Lexer *lexer, Lexeme *token) {
     int first = (unsigned char)*lexer->input->next++;
     switch (first) {
     case '-':
-        if (!skip_byte(lexer, '-'))
+        if (!skip_byte(lexer, '-')) {
             return first;
+        }
         skip_comment(lexer);
         return NO_TOKEN;
     case '.':
@@ -131,12 +142,14 @@ static int scan_symbol(Lexer *lexer, Lexeme *token) {
     case ':':
         return skip_byte(lexer, ':') ? TOKEN_LABEL_MARK : first;
     case '<':
-        if (skip_byte(lexer, '<'))
+        if (skip_byte(lexer, '<')) {
             return TOKEN_SHIFT_LEFT;
+        }
         return skip_byte(lexer, '=') ? TOKEN_AT_MOST : first;
     case '>':
-        if (skip_byte(lexer, '>'))
+        if (skip_byte(lexer, '>')) {
             return TOKEN_SHIFT_RIGHT;
+        }
         return skip_byte(lexer, '=') ? TOKEN_AT_LEAST : first;
     default:
         return first;
@@ -144,22 +157,25 @@ static int scan_symbol(Lexer *lexer, Lexeme *token) {
 }
 
 static int scan_type(Lexer *lexer, int first, Lexeme *token) {
-    if (is_letter(first))
+    if (is_letter(first)) {
         return scan_name(lexer, token);
-    if (first == INPUT_END)
+    }
+    if (first == INPUT_END) {
         return TOKEN_END_OF_INPUT;
-    if (is_digit(first))
+    }
+    if (is_digit(first)) {
         token->value = scan_numeral(lexer);
-    else if (first == '"' || first == '\'')
+    } else if (first == '"' || first == '\'') {
         token->value = scan_quoted_string(lexer);
-    else if (first != '[')
+    } else if (first != '[') {
         return scan_symbol(lexer, token);
-    else if (scan_opening_bracket(lexer))
+    } else if (scan_opening_bracket(lexer)) {
         token->value = scan_long_string(lexer);
-    else if (lexer->text.count == 1)
+    } else if (lexer->text.count == 1) {
         return '[';
-    else
+    } else {
         scan_fail(lexer, "invalid long string delimiter");
+    }
     return TOKEN_LITERAL;
 }
 
@@ -167,12 +183,13 @@ static int scan_type(Lexer *lexer, int first, Lexeme *token) {
 static int skip_to_token(Lexer *lexer) {
     for (;;) {
         int byte = peek_byte(lexer);
-        if (byte == ' ' || byte == '\t' || byte == '\f' || byte == '\v')
+        if (byte == ' ' || byte == '\t' || byte == '\f' || byte == '\v') {
             lexer->input->next++;
-        else if (is_line_break(byte))
+        } else if (is_line_break(byte)) {
             scan_line_break(lexer);
-        else
+        } else {
             return byte;
+        }
     }
 }
 
@@ -190,8 +207,9 @@ static void scan_token(Lexer *lexer, Lexeme *token) {
 
 void lexer_start(Lexer *lexer) {
     /* Keywords are interned first, so that a string's index identifies them. */
-    for (int index = 0; index < KEYWORD_COUNT; index++)
+    for (int index = 0; index < KEYWORD_COUNT; index++) {
         loader_intern(lexer->loader, spellings[index], strlen(spellings[index]));
+    }
     lexer->line = 1;
     lexer->previous = (TextPoint){.line = 1, .column = 1};
     scan_token(lexer, &lexer->token);

@@ -18,17 +18,20 @@ void scan_fail(Lexer *lexer, const char *message) {
 void scan_line_break(Lexer *lexer) {
     int first = (unsigned char)*lexer->input->next++;
     int second = peek_byte(lexer);
-    if (is_line_break(second) && second != first)
+    if (is_line_break(second) && second != first) {
         lexer->input->next++;
+    }
     lexer->line_offset = input_offset(lexer->input);
-    if (++lexer->line == INT_MAX)
+    if (++lexer->line == INT_MAX) {
         lexer_fail(lexer, "chunk has too many lines");
+    }
 }
 
 static bool take_either(Lexer *lexer, int one, int other) {
     int byte = peek_byte(lexer);
-    if (byte != one && byte != other)
+    if (byte != one && byte != other) {
         return false;
+    }
     take_byte(lexer);
     return true;
 }
@@ -39,30 +42,37 @@ ImageConstant scan_numeral(Lexer *lexer) {
     take_byte(lexer);
     int exponent = starts_with_zero && take_either(lexer, 'x', 'X') ? 'p' : 'e';
     for (int byte = peek_byte(lexer);; byte = peek_byte(lexer)) {
-        if (number_digit_value(byte) == 16 && byte != '.' && (byte | 0x20) != exponent)
+        if (number_digit_value(byte) == 16 && byte != '.' && (byte | 0x20) != exponent) {
             break;
+        }
         take_byte(lexer);
-        if ((byte | 0x20) == exponent)
+        if ((byte | 0x20) == exponent) {
             take_either(lexer, '+', '-');
+        }
     }
-    if (is_letter(peek_byte(lexer)))
+    if (is_letter(peek_byte(lexer))) {
         take_byte(lexer);
+    }
     keep_byte(lexer, '\0');
 
     Number number;
-    if (!number_parse(lexer->text.items, &number))
+    if (!number_parse(lexer->text.items, &number)) {
         scan_fail(lexer, "malformed number");
-    if (number.is_float)
+    }
+    if (number.is_float) {
         return (ImageConstant){.kind = CONSTANT_FLOAT, .real = number.real};
+    }
     return (ImageConstant){.kind = CONSTANT_INTEGER, .integer = number.integer};
 }
 
 /* The message shows the escape up to the byte that spoils it. */
 static void require_in_escape(Lexer *lexer, bool condition, const char *message) {
-    if (condition)
+    if (condition) {
         return;
-    if (peek_byte(lexer) != INPUT_END)
+    }
+    if (peek_byte(lexer) != INPUT_END) {
         take_byte(lexer);
+    }
     scan_fail(lexer, message);
 }
 
@@ -87,8 +97,9 @@ static uint32_t take_code_point(Lexer *lexer) {
 static void keep_code_point(Lexer *lexer, uint32_t value) {
     char bytes[UTF8_LONGEST];
     size_t length = utf8_encode(value, bytes);
-    for (size_t index = 0; index < length; index++)
+    for (size_t index = 0; index < length; index++) {
         keep_byte(lexer, (unsigned char)bytes[index]);
+    }
 }
 
 /* The escapes that stand for exactly one byte. */
@@ -121,10 +132,11 @@ static int take_escaped_byte(Lexer *lexer) {
 
 static void skip_white_space(Lexer *lexer) {
     for (int byte = peek_byte(lexer); number_is_space(byte); byte = peek_byte(lexer)) {
-        if (is_line_break(byte))
+        if (is_line_break(byte)) {
             scan_line_break(lexer);
-        else
+        } else {
             lexer->input->next++;
+        }
     }
 }
 
@@ -150,8 +162,9 @@ static void scan_escape(Lexer *lexer) {
 static void take_plain_run(Lexer *lexer, int closer) {
     Input *input = lexer->input;
     const char *end = input->next + 1;
-    while (end < input->end && *end != closer && *end != '\\' && !is_line_break(*end))
+    while (end < input->end && *end != closer && *end != '\\' && !is_line_break(*end)) {
         end++;
+    }
     size_t length = (size_t)(end - input->next);
     VECTOR_RESERVE(lexer->loader, lexer->text, length);
     memcpy(lexer->text.items + lexer->text.count, input->next, length);
@@ -170,14 +183,17 @@ ImageConstant scan_quoted_string(Lexer *lexer) {
     int quote = peek_byte(lexer);
     take_byte(lexer);
     for (int byte = peek_byte(lexer); byte != quote; byte = peek_byte(lexer)) {
-        if (byte == INPUT_END)
+        if (byte == INPUT_END) {
             lexer_fail(lexer, "unfinished string near <eof>");
-        if (is_line_break(byte))
+        }
+        if (is_line_break(byte)) {
             scan_fail(lexer, "unfinished string");
-        if (byte == '\\')
+        }
+        if (byte == '\\') {
             scan_escape(lexer);
-        else
+        } else {
             take_plain_run(lexer, quote);
+        }
     }
     take_byte(lexer);
     return string_between(lexer, 1);
@@ -186,8 +202,9 @@ ImageConstant scan_quoted_string(Lexer *lexer) {
 /* Takes a bracket and any '=', and gives their number. */
 static int take_bracket_half(Lexer *lexer) {
     int length = 1;
-    for (take_byte(lexer); take_either(lexer, '=', '=');)
+    for (take_byte(lexer); take_either(lexer, '=', '=');) {
         length++;
+    }
     return length;
 }
 
@@ -199,11 +216,13 @@ bool scan_opening_bracket(Lexer *lexer) {
 static void scan_to_closing_bracket(Lexer *lexer, bool is_comment) {
     int bracket_length = lexer->text.count;
     int first_line = lexer->line;
-    if (is_line_break(peek_byte(lexer)))
+    if (is_line_break(peek_byte(lexer))) {
         scan_line_break(lexer);
+    }
     for (int byte = peek_byte(lexer); byte != INPUT_END; byte = peek_byte(lexer)) {
-        if (is_comment)
+        if (is_comment) {
             lexer->text.count = 0;
+        }
         if (is_line_break(byte)) {
             scan_line_break(lexer);
             keep_byte(lexer, '\n');

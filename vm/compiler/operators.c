@@ -21,10 +21,11 @@ static Operands order_operands(TreeNode *node, bool swap) {
 
 /* Evaluates the left operand now, or else records that it will be loaded after the right one. */
 static void begin_operands(OpenFunction *function, TreeNode *node, bool hold_back) {
-    if (hold_back)
+    if (hold_back) {
         node->left->taken = location_near(node->left->at, node->right->taken);
-    else
+    } else {
         generate_register(function, node->left);
+    }
 }
 
 /* Each arithmetic instruction is followed by the one that calls its metamethod. */
@@ -46,14 +47,16 @@ static bool try_immediate(OpenFunction *function, const TreeNode *node, Operands
     Arithmetic operation = node->operation;
     bool adds = operation == ARITHMETIC_ADD || operation == ARITHMETIC_SUBTRACT;
     bool shifts = operation == ARITHMETIC_SHIFT_LEFT || operation == ARITHMETIC_SHIFT_RIGHT;
-    if (!(adds || shifts) || !is_small_integer(operands.second))
+    if (!(adds || shifts) || !is_small_integer(operands.second)) {
         return false;
+    }
     int written = (int)operands.second->constant.integer;
     bool negates = operation == ARITHMETIC_SUBTRACT ||
                    (operation == ARITHMETIC_SHIFT_LEFT && !operands.is_swapped);
     int immediate = negates ? -written : written;
-    if (!fits_immediate(immediate))
+    if (!fits_immediate(immediate)) {
         return false;
+    }
     Opcode shift = operands.is_swapped ? OP_SHLI : OP_SHRI;
     int first = generate_register(function, operands.first);
     emit_pair(function, node,
@@ -63,19 +66,22 @@ static bool try_immediate(OpenFunction *function, const TreeNode *node, Operands
 }
 
 static bool suits_constant_form(Arithmetic operation, const TreeNode *operand) {
-    if (operation > ARITHMETIC_XOR)
+    if (operation > ARITHMETIC_XOR) {
         return false;
+    }
     return arithmetic_is_bitwise(operation) ? node_is(operand, CONSTANT_INTEGER)
                                             : node_is_number(operand);
 }
 
 static bool try_constant(OpenFunction *function, const TreeNode *node, Operands operands,
                          int target) {
-    if (!suits_constant_form(node->operation, operands.second))
+    if (!suits_constant_form(node->operation, operands.second)) {
         return false;
+    }
     int constant = generate_constant_operand(function, operands.second);
-    if (constant == NO_CONSTANT)
+    if (constant == NO_CONSTANT) {
         return false;
+    }
     int first = generate_register(function, operands.first);
     emit_pair(function, node, encode_abc(OP_ADDK + node->operation, target, first, constant),
               OP_MMBINK, constant, operands.is_swapped);
@@ -101,8 +107,9 @@ void generate_arithmetic(OpenFunction *function, TreeNode *node, int target) {
     begin_operands(function, node, node_is_number(node->left));
     Operands operands = order_operands(node, gains_by_swapping(node));
     if (try_immediate(function, node, operands, target) ||
-        try_constant(function, node, operands, target))
+        try_constant(function, node, operands, target)) {
         return;
+    }
     int right = generate_register(function, node->right);
     int left = generate_register(function, node->left);
     emit_pair(function, node, encode_abc(OP_ADD + node->operation, target, left, right), OP_MMBIN,
@@ -134,12 +141,14 @@ static Instruction compare_equality(OpenFunction *function, TreeNode *node, bool
                 generate_constant_operand(function, node->left) != NO_CONSTANT;
     begin_operands(function, node, swap);
     Operands operands = order_operands(node, swap);
-    if (is_small_number(operands.second))
+    if (is_small_number(operands.second)) {
         return compare_immediate(function, OP_EQI, operands, when);
+    }
     int first = generate_register(function, operands.first);
     int constant = generate_constant_operand(function, operands.second);
-    if (constant != NO_CONSTANT)
+    if (constant != NO_CONSTANT) {
         return encode_abck(OP_EQK, first, constant, 0, when);
+    }
     return compare_registers(function, OP_EQ, operands, when);
 }
 
@@ -149,11 +158,13 @@ static Instruction compare_order(OpenFunction *function, TreeNode *node, bool wh
     bool is_strict = node->operation == COMPARISON_LESS || node->operation == COMPARISON_GREATER;
     begin_operands(function, node, is_small_number(node->left));
     Operands operands = order_operands(node, swap);
-    if (is_small_number(operands.second))
+    if (is_small_number(operands.second)) {
         return compare_immediate(function, is_strict ? OP_LTI : OP_LEI, operands, when);
-    if (is_small_number(operands.first))
+    }
+    if (is_small_number(operands.first)) {
         return compare_immediate(function, is_strict ? OP_GTI : OP_GEI, order_operands(node, !swap),
                                  when);
+    }
     return compare_registers(function, is_strict ? OP_LT : OP_LE, operands, when);
 }
 

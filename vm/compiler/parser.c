@@ -5,13 +5,15 @@
 #include "compiler/compiler.h"
 
 void parser_descend(ChunkParser *parser) {
-    if (++parser->nesting >= IMAGE_MAX_NESTING)
+    if (++parser->nesting >= IMAGE_MAX_NESTING) {
         loader_fail(&parser->loader, LOAD_OVER_LIMIT, "C stack overflow");
+    }
 }
 
 void parser_expect(ChunkParser *parser, int type) {
-    if (!parser_accept(parser, type))
+    if (!parser_accept(parser, type)) {
         lexer_fail_near(&parser->lexer, "%s expected", lexer_describe(&parser->lexer, type));
+    }
 }
 
 void parser_expect_closer(ChunkParser *parser, int closer, int opener, int line) {
@@ -46,8 +48,9 @@ static FunctionImage *parse_chunk(void *context) {
     scope_start(&parser->scope, &parser->lexer, function);
     parser_enter_block(parser, &body, BLOCK_FUNCTION);
     parse_statements(parser);
-    if (!parser_sees(parser, TOKEN_END_OF_INPUT))
+    if (!parser_sees(parser, TOKEN_END_OF_INPUT)) {
         lexer_fail_near(&parser->lexer, "<eof> expected");
+    }
     emit_return(function, function->local_top, 0, parser_reached(parser));
     scope_leave(&parser->scope);
     return function_finish(function, parser->source, 0);

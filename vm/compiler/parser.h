@@ -73,8 +73,9 @@ static inline bool parser_sees(const ChunkParser *parser, int type) {
 }
 
 static inline bool parser_accept(ChunkParser *parser, int type) {
-    if (!parser_sees(parser, type))
+    if (!parser_sees(parser, type)) {
         return false;
+    }
     lexer_advance(&parser->lexer);
     return true;
 }

@@ -9,10 +9,12 @@ static int field_name(OpenFunction *function, const TreeNode *key) {
 
 StoreTarget generate_field(OpenFunction *function, int table, TreeNode *key, TextPoint at) {
     int name = field_name(function, key);
-    if (name != NO_CONSTANT)
+    if (name != NO_CONSTANT) {
         return (StoreTarget){OP_SETFIELD, table, name, at};
-    if (node_is(key, CONSTANT_INTEGER) && (uint64_t)key->constant.integer <= OPERAND_MAX)
+    }
+    if (node_is(key, CONSTANT_INTEGER) && (uint64_t)key->constant.integer <= OPERAND_MAX) {
         return (StoreTarget){OP_SETI, table, (int)key->constant.integer, at};
+    }
     return (StoreTarget){OP_SETTABLE, table, generate_register(function, key), at};
 }
 
@@ -26,24 +28,28 @@ static bool is_relocatable(const TreeNode *node) {
 static StoreTarget generate_upvalue_field(OpenFunction *function, TreeNode *node) {
     TreeNode *key = node->right;
     int name = field_name(function, key);
-    if (name != NO_CONSTANT)
+    if (name != NO_CONSTANT) {
         return (StoreTarget){OP_SETTABUP, node->left->index, name, node->at};
+    }
     if (is_relocatable(key)) {
         generate_into(function, key, function->top + 1);
         int table = generate_push(function, node->left);
         return (StoreTarget){OP_SETTABLE, table, function_reserve(function, 1), node->at};
     }
-    if (key->kind != NODE_CONSTANT)
+    if (key->kind != NODE_CONSTANT) {
         generate_register(function, key);
+    }
     return generate_field(function, generate_push(function, node->left), key, node->at);
 }
 
 StoreTarget generate_place(OpenFunction *function, TreeNode *node) {
-    if (node->kind != NODE_INDEX)
+    if (node->kind != NODE_INDEX) {
         return (StoreTarget){node->kind == NODE_LOCAL ? OP_MOVE : OP_SETUPVAL, node->index, 0,
                              node->at};
-    if (node->left->kind == NODE_UPVALUE && !node->left->is_grouped)
+    }
+    if (node->left->kind == NODE_UPVALUE && !node->left->is_grouped) {
         return generate_upvalue_field(function, node);
+    }
     return generate_field(function, generate_register(function, node->left), node->right, node->at);
 }
 

@@ -11,8 +11,9 @@ enum {
 
 static void bind_name(ScopeStack *scope, int index) {
     ScopeEntry *variable = &scope->variables.items[index];
-    while (scope->meanings.count <= variable->name->index)
+    while (scope->meanings.count <= variable->name->index) {
         *VECTOR_ADD(scope->lexer->loader, scope->meanings) = 0;
+    }
     variable->shadowed = scope->meanings.items[variable->name->index];
     scope->meanings.items[variable->name->index] = index;
 }
@@ -64,14 +65,16 @@ void scope_leave(ScopeStack *scope) {
     while (scope->variables.count > block->first_variable) {
         const ScopeEntry *variable = &scope->variables.items[--scope->variables.count];
         scope->meanings.items[variable->name->index] = variable->shadowed;
-        if (variable->slot != NO_REGISTER)
+        if (variable->slot != NO_REGISTER) {
             function->locals.items[variable->local].end = code_position(function);
+        }
     }
     scope->visible_count = block->outer_visible_count;
     function->top = function->local_top = block->first_register;
     bool is_closed = scope_leave_gotos(scope) || block->kind == BLOCK_FUNCTION;
-    if (block->needs_closing && !is_closed)
+    if (block->needs_closing && !is_closed) {
         emit(function, encode_abc(OP_CLOSE, block->first_register, 0, 0), scope->lexer->previous);
+    }
     scope->block = block->outer;
 }
 
@@ -119,12 +122,14 @@ void scope_require_closing(ScopeStack *scope) {
 /* The upvalue by which `function` reaches a variable. Functions in between get one too. */
 static int capture(ScopeStack *scope, OpenFunction *function, int index) {
     for (int upvalue = 0; upvalue < function->captured.count; upvalue++) {
-        if (function->captured.items[upvalue] == index)
+        if (function->captured.items[upvalue] == index) {
             return upvalue;
+        }
     }
     const ScopeEntry *variable = &scope->variables.items[index];
-    if (!variable->block || variable->block->function != function->parent)
+    if (!variable->block || variable->block->function != function->parent) {
         return add_upvalue(scope, function, index, false, capture(scope, function->parent, index));
+    }
     mark_for_closing(variable->block);
     return add_upvalue(scope, function, index, true, variable->slot);
 }
@@ -147,8 +152,9 @@ static TreeNode *refer_to(ScopeStack *scope, Tree *tree, int index, TextPoint at
 }
 
 TreeNode *scope_resolve(ScopeStack *scope, Tree *tree, const ImageString *name, TextPoint at) {
-    if (name->index < scope->meanings.count && scope->meanings.items[name->index])
+    if (name->index < scope->meanings.count && scope->meanings.items[name->index]) {
         return refer_to(scope, tree, scope->meanings.items[name->index], at);
+    }
     TreeNode *table = refer_to(scope, tree, scope->meanings.items[scope->environment->index], at);
     TreeNode *key =
         tree_constant(tree, (ImageConstant){.kind = CONSTANT_STRING, .string = name}, at);
@@ -157,6 +163,7 @@ TreeNode *scope_resolve(ScopeStack *scope, Tree *tree, const ImageString *name, 
 
 void scope_check_assignable(ScopeStack *scope, const TreeNode *node) {
     const ScopeEntry *variable = &scope->variables.items[node->variable];
-    if (variable->kind != VARIABLE_PLAIN)
+    if (variable->kind != VARIABLE_PLAIN) {
         lexer_fail(scope->lexer, "attempt to assign to const variable '%s'", variable->name->bytes);
+    }
 }

@@ -4,16 +4,18 @@
 
 static StoreTarget parse_target(ChunkParser *parser, TreeNode *node) {
     bool is_variable = node->variable || node->kind == NODE_INDEX;
-    if (!is_variable || node->is_grouped)
+    if (!is_variable || node->is_grouped) {
         lexer_fail_near(&parser->lexer, "syntax error");
+    }
     scope_check_assignable(&parser->scope, node);
     return generate_place(parser->function, node);
 }
 
 /* Makes `place` use register `copy` wherever it uses the variable, and says whether it did. */
 static bool redirect(StoreTarget *place, StoreTarget variable, int copy) {
-    if (place->store == OP_MOVE || place->store == OP_SETUPVAL)
+    if (place->store == OP_MOVE || place->store == OP_SETUPVAL) {
         return false;
+    }
     bool is_local = variable.store == OP_MOVE;
     bool is_table = place->owner == variable.owner && is_local != (place->store == OP_SETTABUP);
     bool is_key = place->key == variable.owner && is_local && place->store == OP_SETTABLE;
@@ -21,8 +23,9 @@ static bool redirect(StoreTarget *place, StoreTarget variable, int copy) {
         place->store = is_local ? place->store : OP_SETFIELD;
         place->owner = copy;
     }
-    if (is_key)
+    if (is_key) {
         place->key = copy;
+    }
     return is_table || is_key;
 }
 
@@ -30,10 +33,12 @@ static bool redirect(StoreTarget *place, StoreTarget variable, int copy) {
 static void protect_earlier_targets(ChunkParser *parser, int first, StoreTarget variable,
                                     TreeNode *node) {
     bool is_needed = false;
-    for (int index = first; index < parser->targets.count; index++)
+    for (int index = first; index < parser->targets.count; index++) {
         is_needed |= redirect(&parser->targets.items[index], variable, parser->function->top);
-    if (is_needed)
+    }
+    if (is_needed) {
         generate_push(parser->function, parser_take(parser, node));
+    }
 }
 
 static void store_in_last_target(ChunkParser *parser, TreeNode *value) {
@@ -48,11 +53,13 @@ static void parse_assignment(ChunkParser *parser, TreeNode *node) {
     int nesting = parser->nesting;
     for (;;) {
         StoreTarget place = parse_target(parser, node);
-        if (place.store == OP_MOVE || place.store == OP_SETUPVAL)
+        if (place.store == OP_MOVE || place.store == OP_SETUPVAL) {
             protect_earlier_targets(parser, first, place, node);
+        }
         *VECTOR_ADD(&parser->loader, parser->targets) = place;
-        if (!parser_accept(parser, ','))
+        if (!parser_accept(parser, ',')) {
             break;
+        }
         node = parse_suffixed(parser);
         parser_descend(parser); /* Lua counts each further target as a level. */
     }
@@ -63,34 +70,39 @@ static void parse_assignment(ChunkParser *parser, TreeNode *node) {
     int count = parser->targets.count - first;
     parser_take(parser, values.last);
     if (values.count == count) {
-        for (TreeNode *value = values.first; value != values.last; value = value->next)
+        for (TreeNode *value = values.first; value != values.last; value = value->next) {
             generate_push(function, value);
+        }
         store_in_last_target(parser, values.last);
     } else {
         generate_adjusted(function, values.first, count, parser_reached(parser));
     }
-    while (parser->targets.count > first)
+    while (parser->targets.count > first) {
         store_in_last_target(parser, &(TreeNode){.kind = NODE_TEMPORARY, .index = --function->top});
+    }
 }
 
 static void parse_call_or_assignment(ChunkParser *parser) {
     TreeNode *node = parse_suffixed(parser);
-    if (parser_sees(parser, '=') || parser_sees(parser, ','))
+    if (parser_sees(parser, '=') || parser_sees(parser, ',')) {
         parse_assignment(parser, node);
-    else if (node->kind == NODE_CALL && !node->is_grouped)
+    } else if (node->kind == NODE_CALL && !node->is_grouped) {
         generate_multiple(parser->function, node, 0);
-    else
+    } else {
         lexer_fail_near(&parser->lexer, "syntax error");
+    }
 }
 
 static void parse_function_statement(ChunkParser *parser, TextPoint at) {
     OpenFunction *function = parser->function;
     TreeNode *name = parse_variable(parser);
-    while (parser_sees(parser, '.'))
+    while (parser_sees(parser, '.')) {
         name = parse_member(parser, name);
+    }
     bool is_method = parser_sees(parser, ':');
-    if (is_method)
+    if (is_method) {
         name = parse_member(parser, name);
+    }
     StoreTarget place = generate_place(function, name);
     TreeNode *closure = parse_function(parser, is_method, at.line);
     scope_check_assignable(&parser->scope, name);
@@ -108,14 +120,17 @@ static void parse_local_function(ChunkParser *parser) {
 }
 
 static LocalAttribute parse_attribute(ChunkParser *parser) {
-    if (!parser_accept(parser, '<'))
+    if (!parser_accept(parser, '<')) {
         return VARIABLE_PLAIN;
+    }
     const char *name = parser_expect_name(parser)->bytes;
     parser_expect(parser, '>');
-    if (strcmp(name, "const") == 0)
+    if (strcmp(name, "const") == 0) {
         return VARIABLE_CONST;
-    if (strcmp(name, "close") != 0)
+    }
+    if (strcmp(name, "close") != 0) {
         lexer_fail(&parser->lexer, "unknown attribute '%s'", name);
+    }
     return VARIABLE_CLOSE;
 }
 
@@ -132,8 +147,9 @@ static Declarations parse_declarations(ChunkParser *parser) {
             scope_declare(&parser->scope, parser_expect_name(parser), VARIABLE_PLAIN);
         names.last_kind = variable->kind = parse_attribute(parser);
         if (variable->kind == VARIABLE_CLOSE) {
-            if (names.closing_register != NO_REGISTER)
+            if (names.closing_register != NO_REGISTER) {
                 lexer_fail(&parser->lexer, "multiple to-be-closed variables in local list");
+            }
             names.closing_register = parser->function->local_top + names.count;
         }
         names.count++;
@@ -152,8 +168,9 @@ static void parse_local(ChunkParser *parser) {
     /* As in Lua, only the last name can become a constant without a register. */
     if (values.last && values.last->kind == NODE_CONSTANT && values.count == names.count &&
         names.last_kind == VARIABLE_CONST) {
-        for (TreeNode *value = values.first; value != values.last; value = value->next)
+        for (TreeNode *value = values.first; value != values.last; value = value->next) {
             generate_push(function, value);
+        }
         scope_reveal(&parser->scope, names.count - 1);
         scope_reveal_constant(&parser->scope, values.last->constant);
     } else {
@@ -199,8 +216,9 @@ static void parse_statement(ChunkParser *parser);
 static void parse_label(ChunkParser *parser, int line) {
     const ImageString *name = parser_expect_name(parser);
     parser_expect(parser, TOKEN_LABEL_MARK);
-    while (parser_sees(parser, ';') || parser_sees(parser, TOKEN_LABEL_MARK))
+    while (parser_sees(parser, ';') || parser_sees(parser, TOKEN_LABEL_MARK)) {
         parse_statement(parser);
+    }
     scope_label(&parser->scope, name, line, parser_sees_block_end(parser));
 }
 
@@ -222,10 +240,11 @@ static void parse_do(ChunkParser *parser, int line) {
 
 static void dispatch_statement(ChunkParser *parser, TextPoint at) {
     if (parser_accept(parser, TOKEN_LOCAL)) {
-        if (parser_accept(parser, TOKEN_FUNCTION))
+        if (parser_accept(parser, TOKEN_FUNCTION)) {
             parse_local_function(parser);
-        else
+        } else {
             parse_local(parser);
+        }
     } else if (parser_accept(parser, TOKEN_IF)) {
         parse_if(parser, at.line);
     } else if (parser_accept(parser, TOKEN_RETURN)) {

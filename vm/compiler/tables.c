@@ -27,8 +27,9 @@ static void store_items(OpenFunction *function, int table, Progress *progress, b
     int count = is_open ? 0 : progress->waiting_items;
     emit(function,
          encode_abck(OP_SETLIST, table, count, stored % COUNT_RADIX, stored >= COUNT_RADIX), at);
-    if (stored >= COUNT_RADIX)
+    if (stored >= COUNT_RADIX) {
         emit(function, encode_ax(OP_EXTRAARG, stored / COUNT_RADIX), at);
+    }
     progress->stored_items += progress->waiting_items;
     progress->waiting_items = 0;
     function->top = table + 1;
@@ -48,8 +49,9 @@ static void generate_fields(OpenFunction *function, int table, TreeNode *fields,
             store_items(function, table, progress, true, field->taken);
         } else {
             generate_push(function, field);
-            if (++progress->waiting_items == ITEMS_PER_BATCH)
+            if (++progress->waiting_items == ITEMS_PER_BATCH) {
                 store_items(function, table, progress, false, field->taken);
+            }
         }
     }
 }
@@ -73,8 +75,9 @@ void generate_table_head(OpenFunction *function, TreeNode *node) {
 /* 0 for no keyed fields, or else one more than the logarithm of the room that they need. */
 static int encode_keyed_size(int count) {
     int size = 0;
-    while (((int64_t)1 << size) / 2 < count)
+    while (((int64_t)1 << size) / 2 < count) {
         size++;
+    }
     return size;
 }
 
@@ -91,8 +94,9 @@ void generate_table(OpenFunction *function, TreeNode *node) {
         function_reserve(function, progress.waiting_items);
     }
     generate_fields(function, table, node->table.fields, &progress, true);
-    if (progress.waiting_items > 0)
+    if (progress.waiting_items > 0) {
         store_items(function, table, &progress, false, node->table.end);
+    }
 
     int items = progress.stored_items;
     Instruction *creation = &function->code.instructions.items[start];

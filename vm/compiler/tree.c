@@ -20,8 +20,9 @@ static void enter_next_block(Tree *tree) {
 
 TreeNode *tree_node(Tree *tree, TreeKind kind, TextPoint at) {
     unsigned slot = (unsigned)tree->top.count++ % NODES_PER_BLOCK;
-    if (slot == 0)
+    if (slot == 0) {
         enter_next_block(tree);
+    }
     TreeNode *node = &tree->top.block->nodes[slot];
     *node = (TreeNode){.kind = kind, .at = at, .taken = at};
     return node;
@@ -43,20 +44,23 @@ TreeNode *tree_pair(Tree *tree, TreeKind kind, TreeNode *left, TreeNode *right, 
 /* Replaces `left` by the result, if that is a constant. NaN and the float zeros are left to run
  * time, as Lua leaves them, so that no constant is ever unequal to itself or a negative zero. */
 static bool fold(Arithmetic operation, TreeNode *left, const TreeNode *right) {
-    if (!node_is_number(left) || !node_is_number(right))
+    if (!node_is_number(left) || !node_is_number(right)) {
         return false;
+    }
     bool divides = operation == ARITHMETIC_MODULO || operation == ARITHMETIC_DIVIDE ||
                    operation == ARITHMETIC_FLOOR_DIVIDE;
     Number result;
     if ((divides && number_to_float(node_number(right)) == 0) ||
-        !number_apply(operation, node_number(left), node_number(right), &result))
+        !number_apply(operation, node_number(left), node_number(right), &result)) {
         return false;
-    if (!result.is_float)
+    }
+    if (!result.is_float) {
         left->constant = (ImageConstant){.kind = CONSTANT_INTEGER, .integer = result.integer};
-    else if (!isnan(result.real) && result.real != 0)
+    } else if (!isnan(result.real) && result.real != 0) {
         left->constant = (ImageConstant){.kind = CONSTANT_FLOAT, .real = result.real};
-    else
+    } else {
         return false;
+    }
     left->variable = 0;
     return true;
 }
@@ -68,15 +72,17 @@ static TreeNode *with_operation(TreeNode *node, int operation) {
 
 TreeNode *tree_unary(Tree *tree, Opcode opcode, TreeNode *operand, TextPoint at) {
     Arithmetic operation = opcode == OP_UNM ? ARITHMETIC_NEGATE : ARITHMETIC_COMPLEMENT;
-    if (opcode != OP_LEN && fold(operation, operand, operand))
+    if (opcode != OP_LEN && fold(operation, operand, operand)) {
         return operand;
+    }
     return with_operation(tree_pair(tree, NODE_UNARY, operand, NULL, at), opcode);
 }
 
 TreeNode *tree_arithmetic(Tree *tree, Arithmetic operation, TreeNode *left, TreeNode *right,
                           TextPoint at) {
-    if (fold(operation, left, right))
+    if (fold(operation, left, right)) {
         return left;
+    }
     return with_operation(tree_pair(tree, NODE_ARITHMETIC, left, right, at), operation);
 }
 
@@ -95,15 +101,16 @@ static void negate_operands(Tree *tree, TreeNode *list, TextPoint at) {
 }
 
 TreeNode *tree_not(Tree *tree, TreeNode *operand, TextPoint at) {
-    if (operand->kind == NODE_CONSTANT)
+    if (operand->kind == NODE_CONSTANT) {
         operand->constant =
             (ImageConstant){.kind = node_is_always(operand, true) ? CONSTANT_FALSE : CONSTANT_TRUE};
-    else if (operand->kind == NODE_COMPARISON)
+    } else if (operand->kind == NODE_COMPARISON) {
         operand->is_negated = !operand->is_negated;
-    else if (node_is_logical(operand))
+    } else if (node_is_logical(operand)) {
         negate_operands(tree, operand, at);
-    else
+    } else {
         return tree_pair(tree, NODE_NOT, operand, NULL, at);
+    }
     operand->variable = 0;
     return operand;
 }

@@ -100,8 +100,9 @@ static inline TextPoint location_near(TextPoint anchor, TextPoint reached) {
 /* Records where the parser first uses the value. A variable is read when it is first taken. */
 static inline void node_take(TreeNode *node, TextPoint reached) {
     node->taken = location_near(node->at, reached);
-    if (!node->is_taken && (node->kind == NODE_UPVALUE || node->kind == NODE_INDEX))
+    if (!node->is_taken && (node->kind == NODE_UPVALUE || node->kind == NODE_INDEX)) {
         node->at = node->taken;
+    }
     node->is_taken = true;
 }
 
@@ -127,8 +128,9 @@ static inline bool node_is_multiple(const TreeNode *node) {
 }
 
 static inline Number node_number(const TreeNode *node) {
-    if (node_is(node, CONSTANT_FLOAT))
+    if (node_is(node, CONSTANT_FLOAT)) {
         return (Number){.is_float = true, .real = node->constant.real};
+    }
     return (Number){.integer = node->constant.integer};
 }
 

@@ -1,8 +1,9 @@
 #include "compiler/generator.h"
 
 static void emit_move(OpenFunction *function, int target, int source, TextPoint at) {
-    if (target != source)
+    if (target != source) {
         emit(function, encode_abc(OP_MOVE, target, source, 0), at);
+    }
 }
 
 /* A call takes the place of its callee, and gives the register of its first result. */
@@ -122,10 +123,12 @@ static void settle(OpenFunction *function, TreeNode *node, int base) {
 static void settle_chain(OpenFunction *function, TreeNode *node) {
     int base = function->top;
     TreeNode *link = node;
-    for (; is_chained(link) && is_chained(link->left); link = link->left)
+    for (; is_chained(link) && is_chained(link->left); link = link->left) {
         link->left->next = link;
-    for (; link != node; link = link->next)
+    }
+    for (; link != node; link = link->next) {
         settle(function, link, base);
+    }
 }
 
 void generate_into(OpenFunction *function, TreeNode *node, int target) {
@@ -154,10 +157,11 @@ int generate_constant_operand(OpenFunction *function, const TreeNode *node) {
 }
 
 void generate_multiple(OpenFunction *function, TreeNode *node, int count) {
-    if (node->kind == NODE_CALL)
+    if (node->kind == NODE_CALL) {
         generate_call(function, node, count);
-    else
+    } else {
         emit(function, encode_abc(OP_VARARG, function->top, 0, count + 1), node->at);
+    }
     function_make_room(function, 1);
     function_reserve(function, count == ALL_VALUES ? 0 : count);
 }
@@ -177,13 +181,15 @@ int generate_list(OpenFunction *function, TreeNode *list) {
 void generate_adjusted(OpenFunction *function, TreeNode *list, int count, TextPoint at) {
     int end = function->top + count;
     for (TreeNode *node = list; node; node = node->next) {
-        if (!node->next && node_is_multiple(node))
+        if (!node->next && node_is_multiple(node)) {
             generate_multiple(function, node, end > function->top ? end - function->top : 0);
-        else
+        } else {
             generate_push(function, node);
+        }
     }
     int missing = end - function->top;
-    if (missing > 0)
+    if (missing > 0) {
         emit_nil(function, function_reserve(function, missing), missing, at);
+    }
     function->top = end;
 }

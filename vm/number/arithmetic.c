@@ -9,8 +9,9 @@ bool number_apply(Arithmetic operation, Number left, Number right, Number *resul
     }
     int64_t first, second;
     if (!number_to_integer(left, &first) || !number_to_integer(right, &second) ||
-        integer_divides_by_zero(operation, second))
+        integer_divides_by_zero(operation, second)) {
         return false;
+    }
     *result = (Number){.integer = integer_apply(operation, first, second)};
     return true;
 }

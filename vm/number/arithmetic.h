@@ -60,30 +60,34 @@ static inline int64_t integer_negate(int64_t value) {
 
 /* The divisor must not be 0. C's division would trap on the smallest integer over -1. */
 static inline int64_t integer_floor_divide(int64_t dividend, int64_t divisor) {
-    if (divisor == -1)
+    if (divisor == -1) {
         return integer_negate(dividend);
+    }
     int64_t remainder = dividend % divisor;
     return dividend / divisor - (remainder != 0 && (remainder ^ divisor) < 0);
 }
 
 /* The divisor must not be 0. The result has its sign. */
 static inline int64_t integer_modulo(int64_t dividend, int64_t divisor) {
-    if (divisor == -1)
+    if (divisor == -1) {
         return 0;
+    }
     int64_t remainder = dividend % divisor;
     return remainder != 0 && (remainder ^ divisor) < 0 ? remainder + divisor : remainder;
 }
 
 /* Shifts fill with zeros, and a negative count shifts the other way. */
 static inline int64_t integer_shift_left(int64_t value, int64_t count) {
-    if ((uint64_t)count < 64)
+    if ((uint64_t)count < 64) {
         return (int64_t)((uint64_t)value << count);
+    }
     return count < 0 && count > -64 ? (int64_t)((uint64_t)value >> -count) : 0;
 }
 
 static inline int64_t integer_shift_right(int64_t value, int64_t count) {
-    if ((uint64_t)count < 64)
+    if ((uint64_t)count < 64) {
         return (int64_t)((uint64_t)value >> count);
+    }
     return count < 0 && count > -64 ? (int64_t)((uint64_t)value << -count) : 0;
 }
 
@@ -169,31 +173,35 @@ static inline bool float_fits_integer(double value) {
 
 /* Each conversion says whether there is such an integer. */
 static inline bool float_to_integer(double value, int64_t *result) {
-    if (!float_fits_integer(value))
+    if (!float_fits_integer(value)) {
         return false;
+    }
     *result = (int64_t)value;
     return (double)*result == value;
 }
 
 static inline bool float_floor_to_integer(double value, int64_t *result) {
-    if (!float_fits_integer(value))
+    if (!float_fits_integer(value)) {
         return false;
+    }
     int64_t whole = (int64_t)value;
     *result = whole - ((double)whole > value);
     return true;
 }
 
 static inline bool float_ceil_to_integer(double value, int64_t *result) {
-    if (!float_fits_integer(value))
+    if (!float_fits_integer(value)) {
         return false;
+    }
     int64_t whole = (int64_t)value;
     *result = whole + ((double)whole < value);
     return true;
 }
 
 static inline bool number_to_integer(Number number, int64_t *result) {
-    if (number.is_float)
+    if (number.is_float) {
         return float_to_integer(number.real, result);
+    }
     *result = number.integer;
     return true;
 }

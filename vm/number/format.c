@@ -47,8 +47,9 @@ static char *write_digits(char *text, uint64_t value, int count) {
         *--next = (char)('0' + pair % 10);
         *--next = (char)('0' + pair / 10);
     }
-    if (next > text)
+    if (next > text) {
         *text = (char)('0' + value);
+    }
     return text + count;
 }
 
@@ -76,8 +77,9 @@ static uint64_t scale_exactly(double magnitude, int decimals) {
 
 /* How many of the significant digits stand after the decimal point. */
 static int count_decimals(double magnitude) {
-    if (magnitude >= 1)
+    if (magnitude >= 1) {
         return PRECISION - count_digits((uint64_t)magnitude);
+    }
     return PRECISION + (magnitude < 1e-1) + (magnitude < 1e-2) + (magnitude < 1e-3);
 }
 
@@ -96,8 +98,9 @@ static char *write_fixed(char *text, double magnitude, char point) {
     text = write_digits(text, whole, count_digits(whole));
     *text++ = point;
     char *end = write_digits(text, fraction, decimals);
-    while (end > text + 1 && end[-1] == '0')
+    while (end > text + 1 && end[-1] == '0') {
         end--;
+    }
     return end;
 }
 
@@ -122,11 +125,13 @@ size_t number_format_float(double value, char text[NUMBER_TEXT_CAPACITY]) {
 
 size_t number_format_fixed(double magnitude, int decimals, char text[NUMBER_TEXT_CAPACITY]) {
     const char *point = locale_decimal_point();
-    if ((size_t)decimals >= sizeof powers_of_ten / sizeof *powers_of_ten || point[1] != '\0')
+    if ((size_t)decimals >= sizeof powers_of_ten / sizeof *powers_of_ten || point[1] != '\0') {
         return 0;
+    }
     uint64_t unit = powers_of_ten[decimals];
-    if (!(magnitude * (double)unit < 0x1p52))
+    if (!(magnitude * (double)unit < 0x1p52)) {
         return 0;
+    }
     /* Anything this small rounds to 0, and would need too long a shift. */
     uint64_t scaled = magnitude < 0x1p-70 ? 0 : scale_exactly(magnitude, decimals);
     char *end = write_digits(text, scaled / unit, count_digits(scaled / unit));

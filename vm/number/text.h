@@ -27,8 +27,9 @@ size_t number_format_fixed(double magnitude, int decimals, char text[NUMBER_TEXT
 
 /* The value of a digit of base 16 or less, or 16 for any other byte. */
 static inline int number_digit_value(int byte) {
-    if (byte >= '0' && byte <= '9')
+    if (byte >= '0' && byte <= '9') {
         return byte - '0';
+    }
     int lower = byte | 0x20;
     return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : 16;
 }

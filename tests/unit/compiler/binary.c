@@ -38,8 +38,9 @@ TEST_EACH(reading_undoes_writing, 4) {
 
 TEST(every_prefix_of_a_chunk_is_truncated) {
     Bytes chunk = dump(compile(sample), false);
-    while (--chunk.size > 0)
+    while (--chunk.size > 0) {
         ck_assert_str_eq(load_pieces(chunk, 7).message, "s: bad binary format (truncated chunk)");
+    }
 }
 
 static const struct {

@@ -95,8 +95,9 @@ TEST_EACH(pieces_of_any_size_give_the_same_image, 8) {
 
 static const char *give_once_then_jump(void *context, size_t *size) {
     static bool has_given;
-    if (has_given)
+    if (has_given) {
         longjmp(*(jmp_buf *)context, 1);
+    }
     has_given = true;
     *size = strlen(sample) / 2;
     return sample;

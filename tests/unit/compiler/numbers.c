@@ -34,8 +34,9 @@ static void check_float(double value) {
 
 TEST(floats_are_written_and_read_as_libc_does) {
     const double specials[] = {0.0, -0.0, INFINITY, -INFINITY, NAN, 5e-324, 1e308, 0x1p63};
-    for (int index = 0; index < COUNT(specials); index++)
+    for (int index = 0; index < COUNT(specials); index++) {
         check_float(specials[index]);
+    }
     for (int exponent = -6; exponent <= 16; exponent++) {
         double below = pow(10, exponent), above = below;
         for (int step = 0; step < 100; step++) {
@@ -104,12 +105,14 @@ TEST(only_lua_numerals_are_numbers) {
         char text[NUMBER_TEXT_CAPACITY];
         ck_assert_msg(number_parse(numeral, &number) == (expected ? strlen(numeral) + 1 : 0),
                       "'%s'", numeral);
-        if (!expected)
+        if (!expected) {
             continue;
-        if (number.is_float)
+        }
+        if (number.is_float) {
             number_format_float(number.real, text);
-        else
+        } else {
             number_format_integer(number.integer, text);
+        }
         ck_assert_str_eq(text, expected);
     }
 }

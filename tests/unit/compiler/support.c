@@ -4,12 +4,14 @@
 
 static void *allocate(void *context, void *block, size_t old_size, size_t new_size) {
     Memory *counts = context;
-    if (new_size > 0 && counts->allowed-- == 0)
+    if (new_size > 0 && counts->allowed-- == 0) {
         return NULL;
+    }
     counts->in_use += new_size - old_size;
     counts->peak = counts->in_use > counts->peak ? counts->in_use : counts->peak;
-    if (new_size > 0)
+    if (new_size > 0) {
         return realloc(block, new_size);
+    }
     free(block);
     return NULL;
 }
@@ -56,8 +58,9 @@ static const char *next_piece(void *context, size_t *size) {
 
 LoadResult load_pieces(Bytes chunk, size_t piece_size) {
     Input input = {.read = next_piece, .context = &(Pieces){chunk, piece_size}};
-    if (input_peek(&input) == IMAGE_FIRST_BYTE)
+    if (input_peek(&input) == IMAGE_FIRST_BYTE) {
         return image_read(&arena, &input, "=s");
+    }
     return compile_chunk(&arena, &input, "=s", "s", 0);
 }
 
@@ -118,8 +121,9 @@ const char *repeat(const char *head, const char *item, int count, const char *ta
     Bytes written;
     FILE *stream = open_memstream(&written.bytes, &written.size);
     fputs(head, stream);
-    for (int number = 1; number <= count; number++)
+    for (int number = 1; number <= count; number++) {
         fprintf(stream, item, number);
+    }
     fputs(tail, stream);
     return keep(stream, &written).bytes;
 }
