@@ -111,7 +111,7 @@ static void add_interpreter(cJSON *command, const char *runtime, const cJSON *op
     add_words(command, options);
 
     const char *name = files_base_name(runtime);
-    bool is_ours = strcmp(name, "moonstep") == 0 || strcmp(name, "moonstep" PROGRAM_ENDING) == 0;
+    bool is_ours = strcmp(name, "moonstep") == 0 || strcmp(name, installed.interpreter) == 0;
     if (debugs && (!is_named || is_ours)) {
         add_word(command, "--listen");
         add_word(command, "0");
