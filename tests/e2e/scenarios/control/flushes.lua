@@ -1,5 +1,6 @@
 -- LuaJIT crashes if its traces are flushed while a recording still refers to one of them.
 local harness = require("harness")
+local uv = require("luv")
 local check = harness.check
 
 local function test(name, body)
@@ -63,6 +64,9 @@ local actions = {
 }
 
 local function start(t, event, statement, has_breakpoint)
+    if has_breakpoint and uv.os_uname().machine ~= "x86_64" then
+        t:skip("without traps, a breakpoint turns the compiler off")
+    end
     t:write("work.lua", WORK)
     local program = t:launch(PROGRAM:format(event, statement))
     local session = program:attach()
@@ -88,6 +92,7 @@ for name, act in pairs(actions) do
             local session, program = start(t, "record", "print('held') io.read()", has_breakpoint)
             check.equal(program.stdout:line(), "held")
             session:request("pause", { threadId = 1 })
+            session:request("threads") -- By its answer, the pause has been passed on.
             program:write("\n")
             session:wait()
             finish(session, program, act(t, session))
