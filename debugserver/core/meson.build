@@ -8,6 +8,8 @@ core_sources = reload_sources + files(
   'common/stop.c',
   'control/binding.c',
   'control/error_frames.c',
+  'control/error_hosts.c',
+  'control/error_repeats.c',
   'control/errors.c',
   'control/execution.c',
   'control/instructions.c',

@@ -244,6 +244,10 @@ Protection engine_protection(const Engine *engine, lua_State *thread);
 /* RESUME or WRAP if level 0 is that function, for a coroutine that has resumed another. */
 Catcher engine_resumption(lua_State *thread);
 
+/* In nginx, coroutine.resume yields, and the host runs the coroutine. Gives the one that waits so
+ * for the error of `thread`, or NULL. */
+lua_State *engine_suspended_resumer(lua_State *thread);
+
 /* ---- With FEATURE_INSTRUCTIONS; without it, code has no instructions ---- */
 
 typedef struct Instruction {

@@ -46,6 +46,7 @@ stock_engine_sources = files(
   'stock/luajit_sites.c',
   'stock/luajit_traps.c',
   'stock/nginx.c',
+  'stock/nginx_coroutines.c',
   'stock/output.c',
   'stock/prototypes.c',
   'stock/puc_sites.c',

@@ -45,6 +45,12 @@ TEST(pcall_leaves_only_the_error_object) {
     EXPECT_TAKEN("'attempt to call a nil value'");
 }
 
+TEST(an_error_with_an_empty_stack_raises_the_function) {
+    lua_register(state, "leave", raise_argument);
+    EXPECT_RESULTS("return select(2, pcall(leave)) == leave, xpcall(leave, type)",
+                   "true false 'function'");
+}
+
 TEST(an_error_closes_upvalues) {
     run("return function() local kept = 'kept' function read() return kept end error() end");
     ck_assert_int_eq(lua_pcall(state, 0, 0, 0), LUA_ERRRUN);

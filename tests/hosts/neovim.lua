@@ -115,6 +115,23 @@ harness.test("errors of its API, of assert and of the stack stop", { only = "lua
     neovim:finish()
 end)
 
+harness.test("an error that crosses Vimscript stops once", { only = "luajit" }, function(t)
+    t:write("crossing.lua", [[
+        vim.api.nvim_create_user_command("Fail", function()
+            error("failed") -- @raise
+        end, {})
+        vim.schedule(function() vim.cmd("Fail") end)
+        vim.schedule(function() vim.fn.execute("lua vim.cmd('Fail')") end)
+        vim.schedule(function() vim.cmd("quit") end)
+    ]])
+    local neovim, session = start(t, true, "luafile crossing.lua")
+    for _ = 1, 2 do
+        session:stopped_at("raise", "exception")
+        session:continue()
+    end
+    neovim:finish()
+end)
+
 harness.test("it answers with no key press", { only = "luajit" }, function(t)
     local _, session = start_greeter(t)
     check.equal(session:evaluate("vim.in_fast_event()"), false)

@@ -61,7 +61,10 @@ int lua_pcallk(lua_State *state, int argument_count, int result_count, int handl
 }
 
 int lua_error(lua_State *state) {
-    assert(lua_gettop(state) >= 1);
+    /* Hosts such as HAProxy push no error. PUC Lua then raises the running function. */
+    if (lua_gettop(state) == 0) {
+        stack_push(state, state->top - 1);
+    }
     const Value *error = state->top - 1;
     /* A memory error that a C function has caught and passes on is still one. */
     if (error->tag == TAG_SHORT_STRING && error->as.string == state->global->memory_message) {

@@ -121,7 +121,14 @@ int coroutine_reset(lua_State *thread, int status) {
     thread->frame->kind.flags = FRAME_C;
     thread->status = LUA_OK;
     thread->handler_slot = 0;
+    /* A debugger asks who will get the error of a closing method. */
+    const Global *global = thread->global;
+    lua_State *resumer = thread->resumer;
+    if (!resumer && thread != global->running && thread != global->main_thread) {
+        thread->resumer = global->running;
+    }
     status = protect_closing(thread, 1, status == LUA_YIELD ? LUA_OK : status);
+    thread->resumer = resumer;
     Value *base = thread->frame->base;
     if (status != LUA_OK) {
         value_copy(base++, thread->top - 1);

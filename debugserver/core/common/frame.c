@@ -28,3 +28,15 @@ bool frame_find_program(Frame start, Frame *found) {
     }
     return false;
 }
+
+const void *frame_function(Frame frame) {
+    lua_Debug record;
+    if (frame.level < 0 || !lua_getstack(frame.thread, frame.level, &record) ||
+        !lua_checkstack(frame.thread, 1)) {
+        return NULL;
+    }
+    lua_getinfo(frame.thread, "f", &record);
+    const void *function = lua_topointer(frame.thread, -1);
+    lua_pop(frame.thread, 1);
+    return function;
+}

@@ -19,4 +19,7 @@ bool frame_record_is_program(const lua_Debug *record);
 /* Finds the first such frame from `start` down. False if there is none. */
 bool frame_find_program(Frame start, Frame *found);
 
+/* The address of its function, or NULL if there is no such frame. */
+const void *frame_function(Frame frame);
+
 #endif

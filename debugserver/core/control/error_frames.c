@@ -32,10 +32,12 @@ static bool is_skipped(const Debuggee *debuggee, Frame frame) {
 bool error_frames_choose(const Debuggee *debuggee, bool is_caught, Frame *frame) {
     bool is_all_skipped = true;
     bool is_under_runner = false;
+    bool is_assertion = false; /* One in tail position has replaced the spec's frame. */
     lua_Debug record;
     for (int level = 0; compat_next_frame(frame->thread, level, &record); level++) {
         lua_getinfo(frame->thread, "Sl", &record);
         is_under_runner |= is_file(&record, "busted/runner.lua");
+        is_assertion |= !is_caught && is_file(&record, "luassert/assert.lua");
         if (!frame_record_is_program(&record) ||
             is_skipped(debuggee, (Frame){frame->thread, level})) {
             continue;
@@ -47,7 +49,8 @@ bool error_frames_choose(const Debuggee *debuggee, bool is_caught, Frame *frame)
         }
         is_all_skipped = false;
     }
-    return !is_under_runner && !(is_caught && is_all_skipped) && frame_find_program(*frame, frame);
+    return (!is_under_runner || is_assertion) && !(is_caught && is_all_skipped) &&
+           frame_find_program(*frame, frame);
 }
 
 /* ---- Runners ---- */

@@ -9,7 +9,8 @@
 
 /* Moves `frame` down to the nearest that is the user's: not C, not skipped, and no library's. With
  * none, to the nearest Lua function. False if there is none of those either, if only skipped files
- * raise and catch it, or if it is busted's own, which on Lua 5.1 even exits by an error. */
+ * raise and catch it, or if it is busted's own, which on Lua 5.1 even exits by an error. A failed
+ * assertion is never busted's own. */
 bool error_frames_choose(const Debuggee *debuggee, bool is_caught, Frame *frame);
 
 /* Hosts and runners that are written in Lua catch errors with xpcall. */

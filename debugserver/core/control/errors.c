@@ -1,18 +1,53 @@
 #include "core/control/errors.h"
 
+#include <string.h>
+
 #include "core/control/error_frames.h"
+#include "core/control/error_hosts.h"
 #include "core/evaluate/error_text.h"
 #include "engine/compat/frames.h"
-#include "text/hash.h"
 
 /* ---- Who will catch it ---- */
 
 typedef struct Fate {
     FilterId filter; /* The narrowest one that covers the error. */
     Frame catcher;
-    bool is_caught_in_c;
+    Frame receiver;       /* The caller of pcall or resume, or the host's function. */
     lua_State *rethrower; /* Where coroutine.wrap will raise it again first, or NULL. */
 } Fate;
+
+/* The catcher returns the error to its caller. */
+static Fate returned_by(Frame catcher, FilterId filter) {
+    return (Fate){filter, catcher, {catcher.thread, catcher.level + 1}, NULL};
+}
+
+/* Where the host's level is not known, it is the nearest function in C that did not raise. */
+static Frame find_host(Frame catcher) {
+    if (catcher.level > 0) {
+        return catcher;
+    }
+    for (lua_Debug record; compat_next_frame(catcher.thread, catcher.level, &record);
+         catcher.level++) {
+        if (catcher.level > 0 && lua_getinfo(catcher.thread, "S", &record) &&
+            record.what[0] == 'C') {
+            break;
+        }
+    }
+    return catcher;
+}
+
+/* The collector catches a finalizer's error, whatever function is below. */
+static bool is_in_finalizer(Frame host) {
+    lua_Debug record;
+    for (int level = 0; level <= host.level && compat_next_frame(host.thread, level, &record);
+         level++) {
+        if (lua_getinfo(host.thread, "n", &record) && record.name &&
+            strcmp(record.name, "__gc") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
 
 /* Only an error that is known to end the program is uncaught: one that would panic, or that reaches
  * the interpreter's own top level. */
@@ -22,97 +57,53 @@ static bool ends_program(const Errors *errors, lua_State *thread, Protection pro
             protection.catcher == CATCHER_HOST && protection.level == engine_depth(thread) - 1);
 }
 
+static Fate find_fate_in_host(const Errors *errors, lua_State *thread, Protection protection) {
+    Frame catcher = {thread, protection.level};
+    if (ends_program(errors, thread, protection)) {
+        return (Fate){FILTER_UNCAUGHT, catcher, {thread, engine_depth(thread)}, NULL};
+    }
+    Frame host = find_host(catcher);
+    if (error_hosts_is_running(thread, host, "_G", "load") && !is_in_finalizer(host)) {
+        return returned_by(host, FILTER_ALL);
+    }
+    if (error_hosts_is_fatal_loop(host) && !is_in_finalizer(host)) {
+        return (Fate){FILTER_UNCAUGHT, catcher, host, NULL};
+    }
+    /* No Lua code is cut short when C catches the error of its own callee, as cjson.safe does. */
+    bool is_internal = protection.level == 1 && !frame_is_program((Frame){thread, 0});
+    return (Fate){is_internal ? FILTER_ALL : FILTER_HOST, catcher, host, NULL};
+}
+
 /* It looks through coroutine.wrap. */
 static Fate find_fate(const Errors *errors, lua_State *thread) {
     Engine *engine = errors->debuggee->engine;
     Protection protection = engine_protection(engine, thread);
-    lua_State *resumer = protection.catcher == CATCHER_NONE ? engine_resumer(engine, thread) : NULL;
+    if (protection.catcher == CATCHER_PCALL) {
+        return returned_by((Frame){thread, protection.level}, FILTER_ALL);
+    }
+    if (protection.catcher != CATCHER_NONE) {
+        return find_fate_in_host(errors, thread, protection);
+    }
+    lua_State *resumer = engine_resumer(engine, thread);
     Catcher resumption = resumer ? engine_resumption(resumer) : CATCHER_NONE;
     if (resumption == CATCHER_WRAP) {
         Fate fate = find_fate(errors, resumer);
         fate.rethrower = resumer;
         return fate;
     }
-    if (resumption == CATCHER_RESUME) {
-        return (Fate){.filter = FILTER_COROUTINE, .catcher = {resumer, 0}};
+    if (resumption == CATCHER_RESUME ||
+        (resumer && error_hosts_is_running(thread, (Frame){resumer, 0}, "coroutine", "close"))) {
+        return returned_by((Frame){resumer, 0}, FILTER_COROUTINE);
     }
-    Frame catcher = {thread, protection.level};
-    if (protection.catcher == CATCHER_PCALL) {
-        return (Fate){.filter = FILTER_ALL, .catcher = catcher};
-    }
-    /* No Lua code is cut short when C catches the error of its own callee, as cjson.safe does. */
-    bool is_internal = protection.level == 1 && !frame_is_program((Frame){thread, 0});
-    FilterId survived = is_internal ? FILTER_ALL : FILTER_HOST;
-    bool ends = ends_program(errors, thread, protection);
-    return (Fate){ends ? FILTER_UNCAUGHT : survived, catcher, true, NULL};
+    resumer = engine_suspended_resumer(thread);
+    return resumer ? returned_by((Frame){resumer, 0}, FILTER_COROUTINE)
+                   : find_fate_in_host(errors, thread, protection);
 }
 
 /* The bits of the filters that cover such an error. */
 static unsigned covering_filters(const Errors *errors, FilterId narrowest) {
     bool counts_as_uncaught = narrowest == FILTER_HOST && errors->was_awaited;
     return 1U << narrowest | 1U << FILTER_ALL | (counts_as_uncaught ? 1U << FILTER_UNCAUGHT : 0);
-}
-
-/* ---- Errors that are raised again ---- */
-
-/* Of the error on top of the stack. A string counts only by its last `length` bytes, since whoever
- * raises it again may have put a position in front. */
-static uint64_t fingerprint(lua_State *thread, size_t length) {
-    if (lua_type(thread, -1) == LUA_TSTRING) {
-        size_t whole;
-        const char *text = lua_tolstring(thread, -1, &whole);
-        return whole >= length ? hash_bytes(text + whole - length, length) : 0;
-    }
-    lua_Number number = lua_tonumber(thread, -1);
-    return (uintptr_t)lua_topointer(thread, -1) ^ hash_bytes((const char *)&number, sizeof number);
-}
-
-/* NULL if there is no such frame. */
-static const void *function_at(Frame frame) {
-    lua_Debug record;
-    if (!lua_getstack(frame.thread, frame.level, &record)) {
-        return NULL;
-    }
-    lua_getinfo(frame.thread, "f", &record);
-    const void *function = lua_topointer(frame.thread, -1);
-    lua_pop(frame.thread, 1);
-    return function;
-}
-
-/* The caller of pcall or resume, or the nearest function in C that did not raise the error. */
-static Frame find_receiver(const Fate *fate) {
-    Frame receiver = {fate->catcher.thread, fate->catcher.level + !fate->is_caught_in_c};
-    if (receiver.level > 0 || fate->filter == FILTER_UNCAUGHT) {
-        return receiver;
-    }
-    for (lua_Debug record; compat_next_frame(receiver.thread, receiver.level, &record);
-         receiver.level++) {
-        if (receiver.level > 0 && lua_getinfo(receiver.thread, "S", &record) &&
-            record.what[0] == 'C') {
-            break;
-        }
-    }
-    return receiver;
-}
-
-static CaughtError remember_error(lua_State *thread, const Fate *fate) {
-    Frame receiver = find_receiver(fate);
-    size_t length = lua_type(thread, -1) == LUA_TSTRING ? compat_raw_length(thread, -1) : 0;
-    return (CaughtError){.thread = receiver.thread,
-                         .function = function_at(receiver),
-                         .depth = engine_depth(receiver.thread) - receiver.level,
-                         .raising_level = !fate->is_caught_in_c,
-                         .length = length,
-                         .fingerprint = fingerprint(thread, length)};
-}
-
-/* Whether the function that got the last error to stop is now passing that very error on. */
-static bool is_passed_on(const CaughtError *caught, lua_State *thread) {
-    return caught->function && caught->thread == thread &&
-           function_at((Frame){thread, caught->raising_level}) == caught->function &&
-           engine_depth(thread) - caught->raising_level == caught->depth &&
-           !frame_is_program((Frame){thread, 0}) &&
-           fingerprint(thread, caught->length) == caught->fingerprint;
 }
 
 /* ---- Stopping ---- */
@@ -177,15 +168,19 @@ static bool check_raised(Errors *errors, lua_State *thread, Stop *stop) {
     if (is_rethrown) {
         return false;
     }
+    if (error_hosts_is_leaving(thread)) {
+        errors->is_judged = true;
+        return false;
+    }
     CatchKind kind =
         fate.filter == FILTER_ALL ? error_frames_judge_catch(thread, fate.catcher) : CATCH_ORDINARY;
     if (kind == CATCH_AS_HOST || kind == CATCH_AS_EXIT) {
         fate.filter = kind == CATCH_AS_HOST ? FILTER_HOST : FILTER_UNCAUGHT;
     }
-    bool is_repeat = is_passed_on(&errors->caught, thread);
+    bool is_repeat = error_repeats_follow(&errors->caught, thread, fate.receiver);
     bool stops = !is_repeat && kind != CATCH_NO_ERROR && apply_filters(errors, fate.filter, stop);
-    if (stops || is_repeat) {
-        errors->caught = remember_error(thread, &fate);
+    if (stops) {
+        error_repeats_remember(&errors->caught, thread, fate.receiver);
     }
     errors->is_judged = stops || is_repeat || fate.filter != FILTER_ALL;
     return stops;

@@ -8,16 +8,7 @@
 #define MOONSTEP_CORE_CONTROL_ERRORS_H
 
 #include "core/control/binding.h"
-
-/* An error, and the function that will get it. It keeps neither alive. */
-typedef struct CaughtError {
-    const lua_State *thread;
-    const void *function; /* NULL for none. */
-    int depth;
-    int raising_level; /* That function's, when it raises: 0 in C, and 1 if it calls `error`. */
-    size_t length;
-    uint64_t fingerprint;
-} CaughtError;
+#include "core/control/error_repeats.h"
 
 typedef struct Errors {
     const Debuggee *debuggee;

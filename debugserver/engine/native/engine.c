@@ -437,6 +437,11 @@ Catcher engine_resumption(lua_State *thread) {
     return catcher == PROBE_LUA_RESUME ? CATCHER_RESUME : CATCHER_NONE;
 }
 
+lua_State *engine_suspended_resumer(lua_State *thread) {
+    (void)thread;
+    return NULL;
+}
+
 typedef struct Gathering {
     const EngineBase *base;
     lua_State *thread;

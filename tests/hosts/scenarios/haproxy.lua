@@ -119,3 +119,27 @@ test("a breakpoint, a step, a reload and an error", ON_ITS_LUA, function(t)
     local failed = hosts.exercise(t, session, { greet = greet, api = api, filter = "host" })
     failed:expect("^HTTP/%S+ 500")
 end)
+
+test("core.done and txn:done are no errors", ON_ITS_LUA, function(t)
+    t:write("service.lua", [[
+        assert(require("moonstep").listen({ port = 0 }))
+        core.register_action("leave", { "http-req" }, function(txn)
+            local way = txn.sf:query()
+            if way == "core" then core.done() end
+            if way == "txn" then txn:done({ status = 204 }) end
+            error("real") -- @raise
+        end)
+    ]])
+    local configuration = CONFIGURATION:gsub("DIRECTIVE", "lua-load")
+        :gsub("use%-service lua.greet", "lua.leave\n    http-request return status 200")
+    local haproxy = hosts.haproxy(t, configuration, t:lua_environment())
+    local session = hosts.attach(t, haproxy):start()
+    for _, filters in ipairs({ { "uncaught" }, { "all" } }) do
+        session:break_on_errors(filters)
+        check.matches(hosts.get(t, haproxy, "/?core"):all(), "^HTTP/%S+ 200")
+        check.matches(hosts.get(t, haproxy, "/?txn"):all(), "^HTTP/%S+ 204")
+    end
+    hosts.get(t, haproxy, "/?other")
+    session:stopped_at("raise", "exception")
+    check.lacks(session:console(), "Not stopping")
+end)

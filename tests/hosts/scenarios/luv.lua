@@ -48,6 +48,16 @@ test("a breakpoint, a step, a reload and an error", function(t)
     local function greet(name)
         return program:write(name .. "\n").stdout
     end
-    hosts.exercise(t, session, { greet = greet, api = "input:is_active()", filter = "host" })
+    hosts.exercise(t, session, { greet = greet, api = "input:is_active()", filter = "uncaught" })
     program.stderr:expect("local 'account'")
+end)
+
+test("an error in a callback ends the program, and so is uncaught", function(t)
+    local program, session = start(t)
+    session:break_on_errors({ "uncaught" })
+    program:write("nobody\n")
+    check.contains(session:wait().text, "local 'account'")
+    check.equal(session:exception().exceptionId, "uncaught")
+    session:continue()
+    program:finish(255)
 end)

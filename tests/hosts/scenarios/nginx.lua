@@ -228,3 +228,30 @@ test("a request that starts the server is left whole while idle", { only = "luaj
     hosts.get(t, nginx, "/greet?")
     check.matches(response:all(), "waiting$")
 end)
+
+test("an error that coroutine.resume catches is not the host's", { only = "luajit" }, function(t)
+    local nginx = start(t, "", LISTEN, 1)
+    t:write("handler.lua", [[
+        local function fail()
+            ngx.sleep(0.001)
+            error("failed") -- @raise
+        end
+        local ways = {
+            resume = function() coroutine.resume(coroutine.create(fail)) end,
+            assert = function() assert(coroutine.resume(coroutine.create(fail))) end,
+            wrap = function() coroutine.wrap(fail)() end,
+            thread = function() ngx.thread.wait(ngx.thread.spawn(fail)) end,
+        }
+        return { respond = function() ways[ngx.var.args]() end }
+    ]])
+    local session = hosts.attach(t, nginx):start()
+    session:break_on_errors({ "host", "coroutine" })
+    local filters = { resume = "coroutine", assert = "coroutine", wrap = "host", thread = "host" }
+    for way, filter in pairs(filters) do
+        local response = hosts.get(t, nginx, "/?" .. way)
+        session:stopped_at("raise", "exception")
+        check.equal(session:exception().exceptionId, filter, way)
+        session:continue()
+        check.matches(response:all(), "^HTTP/")
+    end
+end)

@@ -114,7 +114,7 @@ test("by default, errors that the program catches do not stop it", function(t)
 end)
 
 test("errors that a running interpreter survives do not stop it", function(t)
-    local source, expected = 'load(function() error("reader", 0) end)', { "host: reader" }
+    local source, expected = 'load(function() error("reader", 0) end)', {}
     if t.runtime.version >= "5.4" then
         source = source .. [[
             setmetatable({}, { __gc = function() error("finalizer", 0) end })
@@ -126,7 +126,7 @@ test("errors that a running interpreter survives do not stop it", function(t)
             coroutine.resume(closed)
             coroutine.close(closed)
         ]]
-        expected = { "host: reader", "host: finalizer", "host: close" }
+        expected = { "host: finalizer", "coroutine: close" }
     end
     local session = attach_to_running(t, source .. ' error("last", 0)')
     check.equal(error_stops(session), { "uncaught: last" })
@@ -153,7 +153,56 @@ test("the nearest protected call decides, whether it is the host's or pcall", fu
         pcall(load, nil)
         in_sort(function() raise("sort") end)
     ]], { filters = { "uncaught", "host" } })
-    check.equal(error_stops(session), { "host: reader in pcall", "uncaught: sort" })
+    check.equal(error_stops(session), { "uncaught: sort" })
+end)
+
+test("errors that load and coroutine.close return are the program's to handle", function(t)
+    local source = 'load(function() error("reader", 0) end)'
+    local expected = { "all: reader" }
+    if t.runtime.version >= "5.4" then
+        source = source .. [[
+            local closed = coroutine.create(function()
+                local _ <close> = setmetatable({}, { __close = function() error("close", 0) end })
+                coroutine.yield()
+            end)
+            coroutine.resume(closed)
+            coroutine.close(closed)
+        ]]
+        expected[2] = "coroutine: close"
+    end
+    check.equal(error_stops(t:launch(source):attach()), {})
+    local session = t:launch(source):attach()
+    session:break_on_errors({ "all", "coroutine", "host" })
+    check.equal(error_stops(session), expected)
+end)
+
+test("an error stops once through a traceback or a helper, but a new one stops", function(t)
+    local session = t:launch([[
+        local function work(problem) error(problem, 0) end
+        local function rethrow(problem) error(problem, 0) end
+        local function finish(_, problem) error(problem, 0) end
+        pcall(function()
+            local _, problem = xpcall(function() work("traced") end, debug.traceback)
+            error(problem)
+        end)
+        pcall(function() rethrow(select(2, pcall(work, "helper"))) end)
+        pcall(function() return finish(pcall(work, "tail")) end)
+        pcall(function() pcall(work, "retried") work("retried") end)
+        pcall(function() pcall(work, "sibling") pcall(rethrow, "sibling") end)
+        pcall(function() pcall(work, "end") rethrow("friend") end)
+    ]]):attach()
+    session:break_on_errors({ "all" })
+    check.equal((table.concat(error_stops(session), " "):gsub("all: ", "")),
+        "traced helper tail retried retried sibling sibling end friend")
+end)
+
+test("a message handler that fails on its own error stops once", function(t)
+    local session = t:launch([[
+        xpcall(function() error("first", 0) end, function() error("handler", 0) end)
+        error("last", 0)
+    ]]):attach()
+    session:break_on_errors({ "all" })
+    check.equal(error_stops(session), { "all: first", "all: handler", "all: last" })
 end)
 
 local HANDLED = [[
