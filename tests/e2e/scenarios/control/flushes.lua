@@ -92,7 +92,6 @@ for name, act in pairs(actions) do
             local session, program = start(t, "record", "print('held') io.read()", has_breakpoint)
             check.equal(program.stdout:line(), "held")
             session:request("pause", { threadId = 1 })
-            session:request("threads") -- By its answer, the pause has been passed on.
             program:write("\n")
             session:wait()
             finish(session, program, act(t, session))
