@@ -2,6 +2,8 @@
  * the events that the program's hook sees are therefore those of the original. */
 #include "engine/stock/output.h"
 
+#include <string.h>
+
 #include "engine/output.h"
 #include "engine/stock/state.h"
 #include "platform/host.h"
@@ -11,6 +13,7 @@ typedef struct Originals {
     lua_CFunction io_write;
     lua_CFunction io_output;
     lua_CFunction file_write;
+    bool is_print_standard; /* It is Lua's own, and writes to our stdout. */
 } Originals;
 
 static const char originals_key;
@@ -109,16 +112,63 @@ static int push_plain_run(lua_State *thread, int first, int count) {
     return index;
 }
 
+/* Pushes an argument's text through the same calls that print makes. */
+static void push_converted(lua_State *thread, int index) {
+#if COMPAT_PRINT_CALLS_TOSTRING
+    if (compat_is_luajit(thread) && lua_isstring(thread, index)) {
+        lua_pushvalue(thread, index);
+        return;
+    }
+    lua_getglobal(thread, "tostring");
+    lua_pushvalue(thread, index);
+    lua_call(thread, 1, 1);
+    if (!lua_isstring(thread, -1)) {
+        luaL_error(thread, "'tostring' must return a string to 'print'");
+    }
+#else
+    luaL_tolstring(thread, index, NULL);
+#endif
+}
+
+static void write_and_mirror(lua_State *thread, const char *bytes, size_t length) {
+    (void)fwrite(bytes, 1, length, stdout);
+    mirror(thread, stdout, bytes, length);
+}
+
+/* Writes the arguments and removes them, which leaves the end of the line to the original. */
+static void write_arguments(lua_State *thread, int count) {
+    bool ends_at_zero = LUA_VERSION_NUM == 501 && !compat_is_luajit(thread);
+    for (int index = 1; index <= count; index++) {
+        push_converted(thread, index);
+        size_t length = 0;
+        const char *bytes = lua_tolstring(thread, -1, &length);
+        if (index > 1) {
+            write_and_mirror(thread, "\t", 1);
+        }
+        write_and_mirror(thread, bytes, ends_at_zero ? strlen(bytes) : length);
+        lua_pop(thread, 1);
+    }
+    lua_settop(thread, 0);
+}
+
+/* A proxy would show in a traceback, so it serves only where the text cannot be written here. */
 static int print(lua_State *thread) {
-    lua_CFunction original = originals_of(thread)->print;
+    const Originals *originals = originals_of(thread);
+    lua_CFunction original = originals->print;
     if (!is_wanted(thread)) {
         return original(thread);
     }
 
     int count = lua_gettop(thread);
     int object = push_plain_run(thread, 1, count);
-    write_string(thread, stdout, -1);
-    lua_pop(thread, 1);
+    if (object <= count && originals->is_print_standard) {
+        lua_pop(thread, 1);
+        write_arguments(thread, count);
+        object = count + 1;
+    } else {
+        write_string(thread, stdout, -1);
+        lua_pop(thread, 1);
+    }
     while (object <= count) {
         int next = push_plain_run(thread, object + 1, count);
         insert_proxy(thread, object);
@@ -205,6 +255,25 @@ static void replace(lua_State *thread, const char *name, lua_CFunction *original
     lua_pop(thread, 1);
 }
 
+static int find_standard_print(lua_State *scratch) {
+    lua_CFunction *found = lua_touserdata(scratch, 1);
+    lua_pushcfunction(scratch, luaopen_base);
+    lua_call(scratch, 0, 0);
+    lua_getglobal(scratch, "print");
+    *found = lua_tocfunction(scratch, -1);
+    return 0;
+}
+
+static bool is_standard_print(lua_CFunction function) {
+    lua_CFunction standard = NULL;
+    lua_State *scratch = HOST_HAS(luaL_newstate, "luaL_newstate") ? luaL_newstate() : NULL;
+    if (scratch) {
+        compat_protect(scratch, find_standard_print, (void *)&standard);
+        lua_close(scratch);
+    }
+    return function == standard;
+}
+
 static int install(lua_State *thread) {
     if (originals_of(thread)) {
         return 0;
@@ -217,6 +286,11 @@ static int install(lua_State *thread) {
 
     compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED");
     push_field(thread, LUA_IOLIBNAME);
+    push_field(thread, "stdout");
+    originals->is_print_standard = stream_of(thread, -1) &&
+                                   *(FILE **)lua_touserdata(thread, -1) == stdout &&
+                                   is_standard_print(originals->print);
+    lua_pop(thread, 1);
     originals->io_output = push_field(thread, "output");
     lua_pop(thread, 1);
     if (originals->io_output) {

@@ -63,6 +63,26 @@ test("a program cannot tell that it is mirrored, and the mirror is exact", funct
     check.equal(select(2, output_of(session, "stdout")), plain)
 end)
 
+test("a __tostring under print sees the stack that it would without a client", function(t)
+    local source = [[
+        local function object(format) return setmetatable({}, { __tostring = format }) end
+        local failing = object(function() error("failed") end)
+        local tracing = object(function() return debug.traceback("here") end)
+        for _, last in ipairs({ failing, tracing, object(next), object(function() end) }) do
+            print(select(2, xpcall(function() print(last) end, debug.traceback)))
+            print(select(2, xpcall(function() print(1, tracing, nil, last) end, debug.traceback)))
+        end
+    ]]
+    local function without_addresses(text)
+        return (text:gsub("0x%x+", ""))
+    end
+    local plain = t:launch({ source = source, listen = false }):finish()
+    local session, program = run_attached(t, source)
+    local output = program:finish()
+    check.equal(without_addresses(output), without_addresses(plain))
+    check.equal(select(2, output_of(session, "stdout")), output)
+end)
+
 test("output and the exit code survive os.exit, and input works", function(t)
     local session, program = run_attached(t, {
         source = "io.write(io.read():upper()); os.exit(3)",
