@@ -222,6 +222,11 @@ void engine_push_coroutines(Engine *engine, lua_State *thread);
 /* Whether the state is showing its past, which needs FEATURE_REWIND. */
 bool engine_is_past(lua_State *thread);
 
+/* Whether compiled code may have left something else in the slot of this local, in a frame of
+ * `owner`. Only LuaJIT does that. It works on `thread`, and can raise. */
+bool engine_is_local_dropped(lua_State *thread, lua_State *owner, const lua_Debug *record,
+                             int number);
+
 /* ---- With FEATURE_ERRORS ---- */
 
 typedef enum Catcher {

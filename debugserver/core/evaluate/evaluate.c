@@ -151,7 +151,9 @@ static int copy_variables(lua_State *thread) {
     const int proxy = 2;
     for (lua_pushnil(thread); lua_next(thread, variables); lua_pop(thread, 1)) {
         Variable *variable = lua_touserdata(thread, -1);
-        if (variable && variable->kind != VARIABLE_UNREACHABLE) {
+        if (variable && variable->kind != VARIABLE_UNREACHABLE &&
+            (variable->kind != VARIABLE_LOCAL ||
+             !activation_is_dropped(&variable->holder, thread, variable->index))) {
             lua_pushvalue(thread, -2);
             variable_push(variable, thread, lua_tostring(thread, -1));
             lua_rawset(thread, proxy);

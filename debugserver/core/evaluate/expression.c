@@ -271,6 +271,17 @@ static int fetch_outer(lua_State *spare) {
     return 0;
 }
 
+static int check_locals_kept(lua_State *spare) {
+    Task *task = lua_touserdata(spare, 1);
+    for (size_t index = 0; index < task->expression->names.count; index++) {
+        const Name *name = &task->expression->names.items[index];
+        if (name->origin == ORIGIN_LOCAL) {
+            activation_check_kept(&task->activation, spare, name->index);
+        }
+    }
+    return 0;
+}
+
 /* A parameter is checked by its name as it is fetched, which leaves the names that could have come
  * into scope since the plan was made. */
 static bool is_same_scope(const Expression *expression, lua_State *thread, lua_Debug *frame) {
@@ -407,6 +418,11 @@ static Outcome attempt(Expression *expression, const Hit *hit) {
     Outcome outcome = push_parameters(expression, hit, function, is_checked);
     if (outcome != OUTCOME_VALUE) {
         return outcome;
+    }
+    /* An error, unlike a breakpoint, can come straight from code that drops locals. */
+    if (LUA_VERSION_NUM == 501 && hit->subject_index != 0 &&
+        !protect(thread, frame, check_locals_kept, (Task){.expression = expression})) {
+        return OUTCOME_ERROR;
     }
     expression->checked_site = hit->site;
     int vararg_count = expression->has_varargs ? push_varargs(thread, frame) : 0;

@@ -143,6 +143,7 @@ static void check_reachable(const Variable *variable, lua_State *thread, const c
 void variable_push(Variable *variable, lua_State *thread, const char *name) {
     check_reachable(variable, thread, name);
     if (variable->kind == VARIABLE_LOCAL) {
+        activation_check_kept(&variable->holder, thread, variable->index);
         if (!activation_push_local(&variable->holder, thread, variable->index)) {
             luaL_error(thread, "local '%s' has ended", name);
         }

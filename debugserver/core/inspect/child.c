@@ -128,6 +128,13 @@ static void read_local(Reading *reading) {
     } else if (reading->listing->handle->kind == HANDLE_LOCALS) {
         text_append_string(reading->path, name);
     }
+    if (activation_is_dropped(&reading->listing->activation, reading->thread, reading->number)) {
+        lua_pop(reading->thread, 1);
+        lua_pushnil(reading->thread);
+        text_append_string(reading->child.summary, "(optimized away)");
+        reading->child.is_unreadable = true;
+        reading->child.place.kind = PLACE_NONE;
+    }
 }
 
 static void read_vararg(Reading *reading) {

@@ -231,6 +231,7 @@ static DebugVariable with_value(Inspector *inspector, const Subject *subject, co
 DebugVariable debug_get_local(Inspector *inspector, const Subject *subject, DebugVariable query) {
     Activation activation = open_frame(inspector, find_frame(inspector, subject));
     int index = select_local(inspector, &activation, query);
+    activation_check_kept(&activation, inspector->thread, index);
     const char *name = index ? activation_push_local(&activation, inspector->thread, index) : NULL;
     return with_value(inspector, subject, name, index);
 }

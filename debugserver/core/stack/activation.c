@@ -45,6 +45,20 @@ const char *activation_local_name(Activation *activation, lua_State *thread, int
     return name;
 }
 
+bool activation_is_dropped(Activation *activation, lua_State *thread, int index) {
+    return !compat_is_lost_frame(&activation->record) &&
+           engine_is_local_dropped(thread, enter(activation, thread), &activation->record, index);
+}
+
+void activation_check_kept(Activation *activation, lua_State *thread, int index) {
+    if (activation_is_dropped(activation, thread, index)) {
+        luaL_error(thread,
+                   "local '%s' is optimized away: LuaJIT's compiled code may have dropped it. "
+                   "With any breakpoint set, later calls keep their locals",
+                   activation_local_name(activation, thread, index));
+    }
+}
+
 const char *activation_set_local(Activation *activation, lua_State *thread, int index) {
     if (engine_is_past(thread)) {
         luaL_error(thread, "the past cannot be changed");

@@ -24,6 +24,10 @@ bool activation_open(Activation *activation, Frame frame);
 const char *activation_push_local(Activation *activation, lua_State *thread, int index);
 const char *activation_local_name(Activation *activation, lua_State *thread, int index);
 
+/* Whether the value that a local seems to have cannot be trusted, and a check that raises if so. */
+bool activation_is_dropped(Activation *activation, lua_State *thread, int index);
+void activation_check_kept(Activation *activation, lua_State *thread, int index);
+
 /* Pops the value, also when there is no such local. */
 const char *activation_set_local(Activation *activation, lua_State *thread, int index);
 

@@ -72,6 +72,7 @@ static int close_engine(lua_State *thread) {
     }
     allocator_unwatch(thread);
     luajit_destroy(engine->luajit);
+    word_map_free(&engine->doubted_locals);
     free(engine);
     return 0;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/stock/layout/frame_record.h"
+#include "engine/stock/luajit_dropped.h"
 #include "engine/word_map.h"
 
 enum {
@@ -67,6 +68,7 @@ static int switch_compiler(lua_State *thread) {
     if (luajit->is_interpreting) {
         luajit->was_compiling = call_jit(thread, "status");
         call_jit(thread, "off");
+        dropped_record_frames(engine_of(thread), thread);
         call_jit(thread, "flush");
         luajit->on_function = find_jit(thread, "on");
         luajit->off_function = find_jit(thread, "off");

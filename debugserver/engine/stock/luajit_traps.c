@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "engine/stock/functions.h"
+#include "engine/stock/luajit_dropped.h"
 #include "engine/stock/luajit_state.h"
 #include "engine/stock/tracker.h"
 
@@ -102,6 +103,7 @@ void traps_attach(LuaJitTraps *traps, lua_State *thread) {
         lua_setallocf(thread, allocate, data);
         traps->is_allocator_wrapped = true;
     }
+    dropped_record_frames(traps->engine, thread);
     compiler_attach(traps, thread);
     traps->is_attached = true;
 }

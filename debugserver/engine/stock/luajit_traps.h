@@ -6,6 +6,7 @@
  * 3. While the compiler records, a site reads as an instruction that it gives up at. So compiled
  * code never includes one, and goes back to the interpreter to reach it (luajit_compiler.c).
  * 4. Compiled code keeps all its locals, for the stack that a stop shows (luajit_locals.c).
+ *    Code from before the first breakpoint does not (luajit_dropped.c).
  *
  * Hooks still serve for steps, and report the breakpoints too while they do.
  */

@@ -87,6 +87,9 @@ struct Engine {
     int followed_depth;
     const void *followed_record; /* Of the frame at that depth, where Lua gives one. */
 
+    /* luajit_dropped.c */
+    WordMap doubted_locals; /* A fingerprint of the value, by coroutine and slot. */
+
     /* events.c */
     int lines_until_review;
     int returns_until_review;

@@ -14,6 +14,9 @@ enum {
     FEWEST_OPCODES = 64,
     PENALTY_COUNT = 64,
     NEARLY_FINAL_PENALTY = 50000,
+    FIRST_TRACE_CAPACITY = 8,
+    TRACE_SIZE_LIMIT = 256,
+    TRACE_CONSTANT_LIMIT = 0x8000,
 };
 
 /* How often the compiler has failed at one place. */
@@ -21,6 +24,21 @@ typedef struct Penalty {
     const uint32_t *start;
     uint16_t value;
 } Penalty;
+
+/* The instructions and constants of a trace follow it. Each takes a word, and an object's address
+ * takes the next one. */
+typedef struct Trace {
+    ObjectHeader header;
+    const void *unread[2];
+    const uintptr_t *instructions; /* The constants are below TRACE_CONSTANT_LIMIT. */
+    uint32_t first_constant;
+} Trace;
+
+typedef struct TraceList {
+    const Trace *const *traces;
+    uint32_t next_free;
+    uint32_t capacity;
+} TraceList;
 
 LuaJitLayout luajit_layout;
 const char *const compiler_event_names[COMPILER_EVENT_COUNT] = {"bc", "trace", "record"};
@@ -46,6 +64,36 @@ void layout_limit_penalty(HookWords words, const uint32_t *start, uint16_t limit
             penalties[index].value = limit;
         }
     }
+}
+
+/* A trace names the prototype that it starts in. Its constants have the closure or the prototype of
+ * each function that it calls or returns to. */
+static bool trace_includes(const Trace *trace, ObjectHeader *closure) {
+    uintptr_t prototype = (uintptr_t)layout_prototype(*layout_closure_bytecode(closure));
+    const uintptr_t *end = trace->instructions + TRACE_CONSTANT_LIMIT;
+    for (const uintptr_t *word = (const uintptr_t *)(trace + 1); word < end; word++) {
+        if (*word == prototype || *word == (uintptr_t)closure) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* One that is being recorded has its instructions elsewhere. */
+static bool is_finished(const Trace *trace) {
+    return (uintptr_t)(trace->instructions + trace->first_constant) - (uintptr_t)trace <
+           TRACE_SIZE_LIMIT;
+}
+
+bool layout_has_trace(HookWords words, ObjectHeader *closure) {
+    const TraceList *list = (TraceList *)layout_table_at(words, luajit_layout.traces_offset);
+    for (size_t number = 1; number < list->capacity; number++) {
+        const Trace *trace = list->traces[number];
+        if (trace && is_finished(trace) && (!closure || trace_includes(trace, closure))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Below a frame's base are its link and its function. A link is the address to which a Lua caller
@@ -448,6 +496,38 @@ static void learn_penalties(void) {
     require(layout_opcode(*second) == layout_opcode(*first) + 1);
 }
 
+/* The sample's one trace starts in the first of its results, and calls the second. */
+static void learn_traces(void) {
+    load("local function called() end local function other() end "
+         "local function loop() for _ = 1, 300 do called() end end "
+         "jit.flush() loop() return loop, called, other");
+    lua_call(scratch.thread, 0, 3);
+    ObjectHeader *closures[3];
+    for (size_t index = COUNT_OF(closures); index-- > 0; lua_pop(scratch.thread, 1)) {
+        closures[index] = layout_top_object(scratch.thread);
+    }
+    lua_newtable(scratch.thread);
+    const ObjectHeader *object = layout_top_object(scratch.thread);
+    while (object && object->tag != luajit_layout.function_tag + 1) {
+        object = object->older;
+    }
+    const char *end = (char *)layout_table_at(scratch.words, luajit_layout.penalties_offset);
+    for (const char *place = scratch.block; object && place < end; place += sizeof(void *)) {
+        const TraceList *list = (const TraceList *)place;
+        if (list->capacity == FIRST_TRACE_CAPACITY && list->next_free - 1 < 2 &&
+            (uintptr_t)list->traces > UINT16_MAX &&
+            (uintptr_t)list->traces >> OBJECT_ADDRESS_BITS == 0 &&
+            list->traces[1] == (const Trace *)object) {
+            luajit_layout.traces_offset = place - (char *)scratch.words.hook;
+        }
+    }
+    if (luajit_layout.traces_offset != 0 && (!layout_has_trace(scratch.words, closures[0]) ||
+                                             !layout_has_trace(scratch.words, closures[1]) ||
+                                             layout_has_trace(scratch.words, closures[2]))) {
+        luajit_layout.traces_offset = 0;
+    }
+}
+
 /* ---- The gates ---- */
 
 /* It goes to the hook at the first visit, and to the handler at the second. */
@@ -494,7 +574,7 @@ static void prove_gates(void) {
 static int learn_all(lua_State *thread) {
     static void (*const steps[])(void) = {
         learn_tables,    learn_library,   learn_objects, learn_opcodes,
-        learn_loop_flag, learn_penalties, prove_gates,
+        learn_loop_flag, learn_penalties, learn_traces,  prove_gates,
     };
     lua_gc(thread, LUA_GCSTOP, 0);
     luaL_checkstack(thread, 2 * LUA_MINSTACK, NULL);

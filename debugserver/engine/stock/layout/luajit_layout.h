@@ -61,6 +61,7 @@ typedef struct LuaJitLayout {
     ptrdiff_t active_offset;
     ptrdiff_t plain_offset;
     ptrdiff_t penalties_offset;
+    ptrdiff_t traces_offset;      /* 0 if the list of traces was not found. */
     void *handlers[OPCODE_LIMIT]; /* As they are with the compiler off. */
     void *hook_entry;             /* It runs the hook, and then the plain table's entry. */
     OpcodeGates gates;
@@ -178,6 +179,10 @@ static inline bool layout_is_near_overflow(const lua_State *thread, const uint64
     return base - *(uint64_t *const *)((const char *)thread + luajit_layout.stack_offset) >
            last_safe_base;
 }
+
+/* Whether any trace may include this closure of a Lua function, or for NULL whether there is any.
+ * It needs `traces_offset`. */
+bool layout_has_trace(HookWords words, ObjectHeader *closure);
 
 /* Whether a Lua function is anywhere below the frame that starts at `base`. */
 bool layout_has_lua_caller(const uint64_t *base);

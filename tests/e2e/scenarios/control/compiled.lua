@@ -111,6 +111,69 @@ test("compiled callers keep the locals that they no longer use", function(t)
     check.like(session:shown("Locals", 5), { index = "5000", halved = "2500" })
 end)
 
+local DROPPING = [[
+    local captured = 7
+    local function check(id, number, kept)
+        local double = id * 2
+        if number == 3000 then
+            STOP
+        end
+        return kept + captured -- @after
+    end
+    local function hot()
+        local total = 0
+        for index = 1, 3001 do total = total + check(index, index, -index) end
+    end
+    local function cold(unused) hot() end
+    cold("true value")
+]]
+local DROPPED = "(optimized away)"
+
+for name, stop in pairs({
+    ["an error"] = "local _ = kept + nil",
+    ["breakpoint()"] = "require('moonstep').breakpoint()",
+}) do
+    for _, traps in ipairs({ "on", "off" }) do
+        test(("no dropped local has a value at %s, with traps %s"):format(name, traps), function(t)
+            local session = t:launch({
+                source = DROPPING:gsub("STOP", stop), env = { MOONSTEP_TRAPS = traps },
+            }):attach()
+            assert(session:wait_or_end())
+            -- An evaluation flushes the traces, which must not make the values seem true.
+            for _ = 1, 2 do
+                check.like(session:shown("Locals", 1),
+                    { id = DROPPED, number = DROPPED, double = DROPPED, kept = "-3000" })
+                check.raises("'id' is optimized away", session.evaluate, session, "id")
+                check.equal(session:evaluate("(function() return kept end)()"), -3000)
+            end
+            check.like(session:shown("Locals", 4), { captured = "7" })
+            if traps == "on" then
+                check.like(session:shown("Locals", 3), { unused = '"true value"' })
+            end
+        end)
+    end
+end
+
+test("an error's condition does not read a dropped local", function(t)
+    local session = t:launch((DROPPING:gsub("STOP", "local _ = kept + nil"))):attach()
+    session:request("setExceptionBreakpoints", {
+        filters = {}, filterOptions = { { filterId = "uncaught", condition = "id == 3000" } },
+    })
+    session:wait_or_end()
+    check.contains(session:console(), "'id' is optimized away")
+end)
+
+test("only a call from before the first breakpoint has dropped locals", function(t)
+    local source = DROPPING:gsub("STOP", "require('moonstep').breakpoint()")
+    local session = t:launch(source):attach()
+    assert(session:wait_or_end())
+    session:break_at("after")
+    session:continue():stopped_at("after")
+    check.like(session:shown("Locals", 1), { id = DROPPED, kept = "-3000" })
+    session:continue():stopped_at("after")
+    check.like(session:shown("Locals", 1), { id = "3001", double = "6002", kept = "-3001" })
+end)
+
 test("a recording can fail in a coroutine that has no Lua function left", function(t)
     local session, program = t:debug([[
         local function tail_call(number) return math.floor(number) end
