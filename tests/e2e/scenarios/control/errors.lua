@@ -67,7 +67,8 @@ test("a stack overflow can be looked at", function(t)
     local program = t:launch({
         source = [[
             local function descend(depth)
-                return 1 + descend(depth + 1) -- @descend
+                local deepest = descend(depth + 1) -- @descend
+                return deepest + depth
             end
             descend(1)
         ]],

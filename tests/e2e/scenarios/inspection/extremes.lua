@@ -55,7 +55,8 @@ test("locals and the error can be read when the stack has overflowed", function(
     local program = t:launch({
         source = [[
             local function recurse(depth)
-                return 1 + recurse(depth + 1)
+                local deepest = recurse(depth + 1)
+                return deepest + depth
             end
             recurse(1)
         ]],

@@ -73,13 +73,13 @@ test("a __tostring under print sees the stack that it would without a client", f
             print(select(2, xpcall(function() print(1, tracing, nil, last) end, debug.traceback)))
         end
     ]]
-    local function without_addresses(text)
-        return (text:gsub("0x%x+", ""))
+    local function normalized(text)
+        return (text:gsub("0x%x+", ""):gsub("_G%.", "")) -- Lua 5.2 picks either name by chance.
     end
     local plain = t:launch({ source = source, listen = false }):finish()
     local session, program = run_attached(t, source)
     local output = program:finish()
-    check.equal(without_addresses(output), without_addresses(plain))
+    check.equal(normalized(output), normalized(plain))
     check.equal(select(2, output_of(session, "stdout")), output)
 end)
 
