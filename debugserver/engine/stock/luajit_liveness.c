@@ -113,8 +113,9 @@ static bool is_live_on_line(const Outline *outline, int line, unsigned slot) {
             }
         }
     }
-    size_t count = 0;
-    size_t live_count = 0;
+    /* A stack overflow comes at the function's start, which a dump leaves out. */
+    size_t count = line == outline->first_line;
+    size_t live_count = count > 0 && live[0];
     for (size_t position = 0; position < outline->line_count; position++) {
         count += outline->lines[position] == line;
         live_count += outline->lines[position] == line && live[position];
