@@ -384,10 +384,11 @@ scenario("alone, it launches through ssh", "shop.lua", async (context) => {
   await editor.moveTo("price");
   await editor.typeAndSave(" ");
   await editor.sees(".statusbar", "The program has not loaded tariff.lua");
+  await editor.seesNo(RELOAD); // The sessions that failed to start wait for nothing.
   await editor.press("Shift+F5");
   await editor.ended();
 
-  const pathMappings = [{ localRoot: "elsewhere", remoteRoot: far }];
+  const pathMappings = [{ localRoot: "elsewhere", remoteRoot: "/srv/app" }];
   const settings = { via, pathMappings, program: `${far}/shop.lua`, stopOnEntry: true };
   await configure({ request: "launch", name: "Unmapped", ...settings });
   await editor.startUntil(".debug-toolbar");

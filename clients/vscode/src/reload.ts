@@ -72,10 +72,6 @@ export class Reloader implements vscode.DebugAdapterTrackerFactory, vscode.Dispo
   private readonly savedByHand = new WeakMap<vscode.TextDocument, boolean>();
   private readonly item = vscode.window.createStatusBarItem("moonstep.reload");
   private readonly listeners = [
-    vscode.debug.onDidTerminateDebugSession((session) => {
-      this.sessions.delete(session);
-      this.show();
-    }),
     vscode.workspace.onWillSaveTextDocument(({ document, reason }) => {
       this.savedByHand.set(document, reason === vscode.TextDocumentSaveReason.Manual);
       for (const { saved } of document.languageId === "lua" ? this.sessions.values() : []) {
@@ -106,6 +102,13 @@ export class Reloader implements vscode.DebugAdapterTrackerFactory, vscode.Dispo
       this.sessions.set(session, files);
     }
     return {
+      // Unlike the end of a session, this comes also for one that failed to start.
+      onWillStopSession: () => {
+        if (this.sessions.get(session) === files) {
+          this.sessions.delete(session);
+          this.show();
+        }
+      },
       onDidSendMessage: ({ event, command, body }: Message) => {
         const output = event === "output" && body?.category === "console" ? body.output : "";
         const path = /^Warning: (.*) (has changed on disk|differs from the copy).*\n$/.exec(

@@ -64,7 +64,12 @@ end
 
 -- As the extension does it: the only adapter is the far side's, behind a real sshd on loopback.
 local function open_via(context, program, mark)
-    local command = { "sh", "-c", "exec " .. ssh(context) .. " moonstep-cli adapter" }
+    local has_started, via = pcall(ssh, context)
+    if not has_started then
+        print("No figures through ssh: " .. (via.skip or via))
+        return nil
+    end
+    local command = { "sh", "-c", "exec " .. via .. " moonstep-cli adapter" }
     local link = context:spawn(command, { raw = true })
     local options = { input = link.from, output = link.to, port = program.port }
     return protocol_operations(attach(context, options, mark))

@@ -82,7 +82,7 @@ local function time_interface(context, interface, size)
     })
     local operations, times = interface.open(context, program, context:mark("spin"), token), {}
     for index, feature in ipairs(FEATURES) do
-        times[index] = feature.sample(operations, size, context)
+        times[index] = operations ~= nil and feature.sample(operations, size, context)
     end
     program:signal("sigkill"):wait()
     return times
