@@ -79,6 +79,7 @@ def check_folders(sources: Sources) -> Iterator[str]:
 
 
 def check_files(sources: Sources) -> Iterator[str]:
+    definitions: dict[str, str] = {}
     for path, text in sources.items():
         code = COMMENT_OR_STRING.sub("", text)
         if re.search(r"\bcJSON", code) and re.search(r"\b(luaL?|compat)_[a-z]\w*\(", code):
@@ -90,6 +91,10 @@ def check_files(sources: Sources) -> Iterator[str]:
         for name in re.findall(r"^#include <(.+?)>", text, re.M):
             if not PORTABLE_HEADER.fullmatch(name):
                 yield f"{path} includes <{name}>, which belongs in platform/"
+        # Each of the two engines defines its own Engine, and a build links one.
+        for name in re.findall(r"^(?:typedef )?(?:struct|enum|union) (\w+) \{", code, re.M):
+            if definitions.setdefault(name, path) != path and name != "Engine":
+                yield f"{path} defines the type {name}, as {definitions[name]} does"
 
 
 def main() -> int:

@@ -71,7 +71,12 @@ static void after_fork_in_child(void) {
 static void listen_if_wanted(void);
 
 static void create_server(void) {
-    if (uv_mutex_init(&process.lock) == 0 && (process.server = server_create(listen_if_wanted))) {
+    if (uv_mutex_init(&process.lock) != 0) {
+        return;
+    }
+    Server *server = server_create(listen_if_wanted);
+    process.server = server;
+    if (server) {
         life_cycle_on_fork(before_fork, after_fork_in_parent, after_fork_in_child);
     }
 }

@@ -138,7 +138,8 @@ void compat_join_upvalue(lua_State *thread, int index, int number, int source, i
 /* lua_upvalueid, or NULL on PUC Lua 5.1. */
 const void *compat_upvalue_id(lua_State *thread, int index, int number);
 
-/* Makes a coroutine forget the host's context, which it has inherited or kept from an earlier call. */
+/* Makes a coroutine forget the host's context, which it has inherited or kept from an earlier call.
+ */
 void compat_clear_host_context(lua_State *thread);
 
 /* Whether the record from lua_getstack stands for frames lost to tail calls, and has no function.

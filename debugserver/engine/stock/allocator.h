@@ -1,5 +1,5 @@
-/* Stands between a state and its allocator, to see coroutines and code come and go, and to give the tracker
- * a moment on the state's own OS thread.
+/* Stands between a state and its allocator, to see coroutines and code come and go, and to give the
+ * tracker a moment on the state's own OS thread.
  *
  * A host may read its `ud` back with lua_getallocf, or give the pair to another state. So a `ud` is
  * passed through unless it is NULL, and nothing here belongs to one state or is ever freed.

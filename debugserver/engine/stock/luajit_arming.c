@@ -5,10 +5,10 @@
 /* ---- Sites ---- */
 
 void traps_visit_sites(LuaJitTraps *traps, lua_State *thread,
-                       void (*visit)(Prototype *prototype, Site *site)) {
+                       void (*visit)(LuajitPrototype *prototype, LuajitSite *site)) {
     prototypes_push_table(thread);
     for (size_t index = 0; index < traps->armed.count; index++) {
-        Prototype *prototype = traps->armed.items[index];
+        LuajitPrototype *prototype = traps->armed.items[index];
         size_t count = prototype_is_alive(prototype, thread) ? prototype->sites.count : 0;
         for (size_t number = 0; number < count; number++) {
             visit(prototype, &prototype->sites.items[number]);
@@ -17,9 +17,9 @@ void traps_visit_sites(LuaJitTraps *traps, lua_State *thread,
     lua_pop(thread, 1);
 }
 
-static void remove_sites(LuaJitTraps *traps, Prototype *prototype, bool is_alive) {
+static void remove_sites(LuaJitTraps *traps, LuajitPrototype *prototype, bool is_alive) {
     for (size_t index = 0; index < prototype->sites.count; index++) {
-        const Site *site = &prototype->sites.items[index];
+        const LuajitSite *site = &prototype->sites.items[index];
         word_map_remove(&traps->sites, (uintptr_t)site->instruction);
         opcode_gates_watch(site->instruction, false);
         if (is_alive && site->was_compilable) {
@@ -30,10 +30,10 @@ static void remove_sites(LuaJitTraps *traps, Prototype *prototype, bool is_alive
     prototype->armed_hash = 0;
 }
 
-static bool install_sites(LuaJitTraps *traps, Prototype *prototype) {
+static bool install_sites(LuaJitTraps *traps, LuajitPrototype *prototype) {
     bool succeeded = true;
     for (size_t index = 0; index < prototype->sites.count; index++) {
-        Site *site = &prototype->sites.items[index];
+        LuajitSite *site = &prototype->sites.items[index];
         succeeded &= word_map_set(&traps->sites, (uintptr_t)site->instruction, site);
         opcode_gates_watch(site->instruction, true);
         if (site->roles & ROLE_LOOP) {
@@ -46,7 +46,7 @@ static bool install_sites(LuaJitTraps *traps, Prototype *prototype) {
 
 /* LuaJIT changes the start of a loop as it compiles the loop, or finds that `next` is not its own.
  */
-static void gate_opcodes(LuaJitTraps *traps, const Site *site) {
+static void gate_opcodes(LuaJitTraps *traps, const LuajitSite *site) {
     traps->is_gated[luajit_layout.opcodes[OP_CLOSURE]] |= (site->roles & ROLE_BARRIER) != 0;
     if (site->roles != ROLE_BARRIER) {
         OpcodeKind kind = layout_kind(site->opcode);
@@ -90,7 +90,7 @@ static void choose_from_outline(void *context, const Outline *outline) {
     }
 }
 
-static void choose_sites(Prototype *prototype, lua_State *thread, void *context) {
+static void choose_sites(LuajitPrototype *prototype, lua_State *thread, void *context) {
     (void)prototype;
     Review *review = context;
     Text dump = {0};
@@ -115,7 +115,7 @@ static uint64_t hash_request(const SiteRequest *request) {
 }
 
 /* `has_run` is false for code that was loaded just now, of which nothing can have been compiled. */
-static void review_prototype(Review *review, lua_State *thread, Prototype *prototype,
+static void review_prototype(Review *review, lua_State *thread, LuajitPrototype *prototype,
                              bool has_run) {
     LuaJitTraps *traps = review->traps;
     Engine *engine = traps->engine;
@@ -170,7 +170,7 @@ static void review_prototype(Review *review, lua_State *thread, Prototype *proto
 static void prune_armed(LuaJitTraps *traps, lua_State *thread) {
     size_t kept = 0;
     for (size_t index = 0; index < traps->armed.count; index++) {
-        Prototype *prototype = traps->armed.items[index];
+        LuajitPrototype *prototype = traps->armed.items[index];
         if (!prototype_is_alive(prototype, thread)) {
             remove_sites(traps, prototype, false);
         }
@@ -184,11 +184,11 @@ static void prune_armed(LuaJitTraps *traps, lua_State *thread) {
 static bool is_in_loop_for_hooks(void *context, const lua_Debug *frame) {
     const LuaJitTraps *traps = context;
     for (size_t index = 0; index < traps->armed.count; index++) {
-        const Prototype *prototype = traps->armed.items[index];
+        const LuajitPrototype *prototype = traps->armed.items[index];
         bool is_running = !frame || (prototype->name == frame->source &&
                                      prototype->first_line == frame->linedefined);
         for (size_t number = 0; is_running && number < prototype->sites.count; number++) {
-            const Site *site = &prototype->sites.items[number];
+            const LuajitSite *site = &prototype->sites.items[number];
             if ((site->roles & ROLE_NEEDS_HOOKS) &&
                 (!frame || (site->first_loop_line <= frame->currentline &&
                             frame->currentline <= site->last_loop_line))) {
@@ -203,7 +203,7 @@ static void review_prototypes(Review *review, lua_State *thread, bool reviews_al
     Prototypes *prototypes = &review->traps->prototypes;
     for (size_t index = reviews_all ? 0 : prototypes->reviewed_count; index < prototypes->all.count;
          index++) {
-        Prototype *prototype = prototypes->all.items[index];
+        LuajitPrototype *prototype = prototypes->all.items[index];
         bool is_new = index >= prototypes->reviewed_count && !review->is_first;
         prototype->awaits_first_call |=
             is_new && prototype->had_closure && prototype->first_line >= 0 &&
@@ -260,7 +260,7 @@ void traps_review(LuaJitTraps *traps) {
 }
 
 void traps_notice_first_call(LuaJitTraps *traps, const uint32_t *instruction) {
-    Prototype *prototype =
+    LuajitPrototype *prototype =
         word_map_get(&traps->prototypes.by_bytecode, (uintptr_t)(instruction - 1));
     prototype->awaits_first_call = false;
     traps->is_review_due = true;

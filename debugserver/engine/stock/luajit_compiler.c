@@ -31,7 +31,7 @@ static LuaJitTraps *attached_traps(lua_State *thread) {
 /* ---- Barriers ---- */
 
 /* The compiler gives up at a closure's creation, and keeps every local alive on the way to one. */
-static void raise_barrier(Prototype *prototype, Site *site) {
+static void raise_barrier(LuajitPrototype *prototype, LuajitSite *site) {
     (void)prototype;
     if ((site->roles & ROLE_BARRIER) && !site->is_raised) {
         site->is_raised = true;
@@ -41,7 +41,7 @@ static void raise_barrier(Prototype *prototype, Site *site) {
 }
 
 /* The compiler may have written an opcode of its own there meanwhile. */
-void compiler_lower_barrier(Prototype *prototype, Site *site) {
+void compiler_lower_barrier(LuajitPrototype *prototype, LuajitSite *site) {
     (void)prototype;
     if (site->is_raised && layout_kind(*site->instruction) == OP_CLOSURE) {
         layout_set_opcode(site->instruction, site->hidden_opcode);
@@ -233,7 +233,7 @@ static int wrapped_attach(lua_State *thread) {
     return result_count;
 }
 
-static void interpret_loop(Prototype *prototype, Site *site) {
+static void interpret_loop(LuajitPrototype *prototype, LuajitSite *site) {
     if (site->roles & ROLE_LOOP) {
         site->was_compilable |= layout_is_loop(*site->instruction);
         layout_interpret_loop(prototype->bytecode, site->instruction);

@@ -108,24 +108,25 @@ static void unmute(LuaJitTraps *traps, lua_State *thread) {
 
 /* ---- In the hook ---- */
 
-static const Site *find_site(const LuaJitTraps *traps, const uint32_t *instruction) {
+static const LuajitSite *find_site(const LuaJitTraps *traps, const uint32_t *instruction) {
     return word_map_get(&traps->sites, (uintptr_t)instruction);
 }
 
 /* The site from which this frame has come straight to `instruction`, if that is an origin. */
-static const Site *take_origin(LuaJitTraps *traps, uint64_t key, const uint32_t *instruction) {
+static const LuajitSite *take_origin(LuaJitTraps *traps, uint64_t key,
+                                     const uint32_t *instruction) {
     const uint32_t *left = traps->origins.count > 0 ? word_map_get(&traps->origins, key) : NULL;
     if (!left) {
         return NULL;
     }
     word_map_remove(&traps->origins, key);
-    const Site *origin = find_site(traps, left);
+    const LuajitSite *origin = find_site(traps, left);
     return origin && (origin->successors[0] == instruction || origin->successors[1] == instruction)
                ? origin
                : NULL;
 }
 
-static unsigned choose_events(const Site *site, const Site *origin) {
+static unsigned choose_events(const LuajitSite *site, const LuajitSite *origin) {
     bool is_same_line =
         origin && origin->line == site->line && origin->instruction < site->instruction;
     return ((site->roles & ROLE_LINE) && !is_same_line ? EVENT_ARMED_LINE : 0) |
@@ -155,7 +156,7 @@ static void notice_first_call(LuaJitTraps *traps, lua_State *thread, lua_Debug *
 }
 
 /* After a review that failed, the site's code may have gone. */
-static void deliver(LuaJitTraps *traps, const Site *site, const Event *event) {
+static void deliver(LuaJitTraps *traps, const LuajitSite *site, const Event *event) {
     if (site->code && !traps->needs_hooks) {
         traps->hit_thread = event->thread;
         traps->hit_place = (CodePlace){site->code, site->line, -1, site->serial};
@@ -176,7 +177,7 @@ const CodePlace *luajit_traps_take_place(Engine *engine, const lua_State *thread
 /* The debugger may change the sites, so this one is looked up again after each step. */
 static void visit(LuaJitTraps *traps, lua_State *thread, lua_Debug *frame, uint32_t *instruction,
                   bool reports) {
-    const Site *site = find_site(traps, instruction);
+    const LuajitSite *site = find_site(traps, instruction);
     if (site && (site->roles & ROLE_FIRST_CALL)) {
         notice_first_call(traps, thread, frame, instruction);
         site = find_site(traps, instruction);
@@ -288,7 +289,7 @@ static void resume(LuaJitTraps *traps) {
     }
 }
 
-static bool is_wanted(const LuaJitTraps *traps, const Site *site) {
+static bool is_wanted(const LuaJitTraps *traps, const LuajitSite *site) {
     return site &&
            ((site->roles & (ROLES_INTERPRETED | ROLE_FIRST_CALL)) ||
             ((site->roles & ROLE_BYPASS) && traps->origins.count > 0 && !traps->is_recording));
@@ -308,7 +309,7 @@ void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *b
         resume(traps);
         return luajit_layout.handlers[opcode];
     }
-    Site *site = word_map_get(&traps->sites, (uintptr_t)instruction);
+    LuajitSite *site = word_map_get(&traps->sites, (uintptr_t)instruction);
     if (site && site->is_raised) {
         /* The recording has not seen it, and must not go on without it. */
         compiler_lower_barrier(NULL, site);

@@ -62,13 +62,13 @@ static const struct {
     {88, MAY_JUMP | NEVER_GOES_ON},      /* JMP */
 };
 
-typedef struct Search {
+typedef struct LivenessSearch {
     int line;
     unsigned slot;
     ARRAY(bool) captures; /* For each function that awaits its parent: it captures that slot. */
     bool is_live;
     bool has_failed;
-} Search;
+} LivenessSearch;
 
 static unsigned effects_of(unsigned opcode) {
     for (size_t index = 0; index < COUNT_OF(rows); index++) {
@@ -140,7 +140,7 @@ static bool captures_slot(const Outline *outline, unsigned slot) {
 
 /* The function itself is visited last, so its answer stands. */
 static void visit(void *context, const Outline *outline) {
-    Search *search = context;
+    LivenessSearch *search = context;
     bool is_captured = false;
     for (size_t left = outline->child_count; left > 0 && search->captures.count > 0; left--) {
         is_captured |= search->captures.items[--search->captures.count];
@@ -151,7 +151,7 @@ static void visit(void *context, const Outline *outline) {
 
 bool liveness_is_live(lua_State *thread, int line, unsigned slot) {
     Text dump = {0};
-    Search search = {.line = line, .slot = slot};
+    LivenessSearch search = {.line = line, .slot = slot};
     bool is_read = outline_dump(thread, &dump) && dump.length > VERSION_OFFSET &&
                    text_string(&dump)[VERSION_OFFSET] == KNOWN_VERSION &&
                    outline_read(&dump, visit, &search);

@@ -40,15 +40,15 @@ void prototypes_push_table(lua_State *thread) {
     compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &table_key);
 }
 
-bool prototype_is_alive(const Prototype *prototype, lua_State *thread) {
+bool prototype_is_alive(const LuajitPrototype *prototype, lua_State *thread) {
     lua_rawgeti(thread, -1, prototype->slot);
     bool is_alive = !lua_isnil(thread, -1);
     lua_pop(thread, 1);
     return is_alive;
 }
 
-void prototype_borrow_closure(Prototype *prototype, lua_State *thread,
-                              void (*action)(Prototype *prototype, lua_State *thread,
+void prototype_borrow_closure(LuajitPrototype *prototype, lua_State *thread,
+                              void (*action)(LuajitPrototype *prototype, lua_State *thread,
                                              void *context),
                               void *context) {
     int top = lua_gettop(thread);
@@ -67,7 +67,7 @@ void prototype_borrow_closure(Prototype *prototype, lua_State *thread,
 
 /* ---- Finding them ---- */
 
-static void describe(Prototype *prototype, lua_State *thread, void *context) {
+static void describe(LuajitPrototype *prototype, lua_State *thread, void *context) {
     (void)context;
     lua_Debug function;
     lua_getinfo(thread, ">S", &function);
@@ -78,21 +78,21 @@ static void describe(Prototype *prototype, lua_State *thread, void *context) {
 
 /* The weak table is on top of the stack. Nothing here lets the collector run. */
 static void add(Prototypes *prototypes, lua_State *thread, uint32_t *bytecode, bool has_closure) {
-    const Prototype *known = word_map_get(&prototypes->by_bytecode, (uintptr_t)bytecode);
+    const LuajitPrototype *known = word_map_get(&prototypes->by_bytecode, (uintptr_t)bytecode);
     if (known && prototype_is_alive(known, thread)) {
         return;
     }
     int slot = (int)prototypes->all.count + 1;
     layout_push_object(thread, layout_prototype(bytecode));
     lua_rawseti(thread, -2, slot);
-    Prototype *prototype = malloc(sizeof *prototype);
+    LuajitPrototype *prototype = malloc(sizeof *prototype);
     if (!prototype || !ARRAY_RESERVE(&prototypes->all, (size_t)slot) ||
         !word_map_set(&prototypes->by_bytecode, (uintptr_t)bytecode, prototype)) {
         free(prototype);
         luaL_error(thread, "not enough memory");
         return;
     }
-    *prototype = (Prototype){bytecode, .slot = slot, .had_closure = has_closure};
+    *prototype = (LuajitPrototype){bytecode, .slot = slot, .had_closure = has_closure};
     prototypes->all.items[prototypes->all.count++] = prototype;
     prototype_borrow_closure(prototype, thread, describe, NULL);
 }
@@ -100,7 +100,7 @@ static void add(Prototypes *prototypes, lua_State *thread, uint32_t *bytecode, b
 typedef void (*ChildVisitor)(Prototypes *prototypes, lua_State *thread, uint32_t *bytecode);
 
 /* The weak table is on top of the stack, here and for `visit`. */
-static void visit_children(Prototypes *prototypes, lua_State *thread, const Prototype *parent,
+static void visit_children(Prototypes *prototypes, lua_State *thread, const LuajitPrototype *parent,
                            ChildVisitor visit) {
     luaL_checkstack(thread, LUA_MINSTACK, NULL);
     int table = lua_gettop(thread);
@@ -168,11 +168,11 @@ void prototypes_scan(Prototypes *prototypes, lua_State *thread,
 
 /* ---- Forgetting them ---- */
 
-static void forget(Prototypes *prototypes, lua_State *thread, Prototype *prototype) {
+static void forget(Prototypes *prototypes, lua_State *thread, LuajitPrototype *prototype) {
     if (word_map_get(&prototypes->by_bytecode, (uintptr_t)prototype->bytecode) == prototype) {
         word_map_remove(&prototypes->by_bytecode, (uintptr_t)prototype->bytecode);
     }
-    Prototype *last = prototypes->all.items[--prototypes->all.count];
+    LuajitPrototype *last = prototypes->all.items[--prototypes->all.count];
     lua_rawgeti(thread, -1, last->slot);
     if (lua_isnil(thread, -1)) {
         lua_pop(thread, 1);
@@ -190,7 +190,7 @@ void prototypes_sweep(Prototypes *prototypes, lua_State *thread) {
     if (prototypes->all.count > 2 * prototypes->swept_count + SWEEP_GROWTH) {
         prototypes_push_table(thread);
         for (size_t index = prototypes->all.count; index-- > 0;) {
-            Prototype *prototype = prototypes->all.items[index];
+            LuajitPrototype *prototype = prototypes->all.items[index];
             if (prototype->armed_hash == 0 && !prototype_is_alive(prototype, thread)) {
                 forget(prototypes, thread, prototype);
             }
@@ -212,8 +212,8 @@ void prototypes_free(Prototypes *prototypes) {
 
 /* ---- Versions ---- */
 
-static Prototype *find(const Prototypes *prototypes, const uint32_t *bytecode) {
-    Prototype *prototype = word_map_get(&prototypes->by_bytecode, (uintptr_t)bytecode);
+static LuajitPrototype *find(const Prototypes *prototypes, const uint32_t *bytecode) {
+    LuajitPrototype *prototype = word_map_get(&prototypes->by_bytecode, (uintptr_t)bytecode);
     assert(prototype);
     return prototype;
 }

@@ -11,7 +11,7 @@
 #include "engine/stock/luajit_sites.h"
 #include "engine/word_map.h"
 
-typedef struct Prototype {
+typedef struct LuajitPrototype {
     uint32_t *bytecode; /* These two are valid only while it is alive. */
     const char *name;
     int first_line;
@@ -22,10 +22,10 @@ typedef struct Prototype {
     bool awaits_first_call; /* The index may lack it. */
     uint64_t armed_hash;    /* Of what its sites were chosen for, or 0 if it has none. */
     Sites sites;
-} Prototype;
+} LuajitPrototype;
 
 typedef struct Prototypes {
-    ARRAY(Prototype *) all;
+    ARRAY(LuajitPrototype *) all;
     WordMap by_bytecode;
     size_t reviewed_count; /* Those after so many have been found since the last sweep. */
     size_t swept_count;
@@ -44,12 +44,12 @@ void prototypes_free(Prototypes *prototypes);
 /* Pushes the weak table, which the next two need on top of the stack. */
 void prototypes_push_table(lua_State *thread);
 
-bool prototype_is_alive(const Prototype *prototype, lua_State *thread);
+bool prototype_is_alive(const LuajitPrototype *prototype, lua_State *thread);
 
 /* Unless it has died, runs `action` with a closure of it on top of the stack. The closure has no
  * upvalues, and is only good for lua_dump and lua_getinfo. `action` must not raise. */
-void prototype_borrow_closure(Prototype *prototype, lua_State *thread,
-                              void (*action)(Prototype *prototype, lua_State *thread,
+void prototype_borrow_closure(LuajitPrototype *prototype, lua_State *thread,
+                              void (*action)(LuajitPrototype *prototype, lua_State *thread,
                                              void *context),
                               void *context);
 

@@ -183,15 +183,15 @@ static void choose_roles(Flow flow, const SiteRequest *request) {
     }
 }
 
-static Site describe(Flow flow, size_t position, const SiteRequest *request) {
+static LuajitSite describe(Flow flow, size_t position, const SiteRequest *request) {
     uint32_t *bytecode = request->bytecode;
     const SitePlace *place = &flow.places[position];
-    Site site = {bytecode + position,
-                 .code = request->code,
-                 .serial = code_issue_sites(1),
-                 .line = place->line,
-                 .roles = (unsigned char)place->roles,
-                 .opcode = (unsigned char)layout_opcode(place->word)};
+    LuajitSite site = {bytecode + position,
+                       .code = request->code,
+                       .serial = code_issue_sites(1),
+                       .line = place->line,
+                       .roles = (unsigned char)place->roles,
+                       .opcode = (unsigned char)layout_opcode(place->word)};
     for (size_t index = 0; index < COUNT_OF(site.successors); index++) {
         site.successors[index] =
             place->successors[index] ? bytecode + place->successors[index] : NULL;

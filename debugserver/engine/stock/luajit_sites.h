@@ -25,7 +25,7 @@ enum {
     ROLES_INTERPRETED = ROLE_LINE | ROLE_ENTRY | ROLE_ORIGIN | ROLE_NEEDS_HOOKS,
 };
 
-typedef struct Site {
+typedef struct LuajitSite {
     uint32_t *instruction;
     const uint32_t *successors[2];
     Code *code;      /* Its function in the index, as of the last review. It may be NULL. */
@@ -38,9 +38,9 @@ typedef struct Site {
     unsigned char hidden_opcode; /* What a raised barrier has replaced. */
     bool is_raised;
     bool was_compilable; /* With ROLE_LOOP. */
-} Site;
+} LuajitSite;
 
-typedef ARRAY(Site) Sites;
+typedef ARRAY(LuajitSite) Sites;
 
 typedef struct SiteRequest {
     uint32_t *bytecode;

@@ -28,7 +28,7 @@ struct LuaJitTraps {
 
     /* luajit_traps.c and luajit_arming.c */
     Prototypes prototypes;
-    ARRAY(Prototype *) armed;
+    ARRAY(LuajitPrototype *) armed;
     WordMap sites;
     bool is_attached; /* It hears of loads and of the compiler. */
     bool is_allocator_wrapped;
@@ -118,7 +118,7 @@ void traps_remove_all_sites(LuaJitTraps *traps);
 
 /* Calls `visit` for each site of each armed prototype that is alive. */
 void traps_visit_sites(LuaJitTraps *traps, lua_State *thread,
-                       void (*visit)(Prototype *prototype, Site *site));
+                       void (*visit)(LuajitPrototype *prototype, LuajitSite *site));
 
 /* The site at this instruction has seen its first call. */
 void traps_notice_first_call(LuaJitTraps *traps, const uint32_t *instruction);
@@ -158,7 +158,7 @@ void compiler_flush(LuaJitTraps *traps, lua_State *thread);
 /* Puts a wrapper in the place of jit.attach or jit.on, inside the closure itself. */
 void compiler_wrap_function(lua_CFunction *function);
 
-void compiler_lower_barrier(Prototype *prototype, Site *site);
+void compiler_lower_barrier(LuajitPrototype *prototype, LuajitSite *site);
 void compiler_lower_barriers(LuaJitTraps *traps, lua_State *thread);
 
 #endif

@@ -184,7 +184,7 @@ bool luajit_traps_take_line(Engine *engine) {
     return traps->is_line_unreported = engine->has_traps;
 }
 
-static void index_closure(Prototype *prototype, lua_State *thread, void *engine) {
+static void index_closure(LuajitPrototype *prototype, lua_State *thread, void *engine) {
     if (!functions_is_own_name(prototype->name)) {
         engine_function_code(engine, thread, -1);
     }
@@ -195,7 +195,7 @@ static int survey_protected(lua_State *thread) {
     prototypes_scan(&traps->prototypes, thread, compiler_wrap_function);
     prototypes_push_table(thread);
     for (size_t index = 0; index < traps->prototypes.all.count; index++) {
-        Prototype *prototype = traps->prototypes.all.items[index];
+        LuajitPrototype *prototype = traps->prototypes.all.items[index];
         if (!prototype->is_unlisted) {
             prototype_borrow_closure(prototype, thread, index_closure, traps->engine);
         }

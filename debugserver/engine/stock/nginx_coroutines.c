@@ -12,12 +12,12 @@
 /* In OpenResty's LuaJIT, it gives the request of a coroutine. */
 extern void *lua_getexdata(lua_State *thread) HOST_OPTIONAL;
 
-typedef struct Search {
+typedef struct WaiterSearch {
     lua_State *thread;
     lua_CFunction resume;
     lua_State *resumer;
     bool is_unsure;
-} Search;
+} WaiterSearch;
 
 static lua_CFunction find_resume(lua_State *thread) {
     int top = lua_gettop(thread);
@@ -30,7 +30,7 @@ static lua_CFunction find_resume(lua_State *thread) {
 }
 
 /* A function of coroutine.wrap has its coroutine as an upvalue, and catches nothing. */
-static void consider(Search *search, lua_State *started) {
+static void consider(WaiterSearch *search, lua_State *started) {
     lua_Debug frame;
     search->is_unsure |= started == search->thread;
     if (lua_status(started) != LUA_YIELD ||
@@ -49,7 +49,7 @@ static void consider(Search *search, lua_State *started) {
 }
 
 /* Its other values are the numbers of luaL_ref. Any other table is left at once. */
-static void search_table(Search *search) {
+static void search_table(WaiterSearch *search) {
     lua_State *thread = search->thread;
     int table = lua_gettop(thread);
     lua_pushnil(thread);
@@ -64,7 +64,7 @@ static void search_table(Search *search) {
 }
 
 lua_State *engine_suspended_resumer(lua_State *thread) {
-    Search search = {.thread = thread};
+    WaiterSearch search = {.thread = thread};
     search.resume = HOST_HAS(lua_getexdata, "lua_getexdata") && lua_getexdata(thread)
                         ? find_resume(thread)
                         : NULL;
