@@ -82,53 +82,25 @@ async function listen(serve) {
   return { host: "127.0.0.1", port: server.address().port };
 }
 
-for (const token of ["", TOKEN]) {
-  test(`large messages and the exit code arrive ${token ? "under TLS" : "in clear"}`, async () => {
-    const editor = dial(await startProgram(token), token);
-    assert.equal(await editor.begin("attach", { stopTimeout: "60", skipFiles: "a" }), undefined);
-    const text = "é😀".repeat(50_000);
-    const { body } = await editor.request("evaluate", { expression: `'${text}'`, exact: true });
-    assert.equal(body.values[0].value, text);
-    void editor.request("evaluate", { expression: "done = true", context: "repl" });
-    assert.equal(await editor.output("important"), "The program exited with code 3.\n");
-  });
-}
-
-test("a token that is wrong, weak, missing or needless is named", async () => {
-  const [guarded, open] = [await startProgram(TOKEN), await startProgram("")];
-  assert.match(await dial(guarded, `${TOKEN}0`).begin("attach"), /^wrong token/);
-  assert.match(await dial(guarded, "short").begin("attach"), /too weak/);
-  assert.match(await dial(guarded, "").begin("attach"), /needs its token/);
-  assert.match(await dial(open, TOKEN).begin("attach"), /has no token/);
+test("large messages and the exit code arrive", async () => {
+  const editor = dial(await startProgram(""), "");
+  assert.equal(await editor.begin("attach", { stopTimeout: "60", skipFiles: "a" }), undefined);
+  const text = "é😀".repeat(50_000);
+  const { body } = await editor.request("evaluate", { expression: `'${text}'`, exact: true });
+  assert.equal(body.values[0].value, text);
+  void editor.request("evaluate", { expression: "done = true", context: "repl" });
+  assert.equal(await editor.output("important"), "The program exited with code 3.\n");
 });
 
-test("no byte of the server's handshake can be changed, and it may come in pieces", async () => {
-  const program = await startProgram(TOKEN);
-  const attach = async (changed) => {
-    let count = 0;
-    const proxy = await listen((client) => {
-      const server = net.connect(program).on("error", Object);
-      client.pipe(server).on("close", () => client.destroy());
-      server.on("data", (bytes) => {
-        bytes.forEach((byte) => client.write(Uint8Array.of(count++ === changed ? byte ^ 1 : byte)));
-      });
-    });
-    const editor = dial(proxy, TOKEN);
-    const problem = await editor.begin("attach");
-    editor.relay.close();
-    return problem;
-  };
-  // These are in its random, its suite, its key, its extensions and its proof.
-  for (const changed of [20, 45, 90, 155, 190]) {
-    assert.match(await attach(changed), /TLS failed|did not prove|key/i, `byte ${changed}`);
-  }
-  assert.equal(await attach(-1), undefined);
+test("a token on either side is refused with the remedy", async () => {
+  const [guarded, open] = [await startProgram(TOKEN), await startProgram("")];
+  assert.match(await dial(guarded, "").begin("attach"), /^A token needs moonstep-cli.*"via"/);
+  assert.throws(() => dial(open, TOKEN), /A token needs moonstep-cli/);
 });
 
 test("another kind of server is named as such", async () => {
   const address = await listen((socket) => socket.end("HTTP/1.1 400 Bad Request\r\n"));
   assert.match(await dial(address, "").begin("attach"), /not a debugger's: "HTTP/);
-  assert.match(await dial(address, TOKEN).begin("attach"), /has no token/);
 });
 
 test("addresses and commands are read as people type them", () => {

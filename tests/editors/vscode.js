@@ -350,15 +350,12 @@ scenario("alone, it says what a launch needs, and attaches to a port", "greeter.
   fs.rmSync(bin, { recursive: true });
   await editor.startUntil(".notification-toast", "Moonstep needs moonstep-cli");
 
-  const token = newToken();
-  const program = startGreeter(["--listen", "0", "--wait"], token);
+  const program = startGreeter(["--listen", "0", "--wait"]);
   const address = await awaitLine(program.stderr, /listening on (\S+)/);
   await editor.breakAt("count");
   await editor.command("Moonstep: Attach to Host and Port");
   await editor.sees(".quick-input-widget", "Where the program listens");
   await editor.enter(address);
-  await editor.sees(".quick-input-widget", `Token for ${address}`);
-  await editor.enter(token);
   program.stdin.write("Ada\n");
   await editor.stoppedAt("count");
   await editor.row("name", '"Ada"').waitFor();

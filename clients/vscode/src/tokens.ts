@@ -4,10 +4,15 @@
 import * as vscode from "vscode";
 import type { Configuration } from "./configuration";
 import type { Message } from "./remote/messages";
-import { tokenProblem } from "./remote/port";
 
 const STORAGE_KEY = "tokens";
 const TOKEN_REFUSAL = /needs its token|wrong token|the server has no token|token is too weak/;
+const [TOKEN_LENGTH, TOKEN_VARIETY] = [32, 4];
+
+/** The server's own rule. A weak key could be guessed from the first message that is sent. */
+function isWeak(token: string): boolean {
+  return token.length < TOKEN_LENGTH || new Set(token).size < TOKEN_VARIETY;
+}
 
 /** A token is offered only to the server for which it was given. Saved tokens go by these names. */
 function serverOf({ host, port, pid, via }: Configuration): string {
@@ -84,7 +89,7 @@ export class Tokens implements vscode.DebugAdapterTrackerFactory {
       password: true,
       ignoreFocusOut: true,
       validateInput: (text) =>
-        text.trim() && tokenProblem(text.trim()) && "A token has at least 32 random characters.",
+        text.trim() && isWeak(text.trim()) ? "A token has at least 32 random characters." : null,
     });
     if (token === undefined) {
       return;

@@ -5,11 +5,12 @@ import { connect } from "node:net";
 import { getSystemErrorMap } from "node:util";
 import { completeMappings, completePath } from "./paths";
 import type { Link, LinkHandlers } from "./relay";
-import { startsLikeTls, TlsClient } from "./tls";
 
 const CONNECT_MILLISECONDS = 20_000;
 const KEEP_ALIVE_MILLISECONDS = 10_000;
-const [TOKEN_LENGTH, TOKEN_VARIETY] = [32, 4];
+const TOKEN_NEEDS_CLI =
+  "A token needs moonstep-cli on this machine. Install Moonstep or the extension's package for " +
+  'this system, or attach from the far side with "via": "ssh HOST".';
 const FLAGS = new Map<unknown, boolean>([
   ["true", true],
   ["false", false],
@@ -26,13 +27,6 @@ export function parseAddress(text: string): Address | undefined {
   const port = Number(digits);
   const host = bracketed ?? (name || "localhost");
   return port > 0 && port <= 0xffff ? { host, port } : undefined;
-}
-
-/** The server's own rule. A weak key could be guessed from the first message that is sent. */
-export function tokenProblem(token: string): string | undefined {
-  return token.length < TOKEN_LENGTH || new Set(token).size < TOKEN_VARIETY
-    ? `the token is too weak: it needs at least ${TOKEN_LENGTH} random characters`
-    : undefined;
 }
 
 export function tokenFromEnvironment(): string | undefined {
@@ -68,19 +62,20 @@ function describe({ code, message }: NodeJS.ErrnoException): string {
   return known?.[1] ?? (code === "ENOTFOUND" ? "there is no such host" : message);
 }
 
-/** A token selects TLS. Neither end ever falls back from it. */
+/**
+ * Desktop VS Code's TLS library takes no pre-shared key in TLS 1.3, so this link is in clear. A
+ * user who has a token expects the server to prove itself, and is refused.
+ */
 export function openPort({ host, port }: Address, token: string, handlers: LinkHandlers): Link {
+  if (token) {
+    throw new Error(TOKEN_NEEDS_CLI);
+  }
   const socket = connect({ host, port, noDelay: true, autoSelectFamily: true });
-  let [isConnected, isFirst] = [false, true];
+  let isConnected = false;
   const fail = (reason: string) => {
-    handlers.closed(reason);
+    handlers.closed(reason.includes("needs its token") ? TOKEN_NEEDS_CLI : reason);
     socket.destroy();
   };
-  const weakness = token && tokenProblem(token);
-  if (weakness) {
-    fail(weakness);
-  }
-  const tls = token && !weakness ? new TlsClient(token, (wire) => socket.write(wire)) : undefined;
   socket.setTimeout(CONNECT_MILLISECONDS, () => {
     fail(`${host}:${port} does not answer`);
   });
@@ -88,16 +83,10 @@ export function openPort({ host, port }: Address, token: string, handlers: LinkH
     isConnected = true;
     socket.setKeepAlive(true, KEEP_ALIVE_MILLISECONDS);
   });
+  socket.once("data", () => socket.setTimeout(0));
   socket.on("data", (bytes) => {
     try {
-      if (isFirst && tls && !startsLikeTls(bytes)) {
-        throw new Error("the server has no token, and the client has one");
-      }
-      if (isFirst) {
-        socket.setTimeout(0);
-      }
-      isFirst = false;
-      handlers.received(tls ? tls.receive(bytes) : bytes);
+      handlers.received(bytes);
     } catch (error) {
       fail((error as Error).message);
     }
@@ -109,13 +98,7 @@ export function openPort({ host, port }: Address, token: string, handlers: LinkH
     handlers.closed();
   });
   return {
-    write: (bytes) => {
-      if (tls) {
-        tls.send(bytes);
-      } else {
-        socket.write(bytes);
-      }
-    },
+    write: (bytes) => socket.write(bytes),
     close: () => socket.destroy(),
     prepare,
     reachesAdapter: false,
