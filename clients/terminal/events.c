@@ -127,8 +127,9 @@ void terminal_catch_up(Terminal *terminal) {
     enum {
         MESSAGE_LIMIT = 10 * 1000
     };
-    for (int count = 0; count < MESSAGE_LIMIT && take_next(terminal, 0); count++) {
-        continue;
+    int count = 0;
+    while (count < MESSAGE_LIMIT && take_next(terminal, 0)) {
+        count++;
     }
 }
 

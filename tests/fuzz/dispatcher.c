@@ -56,7 +56,7 @@ static void *run_program(void *state) {
 }
 
 typedef struct Driver {
-    Client *client;
+    DapClient *client;
     Requests requests;
     bool is_stopped;
 } Driver;
@@ -127,13 +127,13 @@ static int open_port(void) {
     return port;
 }
 
-static Client *attach(void) {
+static DapClient *attach(void) {
     static Address address;
     Text error = {0};
     if (address.port == 0) {
         address.port = open_port();
     }
-    Client *client = client_connect(&address, NULL, TIMEOUT_MILLISECONDS, &error);
+    DapClient *client = client_connect(&address, NULL, TIMEOUT_MILLISECONDS, &error);
     assert(client);
     client_send(client, message_request("initialize", NULL));
     int64_t sequence = client_send(client, message_request("attach", NULL));

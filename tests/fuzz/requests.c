@@ -1,6 +1,6 @@
 #include "requests.h"
 
-#include "session/request.h"
+#include "dap/request.h"
 #include "text/array.h"
 
 enum {

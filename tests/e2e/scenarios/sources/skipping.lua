@@ -76,7 +76,8 @@ local INSTALLED = "lua_modules/share/lua/5.1/each.lua"
 
 -- Steps into a call of an installed library, which calls back. Gives the session.
 local function step_into_library(t, settings, mark)
-    local code = "return function(visit)\n    visit() -- @library\n    return 1 -- @last\nend"
+    local code =
+        "return function(visit)\n    visit() -- @library\n    return 1 -- @last\nend"
     t:write(INSTALLED, code)
     local session = require("harness.adapter").launch(t, ([[
         local each = dofile(%q)
