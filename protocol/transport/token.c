@@ -89,6 +89,7 @@ bool token_read_file(const char *path, Text *token, Text *error) {
 /* The environment is the process's, and so is what was taken out of it. */
 static struct {
     bool has_looked;
+    bool has_taken; /* A token, since the last exec. */
     Text token;
     Text path;
     Text file_token; /* Empty until `path` has been read. */
@@ -122,6 +123,7 @@ bool token_from_environment(const char **token, Text *error) {
     if (environment_get("MOONSTEP_TOKEN")) {
         environment_unset("MOONSTEP_TOKEN");
         if (captured.token.length > 0) {
+            captured.has_taken = true;
             uv_os_setenv(HOLDER_VARIABLE, own_id(id));
         }
     }
@@ -140,7 +142,7 @@ bool token_from_environment(const char **token, Text *error) {
     const char *direct = captured.token.length > 0 ? captured.token.bytes : NULL;
     *token = captured.file_token.length > 0 ? captured.file_token.bytes : direct;
     const char *holder = environment_get(HOLDER_VARIABLE);
-    if (!*token && holder && strcmp(holder, own_id(id)) == 0) {
+    if (!*token && !captured.has_taken && holder && strcmp(holder, own_id(id)) == 0) {
         text_append_string(error, "MOONSTEP_TOKEN was lost when this process called exec: use "
                                   "MOONSTEP_TOKEN_FILE, which lasts");
         return false;

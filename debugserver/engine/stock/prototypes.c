@@ -127,6 +127,16 @@ static void finish_load(PucPrototype *outer) {
     }
 }
 
+/* Each function is marked, since the outer one may be collected before the survey. */
+void prototypes_mark_missed(PucPrototype *outer) {
+    const char *name = objects_view_body(outer->body).name;
+    for (PucPrototype *prototype = outer; prototype; prototype = TAILQ_NEXT(prototype, link)) {
+        if (prototypes_is_whole(prototype) && objects_view_body(prototype->body).name == name) {
+            prototype->is_missed = true;
+        }
+    }
+}
+
 /* A load can begin and end inside another, whose reader runs Lua. */
 static void end_loads(const Allocation *allocation) {
     while (local.loads.count > 0) {

@@ -14,6 +14,9 @@ PucPrototype *prototypes_of_function(lua_State *thread, int index);
 /* Whether it may be read: see objects_view_body. */
 bool prototypes_is_whole(const PucPrototype *prototype);
 
+/* Leaves the chunk of this outer function for puc_survey_missed. */
+void prototypes_mark_missed(PucPrototype *outer);
+
 /* One call of a state's allocator. */
 typedef struct Allocation {
     const void *data;

@@ -28,7 +28,7 @@ typedef struct PucPrototype {
     bool is_loading;
     bool is_new;      /* It is the outer function of a load, and its first call is awaited. */
     bool is_followed; /* A step may end in it, under a host that takes our hook away. */
-    bool is_missed;   /* That call was the debugger's own work, which gives no events. */
+    bool is_missed;   /* Its chunk first ran in the debugger's work, which gives no events. */
 } PucPrototype;
 
 struct PucTraps {

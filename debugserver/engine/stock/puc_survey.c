@@ -100,18 +100,12 @@ bool puc_survey_all(Engine *engine) {
     return finish(&survey);
 }
 
-/* The functions of a chunk follow its outer one, and have the same name. */
 void puc_survey_missed(Engine *engine) {
     Survey survey = {.engine = engine};
-    const char *name = NULL;
     PucPrototype *prototype;
     TAILQ_FOREACH(prototype, &engine->puc->prototypes, link) {
-        if (prototypes_is_whole(prototype)) {
-            const char *own_name = objects_view_body(prototype->body).name;
-            name = prototype->is_missed || own_name == name ? own_name : NULL;
-        }
-        prototype->is_missed = false;
-        if (name) {
+        if (prototype->is_missed) {
+            prototype->is_missed = false;
             add(&survey, prototype);
         }
     }

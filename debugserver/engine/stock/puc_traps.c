@@ -242,7 +242,8 @@ static void arrive_unseen(Engine *engine, const uint32_t *instruction) {
         return;
     }
     site->prototype->is_new = false;
-    site->prototype->is_missed = engine->puc->has_missed = engine->puc->is_stale = true;
+    engine->puc->has_missed = engine->puc->is_stale = true;
+    prototypes_mark_missed(site->prototype);
     if (!engine->is_muted) {
         engine_interrupt(engine);
     }

@@ -65,6 +65,7 @@ end
 function hosts.nginx(t, configuration, blanks, environment)
     local unpacked = hosts.servers(t)
     environment.NGINX = "0;" -- The descriptors that it inherits.
+    environment.LSAN_OPTIONS = "detect_leaks=0" -- The check itself crashes in a forked worker.
     local search = t:spawn({ "find", unpacked, "-name", "libluajit-5.1.so.2", "-printf", "%h" })
     environment.LD_LIBRARY_PATH = search:finish()
     local nginx = unpacked .. "/usr/sbin/nginx"

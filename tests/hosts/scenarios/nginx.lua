@@ -214,9 +214,9 @@ test("a request that starts the server is left whole while idle", { only = "luaj
     local nginx = start(t, "", "", 1)
     t:write("handler.lua", [[
         return { respond = function()
-            assert(require("moonstep").listen({ port = 0 }))
             local release = require("ngx.semaphore").new()
             package.loaded.release = release
+            assert(require("moonstep").listen({ port = 0 }))
             release:wait(60)
             ngx.print(ngx.var.args)
         end }

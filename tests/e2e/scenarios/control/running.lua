@@ -400,13 +400,15 @@ test("a file still binds after more loads than the index keeps", function(t)
     session:continue():stopped_at("late")
 end)
 
-test("a module that the console loads takes breakpoints", function(t)
-    local module = t:write("module.lua", "return function()\nreturn 1 -- @inside\nend")
-    local session = t:debug('local first = 1 -- @start\nrequire("module")()', "start")
-    session:evaluate('require("module")')
-    session:breakpoint(module.path, t:line("inside"))
-    session:continue():stopped_at("inside")
-end)
+for _, text in ipairs({ 'require("module")', 'require("module"), collectgarbage()' }) do
+    test("a module that the console loads takes breakpoints: " .. text, function(t)
+        local module = t:write("module.lua", "return function()\nreturn 1 -- @inside\nend")
+        local session = t:debug('local first = 1 -- @start\nrequire("module")()', "start")
+        session:evaluate(text)
+        session:breakpoint(module.path, t:line("inside"))
+        session:continue():stopped_at("inside")
+    end)
+end
 
 -- Both make a stock Lua's heap be walked, which finds the code and the coroutines.
 local function break_and_browse(session, mark)
