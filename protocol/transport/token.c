@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@ enum {
      * length has fewer different characters than this about once in a billion billion. */
     MINIMUM_VARIETY = 4,
     FILE_SIZE_LIMIT = 4096,
+    WAIT_MILLISECONDS = 2000,
     ID_CAPACITY = sizeof "-9223372036854775808",
 };
 
@@ -88,6 +90,8 @@ bool token_read_file(const char *path, Text *token, Text *error) {
 
 /* The environment is the process's, and so is what was taken out of it. */
 static struct {
+    /* It guards the rest. A mutex would need libuv, and could be left locked by a fork. */
+    atomic_bool is_busy;
     bool has_looked;
     bool has_taken; /* A token, since the last exec. */
     Text token;
@@ -117,7 +121,7 @@ static const char *own_id(char id[ID_CAPACITY]) {
     return id;
 }
 
-bool token_from_environment(const char **token, Text *error) {
+static bool capture(const char **token, Text *error) {
     char id[ID_CAPACITY];
     capture_variable("MOONSTEP_TOKEN", &captured.token);
     if (environment_get("MOONSTEP_TOKEN")) {
@@ -154,10 +158,27 @@ bool token_from_environment(const char **token, Text *error) {
     return true;
 }
 
-/* A failure comes again when the token is needed. */
+bool token_from_environment(const char **token, Text *error) {
+    for (int waited = 0; atomic_exchange(&captured.is_busy, true); waited++) {
+        if (waited == WAIT_MILLISECONDS) {
+            text_append_string(error, "another thread has not finished reading the token");
+            return false;
+        }
+        uv_sleep(1);
+    }
+    bool is_known = capture(token, error);
+    captured.is_busy = false;
+    return is_known;
+}
+
+/* A failure comes again when the token is needed. A thread that is busy does the same work. */
 void token_capture_environment(void) {
+    if (atomic_exchange(&captured.is_busy, true)) {
+        return;
+    }
     const char *token = NULL;
     Text error = {0};
-    token_from_environment(&token, &error);
+    capture(&token, &error);
     text_free(&error);
+    captured.is_busy = false;
 }
