@@ -30,4 +30,8 @@ FILE *host_translate_stream(FILE *stream);
 
 void host_unbuffer_output(void);
 
+/* For a program that a client has launched. On Windows, libuv gives a child binary standard
+ * streams, where a shell gives it text ones. */
+void host_restore_text_streams(void);
+
 #endif

@@ -21,7 +21,10 @@ end
 local moonstep
 if ... then
     local module = (...):gsub("%?([^?]*)$", _VERSION:match("%d+%.%d+") .. "%1")
-    local open = assert(package.loadlib(module, "luaopen_moonstep"))
+    local open, problem = package.loadlib(module, "luaopen_moonstep")
+    if not open then
+        error(("cannot load the debugger for %s from %s: %s"):format(_VERSION, module, problem), 0)
+    end
     moonstep = package.loaded.moonstep or open("moonstep", module)
     package.loaded.moonstep = moonstep
 end

@@ -189,6 +189,10 @@ static void on_deadline(uv_timer_t *timer) {
     uv_process_kill(&via->process, SIGKILL);
 }
 
+void via_terminate(Via *via) {
+    uv_process_kill(&via->process, SIGTERM);
+}
+
 void via_finish(Via *via, const char *reason, Text *failure) {
     uv_update_time(&via->loop);
     uv_timer_start(&via->deadline, on_deadline, END_LIMIT, 0);

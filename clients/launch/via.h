@@ -24,6 +24,9 @@ Via *via_start(Arguments settings, ViaPipes *pipes);
 /* Gives the settings that the far adapter needs. `token` may be NULL. */
 cJSON *via_far_settings(const cJSON *settings, const char *token);
 
+/* Asks the command to end now. via_finish must still follow. */
+void via_terminate(Via *via);
+
 /* Call it once the pipes are closed. It waits a moment for the command to end, or else kills it. If
  * the conversation broke for a `reason`, which may be NULL, or the command failed, it appends why.
  */

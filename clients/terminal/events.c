@@ -80,6 +80,18 @@ static void take_continuation(Terminal *terminal, int thread) {
     }
 }
 
+static void show_output(const Terminal *terminal, const cJSON *body) {
+    const char *category = json_string(body, "category", "");
+    const char *output = json_string(body, "output", "");
+    bool is_error = strcmp(category, "stderr") == 0;
+    if (terminal->launches_far && (is_error || strcmp(category, "stdout") == 0)) {
+        screen_relay(is_error ? stderr : stdout, output);
+    } else if (!json_member(json_member(body, "data"), "exitCode")) {
+        /* An adapter's words for an exit code are for editors, which do not show the event. */
+        say(STYLE_PLAIN, "%s", output);
+    }
+}
+
 static void take_message(Terminal *terminal, cJSON *message) {
     const cJSON *body = json_member(message, "body");
     if (message_is(message, "event", "stopped")) {
@@ -87,10 +99,7 @@ static void take_message(Terminal *terminal, cJSON *message) {
     } else if (message_is(message, "event", "continued")) {
         take_continuation(terminal, (int)json_integer(body, "threadId", 0));
     } else if (message_is(message, "event", "output")) {
-        /* An adapter's words for an exit code are for editors, which do not show the event. */
-        if (!json_member(json_member(body, "data"), "exitCode")) {
-            say(STYLE_PLAIN, "%s", json_string(body, "output", ""));
-        }
+        show_output(terminal, body);
     } else if (message_is(message, "event", "breakpoint")) {
         breakpoints_update(terminal, body);
     } else if (message_is(message, "event", "exited")) {
@@ -116,7 +125,9 @@ static bool take_next(Terminal *terminal, int64_t timeout) {
         return true;
     }
     if (failure && terminal->phase != PHASE_ENDED) {
-        say(STYLE_ERROR, "The program is gone: %s.\n", failure);
+        say(STYLE_ERROR, "%s: %s.\n",
+            terminal->is_far ? "The far side is out of reach" : "The program is gone", failure);
+        terminal->is_cut_off = true;
         terminal->phase = PHASE_ENDED;
     }
     return false;

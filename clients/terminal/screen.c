@@ -40,3 +40,11 @@ void say(Style style, const char *format, ...) {
     text_free(&raw);
     text_free(&shown);
 }
+
+void screen_relay(FILE *stream, const char *output) {
+    Text shown = {0};
+    text_append_printable(&shown, output, strlen(output));
+    fflush(stdout);
+    fputs(tty_is_terminal(stream) ? text_string(&shown) : output, stream);
+    text_free(&shown);
+}

@@ -3,6 +3,8 @@
 #ifndef MOONSTEP_TERMINAL_SCREEN_H
 #define MOONSTEP_TERMINAL_SCREEN_H
 
+#include <stdio.h>
+
 typedef enum Style {
     STYLE_PLAIN,
     STYLE_STRONG,
@@ -13,5 +15,8 @@ typedef enum Style {
 } Style;
 
 __attribute__((format(printf, 2, 3))) void say(Style style, const char *format, ...);
+
+/* Passes on what a far program wrote. Only a terminal needs it escaped. */
+void screen_relay(FILE *stream, const char *output);
 
 #endif

@@ -101,9 +101,9 @@ static bool begin(Terminal *terminal, cJSON *arguments, Text *error) {
                                     json_string(filter, "filter", ""));
         }
     }
-    bool is_initialized = capabilities != NULL;
+    terminal->has_begun = capabilities != NULL;
     cJSON_Delete(capabilities);
-    return is_initialized;
+    return terminal->has_begun;
 }
 
 void terminal_fail(Terminal *terminal, const char *reason) {
@@ -218,6 +218,9 @@ static void debug_far(Terminal *terminal, const cJSON *settings, const char *tok
     cJSON_AddBoolToObject(arguments, "stopOnEntry", terminal->launches_far);
     cJSON_AddFalseToObject(arguments, "skipLibraries");
     debug(terminal, arguments, error);
+    if (!terminal->has_begun) {
+        return;
+    }
     if (terminal->launches_far) {
         cJSON_Delete(terminal_try(terminal, "disconnect", NULL));
     } else {
@@ -243,13 +246,21 @@ int terminal_via(const cJSON *settings, bool launches, Text *error) {
         debug_far(&terminal, settings, token, error);
         terminal_free(&terminal);
     }
+    bool has_given_up = !terminal.has_begun && terminal.interruptions > 0;
+    if (has_given_up) {
+        via_terminate(via);
+    }
     Text failure = {0};
     via_finish(via, error->bytes, &failure);
+    if (has_given_up) {
+        text_free(&failure);
+        text_append_string(&failure, "interrupted before the far side had answered");
+    }
     if (failure.length > 0) {
         text_free(error);
         *error = failure;
     }
-    if (error->length > 0) {
+    if (error->length > 0 || terminal.is_cut_off) {
         return EXIT_FAILURE;
     }
     return launches ? terminal.exit_code : EXIT_SUCCESS;

@@ -179,6 +179,9 @@ static bool can_attach(Request *request, const AttachOptions *options) {
 bool handle_attach(Request *request) {
     AttachOptions options = read_attach_options(request);
     bool succeeded = can_attach(request, &options);
+    if (succeeded && options.has_launched) {
+        host_restore_text_streams();
+    }
     if (succeeded && options.is_unbuffered) {
         with_host_descriptors(unbuffer_output, NULL);
     }

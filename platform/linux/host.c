@@ -13,3 +13,6 @@ FILE *host_translate_stream(FILE *stream) {
 void host_unbuffer_output(void) {
     (void)setvbuf(stdout, NULL, _IONBF, 0);
 }
+
+void host_restore_text_streams(void) {
+}

@@ -1,5 +1,7 @@
 #include "platform/host.h"
 
+#include <fcntl.h>
+#include <io.h>
 #include <string.h>
 
 #include "platform/windows/image.h"
@@ -112,5 +114,12 @@ void host_unbuffer_output(void) {
         set_buffer(host_errors, NULL, _IONBF, 0);
     } else {
         (void)setvbuf(stdout, NULL, _IONBF, 0);
+    }
+}
+
+void host_restore_text_streams(void) {
+    int (*set_mode)(int, int) = image_find_in_c_library("_setmode");
+    for (int descriptor = 0; descriptor <= 2; descriptor++) {
+        (void)(set_mode ? set_mode : _setmode)(descriptor, _O_TEXT);
     }
 }

@@ -48,6 +48,14 @@ test("the adapter launches a program in a folder that is not ASCII", function(t)
     check.equal(foreign.text(adapter.output(session)), "the answer is 42\n")
 end)
 
+test("a program that the terminal runs keeps its line endings", function(t)
+    local runtime = t.runtime.stock and windows_path(t.runtime.binary) or "moonstep"
+    t:write("main.lua", 'io.write("out" .. "put\\n")')
+    local command = 'wine "$1" run --runtime "$2" main.lua >bytes'
+    t:spawn({ "sh", "-c", command, "sh", CLI, runtime }, { input = "continue\n" }):finish()
+    check.contains(t:read("bytes"), "output\r\n")
+end)
+
 test("a path can be in any script, and longer than 260 characters", ONCE, function(t)
     local folder = ("月の階段 " .. ("x"):rep(80) .. "/"):rep(4)
     local source = t:write(folder .. "шаг.lua", PROGRAM .. "print(..., os.getenv('WORD'))")

@@ -155,3 +155,33 @@ test("the terminal attaches there, and Ctrl-C pauses without ending ssh", ONCE, 
     local _, errors = t:spawn({ t.cli, "run", "--via", via, "absent.lua" }):finish(1)
     check.matches(errors, "^moonstep%-cli: cannot run %S*absent.lua")
 end)
+
+-- These commands stand where ssh would. Each is given the words `moonstep-cli adapter`.
+local function via_script(t, body)
+    return "sh " .. t:write("via.sh", body).path
+end
+
+test("Ctrl-C ends the terminal and a command that never answers", ONCE, function(t)
+    local via = via_script(t, "echo $$ >pid; head -c 1 >/dev/null; kill -INT $PPID; exec sleep 600")
+    local _, errors = t:spawn({ t.cli, "run", "--via", via, "main.lua" }):finish(1)
+    check.contains(errors, "interrupted before the far side had answered")
+    check.equal(uv.kill(tonumber(t:read("pid")), 0), nil)
+end)
+
+test("a far program's streams stay apart, and are not escaped in a pipe", ONCE, function(t)
+    t:write("main.lua", 'io.write("out\\r\\n\\27[1m") io.stderr:write("wrong\\n")')
+    local command = { t.cli, "run", "--via", via_script(t, 'exec "$CLI" adapter'), "main.lua" }
+    local output, errors = t:spawn(command, { input = "c\n", env = { CLI = t.cli } }):finish()
+    check.contains(output, "out\r\n\27[1m")
+    check.lacks(output:match("out\r.*"), "wrong")
+    check.contains(errors, "wrong\n")
+end)
+
+test("a connection that is cut is a failure", ONCE, function(t)
+    t:write("main.lua", "local first = 1")
+    local via = via_script(t, 'exec 3<&0; "$CLI" adapter <&3 & echo $! >pid; wait; true')
+    local debugger = t:spawn({ t.cli, "run", "--via", via, "main.lua" }, { env = { CLI = t.cli } })
+    debugger.stdout:expect("local first")
+    uv.kill(tonumber(t:read("pid")), "sigkill")
+    debugger:write("next\nnext\n"):finish(1)
+end)
