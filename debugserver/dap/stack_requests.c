@@ -11,7 +11,37 @@ enum {
     /* An editor asks for 400. */
     DISASSEMBLY_LIMIT = 100 * 1000,
     INSTRUCTION_TEXT_CAPACITY = 256,
+    RECENT_SOURCES = 16,
 };
+
+/* Describing a source looks at its file, so the frames of one response share recent ones. */
+typedef struct FrameList {
+    const Request *request;
+    struct {
+        const Chunk *chunk;
+        int original;
+        const cJSON *description;
+    } recent[RECENT_SOURCES];
+    size_t described;
+} FrameList;
+
+static void add_frame_location(FrameList *list, cJSON *frame, Location location) {
+    const Client *client = list->request->client;
+    SourcePlace place = sources_place(client->server->sources, location.chunk, location.position);
+    for (size_t index = 0; index < RECENT_SOURCES; index++) {
+        if (list->recent[index].chunk == location.chunk &&
+            list->recent[index].original == place.original) {
+            json_add(frame, "source", cJSON_Duplicate(list->recent[index].description, true));
+            client_add_position(client, frame, place.position);
+            return;
+        }
+    }
+    client_add_location(client, frame, "source", location);
+    size_t oldest = list->described++ % RECENT_SOURCES;
+    list->recent[oldest].chunk = location.chunk;
+    list->recent[oldest].original = place.original;
+    list->recent[oldest].description = json_member(frame, "source");
+}
 
 static void add_address(cJSON *object, const char *name, uint64_t address) {
     char text[sizeof "0x0123456789abcdef"];
@@ -20,7 +50,8 @@ static void add_address(cJSON *object, const char *name, uint64_t address) {
 }
 
 static void add_frame(void *context, const FrameView *frame) {
-    const Request *request = context;
+    FrameList *list = context;
+    const Request *request = list->request;
     cJSON *description = json_append_object(request->list);
     CodePlace place = frame->place;
     json_add_integer(description, "id", frame->id);
@@ -28,7 +59,7 @@ static void add_frame(void *context, const FrameView *frame) {
     Location location = location_of_place(place);
     if (location.chunk) {
         location.position.column = engine_instruction(place.code, place.position).column;
-        client_add_location(request->client, description, "source", location);
+        add_frame_location(list, description, location);
     } else {
         json_add_integer(description, "line", 0);
     }
@@ -54,8 +85,9 @@ bool handle_stack_trace(Request *request) {
     }
     count = count == 0 || count > FRAME_PAGE_LIMIT ? FRAME_PAGE_LIMIT : count;
     request->list = cJSON_AddArrayToObject(request->body, "stackFrames");
+    FrameList list = {.request = request};
     json_add_integer(request->body, "totalFrames",
-                     stack_trace(state_stack(request->state), start, count, add_frame, request));
+                     stack_trace(state_stack(request->state), start, count, add_frame, &list));
     return true;
 }
 

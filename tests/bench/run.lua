@@ -14,14 +14,17 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
   heap             Listening and setting breakpoints on each stock Lua, with 1 GB of objects
   nginx            A request under load, with breakpoints that it does not reach
   latency          Each request through each interface
+  systems          A step, a page and a stack with each release in build/dist, emulated as needed
   stalls           Reloading, paging, completing and stepping in a large program, on every Lua
   history          Stepping back
 ]]
 local SECTIONS = {
     "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "heap", "nginx",
-    "latency", "stalls", "history",
+    "latency", "systems", "stalls", "history",
 }
-local MODULES = { "programs", "footprint", "slowdown", "hosts", "latency", "stalls", "history" }
+local MODULES = {
+    "programs", "footprint", "slowdown", "hosts", "latency", "systems", "stalls", "history",
+}
 
 local function refuse(problem)
     io.stderr:write(problem, "\n", USAGE)

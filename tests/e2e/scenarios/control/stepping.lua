@@ -213,9 +213,7 @@ test("a deep stack is paged, and a frame keeps its id for the stop", function(t)
     check.equal(page(500, 20).stackFrames, {})
 end)
 
-local MANY_FILES = { only = "moonstep", skip = { windows = "wine is slow to look at a file" } }
-
-test("one response holds at most 10,000 frames", MANY_FILES, function(t)
+test("one response holds at most 10,000 frames", { only = "moonstep" }, function(t)
     local session = t:debug(
         [[
         local function descend(depth)
