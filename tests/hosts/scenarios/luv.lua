@@ -9,6 +9,7 @@ local function start(t)
     t:require_debian_modules()
     local program = t:launch({
         wait = false,
+        env = { LSAN_OPTIONS = "detect_leaks=0" }, -- After an error, luv exits with its loop open.
         files = { ["subject.lua"] = hosts.SUBJECT },
         source = [[
             io.stdout:setvbuf("line")
