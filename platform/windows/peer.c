@@ -6,6 +6,11 @@
 
 #include "platform/windows/identity.h"
 
+enum {
+    /* Wine reads the table in pieces, and can miss a row while other connections come and go. */
+    SEARCH_ATTEMPTS = 5,
+};
+
 /* An IPv4 address is held in its mapped form, since the two ends may differ in family. */
 typedef struct Endpoint {
     unsigned char host[sizeof(struct in6_addr)];
@@ -119,9 +124,12 @@ PeerIdentity peer_identify(const uv_tcp_t *socket) {
         return (PeerIdentity){.verdict = PEER_HAS_CLOSED};
     }
     Search search = {.peer = endpoint_of(&peer), .local = endpoint_of(&local)};
-    DWORD status = search_table(&search, AF_INET);
-    if (search.pid == 0) {
-        search_table(&search, AF_INET6);
+    DWORD status = NO_ERROR;
+    for (int attempt = 0; attempt < SEARCH_ATTEMPTS && search.pid == 0; attempt++) {
+        status = search_table(&search, AF_INET);
+        if (search.pid == 0) {
+            search_table(&search, AF_INET6);
+        }
     }
     if (search.pid != 0) {
         return identify_process(&search);
