@@ -63,7 +63,9 @@ test("a program cannot tell that it is mirrored, and the mirror is exact", funct
     check.equal(select(2, output_of(session, "stdout")), plain)
 end)
 
-test("a __tostring under print sees the stack that it would without a client", function(t)
+local OWN_PRINT = { skip = { windows = "with another C library, the original must print" } }
+
+test("a __tostring under print sees the same stack as without a client", OWN_PRINT, function(t)
     local source = [[
         local function object(format) return setmetatable({}, { __tostring = format }) end
         local failing = object(function() error("failed") end)
