@@ -19,6 +19,7 @@ typedef struct PeerIdentity {
     int status;    /* A libuv error, for the last. */
 } PeerIdentity;
 
-PeerIdentity peer_identify(const uv_tcp_t *socket);
+PeerIdentity peer_identify(const struct sockaddr_storage *peer,
+                           const struct sockaddr_storage *local);
 
 #endif

@@ -42,9 +42,13 @@ void say(Style style, const char *format, ...) {
 }
 
 void screen_relay(FILE *stream, const char *output) {
+    fflush(stdout);
+    if (!tty_is_terminal(stream)) {
+        fputs(output, stream);
+        return;
+    }
     Text shown = {0};
     text_append_printable(&shown, output, strlen(output));
-    fflush(stdout);
-    fputs(tty_is_terminal(stream) ? text_string(&shown) : output, stream);
+    fputs(text_string(&shown), stream);
     text_free(&shown);
 }

@@ -27,7 +27,8 @@ typedef struct FrameList {
 
 static void add_frame_location(FrameList *list, cJSON *frame, Location location) {
     const Client *client = list->request->client;
-    SourcePlace place = sources_place(client->server->sources, location.chunk, location.position);
+    Sources *sources = client->server->sources;
+    SourcePlace place = sources_place(sources, location.chunk, location.position);
     for (size_t index = 0; index < RECENT_SOURCES; index++) {
         if (list->recent[index].chunk == location.chunk &&
             list->recent[index].original == place.original) {
@@ -36,7 +37,8 @@ static void add_frame_location(FrameList *list, cJSON *frame, Location location)
             return;
         }
     }
-    client_add_location(client, frame, "source", location);
+    json_add(frame, "source", dap_sources_describe(sources, location.chunk, place.original));
+    client_add_position(client, frame, place.position);
     size_t oldest = list->described++ % RECENT_SOURCES;
     list->recent[oldest].chunk = location.chunk;
     list->recent[oldest].original = place.original;

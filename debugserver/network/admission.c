@@ -158,9 +158,19 @@ static void make_room(NetworkRun *run) {
     connection_abort(victim->connection, "it was idle, and too many connections were waiting");
 }
 
+static PeerIdentity identify(const uv_tcp_t *socket) {
+    struct sockaddr_storage peer = {0};
+    struct sockaddr_storage local = {0};
+    if (uv_tcp_getpeername(socket, (struct sockaddr *)&peer, &(int){sizeof peer}) != 0 ||
+        uv_tcp_getsockname(socket, (struct sockaddr *)&local, &(int){sizeof local}) != 0) {
+        return (PeerIdentity){.verdict = PEER_HAS_CLOSED};
+    }
+    return peer_identify(&peer, &local);
+}
+
 /* Without a token, only a user who could control the process anyway is admitted. */
 static void check_identity(Peer *peer, bool is_remote) {
-    PeerIdentity identity = peer_identify(connection_socket(peer->connection));
+    PeerIdentity identity = identify(connection_socket(peer->connection));
     Text reason = {0};
     if (is_remote) {
         text_append_string(&reason, "a remote client needs a token");

@@ -94,15 +94,10 @@ static PeerVerdict judge(uid_t user) {
     return match_count == 1 || match_count == 2 ? PEER_IS_PARTIAL_OWNER : PEER_IS_STRANGER;
 }
 
-PeerIdentity peer_identify(const uv_tcp_t *socket) {
-    struct sockaddr_storage peer = {0};
-    struct sockaddr_storage local = {0};
-    if (uv_tcp_getpeername(socket, (struct sockaddr *)&peer, &(int){sizeof peer}) != 0 ||
-        uv_tcp_getsockname(socket, (struct sockaddr *)&local, &(int){sizeof local}) != 0) {
-        return (PeerIdentity){.verdict = PEER_HAS_CLOSED};
-    }
+PeerIdentity peer_identify(const struct sockaddr_storage *peer,
+                           const struct sockaddr_storage *local) {
     Answer answer = {0};
-    int status = look_up(&peer, &local, &answer);
+    int status = look_up(peer, local, &answer);
     if (status != 0 && status != ENOENT) {
         return (PeerIdentity){.verdict = PEER_IS_UNKNOWN, .status = uv_translate_sys_error(status)};
     }

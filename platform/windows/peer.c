@@ -116,14 +116,9 @@ static PeerIdentity identify_process(const Search *search) {
     return identity;
 }
 
-PeerIdentity peer_identify(const uv_tcp_t *socket) {
-    struct sockaddr_storage peer = {0};
-    struct sockaddr_storage local = {0};
-    if (uv_tcp_getpeername(socket, (struct sockaddr *)&peer, &(int){sizeof peer}) != 0 ||
-        uv_tcp_getsockname(socket, (struct sockaddr *)&local, &(int){sizeof local}) != 0) {
-        return (PeerIdentity){.verdict = PEER_HAS_CLOSED};
-    }
-    Search search = {.peer = endpoint_of(&peer), .local = endpoint_of(&local)};
+PeerIdentity peer_identify(const struct sockaddr_storage *peer,
+                           const struct sockaddr_storage *local) {
+    Search search = {.peer = endpoint_of(peer), .local = endpoint_of(local)};
     DWORD status = NO_ERROR;
     for (int attempt = 0; attempt < SEARCH_ATTEMPTS && search.pid == 0; attempt++) {
         status = search_table(&search, AF_INET);

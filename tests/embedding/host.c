@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <lauxlib.h>
@@ -174,19 +173,6 @@ static int dump(lua_State *state) {
     return 1;
 }
 
-static int fork_process(lua_State *state) {
-    fflush(NULL);
-    lua_pushinteger(state, fork());
-    return 1;
-}
-
-static int wait_for_child(lua_State *state) {
-    int status = -1;
-    wait(&status);
-    lua_pushinteger(state, status);
-    return 1;
-}
-
 static void *allocate(void *data, void *block, size_t old_size, size_t new_size) {
     *(size_t *)data += new_size - (block ? old_size : 0);
     if (new_size > 0) {
@@ -270,8 +256,6 @@ int luaopen_host(lua_State *state) {
         {"hook_mask", hook_mask},
         {"dump", dump},
         {"leave_spare", leave_spare},
-        {"fork", fork_process},
-        {"wait", wait_for_child},
         {"with_own_allocator", with_own_allocator},
 #ifdef HOST_ON_MOONSTEP
         {"idle", idle},

@@ -1,5 +1,6 @@
 -- The debugger inside a C host, whose part is played by tests/embedding/host.c.
 local harness = require("harness")
+local security = require("harness.security")
 local test, check = harness.test, harness.check
 
 local function launch_host(t, options)
@@ -247,20 +248,20 @@ test("an error that nothing protects stops a running host", function(t)
 end)
 
 test("each forked worker listens on a port of its own, and the parent keeps its client", function(t)
-    local program = launch_host(t, {
+    local program = t:launch({
         -- A child cannot free what the parent's network thread was holding.
         env = { LSAN_OPTIONS = "detect_leaks=0" },
-        source = [[
+        source = security.with_process(t, [[
             for worker = 1, 2 do
-                if host.fork() == 0 then
+                if process.fork() == 0 then
                     print(require("moonstep").listen({ wait = true }))
                     print("worker " .. worker) -- @child
                     os.exit(0)
                 end
-                print("status " .. host.wait())
+                print("status " .. process.wait())
             end
             print("done") -- @done
-        ]],
+        ]]),
     })
     local parent_port = program.port
     local parent = program:attach()
