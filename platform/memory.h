@@ -14,6 +14,16 @@ void memory_populate(void *pages, size_t size);
 /* These pages are used together, and are aligned for a huge page. */
 void memory_prefer_huge_pages(void *pages, size_t size);
 
+/* Tells the calling thread from all that run beside it, in one instruction. NULL on a system whose
+ * malloc costs the same with one thread as with several. */
+static inline const void *memory_thread_key(void) {
+#ifdef _WIN32
+    return NULL;
+#else
+    return __builtin_thread_pointer();
+#endif
+}
+
 /* These tell AddressSanitizer which parts of a block are free. In other builds they do nothing. */
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>

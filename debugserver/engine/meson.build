@@ -54,6 +54,7 @@ stock_engine_sources = files(
   'stock/puc_sites.c',
   'stock/puc_survey.c',
   'stock/puc_traps.c',
+  'stock/spare_blocks.c',
   'stock/standalone.c',
   'stock/tracker.c',
   'stock/unsupported.c',

@@ -182,24 +182,72 @@ static void *allocate(void *data, void *block, size_t old_size, size_t new_size)
     return NULL;
 }
 
+static lua_State *run_with_allocator(const char *path, lua_Alloc function, void *data) {
+#if LUA_VERSION_NUM >= 505
+    lua_State *state = lua_newstate(function, data, 0);
+#else
+    lua_State *state = lua_newstate(function, data);
+#endif
+    luaL_openlibs(state);
+    luaL_loadfile(state, path);
+    call_or_abort(state);
+    return state;
+}
+
 /* with_own_allocator(path): runs the file in a state whose `ud` counts its bytes. Gives whether the
  * state still had that `ud` afterwards, and the bytes that were left once it had closed. */
 static int with_own_allocator(lua_State *state) {
     size_t byte_count = 0;
-#if LUA_VERSION_NUM >= 505
-    lua_State *other = lua_newstate(allocate, &byte_count, 0);
-#else
-    lua_State *other = lua_newstate(allocate, &byte_count);
-#endif
-    luaL_openlibs(other);
-    luaL_loadfile(other, luaL_checkstring(state, 1));
-    call_or_abort(other);
+    lua_State *other = run_with_allocator(luaL_checkstring(state, 1), allocate, &byte_count);
     void *data;
     lua_getallocf(other, &data);
     lua_close(other);
     lua_pushboolean(state, data == &byte_count);
     lua_pushinteger(state, (lua_Integer)byte_count);
     return 2;
+}
+
+static size_t counted_bytes;
+
+static void *allocate_without_data(void *data, void *block, size_t old_size, size_t new_size) {
+    (void)data;
+    return allocate(&counted_bytes, block, old_size, new_size);
+}
+
+/* miscount(path): runs the file in a state whose allocator counts its bytes and has no `ud`. Gives
+ * by how much that count then differs from Lua's own. */
+static int miscount(lua_State *state) {
+    lua_State *other = run_with_allocator(luaL_checkstring(state, 1), allocate_without_data, NULL);
+    lua_gc(other, LUA_GCCOLLECT, 0);
+    lua_pushinteger(state, (lua_Integer)counted_bytes -
+                               (lua_Integer)lua_gc(other, LUA_GCCOUNT, 0) * 1024 -
+                               lua_gc(other, LUA_GCCOUNTB, 0));
+    lua_close(other);
+    return 1;
+}
+
+typedef struct Borrower {
+    const char *path;
+    lua_Alloc allocate;
+    void *data;
+} Borrower;
+
+static void *run_borrower(void *context) {
+    const Borrower *borrower = context;
+    lua_close(run_with_allocator(borrower->path, borrower->allocate, borrower->data));
+    return NULL;
+}
+
+/* share_allocator(path): runs the file in two new states at once, one of them on another OS thread.
+ * Both have this state's allocator and `ud`, as with Lua Lanes. */
+static int share_allocator(lua_State *state) {
+    Borrower borrower = {.path = luaL_checkstring(state, 1)};
+    borrower.allocate = lua_getallocf(state, &borrower.data);
+    pthread_t thread;
+    pthread_create(&thread, NULL, run_borrower, &borrower);
+    run_borrower(&borrower);
+    pthread_join(thread, NULL);
+    return 0;
 }
 
 static struct {
@@ -256,6 +304,8 @@ int luaopen_host(lua_State *state) {
         {"hook_mask", hook_mask},
         {"dump", dump},
         {"leave_spare", leave_spare},
+        {"miscount", miscount},
+        {"share_allocator", share_allocator},
         {"with_own_allocator", with_own_allocator},
 #ifdef HOST_ON_MOONSTEP
         {"idle", idle},

@@ -2,13 +2,14 @@
 
 #include "engine/stock/layout/coroutine_block.h"
 #include "engine/stock/prototypes.h"
+#include "engine/stock/spare_blocks.h"
 #include "engine/stock/tracker.h"
 
 enum {
     /* Different allocator functions in one process. Hosts have one or two. */
     ORIGINAL_LIMIT = 4,
     /* A power of two below the size of a coroutine. Nearly all blocks are smaller. */
-    SMALL_SIZE = 128,
+    SMALL_SIZE = SPARE_SIZE_LIMIT,
     /* No two OS threads have their stacks in one page of this size. */
     STACK_PAGE_BYTES = 4096,
     PERMIT_COUNT = 256,
@@ -16,10 +17,12 @@ enum {
 
 typedef struct Original {
     lua_Alloc function;
-    bool has_data; /* If not, the `ud` is only a number that we gave the state. */
+    bool has_data;            /* If not, the `ud` is only a number that we gave the state. */
+    const void *spares_owner; /* The one OS thread that may use `spares` with it, or NULL. */
 } Original;
 
 static Original originals[ORIGINAL_LIMIT];
+static SpareBlocks spares;
 
 /* A CoroutineBlock that other OS threads read while it is set, once, with its size last. */
 static struct {
@@ -79,6 +82,10 @@ static inline void *call_original(const Original *original, void *data, void *bl
     return original->function(original->has_data ? data : NULL, block, old_size, new_size);
 }
 
+static inline bool has_spares(const Original *original) {
+    return original->spares_owner && original->spares_owner == memory_thread_key();
+}
+
 /* A coroutine is tracked from the allocation after its own, when Lua has initialised it. */
 __attribute__((noinline)) static void *allocate_closely(void *data, void *block, size_t old_size,
                                                         size_t new_size, const Original *original,
@@ -103,7 +110,9 @@ __attribute__((noinline)) static void *allocate_closely(void *data, void *block,
     if (is_of_code) {
         prototypes_before_allocation(&allocation);
     }
-    void *result = call_original(original, data, block, old_size, new_size);
+    void *result = has_spares(original) ? spare_blocks_pass_on(&spares, original->function, block,
+                                                               old_size, new_size)
+                                        : call_original(original, data, block, old_size, new_size);
     local.is_loading = is_of_code && prototypes_after_allocation(&allocation, result);
     local.candidate = !block && new_size == layout.size ? result : NULL;
     local.candidate_old_size = old_size;
@@ -123,7 +132,9 @@ static inline void *allocate(void *data, void *block, size_t old_size, size_t ne
     if ((old_size | new_size) < SMALL_SIZE && !has_prototype_size(old_size, new_size) &&
         atomic_load_explicit(&permits[page % PERMIT_COUNT], memory_order_relaxed) ==
             permit_for(page, data)) {
-        return call_original(original, data, block, old_size, new_size);
+        return has_spares(original)
+                   ? spare_blocks_allocate(&spares, original->function, block, old_size, new_size)
+                   : call_original(original, data, block, old_size, new_size);
     }
     return allocate_closely(data, block, old_size, new_size, original, page);
 }
@@ -150,6 +161,9 @@ void allocator_unwatch(lua_State *thread) {
         if (function == watchers[index]) {
             lua_setallocf(thread, originals[index].function,
                           originals[index].has_data ? data : NULL);
+            if (has_spares(&originals[index])) {
+                spare_blocks_release(&spares, originals[index].function);
+            }
         }
     }
 }
@@ -185,10 +199,11 @@ void *allocator_watch(lua_State *thread) {
     allocator_unwatch(thread);
     void *data;
     lua_Alloc function = lua_getallocf(thread, &data);
+    const void *spares_owner = spare_blocks_suit(function, data) ? memory_thread_key() : NULL;
 
     static uintptr_t last_number;
     tracker_lock();
-    lua_Alloc watcher = find_watcher((Original){function, data != NULL});
+    lua_Alloc watcher = find_watcher((Original){function, data != NULL, spares_owner});
     data = data ? data : (void *)++last_number;
     tracker_unlock();
     if (!watcher) {

@@ -293,6 +293,65 @@ test("a host's allocator keeps its data, and gets every byte back", function(t)
     check.equal(program:finish(), "true\t0\n")
 end)
 
+local PUC = { skip = { moonstep = "it is for PUC Lua", luajit = "it is for PUC Lua" } }
+local CHURN = [[
+    require("moonstep")
+    local ring = {}
+    for index = 1, 100000 do
+        local older = ring[index % 500 + 1]
+        assert(not older or older.text == tostring(older[1]))
+        ring[index % 500 + 1] = { index, text = tostring(index) }
+    end
+]]
+
+test("a host's allocator sees each block go, even if it has no data", PUC, function(t)
+    local program = launch_host(t, {
+        wait = false,
+        source = 'print(host.miscount("churn.lua"))',
+        files = { ["churn.lua"] = CHURN },
+    })
+    check.equal(program:finish(), "0\n")
+end)
+
+test("states on two OS threads can share the allocator of one that listens", PUC, function(t)
+    local program = launch_host(t, {
+        wait = false,
+        source = 'host.share_allocator("churn.lua") print("joined")',
+        files = { ["churn.lua"] = CHURN },
+    })
+    check.equal(program:finish(), "joined\n")
+end)
+
+test("small blocks are kept for reuse, up to a limit", PUC, function(t)
+    if os.getenv("MOONSTEP_SANITIZER_RUNTIME") then
+        t:skip("a sanitizer owns the heap")
+    end
+    local program = security.launch_counted(t, {
+        wait = false,
+        source = [[
+            local function show(count)
+                local list
+                for _ = 1, count do list = { list } end
+                list = nil
+                collectgarbage()
+                print("collected")
+                io.stdout:flush()
+                io.read()
+            end
+            show(0) show(200000)
+        ]],
+    })
+    local heaps = {}
+    for index = 1, 2 do
+        program.stdout:expect("collected\n")
+        heaps[index] = program.heap().bytes
+        program:write("\n")
+    end
+    local kept = (heaps[2] - heaps[1]) / 2 ^ 20
+    check.equal(kept > 3 and kept < 6, true, kept .. " MB are kept")
+    program:finish()
+end)
+
 test("with moonstep_fd, an idle host can be inspected", { only = "moonstep" }, function(t)
     local program = launch_host(t, { source = 'answer = 42 print("idle") print(host.idle() < 50)' })
     local session = program:attach():start()
