@@ -4,6 +4,7 @@ engine_sources = files(
   'compat/compat.c',
   'compat/debug_library.c',
   'compat/final_locals.c',
+  'compat/ffi_access.c',
   'compat/ffi_type.c',
   'compat/outline.c',
   'compat/outline_luajit.c',

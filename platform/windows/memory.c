@@ -24,15 +24,24 @@ void memory_prefer_huge_pages(void *pages, size_t size) {
     (void)size;
 }
 
-bool memory_is_readable(const void *start, size_t size) {
-    const DWORD unreadable = PAGE_NOACCESS | PAGE_GUARD | PAGE_EXECUTE;
+static const DWORD unreadable = PAGE_NOACCESS | PAGE_GUARD | PAGE_EXECUTE;
+
+static bool lacks_protection(const void *start, size_t size, DWORD protection) {
     for (const char *next = start; (size_t)(next - (const char *)start) < size;) {
         MEMORY_BASIC_INFORMATION region;
         if (!VirtualQuery(next, &region, sizeof region) || region.State != MEM_COMMIT ||
-            (region.Protect & unreadable)) {
+            (region.Protect & protection)) {
             return false;
         }
         next = (const char *)region.BaseAddress + region.RegionSize;
     }
     return true;
+}
+
+bool memory_is_readable(const void *start, size_t size) {
+    return lacks_protection(start, size, unreadable);
+}
+
+bool memory_is_writable(const void *start, size_t size) {
+    return lacks_protection(start, size, unreadable | PAGE_READONLY | PAGE_EXECUTE_READ);
 }

@@ -5,7 +5,7 @@
 #ifndef MOONSTEP_CORE_EVALUATE_CDATA_H
 #define MOONSTEP_CORE_EVALUATE_CDATA_H
 
-#include "core/evaluate/harmless.h"
+#include "engine/compat/compat.h"
 
 /* Pushes the name of the value's C type, such as "struct point *". It runs none of the program's
  * code. */
@@ -34,7 +34,8 @@ bool cdata_push_member(lua_State *thread, int index);
  */
 void cdata_push_text(lua_State *thread, int index);
 
-/* Judges a call of one of the FFI's functions or metamethods, with the values from `first` on. */
-Verdict cdata_judge_call(lua_State *thread, int function, int first);
+/* Whether a call, with the values from `first` on, is one of the FFI's that change nothing. The
+ * engine has refused it already if it follows a bad pointer. */
+bool cdata_is_harmless_call(lua_State *thread, int function, int first);
 
 #endif

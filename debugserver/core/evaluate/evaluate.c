@@ -258,10 +258,6 @@ static int call(Evaluator *evaluator, EvaluationMode mode, int argument_count, R
     if (mode == EVALUATE_READ_ONLY) {
         return read_only_call(debuggee->engine, debuggee->spare_thread, argument_count, run);
     }
-    if (read_only_would_crash(debuggee->engine, debuggee->spare_thread, argument_count, run)) {
-        lua_pushstring(debuggee->spare_thread, run->refusal);
-        return LUA_ERRRUN;
-    }
     evaluator->change_count++;
     return budget_call(&evaluator->budget, argument_count,
                        runs_statements(mode) ? 0 : EXPRESSION_MILLISECONDS);
@@ -355,7 +351,7 @@ int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode
         status = LUA_ERRRUN;
     }
     release_variables(&evaluation, copier);
-    if (mode == EVALUATE_READ_ONLY && run.refusal && !run.would_crash) {
+    if (mode == EVALUATE_READ_ONLY && run.refusal) {
         lua_settop(thread, evaluation.environment - 1);
         lua_pushstring(thread, run.refusal);
         return EVALUATE_REFUSED;

@@ -4,7 +4,6 @@
 
 #include "core/evaluate/evaluate.h"
 #include "core/evaluate/literals.h"
-#include "core/evaluate/read_only.h"
 #include "core/evaluate/variable.h"
 #include "engine/compat/final_locals.h"
 #include "syntax/tokens.h"
@@ -190,6 +189,18 @@ static void push_code(const Expression *expression, lua_State *thread) {
     luaL_pushresult(&code);
 }
 
+/* LuaJIT's compiled code would follow pointers unseen by the engine. */
+static void keep_interpreted(lua_State *thread) {
+    int function = lua_gettop(thread);
+    if (compat_is_luajit(thread) &&
+        compat_push_library_field(thread, "jit", "off") == LUA_TFUNCTION &&
+        lua_iscfunction(thread, -1)) {
+        lua_pushvalue(thread, function);
+        lua_call(thread, 1, 0);
+    }
+    lua_settop(thread, function);
+}
+
 /* Pushes the function, or the message of a syntax error, which is kept so as to compile once. */
 static void push_compiled(const Expression *expression, lua_State *thread) {
     /* Checked alone first, so that it cannot close the function around it. */
@@ -201,6 +212,7 @@ static void push_compiled(const Expression *expression, lua_State *thread) {
     code = lua_tostring(thread, -1);
     if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) == LUA_OK) {
         lua_call(thread, 0, 1);
+        keep_interpreted(thread);
     }
 }
 
@@ -345,48 +357,8 @@ static int push_varargs(lua_State *thread, lua_Debug *frame) {
     return count;
 }
 
-typedef struct Trial {
-    Engine *engine;
-    lua_State *holder; /* The call is on top of its stack. */
-    int argument_count;
-} Trial;
-
-static int try_call(lua_State *spare) {
-    const Trial *trial = lua_touserdata(spare, 1);
-    luaL_checkstack(spare, trial->argument_count + LUA_MINSTACK, NULL);
-    for (int index = -trial->argument_count - 1; index < 0; index++) {
-        lua_pushvalue(trial->holder, index);
-        lua_xmove(trial->holder, spare, 1);
-    }
-    ReadOnlyRun run = {0};
-    if (read_only_would_crash(trial->engine, spare, trial->argument_count, &run)) {
-        lua_pushstring(spare, run.refusal);
-        lua_error(spare);
-    }
-    return 0;
-}
-
-/* A trial costs many times what a run does, so it is made only if a variable holds an FFI value.
- * After false the error is on the stack. */
-static bool check_pointers(const Debuggee *debuggee, lua_State *thread, int argument_count) {
-    int index = LUA_VERSION_NUM == 501 ? -argument_count : 0;
-    while (index < 0 && lua_type(thread, index) != COMPAT_TYPE_CDATA) {
-        index++;
-    }
-    if (index == 0 ||
-        compat_protect(debuggee->spare_thread, try_call,
-                       &(Trial){debuggee->engine, thread, argument_count}) == LUA_OK) {
-        return true;
-    }
-    lua_xmove(debuggee->spare_thread, thread, 1);
-    return false;
-}
-
 static bool call(Expression *expression, lua_State *thread, int argument_count) {
     Evaluator *evaluator = expression->evaluator;
-    if (!check_pointers(evaluator->debuggee, thread, argument_count)) {
-        return false;
-    }
     if (budget_call_expression(&evaluator->budget, thread, argument_count, RUN_MILLISECONDS) ==
         LUA_OK) {
         return true;

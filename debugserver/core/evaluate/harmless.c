@@ -41,7 +41,7 @@ static const struct {
     {RULE_READS, "bit", "arshift band bnot bor bswap bxor lshift rol ror rshift tobit tohex"},
     {RULE_READS, "bit32", "arshift band bnot bor btest bxor extract lshift replace rshift"},
     {RULE_READS, "os", "date difftime"},
-    {RULE_READS, "ffi", "istype sizeof"},
+    {RULE_READS, "ffi", "abi istype sizeof"},
     {RULE_ITERATES, "_G", "ipairs pairs"},
     {RULE_ITERATES_TEXT, "utf8", "codes"},
     {RULE_CHANGES_FIRST, "_G", "rawset"},
@@ -148,11 +148,7 @@ static bool is_new_closure(Engine *engine, lua_State *thread, int function) {
            engine_is_new(engine, lua_topointer(thread, function));
 }
 
-static Verdict harmless_if(bool condition) {
-    return condition ? VERDICT_HARMLESS : VERDICT_UNKNOWN;
-}
-
-Verdict harmless_judge_call(Engine *engine, lua_State *thread, lua_Debug *event) {
+bool harmless_is_call(Engine *engine, lua_State *thread, lua_Debug *event) {
     int function = lua_gettop(thread);
     int first = function + 1;
     for (int number = 1; number <= 3; number++) {
@@ -165,23 +161,22 @@ Verdict harmless_judge_call(Engine *engine, lua_State *thread, lua_Debug *event)
     lua_rawget(thread, -2);
     switch ((Rule)lua_tointeger(thread, -1)) {
     case RULE_NONE:
-        return is_new_closure(engine, thread, function) ? VERDICT_HARMLESS
-                                                        : cdata_judge_call(thread, function, first);
+        return is_new_closure(engine, thread, function) ||
+               cdata_is_harmless_call(thread, function, first);
     case RULE_READS:
     case RULE_ITERATES:
     case RULE_ITERATES_TEXT:
-        return VERDICT_HARMLESS;
+        return true;
     case RULE_CHANGES_FIRST:
-        return harmless_if(harmless_is_writable(engine, thread, first));
+        return harmless_is_writable(engine, thread, first);
     case RULE_SETS_METATABLE:
-        return harmless_if(harmless_is_writable(engine, thread, first) &&
-                           !has_finalizer(thread, first + 1));
+        return harmless_is_writable(engine, thread, first) && !has_finalizer(thread, first + 1);
     case RULE_REPEATS:
-        return harmless_if(is_short_repetition(thread, first));
+        return is_short_repetition(thread, first);
     case RULE_MATCHES:
-        return harmless_if(is_short_match(thread, first));
+        return is_short_match(thread, first);
     case RULE_REQUIRES:
-        return harmless_if(is_loaded_module(thread, first));
+        return is_loaded_module(thread, first);
     }
-    return VERDICT_UNKNOWN;
+    return false;
 }

@@ -9,18 +9,12 @@
 #include "engine/compat/compat.h"
 #include "engine/engine.h"
 
-typedef enum Verdict {
-    VERDICT_UNKNOWN,
-    VERDICT_HARMLESS,    /* It changes nothing that is older than the run, and cannot crash. */
-    VERDICT_BAD_POINTER, /* It is sure to crash. */
-} Verdict;
-
 /* Call it before the code runs. */
 void harmless_prepare(lua_State *thread);
 
-/* At a call event: judges the library function on top of the stack, with its arguments. It may
- * leave values on the stack. */
-Verdict harmless_judge_call(Engine *engine, lua_State *thread, lua_Debug *event);
+/* At a call event: whether the library function on top of the stack, with its arguments, changes
+ * nothing that is older than the run. It may leave values on the stack. */
+bool harmless_is_call(Engine *engine, lua_State *thread, lua_Debug *event);
 
 /* Whether a store to a field of the value at `index` changes nothing that is older than the run. */
 bool harmless_is_writable(Engine *engine, lua_State *thread, int index);

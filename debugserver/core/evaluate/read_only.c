@@ -9,9 +9,6 @@
 #include "engine/word_map.h"
 
 enum {
-    /* Of the trial that looks for a bad pointer. */
-    TRIAL_INSTRUCTIONS = 10 * 1000,
-    TRIAL_MILLISECONDS = 250,
     INSTRUCTIONS_PER_CLOCK_READING = 256,
     NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
     /* A few dozen instructions can double a string until memory is gone. */
@@ -70,13 +67,7 @@ static const char *judge_call(Judge *judge, lua_State *thread, lua_Debug *event)
         return learn_stores(judge, thread) ? NULL : calls;
     }
     bool is_trusted = judge->run->trusted && lua_tocfunction(thread, -1) == judge->run->trusted;
-    Verdict verdict =
-        is_trusted ? VERDICT_HARMLESS : harmless_judge_call(judge->engine, thread, event);
-    if (verdict == VERDICT_BAD_POINTER) {
-        judge->run->would_crash = true;
-        return "not evaluated, since it follows a pointer to memory that cannot be read";
-    }
-    return verdict == VERDICT_HARMLESS ? NULL : calls;
+    return is_trusted || harmless_is_call(judge->engine, thread, event) ? NULL : calls;
 }
 
 /* The function is on top of the stack. */
@@ -172,20 +163,4 @@ int read_only_call(Engine *engine, lua_State *thread, int argument_count, ReadOn
         return LUA_ERRRUN;
     }
     return status;
-}
-
-bool read_only_would_crash(Engine *engine, lua_State *thread, int argument_count,
-                           ReadOnlyRun *run) {
-    int top = lua_gettop(thread);
-    if (compat_is_luajit(thread) && lua_checkstack(thread, argument_count + LUA_MINSTACK) &&
-        compat_push_library_field(thread, "ffi", "typeof") != LUA_TNIL) {
-        for (int slot = top - argument_count; slot <= top; slot++) {
-            lua_pushvalue(thread, slot);
-        }
-        run->instructions_left = TRIAL_INSTRUCTIONS;
-        run->milliseconds = TRIAL_MILLISECONDS;
-        read_only_call(engine, thread, argument_count, run);
-    }
-    lua_settop(thread, top);
-    return run->would_crash;
 }

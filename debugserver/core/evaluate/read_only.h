@@ -17,14 +17,9 @@ typedef struct ReadOnlyRun {
     int milliseconds;
     lua_CFunction trusted; /* One more C function that it may call, or NULL. */
     const char *refusal;   /* Why it was ended, or NULL. */
-    bool would_crash;      /* The reason is a bad pointer. */
 } ReadOnlyRun;
 
 /* lua_pcall for all results, on the state's spare coroutine. */
 int read_only_call(Engine *engine, lua_State *thread, int argument_count, ReadOnlyRun *run);
-
-/* Following a bad FFI pointer would kill the program. This tries a call for as long as it changes
- * nothing, which finds the bad pointer in `node.next.id`. It leaves the call on the stack. */
-bool read_only_would_crash(Engine *engine, lua_State *thread, int argument_count, ReadOnlyRun *run);
 
 #endif

@@ -12,6 +12,8 @@ enum {
     ATTRIBUTE_SHIFT = 16,
     ATTRIBUTE_MASK = 0xFF,
     ATTRIBUTE_UNNAMED_RECORD = 3,
+    CONTAINER_SIZE_SHIFT = 16,
+    CONTAINER_SIZE_MASK = 0x7F,
 };
 
 typedef enum TypeEntryKind {
@@ -20,6 +22,7 @@ typedef enum TypeEntryKind {
     ENTRY_POINTER = 2,
     ENTRY_ARRAY = 3,
     ENTRY_ENUMERATION = 5,
+    ENTRY_FUNCTION = 6,
     ENTRY_ATTRIBUTE = 8,
     ENTRY_FIELD = 9,
     ENTRY_BIT_FIELD = 10,
@@ -70,6 +73,8 @@ static FfiKind classify(TypeEntry entry) {
         return entry.info & FLAG_REFERENCE ? FFI_REFERENCE : FFI_POINTER;
     case ENTRY_ARRAY:
         return FFI_ARRAY;
+    case ENTRY_FUNCTION:
+        return FFI_FUNCTION;
     case ENTRY_ABSENT:
         return FFI_UNKNOWN;
     default:
@@ -84,7 +89,8 @@ FfiType ffi_type_find(lua_State *thread, int id) {
         int target = (int)(entry.info & ID_MASK);
         if (entry.kind != ENTRY_ATTRIBUTE) {
             FfiKind kind = classify(entry);
-            return (FfiType){kind, id, target, kind == FFI_OPAQUE ? 0 : entry.size};
+            bool has_size = kind != FFI_OPAQUE && kind != FFI_FUNCTION;
+            return (FfiType){kind, id, target, has_size ? entry.size : 0};
         }
         id = target;
     }
@@ -102,53 +108,104 @@ static bool push_applied(lua_State *thread, const char *library, const char *nam
 }
 
 /* A type's own bytes are its id. To ffi.typeof it passes for its instances, but tonumber gives the
- * id, where it gives nil for a record or a pointer. */
+ * id, where it gives nil for a record or a pointer. It would follow a reference. */
+static bool is_type_or_number(lua_State *thread, int index, FfiType type, int32_t id) {
+    if (type.kind == FFI_REFERENCE) {
+        return memcmp(lua_topointer(thread, index), &id, sizeof id) == 0;
+    }
+    if (push_applied(thread, "_G", "tonumber", index)) {
+        return !lua_isnil(thread, -1);
+    }
+    /* The program has replaced tonumber. A value may be too small to hold an id. */
+    return type.size >= sizeof id && memcmp(lua_topointer(thread, index), &id, sizeof id) == 0;
+}
+
 FfiType ffi_type_of(lua_State *thread, int index) {
     index = compat_absolute_index(thread, index);
     int top = lua_gettop(thread);
     FfiType type = {.kind = FFI_UNKNOWN};
-    if (push_applied(thread, "ffi", "typeof", index) && lua_type(thread, -1) == COMPAT_TYPE_CDATA &&
-        push_applied(thread, "_G", "tonumber", index)) {
+    if (push_applied(thread, "ffi", "typeof", index) && lua_type(thread, -1) == COMPAT_TYPE_CDATA) {
         int32_t id;
-        memcpy(&id, lua_topointer(thread, -2), sizeof id);
-        type = lua_isnil(thread, -1) ? ffi_type_find(thread, id) : (FfiType){.kind = FFI_OPAQUE};
+        memcpy(&id, lua_topointer(thread, -1), sizeof id);
+        type = ffi_type_find(thread, id);
+        if (is_type_or_number(thread, index, type, id)) {
+            type = (FfiType){.kind = FFI_OPAQUE};
+        }
     }
-    if (type.kind == FFI_ARRAY && type.size == 0 && push_applied(thread, "ffi", "sizeof", index)) {
+    /* One of variable length has a size of its own. */
+    bool is_aggregate = type.kind == FFI_ARRAY || type.kind == FFI_RECORD;
+    if (is_aggregate && push_applied(thread, "ffi", "sizeof", index)) {
         type.size = (size_t)lua_tointeger(thread, -1);
     }
     lua_settop(thread, top);
     return type;
 }
 
+/* It has the field's name on top of the stack, pops it, and gives whether the search is over. */
+typedef bool FieldVisitor(lua_State *thread, TypeEntry field, void *context);
+
 /* The fields of a record with no name count as those of the one around it. */
-static int add_fields(lua_State *thread, int id, size_t offset, int count) {
+static bool visit_fields(lua_State *thread, int id, size_t offset, FieldVisitor *visit,
+                         void *context) {
     TypeEntry entry = push_entry(thread, id);
-    for (lua_pop(thread, 1); entry.next;) {
+    bool is_over = false;
+    for (lua_pop(thread, 1); entry.next && !is_over;) {
         entry = push_entry(thread, entry.next);
-        int target = (int)(entry.info & ID_MASK);
+        entry.size += offset;
         if ((entry.kind == ENTRY_FIELD || entry.kind == ENTRY_BIT_FIELD) &&
             lua_isstring(thread, -1)) {
-            lua_pushvalue(thread, -1);
-            lua_rawseti(thread, -3, ++count);
-            if (entry.kind == ENTRY_FIELD && ffi_type_find(thread, target).kind == FFI_REFERENCE) {
-                lua_pushinteger(thread, (lua_Integer)offset + (lua_Integer)entry.size);
-            } else {
-                lua_pushboolean(thread, true);
-            }
-            lua_rawset(thread, -3);
+            is_over = visit(thread, entry, context);
             continue;
         }
         lua_pop(thread, 1);
         if (entry.kind == ENTRY_ATTRIBUTE &&
             (entry.info >> ATTRIBUTE_SHIFT & ATTRIBUTE_MASK) == ATTRIBUTE_UNNAMED_RECORD) {
-            count =
-                add_fields(thread, ffi_type_find(thread, target).id, offset + entry.size, count);
+            int inner = ffi_type_find(thread, (int)(entry.info & ID_MASK)).id;
+            is_over = visit_fields(thread, inner, entry.size, visit, context);
         }
     }
-    return count;
+    return is_over;
+}
+
+static bool list_field(lua_State *thread, TypeEntry field, void *count) {
+    (void)field;
+    lua_pushvalue(thread, -1);
+    lua_rawseti(thread, -3, ++*(int *)count);
+    lua_pushboolean(thread, true);
+    lua_rawset(thread, -3);
+    return false;
 }
 
 int ffi_type_push_fields(lua_State *thread, int id) {
+    int count = 0;
     lua_newtable(thread);
-    return add_fields(thread, id, 0, 0);
+    visit_fields(thread, id, 0, list_field, &count);
+    return count;
+}
+
+typedef struct FieldSearch {
+    int key;
+    TypeEntry entry;
+} FieldSearch;
+
+static bool match_field(lua_State *thread, TypeEntry field, void *context) {
+    FieldSearch *search = context;
+    search->entry = field;
+    bool is_found = lua_rawequal(thread, -1, search->key);
+    lua_pop(thread, 1);
+    return is_found;
+}
+
+bool ffi_type_find_field(lua_State *thread, int id, int key, FfiMember *field) {
+    FieldSearch search = {.key = key};
+    if (!visit_fields(thread, id, 0, match_field, &search)) {
+        return false;
+    }
+    uint32_t info = search.entry.info;
+    field->offset = search.entry.size;
+    field->type =
+        search.entry.kind == ENTRY_FIELD
+            ? ffi_type_find(thread, (int)(info & ID_MASK))
+            : (FfiType){FFI_NUMBER, .size = info >> CONTAINER_SIZE_SHIFT & CONTAINER_SIZE_MASK};
+    return true;
 }

@@ -9,7 +9,8 @@
 
 typedef enum FfiKind {
     FFI_UNKNOWN, /* This LuaJIT does not say. */
-    FFI_OPAQUE,  /* Void, a function, or a type as a value. */
+    FFI_OPAQUE,  /* Void, or a type as a value. */
+    FFI_FUNCTION,
     FFI_NUMBER,
     FFI_CHARACTER,
     FFI_RECORD,
@@ -28,8 +29,16 @@ typedef struct FfiType {
 FfiType ffi_type_of(lua_State *thread, int index);
 FfiType ffi_type_find(lua_State *thread, int id);
 
-/* Pushes a table with a record's field names in order, and gives their number. Under its name, a
- * field that is a reference has its offset, and any other has true. */
+/* Pushes a table with a record's field names, in order and as keys, and gives their number. */
 int ffi_type_push_fields(lua_State *thread, int id);
+
+/* A field or an element. A bit field stands for the whole number that holds it. */
+typedef struct FfiMember {
+    FfiType type;
+    size_t offset;
+} FfiMember;
+
+/* Finds the record's field whose name is at the absolute index `key`. */
+bool ffi_type_find_field(lua_State *thread, int id, int key, FfiMember *field);
 
 #endif

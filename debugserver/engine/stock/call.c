@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "engine/compat/ffi_access.h"
 #include "engine/compat/hooks.h"
 #include "engine/stock/layout/interpreter.h"
 #include "engine/stock/layout/objects.h"
@@ -78,6 +79,12 @@ static bool is_lua_call(lua_State *thread, lua_Debug *event) {
     return lua_getinfo(thread, "S", event) && event->what[0] != 'C';
 }
 
+/* On LuaJIT, some calls would harm the program. Each use of an FFI value is a call. */
+static const char *refuse_call(lua_State *thread, lua_Debug *event) {
+    const char *refusal = nginx_refuse_call(thread, event);
+    return refusal || event->what[0] != 'C' ? refusal : ffi_access_refuse_call(thread, event);
+}
+
 static void hook_calling(lua_State *thread, lua_Debug *event) {
     Engine *engine = engine_of(thread);
     Call *call = engine ? engine->call : NULL;
@@ -90,7 +97,7 @@ static void hook_calling(lua_State *thread, lua_Debug *event) {
         return;
     }
     const char *refusal =
-        engine->luajit && event->event != LUA_HOOKCOUNT ? nginx_refuse_call(thread, event) : NULL;
+        engine->luajit && event->event != LUA_HOOKCOUNT ? refuse_call(thread, event) : NULL;
     if (refusal) {
         lua_pushstring(thread, refusal);
         allow_hooks(engine, thread);

@@ -81,12 +81,17 @@ static bool is_nginx_wrapper(lua_State *thread, int function) {
 
 static bool is_waiting_function(lua_State *thread, int function) {
     if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &waiting_key) == LUA_TNIL) {
+        /* nginx makes its module before any Lua runs. */
         if (compat_push_library_field(thread, "ngx", "sleep") == LUA_TNIL) {
-            return false;
+            lua_pushboolean(thread, false);
+        } else {
+            push_waiting_functions(thread);
         }
-        push_waiting_functions(thread);
         lua_pushvalue(thread, -1);
         compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &waiting_key);
+    }
+    if (!lua_istable(thread, -1)) {
+        return false;
     }
     lua_pushvalue(thread, function);
     lua_rawget(thread, -2);

@@ -8,7 +8,8 @@
 
 #include "engine/compat/compat.h"
 
-/* At a call event: why the function must not run, or NULL. It can raise. */
+/* At a call event: why the function must not run, or NULL. It fills the fields "S" of the
+ * event, and can raise. */
 const char *nginx_refuse_call(lua_State *thread, lua_Debug *event);
 
 #endif

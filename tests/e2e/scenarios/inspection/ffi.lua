@@ -30,6 +30,10 @@ local SOURCE = [[
     ffi.C.mprotect(pages + 65536, 65536, 0)
     local edge, last = pages + 65533, ffi.cast("int *", pages + 65532)
     local across = ffi.cast("point *", pages + 65528)
+    local constant = ffi.cast("char *", ffi.C.mmap(nil, 4096, 1, 0x22, -1, 0))
+    local nowhere, number = ffi.cast("int (*)(void)", 0), ffi.cast("int64_t &", 16)
+    local record, small = wild[0], ffi.new("char[4]")
+    local function follow(pointer) return pointer.x end
     print("alive") -- @stop
 ]]
 
@@ -107,4 +111,79 @@ test("a condition or a log message follows no bad pointer", LUAJIT, function(t)
     session:start():event("terminated")
     check.matches(session:console(), "next 2\n.*next <error: [^\n]*cannot be read>.*cannot be read")
     check.equal(program:finish(), "12")
+end)
+
+test("a bad pointer is refused after a change or a call of C too", LUAJIT, function(t)
+    local session, program = t:debug(SOURCE, "stop")
+    for reason, statements in pairs({
+        ["cannot be read"] = {
+            "return wild.x", "return last[1LL]", "return follow(null)", "wild.y = 1",
+            "return coroutine.wrap(follow)(wild)", "return record.x", "node.at = record",
+            "return Point(record)", "return number + 1", "return tostring(number)",
+            "return ffi.cast('struct node *', 0).flag", "return ffi.cast('int *&', 16)[0]",
+            "return ffi.string(nil)", "return ffi.string(edge)", "return ffi.string(edge, 4)",
+            "return ffi.string(edge, -1)", "ffi.copy(small, null, 1)", "ffi.copy(edge, 'abc')",
+            "ffi.copy(nil, small, 1ULL)", "ffi.fill(edge, 4)", "return nowhere()",
+            "for i = 1, 1000 do follow(i < 1000 and node.at or null) end",
+        },
+        ["cannot be written"] = {
+            "constant[0] = 1", "ffi.fill(constant, 1)", "ffi.copy(constant, 'a')",
+        },
+        ["outside an array"] = { "small[4] = 1", "small[-1] = 1", "ffi.copy(small, 'four')" },
+    }) do
+        for _, code in ipairs(statements) do
+            check.raises(reason, evaluate, session, "repl", "changed = os.time(); " .. code)
+        end
+    end
+    session:evaluate("ffi.fill(edge, 3, 98); ffi.copy(small, 'abc'); small[0] = 65; across.x = 2")
+    session:evaluate("ffi.copy(null, null, 0)")
+    check.equal(session:evaluate("ffi.string(small) .. across.x .. constant[0]"), "Abc20")
+    check.contains(evaluate(session, "hover", "number").result, "int64_t &")
+    session:continue()
+    check.equal(program:finish(), "alive\n")
+end)
+
+for _, prologue in ipairs({ "", "debug.sethook(function() end, '', 1e9)" }) do
+    local title = "a condition that has run often follows no bad pointer in a table"
+    test(title .. (prologue == "" and "" or ", beside a hook"), LUAJIT, function(t)
+        local program = t:launch(prologue .. [[
+
+            local ffi = require("ffi")
+            local good, state = ffi.new("int[1]"), {}
+            for index = 1, 400 do
+                state.pointer = ffi.cast("int *", index < 400 and good or nil)
+                state.index = index -- @test
+            end
+            print(state.index)
+        ]])
+        local session = program:attach()
+        session:break_at("test", { condition = "state.pointer[0] == 1" })
+        session:start():event("terminated")
+        check.contains(session:console(), "cannot be read")
+        check.equal(program:finish(), "400\n")
+    end)
+end
+
+test("a metatype's __tostring gives the preview if it only reads", LUAJIT, function(t)
+    local session = t:debug([[
+        local ffi = require("ffi")
+        ffi.cdef("enum { RED = 1 }; int puts(const char *);")
+        local function make(format)
+            local record = ffi.typeof("struct { int64_t id; char name[8]; const char *label; }")
+            return ffi.metatype(record, { __tostring = format })(1, "ann")
+        end
+        local plain = make(function(v) return ("#%d %s"):format(tonumber(v.id), v.id) end)
+        local named = make(function(v) return ffi.string(v.name) .. ffi.string(v.name, 1) end)
+        local cast = make(function(v) return "byte " .. ffi.cast("uint8_t *", v.name)[0] end)
+        local color = make(function(v) return v.id == ffi.C.RED and "red" or "other" end)
+        local null = make(function(v) return ffi.string(v.label) end)
+        local loud = make(function(v) ffi.C.puts(v.name) return "called" end)
+        local writer = make(function(v) v.id = 2 return "written" end)
+        print(plain, named, cast, color, null, loud, writer) -- @stop
+    ]], "stop")
+    local shown = session:shown("Locals")
+    check.like(shown, { plain = "#1 1LL", named = "anna", cast = "byte 97", color = "red" })
+    for _, name in ipairs({ "null", "loud", "writer" }) do
+        check.contains(shown[name], "cdata<struct", name)
+    end
 end)
