@@ -25,8 +25,9 @@ struct LoopGuest {
 
 static _Thread_local LoopGuest *guests;
 
-static __typeof__(epoll_wait) *original_wait;
-static __typeof__(epoll_pwait) *original_masked_wait;
+/* Threads that are already running reach these through a plain load of the import's slot. */
+static __typeof__(epoll_wait) *_Atomic original_wait;
+static __typeof__(epoll_pwait) *_Atomic original_masked_wait;
 
 /* It is edge-triggered, so the loop cannot spin on work that has been put off. */
 static void add_to_loop(LoopGuest *guest, int loop) {
@@ -81,7 +82,8 @@ static int wait_with_guests(int loop, struct epoll_event *events, int capacity, 
     if (serve_next_guest(loop, __builtin_return_address(0))) {
         return interrupted();
     }
-    return take_guest_events(loop, events, original_wait(loop, events, capacity, timeout));
+    int count = atomic_load(&original_wait)(loop, events, capacity, timeout);
+    return take_guest_events(loop, events, count);
 }
 
 static int masked_wait_with_guests(int loop, struct epoll_event *events, int capacity, int timeout,
@@ -89,8 +91,8 @@ static int masked_wait_with_guests(int loop, struct epoll_event *events, int cap
     if (serve_next_guest(loop, __builtin_return_address(0))) {
         return interrupted();
     }
-    return take_guest_events(loop, events,
-                             original_masked_wait(loop, events, capacity, timeout, mask));
+    int count = atomic_load(&original_masked_wait)(loop, events, capacity, timeout, mask);
+    return take_guest_events(loop, events, count);
 }
 
 /* A child has descriptors of its own. */
@@ -102,8 +104,8 @@ static void leave_parents_loops(void) {
 }
 
 static void prepare(void) {
-    original_wait = (__typeof__(original_wait))imports_original("epoll_wait");
-    original_masked_wait = (__typeof__(original_masked_wait))imports_original("epoll_pwait");
+    original_wait = (__typeof__(epoll_wait) *)imports_original("epoll_wait");
+    original_masked_wait = (__typeof__(epoll_pwait) *)imports_original("epoll_pwait");
     pthread_atfork(NULL, NULL, leave_parents_loops);
 }
 
