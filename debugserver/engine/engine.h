@@ -93,6 +93,9 @@ typedef struct EngineCallbacks {
     void (*code_added)(void *context, Unit *unit);
     void (*code_leaving)(void *context, Code *code);
 
+    /* An armed line has been reached, but its event cannot be delivered. Lua must not be used. */
+    void (*passed)(void *context, const Code *code, int line, const char *reason);
+
     /* The program has written to stdout or stderr. Level 0 of `thread` is the writing function. */
     bool (*wants_output)(void *context);
     void (*output)(void *context, lua_State *thread, FILE *stream, const char *bytes,

@@ -41,6 +41,7 @@ stock_engine_sources = files(
   'stock/luajit_arming.c',
   'stock/luajit_calls.c',
   'stock/luajit_compiler.c',
+  'stock/luajit_depth.c',
   'stock/luajit_dropped.c',
   'stock/luajit_gates.c',
   'stock/luajit_liveness.c',

@@ -50,19 +50,29 @@ harness.test("a plugin stops in a command and in a timer", { only = "luajit" }, 
     check.equal(t:read("greeting.txt"), "changed\n")
 end)
 
-harness.test("its LuaJIT compiles and hits as often as with hooks", { only = "luajit" }, function(t)
+local function starter(t)
     require_neovim(t)
     t:write("main.lua", [[
         require("moonstep").listen({ port = 0, wait = true })
         io.write((dofile("workload.lua")))
     ]])
-    compiled.compare_hits(t, 3, function(environment)
+    return function(environment)
         environment.HOME, environment.LSAN_OPTIONS = t.folder, "detect_leaks=0"
         local neovim = t:spawn({ "nvim", "--clean", "-l", "main.lua" }, { env = environment })
         return hosts.attach(t, neovim), function()
-            return (neovim:finish())
+            return function()
+                return (neovim:finish())
+            end
         end
-    end)
+    end
+end
+
+harness.test("its LuaJIT compiles and hits as often as with hooks", { only = "luajit" }, function(t)
+    compiled.compare_hits(t, 3, starter(t))
+end)
+
+harness.test("its LuaJIT overflows as it does without a debugger", { only = "luajit" }, function(t)
+    compiled.overflow_stack(t, starter(t))
 end)
 
 -- It greets each line of its input, and says when it has started.

@@ -78,6 +78,11 @@ static void on_code_leaving(void *state, Code *code) {
     traps_forget(&((State *)state)->bindings, code);
 }
 
+static void on_passed(void *state, const Code *code, int line, const char *reason) {
+    debuggee_notify(state_debuggee(state), (Location){code->unit->chunk, {line, 0}},
+                    "The breakpoint at line %d was passed unchecked: %s.", line, reason);
+}
+
 static const char *interruption(void *state) {
     return budget_interruption(state_budget(state));
 }
@@ -89,6 +94,7 @@ static const EngineCallbacks engine_callbacks = {
     .release_chunk = release_chunk,
     .code_added = on_code_added,
     .code_leaving = on_code_leaving,
+    .passed = on_passed,
     .wants_output = state_wants_output,
     .output = state_on_output,
     .interruption = interruption,

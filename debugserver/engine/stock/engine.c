@@ -177,9 +177,7 @@ static void wake_with_resumers(Engine *engine, lua_State *thread) {
 
 static void apply_change(Engine *engine, lua_State *thread) {
     if (engine->luajit) {
-        bool can_compile =
-            !engine_is_armed(engine) || (engine->luajit_traps && luajit_traps_can_serve(engine));
-        luajit_set_interpreting(engine->luajit, engine->base.spare_thread, !can_compile);
+        luajit_update_compiler(engine);
     }
     if (engine->change == CHANGE_EVERYWHERE) {
         tracker_wake_all(engine);

@@ -4,6 +4,7 @@
 
 #include "engine/stock/layout/frame_record.h"
 #include "engine/stock/luajit_dropped.h"
+#include "engine/stock/luajit_traps.h"
 #include "engine/word_map.h"
 
 enum {
@@ -14,6 +15,7 @@ enum {
 
 struct LuaJit {
     bool is_interpreting;
+    bool is_switching;
     bool was_compiling;
     const void *on_function;
     const void *off_function;
@@ -84,11 +86,27 @@ bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpretin
     }
     luajit->is_interpreting = interpreting;
     luajit_finish_recording(thread);
+    luajit->is_switching = true;
     if (compat_protect(thread, switch_compiler, luajit) != LUA_OK) {
         lua_pop(thread, 1);
     }
+    luajit->is_switching = false;
     word_map_free(&luajit->callers); /* Without a hook, nothing keeps them current. */
     return true;
+}
+
+void luajit_update_compiler(Engine *engine) {
+    bool can_compile =
+        engine->luajit_traps ? luajit_traps_allow_compiler(engine) : !engine_is_armed(engine);
+    luajit_set_interpreting(engine->luajit, engine->base.spare_thread, !can_compile);
+}
+
+bool luajit_postpone_switch(LuaJit *luajit, bool is_on) {
+    bool must_wait = luajit->is_interpreting && !luajit->is_switching;
+    if (must_wait) {
+        luajit->was_compiling = is_on;
+    }
+    return must_wait;
 }
 
 /* The line on which the frame was waiting for a call, or 0. It waits no longer. */

@@ -7,7 +7,7 @@
 #ifndef MOONSTEP_ENGINE_STOCK_LUAJIT_H
 #define MOONSTEP_ENGINE_STOCK_LUAJIT_H
 
-#include "engine/compat/compat.h"
+#include "engine/engine.h"
 
 typedef struct LuaJit LuaJit;
 
@@ -32,6 +32,13 @@ void luajit_finish_recording(lua_State *thread);
 /* Drops all compiled code and stops the compiler, or puts it back as it was. Gives whether that is
  * a change. Does not raise. */
 bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting);
+
+/* Does the same, as what is armed requires. The engine must be muted. */
+void luajit_update_compiler(Engine *engine);
+
+/* The program is calling jit.on or jit.off for all its code. Gives whether that must wait until the
+ * engine has done with the compiler, and is then remembered. */
+bool luajit_postpone_switch(LuaJit *luajit, bool is_on);
 
 /* Level 0 is being called, or is returning: its caller is in the middle of a line. */
 void luajit_notice_transfer(LuaJit *luajit, lua_State *thread, bool is_call);

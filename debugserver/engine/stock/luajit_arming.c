@@ -221,6 +221,7 @@ static int review_protected(lua_State *thread) {
         traps_attach(traps, thread);
     }
     traps->is_review_due = traps->must_review_all = false;
+    depth_review(traps, thread);
     if (traps->engine->is_watching) {
         prototypes_scan(&traps->prototypes, thread, compiler_wrap_function);
     }

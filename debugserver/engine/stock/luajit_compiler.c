@@ -224,7 +224,9 @@ static void forget_handler(lua_State *thread, CompilerEvent event) {
 static int wrapped_attach(lua_State *thread) {
     bool is_removing = lua_isnoneornil(thread, 2);
     int result_count = luajit_layout.attach(thread);
-    for (CompilerEvent event = 0; attached_traps(thread) && event < COMPILER_EVENT_COUNT; event++) {
+    const LuaJitTraps *traps = attached_traps(thread);
+    for (CompilerEvent event = 0; traps && !traps->is_deaf && event < COMPILER_EVENT_COUNT;
+         event++) {
         if (is_removing) {
             forget_handler(thread, event);
         }
@@ -240,8 +242,21 @@ static void interpret_loop(LuajitPrototype *prototype, LuajitSite *site) {
     }
 }
 
+/* With a first argument, jit.on and jit.off are about one function. */
+static bool postpone_switch(lua_State *thread, bool is_on) {
+    Engine *engine = engine_of(thread);
+    return engine && lua_isnoneornil(thread, 1) && luajit_postpone_switch(engine->luajit, is_on);
+}
+
+static int wrapped_turn_off(lua_State *thread) {
+    return postpone_switch(thread, false) ? 0 : luajit_layout.turn_off(thread);
+}
+
 /* For one function, the original makes every loop compilable again. */
 static int wrapped_turn_on(lua_State *thread) {
+    if (postpone_switch(thread, true)) {
+        return 0;
+    }
     int result_count = luajit_layout.turn_on(thread);
     LuaJitTraps *traps = attached_traps(thread);
     if (traps) {
@@ -255,6 +270,8 @@ void compiler_wrap_function(lua_CFunction *function) {
         *function = wrapped_attach;
     } else if (*function == luajit_layout.turn_on) {
         *function = wrapped_turn_on;
+    } else if (*function == luajit_layout.turn_off) {
+        *function = wrapped_turn_off;
     }
 }
 

@@ -101,23 +101,6 @@ bool engine_is_local_dropped(lua_State *thread, lua_State *owner, const lua_Debu
 
 /* ---- Before a flush ---- */
 
-/* A pass over the collector's list is far quicker than a walk of the heap. */
-static void push_coroutines(const Engine *engine, lua_State *thread) {
-    if (!engine->luajit_traps) {
-        heap_push_all(thread, LUA_TTHREAD);
-        return;
-    }
-    lua_newtable(thread);
-    const ObjectHeader *newborn = layout_top_object(thread);
-    int count = 0;
-    for (const ObjectHeader *object = newborn->older; object; object = object->older) {
-        if (object->tag == luajit_layout.thread_tag && !layout_is_dead(object, newborn)) {
-            layout_push_object(thread, object);
-            lua_rawseti(thread, -2, ++count);
-        }
-    }
-}
-
 /* The table on top of the stack remembers the answers, since many frames are alike. */
 static bool may_be_dropped(const Engine *engine, lua_State *thread, lua_State *owner,
                            lua_Debug *frame, int number) {
@@ -155,12 +138,11 @@ static void record_coroutine(Engine *engine, lua_State *thread, lua_State *owner
     }
 }
 
-void dropped_record_frames(Engine *engine, lua_State *thread) {
+void dropped_record_coroutines(Engine *engine, lua_State *thread) {
     luaL_checkstack(thread, LUA_MINSTACK, NULL);
     if (!has_dropping_traces(engine, thread)) {
         return;
     }
-    push_coroutines(engine, thread);
     lua_newtable(thread);
     for (int index = (int)compat_raw_length(thread, -2); index > 0; index--) {
         lua_rawgeti(thread, -2, index);
@@ -170,5 +152,20 @@ void dropped_record_frames(Engine *engine, lua_State *thread) {
             record_coroutine(engine, thread, owner);
         }
     }
-    lua_pop(thread, 2);
+    lua_pop(thread, 1);
+}
+
+/* A pass over the collector's list is far quicker than a walk of the heap. */
+void dropped_record_frames(Engine *engine, lua_State *thread) {
+    luaL_checkstack(thread, LUA_MINSTACK, NULL);
+    if (!has_dropping_traces(engine, thread)) {
+        return;
+    }
+    if (engine->luajit_traps) {
+        prototypes_push_coroutines(thread);
+    } else {
+        heap_push_all(thread, LUA_TTHREAD);
+    }
+    dropped_record_coroutines(engine, thread);
+    lua_pop(thread, 1);
 }

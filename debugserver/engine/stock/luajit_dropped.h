@@ -13,4 +13,7 @@
  */
 void dropped_record_frames(Engine *engine, lua_State *thread);
 
+/* The same, given the array of all coroutines on top of the stack. */
+void dropped_record_coroutines(Engine *engine, lua_State *thread);
+
 #endif

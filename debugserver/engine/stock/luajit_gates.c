@@ -318,8 +318,12 @@ void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *b
     }
     /* After compiled code, LuaJIT may dispatch the instruction that its trace has replaced. */
     bool can_trip = !is_muted && !(traps_hook_flags(traps) & traps->words.running_bit) &&
-                    opcode == layout_opcode(*instruction) && !layout_is_near_overflow(thread, base);
-    return can_trip && (traps->is_review_due || is_wanted(traps, site))
-               ? trip(traps, instruction)
-               : luajit_layout.handlers[opcode];
+                    opcode == layout_opcode(*instruction);
+    if (can_trip && (traps->is_review_due || is_wanted(traps, site))) {
+        if (!layout_is_near_overflow(thread, base)) {
+            return trip(traps, instruction);
+        }
+        depth_pass(traps, site);
+    }
+    return luajit_layout.handlers[opcode];
 }

@@ -242,15 +242,25 @@ void prototypes_choose_version(Prototypes *prototypes, lua_State *thread, bool i
 
 /* ---- Frames ---- */
 
+void prototypes_push_coroutines(lua_State *thread) {
+    const ObjectHeader *newborn = push_newborn(thread);
+    int count = 0;
+    for (const ObjectHeader *object = newborn->older; object; object = object->older) {
+        if (object->tag == luajit_layout.thread_tag && !layout_is_dead(object, newborn)) {
+            layout_push_object(thread, object);
+            lua_rawseti(thread, -2, ++count);
+        }
+    }
+}
+
 bool prototypes_find_frame(lua_State *thread,
                            bool (*matches)(void *context, const lua_Debug *frame), void *context) {
-    const ObjectHeader *newborn = push_newborn(thread);
+    prototypes_push_coroutines(thread);
     bool is_found = false;
-    for (ObjectHeader *object = newborn->older; object && !is_found; object = object->older) {
-        if (object->tag != luajit_layout.thread_tag || layout_is_dead(object, newborn)) {
-            continue;
-        }
-        lua_State *coroutine = (lua_State *)object;
+    for (int index = (int)compat_raw_length(thread, -1); index > 0 && !is_found; index--) {
+        lua_rawgeti(thread, -1, index);
+        lua_State *coroutine = lua_tothread(thread, -1);
+        lua_pop(thread, 1);
         lua_Debug frame;
         for (int level = 0; !is_found && lua_getstack(coroutine, level, &frame); level++) {
             is_found = lua_getinfo(coroutine, "Sl", &frame) && matches(context, &frame);

@@ -57,8 +57,10 @@ void prototype_borrow_closure(LuajitPrototype *prototype, lua_State *thread,
  * place of all others with its name. It can raise. */
 void prototypes_choose_version(Prototypes *prototypes, lua_State *thread, bool is_adopted);
 
-/* Whether `matches` holds for any frame of any coroutine. Its record is filled with "Sl". It reads
- * the whole list of objects, and can raise. */
+/* Pushes an array of all coroutines. It reads the whole list of objects, and can raise. */
+void prototypes_push_coroutines(lua_State *thread);
+
+/* Whether `matches` holds for any frame of any of those. Its record is filled with "Sl". */
 bool prototypes_find_frame(lua_State *thread,
                            bool (*matches)(void *context, const lua_Debug *frame), void *context);
 

@@ -37,6 +37,7 @@ typedef struct LuajitSite {
     unsigned char opcode;        /* As the dump has it. */
     unsigned char hidden_opcode; /* What a raised barrier has replaced. */
     bool is_raised;
+    bool was_passed;     /* The console has said that there was no room to stop here. */
     bool was_compilable; /* With ROLE_LOOP. */
 } LuajitSite;
 

@@ -57,6 +57,11 @@ struct LuaJitTraps {
     bool has_made_first_call;
     void *displaced_entries[ENTRY_OPCODE_COUNT];
 
+    /* luajit_depth.c */
+    WordMap deep_stacks;    /* Those that have grown close to their limit. */
+    bool is_deaf;           /* It hears no events for their sake, so the compiler must be off. */
+    bool has_missed_events; /* It has just become deaf, and the compiler is on still. */
+
     /* luajit_compiler.c */
     bool is_recording;
     bool has_barriers;
@@ -141,6 +146,24 @@ void *calls_keep_gate(LuaJitTraps *traps, unsigned opcode, const uint64_t *base)
 void calls_watch_native(LuaJitTraps *traps);
 void calls_unwatch_native(LuaJitTraps *traps);
 
+/* ---- luajit_depth.c ---- */
+
+/* The allocator must report each block above this size. It is 0 while any state is deaf. */
+extern atomic_size_t depth_noticed_size __attribute__((visibility("hidden")));
+
+/* `block` has taken the place of `old_block`. Either may be NULL. */
+void depth_notice_block(LuaJitTraps *traps, const void *old_block, const void *block, size_t size);
+
+/* Looks at the array of coroutines on top of the stack. It can raise, and so can the next. */
+void depth_find_stacks(LuaJitTraps *traps, lua_State *thread);
+
+/* Ends or starts hearing of the compiler, as the stacks require. */
+void depth_review(LuaJitTraps *traps, lua_State *thread);
+void depth_detach(LuaJitTraps *traps, lua_State *thread);
+
+/* At a gate where the stack has no room for a hook. `site` may be NULL. */
+void depth_pass(LuaJitTraps *traps, LuajitSite *site);
+
 /* ---- luajit_locals.c ---- */
 
 /* The compiler is about to record this instruction. Its function must stay alive until the second.
@@ -155,7 +178,7 @@ void compiler_attach(LuaJitTraps *traps, lua_State *thread);
 void compiler_detach(LuaJitTraps *traps, lua_State *thread);
 void compiler_flush(LuaJitTraps *traps, lua_State *thread);
 
-/* Puts a wrapper in the place of jit.attach or jit.on, inside the closure itself. */
+/* Puts a wrapper in the place of jit.attach, jit.on or jit.off, inside the closure itself. */
 void compiler_wrap_function(lua_CFunction *function);
 
 void compiler_lower_barrier(LuajitPrototype *prototype, LuajitSite *site);

@@ -66,21 +66,28 @@ void traps_notice_load(LuaJitTraps *traps) {
     }
 }
 
-__attribute__((noinline)) static void *notice_empty_free(void *data) {
+/* LuaJIT has no event for a binary chunk, but its loader ends by freeing buffers that it never had.
+ * Any load ends by freeing something, which must do while the engine hears no events. */
+__attribute__((noinline)) static void *allocate_noticed(void *data, void *block, size_t old_size,
+                                                        size_t new_size) {
+    void *result = original_allocator(data, block, old_size, new_size);
     tracker_lock();
     LuaJitTraps *traps = find_by_allocator_data(data);
     tracker_unlock();
-    if (traps) {
-        traps_notice_load(traps);
+    if (traps && traps->is_attached && (result || new_size == 0)) {
+        depth_notice_block(traps, block, result, new_size);
+        if (new_size == 0 && (!block || traps->is_deaf || traps->has_missed_events)) {
+            traps_notice_load(traps);
+        }
     }
-    return original_allocator(data, NULL, 0, 0);
+    return result;
 }
 
-/* LuaJIT has no event for a binary chunk, but its loader ends by freeing buffers that it never had.
- */
+/* Two sizes of 0 wrap around, so one comparison does for all. */
 static void *allocate(void *data, void *block, size_t old_size, size_t new_size) {
-    if (__builtin_expect(((uintptr_t)block | new_size) == 0, false)) {
-        return notice_empty_free(data);
+    size_t limit = atomic_load_explicit(&depth_noticed_size, memory_order_relaxed);
+    if (__builtin_expect((old_size | new_size) - 1 >= limit, false)) {
+        return allocate_noticed(data, block, old_size, new_size);
     }
     return original_allocator(data, block, old_size, new_size);
 }
@@ -103,7 +110,10 @@ void traps_attach(LuaJitTraps *traps, lua_State *thread) {
         lua_setallocf(thread, allocate, data);
         traps->is_allocator_wrapped = true;
     }
-    dropped_record_frames(traps->engine, thread);
+    prototypes_push_coroutines(thread);
+    dropped_record_coroutines(traps->engine, thread);
+    depth_find_stacks(traps, thread);
+    lua_pop(thread, 1);
     compiler_attach(traps, thread);
     traps->is_attached = true;
 }
@@ -112,7 +122,7 @@ void traps_detach(LuaJitTraps *traps, lua_State *thread) {
     if (traps->has_compiled_code) {
         compiler_flush(traps, thread); /* It has kept locals that nobody needs now. */
     }
-    compiler_detach(traps, thread);
+    depth_detach(traps, thread);
     unwrap_allocator(traps, thread);
     word_map_free(&traps->origins);
     traps->is_attached = traps->is_review_due = false;
@@ -134,6 +144,11 @@ bool luajit_traps_can_serve(const Engine *engine) {
     return traps->is_attached && !traps->needs_hooks && !engine->selected && !engine->followed;
 }
 
+bool luajit_traps_allow_compiler(const Engine *engine) {
+    return !engine->luajit_traps->is_deaf &&
+           (!engine_is_armed(engine) || luajit_traps_can_serve(engine));
+}
+
 bool luajit_traps_may_be_recording(const Engine *engine) {
     return !engine->luajit_traps->is_attached || engine->luajit_traps->is_recording;
 }
@@ -146,9 +161,12 @@ void luajit_traps_apply(Engine *engine) {
         engine->has_arming_changed = false;
         if (traps->must_review_all || traps->is_review_due) {
             bool could_serve = luajit_traps_can_serve(engine);
+            bool was_deaf = traps->is_deaf;
             traps_review(traps);
             if (could_serve != luajit_traps_can_serve(engine)) {
                 engine->change = CHANGE_EVERYWHERE;
+            } else if (was_deaf != traps->is_deaf) {
+                luajit_update_compiler(engine);
             }
         }
     }
@@ -284,7 +302,7 @@ void luajit_traps_close(Engine *engine, lua_State *thread) {
     LuaJitTraps *traps = engine->luajit_traps;
     if (traps->is_attached) {
         compiler_lower_barriers(traps, thread);
-        compiler_detach(traps, thread);
+        depth_detach(traps, thread);
     }
     traps_remove_all_sites(traps);
     unwrap_allocator(traps, thread);

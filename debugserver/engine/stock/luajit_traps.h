@@ -25,6 +25,9 @@ void luajit_traps_apply(Engine *engine);
 /* Whether the compiler can be on although code is watched. */
 bool luajit_traps_can_serve(const Engine *engine);
 
+/* Whether it can be on now, whatever is armed. */
+bool luajit_traps_allow_compiler(const Engine *engine);
+
 /* False if there is surely no recording, not even one that has failed and awaits its end. */
 bool luajit_traps_may_be_recording(const Engine *engine);
 

@@ -54,12 +54,17 @@ local function missing_from(text, other)
     return table.concat(lines, "; ")
 end
 
--- `start(environment)` must start a host that waits for a client, and give a session and a function
--- that gives what workload.lua returns there. Every `stride`th line gets a breakpoint.
-function compiled.compare_hits(t, stride, start)
+local function require_traps(t)
     if uv.os_uname().machine ~= "x86_64" then
         t:skip("traps are for x86-64")
     end
+end
+
+-- `start(environment)` must start a host that waits for a client, and give a session and a function
+-- that has it run workload.lua. That gives one more, which waits for what the workload returns.
+-- Every `stride`th line gets a breakpoint.
+function compiled.compare_hits(t, stride, start)
+    require_traps(t)
     local paths = { t:fixture("shapes_of_lines.lua").path }
     local search_path = MODULES .. "?.lua;" .. MODULES .. "?/init.lua;"
     t:write("workload.lua", WORKLOAD:format(search_path, paths[1]))
@@ -70,18 +75,83 @@ function compiled.compare_hits(t, stride, start)
     for index, choice in ipairs({ "on", "off" }) do
         local environment = t:lua_environment()
         environment.MOONSTEP_TRAPS = choice
-        local session, finish = start(environment)
+        local session, run = start(environment)
         for _, path in ipairs(paths) do
             session:set_breakpoints(path, choose_breakpoints(t, path, stride))
         end
         session:start()
-        outputs[index] = finish()
+        outputs[index] = run()()
     end
     for _, path in ipairs(paths) do
         check.contains(outputs[1], "\n" .. path:match("[^/]*$") .. ":")
     end
     check.equal({ missing_from(outputs[2], outputs[1]), missing_from(outputs[1], outputs[2]) },
         { "compiling: true true", "compiling: false false" })
+end
+
+-- It does some work at each of the last depths that fit, before and after breakpoints are set.
+local OVERFLOWING = [[
+    local deepest
+    local function descend(depth, last, work)
+        deepest = depth
+        if depth == last then return work() end
+        return 1 + descend(depth + 1, last, work)
+    end
+    local function runaway(depth) return 1 + runaway(depth + 1) end
+    local function reach()
+        return deepest -- @reached
+    end
+    local function survey()
+        local outcomes = {}
+        for _, text in ipairs({ "for _ = 1, 200 do end return 0", "return load('') and 0" }) do
+            jit.off(descend)
+            pcall(descend, 1)
+            local limit = deepest
+            for last = limit - 16, limit do
+                outcomes[#outcomes + 1] = tostring(pcall(descend, 1, last, load(text)))
+            end
+        end
+        for _ = 1, 3 do
+            collectgarbage()
+            outcomes[#outcomes + 1] = select(2, pcall(runaway, 1)):match("stack overflow")
+        end
+        return table.concat(outcomes, " ")
+    end
+    local outcomes = {}
+    for round = 1, 2 do
+        outcomes[round] = survey()
+        if round == 1 then require("moonstep").breakpoint() end
+    end
+    pcall(descend, 1)
+    local limit = deepest
+    for _, distance in ipairs({ 30, 4, 3 }) do
+        assert(pcall(descend, 1, limit - distance, reach))
+    end
+    pcall(descend, 1, limit - 30, load("local late = 1\nreturn late", "@late.lua"))
+    for _ = 1, 3 do collectgarbage() end
+    return ("%s\n%s\n%s\n"):format(outcomes[1], outcomes[2], jit.status())
+]]
+
+-- `start` is as above.
+function compiled.overflow_stack(t, start)
+    require_traps(t)
+    t:write("workload.lua", OVERFLOWING)
+    local late = t:write("late.lua", "local late = 1\nreturn late")
+    local session, run = start(t:lua_environment())
+    session:start()
+    local finish = run()
+    session:wait()
+    session:break_at("reached")
+    session:set_breakpoints(late.path, { 2 })
+    session:continue():stopped_at("reached")
+    check.equal(session:evaluate("deepest > 9000"), true)
+    check.equal(session:continue():wait().line, 2)
+    local _, count = session:console():gsub("was passed unchecked", "")
+    check.equal(count, 1)
+    session:continue()
+    local without, with, is_compiling = finish():match("(.-)\n(.-)\n(.-)\n")
+    check.matches(without, "^true .* false .* stack overflow$")
+    check.equal({ with, is_compiling }, { without, "true" })
 end
 
 return compiled

@@ -166,16 +166,27 @@ test("list tells a waiting worker from the master process", { only = "luajit" },
     nginx:signal("sigterm"):wait()
 end)
 
-test("its LuaJIT compiles and hits as often as with hooks", { only = "luajit" }, function(t)
+local function starter(t)
     local handler = "return { respond = function() ngx.print(loadfile(%q)()) end }"
     t:write("handler.lua", handler:format(t:path("workload.lua")))
-    compiled.compare_hits(t, 3, function(environment)
+    return function(environment)
         local blanks = { MASTER = "", WORKER = LISTEN, WORKERS = 1 }
         local nginx = hosts.nginx(t, CONFIGURATION, blanks, environment)
         return hosts.attach(t, nginx), function()
-            return hosts.get(t, nginx, "/"):all():match("\r\n\r\n(.*)")
+            local response = hosts.get(t, nginx, "/")
+            return function()
+                return response:all():match("\r\n\r\n(.*)")
+            end
         end
-    end)
+    end
+end
+
+test("its LuaJIT compiles and hits as often as with hooks", { only = "luajit" }, function(t)
+    compiled.compare_hits(t, 3, starter(t))
+end)
+
+test("its LuaJIT overflows as it does without a debugger", { only = "luajit" }, function(t)
+    compiled.overflow_stack(t, starter(t))
 end)
 
 test("a breakpoint, a step, a reload and an error", { only = "luajit" }, function(t)

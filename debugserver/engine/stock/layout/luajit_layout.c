@@ -11,6 +11,8 @@ enum {
     CLOSURE_SEARCH_SIZE = 48,
     THREAD_SEARCH_SIZE = 64,
     PROTOTYPE_SIZE_LIMIT = 256,
+    EVENT_MASK_DISTANCE = 3,
+    SAMPLE_SLOT_COUNT = 1000,
     FEWEST_OPCODES = 64,
     PENALTY_COUNT = 64,
     NEARLY_FINAL_PENALTY = 50000,
@@ -238,16 +240,35 @@ static void learn_event_key(CompilerEvent event) {
     require(!lua_next(thread, -4));
 }
 
+/* It is the byte beside the hook's that jit.attach fills, and from which a load then takes a bit.
+ */
+static void learn_event_mask(void) {
+    const unsigned char *nearby = (unsigned char *)scratch.words.mask - EVENT_MASK_DISTANCE;
+    unsigned char before[2 * EVENT_MASK_DISTANCE];
+    memcpy(before, nearby, sizeof before);
+    load("");
+    size_t found = 0;
+    for (size_t index = 0; index < sizeof before; index++) {
+        if (before[index] == ALL_COMPILER_EVENTS && nearby[index] != ALL_COMPILER_EVENTS) {
+            luajit_layout.event_mask_offset = nearby + index - (unsigned char *)scratch.words.hook;
+            found++;
+        }
+    }
+    require(found == 1);
+}
+
 static void learn_library(void) {
     scratch.subject = "its compiler";
     luaL_openlibs(scratch.thread);
     luajit_layout.attach = find_function("assert(jit.status()) return jit.attach");
     luajit_layout.flush = find_function("return jit.flush");
     luajit_layout.turn_on = find_function("return jit.on");
+    luajit_layout.turn_off = find_function("return jit.off");
     luajit_layout.get_constant = find_function("return require('jit.util').funck");
     for (CompilerEvent event = 0; event < COMPILER_EVENT_COUNT; event++) {
         learn_event_key(event);
     }
+    learn_event_mask();
 
     /* The end of a binary load is seen as a call of the allocator that frees nothing. */
     load("local load = loadstring(string.dump(function() end))");
@@ -283,6 +304,11 @@ static void learn_stack(void) {
         }
     }
     require(luajit_layout.stack_offset > 0);
+
+    /* The limit comes just before it, and follows the room that is asked for. */
+    luajit_layout.limit_offset = luajit_layout.stack_offset - sizeof(void *);
+    luaL_checkstack(thread, SAMPLE_SLOT_COUNT, NULL);
+    require(layout_stack_size(thread) / sizeof(uint64_t) / SAMPLE_SLOT_COUNT == 1);
 }
 
 static ObjectHeader *prove_top_object(void) {
@@ -315,6 +341,7 @@ static void learn_closures(void) {
     ObjectHeader *native = prove_top_object();
     require(native->older == coroutine && native->builtin_number != 0);
     luajit_layout.thread_tag = coroutine->tag;
+    require(layout_is_stack(layout_stack(thread)));
     luajit_layout.function_tag = native->tag;
     luajit_layout.function_offset = find_word(native, CLOSURE_SEARCH_SIZE, (uintptr_t)ignore_event);
 

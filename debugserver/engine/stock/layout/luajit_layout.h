@@ -47,6 +47,15 @@ enum {
     ENTRY_FORM_COUNT = 3,
     LUA_ENTRY_COUNT = 2 * ENTRY_FORM_COUNT,
     ENTRY_OPCODE_COUNT = LUA_ENTRY_COUNT + 2,
+
+    ALL_COMPILER_EVENTS = UINT8_MAX,
+
+    STACK_SLOT_LIMIT = 65500,
+    /* Above a frame: enough for a hook, and for what the debugger pushes without protection. */
+    STOP_SLOT_COUNT = 100,
+    /* In bytes. The events of one recorded instruction fit between this and the limit. */
+    DEEP_STACK_SIZE = (STACK_SLOT_LIMIT - 1000) * sizeof(uint64_t),
+    STACK_SIZE_LIMIT = (STACK_SLOT_LIMIT + 1000) * sizeof(uint64_t),
 };
 
 typedef struct LuaJitLayout {
@@ -61,6 +70,7 @@ typedef struct LuaJitLayout {
     ptrdiff_t active_offset;
     ptrdiff_t plain_offset;
     ptrdiff_t penalties_offset;
+    ptrdiff_t event_mask_offset;
     ptrdiff_t traces_offset;      /* 0 if the list of traces was not found. */
     void *handlers[OPCODE_LIMIT]; /* As they are with the compiler off. */
     void *hook_entry;             /* It runs the hook, and then the plain table's entry. */
@@ -68,6 +78,7 @@ typedef struct LuaJitLayout {
 
     size_t top_offset; /* In a coroutine. */
     size_t stack_offset;
+    size_t limit_offset;
     size_t bytecode_offset;  /* In a closure. */
     size_t function_offset;  /* In a closure of a C function. */
     size_t prototype_size;   /* Its bytecode follows it. */
@@ -76,10 +87,11 @@ typedef struct LuaJitLayout {
     unsigned char function_tag;
     unsigned char thread_tag;
 
-    /* jit.attach, jit.flush, jit.on and jit.util.funck, which a state may have hidden. */
+    /* jit.attach, jit.flush, jit.on, jit.off and jit.util.funck, which a state may have hidden. */
     lua_CFunction attach;
     lua_CFunction flush;
     lua_CFunction turn_on;
+    lua_CFunction turn_off;
     lua_CFunction get_constant;
     int event_keys[COMPILER_EVENT_COUNT];
 } LuaJitLayout;
@@ -93,6 +105,11 @@ const char *luajit_layout_learn(GateKeeper keeper);
 
 static inline void **layout_table_at(HookWords words, ptrdiff_t offset) {
     return (void **)((char *)words.hook + offset);
+}
+
+/* LuaJIT looks for the handlers of the events that have a bit here, and clears the others' bits. */
+static inline unsigned char *layout_event_mask(HookWords words) {
+    return (unsigned char *)layout_table_at(words, luajit_layout.event_mask_offset);
 }
 
 /* Keeps the compiler's count of failures at a loop or a function from rising above `limit`. Each
@@ -155,9 +172,12 @@ static inline uint64_t *layout_top_slot(lua_State *thread) {
     return *(uint64_t **)((char *)thread + luajit_layout.top_offset) - 1;
 }
 
+static inline ObjectHeader *layout_object(uint64_t slot) {
+    return (ObjectHeader *)(uintptr_t)(slot & (((uint64_t)1 << OBJECT_ADDRESS_BITS) - 1));
+}
+
 static inline ObjectHeader *layout_top_object(lua_State *thread) {
-    uint64_t address = *layout_top_slot(thread) & (((uint64_t)1 << OBJECT_ADDRESS_BITS) - 1);
-    return (ObjectHeader *)(uintptr_t)address;
+    return layout_object(*layout_top_slot(thread));
 }
 
 static inline void layout_push_object(lua_State *thread, const ObjectHeader *object) {
@@ -173,11 +193,27 @@ static inline lua_CFunction *layout_closure_function(ObjectHeader *closure) {
     return (lua_CFunction *)((char *)closure + luajit_layout.function_offset);
 }
 
-/* Whether a hook could overflow the stack, which LuaJIT limits to 65,500 slots. */
+static inline const uint64_t *layout_stack(const lua_State *thread) {
+    return *(uint64_t *const *)((const char *)thread + luajit_layout.stack_offset);
+}
+
+/* In bytes, without a few slots that LuaJIT keeps beyond it. */
+static inline size_t layout_stack_size(const lua_State *thread) {
+    return *(const uintptr_t *)((const char *)thread + luajit_layout.limit_offset) -
+           (uintptr_t)layout_stack(thread);
+}
+
+/* A stack's first slot holds its coroutine. An array that starts with one is taken for a stack. */
+static inline bool layout_is_stack(const uint64_t *block) {
+    return ~block[0] >> OBJECT_ADDRESS_BITS == luajit_layout.thread_tag;
+}
+
+/* Whether a stop in this frame of a Lua function could overflow the stack. The second byte of a
+ * function's bytecode is the size of its frame. */
 static inline bool layout_is_near_overflow(const lua_State *thread, const uint64_t *base) {
-    const ptrdiff_t last_safe_base = 65200;
-    return base - *(uint64_t *const *)((const char *)thread + luajit_layout.stack_offset) >
-           last_safe_base;
+    ptrdiff_t room = STACK_SLOT_LIMIT - STOP_SLOT_COUNT - (base - layout_stack(thread));
+    return room < UINT8_MAX &&
+           room < (ptrdiff_t)(**layout_closure_bytecode(layout_object(base[-2])) >> 8 & UINT8_MAX);
 }
 
 /* Whether any trace may include this closure of a Lua function, or for NULL whether there is any.

@@ -37,18 +37,51 @@ local function values_at_stops(session, expression)
     return values
 end
 
+local function starter(t)
+    return function(environment)
+        local program = t:launch({ source = "io.write(dofile('workload.lua'))", env = environment })
+        return program:attach(), function()
+            return function()
+                local output, errors = program:finish()
+                check.lacks(errors, "VM handler failed")
+                return output
+            end
+        end
+    end
+end
+
 for name, stride in pairs({ ["every line"] = 1, ["one line in seven"] = 7 }) do
     test(name .. " of real programs is hit as often as with hooks", function(t)
-        compiled.compare_hits(t, stride, function(environment)
-            local program = t:launch({
-                source = "io.write(dofile('workload.lua'))", env = environment,
-            })
-            return program:attach(), function()
-                return (program:finish())
-            end
-        end)
+        compiled.compare_hits(t, stride, starter(t))
     end)
 end
+
+test("breakpoints do not change where a stack overflows, and fire or say why not", function(t)
+    compiled.overflow_stack(t, starter(t))
+end)
+
+test("the program can switch the compiler while its stack is deep", function(t)
+    local session, program = t:debug([[
+        local function runaway() return 1 + runaway() end
+        local function hot()
+            for index = 1, 1000 do
+                if index == 900 then
+                    hot = nil -- @cold
+                end
+            end
+        end
+        pcall(runaway) -- @start
+        jit.on()
+        hot()
+        jit.off()
+        for _ = 1, 3 do collectgarbage() end
+        print((jit.status()))
+    ]], "start")
+    session:break_at("cold")
+    session:continue():stopped_at("cold")
+    session:continue()
+    check.equal(program:finish(), "false\n")
+end)
 
 test("a loop with a breakpoint on a cold branch is compiled, and stops with its locals", function(t)
     local session, program = t:debug(with_prelude([[
