@@ -18,6 +18,9 @@ void instrument_run(lua_State *thread, CallFrame *frame, Operation *pc);
 /* The same for a plan whose flags are known. Gives false if it must be left to instrument_run. */
 ALWAYS_INLINE bool instrument_try(lua_State *thread, CallFrame *frame, Operation *pc,
                                   uint8_t flags) {
+    if (flags == PLAN_ARGUMENTS) {
+        return (frame->kind.flags & FRAME_ARGUMENTS_KEPT) && !thread->global->journal.recording;
+    }
     RecordPlan plan = {flags, 0, 0};
     if (flags & (PLAN_SCOPE_END | PLAN_LEAVE)) {
         const Prototype *prototype = frame_prototype(frame);

@@ -108,8 +108,9 @@ typedef enum Source {
 #define TRIPLE_NAME(prefix, first, second, from, third, then_from) \
     prefix##first##_then_##second##_##from##_then_##third##_##then_from
 
-/* The commonest record plans have handlers of their own, in which the flags are constants. */
+/* The commonest plans have handlers of their own, in which the flags are constants. */
 #define RECORDING_HANDLERS(X) \
+    X(keep_arguments, PLAN_ARGUMENTS) \
     X(record_line, PLAN_LINE) X(record_write, PLAN_WRITE) \
     X(record_line_and_write, PLAN_LINE | PLAN_WRITE) \
     X(record_leave, PLAN_LEAVE) X(record_line_and_leave, PLAN_LINE | PLAN_LEAVE) \
