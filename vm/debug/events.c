@@ -107,9 +107,10 @@ void events_call_probe(lua_State *thread, unsigned events) {
         (probe->busy ? deliver : deliver_outermost)(thread, events);
     }
     restore_frame(thread, &saved);
-    /* Code that it ran may have turned the tracer off. */
-    if (!global_wants_attention(thread->global)) {
-        global_call_attention(thread->global);
+    /* Code that it ran may have turned the tracer off. After a trap alone, events_settle comes next
+     * and sees to that, and would need a locked store to undo this one. */
+    if (events != PROBE_ARMED_LINE || thread->hook_mask || probe->interrupted) {
+        atomic_store_explicit(&thread->global->attention, 1, memory_order_relaxed);
     }
     errno = saved_errno;
 }

@@ -23,14 +23,15 @@ typedef enum StopReason {
     STOP_HISTORY_START,
 } StopReason;
 
-/* Invariant: `error_index` is not 0 when the reason is STOP_ERROR. */
+/* Invariant: `error_index` is not 0 when the reason is STOP_ERROR. Each event clears one of these,
+ * which takes gcc a slow instruction above 80 bytes. */
 typedef struct Stop {
-    StopReason reason;
-    Frame top;      /* Levels above it are the debugger's own, or have already returned. */
-    bool is_return; /* Level 0 is returning, and its results can be read. */
+    Frame top; /* Levels above it are the debugger's own, or have already returned. */
+    StopReason reason : 8;
+    FilterId filter : 8; /* The one that stopped for the error. */
+    bool is_return;      /* Level 0 is returning, and its results can be read. */
     bool is_past;
     int error_index; /* Where the error stands on the stack of `top.thread`, or 0. */
-    FilterId filter; /* The one that stopped for the error. */
     ARRAY(int) breakpoint_ids;
     Text text; /* The error, or what a data breakpoint saw change. */
 } Stop;

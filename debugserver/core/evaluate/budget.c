@@ -8,9 +8,13 @@ static bool is_running(unsigned run) {
     return run % 2 == 1;
 }
 
-/* The timer ends after a tick in which nothing ran. */
+/* The timer ends after a tick in which nothing ran, and one last look. */
 bool budget_tick(Budget *budget) {
     unsigned run = budget->run;
+    if (atomic_exchange(&budget->is_timer_ending, false)) {
+        /* If a run has started a second timer meanwhile, whichever ticks first ends here. */
+        return run != budget->seen_run && !atomic_exchange(&budget->has_timer, true);
+    }
     int limit = budget->milliseconds;
     if (run != budget->seen_run) {
         budget->seen_run = run;
@@ -25,16 +29,23 @@ bool budget_tick(Budget *budget) {
         }
         return true;
     }
-    /* A run that begins now either sees this store, or is seen by the load after it. */
+    /* A run that begins now either sees this store, or is seen a tick later. That wait spares each
+     * run a locked instruction, which would be a tenth of a condition's cost. */
+    budget->is_timer_ending = true;
     budget->has_timer = false;
-    return budget->run != run && !atomic_exchange(&budget->has_timer, true);
+    return true;
+}
+
+static void advance_run(Budget *budget) {
+    unsigned run = atomic_load_explicit(&budget->run, memory_order_relaxed);
+    atomic_store_explicit(&budget->run, run + 1, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
 }
 
 static void begin_run(Budget *budget, int milliseconds) {
     atomic_store_explicit(&budget->milliseconds, milliseconds, memory_order_relaxed);
-    unsigned previous = atomic_fetch_add(&budget->run, 1);
-    assert(!is_running(previous));
-    (void)previous;
+    assert(!budget_is_running(budget));
+    advance_run(budget);
     if (milliseconds > 0 && !budget->has_timer && !atomic_exchange(&budget->has_timer, true) &&
         !budget->debuggee->frontend->start_timer(budget->debuggee->context)) {
         budget->has_timer = false;
@@ -42,8 +53,8 @@ static void begin_run(Budget *budget, int milliseconds) {
 }
 
 static void end_run(Budget *budget) {
-    unsigned run = atomic_load_explicit(&budget->run, memory_order_relaxed);
-    atomic_store_explicit(&budget->run, run + 1, memory_order_relaxed);
+    assert(budget_is_running(budget));
+    advance_run(budget);
 }
 
 /* Moves the call to `runner`, and its results or its error back. */

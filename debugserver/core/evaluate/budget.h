@@ -26,6 +26,7 @@ typedef struct Budget {
     atomic_bool has_timer;
 
     /* These belong to the timer. */
+    atomic_bool is_timer_ending;
     unsigned seen_run;
     int seen_milliseconds;
 } Budget;
@@ -53,6 +54,7 @@ bool budget_tick(Budget *budget);
 
 /* For any thread: the timer will not tick again, as in a forked child. */
 static inline void budget_lose_timer(Budget *budget) {
+    budget->is_timer_ending = false;
     budget->has_timer = false;
 }
 

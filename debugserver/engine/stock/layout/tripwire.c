@@ -42,8 +42,14 @@ static struct {
     Detour detours[DETOUR_LIMIT];
 } layout;
 
+/* It is a constant in the modules for later versions, where each hit of a condition gains by that.
+ */
+static bool is_luajit(void) {
+    return LUA_VERSION_NUM == 501 && layout.is_luajit;
+}
+
 static char *home_of(lua_State *thread) {
-    return layout.is_luajit ? *(char **)((char *)thread + layout.home_offset) : (char *)thread;
+    return is_luajit() ? *(char **)((char *)thread + layout.home_offset) : (char *)thread;
 }
 
 static _Atomic lua_Hook *hook_of(lua_State *thread) {
@@ -74,7 +80,7 @@ bool tripwire_replace_hook(lua_State *thread, lua_Hook expected, lua_Hook hook) 
 
 void tripwire_add_events(lua_State *thread, int expected) {
     unsigned char mask = (unsigned char)expected;
-    unsigned char wider = mask | (layout.is_luajit ? LUAJIT_EVENTS : PUC_EVENTS);
+    unsigned char wider = mask | (is_luajit() ? LUAJIT_EVENTS : PUC_EVENTS);
     if (!atomic_compare_exchange_strong(mask_of(thread), &mask, wider)) {
         return;
     }
@@ -116,7 +122,7 @@ void tripwire_allow_hooks(lua_State *thread) {
 
 /* LuaJIT must bring its dispatch table up to date, which is free while the events stay the same. */
 static void set_hook(lua_State *thread, lua_Hook hook, int mask) {
-    if (layout.is_luajit) {
+    if (is_luajit()) {
         lua_sethook(thread, hook, mask, 0);
     } else {
         atomic_store_explicit(hook_of(thread), hook, memory_order_relaxed);
@@ -127,7 +133,7 @@ static void set_hook(lua_State *thread, lua_Hook hook, int mask) {
 void tripwire_borrow_hook(lua_State *thread, lua_Hook hook, SavedHook *saved) {
     *saved = (SavedHook){tripwire_hook(thread), lua_gethookmask(thread), *count_of(thread, 0),
                          *count_of(thread, 1), set_running_bit(thread, layout.idle_bit)};
-    set_hook(thread, hook, LUA_MASKCALL | (layout.is_luajit ? saved->mask & ~LUA_MASKCOUNT : 0));
+    set_hook(thread, hook, LUA_MASKCALL | (is_luajit() ? saved->mask & ~LUA_MASKCOUNT : 0));
 }
 
 void tripwire_return_hook(lua_State *thread, const SavedHook *saved) {
