@@ -29,6 +29,11 @@ const SETTINGS = {
   "workbench.startupEditor": "none",
 };
 
+const START_KEY = "F7";
+const KEYS = [
+  { key: START_KEY, command: "workbench.action.debug.start", when: "debugState == 'inactive'" },
+];
+
 function which(program) {
   const found = execFileSync("sh", ["-c", 'command -v "$0"', program], { encoding: "utf8" });
   return fs.realpathSync(found.trim());
@@ -82,6 +87,7 @@ async function startEditor(build, cleanUps) {
   fs.cpSync(path.join(__dirname, "fixtures"), folder, { recursive: true });
   fs.mkdirSync(`${home}/data/User`, { recursive: true });
   fs.writeFileSync(`${home}/data/User/settings.json`, JSON.stringify(SETTINGS));
+  fs.writeFileSync(`${home}/data/User/keybindings.json`, JSON.stringify(KEYS));
   const env = {
     HOME: home,
     HISTFILE: "", // A terminal's shell would write it while the folder is being removed.
@@ -120,4 +126,4 @@ async function startEditor(build, cleanUps) {
   return { page, folder, bin, env: { ...env, PATH: `${bin}:${env.PATH}` } };
 }
 
-module.exports = { DEADLINE_MILLISECONDS, awaitLine, startEditor, startSshd };
+module.exports = { DEADLINE_MILLISECONDS, START_KEY, awaitLine, startEditor, startSshd };

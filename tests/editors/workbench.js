@@ -4,7 +4,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
-const { DEADLINE_MILLISECONDS } = require("./code-server");
+const { DEADLINE_MILLISECONDS, START_KEY } = require("./code-server");
 
 const CODE = ".editor-instance .monaco-editor";
 const INDENT = { x: 2, y: 8 };
@@ -185,13 +185,24 @@ class Workbench {
     return this.sees(".repl .output", text);
   }
 
-  /** Presses F5, which does nothing until the last session is quite gone. */
+  /**
+   * Presses F5, which VS Code ignores for a moment after a session. A second F5 would continue a
+   * session that was only slow to start, so later tries use a key that does nothing then.
+   */
   startUntil(selector, text) {
-    return this.repeatUntil(this.find(selector, text), () => this.press("F5"));
+    let tries = 0;
+    const start = () => this.press(tries++ ? START_KEY : "F5");
+    return this.repeatUntil(this.find(selector, text), start);
+  }
+
+  async runTo(mark) {
+    await this.breakAt(mark);
+    await this.startUntil(".debug-toolbar");
+    await this.stoppedAt(mark);
   }
 
   ended() {
-    return this.seesNo(".statusbar.debugging");
+    return this.seesNo(".debug-toolbar");
   }
 
   async screenshot(name) {
