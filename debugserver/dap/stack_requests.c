@@ -14,8 +14,8 @@ enum {
     RECENT_SOURCES = 16,
 };
 
-/* Describing a source looks at its file, so the frames of one response share recent ones. */
-typedef struct FrameList {
+/* Describing a source looks at its file, so the entries of one response share recent ones. */
+typedef struct LocatedList {
     const Request *request;
     struct {
         const Chunk *chunk;
@@ -23,26 +23,26 @@ typedef struct FrameList {
         const cJSON *description;
     } recent[RECENT_SOURCES];
     size_t described;
-} FrameList;
+} LocatedList;
 
-static void add_frame_location(FrameList *list, cJSON *frame, Location location) {
+static void add_location(LocatedList *list, cJSON *entry, const char *member, Location location) {
     const Client *client = list->request->client;
     Sources *sources = client->server->sources;
     SourcePlace place = sources_place(sources, location.chunk, location.position);
     for (size_t index = 0; index < RECENT_SOURCES; index++) {
         if (list->recent[index].chunk == location.chunk &&
             list->recent[index].original == place.original) {
-            json_add(frame, "source", cJSON_Duplicate(list->recent[index].description, true));
-            client_add_position(client, frame, place.position);
+            json_add(entry, member, cJSON_Duplicate(list->recent[index].description, true));
+            client_add_position(client, entry, place.position);
             return;
         }
     }
-    json_add(frame, "source", dap_sources_describe(sources, location.chunk, place.original));
-    client_add_position(client, frame, place.position);
+    json_add(entry, member, dap_sources_describe(sources, location.chunk, place.original));
+    client_add_position(client, entry, place.position);
     size_t oldest = list->described++ % RECENT_SOURCES;
     list->recent[oldest].chunk = location.chunk;
     list->recent[oldest].original = place.original;
-    list->recent[oldest].description = json_member(frame, "source");
+    list->recent[oldest].description = json_member(entry, member);
 }
 
 static void add_address(cJSON *object, const char *name, uint64_t address) {
@@ -52,7 +52,7 @@ static void add_address(cJSON *object, const char *name, uint64_t address) {
 }
 
 static void add_frame(void *context, const FrameView *frame) {
-    FrameList *list = context;
+    LocatedList *list = context;
     const Request *request = list->request;
     cJSON *description = json_append_object(request->list);
     CodePlace place = frame->place;
@@ -61,7 +61,7 @@ static void add_frame(void *context, const FrameView *frame) {
     Location location = location_of_place(place);
     if (location.chunk) {
         location.position.column = engine_instruction(place.code, place.position).column;
-        add_frame_location(list, description, location);
+        add_location(list, description, "source", location);
     } else {
         json_add_integer(description, "line", 0);
     }
@@ -87,7 +87,7 @@ bool handle_stack_trace(Request *request) {
     }
     count = count == 0 || count > FRAME_PAGE_LIMIT ? FRAME_PAGE_LIMIT : count;
     request->list = cJSON_AddArrayToObject(request->body, "stackFrames");
-    FrameList list = {.request = request};
+    LocatedList list = {.request = request};
     json_add_integer(request->body, "totalFrames",
                      stack_trace(state_stack(request->state), start, count, add_frame, &list));
     return true;
@@ -112,7 +112,7 @@ bool handle_exception_info(Request *request) {
     return true;
 }
 
-static void add_instruction(const Client *client, cJSON *description, const Code *code,
+static void add_instruction(LocatedList *list, cJSON *description, const Code *code,
                             int64_t position) {
     if (position < 0 || position >= engine_instruction_count(code)) {
         cJSON_AddStringToObject(description, "instruction", "");
@@ -124,8 +124,8 @@ static void add_instruction(const Client *client, cJSON *description, const Code
     cJSON_AddStringToObject(description, "instruction", text);
     Instruction instruction = engine_instruction(code, (int)position);
     if (instruction.line > 0) {
-        client_add_location(client, description, "location",
-                            (Location){code->unit->chunk, {instruction.line, instruction.column}});
+        add_location(list, description, "location",
+                     (Location){code->unit->chunk, {instruction.line, instruction.column}});
     }
 }
 
@@ -148,10 +148,11 @@ bool handle_disassemble(Request *request) {
         return request_fail(request, "no loaded function has that address");
     }
     cJSON *instructions = cJSON_AddArrayToObject(request->body, "instructions");
+    LocatedList list = {.request = request};
     for (int64_t index = offset; index < offset + count; index++) {
         cJSON *description = json_append_object(instructions);
         add_address(description, "address", address + (uint64_t)index);
-        add_instruction(request->client, description, place.code, place.position + index);
+        add_instruction(&list, description, place.code, place.position + index);
     }
     return true;
 }
