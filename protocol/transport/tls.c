@@ -13,7 +13,8 @@
     EACH(BIO_ctrl_pending) EACH(BIO_new) EACH(BIO_read) EACH(BIO_s_mem) EACH(BIO_write) \
     EACH(ERR_clear_error) EACH(ERR_peek_error) EACH(ERR_reason_error_string) \
     EACH(OPENSSL_init_ssl) EACH(SHA256) EACH(TLS_method) EACH(SSL_CIPHER_find) \
-    EACH(SSL_CTX_get_options) \
+    EACH(SSL_CTX_get_options) EACH(SSL_CTX_set_options) EACH(SSL_CTX_set_cipher_list) \
+    EACH(SSL_CTX_set_psk_server_callback) EACH(SSL_ctrl) \
     EACH(SSL_CTX_ctrl) EACH(SSL_CTX_new) EACH(SSL_CTX_set_ciphersuites) \
     EACH(SSL_CTX_set_num_tickets) EACH(SSL_CTX_set_psk_find_session_callback) \
     EACH(SSL_CTX_set_psk_use_session_callback) EACH(SSL_SESSION_free) EACH(SSL_SESSION_new) \
@@ -40,8 +41,13 @@ static const unsigned char identity[] = {'m', 'o', 'o', 'n', 's', 't', 'e', 'p'}
 static const char suite_name[] = "TLS_AES_128_GCM_SHA256";
 static const unsigned char suite_number[] = {0x13, 0x01};
 
+/* Desktop VS Code's TLS library takes a pre-shared key only in TLS 1.2. So a server also admits
+ * this one suite of that version, which is forward secret too. */
+static const char older_suite_name[] = "ECDHE-PSK-CHACHA20-POLY1305";
+
 struct Tls {
     SSL *ssl;
+    bool is_server;
     bool is_established;
     unsigned char key[SHA256_DIGEST_LENGTH];
 };
@@ -67,12 +73,24 @@ static int offer_key(SSL *ssl, const EVP_MD *digest, const unsigned char **name,
     return *session != NULL;
 }
 
+static bool is_our_identity(const void *name, size_t length) {
+    return length == sizeof identity && memcmp(name, identity, length) == 0;
+}
+
 /* With no session the handshake needs a certificate, and the server has none. */
 static int find_key(SSL *ssl, const unsigned char *name, size_t name_length,
                     SSL_SESSION **session) {
-    bool is_ours = name_length == sizeof identity && memcmp(name, identity, name_length) == 0;
-    *session = is_ours ? make_session(ssl) : NULL;
+    *session = is_our_identity(name, name_length) ? make_session(ssl) : NULL;
     return 1;
+}
+
+static unsigned find_older_key(SSL *ssl, const char *name, unsigned char *key, unsigned capacity) {
+    const Tls *tls = openssl.SSL_get_ex_data(ssl, 0);
+    if (!name || !is_our_identity(name, strlen(name)) || capacity < sizeof tls->key) {
+        return 0;
+    }
+    memcpy(key, tls->key, sizeof tls->key);
+    return sizeof tls->key;
 }
 
 #ifdef MOONSTEP_BUNDLED
@@ -99,9 +117,15 @@ static void make_context(void) {
         return;
     }
     SSL_CTX *context = openssl.SSL_CTX_new(openssl.TLS_method());
-    if (context && openssl.SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) &&
-        openssl.SSL_CTX_set_ciphersuites(context, suite_name) &&
+    if (context && openssl.SSL_CTX_set_ciphersuites(context, suite_name) &&
         openssl.SSL_CTX_set_num_tickets(context, 0)) {
+        /* A resumed session would admit a client without the token. */
+        openssl.SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_NO_RENEGOTIATION);
+        openssl.SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+        /* A system's policy may forbid the older suite. Then only TLS 1.3 has a key. */
+        if (openssl.SSL_CTX_set_cipher_list(context, older_suite_name)) {
+            openssl.SSL_CTX_set_psk_server_callback(context, find_older_key);
+        }
         openssl.SSL_CTX_set_psk_use_session_callback(context, offer_key);
         openssl.SSL_CTX_set_psk_find_session_callback(context, find_key);
         shared_context = context;
@@ -148,11 +172,13 @@ Tls *tls_create(const char *token, bool is_server, Text *error) {
     Tls *tls = calloc(1, sizeof *tls);
     if (!tls || !(tls->ssl = openssl.SSL_new(shared_context)) || !attach_buffers(tls->ssl) ||
         !openssl.SSL_set_ex_data(tls->ssl, 0, tls) ||
+        !(is_server || openssl.SSL_set_min_proto_version(tls->ssl, TLS1_3_VERSION)) ||
         !openssl.SHA256((const unsigned char *)token, strlen(token), tls->key)) {
         text_append_string(error, "there is no memory for TLS");
         tls_destroy(tls);
         return NULL;
     }
+    tls->is_server = is_server;
     if (is_server) {
         openssl.SSL_set_accept_state(tls->ssl);
     } else {
@@ -174,10 +200,12 @@ bool tls_is_established(const Tls *tls) {
     return tls->is_established;
 }
 
-/* The server sees a bad binder. Which alert it then sends depends on its version of OpenSSL. */
+/* A server sees a bad binder, or in TLS 1.2 a bad record. Which alert it then sends depends on its
+ * version of OpenSSL. */
 static bool means_wrong_token(int reason) {
     return reason == SSL_R_BINDER_DOES_NOT_VERIFY || reason == SSL_R_TLSV1_ALERT_DECRYPT_ERROR ||
-           reason == SSL_R_SSLV3_ALERT_ILLEGAL_PARAMETER;
+           reason == SSL_R_SSLV3_ALERT_ILLEGAL_PARAMETER ||
+           reason == SSL_R_DECRYPTION_FAILED_OR_BAD_RECORD_MAC;
 }
 
 /* Whether a call that gave `result` has only run out of input. */
@@ -218,7 +246,7 @@ bool tls_receive(Tls *tls, const char *bytes, size_t length, Text *plain, Text *
             return check_result(tls, result, error);
         }
         /* A server can ignore the key and show a certificate, which proves nothing here. */
-        if (!openssl.SSL_session_reused(tls->ssl)) {
+        if (!tls->is_server && !openssl.SSL_session_reused(tls->ssl)) {
             text_append_string(error, "the peer did not prove that it holds the token");
             return false;
         }

@@ -1,4 +1,4 @@
-/* TLS 1.3 with the token as pre-shared key, as a filter of bytes that does no I/O.
+/* TLS with the token as pre-shared key, as a filter of bytes that does no I/O.
  * Any thread may use a Tls that it owns.
  *
  * OpenSSL is loaded when it is first needed. Linking it would more than double the start-up time

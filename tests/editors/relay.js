@@ -4,13 +4,14 @@
 
 const assert = require("node:assert/strict");
 const { spawn } = require("node:child_process");
-const { randomBytes } = require("node:crypto");
+const { createHash, randomBytes } = require("node:crypto");
 const { EventEmitter, once } = require("node:events");
 const fs = require("node:fs");
 const net = require("node:net");
 const os = require("node:os");
 const path = require("node:path");
 const { after, test } = require("node:test");
+const tls = require("node:tls");
 const { openPort, parseAddress } = require("../../clients/vscode/out/remote/port");
 const { Relay } = require("../../clients/vscode/out/remote/relay");
 const { openVia, viaWords } = require("../../clients/vscode/out/remote/via");
@@ -92,10 +93,31 @@ test("large messages and the exit code arrive", async () => {
   assert.equal(await editor.output("important"), "The program exited with code 3.\n");
 });
 
-test("a token on either side is refused with the remedy", async () => {
+test("only the same token on both sides connects", async () => {
   const [guarded, open] = [await startProgram(TOKEN), await startProgram("")];
-  assert.match(await dial(guarded, "").begin("attach"), /^A token needs moonstep-cli.*"via"/);
-  assert.throws(() => dial(open, TOKEN), /A token needs moonstep-cli/);
+  assert.match(await dial(guarded, "").begin("attach"), /needs its token/);
+  assert.match(await dial(guarded, `${TOKEN}0`).begin("attach"), /^wrong token/);
+  assert.match(await dial(open, TOKEN).begin("attach"), /^the server has no token/);
+  const editor = dial(guarded, TOKEN);
+  assert.equal(await editor.begin("attach"), undefined);
+  const { body } = await editor.request("evaluate", { expression: "('x'):rep(1e5)", exact: true });
+  assert.equal(body.values[0].value.length, 1e5);
+});
+
+test("a server resumes no session, and takes no suite without forward secrecy", async () => {
+  const address = await startProgram(TOKEN);
+  const shakeHands = async (ciphers, token, session) => {
+    const psk = createHash("sha256").update(token).digest();
+    const pskCallback = () => ({ identity: "moonstep", psk });
+    const options = { ciphers, pskCallback, session, checkServerIdentity: () => undefined };
+    const socket = tls.connect({ ...address, maxVersion: "TLSv1.2", ...options });
+    cleanUps.push(() => socket.destroy());
+    await once(socket, "secureConnect");
+    return socket.getSession();
+  };
+  const session = await shakeHands("PSK", TOKEN);
+  await assert.rejects(shakeHands("PSK", "another", session), /bad record mac/);
+  await assert.rejects(shakeHands("kPSK", TOKEN), /handshake failure/);
 });
 
 test("another kind of server is named as such", async () => {

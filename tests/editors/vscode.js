@@ -5,6 +5,7 @@
 
 const assert = require("node:assert/strict");
 const { execFileSync, spawn } = require("node:child_process");
+const { randomBytes } = require("node:crypto");
 const { once } = require("node:events");
 const fs = require("node:fs");
 const net = require("node:net");
@@ -108,9 +109,7 @@ scenario("a first launch in the terminal leaves the terminal in front", "greeter
 });
 
 scenario("F5 with no launch.json: stop, look, edit and step", "shop.lua", async () => {
-  await editor.breakAt("cash");
-  await editor.press("F5");
-  await editor.stoppedAt("cash");
+  await editor.runTo("cash");
   await editor.row("due", "8").waitFor();
   await editor.sees(".debug-inline-value", /cost\s=\s8/);
 
@@ -133,9 +132,7 @@ scenario("F5 with no launch.json: stop, look, edit and step", "shop.lua", async 
 });
 
 scenario("a hover waits for a click, and ranges count from 1", "options.lua", async () => {
-  await editor.breakAt("width");
-  await editor.press("F5");
-  await editor.stoppedAt("width");
+  await editor.runTo("width");
   const button = editor.find(".debug-hover-widget .lazy .lazy-button");
   await editor.repeatUntil(button, () => editor.pointAt("width", "width"));
   await editor.row("reads", "0").waitFor();
@@ -154,9 +151,7 @@ scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
   // A quick step can collapse the tree.
   const tillHas = (name, value) =>
     editor.repeatUntil(editor.row(name, value), () => editor.expand("Upvalues", "shop", "till"));
-  await editor.breakAt("cost");
-  await editor.press("F5");
-  await editor.stoppedAt("cost");
+  await editor.runTo("cost");
   await editor.click("Step Back");
   await editor.sees(".notification-toast", "no history");
   await editor.click("Start Recording");
@@ -198,9 +193,7 @@ scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
 });
 
 scenario("hovers follow scope, and an error and its exit code are told", "scopes.lua", async () => {
-  await editor.breakAt("stop");
-  await editor.press("F5");
-  await editor.stoppedAt("stop");
+  await editor.runTo("stop");
   await editor.sees(".debug-inline-value", /size\s=\s2/);
   await editor.seesNo(".debug-inline-value", /math|text/);
   await editor.hover("inner", "size", "2");
@@ -226,9 +219,7 @@ scenario("one click debugs one busted test, among dimmed libraries", "till_spec.
 });
 
 scenario("Restart Frame and Jump to Cursor", "shop.lua", async () => {
-  await editor.breakAt("cash");
-  await editor.press("F5");
-  await editor.stoppedAt("cash");
+  await editor.runTo("cash");
   // The callers are drawn a moment after the top frame, and a click then can land on one of them.
   await editor.sees(".debug-call-stack .stack-frame", "main chunk");
   await editor.row("due", "8").waitFor();
@@ -249,9 +240,7 @@ scenario("Restart Frame and Jump to Cursor", "shop.lua", async () => {
 });
 
 scenario("saving reloads a file, unless it has a mistake", "tariff.lua", async () => {
-  await editor.breakAt("after");
-  await editor.press("F5");
-  await editor.stoppedAt("after");
+  await editor.runTo("after");
   await editor.printed("before: 8");
   await editor.moveTo("price");
   await editor.typeAndSave("quantity = ");
@@ -350,12 +339,15 @@ scenario("alone, it says what a launch needs, and attaches to a port", "greeter.
   fs.rmSync(bin, { recursive: true });
   await editor.startUntil(".notification-toast", "Moonstep needs moonstep-cli");
 
-  const program = startGreeter(["--listen", "0", "--wait"]);
+  const token = randomBytes(32).toString("hex");
+  const program = startGreeter(["--listen", "0", "--wait"], token);
   const address = await awaitLine(program.stderr, /listening on (\S+)/);
   await editor.breakAt("count");
   await editor.command("Moonstep: Attach to Host and Port");
   await editor.sees(".quick-input-widget", "Where the program listens");
   await editor.enter(address);
+  await editor.sees(".quick-input-widget", `Token for ${address}`);
+  await editor.enter(token);
   program.stdin.write("Ada\n");
   await editor.stoppedAt("count");
   await editor.row("name", '"Ada"').waitFor();
@@ -372,9 +364,7 @@ scenario("alone, it launches through ssh", "shop.lua", async (context) => {
   }
   fs.copyFileSync(path.join(editor.folder, "shop.lua"), `${far}/shop.lua`);
   await configure({ request: "launch", name: "Far", via, cwd: far, program: "${file}" });
-  await editor.breakAt("cash");
-  await editor.startUntil(".debug-toolbar");
-  await editor.stoppedAt("cash");
+  await editor.runTo("cash");
   await editor.evaluate("arg[0]", `${far}/shop.lua`);
 
   await editor.open("tariff.lua");

@@ -74,7 +74,7 @@ function explain(folder: Folder, { code, message, stderr }: Failure): string {
     : "Build Moonstep";
   return (
     `To debug a program on this machine, Moonstep needs ${path}. ${remedy}, or give its path in ` +
-    'moonstep.cliPath. A port without a token needs nothing more, nor does "via": "ssh HOST".'
+    'moonstep.cliPath. Attaching to a port needs nothing more, nor does "via": "ssh HOST".'
   );
 }
 

@@ -1,16 +1,20 @@
 // A link straight to a program's port, for a machine that has no moonstep-cli.
 
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { connect } from "node:net";
+import { connect, type Socket } from "node:net";
+import * as tls from "node:tls";
 import { getSystemErrorMap } from "node:util";
 import { completeMappings, completePath } from "./paths";
 import type { Link, LinkHandlers } from "./relay";
 
 const CONNECT_MILLISECONDS = 20_000;
 const KEEP_ALIVE_MILLISECONDS = 10_000;
-const TOKEN_NEEDS_CLI =
-  "A token needs moonstep-cli on this machine. Install Moonstep or the extension's package for " +
-  'this system, or attach from the far side with "via": "ssh HOST".';
+/** A server with no token answers in clear, which is no TLS record. */
+const TOKEN_FAILURES: [RegExp, string][] = [
+  [/bad.record.mac/i, "wrong token: the client's and the server's differ"],
+  [/wrong.version|packet.length/i, "the server has no token, and the client has one"],
+];
 const FLAGS = new Map<unknown, boolean>([
   ["true", true],
   ["false", false],
@@ -58,30 +62,41 @@ function prepare(typed: Record<string, unknown>): Record<string, unknown> {
 
 /** A name with several addresses gives an error that has a code, and no number. */
 function describe({ code, message }: NodeJS.ErrnoException): string {
-  const known = Array.from(getSystemErrorMap().values()).find(([name]) => name === code);
+  const known =
+    TOKEN_FAILURES.find(([pattern]) => pattern.test(message)) ??
+    Array.from(getSystemErrorMap().values()).find(([name]) => name === code);
   return known?.[1] ?? (code === "ENOTFOUND" ? "there is no such host" : message);
 }
 
 /**
- * Desktop VS Code's TLS library takes no pre-shared key in TLS 1.3, so this link is in clear. A
- * user who has a token expects the server to prove itself, and is refused.
+ * Desktop VS Code's TLS library takes a pre-shared key only in TLS 1.2. The one suite has no
+ * certificate, so a server that finishes the handshake has proved that it holds the token.
  */
+function encrypt(socket: Socket, token: string): Socket {
+  const psk = createHash("sha256").update(token).digest();
+  return tls.connect({
+    socket,
+    maxVersion: "TLSv1.2",
+    ciphers: "ECDHE-PSK-CHACHA20-POLY1305",
+    pskCallback: () => ({ identity: "moonstep", psk }),
+    checkServerIdentity: () => undefined,
+  });
+}
+
 export function openPort({ host, port }: Address, token: string, handlers: LinkHandlers): Link {
-  if (token) {
-    throw new Error(TOKEN_NEEDS_CLI);
-  }
-  const socket = connect({ host, port, noDelay: true, autoSelectFamily: true });
+  const wire = connect({ host, port, noDelay: true, autoSelectFamily: true });
+  const socket = token ? encrypt(wire, token) : wire;
   let isConnected = false;
   const fail = (reason: string) => {
-    handlers.closed(reason.includes("needs its token") ? TOKEN_NEEDS_CLI : reason);
+    handlers.closed(reason);
     socket.destroy();
   };
   socket.setTimeout(CONNECT_MILLISECONDS, () => {
     fail(`${host}:${port} does not answer`);
   });
-  socket.on("connect", () => {
+  wire.on("connect", () => {
     isConnected = true;
-    socket.setKeepAlive(true, KEEP_ALIVE_MILLISECONDS);
+    wire.setKeepAlive(true, KEEP_ALIVE_MILLISECONDS);
   });
   socket.once("data", () => socket.setTimeout(0));
   socket.on("data", (bytes) => {
