@@ -13,6 +13,7 @@ core_sources = reload_sources + files(
   'control/errors.c',
   'control/execution.c',
   'control/instructions.c',
+  'control/line_loop.c',
   'control/locations.c',
   'control/placement.c',
   'control/step.c',

@@ -81,6 +81,7 @@ void code_move(Code *code, Unit *unit, int first_line, int last_line) {
     code->last_line = first_line == 0 ? INT_MAX : last_line;
     code->lines.count = code->runs.count = 0;
     code->is_listed = false;
+    extents_free(&code->extents);
 }
 
 void code_keep_lines(Code *code, Code *other) {
@@ -102,6 +103,7 @@ void code_destroy(Code *code) {
     leave_unit(code);
     ARRAY_FREE(&code->lines);
     ARRAY_FREE(&code->runs);
+    extents_free(&code->extents);
     free(code->name);
     free(code);
     unit_destroy_if_empty(unit);

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "engine/chunk_description.h"
+#include "engine/compat/extents.h"
 #include "text/array.h"
 
 /* The names of chunks that are the debugger's own, and not the program's. */
@@ -34,6 +35,7 @@ typedef struct Code {
     ARRAY(int) lines;    /* Those with code, in order. Read them with code_next_line. */
     ARRAY(int) runs;     /* The line of each instruction in turn, without repeats in a row. */
     bool is_listed;      /* `lines` is complete even if it is empty. */
+    CodeExtents extents; /* Learned when they are first needed. */
     char *name;          /* The debugger's name for it, which is freed with it. */
     void *body;          /* The engine's own. */
     struct Trap *traps;  /* The breakpoints that are armed here. */

@@ -151,6 +151,11 @@ const char *engine_take_notice(const Engine *engine);
 void engine_arm_line(Engine *engine, Code *code, int line, bool armed);
 void engine_arm_entry(Engine *engine, Code *code, bool armed);
 
+/* From Lua 5.4 on and in LuaJIT, no line starts as a numeric `for` on one line enters its body. On
+ * an armed line this asks for an event there too, which comes unless the engine has only hooks. */
+void engine_arm_first_iteration(Engine *engine, Code *code, const CodeLoop *loop, bool armed);
+bool engine_reports_first_iterations(const Engine *engine);
+
 /* ---- Running code ---- */
 
 typedef enum CallKind {

@@ -3,7 +3,10 @@ engine_sources = files(
   'code.c',
   'compat/compat.c',
   'compat/debug_library.c',
+  'compat/effect_luajit.c',
+  'compat/extents.c',
   'compat/final_locals.c',
+  'compat/flow.c',
   'compat/ffi_access.c',
   'compat/ffi_type.c',
   'compat/outline.c',
@@ -18,7 +21,6 @@ engine_sources = files(
 )
 native_engine_sources = files('native/engine.c', 'native/frames.c')
 stock_engine_sources = files(
-  'compat/flow.c',
   'stock/allocator.c',
   'stock/call.c',
   'stock/coroutines.c',

@@ -395,8 +395,11 @@ void chunk_keep_text(Chunk *chunk, const DiskLocation *location) {
 
 void chunk_read_statements(Chunk *chunk, const DiskLocation *location) {
     Text text = {0};
-    if (!chunk->has_read_statements && chunk_read_text(chunk, location, &text) != TEXT_UNKNOWN) {
+    TextTrust trust =
+        chunk->has_read_statements ? TEXT_UNKNOWN : chunk_read_text(chunk, location, &text);
+    if (trust != TEXT_UNKNOWN) {
         statement_map_read(&chunk->statements, text_string(&text), text.length);
+        chunk->statements.is_doubtful = trust == TEXT_DOUBTFUL;
         chunk->has_read_statements = true;
         chunk->size = measure(chunk);
     }

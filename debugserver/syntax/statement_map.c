@@ -1,5 +1,7 @@
 #include "syntax/statement_map.h"
 
+#include <string.h>
+
 #include "syntax/syntax.h"
 
 typedef enum MapEntryKind {
@@ -19,6 +21,7 @@ typedef struct MapEntry {
     /* Of a loop: the lines that each iteration runs, and those of the statements in its body. */
     LineRange cycle;
     LineRange body;
+    char *while_test; /* Only of a loop on one line. */
 } MapEntry;
 
 static const LineRange all_lines = {0, INT_MAX};
@@ -34,7 +37,10 @@ typedef struct StatementSurvey {
 
 static void add(StatementSurvey *survey, MapEntry entry) {
     entry.function = survey->function;
-    survey->has_failed |= !ARRAY_PUSH(&survey->map->entries, entry);
+    if (!ARRAY_PUSH(&survey->map->entries, entry)) {
+        survey->has_failed = true;
+        free(entry.while_test);
+    }
 }
 
 static void add_statement(StatementSurvey *survey, LineRange lines) {
@@ -76,6 +82,18 @@ static void survey_branches(StatementSurvey *survey, int statement) {
     }
 }
 
+/* What is evaluated is taken for UTF-8, and the file may be in another encoding. */
+static char *copy_test(const Syntax *syntax, int test, int block) {
+    const char *start = syntax_first_token(syntax, test)->start;
+    const char *end = syntax_first_token(syntax, block)[-1].start;
+    for (const char *next = start; next < end; next++) {
+        if ((signed char)*next <= 0) {
+            return NULL;
+        }
+    }
+    return strndup(start, (size_t)(end - start));
+}
+
 static void survey_loop(StatementSurvey *survey, int loop) {
     const Syntax *syntax = survey->syntax;
     int first = syntax_child(syntax, loop);
@@ -90,6 +108,9 @@ static void survey_loop(StatementSurvey *survey, int loop) {
     bool is_for = token_is(syntax_first_token(syntax, loop), "for");
     entry.cycle = is_for ? test : is_repeat ? all_lines : entry.lines;
     entry.body = syntax_child(syntax, block) == NONE ? test : lines_of(syntax, block);
+    if (!is_for && !is_repeat && entry.lines.first == entry.lines.last) {
+        entry.while_test = copy_test(syntax, first, block);
+    }
     add(survey, entry);
     add_statement(survey, test);
     survey_block(survey, block);
@@ -202,6 +223,9 @@ void statement_map_read(StatementMap *map, const char *text, size_t length) {
 }
 
 void statement_map_free(StatementMap *map) {
+    for (size_t index = 0; index < map->entries.count; index++) {
+        free(map->entries.items[index].while_test);
+    }
     ARRAY_FREE(&map->entries);
 }
 
@@ -271,7 +295,10 @@ bool statement_map_find(const StatementMap *map, LineRange function, int line,
                 line_range_has(lines, loop->lines.first) && line_range_has(lines, loop->body.last);
             found->loop_line = loop->lines.first;
             found->cycle = loop->cycle;
+            found->while_test = loop->while_test;
         }
+        /* Each function has one such entry, and those come first. */
+        found->has_twin |= index > 0 && loop->kind == ENTRY_FUNCTION;
     }
     if (find_after(entries, ENTRY_LABEL, -1)) {
         found->cycle = all_lines;

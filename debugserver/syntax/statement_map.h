@@ -23,6 +23,7 @@ static inline bool line_range_has(LineRange range, int line) {
 /* All zero is the map of an unknown text. */
 typedef struct StatementMap {
     ARRAY(struct MapEntry) entries; /* By function, and then by first line. */
+    bool is_doubtful;               /* The code may have been loaded from another text. */
 } StatementMap;
 
 /* A simple statement, or the header or condition of a compound one, with all others of its function
@@ -34,6 +35,8 @@ typedef struct StatementLines {
     /* One call cannot run the statement twice without running one of these lines in between, unless
      * it runs nothing else. */
     LineRange cycle;
+    const char *while_test; /* Of a `while` that lies on the line, or NULL. It is the map's. */
+    bool has_twin;          /* Another function has the same lines as its own. */
 } StatementLines;
 
 /* Leaves the map empty if the text is not Lua, or memory is short. */

@@ -194,11 +194,12 @@ static bool passes_condition(const Debuggee *debuggee, Binding *binding, const H
     return result == CONDITION_TRUE;
 }
 
-bool binding_fires(const Bindings *bindings, Binding *binding, const Hit *hit) {
+bool binding_passes(const Bindings *bindings, Binding *binding, const Hit *hit) {
+    return !binding->condition || passes_condition(bindings->debuggee, binding, hit);
+}
+
+bool binding_takes_hit(const Bindings *bindings, Binding *binding, const Hit *hit) {
     const Debuggee *debuggee = bindings->debuggee;
-    if (binding->condition && !passes_condition(debuggee, binding, hit)) {
-        return false;
-    }
     /* A hit in the history has been counted and logged already, if it was set by then. */
     if (bindings->is_travelling) {
         return !binding->log_message;

@@ -42,9 +42,15 @@ void bindings_place(Bindings *bindings);
 /* As the state closes, after its code has gone. */
 void bindings_destroy(Bindings *bindings);
 
-/* Whether a binding that was reached fires: its condition holds, its hit counts, and it does not
- * just log. */
-bool binding_fires(const Bindings *bindings, Binding *binding, const Hit *hit);
+/* Whether the condition of a binding that was reached holds, if it has one. */
+bool binding_passes(const Bindings *bindings, Binding *binding, const Hit *hit);
+
+/* Whether it then fires: its hit counts, and it does not just log. */
+bool binding_takes_hit(const Bindings *bindings, Binding *binding, const Hit *hit);
+
+static inline bool binding_fires(const Bindings *bindings, Binding *binding, const Hit *hit) {
+    return binding_passes(bindings, binding, hit) && binding_takes_hit(bindings, binding, hit);
+}
 
 static inline void binding_report(const Bindings *bindings, const Binding *binding,
                                   Placement placement) {

@@ -1,9 +1,5 @@
 #include "core/control/execution.h"
 
-#include <string.h>
-
-#include "core/stack/activation.h"
-
 static void find_runs(CompiledStatement *statement, const Code *code) {
     statement->first_run = statement->last_run = NO_RUN;
     for (int run = 0; run < (int)code->runs.count; run++) {
@@ -14,26 +10,44 @@ static void find_runs(CompiledStatement *statement, const Code *code) {
     }
 }
 
-static void infer_lines(CompiledStatement *statement, const Code *code) {
-    LineRange *lines = &statement->text.lines;
-    for (int run = statement->first_run + 1; run < statement->last_run; run++) {
-        lines->last = code->runs.items[run] > lines->last ? code->runs.items[run] : lines->last;
+static StatementLines infer_statement(const CodeExtents *extents, int line) {
+    StatementLines found = {{line, line}, .cycle = {0, INT_MAX}};
+    for (size_t index = 0; index < extents->statements.count; index++) {
+        CodeLines lines = extents->statements.items[index];
+        if (lines.first <= line && line <= lines.last) {
+            found.lines = (LineRange){lines.first, lines.last};
+        }
     }
-    statement->text.cycle = (LineRange){0, INT_MAX};
-    statement->is_inferred = true;
-    find_runs(statement, code);
+    /* The first and last lines of `while true do` have no code, so it could be of any length. */
+    for (size_t index = 0; index < extents->loops.count; index++) {
+        const CodeLoop *loop = &extents->loops.items[index];
+        found.holds_loop |= loop->kind != LOOP_ENDLESS &&
+                            line_range_has(found.lines, loop->lines.first) &&
+                            line_range_has(found.lines, loop->lines.last);
+    }
+    return found;
 }
 
 CompiledStatement execution_find_statement(Sources *sources, Code *code, int line) {
     CompiledStatement statement = {0};
     code_next_line(code, line); /* The runs are listed with the lines. */
-    bool is_known = statement_map_find(sources_statements(sources, code->unit->chunk),
-                                       code_lines(code), line, &statement.text);
-    find_runs(&statement, code);
-    if (!is_known) {
-        infer_lines(&statement, code);
+    const StatementMap *map = sources_statements(sources, code->unit->chunk);
+    if (map->is_doubtful || !statement_map_find(map, code_lines(code), line, &statement.text)) {
+        statement.text = infer_statement(&code->extents, line);
+        statement.is_inferred = true;
     }
+    find_runs(&statement, code);
     return statement;
+}
+
+CompiledStatement execution_find_current(const Debuggee *debuggee, Frame frame, CodePlace place) {
+    CompiledStatement statement =
+        execution_find_statement(debuggee->sources, place.code, place.line);
+    if (!statement.is_inferred || place.code->extents.is_known) {
+        return statement;
+    }
+    extents_learn(&place.code->extents, debuggee->spare_thread, frame.thread, frame.level);
+    return execution_find_statement(debuggee->sources, place.code, place.line);
 }
 
 int execution_next_run(const CompiledStatement *statement, const Code *code, int after, int line) {
@@ -67,23 +81,4 @@ bool execution_has_passed(const CompiledStatement *statement, CodePlace place, L
         }
     }
     return false;
-}
-
-/* A loop's hidden locals come just before its named ones, which exist only in its body. */
-LoopState execution_loop_state(Frame frame) {
-    LoopState state = {0};
-    lua_Debug record;
-    if (!lua_getstack(frame.thread, frame.level, &record) || !lua_checkstack(frame.thread, 1)) {
-        return state;
-    }
-    const char *name;
-    for (int number = 1; (name = lua_getlocal(frame.thread, &record, number)); number++) {
-        lua_pop(frame.thread, 1);
-        if (activation_is_temporary(name)) {
-            break;
-        }
-        state.is_at_header = strncmp(name, "(for ", strlen("(for ")) == 0;
-        state.hidden_locals += state.is_at_header;
-    }
-    return state;
 }

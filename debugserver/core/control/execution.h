@@ -19,10 +19,8 @@ enum {
 /* A statement as one function's code has it. */
 typedef struct CompiledStatement {
     StatementLines text;
-    /* There is no text, so its lines are those that the code visits before it comes back to the
-     * first. That may be the body of a `for` loop, which only a running frame can tell. */
-    bool is_inferred;
-    int first_run; /* Indexes into the code's runs. */
+    bool is_inferred; /* There is no text to trust, so it comes from the code's extents. */
+    int first_run;    /* Indexes into the code's runs. */
     int last_run;
 } CompiledStatement;
 
@@ -30,8 +28,12 @@ static inline LineRange code_lines(const Code *code) {
     return (LineRange){code->first_line, code->last_line};
 }
 
-/* The statement that has code on the line. */
+/* The statement that has code on the line. With no text, and until a frame has shown the code's
+ * extents, that is the line alone. */
 CompiledStatement execution_find_statement(Sources *sources, Code *code, int line);
+
+/* The statement that a frame is at. */
+CompiledStatement execution_find_current(const Debuggee *debuggee, Frame frame, CodePlace place);
 
 /* The statement's first run on the line after the run `after`, or NO_RUN. */
 int execution_next_run(const CompiledStatement *statement, const Code *code, int after, int line);
@@ -39,13 +41,5 @@ int execution_next_run(const CompiledStatement *statement, const Code *code, int
 /* With FEATURE_INSTRUCTIONS: whether the statement has code on one of `lines` that comes before the
  * frame's instruction, other than in the same run. */
 bool execution_has_passed(const CompiledStatement *statement, CodePlace place, LineRange lines);
-
-/* What a frame's locals show of its `for` loops. */
-typedef struct LoopState {
-    int hidden_locals; /* It rises and falls as loops are entered and left. */
-    bool is_at_header; /* It is between two iterations. */
-} LoopState;
-
-LoopState execution_loop_state(Frame frame);
 
 #endif

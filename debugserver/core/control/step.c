@@ -73,11 +73,8 @@ static void record_origin(const Stepper *stepper, Step *step, Frame top, CodePla
     step->origin_chunk = chunk;
     step->origin = source_place(stepper, place);
     step->origin_serial = place.code->serial;
-    step->statement = execution_find_statement(sources, place.code, place.line);
+    step->statement = execution_find_current(stepper->debuggee, top, place);
     step->run = execution_next_run(&step->statement, place.code, NO_RUN, place.line);
-    if (step->statement.is_inferred) {
-        step->loops = execution_loop_state(top);
-    }
     if (step->origin.original == 0 || step->by_instruction) {
         return;
     }
@@ -143,17 +140,8 @@ static CodePlace place_in_own_frame(const Stepper *stepper, lua_State *thread) {
     return place.code && place.code->serial == step->origin_serial ? place : (CodePlace){0};
 }
 
-/* With no text, a loop shows only once it has begun. */
-static bool is_in_new_loop(const Step *step, lua_State *thread) {
-    return step->statement.is_inferred && execution_loop_state((Frame){thread, 0}).hidden_locals >
-                                              step->loops.hidden_locals - step->loops.is_at_header;
-}
-
-static bool repeats_loop(const Step *step, lua_State *thread, int line) {
-    LineRange lines = step->statement.text.lines;
-    return line_range_has(lines, line) &&
-           (step->statement.text.holds_loop ||
-            (lines.first == lines.last && is_in_new_loop(step, thread)));
+static bool repeats_loop(const Step *step, int line) {
+    return step->statement.text.holds_loop && line_range_has(step->statement.text.lines, line);
 }
 
 bool step_is_passing_loop(const Stepper *stepper, lua_State *thread) {
@@ -161,15 +149,15 @@ bool step_is_passing_loop(const Stepper *stepper, lua_State *thread) {
         return false;
     }
     CodePlace place = place_in_own_frame(stepper, thread);
-    return place.code && repeats_loop(&stepper->step, thread, place.line);
+    return place.code && repeats_loop(&stepper->step, place.line);
 }
 
 /* Follows the frame through the runs of its statement. */
-static bool continues_statement(Step *step, lua_State *thread, CodePlace place) {
-    if (repeats_loop(step, thread, place.line)) {
+static bool continues_statement(Step *step, CodePlace place) {
+    if (repeats_loop(step, place.line)) {
         return true;
     }
-    if (!line_range_has(step->statement.text.lines, place.line) || is_in_new_loop(step, thread)) {
+    if (!line_range_has(step->statement.text.lines, place.line)) {
         return false;
     }
     step->run = execution_next_run(&step->statement, place.code, step->run, place.line);
@@ -182,7 +170,7 @@ bool step_stays_in_statement(Stepper *stepper, lua_State *thread) {
     if (!place.code) {
         return false;
     }
-    if (step->kind == STEP_OVER && continues_statement(step, thread, place)) {
+    if (step->kind == STEP_OVER && continues_statement(step, place)) {
         return true;
     }
     if (step->kind == STEP_OVER && line_range_has(step->generated, place.line)) {

@@ -36,7 +36,6 @@ typedef struct Step {
     uint32_t origin_serial; /* Of the code, which may be collected meanwhile. */
     CompiledStatement statement;
     int run;              /* How far the frame has come in that statement. */
-    LoopState loops;      /* For a statement that is inferred. */
     LineRange try_holder; /* Its function, if that has a transpiled `try` to step into. */
 } Step;
 

@@ -1,5 +1,6 @@
 #include "core/control/trap.h"
 
+#include "core/control/line_loop.h"
 #include "engine/compat/compat.h"
 
 static void arm_lines(Engine *engine, Code *code, LineRange lines, bool armed) {
@@ -28,6 +29,7 @@ static void set_armed(Engine *engine, Code *code, const Trap *trap, bool armed) 
         if (trap->is_revisited && !engine_has(engine, FEATURE_INSTRUCTIONS)) {
             arm_lines(engine, code, trap->statement.text.lines, armed);
         }
+        line_loop_arm(engine, code, trap, armed);
         if (trap->has_surroundings) {
             arm_surroundings(engine, code, &trap->statement, armed);
         }
@@ -72,6 +74,10 @@ bool trap_add(Bindings *bindings, Code *code, Binding *binding, TrapKind kind, i
     if (kind == TRAP_LINE) {
         trap->statement = execution_find_statement(bindings->debuggee->sources, code, where);
         trap->is_revisited = is_revisited(&trap->statement, code, where);
+        const StatementLines *text = &trap->statement.text;
+        bool is_shared =
+            text->has_twin && !engine_has(bindings->debuggee->engine, FEATURE_INSTRUCTIONS);
+        trap->needs_extents = trap->statement.is_inferred || (text->holds_loop && !is_shared);
     }
     *link = trap;
     set_armed(bindings->debuggee->engine, code, trap, true);
@@ -129,9 +135,15 @@ void traps_forget(Bindings *bindings, Code *code) {
     }
 }
 
-/* Addresses are aligned, and shorter than a word. */
-static uint64_t frame_key(lua_State *thread) {
-    return ((uintptr_t)thread >> 3) + ((uint64_t)engine_depth(thread) << 45);
+static void learn_extents(const Debuggee *debuggee, Trap *trap, lua_State *thread, Code *code) {
+    trap->needs_extents = false;
+    extents_learn(&code->extents, debuggee->spare_thread, thread, 0);
+    trap->statement = execution_find_statement(debuggee->sources, code, trap->where);
+    trap->is_revisited = is_revisited(&trap->statement, code, trap->where);
+    if (!trap->is_revisited) {
+        line_loop_prepare(trap, code, thread);
+    }
+    set_armed(debuggee->engine, code, trap, true);
 }
 
 /* Follows the frame through the statement. Gives whether it has come to the first run of the trap's
@@ -143,7 +155,7 @@ static bool follow_frame(Trap *trap, const Event *event, CodePlace place) {
     if (!is_inside && trap->progress.count == 0) {
         return false;
     }
-    uint64_t key = frame_key(event->thread);
+    uint64_t key = trap_frame_key(event->thread);
     int previous = (int)(intptr_t)word_map_get(&trap->progress, key) - 1;
     bool has_left =
         (event->kinds & EVENT_ENTRY) || ((event->kinds & EVENT_ARMED_LINE) && !is_inside);
@@ -172,12 +184,11 @@ static bool is_line_reached(Trap *trap, const Event *event, CodePlace place) {
     if (!trap->is_revisited) {
         return is_here;
     }
-    bool is_first = place.position < 0
-                        ? follow_frame(trap, event, place)
-                        : is_here && !execution_has_passed(&trap->statement, place,
-                                                           (LineRange){place.line, place.line});
-    return is_first || (is_here && trap->statement.is_inferred &&
-                        execution_loop_state((Frame){event->thread, 0}).is_at_header);
+    if (place.position < 0) {
+        return follow_frame(trap, event, place);
+    }
+    return is_here &&
+           !execution_has_passed(&trap->statement, place, (LineRange){place.line, place.line});
 }
 
 static bool is_reached(Trap *trap, const Event *event, CodePlace place) {
@@ -208,13 +219,20 @@ bool traps_check(const Bindings *bindings, const Event *event, bool passes_lines
     event->frame->linedefined = place.code->first_line;
     event->frame->lastlinedefined = place.code->last_line;
     for (Trap *trap = place.code->traps; trap; trap = trap->next) {
-        bool is_hit = is_reached(trap, event, place);
-        if (trap->progress.count > 0 && !trap->has_surroundings) {
+        if (trap->needs_extents && place.line == trap->where) {
+            learn_extents(bindings->debuggee, trap, event->thread, place.code);
+        }
+        Hit hit = {frame, event->frame, 0, place.site};
+        bool is_hit = trap->loop.is_present ? line_loop_is_hit(bindings, trap, event, place)
+                                            : is_reached(trap, event, place) &&
+                                                  binding_passes(bindings, trap->binding, &hit);
+        /* A `for` on one line shows by its locals where a frame is. */
+        if (trap->progress.count > 0 && !trap->has_surroundings &&
+            (trap->is_revisited || trap->loop.test)) {
             trap->has_surroundings = true;
             set_armed(bindings->debuggee->engine, place.code, trap, true);
         }
-        if (is_hit &&
-            binding_fires(bindings, trap->binding, &(Hit){frame, event->frame, 0, place.site}) &&
+        if (is_hit && binding_takes_hit(bindings, trap->binding, &hit) &&
             !(passes_lines && trap->kind == TRAP_LINE)) {
             stop_add_breakpoint(stop, trap->binding->breakpoint);
         }

@@ -15,6 +15,15 @@ typedef enum TrapKind {
     TRAP_ENTRY, /* The first line that each call runs. */
 } TrapKind;
 
+/* For a line that holds a whole loop: see line_loop.h. */
+typedef struct LineLoop {
+    bool is_present;
+    bool jumps_to_first; /* This Lua reports the first iteration of a numeric `for`. */
+    const char *test;    /* Of a `while` that is the only loop there, or NULL. */
+    CodeLoop awaited;    /* The innermost whose variable the binding names, or all zero. */
+    uint64_t body_site;  /* One at which that loop was found running, or 0. */
+} LineLoop;
+
 typedef struct Trap {
     Binding *binding;
     TrapKind kind;
@@ -27,8 +36,17 @@ typedef struct Trap {
     CompiledStatement statement;
     WordMap progress; /* For each frame that is within it, the index of its run plus 1. */
 
+    bool needs_extents; /* Only a frame can show them, so it waits for its first hit. */
+    LineLoop loop;
+
     struct Trap *next;
 } Trap;
+
+/* Stands for the running frame, in a trap's `progress`. Addresses are aligned, and shorter than a
+ * word. */
+static inline uint64_t trap_frame_key(lua_State *thread) {
+    return ((uintptr_t)thread >> 3) + ((uint64_t)engine_depth(thread) << 45);
+}
 
 /* Does nothing if the binding has that trap already. False when memory is short. */
 bool trap_add(Bindings *bindings, Code *code, Binding *binding, TrapKind kind, int where);

@@ -115,6 +115,15 @@ void condition_destroy(Condition *condition, lua_State *thread) {
     free(condition);
 }
 
+bool condition_names(const Condition *condition, uint64_t name_hash) {
+    bool is_named = condition->expression && expression_names(condition->expression, name_hash);
+    for (size_t index = 0; index < condition->parts.count; index++) {
+        const Expression *expression = condition->parts.items[index].expression;
+        is_named |= expression && expression_names(expression, name_hash);
+    }
+    return is_named;
+}
+
 /* A value on its way to the spare coroutine, where its __tostring can run under a budget. */
 typedef struct Description {
     const Evaluator *evaluator;

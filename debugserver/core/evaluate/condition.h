@@ -26,6 +26,9 @@ Condition *condition_create_message(Evaluator *evaluator, const char *message);
 /* `thread` is any coroutine of the state, or NULL once the state is closing. Accepts NULL. */
 void condition_destroy(Condition *condition, lua_State *thread);
 
+/* Whether it has a variable whose name has this hash_bytes. */
+bool condition_names(const Condition *condition, uint64_t name_hash);
+
 /* If the hit has a subject, the name given as `subject` means that. */
 ConditionResult condition_test(Condition *condition, const Hit *hit);
 

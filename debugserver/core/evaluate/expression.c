@@ -8,6 +8,7 @@
 #include "engine/compat/final_locals.h"
 #include "syntax/tokens.h"
 #include "text/array.h"
+#include "text/hash.h"
 
 enum {
     /* The program waits for each run, and no user is there to cancel it. */
@@ -132,6 +133,16 @@ void expression_destroy(Expression *expression, lua_State *thread) {
     ARRAY_FREE(&expression->names);
     free(expression->text);
     free(expression);
+}
+
+bool expression_names(const Expression *expression, uint64_t name_hash) {
+    for (size_t index = 0; index < expression->names.count; index++) {
+        const char *spelling = expression->names.items[index].spelling;
+        if (hash_bytes(spelling, strlen(spelling)) == name_hash) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* ---- Planning, in protected mode ---- */

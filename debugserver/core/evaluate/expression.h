@@ -27,4 +27,7 @@ bool expression_is_given_up(const Expression *expression);
  * `subject`, a name that must last, means the hit's subject if it has one. Does not raise. */
 bool expression_run(Expression *expression, const Hit *hit);
 
+/* Whether it has a variable whose name has this hash_bytes. */
+bool expression_names(const Expression *expression, uint64_t name_hash);
+
 #endif

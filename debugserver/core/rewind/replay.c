@@ -124,11 +124,7 @@ static bool is_inside_statement(const Rewind *rewind, Frame frame) {
     if (!place.code) {
         return false;
     }
-    CompiledStatement statement =
-        execution_find_statement(rewind->debuggee->sources, place.code, place.line);
-    if (statement.is_inferred) {
-        return false;
-    }
+    CompiledStatement statement = execution_find_current(rewind->debuggee, frame, place);
     bool repeats = statement.text.holds_loop && place.position > 0 &&
                    engine_instruction(place.code, place.position - 1).line == place.line;
     return repeats || execution_has_passed(&statement, place, statement.text.lines);

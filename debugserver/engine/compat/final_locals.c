@@ -39,7 +39,7 @@ static void look_up(void *context, const Outline *outline) {
     size_t last = outline->instruction_count - 1;
     size_t jump = find_first_jump_to_end(outline);
     int number = 0;
-    for (size_t index = 0; index < outline->local_count; index++) {
+    for (size_t index = 0; index < outline->local_count && outline->locals->name; index++) {
         const OutlineLocal *local = &outline->locals[index];
         if (local->end != last) {
             continue;

@@ -7,9 +7,17 @@ enum {
     LOAD_FAR_CONSTANT = BY_VERSION(ABSENT, 2, 2, 4, 4),
     LOAD_BOOLEAN_AND_SKIP = BY_VERSION(2, 3, 3, 6, 6),
     NEW_TABLE = BY_VERSION(10, 11, 11, 19, 19),
+    FIRST_STORE = BY_VERSION(7, 8, 8, 15, 15), /* The stores come just before NEW_TABLE, */
+    FIRST_FIELD_STORE = BY_VERSION(9, 10, 10, 16, 16),
+    LONE_STORE = BY_VERSION(ABSENT, ABSENT, ABSENT, 10, 10), /* apart from this one. */
+    CLOSE = BY_VERSION(35, ABSENT, ABSENT, 54, 54),
+    MARK_CLOSING = BY_VERSION(ABSENT, ABSENT, ABSENT, 55, 55),
+    LAST_METAMETHOD = BY_VERSION(ABSENT, ABSENT, ABSENT, 48, 48),
+    CHECK_GLOBAL = BY_VERSION(ABSENT, ABSENT, ABSENT, ABSENT, 82),
     FIRST_ARITHMETIC = 21, /* From Lua 5.4 on, these skip the call of a metamethod after them. */
     LAST_ARITHMETIC = 45,
     LAST_TEST = BY_VERSION(27, 28, 35, 67, 67), /* The tests follow the jump. */
+    CALL = LAST_TEST + 1,
     FIRST_RETURN = BY_VERSION(30, 31, 38, 70, 70),
     NUMERIC_LOOP = BY_VERSION(31, 32, 39, 73, 73), /* It follows the returns. */
     NUMERIC_START = NUMERIC_LOOP + 1,
@@ -128,4 +136,65 @@ void flow_visit_successors(Bytecode code, size_t position,
     } else {
         reach(&visitor, next + skips_next(code.instructions[origin], opcode));
     }
+}
+
+bool flow_enters_numeric_loop(Bytecode code, size_t origin, size_t target) {
+    return opcode_at(code, origin) == NUMERIC_START && target == origin + 1;
+}
+
+/* ---- Effects ---- */
+
+static bool is_suffix(uint32_t instruction, int opcode, EffectKind previous) {
+    bool is_upvalue = LUA_VERSION_NUM == 501 && previous == EFFECT_CLOSURE &&
+                      (opcode == MOVE || opcode == GET_UPVALUE) && (instruction >> 6 & 0xff) == 0;
+    return is_upvalue || opcode >= FLOW_OPCODE_COUNT ||
+           (LAST_ARITHMETIC < opcode && opcode <= LAST_METAMETHOD);
+}
+
+static EffectKind classify_control(uint32_t instruction, int opcode) {
+    if (opcode == FLOW_JUMP || opcode == GENERIC_LOOP) {
+        return EFFECT_JUMP;
+    }
+    if (opcode <= LAST_TEST) {
+        return opcode == LAST_TEST ? EFFECT_COPYING_TEST : EFFECT_TEST;
+    }
+    if (opcode < FIRST_RETURN) {
+        unsigned results = IS_MODERN ? instruction >> 24 : instruction >> 14 & 0x1ff;
+        return opcode == CALL && results == 1 ? EFFECT_FINAL : EFFECT_VALUE;
+    }
+    if (opcode == NUMERIC_LOOP) {
+        return EFFECT_NUMERIC_LOOP;
+    }
+    return opcode == GENERIC_CALL ? EFFECT_ITERATOR_CALL : EFFECT_FINAL;
+}
+
+static EffectKind classify(uint32_t instruction, int opcode) {
+    if (FLOW_JUMP <= opcode && opcode < SET_LIST) {
+        return classify_control(instruction, opcode);
+    }
+    if (opcode == SET_LIST || (FIRST_FIELD_STORE <= opcode && opcode < NEW_TABLE)) {
+        return EFFECT_FIELD;
+    }
+    if ((FIRST_STORE <= opcode && opcode < NEW_TABLE) || opcode == LONE_STORE ||
+        opcode == VARARG_START) {
+        return EFFECT_FINAL;
+    }
+    if (opcode == CLOSE || opcode == MARK_CLOSING || opcode == CHECK_GLOBAL) {
+        return EFFECT_NEUTRAL;
+    }
+    if (opcode == LOAD_BOOLEAN_AND_SKIP && skips_next(instruction, opcode)) {
+        return EFFECT_PREFIX;
+    }
+    if (opcode == CLOSURE) {
+        return EFFECT_CLOSURE;
+    }
+    return opcode == NEW_TABLE ? EFFECT_CONSTRUCTOR : EFFECT_VALUE;
+}
+
+Effect flow_effect(Bytecode code, size_t position, EffectKind previous) {
+    uint32_t instruction = code.instructions[position];
+    int opcode = opcode_at(code, position);
+    return (Effect){is_suffix(instruction, opcode, previous) ? EFFECT_SUFFIX
+                                                             : classify(instruction, opcode),
+                    (int)(instruction >> FLOW_OPCODE_BITS & 0xff), target_of(code, position)};
 }

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "engine/compat/compat.h"
+#include "engine/compat/effect.h"
 
 /* A value of the bytecode format on Lua 5.1, 5.2, 5.3, 5.4 and 5.5. */
 #define BY_VERSION(first, second, third, fourth, fifth) \
@@ -51,5 +52,11 @@ size_t flow_origin(Bytecode code, size_t position);
 void flow_visit_successors(Bytecode code, size_t position,
                            void (*visit)(void *context, size_t position, size_t target),
                            void *context);
+
+/* Whether the way from one position to the next enters the body of a numeric `for`. */
+bool flow_enters_numeric_loop(Bytecode code, size_t origin, size_t target);
+
+/* `previous` is the effect of the instruction before it, or of the one that that completes. */
+Effect flow_effect(Bytecode code, size_t position, EffectKind previous);
 
 #endif

@@ -2,11 +2,17 @@
 
 #include "engine/compat/outline_reader.h"
 
+int outline_luajit_version(const Text *dump) {
+    size_t length = strlen(LUAJIT_SIGNATURE);
+    const char *bytes = text_string(dump);
+    return strncmp(bytes, LUAJIT_SIGNATURE, length) == 0 ? (unsigned char)bytes[length] : 0;
+}
+
 bool outline_read(const Text *dump, void (*visit)(void *context, const Outline *outline),
                   void *context) {
     const unsigned char *bytes = (const unsigned char *)text_string(dump);
     Reader reader = {bytes, bytes, bytes + dump->length, .visit = visit, .context = context};
-    if (strncmp(text_string(dump), LUAJIT_SIGNATURE, strlen(LUAJIT_SIGNATURE)) == 0) {
+    if (outline_luajit_version(dump)) {
         outline_read_luajit(&reader);
     } else {
         outline_read_puc(&reader);

@@ -12,8 +12,9 @@
 #include "text/text.h"
 
 typedef struct OutlineLocal {
-    const char *name;
-    size_t start; /* The instructions at which its scope starts, and before which it ends. */
+    const char *name;   /* Only for Lua 5.1, and otherwise NULL. */
+    uint64_t name_hash; /* By hash_bytes. */
+    size_t start;       /* The instructions at which its scope starts, and before which it ends. */
     size_t end;
 } OutlineLocal;
 
@@ -26,11 +27,20 @@ typedef struct Outline {
     size_t instruction_count;
     const uint64_t *upvalues; /* The names, by hash_bytes. */
     size_t upvalue_count;
-    const OutlineLocal *locals; /* Only for Lua 5.1. */
+    const OutlineLocal *locals;
     size_t local_count;
     uint64_t hash;      /* Of its own instructions, constants and names, but not of its lines. */
     size_t child_count; /* They are the last so many to have been visited without a parent. */
 } Outline;
+
+/* An outline leaves out the line of the instruction that starts a vararg function. */
+static inline int outline_line(const Outline *outline, size_t position) {
+    size_t skipped = outline->instruction_count - outline->line_count;
+    return position < skipped ? 0 : outline->lines[position - skipped];
+}
+
+/* The version in the header of a dump of LuaJIT's, or 0 for any other. */
+int outline_luajit_version(const Text *dump);
 
 /* Appends the dump of the Lua function on top of the stack. Needs three free slots, and does not
  * raise. */

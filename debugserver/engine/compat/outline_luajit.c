@@ -87,14 +87,20 @@ static void read_luajit_names(Reader *reader, unsigned upvalue_count) {
     for (; upvalue_count > 0; upvalue_count--) {
         add_upvalue(reader, read_luajit_name(reader));
     }
+    /* Each scope counts from the one before, and the first from a header that a dump lacks. */
+    size_t start = 0;
     while (!reader->failed && reader->next < reader->end && *reader->next != 0) {
+        OutlineLocal local = {0};
         if (*reader->next < LUAJIT_FIRST_NAME_BYTE) {
             take(reader, 1);
         } else {
-            add_hash(reader, read_luajit_name(reader));
+            local.name_hash = read_luajit_name(reader);
+            add_hash(reader, local.name_hash);
         }
-        read_luajit_number(reader);
-        read_luajit_number(reader);
+        start += read_luajit_number(reader);
+        local.start = start > 0 ? start - 1 : 0;
+        local.end = start + read_luajit_number(reader) - 1;
+        reader->failed |= !ARRAY_PUSH(&reader->locals, local);
     }
 }
 

@@ -69,11 +69,12 @@ static void read_constant(Reader *reader) {
 
 static void read_local(Reader *reader) {
     const unsigned char *string = reader->next;
-    add_hash(reader, read_string(reader));
-    size_t start = read_number(reader);
-    size_t end = read_number(reader);
-    if (LUA_VERSION_NUM == 501 && !reader->failed) {
-        OutlineLocal local = {(const char *)string + sizeof(size_t), start, end};
+    OutlineLocal local = {.name_hash = read_string(reader)};
+    add_hash(reader, local.name_hash);
+    local.start = read_number(reader);
+    local.end = read_number(reader);
+    if (!reader->failed) {
+        local.name = LUA_VERSION_NUM == 501 ? (const char *)string + sizeof(size_t) : NULL;
         reader->failed = !ARRAY_PUSH(&reader->locals, local);
     }
 }

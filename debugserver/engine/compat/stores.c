@@ -66,12 +66,6 @@ static Decoded decode(const Search *search, const Outline *outline, size_t posit
     return (Decoded){word & 0x3f, a, a, (int)(word >> 23)};
 }
 
-/* An outline leaves out the line of the instruction that starts a vararg function. */
-static int line_at(const Outline *outline, size_t position) {
-    size_t skipped = outline->instruction_count - outline->line_count;
-    return position < skipped ? 0 : outline->lines[position - skipped];
-}
-
 static bool visit_dump(lua_State *thread, void (*visit)(void *, const Outline *), Search *search) {
     Text dump = {0};
     bool is_read = outline_dump(thread, &dump) && outline_read(&dump, visit, search);
@@ -146,7 +140,7 @@ static void find_in_outline(void *context, const Outline *outline) {
             continue;
         }
         Store store = {search->function, role, .position = (int)position,
-                       .line = line_at(outline, position)};
+                       .line = outline_line(outline, position)};
         store.number = 1 + (role == STORE_UPVALUE ? instruction.upvalue : instruction.table);
         store.follows_constructor =
             role == STORE_FIELD && store.line > 0 && follows_constructor(search, outline, position);

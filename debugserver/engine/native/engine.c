@@ -194,6 +194,16 @@ void engine_arm_entry(Engine *engine, Code *code, bool armed) {
     probe_arm_entry(code->body, armed);
 }
 
+void engine_arm_first_iteration(Engine *engine, Code *code, const CodeLoop *loop, bool armed) {
+    (void)engine;
+    probe_arm_position(code->body, loop->body, armed);
+}
+
+bool engine_reports_first_iterations(const Engine *engine) {
+    (void)engine;
+    return true;
+}
+
 void engine_arm_position(Code *code, int position, bool armed) {
     probe_arm_position(code->body, position, armed);
 }

@@ -20,7 +20,7 @@ enum {
 typedef struct Function {
     uint64_t name_hash;
     uint64_t dump_hash; /* Of a main chunk: shows that a file has come back changed. */
-    ARRAY(int) armed;   /* Lines, and ENTRY. */
+    ARRAY(int) armed;   /* Lines, ENTRY, and minus each line whose first iterations are armed. */
 } Function;
 
 /* A word at a time: a chunk's name can be its whole text, and this runs in the call hook. */
@@ -103,14 +103,27 @@ void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
     }
     engine->last_armed_name = NULL;
     int change = armed ? 1 : -1;
-    *(line == ENTRY ? &engine->armed_entries : &engine->armed_lines[line % FILTER_SIZE]) += change;
+    *(line == ENTRY ? &engine->armed_entries : &engine->armed_lines[abs(line) % FILTER_SIZE]) +=
+        change;
     engine->armed_ranges[functions_range_slot(code->first_line, code->last_line)] += change;
-    assert(engine->armed_entries >= 0 && engine->armed_lines[line % FILTER_SIZE] >= 0);
+    assert(engine->armed_entries >= 0 && engine->armed_lines[abs(line) % FILTER_SIZE] >= 0);
     invalidate(engine);
 }
 
 void engine_arm_entry(Engine *engine, Code *code, bool armed) {
     engine_arm_line(engine, code, ENTRY, armed);
+}
+
+void engine_arm_first_iteration(Engine *engine, Code *code, const CodeLoop *loop, bool armed) {
+    engine_arm_line(engine, code, -loop->lines.first, armed);
+}
+
+bool engine_reports_first_iterations(const Engine *engine) {
+    return engine->has_traps;
+}
+
+bool functions_is_first_iteration_armed(const Code *code, int line) {
+    return line > 0 && functions_is_line_armed(code, -line);
 }
 
 bool functions_is_armed_exactly(Engine *engine, const lua_Debug *frame) {

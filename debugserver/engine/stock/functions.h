@@ -50,6 +50,7 @@ static inline void functions_notice_call(Engine *engine, lua_State *thread, lua_
 Code *functions_find_armed(const Engine *engine, const char *name, int first_line, int last_line);
 bool functions_is_line_armed(const Code *code, int line);
 bool functions_is_entry_armed(const Code *code);
+bool functions_is_first_iteration_armed(const Code *code, int line);
 
 /* Whether a chunk of this name is the debugger's, and not the program's. */
 bool functions_is_own_name(const char *name);

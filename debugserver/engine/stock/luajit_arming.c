@@ -107,8 +107,10 @@ static uint64_t hash_request(const SiteRequest *request) {
     const Code *code = request->code;
     uint64_t hash = code && functions_is_entry_armed(code);
     for (size_t index = 0; code && index < code->lines.count; index++) {
-        if (functions_is_line_armed(code, code->lines.items[index])) {
-            hash = word_mix(hash + ((uint64_t)code->lines.items[index] << 2)) | 2;
+        int line = code->lines.items[index];
+        if (functions_is_line_armed(code, line)) {
+            hash += functions_is_first_iteration_armed(code, line) ? 2 : 0;
+            hash = word_mix(hash + ((uint64_t)line << 2)) | 2;
         }
     }
     return hash << 1 | request->wants_first_call;

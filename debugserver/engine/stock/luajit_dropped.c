@@ -34,8 +34,9 @@ static bool has_dropping_traces(const Engine *engine, lua_State *thread) {
     if (engine->luajit_traps && engine->luajit_traps->is_attached) {
         return false;
     }
+    /* Evaluated code has dropped all traces, and the library's answer would be one of its calls. */
     return knows_traces(engine) ? layout_has_trace(engine->luajit_traps->words, NULL)
-                                : has_any_trace(thread);
+                                : !engine->call && has_any_trace(thread);
 }
 
 /* For the Lua function on top of the stack, given that there are traces. */

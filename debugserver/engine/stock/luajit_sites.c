@@ -85,8 +85,11 @@ static bool is_armed(const SiteRequest *request, int line) {
     return request->code && line > 0 && functions_is_line_armed(request->code, line);
 }
 
-static bool starts_line(Flow flow, size_t origin, size_t target) {
-    return target <= origin || flow.places[origin].line != flow.places[target].line;
+static bool starts_line(Flow flow, const SiteRequest *request, size_t origin, size_t target) {
+    int line = flow.places[target].line;
+    return target <= origin || flow.places[origin].line != line ||
+           (kind_at(flow, origin) == OP_FOR_START && target == origin + 1 && request->code &&
+            functions_is_first_iteration_armed(request->code, line));
 }
 
 typedef void (*EdgeVisitor)(Flow flow, const SiteRequest *request, size_t origin, size_t target);
@@ -103,15 +106,15 @@ static void visit_edges(Flow flow, const SiteRequest *request, EdgeVisitor visit
 }
 
 static void choose_line(Flow flow, const SiteRequest *request, size_t origin, size_t target) {
-    if (starts_line(flow, origin, target) && is_armed(request, flow.places[target].line)) {
+    if (starts_line(flow, request, origin, target) && is_armed(request, flow.places[target].line)) {
         flow.places[target].roles |= ROLE_LINE;
     }
 }
 
 static void choose_origin(Flow flow, const SiteRequest *request, size_t origin, size_t target) {
-    (void)request;
     unsigned roles = flow.places[target].roles;
-    if ((roles & ROLE_ENTRY) || ((roles & ROLE_LINE) && !starts_line(flow, origin, target))) {
+    if ((roles & ROLE_ENTRY) ||
+        ((roles & ROLE_LINE) && !starts_line(flow, request, origin, target))) {
         flow.places[origin].roles |= ROLE_ORIGIN;
     }
 }

@@ -33,7 +33,9 @@ static void classify_way(void *context, size_t position, size_t target) {
     const SitePlan *plan = context;
     size_t origin = flow_origin(plan->code, position);
     if (plan->roles[target] & ROLE_ARMED) {
-        bool starts = target <= origin || plan->lines[target] != plan->lines[origin];
+        bool starts = target <= origin || plan->lines[target] != plan->lines[origin] ||
+                      (plan->armed && flow_enters_numeric_loop(plan->code, origin, target) &&
+                       functions_is_first_iteration_armed(plan->armed, plan->lines[target]));
         plan->roles[target] |= starts ? ROLE_STARTS_LINE : ROLE_CONTINUES_LINE;
     }
 }

@@ -246,21 +246,148 @@ test("an inline breakpoint ends a step over a one-line loop", NATIVE, function(t
     check.like(session:next(), { line = t:line("loop"), reason = "breakpoint" })
 end)
 
-test("code without text has statements too", function(t)
-    local hidden = t:write("store/hidden.bin", (STEPS:gsub("(%-%- @argument\n)    %)", ") %1")))
-    local path = t:path("editor/steps.lua")
+-- Options that run the text as bytecode, under the name of a file that does not exist.
+local function without_text(t, source)
+    local hidden = t:write("store/hidden.bin", source)
     t:write("host.lua", [[
         local text = io.open(arg[1]):read("*a")
         local compile = loadstring or load
         assert(compile(string.dump(assert(compile(text, "@" .. arg[2])))))()
     ]])
-    local options = { script = "host.lua", args = { hidden.path, path }, path = path }
+    local path = t:path("editor/steps.lua")
+    return { script = "host.lua", args = { hidden.path, path }, path = path }
+end
+
+test("code without text has statements too", function(t)
+    local options = without_text(t, (STEPS:gsub("(%-%- @argument\n)    %)", ") %1")))
     local lines = { call = t:line("call"), header = t:line("header") }
     check.equal(log_lines(t, options, lines, "x"), { call = "xx", header = "xxx" })
     local session = t:launch(options):attach()
-    session:breakpoint(path, t:line("loop"))
+    session:breakpoint(options.path, t:line("loop"))
     session:start():wait()
     step_through(t, session)
+end)
+
+test("without text, a logpoint on any line fires as it does with text", function(t)
+    local source, lines = HELPERS, {}
+    for _, name in ipairs({ "for", "calls" }) do
+        source = source .. every_statement(LOOPS[name])
+    end
+    -- A line without code moves down, so only the lines that have some are compared.
+    local program = t:launch({ source = source .. "return -- @last", name = "known.lua" })
+    local session = program:attach()
+    session:break_at("last")
+    session:start():wait()
+    local range = { source = { path = program.path }, line = 6, endLine = t:line("last") - 1 }
+    for _, place in ipairs(session:request("breakpointLocations", range).breakpoints) do
+        lines["line" .. place.line] = place.line
+    end
+    local expected = log_lines(t, { source = source }, lines, "x")
+    check.equal(log_lines(t, without_text(t, source), lines, "x"), expected)
+end)
+
+test("without text, a step over passes each kind of statement whole", function(t)
+    local statements = {
+        "local t = {\n id(i),\n { a = i },\n}", "chain.a, chain.b = id(i),\n id(i)",
+        "local v = id(nil) or\n id(i)", "v = id(nil) or\n id(i)", "x = id(i) <\n id(i)",
+        "x = i > 2 and\n id(i) or\n id(i)", "chain.f = id(i, function()\n return i, v\n end)",
+        "if id(nil) or\n id(nil) then\n x = 1 end", "while i < 9 do i = i + 1 end",
+        "for _ in ipairs(t) do x = 1 end", "repeat i = i - 1 until i == 3", "t.a = i", "t.b = i",
+        "x = v", "id(i)", "local u = v + i",
+    }
+    for name, statement in pairs(STATEMENTS) do
+        if not name:find("condition") and name ~= "long_string" then
+            table.insert(statements, statement)
+        end
+    end
+    local source, lines = HELPERS .. "local i = 3\n", {}
+    for index, statement in ipairs(statements) do
+        lines[index] = select(2, source:gsub("\n", "")) + 1
+        source = source .. statement .. "\n"
+    end
+    local options = without_text(t, source .. "return")
+    local session = t:launch(options):attach()
+    session:breakpoint(options.path, lines[1] - 1)
+    session:start():wait()
+    for index, line in ipairs(lines) do
+        check.equal(session:next().line, line, statements[index])
+    end
+end)
+
+local LINE_LOOPS = [[
+    local function f() end
+    local function run(n)
+        local list = { 1, 2, 3 }
+        for i = n + 1, 3 do list[i] = nil end
+        for i = 1, n do f(i) end -- @numeric
+        for i in ipairs(list) do f(i) end -- @generic
+        for i in pairs(list) do f(i) end -- @table
+        for _ = 1, 2 do for i in ipairs(list) do f(i) end end -- @nested
+        local i = 1
+        repeat i = i + 1 until i > n -- @until
+        i = 1
+        while i <= n do i = i + 1 end -- @while
+    end
+    run(3) run(0) run(1)
+]]
+
+local function line_loops(names, value)
+    local result = {}
+    for name in names:gmatch("%a+") do
+        result[name] = value or name
+    end
+    return result
+end
+
+test("a one-line loop fires for each iteration, and once if it has none", function(t)
+    local names = "numeric generic table until while"
+    local expected = line_loops(names, "33301")
+    expected.nested = "3333330011"
+    check.equal(log_lines(t, { source = LINE_LOOPS }, line_loops(names .. " nested"), "{n}"),
+        expected)
+    names = "numeric generic table until"
+    check.equal(log_lines(t, without_text(t, LINE_LOOPS), line_loops(names), "{n}"),
+        line_loops(names, "33301"))
+end)
+
+test("what names the variable of a one-line loop sees each of its values", function(t)
+    local machine = require("luv").os_uname().machine
+    if t.runtime.stock and (machine ~= "x86_64" or require("harness.foreign").is_windows) then
+        t:skip("the first iteration needs traps, which are for x86-64 Linux")
+    end
+    local names = "numeric generic table"
+    local expected = line_loops(names, "1231")
+    expected.nested, expected["until"], expected["while"] = "12312311", "12311", "12311"
+    check.equal(log_lines(t, { source = LINE_LOOPS }, line_loops(names .. " nested until while")),
+        expected)
+    check.equal(log_lines(t, without_text(t, LINE_LOOPS), line_loops(names)),
+        line_loops(names, "1231"))
+end)
+
+test("a hit count on a one-line loop counts iterations", function(t)
+    local program = t:launch(LINE_LOOPS)
+    local session = program:attach()
+    local marks = { "numeric", "generic", "while" }
+    for _, mark in ipairs(marks) do
+        session:break_at(mark, { hitCondition = "2" })
+    end
+    session:start()
+    for _, mark in ipairs(marks) do
+        session:stopped_at(mark)
+        check.equal(session:evaluate("i"), 2, mark)
+        session:continue()
+    end
+    check.equal(session:wait_or_end(), nil)
+end)
+
+test("a `while` whose test has effects runs that only once, and fires for each", function(t)
+    local source = [[
+        local i = 0
+        local function advance() i = i + 1 return i < 3 end
+        while advance() do io.write("") end -- @loop
+        assert(i == 3)
+    ]]
+    check.equal(log_lines(t, { source = source }, { loop = "loop" }), { loop = "012" })
 end)
 
 test("steps and breakpoints in the history go by statements", NATIVE, function(t)

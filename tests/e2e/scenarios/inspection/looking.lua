@@ -198,3 +198,10 @@ test("Penlight's classes are shown by their __tostring", function(t)
         check.equal(shown[name], session:evaluate("tostring(" .. name .. ")"), name)
     end
 end)
+
+test("a hover reads a local on LuaJIT without traps", { only = "luajit" }, function(t)
+    local source = "local point = { x = 7 }\nprint(point.x) -- @stop"
+    local session = t:debug({ source = source, env = { MOONSTEP_TRAPS = "off" } }, "stop")
+    local hover = { expression = "point.x", context = "hover", frameId = session:frame().id }
+    check.equal(session:request("evaluate", hover).result, "7")
+end)

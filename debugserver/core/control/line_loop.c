@@ -1,0 +1,177 @@
+#include "core/control/line_loop.h"
+
+#include <string.h>
+
+#include "core/evaluate/evaluate.h"
+#include "engine/compat/compat.h"
+
+enum {
+    /* A frame that ends in the loop leaves its record behind. */
+    RECORD_LIMIT = 4096,
+};
+
+static bool is_on_line(const CodeLoop *loop, int line) {
+    return loop->lines.first == line && loop->lines.last == line;
+}
+
+static bool is_for(const CodeLoop *loop) {
+    return loop->kind == LOOP_NUMERIC || loop->kind == LOOP_GENERIC;
+}
+
+static bool names(const Binding *binding, uint64_t name_hash) {
+    return (binding->condition && condition_names(binding->condition, name_hash)) ||
+           (binding->log_message && condition_names(binding->log_message, name_hash));
+}
+
+void line_loop_prepare(Trap *trap, const Code *code, lua_State *thread) {
+    const CodeExtents *extents = &code->extents;
+    LineLoop *state = &trap->loop;
+    int count = 0;
+    for (size_t index = 0; index < extents->loops.count; index++) {
+        const CodeLoop *loop = &extents->loops.items[index];
+        count += is_on_line(loop, trap->where);
+        state->is_present |= is_on_line(loop, trap->where) && is_for(loop);
+    }
+    state->test = count == 1 && !state->is_present ? trap->statement.text.while_test : NULL;
+    state->is_present |= state->test != NULL;
+    state->jumps_to_first = LUA_VERSION_NUM < 504 && !compat_is_luajit(thread);
+    for (size_t index = 0; index < extents->variables.count; index++) {
+        const LoopVariable *variable = &extents->variables.items[index];
+        const CodeLoop *loop = &extents->loops.items[variable->loop];
+        if (is_on_line(loop, trap->where) && loop->hidden_local > state->awaited.hidden_local &&
+            names(trap->binding, variable->name_hash)) {
+            state->awaited = *loop;
+        }
+    }
+}
+
+static bool arms_first(const LineLoop *state) {
+    return !state->jumps_to_first && state->awaited.hidden_local > 0;
+}
+
+void line_loop_arm(Engine *engine, Code *code, const Trap *trap, bool armed) {
+    for (size_t index = 0; arms_first(&trap->loop) && index < code->extents.loops.count; index++) {
+        const CodeLoop *loop = &code->extents.loops.items[index];
+        if (loop->kind == LOOP_NUMERIC && is_on_line(loop, trap->where)) {
+            engine_arm_first_iteration(engine, code, loop, armed);
+        }
+    }
+}
+
+static bool reports_first(const Engine *engine, const LineLoop *state, const CodeLoop *loop) {
+    return loop->kind == LOOP_GENERIC || state->jumps_to_first ||
+           (arms_first(state) && engine_reports_first_iterations(engine));
+}
+
+static bool is_running(const Event *event, const CodeLoop *loop) {
+    const char *name = lua_getlocal(event->thread, event->frame, loop->hidden_local);
+    lua_pop(event->thread, name != NULL);
+    return name && strncmp(name, "(for ", strlen("(for ")) == 0;
+}
+
+/* The innermost `for` of the line that the frame is in, or one of all zeros. */
+static CodeLoop find_running(const Event *event, CodePlace place) {
+    CodeLoop running = {0};
+    for (size_t index = 0; index < place.code->extents.loops.count; index++) {
+        const CodeLoop *loop = &place.code->extents.loops.items[index];
+        if (is_on_line(loop, place.line) && loop->hidden_local > running.hidden_local &&
+            is_running(event, loop)) {
+            running = *loop;
+        }
+    }
+    return running;
+}
+
+static bool is_armed_body(const Trap *trap, CodePlace place) {
+    for (size_t index = 0; arms_first(&trap->loop) && index < place.code->extents.loops.count;
+         index++) {
+        if (place.code->extents.loops.items[index].body == place.position) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool awaits_variable(const Engine *engine, LineLoop *state, const Event *event,
+                            CodePlace place) {
+    if (state->awaited.hidden_local == 0 || (place.site != 0 && place.site == state->body_site)) {
+        return false;
+    }
+    if (is_running(event, &state->awaited)) {
+        state->body_site = place.site;
+        return false;
+    }
+    return reports_first(engine, state, &state->awaited);
+}
+
+/* ---- The test of a `while` ---- */
+
+typedef struct Forecast {
+    Evaluator *evaluator;
+    Frame frame;
+    const char *test;
+    bool is_false;
+} Forecast;
+
+static int forecast(lua_State *spare) {
+    Forecast *task = lua_touserdata(spare, 1);
+    int count = evaluate(task->evaluator, task->frame, task->test, EVALUATE_READ_ONLY);
+    task->is_false = count == 0 || (count > 0 && !lua_toboolean(spare, -count));
+    return 0;
+}
+
+/* A test that changes nothing gives the program the answer that it gives here. Any other does work
+ * of its own, and so counts. */
+static bool is_ending(const Bindings *bindings, const Trap *trap, lua_State *thread) {
+    lua_State *spare = bindings->debuggee->spare_thread;
+    Forecast task = {bindings->evaluator, {thread, 0}, .test = trap->loop.test};
+    if (compat_protect(spare, forecast, &task) != LUA_OK) {
+        lua_pop(spare, 1);
+    }
+    return task.is_false;
+}
+
+/* ---- Events ---- */
+
+/* For each frame in which the trap was last hit, `progress` has the hidden local of the loop that
+ * was running, plus 1. A `while` keeps that until the frame leaves the line. */
+bool line_loop_is_hit(const Bindings *bindings, Trap *trap, const Event *event, CodePlace place) {
+    const Engine *engine = bindings->debuggee->engine;
+    LineLoop *state = &trap->loop;
+    bool is_here = place.line == trap->where &&
+                   ((event->kinds & EVENT_ARMED_LINE) ||
+                    ((event->kinds & EVENT_ARMED_POSITION) && is_armed_body(trap, place)));
+    /* In the history, events may come in either order. */
+    if (bindings->is_travelling || trap->progress.count == RECORD_LIMIT) {
+        word_map_free(&trap->progress);
+    }
+    uint64_t key = trap->progress.count > 0 ? trap_frame_key(event->thread) : 0;
+    int previous = key ? (int)(intptr_t)word_map_get(&trap->progress, key) - 1 : -1;
+    bool has_left = (event->kinds & EVENT_ENTRY) || ((event->kinds & EVENT_ARMED_LINE) && !is_here);
+    if (previous >= 0 && (has_left || (is_here && !state->test))) {
+        word_map_remove(&trap->progress, key);
+        previous = has_left ? -1 : previous;
+    }
+    if (!is_here || awaits_variable(engine, state, event, place)) {
+        return false;
+    }
+    CodeLoop running = previous >= 0 ? find_running(event, place) : (CodeLoop){0};
+    bool is_counted =
+        previous >= 0 && running.hidden_local > previous && reports_first(engine, state, &running);
+    Hit hit = {{event->thread, 0}, event->frame, 0, place.site};
+    if (!is_counted && !binding_passes(bindings, trap->binding, &hit)) {
+        return false;
+    }
+    if (previous >= 0 && state->test && is_ending(bindings, trap, event->thread)) {
+        word_map_remove(&trap->progress, key);
+        return false;
+    }
+    /* LuaJIT's record of the frame is good only until something is called above it. */
+    lua_getstack(event->thread, 0, event->frame);
+    intptr_t record = bindings->is_travelling ? 0 : find_running(event, place).hidden_local + 1;
+    if (record) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed. */
+        (void)word_map_set(&trap->progress, trap_frame_key(event->thread), (void *)record);
+    }
+    return !is_counted;
+}
