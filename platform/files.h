@@ -31,6 +31,6 @@ char *files_copy_path(const char *path);
 bool files_current_folder(char *folder, size_t capacity);
 
 /* Whether one component of a path matches a pattern of the shell's. */
-bool files_name_matches(const char *name, const char *pattern, bool ignores_case);
+bool files_name_matches(const char *name, const char *pattern);
 
 #endif

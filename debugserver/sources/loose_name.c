@@ -1,8 +1,12 @@
 #include "sources/loose_name.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "platform/letter_case.h"
+#include "sources/path.h"
 #include "text/array.h"
+#include "text/encoding.h"
 #include "text/hash.h"
 #include "text/text.h"
 
@@ -46,21 +50,15 @@ bool loose_name_is_plausible(const char *name) {
     return loose_name_has_ending(name) || !strpbrk(name, " \t=(\"'{[;?");
 }
 
-/* tolower would follow the program's locale. */
-static char fold(char byte) {
-    return (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
-}
-
 static uint64_t hash_last_word(const char *text, size_t end) {
     size_t start = end;
     while (start > 0 && text[start - 1] != '/' && text[start - 1] != '.') {
         start--;
     }
     char folded[KEY_LENGTH_LIMIT];
-    size_t length = 0;
-    for (; start + length < end && length < sizeof folded; length++) {
-        folded[length] = fold(text[start + length]);
-    }
+    size_t length = utf8_prefix_length(text + start, end - start, sizeof folded);
+    memcpy(folded, text + start, length);
+    letter_case_fold(folded, length);
     return hash_bytes(folded, length);
 }
 
@@ -73,7 +71,7 @@ uint64_t loose_name_package_key(const char *path) {
 }
 
 static const char *fit_stem(const char *name, size_t name_length, const char *path,
-                            size_t path_length, bool any_case) {
+                            size_t path_length) {
     if (name_length > path_length) {
         return NULL;
     }
@@ -82,36 +80,37 @@ static const char *fit_stem(const char *name, size_t name_length, const char *pa
         return NULL;
     }
     for (size_t index = 0; index < name_length; index++) {
-        bool is_same =
-            any_case ? fold(name[index]) == fold(start[index]) : name[index] == start[index];
-        if (!is_same && !(name[index] == '.' && start[index] == '/')) {
+        if (name[index] != start[index] && !(name[index] == '.' && start[index] == '/')) {
             return NULL;
         }
     }
     return start;
 }
 
-static const char *fit(const char *name, const char *path, bool any_case) {
+const char *loose_name_fit(const char *name, const char *path) {
     size_t name_stem = loose_name_stem_length(name);
     size_t path_stem = loose_name_stem_length(path);
     if (!path[path_stem]) {
         /* Another extension, such as ".script" or ".tl", must be spelled out. */
-        const char *start = fit_stem(name, strlen(name), path, path_stem, any_case);
+        const char *start = fit_stem(name, strlen(name), path, path_stem);
         return start && strpbrk(name, "./") && strcasecmp(start, name) == 0 ? start : NULL;
     }
-    const char *start = fit_stem(name, name_stem, path, path_stem, any_case);
+    const char *start = fit_stem(name, name_stem, path, path_stem);
     if (start || name[name_stem]) {
         return start;
     }
-    return fit_stem(name, name_stem, path, length_without(path, path_stem, package_stem), any_case);
-}
-
-const char *loose_name_fit(const char *name, const char *path) {
-    return fit(name, path, false);
+    return fit_stem(name, name_stem, path, length_without(path, path_stem, package_stem));
 }
 
 const char *loose_name_fit_any_case(const char *name, const char *path) {
-    return fit(name, path, true);
+    char *folded_name = path_copy_folded(name);
+    char *folded_path = path_copy_folded(path);
+    const char *start =
+        folded_name && folded_path ? loose_name_fit(folded_name, folded_path) : NULL;
+    start = start ? path + (start - folded_path) : NULL;
+    free(folded_name);
+    free(folded_path);
+    return start;
 }
 
 char *loose_name_spelling(const char *name, size_t index) {

@@ -26,7 +26,7 @@ uint64_t loose_name_package_key(const char *path);
 /* Where in a clean path the part that the name stands for begins, or NULL if it does not fit. */
 const char *loose_name_fit(const char *name, const char *path);
 
-/* The same, ignoring the case of ASCII letters, as keys do. */
+/* The same, ignoring the case of letters, as keys do. */
 const char *loose_name_fit_any_case(const char *name, const char *path);
 
 /* The relative paths that the name may stand for, from index 0 until it gives NULL. The caller

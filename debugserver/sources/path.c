@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "platform/files.h"
+#include "platform/letter_case.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
@@ -149,13 +150,25 @@ const char *path_base_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-static bool starts_with(const char *text, const char *start, size_t length, bool ignores_case) {
-    size_t index = 0;
-    while (ignores_case && index < length &&
-           tolower((unsigned char)text[index]) == tolower((unsigned char)start[index])) {
-        index++;
+char *path_copy_folded(const char *path) {
+    char *copy = strdup(path);
+    if (copy) {
+        letter_case_fold(copy, strlen(copy));
     }
-    return strncmp(text + index, start + index, length - index) == 0;
+    return copy;
+}
+
+static bool starts_with(const char *text, const char *start, size_t length, bool ignores_case) {
+    bool is_same = strncmp(text, start, length) == 0;
+    if (is_same || !ignores_case) {
+        return is_same;
+    }
+    char *one = path_copy_folded(text);
+    char *other = path_copy_folded(start);
+    is_same = one && other && strncmp(one, other, length) == 0;
+    free(one);
+    free(other);
+    return is_same;
 }
 
 const char *path_below(const char *path, const char *root) {
@@ -172,13 +185,14 @@ static const char *next_component(const char *path) {
     return path + (*path == '/');
 }
 
-static bool copy_component(char copy[NAME_MAX + 1], const char *path) {
+static bool copy_component(char copy[NAME_MAX + 1], const char *path, bool folds) {
     size_t length = strcspn(path, "/");
     if (length > NAME_MAX) {
         return false;
     }
     memcpy(copy, path, length);
     copy[length] = '\0';
+    letter_case_fold(copy, folds ? length : 0);
     return true;
 }
 
@@ -186,8 +200,9 @@ static bool copy_component(char copy[NAME_MAX + 1], const char *path) {
 static bool component_matches(const char *path, const char *pattern, bool ignores_case) {
     char name[NAME_MAX + 1];
     char glob[NAME_MAX + 1];
-    return copy_component(name, path) && copy_component(glob, pattern) &&
-           (strcmp(glob, name) == 0 || files_name_matches(name, glob, ignores_case));
+    return copy_component(name, path, ignores_case) &&
+           copy_component(glob, pattern, ignores_case) &&
+           (strcmp(glob, name) == 0 || files_name_matches(name, glob));
 }
 
 bool path_matches_glob(const char *path, const char *pattern) {

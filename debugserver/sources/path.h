@@ -31,6 +31,9 @@ char *path_spell(const char *path, bool as_uri);
 char *path_folder(const char *path);
 const char *path_base_name(const char *path);
 
+/* A copy in lower case, of the same length. NULL when memory is short. */
+char *path_copy_folded(const char *path);
+
 /* What follows `root` in `path`, without the slash, or NULL if `path` is not inside it. Case is
  * ignored under a Windows root. */
 const char *path_below(const char *path, const char *root);

@@ -11,6 +11,7 @@ platform_sources = files(
   'host_loop.c',
   'imports.c',
   'job.c',
+  'letter_case.c',
   'life_cycle.c',
   'loop_thread.c',
   'memory.c',

@@ -81,29 +81,24 @@ bool files_current_folder(char *folder, size_t capacity) {
 
 /* ---- Patterns. Windows's own know no sets, and match "*.*" to a name without a dot. ---- */
 
-static bool is_between(char byte, char first, char last, bool ignores_case) {
-    return (byte >= first && byte <= last) ||
-           (ignores_case && lower(byte) >= lower(first) && lower(byte) <= lower(last));
-}
-
 /* Gives the pattern after its first item if that matches `byte`, or NULL. */
-static const char *match_item(char byte, const char *pattern, bool ignores_case) {
+static const char *match_item(char byte, const char *pattern) {
     const char *first = pattern + 1 + (*pattern && (pattern[1] == '!' || pattern[1] == '^'));
     const char *end = *pattern == '[' && *first ? strchr(first + 1, ']') : NULL;
     if (!end) {
-        bool matches = *pattern == '?' || is_between(byte, *pattern, *pattern, ignores_case);
+        bool matches = *pattern == '?' || byte == *pattern;
         return matches ? pattern + 1 : NULL;
     }
     bool is_in_set = false;
     for (const char *item = first; item < end; item++) {
         char low = *item;
         item += item[1] == '-' && item + 2 < end ? 2 : 0;
-        is_in_set |= is_between(byte, low, *item, ignores_case);
+        is_in_set |= low <= byte && byte <= *item;
     }
     return is_in_set == (first == pattern + 1) ? end + 1 : NULL;
 }
 
-bool files_name_matches(const char *name, const char *pattern, bool ignores_case) {
+bool files_name_matches(const char *name, const char *pattern) {
     /* A mismatch goes back to the latest star alone, which bounds the time. */
     const char *retry_pattern = NULL;
     const char *retry_name = NULL;
@@ -111,7 +106,7 @@ bool files_name_matches(const char *name, const char *pattern, bool ignores_case
         if (*pattern == '*') {
             retry_pattern = ++pattern;
             retry_name = name;
-        } else if ((pattern = match_item(*name, pattern, ignores_case))) {
+        } else if ((pattern = match_item(*name, pattern))) {
             name++;
         } else if (retry_pattern) {
             pattern = retry_pattern;

@@ -10,6 +10,7 @@ platform_sources = files(
   'identity.c',
   'image.c',
   'interrupt.c',
+  'letter_case.c',
   'libc.c',
   'libraries.c',
   'life_cycle.c',

@@ -39,6 +39,9 @@ TEST(a_root_covers_whole_components) {
     ck_assert_str_eq(path_below("/app/a.lua", "/"), "app/a.lua");
     ck_assert_str_eq(path_below("/app", "/app"), "");
     ck_assert_str_eq(path_below("c:/GAME/A.lua", "c:/game"), "A.lua");
+    ck_assert_str_eq(path_below("c:/ИГРА/A.lua", "c:/игра"), "A.lua");
+    ck_assert(path_matches_glob("c:/ÉTÉ/Main.lua", "c:/été/[l-n]*.LUA"));
+    ck_assert(!path_matches_glob("/ÉTÉ/main.lua", "/été/*"));
     ck_assert_ptr_null(path_below("/application/a.lua", "/app"));
     ck_assert_ptr_null(path_below("/APP/a.lua", "/app"));
 }

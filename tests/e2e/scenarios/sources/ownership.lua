@@ -67,6 +67,16 @@ test("a name in another case binds when one file fits", function(t)
     end
 end)
 
+test("a name in another case binds in any script", function(t)
+    local file = t:write("Écrans/Οδός/КорабльИгрокаСОченьДлиннымИменемФайла1.lua", UTIL)
+    for _, name in ipairs({
+        "@écrans/οδός/корабльигрокасоченьдлиннымименемфайла1.lua",
+        "ÉCRANS.ΟΔΌΣ.КОРАБЛЬИГРОКАСОЧЕНЬДЛИННЫМИМЕНЕМФАЙЛА1",
+    }) do
+        t:debug(hosted(file, name), "util"):stopped_at("util")
+    end
+end)
+
 test("a name in another case binds to neither of two files", function(t)
     local file = t:write("Scripts/Ship.lua", UTIL)
     t:write("Scripts/SHIP.lua", "local value = 1\nprint(value)\n")
