@@ -342,6 +342,17 @@ TextTrust sources_loaded_text(Sources *sources, Chunk *chunk, Text *text) {
     return trust;
 }
 
+void sources_visit_texts(Sources *sources,
+                         void (*visit)(void *context, const char *chunk_name, const Text *text),
+                         void *context) {
+    lock(sources);
+    const Chunk *chunk;
+    TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+        visit(context, chunk->name.bytes, chunk->name_is_code ? &chunk->name : &chunk->text);
+    }
+    unlock(sources);
+}
+
 const StatementMap *sources_statements(Sources *sources, Chunk *chunk) {
     static const StatementMap unknown;
     lock(sources);

@@ -191,7 +191,13 @@ typedef enum TextTrust {
 /* Gives the text from which the chunk was compiled, though its file may have changed since. */
 TextTrust sources_loaded_text(Sources *sources, Chunk *chunk, Text *text);
 
-/* The statements of that text. They are read at the first call, and last as long as the chunk. */
+/* Visits each text that is kept. `visit` runs under the lock, and must not call back or raise. */
+void sources_visit_texts(Sources *sources,
+                         void (*visit)(void *context, const char *chunk_name, const Text *text),
+                         void *context);
+
+/* The statements of a chunk's text. They are read at the first call, and last as long as the chunk.
+ */
 const StatementMap *sources_statements(Sources *sources, Chunk *chunk);
 
 #endif

@@ -18,8 +18,43 @@ static bool is_other_record(Plan *plan, const Definition *table) {
     return name && !values_is_held(plan, name);
 }
 
+static int count_keys(lua_State *thread, int limit) {
+    int count = 0;
+    for (lua_pushnil(thread); count <= limit && lua_next(thread, -2); lua_pop(thread, 1)) {
+        count++;
+    }
+    return count;
+}
+
+/* A function of the text vouches for its table. So does having just the text's values, unless the
+ * other file means this very place. */
+static bool is_replaced_elsewhere(Plan *plan, const Place *place) {
+    Replacement replacement = replacements_find(plan, place);
+    if (replacement == REPLACEMENT_NONE) {
+        return false;
+    }
+    bool has_all = true;
+    int count = 0;
+    for (const Place *child = place->first_child; child; child = child->next) {
+        Definition *field = child->definition;
+        if (field && field->kind == VALUE_FUNCTION && values_is_held(plan, field)) {
+            return false;
+        }
+        has_all &=
+            !field || field->kind != VALUE_PLAIN || !field->is_pure || values_is_held(plan, field);
+        count += field != NULL;
+    }
+    int top = lua_gettop(plan->thread);
+    bool is_other =
+        stores_push(plan, &plan->old, place) && lua_istable(plan->thread, -1) &&
+        (replacement == REPLACEMENT_AIMED || !has_all || count_keys(plan->thread, count) > count);
+    lua_settop(plan->thread, top);
+    return is_other;
+}
+
 void doubts_find(Plan *plan) {
     lua_State *thread = plan->thread;
+    replacements_read(plan);
     lua_newtable(thread);
     int owners = lua_gettop(thread);
     for (size_t index = 0; index < plan->old.top.definitions.count; index++) {
@@ -28,8 +63,9 @@ void doubts_find(Plan *plan) {
         if (table->kind != VALUE_TABLE || !definition_is_final(table)) {
             continue;
         }
-        place->is_in_doubt =
-            is_reassigned(plan, place) || (is_found(plan, place) && is_other_record(plan, table));
+        place->is_in_doubt = is_reassigned(plan, place) ||
+                             (is_found(plan, place) &&
+                              (is_other_record(plan, table) || is_replaced_elsewhere(plan, place)));
         if (!place->is_in_doubt && is_found(plan, place) && stores_push(plan, &plan->old, place) &&
             lua_istable(thread, -1)) {
             lua_pushvalue(thread, -1);

@@ -17,6 +17,7 @@ reload_sources = files(
   'plan.c',
   'reload.c',
   'removals.c',
+  'replacements.c',
   'shape.c',
   'statements.c',
   'stores.c',

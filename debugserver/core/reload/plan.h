@@ -112,6 +112,7 @@ typedef struct Plan {
     ARRAY(int) added;               /* The functions in ADDED_SLOT. */
     WordMap missing;                /* See needs.c. */
     WordMap unmatched_statements;   /* The first old one with each text. */
+    WordMap assigned_elsewhere;     /* See replacements.c. */
     bool has_run_short;             /* An evaluation has failed for want of memory. */
     bool has_made_objects;
     bool has_run_code;
@@ -259,6 +260,19 @@ void holders_follow_exports(Plan *plan);
 
 /* Pushes the only table in the heap that has what the old text put in the place, or nil. */
 void holders_search(Plan *plan, const Place *place);
+
+/* ---- replacements.c ---- */
+
+typedef enum Replacement {
+    REPLACEMENT_NONE,
+    REPLACEMENT_POSSIBLE, /* Another file assigns to something of that name. */
+    REPLACEMENT_AIMED,    /* It does so through what `require` gave for this file. */
+} Replacement;
+
+void replacements_read(Plan *plan);
+
+/* For an old place that holds a table. */
+Replacement replacements_find(const Plan *plan, const Place *place);
 
 /* ---- doubts.c ---- */
 

@@ -109,6 +109,7 @@ static void plan_free(Plan *plan) {
     ARRAY_FREE(&plan->top_levels);
     ARRAY_FREE(&plan->added);
     word_map_free(&plan->missing);
+    word_map_free(&plan->assigned_elsewhere);
     word_map_free(&plan->unmatched_statements);
     free(plan->variables);
 }

@@ -239,3 +239,35 @@ for name, case in pairs({
         reloading.check(response, { changed = { "defaults.size.h" }, leftOut = case[3] })
     end)
 end
+
+local SETTINGS = [[
+    local M = { limits = { items = <10|20>, weight = 1, <old = 1|new = 1> } }
+    Theme = { size = <10|20>, bold = false }
+    return M
+]]
+
+for name, replace in pairs({
+    ["with the same values"] = "M.limits = { items = 10, weight = 1, old = 1 }",
+    ["in brackets"] = "local n; n, require('subject')['limits'] = 1, { items = 10, old = 1 }",
+    ["through a parameter"] = "(function(m) m.limits = { items = 10, old = 1 } end)(M)",
+}) do
+    test("a table that another file has put in a field " .. name .. " is not edited", function(t)
+        local output, response = run(t, SETTINGS, ";" .. replace .. " Theme = { size = 10 }",
+            "M.limits.items, M.limits.old, M.limits.new, Theme.size")
+        check.equal(output, "10\t1\tnil\t10\n")
+        reloading.check(response,
+            { leftOut = { "M.limits.items", "M.limits.old", "M.limits.new", "Theme.size" } })
+    end)
+end
+
+test("a field of that name in another file's own table raises no doubt", function(t)
+    local output, response = run(t, SETTINGS, [[
+        local own = {}
+        own.limits, M.limits.weight, Theme.bold = {}, 2, true
+        function own:reset() self.limits = {} end
+        M.limits = M.limits or {}
+        Theme = Theme or {}
+    ]], "M.limits.items, Theme.size")
+    check.equal(output, "20\t20\n")
+    check.equal(response.leftOut, {})
+end)
