@@ -15,4 +15,8 @@ AnyFunction imports_original(const char *name);
  * With NULL, every object that is loaded now does. Gives whether any such import was found. */
 bool imports_replace(const void *inside, const char *name, AnyFunction replacement);
 
+/* The same in every loaded object but that of `replacement`, where the import has been bound to
+ * `original`. So it is safe though the process may have several functions of that name. */
+void imports_replace_bound(const char *name, AnyFunction original, AnyFunction replacement);
+
 #endif

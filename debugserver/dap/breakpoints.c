@@ -238,6 +238,8 @@ static void mark_verified(const Client *client, BreakpointStatus *status, Locati
     }
     if (!status->is_verified || has_moved) {
         status->is_verified = true;
+        free(status->explanation);
+        status->explanation = NULL;
         status->location = location;
         if (location.chunk) {
             sources_retain(sources, location.chunk);

@@ -65,7 +65,7 @@ void target_close(Target *target) {
 void target_after_fork(Target *target) {
     uv_cond_init(&target->woken);
     target->is_waiting = false; /* Its thread may not have come along. */
-    target->awaits_client = false;
+    target->awaits_client = target->has_hook_check = false;
     budget_lose_timer(state_budget(target->state));
     wake_renew(&target->wake);
 }
@@ -122,6 +122,17 @@ static StateSettings read_settings(const Target *target) {
     };
 }
 
+static void check_hooks(Server *server, uint64_t target_id) {
+    enum {
+        INTERVAL_MILLISECONDS = 50
+    };
+    Target *target = server_find_target(server, (int64_t)target_id);
+    if (target) {
+        target->has_hook_check = engine_check_hooks(target_engine(target)) &&
+                                 server_post(server, INTERVAL_MILLISECONDS, check_hooks, target_id);
+    }
+}
+
 /* Called with the lock, which it gives up meanwhile. */
 static void apply_settings(Target *target) {
     Server *server = target->server;
@@ -136,6 +147,9 @@ static void apply_settings(Target *target) {
 
     server_lock(server);
     target->settings_applied = change;
+    if (!target->has_hook_check && engine_needs_hook_checks(target_engine(target))) {
+        check_hooks(server, (uint64_t)target->id);
+    }
     if (target->is_idle) {
         target->is_idle = false;
         breakpoints_review_later(server);

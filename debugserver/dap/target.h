@@ -40,6 +40,7 @@ struct Target {
     bool is_idle;           /* It has let a change of settings wait too long. */
     bool is_waiting;        /* It is stopped, or waits for a client: it does nothing but serve. */
     bool awaits_client;
+    bool has_hook_check; /* One is due on the network thread. */
     uint64_t releases_before_wait;
 };
 

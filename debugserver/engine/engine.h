@@ -147,6 +147,14 @@ void engine_watch_code(Engine *engine, bool watching);
  * process, and otherwise NULL. */
 const char *engine_take_notice(const Engine *engine);
 
+/* Whether breakpoints depend on a hook that the host could replace unseen. Then the second must be
+ * called now and then, from any OS thread, until it gives false. After a loss it brings about a
+ * safe point, at which the third gives true and the hook is set again. So it may as the state
+ * closes. */
+bool engine_needs_hook_checks(const Engine *engine);
+bool engine_check_hooks(Engine *engine);
+bool engine_take_hook_loss(Engine *engine);
+
 /* Places in one function, not in those inside it. They hold in every coroutine. */
 void engine_arm_line(Engine *engine, Code *code, int line, bool armed);
 void engine_arm_entry(Engine *engine, Code *code, bool armed);

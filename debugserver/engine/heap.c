@@ -13,8 +13,9 @@ enum {
 
 typedef struct Walk {
     lua_State *thread;
-    int type; /* Of the objects that are all listed, or LUA_TNONE. */
-    bool has_names;
+    int type;       /* Of the objects that are all listed, or LUA_TNONE. */
+    bool has_names; /* These two say what is at TABLE_INDEX. */
+    bool has_replacements;
     AddressSet seen;
     AddressSet named;        /* The functions whose chunk has one of the names. */
     const char *last_source; /* The chunk name that was last looked up, and the answer. */
@@ -28,7 +29,7 @@ typedef struct Walk {
 enum {
     WALK_INDEX = 1,
     ROOT_INDEX,
-    NAMES_INDEX,
+    TABLE_INDEX,
     WAITING_INDEX,
     FOUND_INDEX,
 };
@@ -55,7 +56,7 @@ static void add(const Walk *walk, AddressSet *set, uintptr_t address) {
 /* Making a string for a lookup could run a finalizer, which might change a table under the walk. */
 static bool is_among_names(lua_State *thread, const char *source, size_t length) {
     bool is_found = false;
-    for (lua_pushnil(thread); lua_next(thread, NAMES_INDEX); lua_pop(thread, 1)) {
+    for (lua_pushnil(thread); lua_next(thread, TABLE_INDEX); lua_pop(thread, 1)) {
         size_t name_length;
         const char *name = lua_tolstring(thread, -2, &name_length);
         is_found |= name_length == length && memcmp(name, source, length) == 0;
@@ -116,12 +117,30 @@ static bool reach_top(Walk *walk) {
     return is_named;
 }
 
+/* Gives whether it has replaced the value on top of the stack. */
+static inline bool replace_top(const Walk *walk) {
+    lua_State *thread = walk->thread;
+    if (!walk->has_replacements || !lua_iscfunction(thread, -1)) {
+        return false;
+    }
+    lua_pushvalue(thread, -1);
+    lua_rawget(thread, TABLE_INDEX);
+    bool is_replaced = !lua_isnil(thread, -1);
+    lua_remove(thread, is_replaced ? -2 : -1);
+    return is_replaced;
+}
+
 /* These two give whether the object refers to a function with one of the names. */
 static bool explore_table(Walk *walk, int index) {
     lua_State *thread = walk->thread;
     bool is_holder = false;
     lua_pushnil(thread);
     for (int key = lua_gettop(thread); lua_next(thread, index); lua_settop(thread, key)) {
+        if (replace_top(walk)) {
+            lua_pushvalue(thread, key);
+            lua_pushvalue(thread, -2);
+            lua_rawset(thread, index);
+        }
         is_holder |= reach(walk, key);
         is_holder |= reach(walk, key + 1);
     }
@@ -131,6 +150,10 @@ static bool explore_table(Walk *walk, int index) {
 static bool explore_function(Walk *walk, int index) {
     bool is_holder = false;
     for (int number = 1; lua_getupvalue(walk->thread, index, number); number++) {
+        if (replace_top(walk) && !lua_rawequal(walk->thread, -1, index)) {
+            lua_pushvalue(walk->thread, -1);
+            lua_setupvalue(walk->thread, index, number); /* The table keeps it alive. */
+        }
         is_holder |= reach_top(walk);
     }
     if (!COMPAT_HAS_ENV_VARIABLE) {
@@ -145,6 +168,16 @@ static void reach_from(Walk *walk, lua_State *coroutine) {
     reach_top(walk);
 }
 
+static void reach_local(Walk *walk, lua_State *coroutine, const lua_Debug *frame, int number) {
+    lua_xmove(coroutine, walk->thread, 1);
+    if (replace_top(walk)) {
+        lua_pushvalue(walk->thread, -1);
+        lua_xmove(walk->thread, coroutine, 1);
+        lua_setlocal(coroutine, frame, number);
+    }
+    reach_top(walk);
+}
+
 static void explore_frame(Walk *walk, lua_State *coroutine, lua_Debug *frame) {
     lua_getinfo(coroutine, "Sf", frame);
     reach_from(walk, coroutine);
@@ -152,11 +185,11 @@ static void explore_frame(Walk *walk, lua_State *coroutine, lua_Debug *frame) {
         return;
     }
     for (int number = 1; compat_get_local(coroutine, frame, number); number++) {
-        reach_from(walk, coroutine);
+        reach_local(walk, coroutine, frame, number);
     }
     if (frame->what[0] != 'C' && !compat_varargs_obstacle(coroutine, frame)) {
         for (int number = -1; lua_getlocal(coroutine, frame, number); number--) {
-            reach_from(walk, coroutine);
+            reach_local(walk, coroutine, frame, number);
         }
     }
 }
@@ -224,14 +257,14 @@ static int walk_protected(lua_State *thread) {
     return 1;
 }
 
-/* `names` is a positive index, or 0. */
-static void replace_root_with_list(lua_State *thread, int type, int names) {
-    Walk walk = {.thread = thread, .type = type, .has_names = names != 0};
+/* `table` is a positive index, or 0. */
+static void replace_root_with_list(Walk walk, int table) {
+    lua_State *thread = walk.thread;
     lua_pushcfunction(thread, walk_protected);
     lua_pushlightuserdata(thread, &walk);
     lua_pushvalue(thread, -3);
-    if (names) {
-        lua_pushvalue(thread, names);
+    if (table) {
+        lua_pushvalue(thread, table);
     } else {
         lua_pushnil(thread);
     }
@@ -246,13 +279,20 @@ static void replace_root_with_list(lua_State *thread, int type, int names) {
 
 void heap_push_all(lua_State *thread, int type) {
     lua_pushnil(thread);
-    replace_root_with_list(thread, type, 0);
+    replace_root_with_list((Walk){.thread = thread, .type = type}, 0);
+}
+
+void heap_push_functions_replacing(lua_State *thread, int replacements) {
+    replacements = compat_absolute_index(thread, replacements);
+    lua_pushnil(thread);
+    replace_root_with_list((Walk){thread, LUA_TFUNCTION, .has_replacements = true}, replacements);
 }
 
 void heap_push_all_with_root(lua_State *thread) {
-    replace_root_with_list(thread, LUA_TNONE, 0);
+    replace_root_with_list((Walk){.thread = thread, .type = LUA_TNONE}, 0);
 }
 
 void heap_push_holders(lua_State *thread, int names) {
-    replace_root_with_list(thread, LUA_TTHREAD, compat_absolute_index(thread, names));
+    replace_root_with_list((Walk){thread, LUA_TTHREAD, .has_names = true},
+                           compat_absolute_index(thread, names));
 }

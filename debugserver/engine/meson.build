@@ -28,6 +28,7 @@ stock_engine_sources = files(
   'stock/errors.c',
   'stock/events.c',
   'stock/functions.c',
+  'stock/hook_guard.c',
   'stock/hooks.c',
   'stock/layout/coroutine_block.c',
   'stock/layout/frames.c',

@@ -20,6 +20,7 @@ typedef struct Search {
     const char *name;
     AnyFunction replacement;
     bool is_found;
+    AnyFunction original; /* What the slot must hold, or NULL for anything. */
 } Search;
 
 AnyFunction imports_original(const char *name) {
@@ -87,7 +88,8 @@ static void search_table(const struct dl_phdr_info *object, Search *search, int 
         const ElfW(Rel) *relocation = (const void *)(table + offset);
         const ElfW(Sym) *symbol = &symbols[RELOCATION_SYMBOL(relocation->r_info)];
         uintptr_t slot = object->dlpi_addr + relocation->r_offset;
-        if (symbol->st_name != 0 && strcmp(names + symbol->st_name, search->name) == 0) {
+        if (symbol->st_name != 0 && strcmp(names + symbol->st_name, search->name) == 0 &&
+            (!search->original || atomic_load((_Atomic AnyFunction *)slot) == search->original)) {
             search->is_found |= write_slot(object, slot, search->replacement);
         }
     }
@@ -97,7 +99,8 @@ static void search_table(const struct dl_phdr_info *object, Search *search, int 
 static int search_object(struct dl_phdr_info *object, size_t size, void *context) {
     (void)size;
     Search *search = context;
-    if (find_segment(object, PT_LOAD, search->inside)) {
+    bool is_own = search->original && find_segment(object, PT_LOAD, (uintptr_t)search->replacement);
+    if (!is_own && find_segment(object, PT_LOAD, search->inside)) {
         bool has_addends = dynamic_value(object, DT_PLTREL) == DT_RELA;
         search_table(object, search, DT_JMPREL, DT_PLTRELSZ,
                      has_addends ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel)));
@@ -108,7 +111,11 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
 }
 
 bool imports_replace(const void *inside, const char *name, AnyFunction replacement) {
-    Search search = {(uintptr_t)inside, name, replacement, false};
+    Search search = {(uintptr_t)inside, name, replacement, .is_found = false};
     dl_iterate_phdr(search_object, &search);
     return search.is_found;
+}
+
+void imports_replace_bound(const char *name, AnyFunction original, AnyFunction replacement) {
+    dl_iterate_phdr(search_object, &(Search){0, name, replacement, .original = original});
 }

@@ -47,6 +47,12 @@ AnyFunction imports_original(const char *name) {
     return NULL;
 }
 
+void imports_replace_bound(const char *name, AnyFunction original, AnyFunction replacement) {
+    (void)name;
+    (void)original;
+    (void)replacement;
+}
+
 bool imports_replace(const void *inside, const char *name, AnyFunction replacement) {
     (void)inside;
     (void)name;

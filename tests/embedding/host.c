@@ -147,6 +147,45 @@ static int serve_with_count_hook(lua_State *state) {
     return 0;
 }
 
+static int outer_count, inner_count;
+
+static void count_outer(lua_State *state, lua_Debug *event) {
+    (void)state;
+    outer_count += event->event == LUA_HOOKLINE;
+}
+
+static void count_inner(lua_State *state, lua_Debug *event) {
+    (void)state;
+    inner_count += event->event == LUA_HOOKLINE;
+}
+
+/* count_lines(function, is_inner): calls it under one of two line hooks, and puts back the hook
+ * that was there. Gives how many lines each of the two has ever seen. */
+static int count_lines(lua_State *state) {
+    lua_Hook hook = lua_gethook(state);
+    int mask = lua_gethookmask(state);
+    lua_sethook(state, lua_toboolean(state, 2) ? count_inner : count_outer, LUA_MASKLINE, 0);
+    lua_settop(state, 1);
+    lua_call(state, 0, 0);
+    lua_sethook(state, hook, mask, 0);
+    lua_pushinteger(state, outer_count);
+    lua_pushinteger(state, inner_count);
+    return 2;
+}
+
+/* The debugger cannot redirect a call through this, nor one inside a host that has Lua built in. */
+static __typeof__(lua_sethook) *volatile own_sethook;
+
+__attribute__((constructor)) static void find_sethook(void) {
+    own_sethook = lua_sethook;
+}
+
+/* replace_hook_unseen(): gives the running coroutine the outer of those hooks. */
+static int replace_hook_unseen(lua_State *state) {
+    own_sethook(state, count_outer, LUA_MASKLINE, 0);
+    return 0;
+}
+
 static int hook_mask(lua_State *state) {
     lua_pushinteger(state, lua_gethookmask(state));
     return 1;
@@ -301,6 +340,8 @@ int luaopen_host(lua_State *state) {
         {"schedule", schedule},
         {"each_byte", each_byte},
         {"serve_with_count_hook", serve_with_count_hook},
+        {"count_lines", count_lines},
+        {"replace_hook_unseen", replace_hook_unseen},
         {"hook_mask", hook_mask},
         {"dump", dump},
         {"leave_spare", leave_spare},

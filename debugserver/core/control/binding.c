@@ -176,6 +176,33 @@ void bindings_place_in_unit(Bindings *bindings, Unit *unit) {
     }
 }
 
+/* ---- Reporting ---- */
+
+#define HOOK_LOSS "the host or a C module has replaced the debugger's hook, and may do so again."
+
+void binding_report(const Bindings *bindings, const Binding *binding, Placement placement) {
+    if (bindings->has_lost_hook && !placement.problem) {
+        placement = (Placement){.problem = "It can be missed, since " HOOK_LOSS, .has_ended = true};
+    }
+    const Debuggee *debuggee = bindings->debuggee;
+    debuggee->frontend->placed(debuggee->context, binding->breakpoint, placement);
+}
+
+void bindings_report_hook_loss(Bindings *bindings) {
+    if (!engine_take_hook_loss(bindings->debuggee->engine) || bindings->has_lost_hook) {
+        return;
+    }
+    bindings->has_lost_hook = true;
+    debuggee_notify(bindings->debuggee, (Location){0},
+                    "Breakpoints may have been missed, since " HOOK_LOSS);
+    for (size_t index = 0; index < bindings->all.count; index++) {
+        const Binding *binding = bindings->all.items[index];
+        if (binding->breakpoint->setting.kind != BREAKPOINT_ERROR) {
+            binding_report(bindings, binding, (Placement){0});
+        }
+    }
+}
+
 /* ---- Firing ---- */
 
 static bool passes_condition(const Debuggee *debuggee, Binding *binding, const Hit *hit) {

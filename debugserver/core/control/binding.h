@@ -26,6 +26,7 @@ typedef struct Bindings {
     ARRAY(Binding *) all;
     ARRAY(Code *) trapped;
     bool is_travelling; /* From one stop to the next, through the history. */
+    bool has_lost_hook; /* Since there last were none, so that none can be called verified. */
     unsigned filters;   /* A bit for the FilterId of each that is an error filter. */
 } Bindings;
 
@@ -52,10 +53,10 @@ static inline bool binding_fires(const Bindings *bindings, Binding *binding, con
     return binding_passes(bindings, binding, hit) && binding_takes_hit(bindings, binding, hit);
 }
 
-static inline void binding_report(const Bindings *bindings, const Binding *binding,
-                                  Placement placement) {
-    const Debuggee *debuggee = bindings->debuggee;
-    debuggee->frontend->placed(debuggee->context, binding->breakpoint, placement);
-}
+void binding_report(const Bindings *bindings, const Binding *binding, Placement placement);
+
+/* Tells the user if the engine's hook has been replaced. For safe points, and as the state closes.
+ */
+void bindings_report_hook_loss(Bindings *bindings);
 
 #endif

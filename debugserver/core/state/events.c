@@ -83,6 +83,7 @@ void state_on_event(void *context, const Event *event) {
     State *state = context;
     state->evaluator.budget.event_thread = event->thread;
     if (event->kinds & SAFE_POINT_EVENTS) {
+        bindings_report_hook_loss(&state->bindings);
         state->debuggee.frontend->serve(state->debuggee.context, event->kinds & EVENT_WAIT);
     }
     Stop stop = {.top = {event->thread, 0}};

@@ -55,6 +55,7 @@ static void on_closing(void *context, lua_State *thread) {
     /* Finalizers that are still to run may call the module. */
     lua_pushlightuserdata(thread, NULL);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &context_key);
+    bindings_report_hook_loss(&state->bindings);
     state->debuggee.frontend->closing(state->debuggee.context);
     bindings_destroy(&state->bindings);
     rewind_apply_settings(&state->rewind, 0, false);
@@ -188,6 +189,7 @@ void state_apply(State *state, const StateSettings *settings) {
     if (settings->surveys) {
         engine_survey_code(engine);
     }
+    state->bindings.has_lost_hook &= needs_code(&settings->breakpoints);
     bindings_update(&state->bindings, &settings->breakpoints, settings->rebinds);
     const char *notice = needs_code(&settings->breakpoints) ? engine_take_notice(engine) : NULL;
     if (notice) {

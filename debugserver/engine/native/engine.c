@@ -318,6 +318,20 @@ const char *engine_interrupt_obstacle(const Engine *engine) {
     return NULL;
 }
 
+/* The probe is apart from the program's hook. */
+bool engine_needs_hook_checks(const Engine *engine) {
+    (void)engine;
+    return false;
+}
+
+bool engine_check_hooks(Engine *engine) {
+    return engine_needs_hook_checks(engine);
+}
+
+bool engine_take_hook_loss(Engine *engine) {
+    return engine_needs_hook_checks(engine);
+}
+
 /* ---- Running code ---- */
 
 bool engine_can_call_on(const Engine *engine, lua_State *thread) {

@@ -7,6 +7,7 @@
 #include "engine/stock/coroutines.h"
 #include "engine/stock/errors.h"
 #include "engine/stock/functions.h"
+#include "engine/stock/hook_guard.h"
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/loaders.h"
@@ -60,6 +61,7 @@ static int close_engine(lua_State *thread) {
     *sentinel = NULL;
     engine_alone = NULL;
     closed_count++;
+    hook_guard_review(engine, true);
     engine_mute(engine);
     errors_select(engine, false);
     functions_destroy(engine);
@@ -149,6 +151,10 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
                compat_protect(setup->spare_thread, track_older_coroutines, NULL) != LUA_OK) {
         lua_pop(setup->spare_thread, 1);
     }
+    if (!engine->has_traps) {
+        loaders_install_library_wrappers(thread);
+        hook_guard_redirect(engine);
+    }
     anchor(thread, &running_key, NULL);
     loaded_files_add_callers(&engine->base, thread);
     loaded_files_add_modules(&engine->base, setup->spare_thread);
@@ -186,6 +192,7 @@ static void apply_change(Engine *engine, lua_State *thread) {
         wake_with_resumers(engine, engine->followed);
     }
     engine->change = CHANGE_NONE;
+    engine->relies_on_hooks = engine_watches_calls(engine);
 }
 
 void engine_unmute(Engine *engine, lua_State *thread) {
@@ -207,6 +214,7 @@ void engine_unmute(Engine *engine, lua_State *thread) {
 /* A host may run a coroutine that only it holds, where no walk of the heap would find it. */
 static void deliver_safe_point(Engine *engine, const Event *event) {
     tracker_acknowledge(engine);
+    hook_guard_review(engine, false);
     if (engine->calls_since_interrupt > 0) {
         engine->calls_since_interrupt = 0;
         engine->change = CHANGE_FOLLOWED; /* LuaJIT's compiler may have been stopped for it. */

@@ -4,6 +4,8 @@
 
 #include "engine/compat/outline.h"
 #include "engine/heap.h"
+#include "engine/stock/hook_guard.h"
+#include "engine/stock/hooks.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_survey.h"
 #include "engine/stock/puc_traps.h"
@@ -375,7 +377,12 @@ bool functions_is_own_name(const char *name) {
 
 static int survey(lua_State *thread) {
     Engine *engine = lua_touserdata(thread, 1);
-    heap_push_all(thread, LUA_TFUNCTION);
+    if (engine->has_traps) {
+        heap_push_all(thread, LUA_TFUNCTION);
+    } else {
+        hooks_push_wrappers(thread);
+        heap_push_functions_replacing(thread, -1);
+    }
     for (int index = (int)compat_raw_length(thread, -1); index > 0; index--) {
         lua_rawgeti(thread, -1, index);
         lua_Debug function;
@@ -411,6 +418,7 @@ void engine_watch_code(Engine *engine, bool watching) {
     if (engine->is_watching != watching) {
         engine->is_watching = watching;
         engine->is_surveyed = false;
+        hook_guard_redirect(engine);
         invalidate(engine);
     }
     if (watching) {

@@ -1,6 +1,7 @@
 #include "engine/stock/hooks.h"
 
 #include "engine/compat/hooks.h"
+#include "engine/heap.h"
 #include "engine/stock/call.h"
 #include "engine/stock/events.h"
 #include "engine/stock/layout/tripwire.h"
@@ -31,6 +32,11 @@ static bool is_ours(lua_Hook hook) {
     return is_ours_alone(hook) || hook == hook_shared || hook == hook_tripped_shared;
 }
 
+bool hooks_are_ours(lua_Hook hook) {
+    return is_ours(hook) || call_owns_hook(hook) || puc_traps_owns_hook(hook) ||
+           luajit_traps_owns_hook(hook);
+}
+
 bool hooks_has_another(lua_State *thread) {
     lua_Hook hook = lua_gethook(thread);
     return hook && !is_ours_alone(hook);
@@ -43,6 +49,13 @@ bool hooks_are_reporting(lua_Hook hook) {
 static ProgramHook program_hook_of(const Coroutine *coroutine) {
     return coroutine->program_hook.function ? coroutine->program_hook
                                             : coroutine->engine->inherited_hook;
+}
+
+ProgramHook hooks_as_program_sees(const Coroutine *coroutine, ProgramHook current) {
+    if (is_ours_alone(current.function)) {
+        return (ProgramHook){0};
+    }
+    return is_ours(current.function) ? program_hook_of(coroutine) : current;
 }
 
 bool hooks_must_cancel(const Engine *engine) {
@@ -88,8 +101,7 @@ bool hooks_lay_tripwire(Coroutine *coroutine) {
         }
         return true;
     }
-    if (!is_ours(current) && !call_owns_hook(current) && !puc_traps_owns_hook(current) &&
-        !luajit_traps_owns_hook(current)) {
+    if (!hooks_are_ours(current)) {
         coroutine->program_hook = coroutine->engine->inherited_hook = (ProgramHook){current, mask};
         tripwire_replace_hook(thread, current, hook_tripped_shared);
     }
@@ -131,6 +143,13 @@ static bool is_muted(const Engine *engine) {
 
 static bool is_needed(const Engine *engine) {
     return engine_is_armed(engine) || engine->is_interrupted;
+}
+
+void hooks_take_back(Coroutine *coroutine) {
+    coroutine->failed_checks = 0;
+    if (is_needed(coroutine->engine)) {
+        hooks_wake(coroutine);
+    }
 }
 
 /* An interrupt may have changed the hook since this mask was chosen. */
@@ -203,6 +222,30 @@ static void hook_woken(lua_State *thread, lua_Debug *frame) {
     }
 }
 
+/* If a count hook yields, LuaJIT never reports the line that starts there. So on an armed line, the
+ * program's count event waits for the next line event. */
+static void pass_on(Engine *engine, lua_State *thread, ProgramHook program, lua_Debug event) {
+    lua_Debug frame = event;
+    if (event.event == LUA_HOOKCOUNT && engine->luajit && engine_watches_calls(engine) &&
+        lua_getinfo(thread, "l", &frame) &&
+        engine->armed_lines[(unsigned)frame.currentline % FILTER_SIZE]) {
+        engine->postponed_count = thread;
+        return;
+    }
+    bool is_count_due = event.event == LUA_HOOKLINE && engine->postponed_count == thread;
+    if (event.event == LUA_HOOKLINE) {
+        engine->postponed_count = NULL;
+    }
+    if (program.mask & compat_event_mask(event.event)) {
+        program.function(thread, &event);
+    }
+    if (is_count_due && (program.mask & LUA_MASKCOUNT)) {
+        frame.event = LUA_HOOKCOUNT;
+        frame.currentline = -1;
+        program.function(thread, &frame);
+    }
+}
+
 /* The program's hook comes last, since it may raise or yield. */
 static void hook_shared(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
@@ -227,9 +270,7 @@ static void hook_shared(lua_State *thread, lua_Debug *frame) {
     } else if (engine->luajit) {
         return; /* Its one hook also sees the debugger's own work. */
     }
-    if (program.mask & compat_event_mask(untouched.event)) {
-        program.function(thread, &untouched);
-    }
+    pass_on(engine, thread, program, untouched);
 }
 
 static void wake_tripped(lua_State *thread) {
@@ -262,7 +303,7 @@ static int call_original(lua_State *thread) {
 
 static void come_back(Engine *engine, lua_State *subject) {
     if (engine && is_needed(engine)) {
-        hooks_wake_thread(engine, subject);
+        change_hook(engine, subject, hooks_take_back);
     }
 }
 
@@ -293,6 +334,13 @@ static int wrapped_gethook(lua_State *thread) {
     return result_count;
 }
 
+/* Its address is a key in the registry. */
+static const char wrappers_key;
+
+void hooks_push_wrappers(lua_State *thread) {
+    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &wrappers_key);
+}
+
 /* Anything but a plain C function is the program's own replacement, and is left alone. */
 static void install_wrapper(lua_State *thread, const char *name, lua_CFunction wrapper) {
     int top = lua_gettop(thread);
@@ -301,7 +349,14 @@ static void install_wrapper(lua_State *thread, const char *name, lua_CFunction w
         lua_pushstring(thread, name);
         compat_raw_get_field(thread, -2, name);
         if (lua_iscfunction(thread, -1) && !lua_getupvalue(thread, -1, 1)) {
+            hooks_push_wrappers(thread);
+            lua_pushvalue(thread, -2);
+            lua_pushvalue(thread, -1);
             lua_pushcclosure(thread, wrapper, 1);
+            lua_pushvalue(thread, -1);
+            lua_replace(thread, -5);
+            lua_rawset(thread, -3);
+            lua_pop(thread, 1);
             lua_rawset(thread, -3);
         }
     }
@@ -309,6 +364,9 @@ static void install_wrapper(lua_State *thread, const char *name, lua_CFunction w
 }
 
 void hooks_install_wrappers(lua_State *thread) {
+    lua_newtable(thread);
+    heap_hide(thread);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &wrappers_key);
     install_wrapper(thread, "sethook", wrapped_sethook);
     install_wrapper(thread, "gethook", wrapped_gethook);
 }

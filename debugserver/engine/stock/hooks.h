@@ -17,6 +17,15 @@ void hooks_withdraw(Coroutine *coroutine);
  * under the lock. */
 bool hooks_lay_tripwire(Coroutine *coroutine);
 
+/* For the program's own change of a hook, under the lock: hooks_wake, if a hook is needed. */
+void hooks_take_back(Coroutine *coroutine);
+
+/* What the coroutine would have in place of its `current` hook without us. Under the lock. */
+ProgramHook hooks_as_program_sees(const Coroutine *coroutine, ProgramHook current);
+
+/* Whether the debugger has set it, for any purpose. For any OS thread. */
+bool hooks_are_ours(lua_Hook hook);
+
 /* Whether the coroutine has a hook of the program's or the host's, with or without ours. */
 bool hooks_has_another(lua_State *thread);
 
@@ -29,6 +38,9 @@ void hooks_wake_thread(Engine *engine, lua_State *thread);
 /* Replaces debug.sethook and debug.gethook with wrappers that leave our hook in place and hide it.
  * It can raise. */
 void hooks_install_wrappers(lua_State *thread);
+
+/* Pushes a table of those wrappers, by their originals. */
+void hooks_push_wrappers(lua_State *thread);
 
 /* Whether the code that runs for the debugger must end. It may have resumed a coroutine of the
  * program, which has its own hook. On LuaJIT, one hook watches them all. */

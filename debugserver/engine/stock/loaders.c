@@ -2,19 +2,21 @@
 #include "engine/stock/loaders.h"
 
 #include "engine/loaded_files.h"
-#include "engine/stock/state.h"
+#include "engine/stock/hook_guard.h"
 
 typedef struct Loaders {
     lua_CFunction search;
     lua_CFunction load_file;
     lua_CFunction do_file;
+    lua_CFunction search_library;
+    lua_CFunction load_library;
 } Loaders;
 
 static const char loaders_key;
 
-static const Loaders *loaders_of(lua_State *thread) {
+static Loaders *loaders_of(lua_State *thread) {
     compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &loaders_key);
-    const Loaders *loaders = lua_touserdata(thread, -1);
+    Loaders *loaders = lua_touserdata(thread, -1);
     lua_pop(thread, 1);
     return loaders;
 }
@@ -53,6 +55,23 @@ static int do_file(lua_State *thread) {
     return loaders_of(thread)->do_file(thread);
 }
 
+/* A C module may set a hook as soon as it is opened. */
+static int redirect_imports(lua_State *thread, int count) {
+    const Engine *engine = engine_of(thread);
+    if (engine) {
+        hook_guard_redirect(engine);
+    }
+    return count;
+}
+
+static int search_library(lua_State *thread) {
+    return redirect_imports(thread, loaders_of(thread)->search_library(thread));
+}
+
+static int load_library(lua_State *thread) {
+    return redirect_imports(thread, loaders_of(thread)->load_library(thread));
+}
+
 /* Pops a key of the table under it. */
 static void wrap(lua_State *thread, lua_CFunction *original, lua_CFunction wrapper) {
     int table = lua_gettop(thread) - 1;
@@ -85,8 +104,30 @@ static int install(lua_State *thread) {
     return 0;
 }
 
-void loaders_install_wrappers(lua_State *thread) {
-    if (compat_protect(thread, install, NULL) != LUA_OK) {
+static int install_for_libraries(lua_State *thread) {
+    Loaders *loaders = loaders_of(thread);
+    if (loaders && compat_push_library_field(thread, "package", COMPAT_SEARCHERS) == LUA_TTABLE) {
+        lua_pushinteger(thread, 3);
+        wrap(thread, &loaders->search_library, search_library);
+    }
+    if (loaders && compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
+        compat_raw_get_field(thread, -1, "package") == LUA_TTABLE) {
+        lua_pushliteral(thread, "loadlib");
+        wrap(thread, &loaders->load_library, load_library);
+    }
+    return 0;
+}
+
+static void run_protected(lua_State *thread, lua_CFunction function) {
+    if (compat_protect(thread, function, NULL) != LUA_OK) {
         lua_pop(thread, 1);
     }
+}
+
+void loaders_install_wrappers(lua_State *thread) {
+    run_protected(thread, install);
+}
+
+void loaders_install_library_wrappers(lua_State *thread) {
+    run_protected(thread, install_for_libraries);
 }

@@ -8,4 +8,7 @@
 /* They stay for the life of the state. Does not raise, and does nothing the second time. */
 void loaders_install_wrappers(lua_State *thread);
 
+/* After that, and once: wraps package.loadlib and the searcher of C modules, for hook_guard.h. */
+void loaders_install_library_wrappers(lua_State *thread);
+
 #endif

@@ -46,6 +46,7 @@ typedef struct Coroutine {
     lua_State *thread;
     Engine *engine;
     ProgramHook program_hook;
+    int failed_checks; /* How many in a row have found it without our hook. */
     struct Coroutine *next;
     struct Coroutine **link; /* What points to it. */
 } Coroutine;
@@ -89,6 +90,13 @@ struct Engine {
 
     /* luajit_dropped.c */
     WordMap doubted_locals; /* A fingerprint of the value, by coroutine and slot. */
+
+    /* hooks.c: it is owed a count event of the program's. Compared, and never read. */
+    const lua_State *postponed_count;
+
+    /* hook_guard.c */
+    atomic_bool relies_on_hooks; /* engine_watches_calls, once every coroutine has been woken. */
+    atomic_bool has_lost_hook;
 
     /* events.c */
     int lines_until_review;

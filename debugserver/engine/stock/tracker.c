@@ -3,10 +3,15 @@
 #include <errno.h>
 
 #include "engine/stock/allocator.h"
+#include "engine/stock/hook_guard.h"
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/frame_record.h"
 #include "engine/stock/layout/objects.h"
 #include "engine/stock/puc_traps.h"
+
+enum {
+    LOCK_ATTEMPT_LIMIT = 10000,
+};
 
 static atomic_flag lock = ATOMIC_FLAG_INIT;
 static Engine *engines;
@@ -15,8 +20,12 @@ static WordMap engines_by_allocator_data; /* One of those that have it. */
 static WordMap coroutines;
 static atomic_uint engine_changes; /* A new state can get the addresses of one that has closed. */
 
+static bool try_lock(void) {
+    return !atomic_flag_test_and_set_explicit(&lock, memory_order_acquire);
+}
+
 void tracker_lock(void) {
-    while (atomic_flag_test_and_set_explicit(&lock, memory_order_acquire)) {
+    while (!try_lock()) {
         os_thread_yield();
     }
 }
@@ -169,6 +178,9 @@ void tracker_remove_coroutine(const lua_State *thread) {
     tracker_lock();
     Coroutine *coroutine = word_map_get(&coroutines, (uintptr_t)thread);
     if (coroutine) {
+        if (hook_guard_has_lost(coroutine, true)) {
+            coroutine->engine->has_lost_hook = true;
+        }
         forget(coroutine);
     }
     tracker_unlock();
@@ -176,6 +188,22 @@ void tracker_remove_coroutine(const lua_State *thread) {
 
 Coroutine *tracker_find(Engine *engine, const lua_State *thread) {
     return engine->luajit ? engine->coroutines : word_map_get(&coroutines, (uintptr_t)thread);
+}
+
+Coroutine *tracker_try_lock_coroutine(lua_State *thread) {
+    const void *registry = lua_topointer(thread, LUA_REGISTRYINDEX);
+    for (int left = LOCK_ATTEMPT_LIMIT; !try_lock(); left--) {
+        if (left == 0) {
+            return NULL;
+        }
+        os_thread_yield();
+    }
+    Engine *engine = word_map_get(&engines_by_registry, (uintptr_t)registry);
+    Coroutine *coroutine = engine ? tracker_find(engine, thread) : NULL;
+    if (!coroutine) {
+        tracker_unlock();
+    }
+    return coroutine;
 }
 
 /* ---- Waking ---- */
@@ -221,7 +249,7 @@ static bool lay_tripwires(Engine *engine) {
 /* It repeats, so it may give up when the lock is taken, or lose a race with a hook's own change. */
 static void on_alarm(int signal) {
     (void)signal;
-    if (atomic_flag_test_and_set_explicit(&lock, memory_order_acquire)) {
+    if (!try_lock()) {
         return;
     }
     int saved_errno = errno;

@@ -37,6 +37,12 @@ void tracker_acknowledge(Engine *engine);
 
 void tracker_wake_all(Engine *engine);
 
+/* ---- For any OS thread, and for signal handlers ---- */
+
+/* Takes the lock, and gives the record that holds the hook of any coroutine of the process. NULL,
+ * without the lock, if there is none or if the caller seems to hold the lock already. */
+Coroutine *tracker_try_lock_coroutine(lua_State *thread);
+
 /* ---- Under the lock ---- */
 
 /* The record that holds a coroutine's hook, or NULL. LuaJIT has one hook for all. */

@@ -47,6 +47,13 @@ function COLD_BRANCH.drive(context, session)
     break_at(context, session, { "cold_calls", "cold_loop", "cold_methods", "cold_coroutines" })
 end
 
+-- As on Windows and arm64, where there are no traps.
+local function with_hooks(case, name)
+    return { name = name, proves = true, drive = case.drive, env = { MOONSTEP_TRAPS = "off" } }
+end
+local HOOKED_FUNCTION = with_hooks(COLD_FUNCTION, "Without traps: in a cold function")
+local HOOKED_BRANCH = with_hooks(COLD_BRANCH, "Without traps: on a cold branch")
+
 local REMOVED = { name = "After the last breakpoint is removed" }
 function REMOVED.drive(context, session)
     run_to(context, session, "ready")
@@ -117,6 +124,7 @@ local function run_case(context, case, arguments)
         script = context:source(measure.FOLDER .. "/fixtures/hot.lua").path,
         files = { ["idle.lua"] = "return {\n" .. IDLE_FUNCTION:rep(IDLE_FUNCTIONS) .. "}\n" },
         args = arguments,
+        env = case.env,
         listen = not case.plain,
         wait = case.drive ~= nil,
     })
@@ -132,7 +140,7 @@ local function compare(runtime, cases, options, scale, kind)
     end)
 end
 
--- Each row is a case and its greatest slow-down.
+-- Each row is a case and its greatest slow-down, if it has a target.
 local function slowdowns(runtime, rows, options)
     local cases = {}
     for index, row in ipairs(rows) do
@@ -231,6 +239,7 @@ function sections.stock(options)
         }, runs)
         set_while_running(runtime, 1.05, runs)
         false_conditions(runtime, { table.unpack(FALSE_CONDITIONS, 1, 2) }, 150, brief)
+        slowdowns(runtime, { { HOOKED_FUNCTION }, { HOOKED_BRANCH } }, brief)
     end
 end
 

@@ -43,19 +43,22 @@ local SERVICE = [[
     end)
 ]]
 
-local function start(t, directive)
+local function start(t, directive, traps)
     local source = t:write("service.lua", SERVICE)
     local configuration = CONFIGURATION:gsub("DIRECTIVE", directive)
-    local haproxy = hosts.haproxy(t, configuration, t:lua_environment())
+    local environment = t:lua_environment()
+    environment.MOONSTEP_TRAPS = traps
+    local haproxy = hosts.haproxy(t, configuration, environment)
     local session = hosts.attach(t, haproxy)
     session:start()
     check.matches(hosts.get(t, haproxy, "/?warm"):all(), "hello warm 20100$")
     return haproxy, session, source
 end
 
-for _, directive in ipairs({ "lua-load", "lua-load-per-thread" }) do
-    test("a request stops, steps over a sleep and reloads: " .. directive, ON_ITS_LUA, function(t)
-        local haproxy, session, source = start(t, directive)
+for _, case in ipairs({ { "lua-load" }, { "lua-load-per-thread" }, { "lua-load", "off" } }) do
+    local name = table.concat(case, ", with traps ")
+    test("a request stops, steps over a sleep and reloads: " .. name, ON_ITS_LUA, function(t)
+        local haproxy, session, source = start(t, table.unpack(case))
         session:break_at("first")
         session:break_at("sleep")
         local response = hosts.get(t, haproxy, "/?one")
@@ -84,17 +87,19 @@ test("an error in a request stops at its line", ON_ITS_LUA, function(t)
     check.equal(session:evaluate("total"), 20100)
 end)
 
-test("no hit is lost or doubled when the count hook yields", ON_ITS_LUA, function(t)
-    local haproxy, session = start(t, "lua-load")
-    session:break_at("add", { condition = "(function() hits = (hits or 0) + 1 end)()" })
-    for _ = 1, 5 do
-        check.matches(hosts.get(t, haproxy, "/?many"):all(), "hello many 20100$")
-    end
-    session:break_at("sleep")
-    hosts.get(t, haproxy, "/?last")
-    session:stopped_at("sleep")
-    check.equal(session:evaluate("hits"), 1200)
-end)
+for _, traps in ipairs({ "on", "off" }) do
+    test("a yielding count hook changes no hit: traps " .. traps, ON_ITS_LUA, function(t)
+        local haproxy, session = start(t, "lua-load", traps)
+        session:break_at("add", { condition = "(function() hits = (hits or 0) + 1 end)()" })
+        for _ = 1, 5 do
+            check.matches(hosts.get(t, haproxy, "/?many"):all(), "hello many 20100$")
+        end
+        session:break_at("sleep")
+        hosts.get(t, haproxy, "/?last")
+        session:stopped_at("sleep")
+        check.equal(session:evaluate("hits"), 1200)
+    end)
+end
 
 test("a breakpoint, a step, a reload and an error", ON_ITS_LUA, function(t)
     t:write("subject.lua", hosts.SUBJECT)
