@@ -84,6 +84,7 @@ endif
 subdir('platform')
 subdir('vm')
 subdir('protocol')
+subdir('stacks')
 subdir('clients')
 subdir('debugserver')
 subdir('docs/man')

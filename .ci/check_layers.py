@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 
 # Among the folders of each list, one may include only those after it.
 ORDERS = [
-    ["debugserver", "clients", "protocol", "vm", "platform"],
+    ["debugserver", "clients", "stacks", "protocol", "vm", "platform"],
     [f"debugserver/{name}"
      for name in ["entry", "dap", "network", "core", "sources", "syntax", "engine"]],
 ]
@@ -18,6 +18,7 @@ ORDERS = [
 SEARCH_PATHS = {
     "debugserver": ["debugserver", "debugserver/include", "protocol", "vm/include", "clients", "."],
     "clients": ["clients", "protocol", "."],
+    "stacks": ["protocol", "."],
     "protocol": ["protocol", "."],
     "vm": ["vm", "vm/include", "."],
     "platform": ["."],

@@ -7,6 +7,7 @@
 #include "launch/configuration.h"
 #include "library/processes.h"
 #include "platform/options.h"
+#include "stacks/report.h"
 #include "terminal/terminal.h"
 #include "transport/token.h"
 
@@ -22,6 +23,7 @@ static const char USAGE[] =
     "  run [OPTION]... SCRIPT [ARGUMENT]...  Start a program, stopped at its first line\n"
     "  attach [OPTION]... [HOST:]PORT        Debug a program that is listening\n"
     "  attach [OPTION]... --pid PID          Debug one of the processes that list shows\n"
+    "  stack --pid PID [--locals] [--json]   Print a process's Lua stacks, without stopping it\n"
     "  list [--json]                         Show this user's debuggable processes\n"
     "  token                                 Print a new secret for MOONSTEP_TOKEN\n"
     "  adapter                               Speak DAP on standard input and output\n"
@@ -126,20 +128,46 @@ static void list_table(const cJSON *processes) {
     }
 }
 
+static void print_json(const cJSON *value) {
+    Text json = {0};
+    json_print(&json, value);
+    puts(text_string(&json));
+    text_free(&json);
+}
+
 static int list(Invocation *invocation) {
     cJSON *processes = processes_describe(&invocation->error);
     if (!processes) {
         return EXIT_FAILURE;
     }
     if (json_is_true(invocation->options, "json")) {
-        Text json = {0};
-        json_print(&json, processes);
-        puts(text_string(&json));
-        text_free(&json);
+        print_json(processes);
     } else {
         list_table(processes);
     }
     cJSON_Delete(processes);
+    return EXIT_SUCCESS;
+}
+
+static int stack(Invocation *invocation) {
+    int pid = (int)json_integer(invocation->options, "pid", 0);
+    if (pid == 0) {
+        return misuse(invocation, "stack needs --pid PID");
+    }
+    cJSON *report =
+        report_read(pid, json_is_true(invocation->options, "locals"), &invocation->error);
+    if (!report) {
+        return EXIT_FAILURE;
+    }
+    if (json_is_true(invocation->options, "json")) {
+        print_json(report);
+    } else {
+        Text lines = {0};
+        report_format(report, &lines);
+        fputs(text_string(&lines), stdout);
+        text_free(&lines);
+    }
+    cJSON_Delete(report);
     return EXIT_SUCCESS;
 }
 
@@ -176,6 +204,7 @@ static const Subcommand subcommands[] = {
     {"run", "lrbsmtafei", true, run}, {"attach", "prbsmtei", true, attach},
     {"list", "j", false, list},       {"token", "", false, token},
     {"adapter", "", false, adapter},  {"supervise", "", true, supervise},
+    {"stack", "pjL", false, stack},
 };
 
 static const struct option options[] = {
@@ -190,6 +219,7 @@ static const struct option options[] = {
     {"skip", required_argument, NULL, 's'},
     {"map", required_argument, NULL, 'm'},
     {"via", required_argument, NULL, 'i'},
+    {"locals", no_argument, NULL, 'L'},
     {"json", no_argument, NULL, 'j'},
     {"record-limit", required_argument, NULL, 'b'},
     {"stop-timeout", required_argument, NULL, 't'},
@@ -256,7 +286,7 @@ static void add_option(Invocation *invocation, int code) {
     } else if (code == 'b') {
         add_number(invocation, "recordLimit", "--record-limit takes a number of megabytes");
     } else {
-        cJSON_AddTrueToObject(chosen, code == 'r' ? "record" : "json");
+        cJSON_AddTrueToObject(chosen, code == 'r' ? "record" : code == 'L' ? "locals" : "json");
     }
 }
 

@@ -1,5 +1,6 @@
 client_library = static_library('client',
   'library/client.c', 'library/files.c', 'library/processes.c',
+  link_with: stacks_library,
   dependencies: protocol_dependency,
   pic: true,
   gnu_symbol_visibility: 'hidden',

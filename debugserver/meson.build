@@ -12,6 +12,7 @@ server_settings = {
 # API out of the code that speaks JSON. The rest is compiled for each Lua.
 server_base = static_library('server_base', dap_sources, 'entry/process.c', network_sources, sources_sources, syntax_sources,
   c_args: without_lto,
+  link_with: stacks_library,
   dependencies: protocol_dependency,
   pic: true,
   kwargs: server_settings,
@@ -98,6 +99,7 @@ foreach version, headers : stock_luas
     core_stock_sources, 'entry/stock_module.c',
     objects: [
       server_base.extract_all_objects(recursive: false),
+      stacks_library.extract_all_objects(recursive: false),
       protocol_library.extract_all_objects(recursive: false),
       platform_library.extract_all_objects(recursive: false),
     ],

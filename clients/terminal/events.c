@@ -4,6 +4,11 @@
 
 #include "terminal/commands.h"
 
+enum {
+    /* Milliseconds for a program that was only slow to stop, after its stacks have been shown. */
+    LATE_STOP_LIMIT = 500,
+};
+
 static void show_reason(Terminal *terminal, const cJSON *stop) {
     const char *reason = json_string(stop, "reason", "");
     const char *text = json_string(stop, "text", NULL);
@@ -100,6 +105,7 @@ static void take_message(Terminal *terminal, cJSON *message) {
         take_continuation(terminal, (int)json_integer(body, "threadId", 0));
     } else if (message_is(message, "event", "output")) {
         show_output(terminal, body);
+        terminal->has_stacks |= json_member(json_member(body, "data"), "stacks") != NULL;
     } else if (message_is(message, "event", "breakpoint")) {
         breakpoints_update(terminal, body);
     } else if (message_is(message, "event", "exited")) {
@@ -155,11 +161,16 @@ static void request_pause(Terminal *terminal) {
 }
 
 /* A host that runs no Lua does not stop, so a second Ctrl-C gives the prompt back. */
-static void await_stop(Terminal *terminal, bool is_pausing) {
+static void await_stop(Terminal *terminal, bool is_pausing, bool settles_for_stacks) {
     terminal_start(terminal);
+    terminal->has_stacks = false;
     for (int heeded = 0; terminal->phase == PHASE_RUNNING;) {
         if (heeded == terminal->interruptions) {
-            take_next(terminal, CLIENT_WAIT_FOREVER);
+            bool is_settled = settles_for_stacks && terminal->has_stacks;
+            if (!take_next(terminal, is_settled ? LATE_STOP_LIMIT : CLIENT_WAIT_FOREVER) &&
+                is_settled) {
+                return;
+            }
             continue;
         }
         heeded = terminal->interruptions;
@@ -174,15 +185,23 @@ static void await_stop(Terminal *terminal, bool is_pausing) {
 }
 
 void terminal_await_stop(Terminal *terminal) {
-    await_stop(terminal, false);
+    await_stop(terminal, false, false);
+}
+
+static bool pause_program(Terminal *terminal, bool settles_for_stacks) {
+    if (terminal->phase != PHASE_STOPPED) {
+        request_pause(terminal);
+        await_stop(terminal, true, settles_for_stacks);
+    }
+    return terminal->phase == PHASE_STOPPED;
 }
 
 bool terminal_require_stop(Terminal *terminal) {
-    if (terminal->phase != PHASE_STOPPED) {
-        request_pause(terminal);
-        await_stop(terminal, true);
-    }
-    return terminal->phase == PHASE_STOPPED;
+    return pause_program(terminal, false);
+}
+
+bool terminal_try_stop(Terminal *terminal) {
+    return pause_program(terminal, true);
 }
 
 void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments) {

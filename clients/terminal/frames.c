@@ -220,7 +220,7 @@ void frame_show(Terminal *terminal) {
 
 void command_backtrace(Terminal *terminal, char *argument) {
     int count = 0;
-    if (!parse_number(argument, SHOWN_FRAMES, &count)) {
+    if (!parse_number(argument, SHOWN_FRAMES, &count) || !terminal_try_stop(terminal)) {
         return;
     }
     cJSON *body = request_frames(terminal, 0, count + 1);

@@ -12,10 +12,9 @@ void command_continue(Terminal *terminal, char *argument) {
     }
 }
 
-/* Its row asks for a stop, which is all that it does. */
 void command_pause(Terminal *terminal, char *argument) {
-    (void)terminal;
     (void)argument;
+    terminal_try_stop(terminal);
 }
 
 /* Gives whether the step ran to its end, with nothing else stopping the program on the way. */

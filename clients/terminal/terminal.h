@@ -46,6 +46,7 @@ typedef struct Terminal {
     uv_signal_t interrupt;
     int interruptions; /* How often Ctrl-C was pressed during this command. */
     bool has_stepped;  /* The last stop was the end of a step. */
+    bool has_stacks;   /* The server has shown them from memory, since the program did not stop. */
 
     int thread;   /* The selected state. */
     cJSON *stops; /* The last `stopped` body of each other state that is stopped. */
@@ -95,6 +96,9 @@ void terminal_start(Terminal *terminal);
 
 /* Pauses the program if it runs. */
 bool terminal_require_stop(Terminal *terminal);
+
+/* The same, but for a program that reaches no safe point it shows the stacks, and gives up. */
+bool terminal_try_stop(Terminal *terminal);
 
 /* Sends a request that resumes the program, and waits until it stops or ends. */
 void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments);

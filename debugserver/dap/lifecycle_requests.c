@@ -5,13 +5,9 @@
 #include "dap/breakpoints.h"
 #include "dap/dispatch.h"
 #include "dap/handlers.h"
+#include "dap/pending_pause.h"
 #include "platform/host.h"
 #include "platform/loop_thread.h"
-
-enum {
-    /* A pause that has not taken effect by now is worth a word in the console. */
-    PAUSE_NOTICE_MILLISECONDS = 500,
-};
 
 static void send_initialized(Request *request) {
     client_send_event(request->client, "initialized", NULL);
@@ -252,18 +248,6 @@ static bool is_stopped_for_good(const Target *target) {
     return target_is_stopped(target) && !resuming;
 }
 
-static void explain_pending_pauses(Server *server, ClientId id) {
-    for (size_t index = 0; client_find(server, id) && index < server->targets.count; index++) {
-        const Target *target = server->targets.items[index];
-        const char *obstacle = engine_interrupt_obstacle(target_engine(target));
-        if (target->wanted_stop == STOP_PAUSE) {
-            client_notify(server->client, (Location){0},
-                          "The pause is pending: thread %d will stop when it next runs Lua.%s%s",
-                          target->id, obstacle ? " " : "", obstacle ? obstacle : "");
-        }
-    }
-}
-
 static void pause_targets(Request *request) {
     Server *server = request->server;
     int64_t id = json_integer(request->arguments, "threadId", 0);
@@ -274,7 +258,7 @@ static void pause_targets(Request *request) {
             target_wake(target);
         }
     }
-    server_post(server, PAUSE_NOTICE_MILLISECONDS, explain_pending_pauses, request->client->id);
+    pending_pause_watch(request->client);
 }
 
 bool handle_pause(Request *request) {

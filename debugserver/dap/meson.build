@@ -8,6 +8,7 @@ dap_sources = files(
   'evaluate_requests.c',
   'frontend.c',
   'lifecycle_requests.c',
+  'pending_pause.c',
   'reload_request.c',
   'request.c',
   'request_table.c',

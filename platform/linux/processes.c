@@ -2,7 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,9 +12,9 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "platform/linux/proc_files.h"
+
 enum {
-    /* The fields that are read come early in a process's status. */
-    STATUS_PREFIX_SIZE = 1024,
     NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
     LOOK_MILLISECONDS = 50,
 };
@@ -34,42 +34,19 @@ int processes_visit(void (*visit)(void *context, int pid), void *context) {
     return 0;
 }
 
-/* Reads the start of a file in /proc/PID, adds a NUL, and gives the length. */
-static size_t read_start(int pid, const char *name, char *bytes, size_t capacity) {
-    char path[sizeof "/proc/-2147483648/cmdline"];
-    (void)snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t result = read(descriptor, bytes, capacity - 1);
-    size_t length = result > 0 ? (size_t)result : 0;
-    bytes[length] = '\0';
-    close(descriptor);
-    return length;
-}
-
-/* The number in that column of a line of the status, counted from 1, or -1. */
-static long long read_status(int pid, const char *label, int column) {
-    char status[STATUS_PREFIX_SIZE];
-    read_start(pid, "status", status, sizeof status);
-    char *line = strstr(status, label);
-    long long number = -1;
-    for (char *next = line ? line + strlen(label) : NULL; next && column > 0; column--) {
-        number = strtoll(next, &next, 10);
-    }
-    return number;
-}
-
 int process_parent(int pid) {
-    long long parent = read_status(pid, "\nPPid:", 1);
+    long long parent = pid > 0 ? proc_status_number(pid, "\nPPid:", 1) : 0;
     return parent > 0 ? (int)parent : 0;
 }
 
 bool process_runs_as(int pid, unsigned user) {
-    return read_status(pid, "\nUid:", 2) == user;
+    return pid > 0 && proc_status_number(pid, "\nUid:", 2) == user;
 }
 
 /* A process that sets its title pads it with NULs. */
 void process_command(int pid, char *command, size_t capacity) {
-    size_t length = read_start(pid, "cmdline", command, capacity);
+    command[0] = '\0';
+    size_t length = pid > 0 ? proc_read(pid, "cmdline", command, capacity) : 0;
     while (length > 0 && command[length - 1] == '\0') {
         length--;
     }
@@ -91,8 +68,8 @@ int process_watch_open(ProcessWatch *watch, int pid, const char *directory) {
 }
 
 static bool has_ended(int pid) {
-    char status[STATUS_PREFIX_SIZE];
-    return read_start(pid, "status", status, sizeof status) == 0 || strstr(status, "\nState:\tZ");
+    char state = proc_state(pid);
+    return state == '\0' || state == 'Z';
 }
 
 int process_watch_wait(const ProcessWatch *watch, uint64_t deadline) {

@@ -32,6 +32,7 @@ platform_sources = files(
   '../unsupported/call_sites.c',
   '../unsupported/jump_table.c',
   '../unsupported/opcode_gate.c',
+  '../unsupported/process_memory.c',
 )
 platform_line_editor_sources = files('line_editor.c')
 system_libraries = compiler.find_library('ntdll')

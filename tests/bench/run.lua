@@ -17,13 +17,15 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
   systems          A step, a page and a stack with each release in build/dist, emulated as needed
   stalls           Reloading, paging, completing and stepping in a large program, on every Lua
   history          Stepping back
+  unprepared       Reading the stacks of a process that has no debugger code
 ]]
 local SECTIONS = {
     "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "heap", "nginx",
-    "latency", "systems", "stalls", "history",
+    "latency", "systems", "stalls", "history", "unprepared",
 }
 local MODULES = {
     "programs", "footprint", "slowdown", "hosts", "latency", "systems", "stalls", "history",
+    "unprepared",
 }
 
 local function refuse(problem)

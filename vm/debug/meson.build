@@ -1,6 +1,7 @@
 debug_sources = files(
   'events.c',
   'frame_info.c',
+  'layout.c',
   'message.c',
   'names.c',
   'probe.c',

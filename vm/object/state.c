@@ -81,6 +81,7 @@ static void destroy(Global *global) {
     string_free_set(global);
     sweep_everything(global);
     assert(heap_bytes(&global->heap) == sizeof *global);
+    global->short_strings.count = 0; /* A reader of freed memory must see that it has closed. */
     global->heap.allocate(global->heap.allocator_context, global, sizeof *global, 0);
 }
 

@@ -1,0 +1,68 @@
+#include "dap/pending_pause.h"
+
+#include "dap/target.h"
+#include "stacks/report.h"
+
+enum {
+    /* A pause that has not taken effect by now is worth a word in the console. */
+    NOTICE_MILLISECONDS = 500,
+};
+
+static bool is_pending(const Server *server) {
+    bool is_wanted = server->targets.count == 0;
+    for (size_t index = 0; index < server->targets.count; index++) {
+        is_wanted |= server->targets.items[index]->wanted_stop == STOP_PAUSE;
+    }
+    return is_wanted;
+}
+
+static void explain(const Server *server) {
+    if (server->targets.count == 0) {
+        client_notify(server->client, (Location){0},
+                      "There is no thread to pause yet: a state joins when it next runs Lua.");
+    }
+    for (size_t index = 0; index < server->targets.count; index++) {
+        const Target *target = server->targets.items[index];
+        const char *obstacle = engine_interrupt_obstacle(target_engine(target));
+        if (target->wanted_stop == STOP_PAUSE) {
+            client_notify(server->client, (Location){0},
+                          "The pause is pending: thread %d will stop when it next runs Lua.%s%s",
+                          target->id, obstacle ? " " : "", obstacle ? obstacle : "");
+        }
+    }
+}
+
+/* Takes over the report. */
+static void send_stacks(const Client *client, cJSON *report) {
+    Text lines = {0};
+    text_append_string(&lines, "Read from memory, with the program running:\n");
+    report_format(report, &lines);
+    cJSON *body = cJSON_CreateObject();
+    cJSON_AddStringToObject(body, "category", "console");
+    json_add_bytes(body, "output", text_string(&lines), lines.length);
+    json_add(cJSON_AddObjectToObject(body, "data"), "stacks", report);
+    client_send_event(client, "output", body);
+    text_free(&lines);
+}
+
+/* The lock is given up during the search of the heap, so that no state waits for that. */
+static void report_if_pending(Server *server, ClientId id) {
+    if (!client_find(server, id) || !is_pending(server)) {
+        return;
+    }
+    explain(server);
+    Text ignored = {0};
+    server_unlock(server);
+    cJSON *report = report_read(PROCESS_SELF, false, &ignored);
+    server_lock(server);
+    if (report && client_find(server, id) && is_pending(server)) {
+        send_stacks(server->client, report);
+    } else {
+        cJSON_Delete(report);
+    }
+    text_free(&ignored);
+}
+
+void pending_pause_watch(Client *client) {
+    server_post(client->server, NOTICE_MILLISECONDS, report_if_pending, client->id);
+}

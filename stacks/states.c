@@ -1,0 +1,216 @@
+#include "stacks/states.h"
+
+#include <string.h>
+#include <uv.h>
+
+#include "stacks/layouts.h"
+#include "stacks/luajit.h"
+
+enum {
+    /* All that is looked at of a coroutine lies within this. */
+    THREAD_EXTENT = 256,
+    /* A stock Lua keeps its main coroutine in one block with the global state. */
+    MAIN_DISTANCE_LIMIT = 2048,
+    LOWEST_ADDRESS = 4096,
+    STACK_BYTES_LIMIT = 256 << 20,
+};
+
+/* What looks like a coroutine, and may be one. */
+typedef struct Sighting {
+    const KnownLua *lua;
+    uint64_t thread;
+    uint64_t global;
+    bool is_running;
+} Sighting;
+
+typedef struct HeapSearch {
+    const KnownLuas *luas;
+    ARRAY(Sighting) sightings;
+    bool is_short_of_memory;
+} HeapSearch;
+
+/* A piece of the heap, and a place in it. */
+typedef struct HeapPlace {
+    const unsigned char *bytes;
+    size_t size; /* From here to the end of the piece. */
+    uint64_t address;
+} HeapPlace;
+
+/* 0 beyond the end of the piece. */
+static uint64_t word_at(HeapPlace place, int16_t offset) {
+    uint64_t word = 0;
+    if ((uint16_t)offset + sizeof word <= place.size) {
+        memcpy(&word, place.bytes + (uint16_t)offset, sizeof word);
+    }
+    return word;
+}
+
+static bool is_pointer(uint64_t word) {
+    return word >= LOWEST_ADDRESS && word % sizeof word == 0;
+}
+
+/* Only a coroutine that runs, or that may be a main one, is worth another read. */
+static void consider(HeapSearch *search, const KnownLua *lua, HeapPlace place) {
+    const LuaLayout *layout = &lua->layout;
+    uint64_t stack = word_at(place, layout->thread.stack);
+    uint64_t global = word_at(place, layout->thread.global);
+    if (!is_pointer(stack) || !is_pointer(global) ||
+        word_at(place, layout->thread.top) - stack >= STACK_BYTES_LIMIT) {
+        return;
+    }
+    bool is_ok = (uint8_t)word_at(place, layout->thread.status) == 0;
+    bool is_running = is_ok && word_at(place, layout->thread.catch_point) != 0;
+    bool may_be_main = layout->global.main_pointer ? is_ok
+                                                   : place.address - global + MAIN_DISTANCE_LIMIT <
+                                                         2UL * MAIN_DISTANCE_LIMIT;
+    if (is_running || may_be_main) {
+        search->is_short_of_memory |=
+            !ARRAY_PUSH(&search->sightings, (Sighting){lua, place.address, global, is_running});
+    }
+}
+
+static void search_piece(void *context, uint64_t address, const unsigned char *bytes, size_t size) {
+    HeapSearch *search = context;
+    for (size_t index = 0; index < search->luas->count; index++) {
+        const KnownLua *lua = &search->luas->items[index];
+        const uint8_t *kinds = lua->layout.kinds;
+        const uint8_t *kind = lua->has_layout ? memchr(kinds, KIND_THREAD, LAYOUT_TAG_COUNT) : NULL;
+        size_t tag_offset = (uint16_t)lua->layout.object_tag;
+        const unsigned char *end = bytes + size;
+        const unsigned char *tag = kind && tag_offset < size ? bytes + tag_offset : end;
+        for (; tag < end && (tag = memchr(tag, (int)(kind - kinds), (size_t)(end - tag))); tag++) {
+            size_t offset = (size_t)(tag - bytes) - tag_offset;
+            if ((address + offset) % sizeof(uint64_t) == 0) {
+                consider(search, lua, (HeapPlace){bytes + offset, size - offset, address + offset});
+            }
+        }
+    }
+}
+
+/* ---- Checking ---- */
+
+/* The first frame of a list is in the coroutine, and its function is the first slot of the stack.
+ */
+static bool has_first_frame(const RemoteState *state) {
+    const LuaLayout *layout = remote_layout(state);
+    uint64_t thread = state->main_thread;
+    if (layout->family == FAMILY_LUAJIT) {
+        RemoteValue first = remote_value(state, remote_word(state, thread, layout->thread.stack));
+        return first.kind == KIND_THREAD && first.payload == thread;
+    }
+    return !layout->thread.first_frame ||
+           remote_word(state, thread, layout->thread.first_frame + layout->frame.function) ==
+               remote_word(state, thread, layout->thread.stack);
+}
+
+bool remote_state_is_open(const RemoteState *state) {
+    const LuaLayout *layout = remote_layout(state);
+    return remote_kind(state, state->main_thread) == KIND_THREAD &&
+           remote_word(state, state->main_thread, layout->thread.global) == state->global &&
+           remote_value(state, state->registry).kind == KIND_TABLE &&
+           remote_int(state, state->global, layout->global.string_count) > 0;
+}
+
+static bool is_main_thread(RemoteState *state) {
+    const LuaLayout *layout = remote_layout(state);
+    if (layout->family == FAMILY_LUAJIT) {
+        return luajit_find_members(state);
+    }
+    state->registry = state->global + (uint64_t)layout->global.registry;
+    state->running = layout->global.running ? state->global + (uint64_t)layout->global.running : 0;
+    return state->main_thread ==
+           (layout->global.main_pointer
+                ? remote_word(state, state->global, layout->global.main_pointer)
+                : state->global + (uint64_t)layout->global.main_distance);
+}
+
+/* A stack that moves between two reads fails the check, which is why it is repeated. */
+static bool is_state(RemoteState *state) {
+    enum {
+        ATTEMPTS = 3
+    };
+    bool is_found = is_main_thread(state) && remote_state_is_open(state);
+    for (int attempt = 0; is_found && attempt < ATTEMPTS; attempt++) {
+        if (has_first_frame(state)) {
+            return true;
+        }
+        reader_refresh(state->reader);
+    }
+    return false;
+}
+
+static RemoteState *find_state(const RemoteProcess *process, uint64_t global) {
+    for (size_t index = 0; index < process->states.count; index++) {
+        if (process->states.items[index].global == global) {
+            return &process->states.items[index];
+        }
+    }
+    return NULL;
+}
+
+static bool gather_states(RemoteProcess *process, const HeapSearch *search) {
+    bool has_memory = !search->is_short_of_memory;
+    for (size_t index = 0; index < search->sightings.count; index++) {
+        Sighting sighting = search->sightings.items[index];
+        RemoteState state = {.reader = process->reader,
+                             .lua = sighting.lua,
+                             .global = sighting.global,
+                             .main_thread = sighting.thread};
+        if (is_state(&state) && !find_state(process, state.global)) {
+            has_memory &= ARRAY_PUSH(&process->states, state);
+        }
+    }
+    for (size_t index = 0; index < search->sightings.count; index++) {
+        Sighting sighting = search->sightings.items[index];
+        RemoteState *state = sighting.is_running ? find_state(process, sighting.global) : NULL;
+        if (state && state->lua == sighting.lua) {
+            has_memory &= ARRAY_PUSH(&state->coroutines, sighting.thread);
+        }
+    }
+    return has_memory;
+}
+
+int remote_process_open(RemoteProcess *process, int pid) {
+    *process = (RemoteProcess){.reader = reader_create(pid)};
+    int status = process->reader ? process_check_access(pid) : UV_ENOMEM;
+    if (status < 0 || (status = luas_find_exported(pid, &process->luas)) < 0) {
+        return status;
+    }
+    process->exported_count = process->luas.count;
+    if (process->exported_count == 0) {
+        luas_add_stock(&process->luas);
+    }
+    HeapSearch search = {.luas = &process->luas};
+    status = reader_visit_heap(
+        process->reader,
+        (HeapVisit){.visit = search_piece, .context = &search, .overlap = THREAD_EXTENT});
+    if (status == 0 && !gather_states(process, &search)) {
+        status = UV_ENOMEM;
+    }
+    ARRAY_FREE(&search.sightings);
+    return status;
+}
+
+void remote_process_close(RemoteProcess *process) {
+    for (size_t index = 0; index < process->states.count; index++) {
+        ARRAY_FREE(&process->states.items[index].coroutines);
+    }
+    ARRAY_FREE(&process->states);
+    ARRAY_FREE(&process->luas);
+    reader_destroy(process->reader);
+}
+
+void remote_process_explain_absence(const RemoteProcess *process, int pid, Text *error) {
+    const KnownLua *lua = process->exported_count > 0 ? &process->luas.items[0] : NULL;
+    if (!lua) {
+        text_format(error, "process %d has no Lua that Moonstep knows", pid);
+    } else if (!lua->has_layout) {
+        text_format(error, "process %d has a release of %s whose layout Moonstep does not know",
+                    pid, lua->name);
+    } else {
+        text_format(error,
+                    "process %d has %s, but no state was found in it: either none is open, or that "
+                    "Lua was built with a layout that Moonstep does not know",
+                    pid, lua->name);
+    }
+}

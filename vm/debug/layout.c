@@ -1,0 +1,75 @@
+/* The description of this VM that `moonstep-cli stack` reads. */
+#include "moonstep_layout.h"
+#include "object/prototype.h"
+#include "object/table.h"
+#include "object/userdata.h"
+
+static_assert(offsetof(Value, tag) == 8 && offsetof(TableNode, value) == 0, "see LuaLayout");
+static_assert(sizeof(Local) == 16 || sizeof(void *) != 8, "see LuaLayout");
+static_assert(offsetof(UpvalueSource, name) == 0, "see LuaLayout");
+
+LUA_API const LuaLayout LAYOUT_SYMBOL;
+
+const LuaLayout LAYOUT_SYMBOL = {
+    .family = FAMILY_MOONSTEP,
+    .minor_version = LUA_VERSION_NUM % 100,
+    .kinds = {[TAG_NIL] = KIND_NIL,
+              [TAG_FALSE] = KIND_FALSE,
+              [TAG_TRUE] = KIND_TRUE,
+              [TAG_INTEGER] = KIND_INTEGER,
+              [TAG_FLOAT] = KIND_FLOAT,
+              [TAG_LIGHT_USERDATA] = KIND_LIGHT_USERDATA,
+              [TAG_LIGHT_FUNCTION] = KIND_LIGHT_FUNCTION,
+              [TAG_SHORT_STRING] = KIND_SHORT_STRING,
+              [TAG_LONG_STRING] = KIND_LONG_STRING,
+              [TAG_TABLE] = KIND_TABLE,
+              [TAG_LUA_CLOSURE] = KIND_LUA_CLOSURE,
+              [TAG_C_CLOSURE] = KIND_C_CLOSURE,
+              [TAG_USERDATA] = KIND_USERDATA,
+              [TAG_THREAD] = KIND_THREAD,
+              [TAG_PROTOTYPE] = KIND_PROTOTYPE},
+    .object_tag = offsetof(Object, tag),
+    .value_size = sizeof(Value),
+    .thread = {.status = offsetof(lua_State, status),
+               .top = offsetof(lua_State, top),
+               .stack = offsetof(lua_State, stack),
+               .global = offsetof(lua_State, global),
+               .frame = offsetof(lua_State, frame),
+               .frames = offsetof(lua_State, frames),
+               .catch_point = offsetof(lua_State, catch_point)},
+    .global = {.main_pointer = offsetof(Global, main_thread),
+               .running = offsetof(Global, running),
+               .registry = offsetof(Global, registry),
+               .string_count = offsetof(Global, short_strings.count)},
+    .frame = {.size = sizeof(CallFrame),
+              .function = LAYOUT_NONE,
+              .base = offsetof(CallFrame, base),
+              .position = offsetof(CallFrame, pc),
+              .flags = offsetof(CallFrame, kind.flags),
+              .tail_call_mask = FRAME_TAIL_CALLED},
+    .closure = {.upvalue_count = offsetof(LuaClosure, upvalue_count),
+                .prototype = offsetof(LuaClosure, prototype),
+                .upvalues = offsetof(LuaClosure, upvalues),
+                .c_upvalues = offsetof(CClosure, upvalues),
+                .upvalue_location = offsetof(Upvalue, location)},
+    .prototype = {.code = offsetof(Prototype, operations),
+                  .code_count = offsetof(Prototype, instruction_count),
+                  .instruction_size = sizeof(Operation),
+                  .lines = offsetof(Prototype, lines),
+                  .narrow_lines = offsetof(Prototype, constant_count) - 1,
+                  .locals = offsetof(Prototype, locals),
+                  .local_count = offsetof(Prototype, local_count),
+                  .upvalues = offsetof(Prototype, upvalues),
+                  .upvalue_size = sizeof(UpvalueSource),
+                  .source = offsetof(Prototype, source),
+                  .first_line = offsetof(Prototype, first_line),
+                  .last_line = offsetof(Prototype, last_line)},
+    .string = {.length = offsetof(String, length), .bytes = offsetof(String, bytes)},
+    .table = {.nodes = offsetof(Table, nodes),
+              .node_mask = offsetof(Table, node_mask),
+              .node_size = sizeof(TableNode),
+              .key = offsetof(TableNode, key),
+              .key_tag = offsetof(TableNode, value.key_tag),
+              .metatable = offsetof(Table, metatable),
+              .userdata_metatable = offsetof(Userdata, metatable)},
+};
