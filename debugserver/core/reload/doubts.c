@@ -29,7 +29,7 @@ static int count_keys(lua_State *thread, int limit) {
 /* A function of the text vouches for its table. So does having just the text's values, unless the
  * other file means this very place. */
 static bool is_replaced_elsewhere(Plan *plan, const Place *place) {
-    Replacement replacement = replacements_find(plan, place);
+    ReplacementSign replacement = replacements_find(plan, place);
     if (replacement == REPLACEMENT_NONE) {
         return false;
     }

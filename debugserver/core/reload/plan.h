@@ -263,16 +263,16 @@ void holders_search(Plan *plan, const Place *place);
 
 /* ---- replacements.c ---- */
 
-typedef enum Replacement {
+typedef enum ReplacementSign {
     REPLACEMENT_NONE,
     REPLACEMENT_POSSIBLE, /* Another file assigns to something of that name. */
     REPLACEMENT_AIMED,    /* It does so through what `require` gave for this file. */
-} Replacement;
+} ReplacementSign;
 
 void replacements_read(Plan *plan);
 
 /* For an old place that holds a table. */
-Replacement replacements_find(const Plan *plan, const Place *place);
+ReplacementSign replacements_find(const Plan *plan, const Place *place);
 
 /* ---- doubts.c ---- */
 

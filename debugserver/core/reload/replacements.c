@@ -136,7 +136,7 @@ static bool is_assigned(const Plan *plan, uint64_t word, int how) {
     return word_map_get(&plan->assigned_elsewhere, key_of(word, how)) != NULL;
 }
 
-Replacement replacements_find(const Plan *plan, const Place *place) {
+ReplacementSign replacements_find(const Plan *plan, const Place *place) {
     uint64_t word = place->parent ? places_word(&plan->old.top, place) : 0;
     if (word == 0) {
         return REPLACEMENT_NONE;
