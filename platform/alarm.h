@@ -18,13 +18,16 @@ typedef struct Alarm {
     bool is_set;
 } Alarm;
 
+/* `registers` are those of the interrupted thread, for running_code.h, or NULL. */
+typedef void (*AlarmHandler)(void *registers);
+
 /* Both are safe in a signal handler. */
 OsThread os_thread_self(void);
 void os_thread_yield(void);
 
 /* Repeats until it is cleared. Every call must give the same handler, which takes the highest
  * real-time signal that the host does not use. Callers take turns. */
-void alarm_set(Alarm *alarm, OsThread thread, void (*handler)(int signal));
+void alarm_set(Alarm *alarm, OsThread thread, AlarmHandler handler);
 void alarm_clear(Alarm *alarm);
 
 #endif

@@ -25,27 +25,38 @@ void os_thread_yield(void) {
     sched_yield();
 }
 
+static _Atomic AlarmHandler alarm_handler;
+
+static void on_signal(int number, siginfo_t *details, void *registers) {
+    (void)number;
+    (void)details;
+    AlarmHandler handler = alarm_handler;
+    handler(registers);
+}
+
 /* Fails if the host uses that signal, or if an emulator keeps it for itself. */
-static bool create_timer(Alarm *alarm, OsThread thread, void (*handler)(int signal), int number) {
+static bool create_timer(Alarm *alarm, OsThread thread, int number) {
     struct sigaction action;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = number};
     event.sigev_notify_thread_id = thread.id;
     if (sigaction(number, NULL, &action) != 0 ||
-        (action.sa_handler != handler && action.sa_handler != SIG_DFL) ||
+        (action.sa_sigaction != on_signal && action.sa_handler != SIG_DFL) ||
         timer_create(thread.clock, &event, &alarm->timer) != 0) {
         return false;
     }
-    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+    action = (struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_RESTART | SA_SIGINFO};
+    sigaction(number, &action, NULL);
     return true;
 }
 
 /* It looks for a signal again each time, since a host may reset its signals. */
-void alarm_set(Alarm *alarm, OsThread thread, void (*handler)(int signal)) {
+void alarm_set(Alarm *alarm, OsThread thread, AlarmHandler handler) {
     if (alarm->is_set) {
         return;
     }
+    alarm_handler = handler;
     for (int number = SIGRTMAX; number >= SIGRTMIN && !alarm->is_set; number--) {
-        alarm->is_set = create_timer(alarm, thread, handler, number);
+        alarm->is_set = create_timer(alarm, thread, number);
     }
     if (alarm->is_set) {
         struct timespec interval = {.tv_nsec = INTERVAL_NANOSECONDS};

@@ -33,10 +33,13 @@ platform_sources = files(
   'wake.c',
 )
 if host_machine.cpu_family() == 'x86_64' and compiler.sizeof('void *') == 8
-  platform_sources += files('call_sites_x86_64.c', 'jump_table_x86_64.c', 'opcode_gate_x86_64.c')
+  platform_sources += files(
+    'call_sites_x86_64.c', 'jump_table_x86_64.c', 'opcode_gate_x86_64.c', 'running_code_x86_64.c',
+  )
 else
   platform_sources += files(
     '../unsupported/call_sites.c', '../unsupported/jump_table.c', '../unsupported/opcode_gate.c',
+    '../unsupported/running_code.c',
   )
 endif
 platform_line_editor_sources = files('line_editor.c')

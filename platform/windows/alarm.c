@@ -9,7 +9,7 @@ enum {
     INTERVAL_MILLISECONDS = 10,
 };
 
-static void (*_Atomic alarm_handler)(int signal);
+static _Atomic AlarmHandler alarm_handler;
 
 OsThread os_thread_self(void) {
     return (OsThread){.id = (int)interrupt_current_thread()};
@@ -19,13 +19,19 @@ void os_thread_yield(void) {
     SwitchToThread();
 }
 
+static void on_interrupt(int signal) {
+    (void)signal;
+    AlarmHandler handler = alarm_handler;
+    handler(NULL);
+}
+
 /* It may still run once after its alarm has been cleared, so it is given no pointer. */
 static void CALLBACK on_timer(void *thread_id, BOOLEAN has_fired) {
     (void)has_fired;
-    interrupt_thread((DWORD)(uintptr_t)thread_id, alarm_handler, 0);
+    interrupt_thread((DWORD)(uintptr_t)thread_id, on_interrupt, 0);
 }
 
-void alarm_set(Alarm *alarm, OsThread thread, void (*handler)(int signal)) {
+void alarm_set(Alarm *alarm, OsThread thread, AlarmHandler handler) {
     alarm_handler = handler;
     alarm->is_set =
         alarm->is_set || CreateTimerQueueTimer(&alarm->timer, NULL, on_timer,

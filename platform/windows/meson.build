@@ -33,6 +33,7 @@ platform_sources = files(
   '../unsupported/jump_table.c',
   '../unsupported/opcode_gate.c',
   '../unsupported/process_memory.c',
+  '../unsupported/running_code.c',
 )
 platform_line_editor_sources = files('line_editor.c')
 system_libraries = compiler.find_library('ntdll')

@@ -75,6 +75,10 @@ harness.test("its LuaJIT overflows as it does without a debugger", { only = "lua
     compiled.overflow_stack(t, starter(t))
 end)
 
+harness.test("its LuaJIT's compiled loops can be paused", { only = "luajit" }, function(t)
+    compiled.pause_loops(t, starter(t))
+end)
+
 -- It greets each line of its input, and says when it has started.
 local function start_greeter(t)
     t:write("subject.lua", hosts.SUBJECT)

@@ -167,9 +167,10 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
 }
 
 const char *engine_interrupt_obstacle(const Engine *engine) {
-    return engine->luajit ? "LuaJIT runs no hook in compiled code, so a loop that it has compiled "
-                            "must end or leave its trace first."
-                          : NULL;
+    return engine->luajit && !(engine->luajit_traps && luajit_traps_can_force_exit(engine))
+               ? "LuaJIT runs no hook in compiled code, so a loop that it has compiled must end or "
+                 "leave its trace first."
+               : NULL;
 }
 
 /* ---- Events ---- */

@@ -2,6 +2,7 @@
 
 #include "engine/heap.h"
 #include "engine/stock/layout/frame_record.h"
+#include "engine/stock/layout/luajit_traces.h"
 #include "engine/stock/luajit_liveness.h"
 #include "engine/stock/luajit_state.h"
 #include "text/hash.h"
@@ -35,14 +36,14 @@ static bool has_dropping_traces(const Engine *engine, lua_State *thread) {
         return false;
     }
     /* Evaluated code has dropped all traces, and the library's answer would be one of its calls. */
-    return knows_traces(engine) ? layout_has_trace(engine->luajit_traps->words, NULL)
+    return knows_traces(engine) ? traces_include(engine->luajit_traps->words, NULL)
                                 : !engine->call && has_any_trace(thread);
 }
 
 /* For the Lua function on top of the stack, given that there are traces. */
 static bool may_be_in_trace(const Engine *engine, lua_State *thread) {
     return !knows_traces(engine) ||
-           layout_has_trace(engine->luajit_traps->words, layout_top_object(thread));
+           traces_include(engine->luajit_traps->words, layout_top_object(thread));
 }
 
 static void push_function(lua_State *thread, lua_State *owner, lua_Debug *frame) {

@@ -26,7 +26,7 @@ static void *choose_gate(const LuaJitTraps *traps, unsigned opcode) {
     bool can_start = layout_kind(opcode) == OP_LOOP ||
                      (!layout_is_loop(opcode) && layout_kind(opcode) != OP_PAIRS_STEP &&
                       (opcode == 0 || !layout_is_loop(opcode - 1)));
-    if ((int)opcode == traps->forced_opcode || (traps->is_review_due && can_start)) {
+    if ((int)opcode == traps->forced_opcode || (traps_await_instruction(traps) && can_start)) {
         return luajit_layout.gates.closed;
     }
     return traps->is_gated[opcode] ? luajit_layout.gates.filtered : NULL;
@@ -234,6 +234,9 @@ static void hook_trapped(lua_State *thread, lua_Debug *frame) {
     if (traps->was_recording) {
         gates_set_hook_again(traps, 0); /* The table was rebuilt for the count hook. */
     }
+    if (traps->has_forced_exit) {
+        exits_finish(traps);
+    }
     bool reports = must_report(traps);
     unmute(traps, thread);
     visit(traps, thread, frame, instruction, reports);
@@ -319,7 +322,7 @@ void *gates_keep(void *table, uint32_t *next, unsigned opcode, const uint64_t *b
     /* After compiled code, LuaJIT may dispatch the instruction that its trace has replaced. */
     bool can_trip = !is_muted && !(traps_hook_flags(traps) & traps->words.running_bit) &&
                     opcode == layout_opcode(*instruction);
-    if (can_trip && (traps->is_review_due || is_wanted(traps, site))) {
+    if (can_trip && (traps_await_instruction(traps) || is_wanted(traps, site))) {
         if (!layout_is_near_overflow(thread, base)) {
             return trip(traps, instruction);
         }

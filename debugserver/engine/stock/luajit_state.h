@@ -62,6 +62,11 @@ struct LuaJitTraps {
     bool is_deaf;           /* It hears no events for their sake, so the compiler must be off. */
     bool has_missed_events; /* It has just become deaf, and the compiler is on still. */
 
+    /* luajit_exits.c, also from the alarm's handler while compiled code runs */
+    unsigned compiled_tick_count; /* Since the interrupt. */
+    atomic_bool are_loops_held;
+    bool has_forced_exit; /* The next instruction must drop the compiled code. */
+
     /* luajit_compiler.c */
     bool is_recording;
     bool has_barriers;
@@ -92,6 +97,11 @@ static inline void *traps_active_entry(const LuaJitTraps *traps, unsigned opcode
 /* Whether the compiler or a hook sees each instruction first. */
 static inline bool traps_is_diverted(const LuaJitTraps *traps) {
     return traps->is_recording || traps_active_entry(traps, 0) != traps->plain[0];
+}
+
+/* Whether the next instruction must come to the engine, whatever it is. */
+static inline bool traps_await_instruction(const LuaJitTraps *traps) {
+    return traps->is_review_due || traps->has_forced_exit;
 }
 
 /* Whether a finalizer, a handler of jit.attach or the profiler has the interpreter. */
@@ -163,6 +173,14 @@ void depth_detach(LuaJitTraps *traps, lua_State *thread);
 
 /* At a gate where the stack has no room for a hook. `site` may be NULL. */
 void depth_pass(LuaJitTraps *traps, LuajitSite *site);
+
+/* ---- luajit_exits.c ---- */
+
+/* Lets compiled loops go round again. */
+void exits_release_loops(LuaJitTraps *traps);
+
+/* In a gate's hook after `has_forced_exit`, with the engine muted. Does not raise. */
+void exits_finish(LuaJitTraps *traps);
 
 /* ---- luajit_locals.c ---- */
 

@@ -178,6 +178,7 @@ void luajit_traps_apply(Engine *engine) {
 }
 
 void luajit_traps_notice_hook(Engine *engine) {
+    exits_release_loops(engine->luajit_traps);
     calls_watch_native(engine->luajit_traps);
     compiler_lower_barriers(engine->luajit_traps, engine->base.spare_thread);
 }
@@ -300,6 +301,7 @@ void luajit_traps_open(Engine *engine) {
 /* Finalizers that are still to run find no gate. */
 void luajit_traps_close(Engine *engine, lua_State *thread) {
     LuaJitTraps *traps = engine->luajit_traps;
+    luajit_traps_cancel_exit(engine);
     if (traps->is_attached) {
         compiler_lower_barriers(traps, thread);
         depth_detach(traps, thread);

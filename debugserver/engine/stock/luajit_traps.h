@@ -7,6 +7,7 @@
  * code never includes one, and goes back to the interpreter to reach it (luajit_compiler.c).
  * 4. Compiled code keeps all its locals, for the stack that a stop shows (luajit_locals.c).
  *    Code from before the first breakpoint does not (luajit_dropped.c).
+ * 5. A loop that never leaves compiled code is made to, for an interrupt (luajit_exits.c).
  *
  * Hooks still serve for steps, and report the breakpoints too while they do.
  */
@@ -51,6 +52,14 @@ bool luajit_traps_survey(Engine *engine);
 
 /* The chunk on top of the stack was loaded for a reload, or is taken up by one. Does not raise. */
 void luajit_traps_notice_version(Engine *engine, lua_State *thread, bool is_adopted);
+
+/* For each tick of the alarm: gets an interrupt through to a loop that never leaves compiled code.
+ * The second must come before the alarm ends. Both are for a holder of the tracker's lock. */
+void luajit_traps_force_exit(Engine *engine, void *registers);
+void luajit_traps_cancel_exit(Engine *engine);
+
+/* False if that could not be proved to work, or is being tried in vain. For any OS thread. */
+bool luajit_traps_can_force_exit(const Engine *engine);
 
 /* ---- For code that runs for the debugger ---- */
 

@@ -7,6 +7,7 @@
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/frame_record.h"
 #include "engine/stock/layout/objects.h"
+#include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_traps.h"
 
 enum {
@@ -247,8 +248,7 @@ static bool lay_tripwires(Engine *engine) {
 }
 
 /* It repeats, so it may give up when the lock is taken, or lose a race with a hook's own change. */
-static void on_alarm(int signal) {
-    (void)signal;
+static void on_alarm(void *registers) {
     if (!try_lock()) {
         return;
     }
@@ -258,6 +258,9 @@ static void on_alarm(int signal) {
         /* On LuaJIT a tripwire does all that waking would, and is safe if the state has moved. */
         if (engine->owner.id == id && !(engine->luajit && lay_tripwires(engine))) {
             wake_if_interrupted(engine);
+        }
+        if (engine->owner.id == id && engine->luajit_traps) {
+            luajit_traps_force_exit(engine, registers);
         }
     }
     errno = saved_errno;
@@ -305,6 +308,9 @@ void tracker_acknowledge(Engine *engine) {
     tracker_lock();
     claim(engine);
     engine->is_interrupted = engine->is_woken = false;
+    if (engine->luajit_traps) {
+        luajit_traps_cancel_exit(engine);
+    }
     alarm_clear(&engine->alarm);
     tracker_unlock();
 }
@@ -323,6 +329,9 @@ void engine_after_fork(bool is_child) {
         for (Engine *engine = engines; engine; engine = engine->next) {
             engine->owner = cached_self;
             engine->alarm.is_set = false;
+            if (engine->luajit_traps) {
+                luajit_traps_cancel_exit(engine);
+            }
             engine->is_interrupted = engine->is_woken = true;
             wake_if_interrupted(engine);
         }

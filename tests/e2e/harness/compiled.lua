@@ -154,4 +154,26 @@ function compiled.overflow_stack(t, start)
     check.equal({ with, is_compiling }, { without, "true" })
 end
 
+-- `start` is as above. A loop that has made many rounds since the last pause has been compiled.
+function compiled.pause_loops(t, start)
+    require_traps(t)
+    t:write("workload.lua", "require('moonstep').breakpoint()\n"
+        .. ("return dofile(%q)"):format(t:fixture("stuck_loops.lua").path))
+    local session, run = start(t:lua_environment())
+    session:start()
+    local finish = run()
+    session:wait()
+    repeat
+        local rounds, compiled_count = 0, 0
+        repeat
+            session:continue():pause()
+            local now = session:evaluate("stuck and not stuck.stop and stuck.rounds or 0")
+            compiled_count = compiled_count + (now > rounds + 5000 and 1 or 0)
+            rounds = now
+        until compiled_count == 2
+    until session:evaluate("rawset(stuck, 'stop', true).is_last")
+    session:continue()
+    check.equal(finish(), "wrong: ")
+end
+
 return compiled

@@ -189,6 +189,10 @@ test("its LuaJIT overflows as it does without a debugger", { only = "luajit" }, 
     compiled.overflow_stack(t, starter(t))
 end)
 
+test("its LuaJIT's compiled loops can be paused", { only = "luajit" }, function(t)
+    compiled.pause_loops(t, starter(t))
+end)
+
 test("a breakpoint, a step, a reload and an error", { only = "luajit" }, function(t)
     local nginx = start(t, "", LISTEN, 1)
     local session = hosts.attach(t, nginx):start()

@@ -4,6 +4,8 @@
 
 #include "engine/compat/hooks.h"
 #include "engine/compat/outline.h"
+#include "engine/stock/layout/luajit_protection.h"
+#include "engine/stock/layout/luajit_traces.h"
 #include "text/array.h"
 
 enum {
@@ -12,13 +14,11 @@ enum {
     THREAD_SEARCH_SIZE = 64,
     PROTOTYPE_SIZE_LIMIT = 256,
     EVENT_MASK_DISTANCE = 3,
-    SAMPLE_SLOT_COUNT = 1000,
+    SAMPLE_SLOT_COUNT = 7000,
     FEWEST_OPCODES = 64,
     PENALTY_COUNT = 64,
     NEARLY_FINAL_PENALTY = 50000,
     FIRST_TRACE_CAPACITY = 8,
-    TRACE_SIZE_LIMIT = 256,
-    TRACE_CONSTANT_LIMIT = 0x8000,
 };
 
 /* How often the compiler has failed at one place. */
@@ -26,21 +26,6 @@ typedef struct Penalty {
     const uint32_t *start;
     uint16_t value;
 } Penalty;
-
-/* The instructions and constants of a trace follow it. Each takes a word, and an object's address
- * takes the next one. */
-typedef struct Trace {
-    ObjectHeader header;
-    const void *unread[2];
-    const uintptr_t *instructions; /* The constants are below TRACE_CONSTANT_LIMIT. */
-    uint32_t first_constant;
-} Trace;
-
-typedef struct TraceList {
-    const Trace *const *traces;
-    uint32_t next_free;
-    uint32_t capacity;
-} TraceList;
 
 LuaJitLayout luajit_layout;
 const char *const compiler_event_names[COMPILER_EVENT_COUNT] = {"bc", "trace", "record"};
@@ -52,6 +37,7 @@ static struct {
     char *block;
     size_t size;
     unsigned empty_frees;
+    bool knows_activity;
     const char *subject; /* What is being proved. */
     const uint32_t *watched;
     const uint64_t *base;
@@ -66,36 +52,6 @@ void layout_limit_penalty(HookWords words, const uint32_t *start, uint16_t limit
             penalties[index].value = limit;
         }
     }
-}
-
-/* A trace names the prototype that it starts in. Its constants have the closure or the prototype of
- * each function that it calls or returns to. */
-static bool trace_includes(const Trace *trace, ObjectHeader *closure) {
-    uintptr_t prototype = (uintptr_t)layout_prototype(*layout_closure_bytecode(closure));
-    const uintptr_t *end = trace->instructions + TRACE_CONSTANT_LIMIT;
-    for (const uintptr_t *word = (const uintptr_t *)(trace + 1); word < end; word++) {
-        if (*word == prototype || *word == (uintptr_t)closure) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* One that is being recorded has its instructions elsewhere. */
-static bool is_finished(const Trace *trace) {
-    return (uintptr_t)(trace->instructions + trace->first_constant) - (uintptr_t)trace <
-           TRACE_SIZE_LIMIT;
-}
-
-bool layout_has_trace(HookWords words, ObjectHeader *closure) {
-    const TraceList *list = (TraceList *)layout_table_at(words, luajit_layout.traces_offset);
-    for (size_t number = 1; number < list->capacity; number++) {
-        const Trace *trace = list->traces[number];
-        if (trace && is_finished(trace) && (!closure || trace_includes(trace, closure))) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* Below a frame's base are its link and its function. A link is the address to which a Lua caller
@@ -548,11 +504,20 @@ static void learn_traces(void) {
             luajit_layout.traces_offset = place - (char *)scratch.words.hook;
         }
     }
-    if (luajit_layout.traces_offset != 0 && (!layout_has_trace(scratch.words, closures[0]) ||
-                                             !layout_has_trace(scratch.words, closures[1]) ||
-                                             layout_has_trace(scratch.words, closures[2]))) {
+    if (luajit_layout.traces_offset != 0 && (!traces_include(scratch.words, closures[0]) ||
+                                             !traces_include(scratch.words, closures[1]) ||
+                                             traces_include(scratch.words, closures[2]))) {
         luajit_layout.traces_offset = 0;
     }
+}
+
+static void learn_activity(void) {
+    scratch.knows_activity = luajit_protection_learn(scratch.thread);
+}
+
+static void learn_exits(void) {
+    luajit_layout.can_force_exits = scratch.knows_activity && luajit_layout.traces_offset != 0 &&
+                                    traces_learn_exits(scratch.thread, scratch.block, scratch.size);
 }
 
 /* ---- The gates ---- */
@@ -600,8 +565,8 @@ static void prove_gates(void) {
 
 static int learn_all(lua_State *thread) {
     static void (*const steps[])(void) = {
-        learn_tables,    learn_library,   learn_objects, learn_opcodes,
-        learn_loop_flag, learn_penalties, learn_traces,  prove_gates,
+        learn_tables,    learn_library,   learn_activity, learn_objects, learn_opcodes,
+        learn_loop_flag, learn_penalties, learn_traces,   learn_exits,   prove_gates,
     };
     lua_gc(thread, LUA_GCSTOP, 0);
     luaL_checkstack(thread, 2 * LUA_MINSTACK, NULL);

@@ -75,6 +75,7 @@ typedef struct LuaJitLayout {
     void *handlers[OPCODE_LIMIT]; /* As they are with the compiler off. */
     void *hook_entry;             /* It runs the hook, and then the plain table's entry. */
     OpcodeGates gates;
+    bool can_force_exits;
 
     size_t top_offset; /* In a coroutine. */
     size_t stack_offset;
@@ -215,10 +216,6 @@ static inline bool layout_is_near_overflow(const lua_State *thread, const uint64
     return room < UINT8_MAX &&
            room < (ptrdiff_t)(**layout_closure_bytecode(layout_object(base[-2])) >> 8 & UINT8_MAX);
 }
-
-/* Whether any trace may include this closure of a Lua function, or for NULL whether there is any.
- * It needs `traces_offset`. */
-bool layout_has_trace(HookWords words, ObjectHeader *closure);
 
 /* Whether a Lua function is anywhere below the frame that starts at `base`. */
 bool layout_has_lua_caller(const uint64_t *base);

@@ -65,6 +65,19 @@ bool luajit_is_interpreting(lua_State *thread) {
     return activity == layout.in_lua || activity == layout.in_c;
 }
 
+unsigned luajit_running_trace(lua_State *thread) {
+    int32_t activity = activity_at(global_state_of(thread), layout.activity_offset);
+    return activity > 0 ? (unsigned)activity : 0;
+}
+
+void luajit_set_running_trace(lua_State *thread, int32_t number) {
+    memcpy(global_state_of(thread) + layout.activity_offset, &number, sizeof number);
+}
+
+lua_State *luajit_running_thread(lua_State *thread) {
+    return (lua_State *)reference_at(global_state_of(thread), layout.running_offset);
+}
+
 bool luajit_has_room(lua_State *thread) {
     const char *top = *(char **)((char *)thread + layout.top_offset);
     return (top - reference_at(thread, layout.stack_offset)) / SLOT_SIZE < SAFE_SLOT_COUNT ||
@@ -294,7 +307,7 @@ static bool find_running(lua_State *scratch) {
     return found == 1;
 }
 
-bool luajit_protection_learn(lua_State *scratch) {
+static bool learn(lua_State *scratch) {
     if (!find_stack(scratch) || !find_limit(scratch)) {
         return false;
     }
@@ -303,4 +316,9 @@ bool luajit_protection_learn(lua_State *scratch) {
         find_reference(scratch, COROUTINE_SIZE, start + 1, start + 2 * COROUTINE_SIZE);
     return layout.global_offset != NOT_FOUND && find_links(scratch) && find_activity(scratch) &&
            find_vararg_link(scratch) && find_running(scratch);
+}
+
+bool luajit_protection_learn(lua_State *scratch) {
+    static bool is_learned;
+    return is_learned = is_learned || learn(scratch);
 }

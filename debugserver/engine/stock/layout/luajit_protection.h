@@ -8,7 +8,7 @@
 #include "engine/compat/compat.h"
 #include "engine/engine.h"
 
-/* For one thread, once, with the base library open. It can raise. */
+/* For one thread at a time, with the base library open. It can raise. */
 bool luajit_protection_learn(lua_State *scratch);
 
 /* False in compiled code and in the compiler, where the stack is not fit to be read or used. An
@@ -27,5 +27,11 @@ void luajit_mark_running(lua_State *thread);
  * `load` is that function's code, which protects its reader and leaves no mark of that. It takes
  * time in proportion to the level, and needs one free slot. */
 Protection luajit_find_protection(lua_State *thread, lua_CFunction load);
+
+/* For any coroutine of a state, and for signal handlers: the number of the trace that is running,
+ * or 0, and the coroutine that is. */
+unsigned luajit_running_trace(lua_State *thread);
+void luajit_set_running_trace(lua_State *thread, int32_t number);
+lua_State *luajit_running_thread(lua_State *thread);
 
 #endif

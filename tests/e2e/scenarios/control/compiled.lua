@@ -60,6 +60,24 @@ test("breakpoints do not change where a stack overflows, and fire or say why not
     compiled.overflow_stack(t, starter(t))
 end)
 
+test("a loop that never leaves its trace can be paused, and goes on unharmed", function(t)
+    compiled.pause_loops(t, starter(t))
+end)
+
+test("a new breakpoint fires in a loop that never leaves its trace", function(t)
+    local program = t:launch({ wait = false, source = [[
+        local ffi = require("ffi")
+        ffi.cdef("long write(int, const char *, size_t);")
+        for round = 1, math.huge do
+            ffi.C.write(1, "ready\n", 6 * math.max(0, 1 - math.abs(round - 1e4))) -- @round
+        end
+    ]] })
+    program.stdout:expect("ready\n")
+    local session = program:attach():start()
+    session:break_at("round")
+    session:stopped_at("round", "breakpoint")
+end)
+
 test("the program can switch the compiler while its stack is deep", function(t)
     local session, program = t:debug([[
         local function runaway() return 1 + runaway() end

@@ -5,8 +5,8 @@ local test, check = harness.test, harness.check
 local READY = 'io.stdout:setvbuf("line") print("ready")\n'
 local INTERPRETED = "if jit then jit.off() end\n"
 
-local function launch_running(t, source)
-    local program = t:launch({ source = source, wait = false })
+local function launch_running(t, source, environment)
+    local program = t:launch({ source = source, wait = false, env = environment })
     program.stdout:expect("ready\n")
     return program
 end
@@ -30,7 +30,7 @@ test("an endless loop can be paused, again and again", function(t)
     end
 end)
 
-test("a pause that compiled code cannot see is said to be pending", function(t)
+test("without traps, a pause that compiled code cannot see is said to be pending", function(t)
     if t.runtime.name ~= "luajit" then
         t:skip("only LuaJIT compiles")
     end
@@ -40,7 +40,7 @@ test("a pause that compiled code cannot see is said to be pending", function(t)
         for round = 1, math.huge do
             ffi.C.write(1, "ready\n", 6 * math.max(0, 1 - math.abs(round - 1e4)))
         end
-    ]]):attach()
+    ]], { MOONSTEP_TRAPS = "off" }):attach()
     session:start():request("pause", { threadId = session:threads()[1].id })
     check.contains(session:event("output").output, "compiled")
 end)
