@@ -243,6 +243,10 @@ bool engine_is_past(lua_State *thread);
 bool engine_is_local_dropped(lua_State *thread, lua_State *owner, const lua_Debug *record,
                              int number);
 
+/* At a breakpoint, that need be asked only after this, which is quick and does not raise. */
+bool engine_is_local_in_doubt(const Engine *engine, const lua_State *owner, const lua_Debug *record,
+                              int number);
+
 /* ---- With FEATURE_ERRORS ---- */
 
 typedef enum Catcher {

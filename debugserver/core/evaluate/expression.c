@@ -305,6 +305,18 @@ static int check_locals_kept(lua_State *spare) {
     return 0;
 }
 
+/* An error, unlike a breakpoint, can come straight from code that drops locals. */
+static bool may_read_dropped(const Expression *expression, const Hit *hit) {
+    const Engine *engine = expression->evaluator->debuggee->engine;
+    bool is_possible = hit->subject_index != 0;
+    for (size_t index = 0; !is_possible && index < expression->names.count; index++) {
+        const Name *name = &expression->names.items[index];
+        is_possible = name->origin == ORIGIN_LOCAL &&
+                      engine_is_local_in_doubt(engine, hit->frame.thread, hit->record, name->index);
+    }
+    return is_possible;
+}
+
 /* A parameter is checked by its name as it is fetched, which leaves the names that could have come
  * into scope since the plan was made. */
 static bool is_same_scope(const Expression *expression, lua_State *thread, lua_Debug *frame) {
@@ -402,8 +414,7 @@ static Outcome attempt(Expression *expression, const Hit *hit) {
     if (outcome != OUTCOME_VALUE) {
         return outcome;
     }
-    /* An error, unlike a breakpoint, can come straight from code that drops locals. */
-    if (LUA_VERSION_NUM == 501 && hit->subject_index != 0 &&
+    if (LUA_VERSION_NUM == 501 && may_read_dropped(expression, hit) &&
         !protect(thread, frame, check_locals_kept, (Task){.expression = expression})) {
         return OUTCOME_ERROR;
     }

@@ -83,17 +83,23 @@ static void push_cell(Plan *plan, int variable, int old) {
     }
 }
 
-static void call_luajit(lua_State *thread, const char *name, int function) {
-    if (!compat_is_luajit(thread)) {
+/* Without that library there is no compiler. */
+static void call_luajit(Plan *plan, const char *name, int function) {
+    lua_State *thread = plan->thread;
+    int top = lua_gettop(thread);
+    if (!compat_is_luajit(thread) ||
+        compat_push_library_field(thread, "jit", name) != LUA_TFUNCTION) {
+        lua_settop(thread, top);
         return;
     }
-    int top = lua_gettop(thread);
-    compat_push_library_field(thread, "jit", name);
     if (function) {
         lua_pushvalue(thread, function);
         lua_pushboolean(thread, true);
     }
-    lua_pcall(thread, function ? 2 : 0, 0, 0);
+    if (lua_pcall(thread, function ? 2 : 0, 0, 0) != LUA_OK) {
+        plan_refuse(plan, "LuaJIT cannot drop its compiled code now, as happens inside a "
+                          "finalizer: reload once that has returned");
+    }
     lua_settop(thread, top);
 }
 
@@ -139,7 +145,7 @@ static void join(Plan *plan, int function, int old) {
         }
         /* LuaJIT's compiler takes the upvalue for a constant if the old text never assigned it. */
         if (changes(plan, variable)) {
-            call_luajit(thread, "off", new);
+            call_luajit(plan, "off", new);
         }
     }
     if (!COMPAT_HAS_ENV_VARIABLE) {
@@ -193,6 +199,7 @@ void swap_prepare(Plan *plan) {
         join(plan, plan->added.items[index], 0);
         append(thread, OBJECTS_SLOT);
     }
+    call_luajit(plan, "flush", 0);
     if (rewrite_disturbs_loop(thread, LOOPS_SLOT, SWAP_SLOT)) {
         plan_refuse(plan, "a loop is going through a table that has the file's functions as keys, "
                           "which a stock Lua must replace: reload once the loop has ended");
@@ -206,7 +213,6 @@ void swap_prepare(Plan *plan) {
             undo_set_field(thread, UNDO_SLOT);
         }
     }
-    call_luajit(thread, "flush", 0);
 }
 
 void swap_push_outcome(Plan *plan, int index) {

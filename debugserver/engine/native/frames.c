@@ -11,6 +11,15 @@ const char *compat_get_local(lua_State *thread, const lua_Debug *frame, int numb
     return lua_getlocal(thread, frame, number);
 }
 
+bool engine_is_local_in_doubt(const Engine *engine, const lua_State *owner, const lua_Debug *record,
+                              int number) {
+    (void)engine;
+    (void)owner;
+    (void)record;
+    (void)number;
+    return false;
+}
+
 bool engine_is_local_dropped(lua_State *thread, lua_State *owner, const lua_Debug *record,
                              int number) {
     (void)thread;

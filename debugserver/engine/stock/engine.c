@@ -11,6 +11,7 @@
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/loaders.h"
+#include "engine/stock/luajit_dropped.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/output.h"
 #include "engine/stock/puc_traps.h"
@@ -147,6 +148,9 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
         if (allows_traps(engine)) {
             luajit_traps_open(engine);
         }
+        if (compat_protect(setup->spare_thread, dropped_prepare, engine) != LUA_OK) {
+            lua_pop(setup->spare_thread, 1);
+        }
     } else if (!(allows_traps(engine) && puc_traps_open(engine)) &&
                compat_protect(setup->spare_thread, track_older_coroutines, NULL) != LUA_OK) {
         lua_pop(setup->spare_thread, 1);
@@ -216,7 +220,8 @@ void engine_unmute(Engine *engine, lua_State *thread) {
 static void deliver_safe_point(Engine *engine, const Event *event) {
     tracker_acknowledge(engine);
     hook_guard_review(engine, false);
-    if (engine->calls_since_interrupt > 0) {
+    if (engine->calls_since_interrupt > 0 ||
+        (engine->luajit && luajit_is_switch_due(engine->luajit))) {
         engine->calls_since_interrupt = 0;
         engine->change = CHANGE_FOLLOWED; /* LuaJIT's compiler may have been stopped for it. */
     }

@@ -15,9 +15,6 @@
 #include "platform/host.h"
 
 enum {
-    /* Above the events and the flag of a running hook, LuaJIT's mask has those of finalizers and of
-     * the compiler's callbacks. */
-    FIRST_INTERNAL_FLAG = 1 << 5,
     /* The interpreter runs its own main function protected, and that runs the script so. */
     INTERPRETER_CALL_COUNT = 2,
 };
@@ -61,9 +58,9 @@ static void end_recording(Engine *engine, lua_State *thread) {
     }
 }
 
-/* A finalizer of LuaJIT's may not switch the compiler, as a stop can. */
+/* The compiler is in the middle of its work while a handler of jit.attach runs. */
 static void report_on_luajit(Engine *engine, lua_State *thread) {
-    if (!engine->has_tripwires || tripwire_mask(thread) < FIRST_INTERNAL_FLAG) {
+    if (!engine->has_tripwires || !(tripwire_mask(thread) & LUAJIT_IN_HANDLER)) {
         end_recording(engine, thread);
         engine_inject(engine, thread, EVENT_ERROR);
         luajit_mark_running(thread);

@@ -342,10 +342,11 @@ void hooks_push_wrappers(lua_State *thread) {
 }
 
 /* Anything but a plain C function is the program's own replacement, and is left alone. */
-static void install_wrapper(lua_State *thread, const char *name, lua_CFunction wrapper) {
+void hooks_install_wrapper(lua_State *thread, const char *library, const char *name,
+                           lua_CFunction wrapper) {
     int top = lua_gettop(thread);
     if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
-        compat_raw_get_field(thread, -1, "debug") == LUA_TTABLE) {
+        compat_raw_get_field(thread, -1, library) == LUA_TTABLE) {
         lua_pushstring(thread, name);
         compat_raw_get_field(thread, -2, name);
         if (lua_iscfunction(thread, -1) && !lua_getupvalue(thread, -1, 1)) {
@@ -367,6 +368,6 @@ void hooks_install_wrappers(lua_State *thread) {
     lua_newtable(thread);
     heap_hide(thread);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &wrappers_key);
-    install_wrapper(thread, "sethook", wrapped_sethook);
-    install_wrapper(thread, "gethook", wrapped_gethook);
+    hooks_install_wrapper(thread, "debug", "sethook", wrapped_sethook);
+    hooks_install_wrapper(thread, "debug", "gethook", wrapped_gethook);
 }

@@ -46,4 +46,8 @@ void hooks_push_wrappers(lua_State *thread);
  * program, which has its own hook. On LuaJIT, one hook watches them all. */
 bool hooks_must_cancel(const Engine *engine);
 
+/* Replaces a function of a loaded library. The wrapper has the original as its upvalue. */
+void hooks_install_wrapper(lua_State *thread, const char *library, const char *name,
+                           lua_CFunction wrapper);
+
 #endif

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "engine/stock/layout/frame_record.h"
-#include "engine/stock/luajit_dropped.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/word_map.h"
 
@@ -16,6 +15,7 @@ enum {
 struct LuaJit {
     bool is_interpreting;
     bool is_switching;
+    bool is_switch_due;
     bool was_compiling;
     const void *on_function;
     const void *off_function;
@@ -65,34 +65,47 @@ static const void *find_jit(lua_State *thread, const char *name) {
     return lua_topointer(thread, -1);
 }
 
+/* Inside a finalizer, LuaJIT raises an error at the first switch. */
 static int switch_compiler(lua_State *thread) {
     LuaJit *luajit = lua_touserdata(thread, 1);
     if (luajit->is_interpreting) {
-        luajit->was_compiling = call_jit(thread, "status");
-        call_jit(thread, "off");
-        dropped_record_frames(engine_of(thread), thread);
-        call_jit(thread, "flush");
-        luajit->on_function = find_jit(thread, "on");
-        luajit->off_function = find_jit(thread, "off");
-    } else if (luajit->was_compiling) {
-        call_jit(thread, "on");
+        if (luajit->was_compiling) {
+            call_jit(thread, "on");
+        }
+        luajit->is_interpreting = false;
+        return 0;
     }
+    luajit->was_compiling = call_jit(thread, "status");
+    call_jit(thread, "off");
+    luajit->is_interpreting = true;
+    call_jit(thread, "flush"); /* Its wrapper first records what the traces have dropped. */
+    luajit->on_function = find_jit(thread, "on");
+    luajit->off_function = find_jit(thread, "off");
     return 0;
 }
 
 bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting) {
+    luajit->is_switch_due = false;
     if (luajit->is_interpreting == interpreting) {
         return false;
     }
-    luajit->is_interpreting = interpreting;
     luajit_finish_recording(thread);
     luajit->is_switching = true;
     if (compat_protect(thread, switch_compiler, luajit) != LUA_OK) {
         lua_pop(thread, 1);
     }
     luajit->is_switching = false;
+    if (luajit->is_interpreting != interpreting) {
+        luajit->is_switch_due = true;
+        engine_interrupt(engine_of(thread));
+        return false;
+    }
     word_map_free(&luajit->callers); /* Without a hook, nothing keeps them current. */
     return true;
+}
+
+bool luajit_is_switch_due(const LuaJit *luajit) {
+    return luajit->is_switch_due;
 }
 
 void luajit_update_compiler(Engine *engine) {

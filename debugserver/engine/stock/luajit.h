@@ -33,7 +33,11 @@ void luajit_finish_recording(lua_State *thread);
  * a change. Does not raise. */
 bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting);
 
-/* Does the same, as what is armed requires. The engine must be muted. */
+/* Whether LuaJIT has refused that, as it does inside a finalizer. An interrupt is then on its way,
+ * at which to try again. */
+bool luajit_is_switch_due(const LuaJit *luajit);
+
+/* Switches the compiler as what is armed requires. The engine must be muted. */
 void luajit_update_compiler(Engine *engine);
 
 /* The program is calling jit.on or jit.off for all its code. Gives whether that must wait until the

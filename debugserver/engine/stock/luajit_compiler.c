@@ -1,6 +1,7 @@
 /* Keeps LuaJIT's compiler away from the sites, and undoes what that costs it. */
 #include <uv.h>
 
+#include "engine/stock/luajit_dropped.h"
 #include "engine/stock/luajit_state.h"
 
 enum {
@@ -283,6 +284,7 @@ void compiler_flush(LuaJitTraps *traps, lua_State *thread) {
     luajit_finish_recording(thread);
     lua_pushcfunction(thread, luajit_layout.flush);
     lua_call(thread, 0, 0);
+    dropped_trust_traces(traps->engine);
     traps->has_compiled_code = traps->has_interfered = false;
 }
 

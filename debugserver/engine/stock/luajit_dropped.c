@@ -1,6 +1,7 @@
 #include "engine/stock/luajit_dropped.h"
 
 #include "engine/heap.h"
+#include "engine/stock/hooks.h"
 #include "engine/stock/layout/frame_record.h"
 #include "engine/stock/layout/luajit_traces.h"
 #include "engine/stock/luajit_liveness.h"
@@ -31,18 +32,38 @@ static bool knows_traces(const Engine *engine) {
     return engine->luajit_traps && luajit_layout.traces_offset != 0;
 }
 
+static bool keeps_locals(const Engine *engine) {
+    return engine->luajit_traps && engine->luajit_traps->is_attached;
+}
+
+/* Whether traces have gone with no record of the frames that they ran in. Any frame may be one. */
+static bool has_lost_traces(const Engine *engine) {
+    return !keeps_locals(engine) &&
+           (engine->has_lost_traces ||
+            (knows_traces(engine) && traces_have_existed(engine->luajit_traps->words) &&
+             !*layout_flush_mark(engine->luajit_traps->words)));
+}
+
+void dropped_trust_traces(Engine *engine) {
+    engine->has_lost_traces = false;
+    if (knows_traces(engine)) {
+        *layout_flush_mark(engine->luajit_traps->words) = true;
+    }
+}
+
 static bool has_dropping_traces(const Engine *engine, lua_State *thread) {
-    if (engine->luajit_traps && engine->luajit_traps->is_attached) {
+    if (keeps_locals(engine)) {
         return false;
     }
     /* Evaluated code has dropped all traces, and the library's answer would be one of its calls. */
-    return knows_traces(engine) ? traces_include(engine->luajit_traps->words, NULL)
-                                : !engine->call && has_any_trace(thread);
+    return has_lost_traces(engine) ||
+           (knows_traces(engine) ? traces_include(engine->luajit_traps->words, NULL)
+                                 : !engine->call && has_any_trace(thread));
 }
 
 /* For the Lua function on top of the stack, given that there are traces. */
 static bool may_be_in_trace(const Engine *engine, lua_State *thread) {
-    return !knows_traces(engine) ||
+    return !knows_traces(engine) || has_lost_traces(engine) ||
            traces_include(engine->luajit_traps->words, layout_top_object(thread));
 }
 
@@ -78,13 +99,22 @@ static void *fingerprint(lua_State *owner, lua_Debug *frame, int number) {
     return strcmp(name, "(*temporary)") == 0 ? NULL : (void *)hash;
 }
 
+bool engine_is_local_in_doubt(const Engine *engine, const lua_State *owner, const lua_Debug *record,
+                              int number) {
+    return engine->doubted_locals.count > 0 &&
+           word_map_get(&engine->doubted_locals, key_of(owner, record, number));
+}
+
 bool engine_is_local_dropped(lua_State *thread, lua_State *owner, const lua_Debug *record,
                              int number) {
-    const Engine *engine = engine_of(thread);
+    Engine *engine = engine_of(thread);
     if (!engine || !engine->luajit || number < 1) {
         return false;
     }
     luaL_checkstack(thread, LUA_MINSTACK, NULL);
+    if (has_lost_traces(engine)) {
+        dropped_record_frames(engine, thread); /* Later calls are then trusted again. */
+    }
     lua_Debug frame = *record;
     lua_getinfo(owner, "l", &frame);
     void *value_hash = frame.currentline > 0 ? fingerprint(owner, &frame, number) : NULL;
@@ -98,6 +128,9 @@ bool engine_is_local_dropped(lua_State *thread, lua_State *owner, const lua_Debu
     bool is_dropped =
         is_in_doubt && !liveness_is_live(thread, frame.currentline, (unsigned)number - 1);
     lua_pop(thread, 1);
+    if (!is_dropped) {
+        word_map_remove(&engine->doubted_locals, key_of(owner, &frame, number));
+    }
     return is_dropped;
 }
 
@@ -150,11 +183,12 @@ void dropped_record_coroutines(Engine *engine, lua_State *thread) {
         lua_rawgeti(thread, -2, index);
         lua_State *owner = lua_tothread(thread, -1);
         lua_pop(thread, 1);
-        if (owner != thread && lua_checkstack(owner, 1)) {
+        if (owner != engine->base.spare_thread && lua_checkstack(owner, 1)) {
             record_coroutine(engine, thread, owner);
         }
     }
     lua_pop(thread, 1);
+    dropped_trust_traces(engine);
 }
 
 /* A pass over the collector's list is far quicker than a walk of the heap. */
@@ -170,4 +204,56 @@ void dropped_record_frames(Engine *engine, lua_State *thread) {
     }
     dropped_record_coroutines(engine, thread);
     lua_pop(thread, 1);
+}
+
+/* ---- The program's flushes ---- */
+
+static size_t count_dropping_traces(const Engine *engine, lua_State *thread) {
+    if (keeps_locals(engine)) {
+        return 0;
+    }
+    return knows_traces(engine) ? traces_count_entries(engine->luajit_traps->words)
+                                : has_any_trace(thread);
+}
+
+/* The original runs in the wrapper's own frame. A record of the frames would take too long here. */
+static int call_flushing(lua_State *thread) {
+    lua_CFunction original = lua_tocfunction(thread, lua_upvalueindex(1));
+    Engine *engine = engine_of(thread);
+    if (!engine) {
+        return original(thread);
+    }
+    bool has_lost = has_lost_traces(engine);
+    size_t count = count_dropping_traces(engine, thread);
+    int result_count = original(thread);
+    dropped_trust_traces(engine);
+    engine->has_lost_traces = has_lost || count_dropping_traces(engine, thread) < count;
+    return result_count;
+}
+
+/* The debugger itself flushes so, for a step or a reload, and can take the time. */
+static int wrapped_flush(lua_State *thread) {
+    Engine *engine = engine_of(thread);
+    bool is_recorded = engine && engine->is_muted && lua_gettop(thread) == 0 &&
+                       (knows_traces(engine) || !engine->call);
+    if (is_recorded) {
+        dropped_record_frames(engine, thread);
+    }
+    int result_count = call_flushing(thread);
+    if (is_recorded) {
+        dropped_trust_traces(engine);
+    }
+    return result_count;
+}
+
+/* Nothing shows whether traces were flushed before the engine came. */
+int dropped_prepare(lua_State *thread) {
+    Engine *engine = lua_touserdata(thread, 1);
+    hooks_install_wrapper(thread, "jit", "flush", wrapped_flush);
+    if (knows_traces(engine)) {
+        hooks_install_wrapper(thread, "jit", "off", call_flushing);
+        dropped_record_frames(engine, thread);
+        dropped_trust_traces(engine);
+    }
+    return 0;
 }

@@ -8,6 +8,12 @@
 
 #include "engine/stock/state.h"
 
+/* For compat_protect with the engine, as that opens. */
+int dropped_prepare(lua_State *thread);
+
+/* The traces that are left, and the record of frames, hold all the evidence again. */
+void dropped_trust_traces(Engine *engine);
+
 /* Must come before the engine flushes traces, which are the evidence. It records the locals that
  * they may have dropped, and each stays in doubt until its value changes. It can raise.
  */

@@ -125,6 +125,7 @@ void traps_detach(LuaJitTraps *traps, lua_State *thread) {
     depth_detach(traps, thread);
     unwrap_allocator(traps, thread);
     word_map_free(&traps->origins);
+    dropped_trust_traces(traps->engine);
     traps->is_attached = traps->is_review_due = false;
 }
 

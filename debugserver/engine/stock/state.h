@@ -90,6 +90,7 @@ struct Engine {
 
     /* luajit_dropped.c */
     WordMap doubted_locals; /* A fingerprint of the value, by coroutine and slot. */
+    bool has_lost_traces;
 
     /* hooks.c: it is owed a count event of the program's. Compared, and never read. */
     const lua_State *postponed_count;

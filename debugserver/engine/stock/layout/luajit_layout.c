@@ -25,6 +25,8 @@ enum {
 typedef struct Penalty {
     const uint32_t *start;
     uint16_t value;
+    uint16_t reason;
+    bool mark; /* To LuaJIT it is padding, which only a flush clears. */
 } Penalty;
 
 LuaJitLayout luajit_layout;
@@ -52,6 +54,10 @@ void layout_limit_penalty(HookWords words, const uint32_t *start, uint16_t limit
             penalties[index].value = limit;
         }
     }
+}
+
+bool *layout_flush_mark(HookWords words) {
+    return &((Penalty *)layout_table_at(words, luajit_layout.penalties_offset))->mark;
 }
 
 /* Below a frame's base are its link and its function. A link is the address to which a Lua caller
@@ -484,7 +490,9 @@ static void learn_traces(void) {
     load("local function called() end local function other() end "
          "local function loop() for _ = 1, 300 do called() end end "
          "jit.flush() loop() return loop, called, other");
+    *layout_flush_mark(scratch.words) = true;
     lua_call(scratch.thread, 0, 3);
+    require(!*layout_flush_mark(scratch.words));
     ObjectHeader *closures[3];
     for (size_t index = COUNT_OF(closures); index-- > 0; lua_pop(scratch.thread, 1)) {
         closures[index] = layout_top_object(scratch.thread);

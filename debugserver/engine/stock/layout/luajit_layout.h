@@ -117,6 +117,9 @@ static inline unsigned char *layout_event_mask(HookWords words) {
  * failure doubles it, and at about 60,000 LuaJIT never tries there again. */
 void layout_limit_penalty(HookWords words, const uint32_t *start, uint16_t limit);
 
+/* A flag for the engine to set, which LuaJIT clears whenever it flushes all traces. */
+bool *layout_flush_mark(HookWords words);
+
 /* ---- Instructions ---- */
 
 static inline unsigned layout_opcode(uint32_t instruction) {

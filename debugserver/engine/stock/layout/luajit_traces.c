@@ -119,6 +119,19 @@ bool traces_include(HookWords words, ObjectHeader *closure) {
     return false;
 }
 
+bool traces_have_existed(HookWords words) {
+    return list_of(words)->capacity > 0;
+}
+
+size_t traces_count_entries(HookWords words) {
+    size_t count = 0;
+    for (size_t number = 1; number < list_of(words)->capacity; number++) {
+        const Trace *trace = find_trace(words, number);
+        count += trace && trace->root == 0 && *trace->start != trace->start_instruction;
+    }
+    return count;
+}
+
 const char *traces_entry_frame(const lua_State *thread) {
     return *(const char *const *)((const char *)thread + layout.frame_offset);
 }
@@ -370,7 +383,7 @@ static bool matches_sample(lua_State *scratch, HookWords words, const Trace *tra
         trace->snapshot_count,
         trace->link,
     };
-    bool is_same = trace->number == 1 && trace->root == 0;
+    bool is_same = trace->number == 1 && traces_count_entries(words) == 1;
     for (size_t index = 0; index < COUNT_OF(fields); index++) {
         is_same &= (lua_Number)fields[index] == lua_tonumber(scratch, SAMPLE_FIELDS + (int)index);
     }

@@ -19,6 +19,12 @@ typedef struct TraceList {
  */
 bool traces_include(HookWords words, ObjectHeader *closure);
 
+/* Whether the compiler has ever started on one. */
+bool traces_have_existed(HookWords words);
+
+/* How many the interpreter can enter. One that it no longer can is soon collected. */
+size_t traces_count_entries(HookWords words);
+
 /* Proves the rest on a scratch state, given its first block. It can raise. */
 bool traces_learn_exits(lua_State *scratch, const char *block, size_t size);
 

@@ -205,6 +205,66 @@ for name, stop in pairs({
     end
 end
 
+-- Each statement comes after the trace has run, and before the stop.
+for name, statement in pairs({
+    ["jit.flush"] = "jit.flush()",
+    ["jit.off of a function"] = "jit.off(hot) jit.off(check) collectgarbage()",
+    ["LuaJIT itself"] = "jit.opt.start('maxtrace=1') fill()",
+}) do
+    for _, traps in ipairs(name == "jit.flush" and { "on", "off" } or { "on" }) do
+        test(("a flush by %s shows no stale local, with traps %s"):format(name, traps), function(t)
+            local session = t:launch({ env = { MOONSTEP_TRAPS = traps }, source = ([[
+                local function fill() for _ = 1, 99 do load("for _ = 1, 99 do end")() end end
+                local hot
+                local function check(id, number, kept)
+                    if number == 3000 then
+                        %s require("moonstep").breakpoint()
+                    end
+                    return kept
+                end
+                function hot()
+                    for index = 1, 3000 do check(index, index, -index) end
+                end
+                hot()
+                jit.off();
+                (function(unused) require("moonstep").breakpoint() end)("true value")
+            ]]):format(statement) }):attach()
+            assert(session:wait_or_end())
+            check.like(session:shown("Locals", 1), { id = DROPPED, kept = "-3000" })
+            session:continue():wait()
+            check.like(session:shown("Locals", 1), { unused = '"true value"' })
+        end)
+    end
+end
+
+test("a flush from before the debugger shows no stale local", function(t)
+    local stop = "jit.flush() require('moonstep').listen({ wait = true })"
+        .. " require('moonstep').breakpoint()"
+    local program = t:launch({ source = DROPPING:gsub("STOP", stop), listen = false })
+    program:await_port()
+    local session = program:attach()
+    assert(session:wait_or_end())
+    check.like(session:shown("Locals", 1), { id = DROPPED, kept = "-3000" })
+end)
+
+for kind, options in pairs({
+    condition = { condition = "id == 3001" }, ["log message"] = { logMessage = "id {id}" },
+}) do
+    test("a breakpoint's " .. kind .. " says that it cannot read a dropped local", function(t)
+        local source = DROPPING:gsub("STOP", "require('moonstep').breakpoint()")
+        local session = t:launch(source):attach()
+        assert(session:wait_or_end())
+        session:break_at("after", options)
+        local last
+        while session:continue():wait_or_end() do
+            last = session:evaluate("kept")
+        end
+        local _, count = session:console():gsub("'id' is optimized away", "")
+        check.equal(count, 1)
+        check.equal(last == -3001 or session:console():find("id 3001\n") ~= nil, true)
+    end)
+end
+
 test("an error's condition does not read a dropped local", function(t)
     local session = t:launch((DROPPING:gsub("STOP", "local _ = kept + nil"))):attach()
     session:request("setExceptionBreakpoints", {

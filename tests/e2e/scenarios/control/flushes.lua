@@ -107,3 +107,78 @@ for name, act in pairs(actions) do
         end
     end
 end
+
+-- LuaJIT refuses to flush, or to switch its compiler, inside a finalizer.
+local FINALIZING = [[
+    local work = require("work")
+    local function hot()
+        local total = 0
+        for _ = 1, 1000 do
+            total = total + work.one() -- @hot
+        end
+        return total
+    end
+    hot()
+    getmetatable(newproxy(true)).__gc = function() %s end
+    collectgarbage()
+    local total = hot()
+    require("moonstep").breakpoint()
+    print(total, work.unused(), (jit.status()))
+]]
+
+for _, traps in ipairs({ "on", "off" }) do
+    local function stop_in_finalizer(t, statement)
+        t:write("work.lua", WORK)
+        local program = t:launch({
+            source = FINALIZING:format(statement or "require('moonstep').breakpoint()"),
+            env = { MOONSTEP_TRAPS = traps },
+        })
+        local session = program:attach()
+        return session, program, session:wait()
+    end
+
+    test("a breakpoint that is set in a finalizer holds, with traps " .. traps, function(t)
+        local session, program = stop_in_finalizer(t)
+        session:break_at("hot", { hitCondition = "1000" })
+        session:continue():stopped_at("hot")
+        check.equal(session:evaluate("total"), 999)
+        session:clear(program.path)
+        session:continue():wait()
+        session:continue()
+        check.equal(program:finish(), "1000\told\ttrue\n")
+    end)
+
+    test("steps from a finalizer go through compiled code, with traps " .. traps, function(t)
+        local session, program = stop_in_finalizer(t)
+        for _ = 1, 3 do
+            repeat until session:step_in().line == 2
+        end
+        check.equal(session:evaluate("total", 2), 2)
+        session:continue():wait()
+        session:continue()
+        check.equal(program:finish(), "1000\told\ttrue\n")
+    end)
+
+    test("a reload is refused in a finalizer, with traps " .. traps, function(t)
+        local session, program = stop_in_finalizer(t)
+        local path, text = t:path("work.lua"), WORK:gsub("old", "new"):gsub("return 1", "return 2")
+        check.raises("inside a finalizer", session.reload, session, path, text)
+        session:continue():wait()
+        session:reload(path, text)
+        session:continue()
+        check.equal(program:finish(), "1000\tnew\ttrue\n")
+    end)
+
+    test("an error in a finalizer stops, with traps " .. traps, function(t)
+        if uv.os_uname().machine ~= "x86_64" then
+            t:skip("errors are seen on x86-64")
+        end
+        local session, program, stop = stop_in_finalizer(t, "error('in ' .. work.unused(), 0)")
+        check.like(stop, { reason = "exception", text = "in old" })
+        check.equal(session:evaluate("work.one()"), 1)
+        while session:continue():wait_or_end() do
+            check.lacks(session.stop.reason, "exception")
+        end
+        check.contains(program:wait().stderr, "in old")
+    end)
+end
