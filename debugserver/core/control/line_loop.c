@@ -34,6 +34,7 @@ void line_loop_prepare(Trap *trap, const Code *code, lua_State *thread) {
     }
     state->test = count == 1 && !state->is_present ? trap->statement.text.while_test : NULL;
     state->is_present |= state->test != NULL;
+    state->has_several = count > 1;
     state->jumps_to_first = LUA_VERSION_NUM < 504 && !compat_is_luajit(thread);
     for (size_t index = 0; index < extents->variables.count; index++) {
         const LoopVariable *variable = &extents->variables.items[index];
@@ -46,7 +47,7 @@ void line_loop_prepare(Trap *trap, const Code *code, lua_State *thread) {
 }
 
 static bool arms_first(const LineLoop *state) {
-    return !state->jumps_to_first && state->awaited.hidden_local > 0;
+    return !state->jumps_to_first && (state->awaited.hidden_local > 0 || state->has_several);
 }
 
 void line_loop_arm(Engine *engine, Code *code, const Trap *trap, bool armed) {

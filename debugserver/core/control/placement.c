@@ -93,6 +93,10 @@ static Code *find_ending(const Unit *unit, int line) {
  */
 static bool place_at_exits(Bindings *bindings, Binding *binding, Code *code, SourcePosition *at) {
     const StatementMap *map = sources_statements(bindings->debuggee->sources, code->unit->chunk);
+    if (execution_find_statement(bindings->debuggee->sources, code, at->line).is_inferred) {
+        trap_position(bindings, binding, code, *at);
+        return trap_add(bindings, code, binding, TRAP_EXITS, 0);
+    }
     if (statement_map_next_exit(map, code_lines(code), at->line - 1) != 0) {
         return false; /* One of them shares the line, and is what the user means. */
     }

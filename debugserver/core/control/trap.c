@@ -37,11 +37,23 @@ static void set_armed(Engine *engine, Code *code, const Trap *trap, bool armed) 
     case TRAP_POSITION:
         engine_arm_position(code, trap->where, armed);
         break;
+    case TRAP_EXITS:
+        if (trap->needs_extents) {
+            arm_lines(engine, code, (LineRange){1, INT_MAX}, armed);
+        }
+        break;
     case TRAP_ENTRY:
         /* The first line to run need not be the lowest, and a loop may come back to it. */
         engine_arm_entry(engine, code, armed);
         arm_lines(engine, code, (LineRange){1, INT_MAX}, armed);
         break;
+    }
+}
+
+/* For after something is disarmed, which may have shared a place with what stays. */
+static void arm_all(Engine *engine, Code *code) {
+    for (const Trap *trap = code->traps; trap; trap = trap->next) {
+        set_armed(engine, code, trap, true);
     }
 }
 
@@ -70,7 +82,8 @@ bool trap_add(Bindings *bindings, Code *code, Binding *binding, TrapKind kind, i
         free(trap);
         return false;
     }
-    *trap = (Trap){.binding = binding, .kind = kind, .where = where};
+    *trap = (Trap){
+        .binding = binding, .kind = kind, .where = where, .needs_extents = kind == TRAP_EXITS};
     if (kind == TRAP_LINE) {
         trap->statement = execution_find_statement(bindings->debuggee->sources, code, where);
         trap->is_revisited = is_revisited(&trap->statement, code, where);
@@ -109,10 +122,7 @@ void traps_remove(Bindings *bindings, Code *code, bool (*is_chosen)(const Trap *
     if (!any_removed) {
         return;
     }
-    /* Those that stay may have shared a place with those that went. */
-    for (const Trap *trap = code->traps; trap; trap = trap->next) {
-        set_armed(bindings->debuggee->engine, code, trap, true);
-    }
+    arm_all(bindings->debuggee->engine, code);
     if (!code->traps) {
         unlist(bindings, code);
     }
@@ -144,6 +154,20 @@ static void learn_extents(const Debuggee *debuggee, Trap *trap, lua_State *threa
         line_loop_prepare(trap, code, thread);
     }
     set_armed(debuggee->engine, code, trap, true);
+}
+
+static void add_exits(Bindings *bindings, Trap *trap, lua_State *thread, Code *code) {
+    Engine *engine = bindings->debuggee->engine;
+    set_armed(engine, code, trap, false);
+    trap->needs_extents = false;
+    extents_learn(&code->extents, bindings->debuggee->spare_thread, thread, 0);
+    for (size_t index = 0; index < code->extents.exits.count; index++) {
+        trap_add(bindings, code, trap->binding, TRAP_LINE,
+                 execution_find_statement(bindings->debuggee->sources, code,
+                                          code->extents.exits.items[index])
+                     .text.lines.first);
+    }
+    arm_all(engine, code);
 }
 
 /* Follows the frame through the statement. Gives whether it has come to the first run of the trap's
@@ -205,11 +229,13 @@ static bool is_reached(Trap *trap, const Event *event, CodePlace place) {
         }
         trap->is_entered = false;
         return true;
+    case TRAP_EXITS:
+        break;
     }
     return false;
 }
 
-bool traps_check(const Bindings *bindings, const Event *event, bool passes_lines, Stop *stop) {
+bool traps_check(Bindings *bindings, const Event *event, bool passes_lines, Stop *stop) {
     Frame frame = {event->thread, 0};
     CodePlace place = debuggee_place(bindings->debuggee, frame);
     if (!place.code) {
@@ -219,7 +245,9 @@ bool traps_check(const Bindings *bindings, const Event *event, bool passes_lines
     event->frame->linedefined = place.code->first_line;
     event->frame->lastlinedefined = place.code->last_line;
     for (Trap *trap = place.code->traps; trap; trap = trap->next) {
-        if (trap->needs_extents && place.line == trap->where) {
+        if (trap->needs_extents && trap->kind == TRAP_EXITS) {
+            add_exits(bindings, trap, event->thread, place.code);
+        } else if (trap->needs_extents && place.line == trap->where) {
             learn_extents(bindings->debuggee, trap, event->thread, place.code);
         }
         Hit hit = {frame, event->frame, 0, place.site};

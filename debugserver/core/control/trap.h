@@ -13,11 +13,15 @@ typedef enum TrapKind {
     TRAP_LINE, /* Once for each execution of the statement that has code there. */
     TRAP_POSITION,
     TRAP_ENTRY, /* The first line that each call runs. */
+    /* For the `end` of a function without text. The first frame there shows whether that can be
+     * reached, and if not, this adds a trap on each `return`. */
+    TRAP_EXITS,
 } TrapKind;
 
 /* For a line that holds a whole loop: see line_loop.h. */
 typedef struct LineLoop {
     bool is_present;
+    bool has_several;
     bool jumps_to_first; /* This Lua reports the first iteration of a numeric `for`. */
     const char *test;    /* Of a `while` that is the only loop there, or NULL. */
     CodeLoop awaited;    /* The innermost whose variable the binding names, or all zero. */
@@ -60,6 +64,6 @@ void traps_forget(Bindings *bindings, Code *code);
 /* Runs the bindings that the event reaches, and adds those that fire to a stop that has no reason
  * yet. Gives whether any did. A step over a one-line loop sets `passes_lines`, and then a trap on
  * the line still counts and logs, but does not stop. */
-bool traps_check(const Bindings *bindings, const Event *event, bool passes_lines, Stop *stop);
+bool traps_check(Bindings *bindings, const Event *event, bool passes_lines, Stop *stop);
 
 #endif

@@ -9,8 +9,9 @@ typedef enum EffectKind {
     EFFECT_VALUE, /* It puts a value in its register. */
     EFFECT_CONSTRUCTOR,
     EFFECT_CLOSURE,
-    EFFECT_FIELD,   /* It stores to the table in its register. */
-    EFFECT_FINAL,   /* Any other store, a call for no results, or a return. */
+    EFFECT_FIELD, /* It stores to the table in its register. */
+    EFFECT_FINAL, /* Any other store, or a call for no results. */
+    EFFECT_RETURN,
     EFFECT_PREFIX,  /* It is never the last of its statement. */
     EFFECT_SUFFIX,  /* It only completes the instruction before it. */
     EFFECT_NEUTRAL, /* It neither starts a statement nor ends one. */

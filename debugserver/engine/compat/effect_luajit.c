@@ -20,6 +20,8 @@ enum {
     ITERATOR_CALL = 69,
     PAIRS_CALL = 70,
     VARARGS = 71,
+    FIRST_RETURN = 73,
+    LAST_RETURN = 76,
     NUMERIC_LOOP = 79,
     GENERIC_LOOP = 82,
     LOOP_MARK = 85,
@@ -60,6 +62,11 @@ static EffectKind classify(unsigned opcode, uint32_t instruction) {
     if (opcode <= LAST_TEST) {
         return FIRST_COPYING_TEST <= opcode && opcode <= LAST_COPYING_TEST ? EFFECT_COPYING_TEST
                                                                            : EFFECT_TEST;
+    }
+    /* The tail calls lie between the calls and those of iterators. */
+    if ((CALL < opcode && opcode < ITERATOR_CALL) ||
+        (FIRST_RETURN <= opcode && opcode <= LAST_RETURN)) {
+        return EFFECT_RETURN;
     }
     if (FIRST_SET_FIELD <= opcode && opcode <= SET_LIST) {
         return EFFECT_FIELD;

@@ -13,6 +13,7 @@ typedef struct ExtentPlace {
     bool starts_scope; /* A local that lasts starts here. */
     bool goes_on;      /* The next instruction is of the same statement. */
     size_t loop_end;   /* The last jump back to here, plus 1. */
+    bool is_reached;
 } ExtentPlace;
 
 typedef struct ExtentReading {
@@ -209,6 +210,43 @@ static void add_loop(ExtentReading *reading, size_t first, size_t last) {
     reading->has_failed |= !ARRAY_PUSH(&reading->extents->loops, loop);
 }
 
+/* ---- Exits ---- */
+
+/* The body of a generic `for` is reached only by a jump back, so that goes round again. */
+static void find_reached(ExtentPlace *places, size_t count) {
+    places[0].is_reached = true;
+    for (size_t position = 0, next; position < count; position = next) {
+        const Effect *effect = &places[position].effect;
+        next = position + 1;
+        if (!places[position].is_reached || effect->kind == EFFECT_RETURN) {
+            continue;
+        }
+        places[next].is_reached |=
+            effect->kind != EFFECT_JUMP || is_conditional(places, position) ||
+            (position > 0 && places[position - 1].effect.kind == EFFECT_ITERATOR_CALL);
+        if (effect->kind == EFFECT_JUMP && !places[effect->target].is_reached) {
+            places[effect->target].is_reached = true;
+            next = effect->target < next ? effect->target : next;
+        }
+    }
+}
+
+static void add_exits(ExtentReading *reading) {
+    const ExtentPlace *places = reading->places;
+    find_reached(reading->places, reading->count);
+    for (size_t first = 0, last = 0; last < reading->count; last++) {
+        if (places[last].is_reached && places[last].line == reading->outline->last_line) {
+            ARRAY_FREE(&reading->extents->exits);
+            return;
+        }
+        if (places[last].is_reached && places[last].effect.kind == EFFECT_RETURN) {
+            int line = find_lines(places, first, last).first;
+            reading->has_failed |= !ARRAY_PUSH(&reading->extents->exits, line);
+        }
+        first = places[last].goes_on ? first : last + 1;
+    }
+}
+
 /* ---- Functions ---- */
 
 static void read_function(ExtentReading *reading) {
@@ -227,6 +265,7 @@ static void read_function(ExtentReading *reading) {
             }
         }
         add_statements(reading);
+        add_exits(reading);
     }
     free(words);
     free(places);
@@ -236,6 +275,7 @@ void extents_free(CodeExtents *extents) {
     ARRAY_FREE(&extents->statements);
     ARRAY_FREE(&extents->loops);
     ARRAY_FREE(&extents->variables);
+    ARRAY_FREE(&extents->exits);
     extents->is_known = false;
 }
 

@@ -44,6 +44,7 @@ typedef struct CodeExtents {
     ARRAY(CodeLines) statements; /* Those of several lines, joined where they share one. */
     ARRAY(CodeLoop) loops;
     ARRAY(LoopVariable) variables;
+    ARRAY(int) exits; /* If no way reaches its `end`: the first line of each `return`. */
 } CodeExtents;
 
 /* Leaves them unknown. */

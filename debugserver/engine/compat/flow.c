@@ -162,8 +162,8 @@ static EffectKind classify_control(uint32_t instruction, int opcode) {
         unsigned results = IS_MODERN ? instruction >> 24 : instruction >> 14 & 0x1ff;
         return opcode == CALL && results == 1 ? EFFECT_FINAL : EFFECT_VALUE;
     }
-    if (opcode == NUMERIC_LOOP) {
-        return EFFECT_NUMERIC_LOOP;
+    if (opcode <= NUMERIC_LOOP) {
+        return opcode == NUMERIC_LOOP ? EFFECT_NUMERIC_LOOP : EFFECT_RETURN;
     }
     return opcode == GENERIC_CALL ? EFFECT_ITERATOR_CALL : EFFECT_FINAL;
 }

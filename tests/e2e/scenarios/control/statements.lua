@@ -314,6 +314,32 @@ test("without text, a step over passes each kind of statement whole", function(t
     end
 end)
 
+test("without text, a breakpoint on an `end` that is never reached stops at a `return`", function(t)
+    local source = HELPERS .. [[
+        local function returning(i)
+            for _ in pairs(chain) do x = i end
+            if i == 1 then
+                return id(
+                    i
+                )
+            else
+                return function() return i end
+            end
+        end -- @returning
+        local function short(i)
+            return i
+        end -- @short
+        local function falling(i)
+            if i == 1 then return end
+            for _ in pairs(chain) do x = i end
+        end -- @falling
+        for i = 1, 2 do returning(i) short(i) falling(i) end
+    ]]
+    local lines = { returning = "returning", short = "short", falling = "falling" }
+    check.equal(log_lines(t, without_text(t, source), lines),
+        { returning = "12", short = "12", falling = "2" })
+end)
+
 local LINE_LOOPS = [[
     local function f() end
     local function run(n)
@@ -323,6 +349,7 @@ local LINE_LOOPS = [[
         for i in ipairs(list) do f(i) end -- @generic
         for i in pairs(list) do f(i) end -- @table
         for _ = 1, 2 do for i in ipairs(list) do f(i) end end -- @nested
+        for i = 1, n do f(i) end for i = 1, n do f(i) end -- @pair
         local i = 1
         repeat i = i + 1 until i > n -- @until
         i = 1
@@ -362,6 +389,7 @@ test("what names the variable of a one-line loop sees each of its values", funct
         expected)
     check.equal(log_lines(t, without_text(t, LINE_LOOPS), line_loops(names)),
         line_loops(names, "1231"))
+    check.equal(log_lines(t, { source = LINE_LOOPS }, { pair = "pair" }, "{n}").pair, "333333011")
 end)
 
 test("a hit count on a one-line loop counts iterations", function(t)
