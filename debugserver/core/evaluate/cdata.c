@@ -61,6 +61,12 @@ bool cdata_is_dangling(lua_State *thread, int index) {
            !memory_is_readable(address, 1);
 }
 
+/* An array that ends a struct may not say how long it is, and is then shown as a pointer is. */
+static bool has_length(lua_State *thread, int index, const FfiRegion *region) {
+    return region->kind == FFI_ARRAY &&
+           (region->size > 0 || region->address == (uintptr_t)lua_topointer(thread, index));
+}
+
 CdataContents cdata_examine(lua_State *thread, int index) {
     FfiRegion region = ffi_access_region(thread, index);
     size_t size = region.element.size;
@@ -71,7 +77,9 @@ CdataContents cdata_examine(lua_State *thread, int index) {
     if (ffi_region_has_fields(&region)) {
         return (CdataContents){.record = region.element.id};
     }
-    size_t count = region.kind == FFI_ARRAY ? region.size / size : region.kind == FFI_POINTER;
+    size_t count = has_length(thread, index, &region)
+                       ? region.size / size
+                       : region.kind == FFI_POINTER || region.kind == FFI_ARRAY;
     return (CdataContents){.element_count = count < INT_MAX / 2 ? (int)count : INT_MAX / 2,
                            .is_text = count > 0 && region.element.kind == FFI_CHARACTER};
 }
@@ -89,7 +97,8 @@ bool cdata_push_member(lua_State *thread, int index) {
 void cdata_push_text(lua_State *thread, int index) {
     FfiRegion region = ffi_access_region(thread, index);
     const char *start = (const char *)region.address; /* NOLINT(*-int-to-ptr) */
-    size_t limit = region.kind == FFI_ARRAY && region.size < TEXT_LIMIT ? region.size : TEXT_LIMIT;
+    size_t limit =
+        has_length(thread, index, &region) && region.size < TEXT_LIMIT ? region.size : TEXT_LIMIT;
     lua_pushlstring(thread, start, ffi_access_text_length(region.address, limit));
 }
 

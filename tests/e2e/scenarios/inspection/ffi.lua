@@ -68,6 +68,8 @@ test("structs, arrays and pointers expand", LUAJIT, function(t)
     check.like(children(session, "many"), { { name = "[0..9999]" }, { name = "[10000..19999]" } })
     rows = session:variables(evaluate(session, "watch", "ffi.cast('char (&)[3]', node.label)"))
     check.like({ #rows, rows[4].value }, { 4, '"fir"' })
+    session:evaluate("tail = ffi.new('struct { int n; char text[?]; }', 3, { 2, 'hi' })")
+    check.like(children(session, "tail.text"), { { value = "104" }, { value = '"hi"' } })
     check.equal(evaluate(session, "hover", "points[1].y + node.at.x").result, "5")
 end)
 
