@@ -8,6 +8,8 @@
 enum {
     AS_ANY_FIELD = 0,
     AS_GLOBAL = -1,
+    /* Stands for the name where a key of this file's module is computed. */
+    ANY_WORD = 1,
 };
 
 typedef struct FileScan {
@@ -27,12 +29,16 @@ static uint64_t digest_current(const Tokens *tokens) {
 /* Reading tokens is far cheaper than reading a tree, and most files need no more. */
 static bool may_assign(const FileScan *scan, const Text *text) {
     Tokens tokens = tokens_open(text_string(text), text->length);
+    bool has_require = false;
     for (Tokens last = tokens; tokens_next(&tokens);) {
-        if ((tokens_at(&tokens, "=") || tokens_at(&tokens, ",")) &&
-            word_map_get(&scan->words, digest_current(&last))) {
+        bool is_assignment = tokens_at(&tokens, "=");
+        has_require |= tokens_at(&tokens, "require");
+        if (((is_assignment || tokens_at(&tokens, ",")) &&
+             word_map_get(&scan->words, digest_current(&last))) ||
+            (is_assignment && has_require && tokens_at(&last, "]"))) {
             return true;
         }
-        last = tokens_at(&tokens, "]") ? last : tokens;
+        last = tokens_at(&tokens, "]") && last.kind == TOKEN_STRING ? last : tokens;
     }
     return false;
 }
@@ -75,8 +81,8 @@ static void read_target(FileScan *scan, const Syntax *syntax, int target) {
     const Token *first = syntax_first_token(syntax, target);
     const Token *last = syntax_token(syntax, syntax_node(syntax, target)->span.end - 1);
     bool is_computed = token_is(last, "]") && last[-1].kind != TOKEN_STRING;
-    uint64_t word = digest_word(token_is(last, "]") ? last - 1 : last);
-    if (is_computed || !word_map_get(&scan->words, word) || keeps_value(syntax, target)) {
+    uint64_t word = is_computed ? ANY_WORD : digest_word(token_is(last, "]") ? last - 1 : last);
+    if ((!is_computed && !word_map_get(&scan->words, word)) || keeps_value(syntax, target)) {
         return;
     }
     if (syntax_is(syntax, target, NODE_NAME)) {
@@ -100,12 +106,25 @@ static void read_target(FileScan *scan, const Syntax *syntax, int target) {
     }
 }
 
+static void read_arguments(FileScan *scan, const Syntax *syntax, int arguments) {
+    int table = syntax_child(syntax, arguments);
+    int key = table == NONE ? NONE : syntax_next(syntax, table);
+    if (token_is(syntax_first_token(syntax, arguments) - 1, "rawset") &&
+        syntax_is(syntax, key, NODE_LITERAL) &&
+        !token_is(syntax_first_token(syntax, table), "self")) {
+        record(scan, digest_word(syntax_first_token(syntax, key)), AS_ANY_FIELD);
+    }
+}
+
 static void scan_text(void *context, const char *chunk_name, const Text *text) {
     FileScan *scan = context;
     Syntax syntax = {0};
     bool is_read = strcmp(chunk_name, scan->plan->name.bytes) != 0 && may_assign(scan, text) &&
                    syntax_read(&syntax, text_string(text), text->length);
     for (int node = 0; is_read && node < (int)syntax.nodes.count; node++) {
+        if (syntax_is(&syntax, node, NODE_ARGUMENTS)) {
+            read_arguments(scan, &syntax, node);
+        }
         int target = syntax_is(&syntax, node, NODE_ASSIGNMENT)
                          ? syntax_child(&syntax, syntax_child(&syntax, node))
                          : NONE;
@@ -143,9 +162,12 @@ ReplacementSign replacements_find(const Plan *plan, const Place *place) {
     }
     Place *result = places_find_variable(&plan->old.top, RESULT_VARIABLE);
     const Place *module = result ? places_follow(result) : NULL;
-    if (module && place != module && place_is_within(place, module) &&
-        is_assigned(plan, word, place->length - module->length)) {
+    int keys = module && place_is_within(place, module) ? place->length - module->length : 0;
+    if (keys > 0 && is_assigned(plan, word, keys)) {
         return REPLACEMENT_AIMED;
+    }
+    if (keys > 0 && is_assigned(plan, ANY_WORD, keys)) {
+        return REPLACEMENT_POSSIBLE;
     }
     bool is_global = place->variable == ENVIRONMENT_VARIABLE && place->length == 1;
     return is_assigned(plan, word, AS_ANY_FIELD) ||

@@ -249,6 +249,8 @@ local SETTINGS = [[
 for name, replace in pairs({
     ["with the same values"] = "M.limits = { items = 10, weight = 1, old = 1 }",
     ["in brackets"] = "local n; n, require('subject')['limits'] = 1, { items = 10, old = 1 }",
+    ["with rawset"] = "rawset(M, 'limits', { items = 10, old = 1 })",
+    ["by a computed key"] = "M[('LIMITS'):lower()] = { items = 10, old = 1 }",
     ["through a parameter"] = "(function(m) m.limits = { items = 10, old = 1 } end)(M)",
 }) do
     test("a table that another file has put in a field " .. name .. " is not edited", function(t)
