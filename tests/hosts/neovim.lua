@@ -75,6 +75,10 @@ harness.test("its LuaJIT overflows as it does without a debugger", { only = "lua
     compiled.overflow_stack(t, starter(t))
 end)
 
+harness.test("its LuaJIT stops once for each overflow", { only = "luajit" }, function(t)
+    compiled.stop_at_overflows(t, starter(t))
+end)
+
 harness.test("its LuaJIT's compiled loops can be paused", { only = "luajit" }, function(t)
     compiled.pause_loops(t, starter(t))
 end)

@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "engine/compat/frames.h"
+#include "engine/stock/layout/frame_record.h"
 #include "engine/stock/layout/luajit_protection.h"
 #include "engine/stock/layout/puc_protection.h"
 #include "engine/stock/layout/raising.h"
@@ -17,6 +18,7 @@
 enum {
     /* The interpreter runs its own main function protected, and that runs the script so. */
     INTERPRETER_CALL_COUNT = 2,
+    OVERFLOW_REPEAT_LIMIT = 2,
 };
 
 /* None of this changes once errors_prepare has returned. */
@@ -34,6 +36,9 @@ static struct {
 
 /* While no state wants errors, they cost one test. */
 static atomic_int selecting_count;
+
+/* How often LuaJIT may yet raise the stack overflow that has been reported. */
+static _Thread_local int overflow_repeats;
 
 void errors_select(Engine *engine, bool selected) {
     selected &= engine_has(engine, FEATURE_ERRORS);
@@ -61,8 +66,13 @@ static void end_recording(Engine *engine, lua_State *thread) {
 /* The compiler is in the middle of its work while a handler of jit.attach runs. */
 static void report_on_luajit(Engine *engine, lua_State *thread) {
     if (!engine->has_tripwires || !(tripwire_mask(thread) & LUAJIT_IN_HANDLER)) {
+        lua_Debug frame;
+        bool is_at_exit = luajit_is_overflowing_at_exit(thread) && lua_getstack(thread, 0, &frame);
+        engine->unsynced_frame = is_at_exit ? layout_frame_key(thread, &frame) : 0;
         end_recording(engine, thread);
         engine_inject(engine, thread, EVENT_ERROR);
+        engine->unsynced_frame = 0;
+        overflow_repeats = is_at_exit ? OVERFLOW_REPEAT_LIMIT : 0;
         luajit_mark_running(thread);
     }
 }
@@ -70,14 +80,29 @@ static void report_on_luajit(Engine *engine, lua_State *thread) {
 /* At the limit of its stack, PUC Lua refuses once, and then adds the room that a handler gets. */
 static bool can_use_stack(lua_State *thread) {
     if (known.is_luajit) {
-        return luajit_is_interpreting(thread) && luajit_has_room(thread);
+        return (luajit_is_interpreting(thread) || luajit_is_overflowing_at_exit(thread)) &&
+               luajit_has_room(thread);
     }
     lua_checkstack(thread, LUA_MINSTACK);
     return lua_checkstack(thread, LUA_MINSTACK);
 }
 
+/* Compiled code's overflow is raised again at once, and may be once more for want of room for the
+ * message handler. */
+static bool is_repeated_overflow(lua_State *thread) {
+    if (overflow_repeats == 0) {
+        return false;
+    }
+    if (--overflow_repeats == 0) {
+        return raising_is_nested();
+    }
+    return lua_type(thread, -1) == LUA_TSTRING &&
+           strstr(lua_tostring(thread, -1), "stack overflow");
+}
+
 static void on_raise(lua_State *thread) {
-    if (atomic_load_explicit(&selecting_count, memory_order_relaxed) == 0 ||
+    if ((known.is_luajit && is_repeated_overflow(thread)) ||
+        atomic_load_explicit(&selecting_count, memory_order_relaxed) == 0 ||
         !can_use_stack(thread)) {
         return;
     }

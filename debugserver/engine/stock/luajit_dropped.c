@@ -126,7 +126,9 @@ bool engine_is_local_dropped(lua_State *thread, lua_State *owner, const lua_Debu
         word_map_get(&engine->doubted_locals, key_of(owner, &frame, number)) == value_hash ||
         (has_dropping_traces(engine, thread) && may_be_in_trace(engine, thread));
     bool is_dropped =
-        is_in_doubt && !liveness_is_live(thread, frame.currentline, (unsigned)number - 1);
+        (is_in_doubt && !liveness_is_live(thread, frame.currentline, (unsigned)number - 1)) ||
+        (engine->unsynced_frame == layout_frame_key(owner, &frame) &&
+         liveness_may_be_assigned(thread, (unsigned)number - 1));
     lua_pop(thread, 1);
     if (!is_dropped) {
         word_map_remove(&engine->doubted_locals, key_of(owner, &frame, number));

@@ -67,6 +67,7 @@ typedef struct LivenessSearch {
     unsigned slot;
     ARRAY(bool) captures; /* For each function that awaits its parent: it captures that slot. */
     bool is_live;
+    bool may_be_assigned;
     bool has_failed;
 } LivenessSearch;
 
@@ -79,10 +80,22 @@ static unsigned effects_of(unsigned opcode) {
     return NEVER_GOES_ON;
 }
 
-static bool is_live_before(const Outline *outline, const bool *live, size_t position,
-                           unsigned slot) {
+static uint32_t word_at(const Outline *outline, size_t position) {
     uint32_t word;
     memcpy(&word, outline->instructions + position * sizeof word, sizeof word);
+    return word;
+}
+
+static bool writes(uint32_t word, unsigned slot) {
+    unsigned effects = effects_of(word & UINT8_MAX);
+    unsigned a = word >> 8 & UINT8_MAX;
+    return ((effects & WRITES_A) && a == slot) || ((effects & WRITES_FROM_A) && a <= slot) ||
+           ((effects & WRITES_A_TO_D) && a <= slot && slot <= word >> 16);
+}
+
+static bool is_live_before(const Outline *outline, const bool *live, size_t position,
+                           unsigned slot) {
+    uint32_t word = word_at(outline, position);
     unsigned effects = effects_of(word & UINT8_MAX);
     unsigned a = word >> 8 & UINT8_MAX;
     unsigned d = word >> 16;
@@ -90,8 +103,7 @@ static bool is_live_before(const Outline *outline, const bool *live, size_t posi
         ((effects & READS_C) && (d & UINT8_MAX) == slot)) {
         return true;
     }
-    if (((effects & WRITES_A) && a == slot) || ((effects & WRITES_FROM_A) && a <= slot) ||
-        ((effects & WRITES_A_TO_D) && a <= slot && slot <= d)) {
+    if (writes(word, slot)) {
         return false;
     }
     size_t target = position + d - INT16_MAX;
@@ -147,15 +159,28 @@ static void visit(void *context, const Outline *outline) {
     }
     search->has_failed |= !ARRAY_PUSH(&search->captures, captures_slot(outline, search->slot));
     search->is_live = is_captured || is_live_on_line(outline, search->line, search->slot);
+    search->may_be_assigned = is_captured;
+    for (size_t position = 0; position < outline->instruction_count; position++) {
+        search->may_be_assigned |= writes(word_at(outline, position), search->slot);
+    }
+}
+
+static bool search_function(lua_State *thread, LivenessSearch *search) {
+    Text dump = {0};
+    bool is_read = outline_dump(thread, &dump) && dump.length > VERSION_OFFSET &&
+                   text_string(&dump)[VERSION_OFFSET] == KNOWN_VERSION &&
+                   outline_read(&dump, visit, search);
+    text_free(&dump);
+    ARRAY_FREE(&search->captures);
+    return is_read && !search->has_failed;
 }
 
 bool liveness_is_live(lua_State *thread, int line, unsigned slot) {
-    Text dump = {0};
     LivenessSearch search = {.line = line, .slot = slot};
-    bool is_read = outline_dump(thread, &dump) && dump.length > VERSION_OFFSET &&
-                   text_string(&dump)[VERSION_OFFSET] == KNOWN_VERSION &&
-                   outline_read(&dump, visit, &search);
-    text_free(&dump);
-    ARRAY_FREE(&search.captures);
-    return is_read && !search.has_failed && search.is_live;
+    return search_function(thread, &search) && search.is_live;
+}
+
+bool liveness_may_be_assigned(lua_State *thread, unsigned slot) {
+    LivenessSearch search = {.slot = slot};
+    return !search_function(thread, &search) || search.may_be_assigned;
 }

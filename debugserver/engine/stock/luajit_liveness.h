@@ -8,4 +8,7 @@
  * or a closure captures it. In doubt it says no. Needs three free slots, and does not raise. */
 bool liveness_is_live(lua_State *thread, int line, unsigned slot);
 
+/* False only for a parameter that the function on top of the stack surely never assigns. */
+bool liveness_may_be_assigned(lua_State *thread, unsigned slot);
+
 #endif

@@ -99,6 +99,10 @@ struct Engine {
     atomic_bool relies_on_hooks; /* engine_watches_calls, once every coroutine has been woken. */
     atomic_bool has_lost_hook;
 
+    /* errors.c */
+    uint64_t
+        unsynced_frame; /* The key of the top frame, while compiled code's overflow is shown. */
+
     /* events.c */
     int lines_until_review;
     int returns_until_review;

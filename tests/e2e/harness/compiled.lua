@@ -118,9 +118,10 @@ local OVERFLOWING = [[
         return table.concat(outcomes, " ")
     end
     local outcomes = {}
+    jit.off() -- Compiled code needs a slot more, so only the interpreter has one exact limit.
     for round = 1, 2 do
         outcomes[round] = survey()
-        if round == 1 then require("moonstep").breakpoint() end
+        if round == 1 then jit.on() require("moonstep").breakpoint() end
     end
     pcall(descend, 1)
     local limit = deepest
@@ -152,6 +153,46 @@ function compiled.overflow_stack(t, start)
     local without, with, is_compiling = finish():match("(.-)\n(.-)\n(.-)\n")
     check.matches(without, "^true .* false .* stack overflow$")
     check.equal({ with, is_compiling }, { without, "true" })
+end
+
+local RUNAWAY = [[
+    local outcomes = {}
+    local function survey()
+        for _, body in ipairs({
+            "return 1 + descend(depth + 1)",
+            "local a, b, c = depth, depth, depth return a + b + c + descend(depth + 1)",
+        }) do
+            local text = "local function descend(depth) " .. body .. " end return descend"
+            local descend = load(text)()
+            for _ = 1, 2 do
+                outcomes[#outcomes + 1] = select(2, pcall(descend, 1))
+                outcomes[#outcomes + 1] = tostring((xpcall(descend, tostring, 1)))
+                outcomes[#outcomes + 1] = select(2, coroutine.resume(coroutine.create(descend), 1))
+            end
+        end
+    end
+    require("moonstep").breakpoint()
+    survey()
+    require("moonstep").breakpoint()
+    return (table.concat(outcomes, ", "):gsub("%[string .-%]:%d*:? ", ""))
+]]
+
+-- `start` is as above.
+function compiled.stop_at_overflows(t, start)
+    require_traps(t)
+    t:write("workload.lua", RUNAWAY)
+    local session, run = start(t:lua_environment())
+    session:start()
+    local finish = run()
+    session:wait()
+    session:request("setExceptionBreakpoints", { filters = { "all" } })
+    for _ = 1, 12 do
+        check.contains(session:continue():wait().text, "stack overflow")
+        check.equal(session:evaluate("(function() return 3 end)()"), 3)
+    end
+    check.lacks(session:continue():wait().reason, "exception")
+    session:continue()
+    check.equal(finish(), ("stack overflow, false, stack overflow"):rep(4, ", "))
 end
 
 -- `start` is as above. A loop that has made many rounds since the last pause has been compiled.

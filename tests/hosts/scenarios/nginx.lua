@@ -189,6 +189,10 @@ test("its LuaJIT overflows as it does without a debugger", { only = "luajit" }, 
     compiled.overflow_stack(t, starter(t))
 end)
 
+test("its LuaJIT stops once for each overflow", { only = "luajit" }, function(t)
+    compiled.stop_at_overflows(t, starter(t))
+end)
+
 test("its LuaJIT's compiled loops can be paused", { only = "luajit" }, function(t)
     compiled.pause_loops(t, starter(t))
 end)

@@ -13,6 +13,7 @@ enum {
     ACTIVITY_COUNT =
         16, /* Compiled code is a positive number, and all else a small negative one. */
     SAFE_SLOT_COUNT = 65000, /* LuaJIT lets a stack grow a little further. */
+    SLOT_LIMIT = 65500,      /* Only an overflow takes it beyond that. */
     NEEDED_SLOT_COUNT = 32,
     SAMPLE_SLOT_COUNT = 4000,
     NOT_FOUND = -1,
@@ -65,6 +66,17 @@ bool luajit_is_interpreting(lua_State *thread) {
     return activity == layout.in_lua || activity == layout.in_c;
 }
 
+static size_t slots_up_to(lua_State *thread, const char *end) {
+    return (size_t)(end - reference_at(thread, layout.stack_offset)) / SLOT_SIZE;
+}
+
+/* LuaJIT counts its activities down: Lua, C, the collector, and then the exit from a trace. */
+bool luajit_is_overflowing_at_exit(lua_State *thread) {
+    return layout.in_c == layout.in_lua - 1 &&
+           activity_at(global_state_of(thread), layout.activity_offset) == layout.in_c - 2 &&
+           slots_up_to(thread, reference_at(thread, layout.limit_offset)) > SLOT_LIMIT;
+}
+
 unsigned luajit_running_trace(lua_State *thread) {
     int32_t activity = activity_at(global_state_of(thread), layout.activity_offset);
     return activity > 0 ? (unsigned)activity : 0;
@@ -80,7 +92,7 @@ lua_State *luajit_running_thread(lua_State *thread) {
 
 bool luajit_has_room(lua_State *thread) {
     const char *top = *(char **)((char *)thread + layout.top_offset);
-    return (top - reference_at(thread, layout.stack_offset)) / SLOT_SIZE < SAFE_SLOT_COUNT ||
+    return slots_up_to(thread, top) < SAFE_SLOT_COUNT ||
            (reference_at(thread, layout.limit_offset) - top) / SLOT_SIZE >= NEEDED_SLOT_COUNT;
 }
 

@@ -15,8 +15,12 @@ bool luajit_protection_learn(lua_State *scratch);
  * error of compiled code is raised again once the interpreter has taken over. */
 bool luajit_is_interpreting(lua_State *thread);
 
-/* Whether values can be pushed, which at the stack's limit would raise. An overflow adds room, but
- * one in compiled code does so only if it is raised again for a message handler. */
+/* Whether the stack has overflowed as compiled code was about to write its frames. It can be used
+ * then, but what the trace has assigned is missing from the top frame. LuaJIT takes the added room
+ * away before it raises the error again. */
+bool luajit_is_overflowing_at_exit(lua_State *thread);
+
+/* Whether values can be pushed, which at the stack's limit would raise. An overflow adds room. */
 bool luajit_has_room(lua_State *thread);
 
 /* LuaJIT keeps track of the running coroutine, but does not put that right when it unwinds. So

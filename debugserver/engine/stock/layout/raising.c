@@ -119,6 +119,15 @@ static int try_with_handler(lua_State *thread) {
     return 0;
 }
 
+bool raising_is_nested(void) {
+    const void *trace[TRACE_LIMIT];
+    size_t raise_count = 0;
+    for (size_t index = call_sites_trace(trace, TRACE_LIMIT); index-- > 0;) {
+        raise_count += is_known_site(trace[index]);
+    }
+    return raise_count > 1;
+}
+
 /* ---- The proof ---- */
 
 static void keep_error(lua_State *thread) {

@@ -17,4 +17,8 @@ typedef void (*RaiseListener)(lua_State *thread);
  * that each error comes to the listener exactly once. */
 bool raising_intercept(lua_State *scratch, RaiseListener listener);
 
+/* For the listener: whether the error has come just as Lua was calling another's message handler.
+ */
+bool raising_is_nested(void);
+
 #endif

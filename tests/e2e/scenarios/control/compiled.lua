@@ -60,6 +60,10 @@ test("breakpoints do not change where a stack overflows, and fire or say why not
     compiled.overflow_stack(t, starter(t))
 end)
 
+test("each stack overflow in compiled code stops once, with a handler or without", function(t)
+    compiled.stop_at_overflows(t, starter(t))
+end)
+
 test("a loop that never leaves its trace can be paused, and goes on unharmed", function(t)
     compiled.pause_loops(t, starter(t))
 end)
