@@ -6,6 +6,7 @@
 #include "adapter/adapter.h"
 #include "launch/configuration.h"
 #include "library/processes.h"
+#include "multiplexer/multiplexer.h"
 #include "platform/options.h"
 #include "stacks/report.h"
 #include "terminal/terminal.h"
@@ -21,6 +22,7 @@ static const char USAGE[] =
     "\n"
     "Commands:\n"
     "  run [OPTION]... SCRIPT [ARGUMENT]...  Start a program, stopped at its first line\n"
+    "  exec [OPTION]... COMMAND [WORD]...    The same for any host of Lua, and its workers\n"
     "  attach [OPTION]... [HOST:]PORT        Debug a program that is listening\n"
     "  attach [OPTION]... --pid PID          Debug one of the processes that list shows\n"
     "  stack --pid PID [--locals] [--json]   Print a process's Lua stacks, without stopping it\n"
@@ -31,7 +33,8 @@ static const char USAGE[] =
     "Options:\n"
     "  --runtime LUA       For run: a stock interpreter, such as luajit, in place of moonstep\n"
     "  --runtime-arg WORD  For run: pass this option to the interpreter\n"
-    "  --env-file FILE     For run: set the variables in this file\n"
+    "  --env-file FILE     For run and exec: set the variables in this file\n"
+    "  --no-workers        For attach --pid: leave the process's children alone\n"
     "  --encoding NAME     The program's strings are in this encoding, such as GBK\n"
     "  --record            Keep history, for stepping backwards\n"
     "  --record-limit MB   Keep this many megabytes of it at most\n"
@@ -77,21 +80,37 @@ static int attach_via(Invocation *invocation) {
     return go_via(invocation, false);
 }
 
+static void add_operands(Invocation *invocation, const char *name, int first) {
+    cJSON *words = cJSON_AddArrayToObject(invocation->options, name);
+    for (int index = first; index < invocation->count; index++) {
+        cJSON_AddItemToArray(words, cJSON_CreateString(invocation->operands[index]));
+    }
+}
+
+static int launch(Invocation *invocation, int (*debug)(const cJSON *launch, Text *error)) {
+    if (configuration_has_via(invocation->options)) {
+        return go_via(invocation, true);
+    }
+    return configuration_normalize(invocation->options, true, &invocation->error)
+               ? debug(invocation->options, &invocation->error)
+               : EXIT_FAILURE;
+}
+
+static int exec(Invocation *invocation) {
+    if (invocation->count == 0) {
+        return misuse(invocation, "exec needs a command");
+    }
+    add_operands(invocation, "command", 0);
+    return launch(invocation, terminal_exec);
+}
+
 static int run(Invocation *invocation) {
     if (invocation->count == 0) {
         return misuse(invocation, "run needs a script");
     }
     cJSON_AddStringToObject(invocation->options, "program", invocation->operands[0]);
-    cJSON *arguments = cJSON_AddArrayToObject(invocation->options, "args");
-    for (int index = 1; index < invocation->count; index++) {
-        cJSON_AddItemToArray(arguments, cJSON_CreateString(invocation->operands[index]));
-    }
-    if (configuration_has_via(invocation->options)) {
-        return go_via(invocation, true);
-    }
-    return configuration_normalize(invocation->options, true, &invocation->error)
-               ? terminal_run(invocation->options, &invocation->error)
-               : EXIT_FAILURE;
+    add_operands(invocation, "args", 1);
+    return launch(invocation, terminal_run);
 }
 
 static int attach(Invocation *invocation) {
@@ -101,6 +120,9 @@ static int attach(Invocation *invocation) {
     }
     if (configuration_has_via(invocation->options)) {
         return attach_via(invocation);
+    }
+    if (pid != 0 && multiplexer_is_wanted(invocation->options)) {
+        return terminal_attach_workers(pid, invocation->options, &invocation->error);
     }
     const char *token = NULL;
     ServerRecord server = {0};
@@ -201,10 +223,10 @@ typedef struct Subcommand {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"run", "lrbsmtafei", true, run}, {"attach", "prbsmtei", true, attach},
-    {"list", "j", false, list},       {"token", "", false, token},
-    {"adapter", "", false, adapter},  {"supervise", "", true, supervise},
-    {"stack", "pjL", false, stack},
+    {"run", "lrbsmtafei", true, run},   {"attach", "prbsmteiw", true, attach},
+    {"exec", "rbsmtfei", true, exec},   {"list", "j", false, list},
+    {"token", "", false, token},        {"adapter", "", false, adapter},
+    {"supervise", "", true, supervise}, {"stack", "pjL", false, stack},
 };
 
 static const struct option options[] = {
@@ -215,6 +237,7 @@ static const struct option options[] = {
     {"env-file", required_argument, NULL, 'f'},
     {"encoding", required_argument, NULL, 'e'},
     {"pid", required_argument, NULL, 'p'},
+    {"no-workers", no_argument, NULL, 'w'},
     {"record", no_argument, NULL, 'r'},
     {"skip", required_argument, NULL, 's'},
     {"map", required_argument, NULL, 'm'},
@@ -277,6 +300,8 @@ static void add_option(Invocation *invocation, int code) {
                              cJSON_CreateString(optarg));
     } else if (code == 'i') {
         cJSON_AddStringToObject(chosen, "via", optarg);
+    } else if (code == 'w') {
+        cJSON_AddFalseToObject(chosen, "workers");
     } else if (code == 'm') {
         add_mapping(invocation, optarg);
     } else if (code == 'p') {
@@ -314,7 +339,7 @@ static int dispatch(Invocation *invocation, int count, char **words) {
             subcommand = &subcommands[index];
         }
     }
-    /* What follows the script of `run` is the script's. */
+    /* What follows the script of `run`, or the command of `exec`, is that program's. */
     const char *letters = subcommand && subcommand->function == attach ? ":h" : "+:h";
     count -= subcommand != NULL;
     words += subcommand != NULL;

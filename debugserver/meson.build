@@ -96,7 +96,7 @@ stock_libraries = {}
 foreach version, headers : stock_luas
   stock_library = static_library('moonstep-lua' + version,
     server_sources, stock_engine_sources,
-    core_stock_sources, 'entry/stock_module.c',
+    core_stock_sources, 'entry/first_call.c', 'entry/stock_module.c',
     objects: [
       server_base.extract_all_objects(recursive: false),
       stacks_library.extract_all_objects(recursive: false),

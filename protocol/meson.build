@@ -9,6 +9,7 @@ protocol_sources = files(
   'text/text.c',
   'transport/address.c',
   'transport/connection.c',
+  'transport/invitation.c',
   'transport/link.c',
   'transport/records.c',
   'transport/tls.c',

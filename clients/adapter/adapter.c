@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "adapter/ending.h"
+#include "library/capabilities.h"
 #include "library/files.h"
 #include "platform/sigpipe.h"
 
@@ -11,42 +12,21 @@ enum {
     EDITOR_BACKLOG_LIMIT = 1 << 20,
 };
 
-/* An editor asks before there is a server, so these are what every server can do and what editors
- * read only once. The server's full list follows in a `capabilities` event. */
-static const char COMMON_CAPABILITIES[] =
-    "{\"supportsConfigurationDoneRequest\": true,"
-    " \"supportsConditionalBreakpoints\": true,"
-    " \"supportsHitConditionalBreakpoints\": true,"
-    " \"supportsLogPoints\": true,"
-    " \"supportsFunctionBreakpoints\": true,"
-    " \"supportsEvaluateForHovers\": true,"
-    " \"supportsSetVariable\": true,"
-    " \"supportsCompletionsRequest\": true,"
-    " \"supportsExceptionInfoRequest\": true,"
-    " \"supportsExceptionFilterOptions\": true,"
-    " \"exceptionBreakpointFilters\": ["
-    "  {\"filter\": \"uncaught\", \"label\": \"Uncaught errors\","
-    "   \"default\": true, \"supportsCondition\": true},"
-    "  {\"filter\": \"host\", \"label\": \"Errors that the host catches\","
-    "   \"supportsCondition\": true},"
-    "  {\"filter\": \"coroutine\", \"label\": \"Errors that coroutine.resume catches\","
-    "   \"supportsCondition\": true},"
-    "  {\"filter\": \"all\", \"label\": \"All errors\", \"supportsCondition\": true}]}";
-
 void capabilities_add_own(cJSON *capabilities) {
     cJSON_AddTrueToObject(capabilities, "supportsRestartRequest");
     cJSON_AddTrueToObject(capabilities, "supportsTerminateRequest");
 }
 
-void adapter_send(Adapter *adapter, cJSON *message) {
+int64_t adapter_send(Adapter *adapter, cJSON *message) {
     if (!adapter->editor) {
         cJSON_Delete(message);
-        return;
+        return 0;
     }
-    connection_send(adapter->editor, message);
+    int64_t sequence = connection_send(adapter->editor, message);
     if (connection_backlog(adapter->editor) > EDITOR_BACKLOG_LIMIT) {
         run_pause(adapter, true);
     }
+    return sequence;
 }
 
 void adapter_refuse(Adapter *adapter, cJSON *request, const char *reason) {
@@ -66,7 +46,7 @@ static void keep_object(cJSON **kept, const cJSON *object) {
 
 static void handle_initialize(Adapter *adapter, cJSON *request) {
     keep_object(&adapter->initialize_arguments, json_member(request, "arguments"));
-    cJSON *capabilities = cJSON_Parse(COMMON_CAPABILITIES);
+    cJSON *capabilities = capabilities_of_every_server();
     capabilities_add_own(capabilities);
     reply(adapter, request, capabilities);
 }
@@ -204,7 +184,7 @@ static void take_response(Adapter *adapter, cJSON *response) {
         supervisor_abort(adapter->run.supervisor,
                          json_string(response, "message", "the editor could not open a terminal"));
     }
-    cJSON_Delete(response);
+    relay_respond(&adapter->relay, response);
 }
 
 static void on_editor_message(void *context, cJSON *message) {

@@ -8,23 +8,25 @@
 #include "adapter/supervisor.h"
 #include "launch/program.h"
 #include "launch/via.h"
+#include "multiplexer/multiplexer.h"
 
 /* A run lasts from a launch, attach or restart until the relay has closed and any program that we
  * launched has exited. */
 typedef struct Run {
     bool is_active;
     bool is_launch;
-    cJSON *typed;           /* The arguments of the launch or attach, */
-    cJSON *configuration;   /* and their normal form for this run. */
-    cJSON *opening;         /* The request that began the run, until a server takes it over. */
-    Program *program;       /* One in the debug console, */
-    Supervisor *supervisor; /* or one in a terminal. */
-    int pid;                /* Of either, while it lives; else 0. */
-    int stopped_thread;     /* The last to stop, until it is resumed; else 0. */
-    Via *via;               /* The way to the adapter that does the work, until it closes. */
-    bool is_far;            /* The run has or had one. */
-    bool is_under_way;      /* The launch or attach has succeeded. */
-    bool is_ending;         /* The editor has asked for the end, so that is no news. */
+    cJSON *typed;             /* The arguments of the launch or attach, */
+    cJSON *configuration;     /* and their normal form for this run. */
+    cJSON *opening;           /* The request that began the run, until a server takes it over. */
+    Program *program;         /* One in the debug console, */
+    Supervisor *supervisor;   /* or one in a terminal. */
+    int pid;                  /* Of either, while it lives; else 0. */
+    int stopped_thread;       /* The last to stop, until it is resumed; else 0. */
+    Via *via;                 /* The way to the adapter that does the work, until it closes. */
+    Multiplexer *multiplexer; /* In place of one server, until the relay closes. */
+    bool is_far;              /* The run has or had one. */
+    bool is_under_way;        /* The launch or attach has succeeded. */
+    bool is_ending;           /* The editor has asked for the end, so that is no news. */
     bool is_piped;
     bool has_logged; /* The server has sent a logpoint's message or a warning. */
     bool has_exit_code;
@@ -48,8 +50,8 @@ typedef struct Adapter {
 /* Serves one editor, and gives the exit code. */
 int adapter_main(Text *error);
 
-/* These take over the message. */
-void adapter_send(Adapter *adapter, cJSON *message);
+/* These take over the message. The first gives its number, or 0. */
+int64_t adapter_send(Adapter *adapter, cJSON *message);
 void adapter_refuse(Adapter *adapter, cJSON *request, const char *reason);
 
 /* Called at the end of each run. */

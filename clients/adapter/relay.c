@@ -35,7 +35,11 @@ static void take_own_response(Relay *relay, cJSON *response, int64_t sequence) {
 static void on_message(void *context, cJSON *message) {
     Relay *relay = context;
     int64_t sequence = json_integer(message, "request_seq", -1);
-    if (!message_is(message, "response", NULL)) {
+    if (message_is(message, "request", NULL)) {
+        ReverseRequest request = {.server_sequence = json_integer(message, "seq", 0)};
+        request.editor_sequence = relay->handlers->request(relay->context, message);
+        (void)ARRAY_PUSH(&relay->reversed, request);
+    } else if (!message_is(message, "response", NULL)) {
         relay->handlers->message(relay->context, message);
     } else if (sequence == relay->initialize_sequence || sequence == relay->disconnect_sequence) {
         take_own_response(relay, message, sequence);
@@ -61,6 +65,7 @@ static void on_closed(void *context, const char *reason) {
                reason ? reason : "the program closed the connection");
     }
     ARRAY_FREE(&relay->unanswered);
+    ARRAY_FREE(&relay->reversed);
     relay->handlers->closed(relay->context, is_told ? NULL : reason);
     text_free(&explanation);
 }
@@ -115,6 +120,20 @@ void relay_forward(Relay *relay, cJSON *request, const char *command) {
     if (!ARRAY_PUSH(&relay->unanswered, (RelayedRequest){sequence, request})) {
         refuse(relay, request, "out of memory");
     }
+}
+
+void relay_respond(Relay *relay, cJSON *response) {
+    cJSON *sequence = cJSON_GetObjectItemCaseSensitive(response, "request_seq");
+    for (size_t index = 0; index < relay->reversed.count; index++) {
+        ReverseRequest request = relay->reversed.items[index];
+        if (request.editor_sequence == json_integer(response, "request_seq", -1)) {
+            ARRAY_REMOVE(&relay->reversed, index);
+            cJSON_SetNumberHelper(sequence, (double)request.server_sequence);
+            connection_send(relay->connection, response);
+            return;
+        }
+    }
+    cJSON_Delete(response);
 }
 
 void relay_leave(Relay *relay) {

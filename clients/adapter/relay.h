@@ -13,6 +13,9 @@ typedef struct RelayHandlers {
     /* An event, or a response under the editor's own number. The handler owns it. */
     void (*message)(void *context, cJSON *message);
 
+    /* Takes over a request for the editor, and gives the number under which it was sent. */
+    int64_t (*request)(void *context, cJSON *request);
+
     /* Appends why the connection has closed, if more is known than `reason`, which may be NULL. */
     void (*explain)(void *context, const char *reason, Text *explanation);
 
@@ -25,12 +28,19 @@ typedef struct RelayedRequest {
     cJSON *request;   /* The editor's, without its arguments. */
 } RelayedRequest;
 
+/* A request of the server's, such as `startDebugging`, that has gone on to the editor. */
+typedef struct ReverseRequest {
+    int64_t editor_sequence;
+    int64_t server_sequence;
+} ReverseRequest;
+
 /* Start one as `Relay relay = {.handlers = ..., .context = ...}`. It can be opened again. */
 typedef struct Relay {
     const RelayHandlers *handlers;
     void *context;
     Connection *connection; /* NULL while closed. */
     ARRAY(RelayedRequest) unanswered;
+    ARRAY(ReverseRequest) reversed;
     int64_t initialize_sequence;
     int64_t disconnect_sequence; /* 0 until we leave. */
 } Relay;
@@ -45,6 +55,9 @@ bool relay_open_pipes(Relay *relay, uv_loop_t *loop, int input, int output,
 
 /* Takes over `request`, and sends it on. With a `command`, sends that in its place. */
 void relay_forward(Relay *relay, cJSON *request, const char *command);
+
+/* Takes over a response of the editor's, and sends it on if the server has asked. */
+void relay_respond(Relay *relay, cJSON *response);
 
 /* Detaches from the program, and then closes. */
 void relay_leave(Relay *relay);

@@ -147,16 +147,6 @@ static void take_server_output(Adapter *adapter, cJSON *event) {
     adapter_send(adapter, event);
 }
 
-static bool tells_of_resuming(const cJSON *message) {
-    static const char *const commands[] = {"continue", "next", "stepIn", "stepOut"};
-    for (size_t index = 0; index < COUNT_OF(commands); index++) {
-        if (message_is(message, "response", commands[index])) {
-            return json_is_true(message, "success");
-        }
-    }
-    return message_is(message, "event", "continued");
-}
-
 static bool answers_opening(const cJSON *message) {
     return message_is(message, "response", "launch") || message_is(message, "response", "attach") ||
            message_is(message, "response", "restart");
@@ -182,7 +172,7 @@ static void on_server_message(void *context, cJSON *message) {
         if (message_is(message, "event", "stopped")) {
             run->stopped_thread = (int)json_integer(json_member(message, "body"), "threadId", 0);
             flush_output(adapter);
-        } else if (tells_of_resuming(message)) {
+        } else if (message_tells_of_resuming(message)) {
             run->stopped_thread = 0;
         } else if (answers_opening(message)) {
             run->is_under_way = json_is_true(message, "success");
@@ -191,8 +181,14 @@ static void on_server_message(void *context, cJSON *message) {
     }
 }
 
+static int64_t on_server_request(void *context, cJSON *request) {
+    return adapter_send(context, request);
+}
+
 static void explain_closing(void *context, const char *reason, Text *explanation) {
     Run *run = &((Adapter *)context)->run;
+    multiplexer_finish(run->multiplexer);
+    run->multiplexer = NULL;
     if (run->via) {
         via_finish(run->via, reason, explanation);
         run->via = NULL;
@@ -215,6 +211,7 @@ static void on_server_closed(void *context, const char *reason) {
 const RelayHandlers run_relay_handlers = {
     .initialized = on_initialized,
     .message = on_server_message,
+    .request = on_server_request,
     .explain = explain_closing,
     .closed = on_server_closed,
 };
@@ -228,13 +225,8 @@ static void forward_opening(Adapter *adapter, const char *command, cJSON *argume
     relay_forward(&adapter->relay, request, command);
 }
 
-static void connect_to(Adapter *adapter, const Address *address, const char *token) {
+static void send_attach(Adapter *adapter) {
     Run *run = &adapter->run;
-    if (!relay_open(&adapter->relay, &adapter->loop, address, token,
-                    adapter->initialize_arguments)) {
-        fail(adapter, "out of memory");
-        return;
-    }
     cJSON *arguments = cJSON_Duplicate(run->configuration, true);
     cJSON_DeleteItemFromObjectCaseSensitive(arguments, "remoteEditor");
     if (!cJSON_IsBool(json_member(arguments, "skipLibraries"))) {
@@ -243,12 +235,45 @@ static void connect_to(Adapter *adapter, const Address *address, const char *tok
     }
     if (run->is_launch) {
         cJSON_AddTrueToObject(arguments, "launched");
-        /* A terminal needs neither of these. */
+        /* A terminal needs neither of these, and a command's processes may write anywhere. */
         cJSON_DeleteItemFromObjectCaseSensitive(arguments, "mirrorOutput");
-        cJSON_AddBoolToObject(arguments, "mirrorOutput", run->is_piped);
+        cJSON_AddBoolToObject(arguments, "mirrorOutput", run->is_piped && !run->multiplexer);
         cJSON_AddBoolToObject(arguments, "unbuffered", run->is_piped);
     }
     forward_opening(adapter, "attach", arguments);
+}
+
+static void connect_to(Adapter *adapter, const Address *address, const char *token) {
+    if (relay_open(&adapter->relay, &adapter->loop, address, token,
+                   adapter->initialize_arguments)) {
+        send_attach(adapter);
+    } else {
+        fail(adapter, "out of memory");
+    }
+}
+
+/* A far editor could not reach a worker's port, so it gets the workers as threads. */
+static void connect_to_multiplexer(Adapter *adapter, MultiplexerPipes pipes, Text *error) {
+    cJSON *initialize = cJSON_Duplicate(adapter->initialize_arguments, true);
+    if (json_member(adapter->run.configuration, "remoteEditor")) {
+        cJSON_DeleteItemFromObjectCaseSensitive(initialize, "supportsStartDebuggingRequest");
+    }
+    if (!relay_open_pipes(&adapter->relay, &adapter->loop, pipes.input, pipes.output, initialize)) {
+        text_append_string(error, "out of memory");
+        explain_closing(adapter, NULL, error);
+    }
+    cJSON_Delete(initialize);
+}
+
+static void attach_to_workers(Adapter *adapter, int pid, const char *token, Text *error) {
+    MultiplexerPipes pipes;
+    adapter->run.multiplexer = multiplexer_attach(pid, token, PROCESS_ANSWER_LIMIT, &pipes, error);
+    if (adapter->run.multiplexer) {
+        connect_to_multiplexer(adapter, pipes, error);
+    }
+    if (adapter->run.multiplexer) {
+        send_attach(adapter);
+    }
 }
 
 /* The far side's adapter launches or attaches, and this one only relays. */
@@ -277,6 +302,10 @@ static void attach(Adapter *adapter, Arguments arguments) {
         return;
     }
     const char *token = json_string(json_member(arguments.object, "remoteEditor"), "token", NULL);
+    if (pid != 0 && multiplexer_is_wanted(arguments.object)) {
+        attach_to_workers(adapter, pid, token, arguments.error);
+        return;
+    }
     ServerRecord server = {0};
     if (pid != 0 && process_find_server(pid, PROCESS_ANSWER_LIMIT, &server, arguments.error)) {
         process_choose_token(&server, &token, arguments.error);
@@ -295,7 +324,9 @@ static void attach(Adapter *adapter, Arguments arguments) {
 
 static void announce(Adapter *adapter, int pid) {
     cJSON *body = cJSON_CreateObject();
-    cJSON_AddStringToObject(body, "name", json_string(adapter->run.configuration, "program", ""));
+    const cJSON *host = cJSON_GetArrayItem(json_member(adapter->run.configuration, "command"), 0);
+    const char *program = json_string(adapter->run.configuration, "program", "");
+    cJSON_AddStringToObject(body, "name", host ? host->valuestring : program);
     cJSON_AddNumberToObject(body, "systemProcessId", pid);
     cJSON_AddBoolToObject(body, "isLocalProcess",
                           !json_member(adapter->run.configuration, "remoteEditor"));
@@ -330,6 +361,10 @@ static void on_started(void *context, int pid) {
         adapter_send(adapter, message_response(run->opening, NULL));
         cJSON_Delete(run->opening);
         run->opening = NULL;
+        return;
+    }
+    if (run->multiplexer) {
+        send_attach(adapter);
         return;
     }
     Text error = {0};
@@ -413,9 +448,14 @@ static void launch_in_terminal(Adapter *adapter, cJSON *plan, const char *kind, 
     }
 }
 
-/* The kind of terminal that the configuration asks for, or NULL for the debug console. */
+/* The kind of terminal that the configuration asks for, or NULL for the debug console. A host may
+ * well need one, so a command gets it by default. */
 static const char *terminal_kind(const Adapter *adapter, Arguments arguments) {
-    const char *console = argument_string(arguments, "console", "internalConsole");
+    bool has_terminal = json_is_true(adapter->initialize_arguments, "supportsRunInTerminalRequest");
+    bool prefers_terminal = has_terminal && configuration_has_command(arguments.object) &&
+                            !json_member(arguments.object, "remoteEditor");
+    const char *console = argument_string(
+        arguments, "console", prefers_terminal ? "integratedTerminal" : "internalConsole");
     if (strcmp(console, "internalConsole") == 0) {
         return NULL;
     }
@@ -423,15 +463,35 @@ static const char *terminal_kind(const Adapter *adapter, Arguments arguments) {
     if (!is_external && strcmp(console, "integratedTerminal") != 0) {
         text_append_string(arguments.error, "'console' must be internalConsole, "
                                             "integratedTerminal or externalTerminal");
-    } else if (!json_is_true(adapter->initialize_arguments, "supportsRunInTerminalRequest")) {
+    } else if (!has_terminal) {
         text_append_string(arguments.error, "this editor has no terminal: use internalConsole");
     }
     return is_external ? "external" : "integrated";
 }
 
+static cJSON *plan_command(Adapter *adapter, Arguments arguments) {
+    Run *run = &adapter->run;
+    if (json_is_true(arguments.object, "noDebug") || arguments_failed(arguments)) {
+        return plan_make_command(arguments, NULL);
+    }
+    MultiplexerPipes pipes;
+    Text file_token = {0};
+    const char *token = NULL;
+    if (find_launch_token(arguments.object, &file_token, &token, arguments.error)) {
+        run->multiplexer = multiplexer_await(token, &pipes, arguments.error);
+    }
+    text_free(&file_token);
+    if (run->multiplexer) {
+        connect_to_multiplexer(adapter, pipes, arguments.error);
+    }
+    return run->multiplexer ? plan_make_command(arguments, multiplexer_invitation(run->multiplexer))
+                            : NULL;
+}
+
 static void launch(Adapter *adapter, Arguments arguments) {
     const char *kind = terminal_kind(adapter, arguments);
-    cJSON *plan = plan_make(arguments);
+    cJSON *plan = configuration_has_command(arguments.object) ? plan_command(adapter, arguments)
+                                                              : plan_make(arguments);
     if (plan && kind) {
         launch_in_terminal(adapter, plan, kind, arguments.error);
     } else if (plan) {

@@ -34,6 +34,7 @@ typedef struct Setting {
 /* VS Code's schema, in package.json, lists the same. */
 static const Setting settings[] = {
     {"program", SETTING_OTHER, "script file"},
+    {"command", SETTING_WORDS, "exec"},
     {"args", SETTING_WORDS, "arguments"},
     {"cwd", SETTING_OTHER, "workingDirectory"},
     {"env", SETTING_OTHER, "environment"},
@@ -44,6 +45,7 @@ static const Setting settings[] = {
     {"host", SETTING_OTHER, "address"},
     {"port", SETTING_NUMBER, ""},
     {"pid", SETTING_NUMBER, "processId"},
+    {"workers", SETTING_FLAG, "subProcess autoAttachChildProcesses"},
     {"via", SETTING_WORDS, "pipeTransport ssh"},
     {"mirrorOutput", SETTING_FLAG, ""},
     {"stopOnEntry", SETTING_FLAG, ""},
@@ -58,9 +60,11 @@ static const Setting settings[] = {
     {"reloadOnSave", SETTING_FLAG, ""},
 };
 
-/* The protocol's, our extension's, VS Code's and dap-mode's. So is any that starts with "__". */
+/* The protocol's, a worker's session's, our extension's, VS Code's and dap-mode's. So is any that
+ * starts with "__". */
 static const char EDITOR_KEYS[] =
     "type request name noDebug restart workspaceFolder remoteEditor "
+    "launched unbuffered invitation "
     "preLaunchTask postDebugTask preRestartTask postRestartTask presentation debugServer "
     "internalConsoleOptions serverReadyAction suppressMultipleSessionWarning linux osx windows "
     "dap-server-path dap-compilation dap-compilation-dir program-to-start environment-variables "
@@ -263,6 +267,10 @@ static void normalize_launch(cJSON *configuration, const char *workspace, Text *
     if (strchr(json_string(configuration, "runtime", ""), '/')) {
         locate_file(member(configuration, "runtime"), folder, workspace);
     }
+    cJSON *host = cJSON_GetArrayItem(member(configuration, "command"), 0);
+    if (cJSON_IsString(host) && strchr(host->valuestring, '/')) {
+        locate_file(host, folder, workspace);
+    }
     cJSON *variables = member(configuration, "env");
     if (cJSON_IsArray(variables) && !variables->child) {
         cJSON_DeleteItemFromObjectCaseSensitive(configuration, "env");
@@ -287,6 +295,11 @@ static void normalize_program_side(cJSON *configuration, bool is_launch, const c
 bool configuration_has_via(const cJSON *configuration) {
     const cJSON *via = json_member(configuration, "via");
     return via && !cJSON_IsNull(via);
+}
+
+bool configuration_has_command(const cJSON *configuration) {
+    const cJSON *command = json_member(configuration, "command");
+    return command && !cJSON_IsNull(command);
 }
 
 bool configuration_normalize(cJSON *configuration, bool is_launch, Text *error) {

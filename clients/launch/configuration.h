@@ -10,6 +10,7 @@
 bool configuration_normalize(cJSON *configuration, bool is_launch, Text *error);
 
 bool configuration_has_via(const cJSON *configuration);
+bool configuration_has_command(const cJSON *configuration);
 
 /* Appends a line for each key that neither Moonstep nor an editor knows. */
 void configuration_describe_unknown(const cJSON *configuration, Text *warnings);

@@ -7,6 +7,8 @@
 #include "launch/paths.h"
 #include "library/files.h"
 #include "platform/files.h"
+#include "platform/preload.h"
+#include "text/array.h"
 
 enum {
     FIRST_LINE_CAPACITY = 256,
@@ -16,18 +18,21 @@ enum {
 typedef struct Layout {
     const char *interpreter;
     const char *launcher;
+    const char *preload;
     const char *module; /* With ? for the version of Lua. */
 } Layout;
 
 static const Layout installed = {
     .interpreter = "moonstep" PROGRAM_ENDING,
     .launcher = MOONSTEP_LIBDIR_FROM_BINDIR "/moonstep/launcher.lua",
+    .preload = MOONSTEP_LIBDIR_FROM_BINDIR "/moonstep/preload" MODULE_ENDING,
     .module = MOONSTEP_LIBDIR_FROM_BINDIR "/lua/?/moonstep" MODULE_ENDING,
 };
 
 static const Layout in_build_tree = {
     .interpreter = "../debugserver/moonstep" PROGRAM_ENDING,
     .launcher = "launcher.lua",
+    .preload = "../platform/linux/preloaded/preload" MODULE_ENDING,
     .module = "../debugserver/moonstep-?" MODULE_ENDING,
 };
 
@@ -121,21 +126,29 @@ static void add_interpreter(cJSON *command, const char *runtime, const cJSON *op
     }
 }
 
+static bool check_folder(const char *folder, Text *error) {
+    bool has_folder = !folder;
+    if (folder) {
+        file_examine(folder, &has_folder);
+    }
+    if (!has_folder) {
+        text_format(error, "cannot run in %s: there is no such folder", folder);
+    }
+    return has_folder;
+}
+
 static void check_paths(const char *folder, const char *program, Text *error) {
+    if (!check_folder(folder, error)) {
+        return;
+    }
     Text path = {0};
     if (folder && files_root_length(program) == 0) {
         text_format(&path, "%s/", folder);
     }
     text_append_string(&path, program);
-    bool has_folder = !folder;
     bool is_folder = false;
-    if (folder) {
-        file_examine(folder, &has_folder);
-    }
     int status = file_examine(text_string(&path), &is_folder);
-    if (!has_folder) {
-        text_format(error, "cannot run in %s: there is no such folder", folder);
-    } else if (status < 0) {
+    if (status < 0) {
         text_format(error, "cannot run %s: %c%s", text_string(&path), toupper(*uv_strerror(status)),
                     uv_strerror(status) + 1);
     } else if (is_folder) {
@@ -156,8 +169,10 @@ static void check_is_lua(const char *path, Text *error) {
     bool is_script = strncmp(start, "#!", 2) == 0;
     if (is_script ? !strstr(start, "lua") && !strstr(start, "moonstep")
                   : strncmp(start, "\177ELF", 4) == 0) {
-        text_format(
-            error, "cannot run %s: it is not written in Lua; name the Lua file that it runs", path);
+        text_format(error,
+                    "cannot run %s: it is not written in Lua; name the Lua file that it runs, or "
+                    "start it with exec or the setting 'command'",
+                    path);
     }
 }
 
@@ -221,5 +236,73 @@ cJSON *plan_make(Arguments arguments) {
         cJSON_AddStringToObject(plan, "cwd", folder);
     }
     cJSON_AddItemToObject(plan, "env", cJSON_Duplicate(environment, true));
+    return plan;
+}
+
+/* ---- Any command ---- */
+
+static const char *get_variable(void *changes, const char *name) {
+    return json_member(changes, name) ? json_string(changes, name, NULL) : getenv(name);
+}
+
+static void set_variable(void *changes, const char *name, const char *value) {
+    cJSON_DeleteItemFromObjectCaseSensitive(changes, name);
+    cJSON_AddStringToObject(changes, name, value);
+}
+
+static void add_debugger(cJSON *changes, const char *invitation, Text *error) {
+    const Layout *layout = find_layout();
+    Text library = locate(layout->preload);
+    Text modules = locate(layout->module);
+    const char *cause = preload_arrange(text_string(&library),
+                                        &(PreloadEnvironment){get_variable, set_variable, changes});
+    if (cause) {
+        text_format(error, "cannot preload %s: %s", text_string(&library), cause);
+    }
+    set_variable(changes, PRELOAD_MODULES_VARIABLE, text_string(&modules));
+    set_variable(changes, PRELOAD_INVITATION_VARIABLE, invitation);
+    text_free(&library);
+    text_free(&modules);
+}
+
+static void check_command(Arguments arguments, const cJSON *command) {
+    static const char *const others[] = {"program", "runtime", "runtimeArgs"};
+    for (size_t index = 0; index < COUNT_OF(others) && !arguments_failed(arguments); index++) {
+        if (argument_is_present(arguments, others[index])) {
+            text_format(arguments.error, "'command' keeps its own Lua, and cannot go with '%s'",
+                        others[index]);
+        }
+    }
+    if (!arguments_failed(arguments) && cJSON_GetArraySize(command) == 0) {
+        text_append_string(arguments.error, "'command' is empty");
+    }
+}
+
+cJSON *plan_make_command(Arguments arguments, const char *invitation) {
+    const cJSON *command = argument_strings(arguments, "command");
+    const cJSON *words = argument_strings(arguments, "args");
+    const char *folder = argument_string(arguments, "cwd", "");
+    const cJSON *environment = argument_object(arguments, "env").object;
+    check_environment(environment, arguments.error);
+    check_command(arguments, command);
+    if (arguments_failed(arguments) || !check_folder(folder[0] ? folder : NULL, arguments.error)) {
+        return NULL;
+    }
+    cJSON *plan = cJSON_CreateObject();
+    cJSON *line = cJSON_AddArrayToObject(plan, "args");
+    add_words(line, command);
+    add_words(line, words);
+    if (folder[0]) {
+        cJSON_AddStringToObject(plan, "cwd", folder);
+    }
+    cJSON *changes = environment ? cJSON_Duplicate(environment, true) : cJSON_CreateObject();
+    if (invitation) {
+        add_debugger(changes, invitation, arguments.error);
+    }
+    json_add(plan, "env", changes);
+    if (arguments_failed(arguments)) {
+        cJSON_Delete(plan);
+        return NULL;
+    }
     return plan;
 }

@@ -12,6 +12,10 @@
  * launch/configuration.h gives them. Gives NULL on a mistake. */
 cJSON *plan_make(Arguments arguments);
 
+/* The same for `command`, `args`, `cwd` and `env`. Every Lua that the command starts answers the
+ * invitation, unless that is NULL. */
+cJSON *plan_make_command(Arguments arguments, const char *invitation);
+
 /* Appends the path of this program. */
 void plan_append_own_path(Text *path);
 

@@ -5,6 +5,7 @@
 
 #include "library/files.h"
 #include "platform/child.h"
+#include "platform/pty.h"
 #include "text/array.h"
 #include "text/encoding.h"
 
@@ -226,7 +227,8 @@ static int prepare_streams(Program *program, uv_stdio_container_t *child) {
         if (program->kind == PROGRAM_PIPED) {
             status = open_pipe(&program->streams[descriptor], descriptor, &child[descriptor]);
         } else if (program->kind != PROGRAM_NO_INPUT || descriptor != FILE_INPUT) {
-            child[descriptor] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = descriptor}};
+            child[descriptor] =
+                (uv_stdio_container_t){UV_INHERIT_FD, {.fd = pty_stream(descriptor)}};
         }
     }
     return status;

@@ -17,7 +17,7 @@ typedef struct Program Program;
 typedef enum ProgramStreams {
     PROGRAM_PIPED,      /* All three streams are pipes to us. */
     PROGRAM_FOREGROUND, /* It has our streams, and gets the terminal's Ctrl-C. */
-    PROGRAM_DETACHED,   /* It has our streams, but Ctrl-C reaches only us. */
+    PROGRAM_DETACHED,   /* It has our streams or platform/pty.h's, and Ctrl-C reaches only us. */
     PROGRAM_NO_INPUT,   /* The same, with nothing to read. */
 } ProgramStreams;
 

@@ -11,6 +11,8 @@ enum {
     NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
     /* Enough to recognise a process by. Longer command lines are cut. */
     COMMAND_CAPACITY = 256,
+    /* Milliseconds for a child to listen. One that is blocked must not hold up the session. */
+    DESCENDANT_ANSWER_LIMIT = 1000,
 };
 
 /* A fork has its parent's title until it sets its own. So a worker of nginx that waits for a client
@@ -137,6 +139,60 @@ bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *e
         text_format(error, "cannot reach process %d: %s", pid, uv_strerror(status));
     }
     return status == 0 && await_record(pid, SCOPE_PROCESS, timeout, server, error);
+}
+
+/* We may be one ourselves, and are left out with all that we have started. */
+static bool is_descendant(int pid, int ancestor) {
+    int parent = pid;
+    while (parent > 0 && parent != ancestor && parent != uv_os_getpid()) {
+        parent = process_parent(parent);
+    }
+    return pid != ancestor && parent == ancestor;
+}
+
+void process_list_listening_descendants(int pid, ServerRecords *servers) {
+    ServerRecords all = {0};
+    Text ignored = {0};
+    records_list(&all, &ignored);
+    for (size_t index = 0; index < all.count; index++) {
+        const ServerRecord *server = &all.items[index];
+        if (!records_find(servers, server->pid) && is_descendant(server->pid, pid)) {
+            (void)ARRAY_PUSH(servers, *server);
+        }
+    }
+    text_free(&ignored);
+    ARRAY_FREE(&all);
+}
+
+typedef struct DescendantSearch {
+    int ancestor;
+    ServerRecords *servers;
+} DescendantSearch;
+
+static void ask_descendant(void *context, int pid) {
+    const DescendantSearch *search = context;
+    ServerRecord server;
+    Text ignored = {0};
+    if (!records_find(search->servers, pid) && is_descendant(pid, search->ancestor) &&
+        process_find_server(pid, DESCENDANT_ANSWER_LIMIT, &server, &ignored)) {
+        (void)ARRAY_PUSH(search->servers, server);
+    }
+    text_free(&ignored);
+}
+
+bool process_find_servers(int pid, int64_t timeout, ServerRecords *servers, Text *error) {
+    ServerRecord own;
+    Text own_error = {0};
+    if (process_find_server(pid, timeout, &own, &own_error) && !ARRAY_PUSH(servers, own)) {
+        text_append_string(&own_error, "out of memory");
+    }
+    process_list_listening_descendants(pid, servers);
+    processes_visit(ask_descendant, &(DescendantSearch){pid, servers});
+    if (servers->count == 0) {
+        text_append_string(error, text_string(&own_error));
+    }
+    text_free(&own_error);
+    return servers->count > 0;
 }
 
 bool process_await_server(int pid, int64_t timeout, ServerRecord *server, Text *error) {

@@ -18,6 +18,13 @@ cJSON *processes_describe(Text *error);
  * is ever signalled. `timeout` is in milliseconds. */
 bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *error);
 
+/* The same for a process and for all of its descendants that can be debugged, with its own server
+ * first. It fails only if there is none at all. */
+bool process_find_servers(int pid, int64_t timeout, ServerRecords *servers, Text *error);
+
+/* Appends the servers that its descendants have now, and asks none to listen. */
+void process_list_listening_descendants(int pid, ServerRecords *servers);
+
 /* Waits until a process that has just been started listens, or one that it has started does. */
 bool process_await_server(int pid, int64_t timeout, ServerRecord *server, Text *error);
 

@@ -10,6 +10,7 @@ local DEFAULT_TIMEOUT = 10
 ---@field host? string
 ---@field port? integer
 ---@field pid? integer
+---@field workers? boolean `false` leaves the children of `pid` alone
 ---@field input? integer with `output`, the descriptors of an adapter, which the client takes over
 ---@field output? integer
 ---@field token? string by default MOONSTEP_TOKEN
@@ -232,13 +233,19 @@ function Channel:on(name, listener)
 end
 
 ---Waits for a request from the peer, such as `runInTerminal`, and sends what `handler` returns.
+---With `nil, message` it refuses.
 ---@param command string
----@param handler fun(arguments: table): table?
+---@param handler fun(arguments: table): table?, string?
 function Channel:serve(command, handler)
     local request = self:await(("the request '%s'"):format(command), function()
         return self:take(command)
     end)
-    self.connection:respond(request, handler(request.arguments or {}))
+    local body, refusal = handler(request.arguments or {})
+    if not body and refusal then
+        self.connection:refuse(request, refusal)
+    else
+        self.connection:respond(request, body)
+    end
 end
 
 ---Drops the connection. The server removes all breakpoints and resumes the program.

@@ -6,6 +6,7 @@
 #include "library/client.h"
 #include "library/processes.h"
 #include "lua_literals.h"
+#include "multiplexer/multiplexer.h"
 #include "platform/host.h"
 #include "platform/libraries.h"
 #include "script/json.h"
@@ -20,6 +21,7 @@ static const double NANOSECONDS_PER_SECOND = 1e9;
 /* Any call into Lua may raise an error, so what a binding holds meanwhile is left to __gc. */
 typedef struct ClientHandle {
     DapClient *client;
+    Multiplexer *multiplexer;
     JsonTree *message;
     Text text;
 } ClientHandle;
@@ -29,6 +31,7 @@ static int connection_close_method(lua_State *state) {
     if (handle->client) {
         client_close(handle->client);
     }
+    multiplexer_finish(handle->multiplexer);
     tree_free(handle->message);
     text_free(&handle->text);
     *handle = (ClientHandle){0};
@@ -119,6 +122,13 @@ static int connection_respond(lua_State *state) {
     return send_message(state, handle->client, response);
 }
 
+static int connection_refuse_request(lua_State *state) {
+    ClientHandle *handle = check_open_handle(state);
+    const char *reason = luaL_checkstring(state, 3);
+    hold_message(handle, optional_object(state, 2));
+    return send_message(state, handle->client, message_error(handle->message, reason));
+}
+
 /* Gives a message, and its JSON if asked to; nil after a time-out; or nil and a failure. */
 static int connection_receive(lua_State *state) {
     ClientHandle *handle = check_open_handle(state);
@@ -158,7 +168,13 @@ static int integer_option(lua_State *state, const char *name) {
     return (int)number;
 }
 
-static DapClient *connect_by_options(lua_State *state, int64_t timeout, Text *error) {
+static bool wants_workers(lua_State *state) {
+    lua_getfield(state, 1, "workers");
+    return (lua_isnil(state, -1) || lua_toboolean(state, -1)) && multiplexer_is_wanted(NULL);
+}
+
+static DapClient *connect_by_options(lua_State *state, ClientHandle *handle, int64_t timeout) {
+    Text *error = &handle->text;
     int input = integer_option(state, "input");
     int output = integer_option(state, "output");
     if (input && output) {
@@ -172,6 +188,11 @@ static DapClient *connect_by_options(lua_State *state, int64_t timeout, Text *er
     int pid = integer_option(state, "pid");
     if (!token && !pid && !token_from_environment(&token, error)) {
         return NULL;
+    }
+    if (pid && wants_workers(state)) {
+        MultiplexerPipes pipes;
+        handle->multiplexer = multiplexer_attach(pid, token, timeout, &pipes, error);
+        return handle->multiplexer ? client_open_pipes(pipes.input, pipes.output, error) : NULL;
     }
     ServerRecord server = {0};
     bool found = false;
@@ -193,7 +214,7 @@ static int native_connect(lua_State *state) {
     int64_t timeout = check_milliseconds(state, 2);
     ClientHandle *handle = push_handle(state);
     int position = lua_gettop(state);
-    handle->client = connect_by_options(state, timeout, &handle->text);
+    handle->client = connect_by_options(state, handle, timeout);
     lua_settop(state, position);
     return handle->client ? 1 : push_failure(state, text_string(&handle->text));
 }
@@ -239,9 +260,10 @@ static int native_from_base64(lua_State *state) {
 }
 
 static const luaL_Reg connection_methods[] = {
-    {"request", connection_request},    {"respond", connection_respond},
-    {"receive", connection_receive},    {"descriptor", connection_descriptor},
-    {"close", connection_close_method}, {"__gc", connection_close_method},
+    {"request", connection_request},       {"respond", connection_respond},
+    {"refuse", connection_refuse_request}, {"receive", connection_receive},
+    {"descriptor", connection_descriptor}, {"close", connection_close_method},
+    {"__gc", connection_close_method},
 };
 
 static const luaL_Reg native_functions[] = {

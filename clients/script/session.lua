@@ -5,6 +5,8 @@ local Channel = (...).channel
 ---@class moonstep.Stop the body of the `stopped` event, and where the program stands
 ---@field reason string
 ---@field threadId integer
+---@field processId? integer after an attach by pid
+---@field processName? string
 ---@field frame? table the top DAP stack frame
 ---@field line? integer
 ---@field path? string
@@ -39,12 +41,13 @@ function Session.connect(options)
     return session
 end
 
----Keeps `stop` true when the server ends a stop by itself, under `stopTimeout`.
+---Keeps `stop` true when the server ends a stop by itself, under `stopTimeout`, or a worker dies.
 ---@param message table
 function Session:observe(message)
     if message.event == "stopped" then
         self.stop_events[message.body.threadId] = message
-    elseif message.event == "continued" then
+    elseif message.event == "continued"
+        or message.event == "thread" and message.body.reason == "exited" then
         local thread = message.body.threadId
         if self.stop_events[thread] then
             self.stop_events[thread].is_over = true

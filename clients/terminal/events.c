@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "platform/pty.h"
 #include "terminal/commands.h"
 
 enum {
@@ -28,11 +29,27 @@ static void show_reason(Terminal *terminal, const cJSON *stop) {
     }
 }
 
-void stop_show(Terminal *terminal, const cJSON *stop) {
-    int thread = (int)json_integer(stop, "threadId", terminal->thread);
-    if (terminal->thread != 0 && thread != terminal->thread) {
-        say(STYLE_FAINT, "[Thread %d]\n", thread);
+static void show_thread(const Terminal *terminal, const cJSON *stop, const char *ending) {
+    say(STYLE_FAINT, "[Thread %d", (int)json_integer(stop, "threadId", 0));
+    if (terminal->has_workers) {
+        say(STYLE_FAINT, " of process %d (%s)", (int)json_integer(stop, "processId", 0),
+            json_string(stop, "processName", ""));
     }
+    say(STYLE_FAINT, "%s]\n", ending);
+}
+
+void stop_show(Terminal *terminal, const cJSON *stop) {
+    pty_lend_keys(false);
+    int thread = (int)json_integer(stop, "threadId", terminal->thread);
+    if (terminal->has_workers || (terminal->thread != 0 && thread != terminal->thread)) {
+        show_thread(terminal, stop, "");
+    }
+    cJSON_Delete(terminal->stop);
+    terminal->stop = cJSON_CreateObject();
+    cJSON_AddNumberToObject(terminal->stop, "threadId", thread);
+    json_add(terminal->stop, "processId", cJSON_Duplicate(json_member(stop, "processId"), false));
+    json_add(terminal->stop, "processName",
+             cJSON_Duplicate(json_member(stop, "processName"), false));
     terminal->thread = thread;
     terminal->phase = PHASE_STOPPED;
     values_forget(terminal);
@@ -68,7 +85,7 @@ static void take_stop(Terminal *terminal, const cJSON *stop) {
         stop_show(terminal, stop);
         return;
     }
-    say(STYLE_FAINT, "[Thread %d has stopped too]\n", (int)json_integer(stop, "threadId", 0));
+    show_thread(terminal, stop, " has stopped too");
     cJSON_AddItemToArray(terminal->stops, cJSON_Duplicate(stop, true));
 }
 
@@ -83,6 +100,30 @@ static void take_continuation(Terminal *terminal, int thread) {
         leave_stop(terminal);
         show_waiting_stop(terminal);
     }
+}
+
+/* Ctrl-C is for the newest process, since a parent mostly just waits for its workers. */
+static void take_thread_event(Terminal *terminal, const cJSON *body) {
+    int thread = (int)json_integer(body, "threadId", 0);
+    int process = (int)json_integer(body, "processId", 0);
+    bool is_stopped = terminal->phase == PHASE_STOPPED;
+    terminal->first_process = terminal->first_process ? terminal->first_process : process;
+    if (strcmp(json_string(body, "reason", ""), "exited") == 0) {
+        if (is_stopped && thread == terminal->thread) {
+            say(STYLE_FAINT, "[Thread %d has ended]\n", thread);
+        }
+        take_continuation(terminal, thread);
+        terminal->thread = process != 0 && thread == terminal->thread ? 0 : terminal->thread;
+    } else if (process != 0 && process != terminal->first_process) {
+        terminal->has_workers = true;
+        terminal->thread = is_stopped ? terminal->thread : thread;
+    }
+}
+
+static void show_exit(Terminal *terminal) {
+    pty_lend_keys(false);
+    say(STYLE_PLAIN, "The program exited with code %d.\n", terminal->exit_code);
+    terminal->phase = PHASE_ENDED;
 }
 
 static void show_output(const Terminal *terminal, const cJSON *body) {
@@ -110,8 +151,11 @@ static void take_message(Terminal *terminal, cJSON *message) {
         breakpoints_update(terminal, body);
     } else if (message_is(message, "event", "exited")) {
         terminal->exit_code = (int)json_integer(body, "exitCode", 0);
-        say(STYLE_PLAIN, "The program exited with code %d.\n", terminal->exit_code);
-        terminal->phase = PHASE_ENDED;
+        show_exit(terminal);
+    } else if (message_is(message, "response", "disconnect") && terminal->is_exec) {
+        show_exit(terminal);
+    } else if (message_is(message, "event", "thread")) {
+        take_thread_event(terminal, body);
     } else if (message_is(message, "event", "terminated") && terminal->phase != PHASE_ENDED) {
         say(STYLE_PLAIN, "The program has ended.\n");
         terminal->phase = PHASE_ENDED;
@@ -127,6 +171,7 @@ static bool take_next(Terminal *terminal, int64_t timeout) {
     cJSON *message = client_receive(terminal->client, timeout);
     const char *failure = client_failure(terminal->client);
     if (message) {
+        pty_flush();
         take_message(terminal, message);
         return true;
     }
@@ -150,20 +195,22 @@ void terminal_catch_up(Terminal *terminal) {
     }
 }
 
-static void request_pause(Terminal *terminal) {
+/* Gives whether there is a thread to pause. */
+static bool request_pause(Terminal *terminal) {
     if (terminal->thread == 0) {
         cJSON *body = terminal_request(terminal, "threads", NULL);
         const cJSON *first = cJSON_GetArrayItem(json_member(body, "threads"), 0);
         terminal->thread = (int)json_integer(first, "id", 0);
         cJSON_Delete(body);
     }
-    cJSON_Delete(terminal_insist(terminal, "pause", terminal_thread_arguments(terminal)));
+    cJSON *body = terminal_insist(terminal, "pause", terminal_thread_arguments(terminal));
+    bool is_pending = body != NULL;
+    cJSON_Delete(body);
+    return is_pending;
 }
 
 /* A host that runs no Lua does not stop, so a second Ctrl-C gives the prompt back. */
-static void await_stop(Terminal *terminal, bool is_pausing, bool settles_for_stacks) {
-    terminal_start(terminal);
-    terminal->has_stacks = false;
+static void take_messages_until_stop(Terminal *terminal, bool is_pausing, bool settles_for_stacks) {
     for (int heeded = 0; terminal->phase == PHASE_RUNNING;) {
         if (heeded == terminal->interruptions) {
             bool is_settled = settles_for_stacks && terminal->has_stacks;
@@ -180,8 +227,18 @@ static void await_stop(Terminal *terminal, bool is_pausing, bool settles_for_sta
             return;
         }
         is_pausing = true;
-        request_pause(terminal);
+        if (!request_pause(terminal) && !client_failure(terminal->client)) {
+            return;
+        }
     }
+}
+
+static void await_stop(Terminal *terminal, bool is_pausing, bool settles_for_stacks) {
+    terminal_start(terminal);
+    terminal->has_stacks = false;
+    pty_lend_keys(true);
+    take_messages_until_stop(terminal, is_pausing, settles_for_stacks);
+    pty_lend_keys(false);
 }
 
 void terminal_await_stop(Terminal *terminal) {
@@ -189,8 +246,8 @@ void terminal_await_stop(Terminal *terminal) {
 }
 
 static bool pause_program(Terminal *terminal, bool settles_for_stacks) {
-    if (terminal->phase != PHASE_STOPPED) {
-        request_pause(terminal);
+    if (terminal->phase != PHASE_STOPPED &&
+        (request_pause(terminal) || client_failure(terminal->client))) {
         await_stop(terminal, true, settles_for_stacks);
     }
     return terminal->phase == PHASE_STOPPED;

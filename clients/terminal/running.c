@@ -157,7 +157,7 @@ static cJSON *find_stop(const Terminal *terminal, int64_t thread) {
 
 static void select_thread(Terminal *terminal, int thread) {
     if (terminal->phase == PHASE_STOPPED) {
-        cJSON_AddItemToArray(terminal->stops, terminal_thread_arguments(terminal));
+        cJSON_AddItemToArray(terminal->stops, cJSON_Duplicate(terminal->stop, true));
         terminal->phase = PHASE_RUNNING;
     }
     terminal->thread = thread;

@@ -6,6 +6,7 @@
 #include "launch/plan.h"
 #include "launch/via.h"
 #include "library/processes.h"
+#include "multiplexer/multiplexer.h"
 #include "platform/child.h"
 #include "platform/job.h"
 #include "platform/tty.h"
@@ -128,6 +129,7 @@ void terminal_start(Terminal *terminal) {
     cJSON *body = client_result(terminal->client, terminal->attach_request, ANSWER_LIMIT, &error);
     if (body) {
         terminal->phase = PHASE_RUNNING;
+        terminal_leave_if_exited(terminal);
     } else {
         terminal_fail(terminal, text_string(&error));
     }
@@ -141,7 +143,7 @@ void terminal_start(Terminal *terminal) {
 static void read_commands(Terminal *terminal) {
     prompt_open(terminal);
     for (bool goes_on = true; goes_on && terminal->phase != PHASE_ENDED;) {
-        job_hold(terminal->phase == PHASE_RUNNING);
+        job_hold(terminal->phase == PHASE_RUNNING && !terminal->is_exec);
         char *line = prompt_read();
         job_hold(false);
         terminal_catch_up(terminal);
@@ -151,8 +153,7 @@ static void read_commands(Terminal *terminal) {
     prompt_close();
 }
 
-/* Serves the user until they quit or the program ends. Takes over `arguments`. */
-static void debug(Terminal *terminal, cJSON *arguments, Text *error) {
+void terminal_debug(Terminal *terminal, cJSON *arguments, Text *error) {
     bool stops_on_entry = json_is_true(arguments, "stopOnEntry");
     terminal->error = error;
     terminal->stops = cJSON_CreateArray();
@@ -177,10 +178,11 @@ static void debug(Terminal *terminal, cJSON *arguments, Text *error) {
     read_commands(terminal);
 }
 
-static void terminal_free(Terminal *terminal) {
+void terminal_free(Terminal *terminal) {
     uv_close((uv_handle_t *)&terminal->interrupt, NULL);
     client_close(terminal->client);
     breakpoints_free(terminal);
+    cJSON_Delete(terminal->stop);
     cJSON_Delete(terminal->stops);
     cJSON_Delete(terminal->frame);
     cJSON_Delete(terminal->listed_source);
@@ -199,15 +201,28 @@ static void detach(Terminal *terminal) {
     }
 }
 
-int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error) {
-    Terminal terminal = {.client = client_connect(address, token, ANSWER_LIMIT, error)};
+static int debug_attached(DapClient *client, const cJSON *attach, Text *error) {
+    Terminal terminal = {.client = client, .first_process = (int)json_integer(attach, "pid", 0)};
     if (!terminal.client) {
         return EXIT_FAILURE;
     }
-    debug(&terminal, cJSON_Duplicate(attach, true), error);
+    terminal_debug(&terminal, cJSON_Duplicate(attach, true), error);
     detach(&terminal);
     terminal_free(&terminal);
     return error->length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error) {
+    return debug_attached(client_connect(address, token, ANSWER_LIMIT, error), attach, error);
+}
+
+int terminal_attach_workers(int pid, const cJSON *attach, Text *error) {
+    MultiplexerPipes pipes;
+    Multiplexer *multiplexer = multiplexer_attach(pid, NULL, PROCESS_ANSWER_LIMIT, &pipes, error);
+    DapClient *client = multiplexer ? client_open_pipes(pipes.input, pipes.output, error) : NULL;
+    int code = debug_attached(client, attach, error);
+    multiplexer_finish(multiplexer);
+    return code;
 }
 
 static void debug_far(Terminal *terminal, const cJSON *settings, const char *token, Text *error) {
@@ -217,7 +232,7 @@ static void debug_far(Terminal *terminal, const cJSON *settings, const char *tok
     }
     cJSON_AddBoolToObject(arguments, "stopOnEntry", terminal->launches_far);
     cJSON_AddFalseToObject(arguments, "skipLibraries");
-    debug(terminal, arguments, error);
+    terminal_debug(terminal, arguments, error);
     if (!terminal->has_begun) {
         return;
     }
@@ -240,6 +255,7 @@ int terminal_via(const cJSON *settings, bool launches, Text *error) {
         .client = client_open_pipes(pipes.input, pipes.output, error),
         .is_far = true,
         .launches_far = launches,
+        .first_process = (int)json_integer(settings, "pid", 0),
         .has_far_paths = !json_member(settings, "pathMappings"),
     };
     if (terminal.client) {
@@ -266,6 +282,15 @@ int terminal_via(const cJSON *settings, bool launches, Text *error) {
     return launches ? terminal.exit_code : EXIT_SUCCESS;
 }
 
+cJSON *terminal_launch_arguments(const cJSON *launch) {
+    cJSON *arguments = cJSON_Duplicate(launch, true);
+    cJSON_AddTrueToObject(arguments, "launched");
+    cJSON_AddTrueToObject(arguments, "stopOnEntry");
+    cJSON_AddFalseToObject(arguments, "mirrorOutput");
+    cJSON_AddTrueToObject(arguments, "unbuffered");
+    return arguments;
+}
+
 /* The program of `run`, which has a loop of its own: that runs only once the session is over. */
 typedef struct LaunchedProgram {
     uv_loop_t loop;
@@ -290,12 +315,7 @@ static bool debug_child(int pid, const cJSON *launch, Text *error) {
     if (!terminal.client) {
         return false;
     }
-    cJSON *arguments = cJSON_Duplicate(launch, true);
-    cJSON_AddTrueToObject(arguments, "launched");
-    cJSON_AddTrueToObject(arguments, "stopOnEntry");
-    cJSON_AddFalseToObject(arguments, "mirrorOutput");
-    cJSON_AddTrueToObject(arguments, "unbuffered");
-    debug(&terminal, arguments, error);
+    terminal_debug(&terminal, terminal_launch_arguments(launch), error);
     bool has_ended = terminal.phase == PHASE_ENDED && error->length == 0;
     if (!has_ended) {
         child_signal_group(pid, SIGKILL); /* Before the connection closes, which would resume it. */

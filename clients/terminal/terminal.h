@@ -42,13 +42,18 @@ typedef struct Terminal {
     bool has_begun;     /* The other end has answered `initialize`. */
     bool is_cut_off;    /* The connection broke before the program ended. */
     int exit_code;
-    Text *error; /* Why the server refused to attach. */
+    bool is_exec;
+    Program *command;  /* That of `exec`, until it has exited. */
+    int first_process; /* The one that the user has named or started, or 0. */
+    bool has_workers;  /* Another one has joined, so each stop names its process. */
+    Text *error;       /* Why the server refused to attach. */
     uv_signal_t interrupt;
     int interruptions; /* How often Ctrl-C was pressed during this command. */
     bool has_stepped;  /* The last stop was the end of a step. */
     bool has_stacks;   /* The server has shown them from memory, since the program did not stop. */
 
     int thread;   /* The selected state. */
+    cJSON *stop;  /* The thread and the process of its last stop. */
     cJSON *stops; /* The last `stopped` body of each other state that is stopped. */
     int level;    /* The selected frame, from 0. */
     int depth;    /* How many frames there are. */
@@ -68,12 +73,21 @@ typedef struct Terminal {
     int last_display;
 } Terminal;
 
-/* Both take the arguments of the request of that kind, and give the exit code. */
+/* These take the arguments of the request of that kind, and give the exit code. */
 int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error);
+int terminal_attach_workers(int pid, const cJSON *attach, Text *error);
 int terminal_run(const cJSON *launch, Text *error);
+int terminal_exec(const cJSON *launch, Text *error);
 
-/* Either of those, on the far side of the setting `via`. */
+/* Any of those, on the far side of the setting `via`. */
 int terminal_via(const cJSON *settings, bool launches, Text *error);
+
+/* Serves the user until they quit or the program ends. Takes over `arguments`. */
+void terminal_debug(Terminal *terminal, cJSON *arguments, Text *error);
+void terminal_free(Terminal *terminal);
+
+/* The arguments with which to attach to a program that we have started. */
+cJSON *terminal_launch_arguments(const cJSON *launch);
 
 /* Takes over `arguments`. Gives the body for the caller to delete, or NULL. Ctrl-C cancels it. */
 cJSON *terminal_request(Terminal *terminal, const char *command, cJSON *arguments);
@@ -93,6 +107,9 @@ void terminal_fail(Terminal *terminal, const char *reason);
 
 /* Ends the configuration, if it has not ended. */
 void terminal_start(Terminal *terminal);
+
+/* Begins to end a session of `exec`, if its command has exited. */
+void terminal_leave_if_exited(Terminal *terminal);
 
 /* Pauses the program if it runs. */
 bool terminal_require_stop(Terminal *terminal);

@@ -14,10 +14,14 @@ static bool is_wait_over(const Target *target) {
            server->releases != target->releases_before_wait;
 }
 
+static bool is_hold_over(const Target *target) {
+    return !target->server->is_held;
+}
+
 static void serve(void *context, bool waits) {
     Target *target = context;
     target->server->at_safe_point();
-    target_serve(target, waits ? is_wait_over : NULL);
+    target_serve(target, waits ? is_wait_over : target->server->is_held ? is_hold_over : NULL);
 }
 
 static const char history_start[] = "Reached the start of the recorded history.";

@@ -114,6 +114,7 @@ typedef struct AttachOptions {
     bool shows_raw_values;
     bool mirrors_output;
     Encoding encoding;
+    Invitation invitation;
     double stop_timeout;
     int history_megabytes; /* 0 to leave recording as it is. */
 } AttachOptions;
@@ -130,6 +131,11 @@ static AttachOptions read_attach_options(Request *request) {
     if (!arguments_failed(arguments)) {
         encoding_choose(&options.encoding, encoding, arguments.error);
     }
+    const char *invitation = argument_string(arguments, "invitation", NULL);
+    if (!arguments_failed(arguments) && invitation &&
+        !invitation_set(&options.invitation, invitation)) {
+        text_append_string(arguments.error, "'invitation' is not one that moonstep-cli has made");
+    }
     int megabytes = request_history_megabytes(request);
     options.history_megabytes = argument_boolean(arguments, "record", false) ? megabytes : 0;
     return options;
@@ -145,6 +151,7 @@ static void apply_attach_options(Request *request, const AttachOptions *options)
     client->encoding = options->encoding;
     client->stop_timeout = options->stop_timeout;
     server->mirrors_output = options->mirrors_output;
+    server->invitation = options->invitation;
     bool names_limit = argument_is_present(request_arguments(request), "recordLimit");
     if (options->history_megabytes > 0 && (client->history_megabytes == 0 || names_limit)) {
         client->history_megabytes = options->history_megabytes;
@@ -199,6 +206,8 @@ static void finish_configuring(Request *request) {
     server_lock(server);
     client->is_configured = true;
     server->releases += !client->is_refused;
+    client->was_awaited |= server->is_held && client->has_launched;
+    server->is_held = false;
     for (size_t index = 0; !client->is_refused && index < server->targets.count; index++) {
         client->was_awaited |= server->targets.items[index]->awaits_client;
         server->targets.items[index]->awaits_client = false;

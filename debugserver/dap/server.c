@@ -108,13 +108,16 @@ static void forget_client(Server *server) {
     }
     server->client = NULL;
     server->mirrors_output = false;
+    server->is_held = false;
     client_release(client);
     server_settings_changed(server);
 }
 
-static void on_gone(void *server, ClientId id) {
+static void on_gone(void *context, ClientId id) {
     (void)id;
+    Server *server = context;
     server_lock(server);
+    server->invitation = (Invitation){0};
     forget_client(server);
     server_unlock(server);
 }
@@ -122,6 +125,7 @@ static void on_gone(void *server, ClientId id) {
 void server_update_listening(Server *server) {
     server_lock(server);
     server->is_listening = network_port(server->network) != 0;
+    server->is_held = server->is_held && server->is_listening;
     server_settings_changed(server);
     server_unlock(server);
 }
@@ -130,8 +134,26 @@ static void on_stopped(void *server) {
     server_update_listening(server);
 }
 
+static void on_abandoned(void *context) {
+    Server *server = context;
+    server_lock(server);
+    server->invitation = (Invitation){0};
+    server->is_held = false;
+    server_settings_changed(server);
+    server_unlock(server);
+}
+
+void server_hold_for(Server *server, const Invitation *invitation) {
+    server_lock(server);
+    server->invitation = *invitation;
+    server->is_held = network_announce(server->network, invitation);
+    server_settings_changed(server);
+    server_unlock(server);
+}
+
 bool server_create_network(Server *server) {
-    static const NetworkHandlers handlers = {on_connected, on_request, on_gone, on_stopped};
+    static const NetworkHandlers handlers = {on_connected, on_request, on_gone, on_stopped,
+                                             on_abandoned};
     if (!server->network) {
         server->network = network_create(&handlers, server);
     }
@@ -184,8 +206,9 @@ bool server_after_fork_in_child(Server *server) {
     }
     bool was_listening = server->is_listening;
     server->is_listening = false;
+    server->is_held = false;
     forget_client(server);
-    if (was_listening) {
+    if (was_listening || server->invitation.text[0]) {
         server_settings_changed(server);
     }
     server_unlock(server);

@@ -44,8 +44,10 @@ typedef struct Server {
     atomic_bool mirrors_output; /* For that client. Every write reads it, without the lock. */
     ProgramLimits limits;
     bool is_listening;
-    uint64_t settings; /* Rises with each change that the states must apply. */
-    uint64_t releases; /* How often a client has let waiting programs run. */
+    Invitation invitation; /* For the children of this process, until its client leaves. */
+    atomic_bool is_held;   /* No state may run until the client that was invited has configured. */
+    uint64_t settings;     /* Rises with each change that the states must apply. */
+    uint64_t releases;     /* How often a client has let waiting programs run. */
 
     /* The last number of each kind that was given out. None is ever reused. */
     int last_target_id;
@@ -75,6 +77,10 @@ void server_set_limits(Server *server, ProgramLimits limits);
 
 /* Call it after the network has started. */
 void server_update_listening(Server *server);
+
+/* Tells the debugger that has given the invitation of the open port, and holds every state for it.
+ */
+void server_hold_for(Server *server, const Invitation *invitation);
 
 /* Tells the client that the port is closing, or that the process is ending. */
 void server_announce_end(Server *server);

@@ -8,6 +8,7 @@
 #include "entry/process.h"
 #include "moonstep_probe.h"
 #include "platform/environment.h"
+#include "platform/preload.h"
 #include "transport/token.h"
 
 int moonstep_listen(lua_State *state, const char *address, int wait) {
@@ -66,7 +67,10 @@ void probe_state_created(lua_State *main_thread) {
     if (!atomic_flag_test_and_set(&has_read_environment)) {
         listen_as_environment_says(main_thread);
     }
+    Invitation invitation;
     if (process_is_listening()) {
         process_open_target(main_thread);
+    } else if (invitation_set(&invitation, environment_get(PRELOAD_INVITATION_VARIABLE))) {
+        module_accept_invitation(main_thread, &invitation);
     }
 }

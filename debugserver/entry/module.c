@@ -6,6 +6,7 @@
 #include "entry/idle.h"
 #include "entry/process.h"
 #include "platform/libraries.h"
+#include "platform/standard_error.h"
 #include "transport/token.h"
 
 enum {
@@ -48,6 +49,26 @@ int module_listen(lua_State *thread, const ListenOptions *options, Text *error) 
     }
     target_set_awaiting(target, false);
     return port;
+}
+
+bool module_accept_invitation(lua_State *thread, const Invitation *invitation) {
+    if (!invitation_is_open(invitation)) {
+        return false;
+    }
+    const char *obstacle = libraries_load();
+    if (obstacle || !can_join(thread) || !process_open_target(thread)) {
+        fprintf(stderr, "moonstep: cannot debug a Lua state: %s\n",
+                obstacle ? obstacle : "not enough memory");
+        return false;
+    }
+    token_capture_environment();
+    if (!process_is_listening()) {
+        standard_error_remember();
+    }
+    process_accept_invitation(invitation);
+    idle_prepare(thread);
+    module_inject(thread, EVENT_JOIN);
+    return true;
 }
 
 /* Pushes an option, which must be nil or of this type. Returns whether it was given. */

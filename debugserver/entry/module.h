@@ -3,7 +3,7 @@
 #define MOONSTEP_ENTRY_MODULE_H
 
 #include "engine/compat/compat.h"
-#include "transport/address.h"
+#include "transport/invitation.h"
 
 /* The field of the registry in which our VM leaves its module_open. */
 #define MODULE_BUILT_IN_KEY "moonstep.built_in"
@@ -19,6 +19,10 @@ typedef struct ListenOptions {
 /* Brings the state under the debugger, and starts the server unless it is running. Gives the port,
  * or -1 and an error. Does not raise. */
 int module_listen(lua_State *thread, const ListenOptions *options, Text *error);
+
+/* Brings the state under the debugger that has given the invitation, and returns once that has set
+ * its breakpoints. If it has gone, this gives false and does nothing. Does not raise. */
+bool module_accept_invitation(lua_State *thread, const Invitation *invitation);
 
 /* Tells the debugger of a call from the program, if the state is under it. */
 void module_inject(lua_State *thread, unsigned kinds);

@@ -11,6 +11,7 @@ typedef enum ListenCause {
     CAUSE_PROGRAM, /* It called `listen`. */
     CAUSE_ATTACH,  /* A client asked by pid. The port closes when that client leaves. */
     CAUSE_FORK,    /* The parent was listening. */
+    CAUSE_INVITED, /* A debugger has started it, or follows its parent. As for CAUSE_ATTACH. */
 } ListenCause;
 
 static struct {
@@ -25,6 +26,10 @@ static struct {
     bool has_token_file;
     bool lacks_token_file; /* The program has named one that could not be used. */
 } process;
+
+static bool is_temporary(ListenCause cause) {
+    return cause == CAUSE_ATTACH || cause == CAUSE_INVITED;
+}
 
 /* ---- Exiting and forking ---- */
 
@@ -61,8 +66,13 @@ static void after_fork_in_child(void) {
         network_after_fork(process.server->network, true);
     }
     uv_mutex_init(&process.lock);
-    if (server_after_fork_in_child(process.server)) {
-        process.pending_cause = process.cause == CAUSE_ATTACH ? CAUSE_NONE : CAUSE_FORK;
+    bool was_listening = server_after_fork_in_child(process.server);
+    if (was_listening && !is_temporary(process.cause)) {
+        process.pending_cause = CAUSE_FORK;
+    } else if (process.server->invitation.text[0] && process.pending_cause != CAUSE_FORK) {
+        process.pending_cause = CAUSE_INVITED;
+    } else if (was_listening) {
+        process.pending_cause = CAUSE_NONE;
     }
 }
 
@@ -87,8 +97,17 @@ Server *process_server(void) {
     return process.server;
 }
 
+static _Thread_local bool is_opening_target;
+
 Target *process_open_target(lua_State *thread) {
-    return process_server() ? target_open(process.server, thread) : NULL;
+    is_opening_target = true;
+    Target *target = process_server() ? target_open(process.server, thread) : NULL;
+    is_opening_target = false;
+    return target;
+}
+
+bool process_is_opening_target(void) {
+    return is_opening_target;
 }
 
 /* ---- Listening ---- */
@@ -134,7 +153,9 @@ static bool apply_token(const char *token_file, Text *error) {
 static int start_network(const Address *address, ListenCause cause, Text *error) {
     process.cause = cause;
     process.address = *address;
-    PortLifetime lifetime = cause == CAUSE_ATTACH ? PORT_TEMPORARY : PORT_PERMANENT;
+    PortLifetime lifetime = cause == CAUSE_INVITED  ? PORT_INVITED
+                            : cause == CAUSE_ATTACH ? PORT_TEMPORARY
+                                                    : PORT_PERMANENT;
     int port = network_start(process.server->network, address, lifetime, error);
     server_update_listening(process.server);
     return port;
@@ -147,7 +168,7 @@ static int listen_for_program(const Address *address, Text *error) {
     if (port != 0 &&
         (process.cause == CAUSE_PROGRAM || !wants_another || has_client(process.server))) {
         /* Like a forked child's, it can still be replaced later, and children inherit it. */
-        process.cause = process.cause == CAUSE_ATTACH ? CAUSE_FORK : process.cause;
+        process.cause = is_temporary(process.cause) ? CAUSE_FORK : process.cause;
         return port;
     }
     network_stop(process.server->network);
@@ -197,21 +218,41 @@ void process_listen_soon(void) {
     server_unlock(server);
 }
 
+/* Under the lock. A debugger that has gone costs the process nothing. */
+static void listen_unasked(ListenCause cause, const Invitation *invitation) {
+    bool is_expected = cause != CAUSE_ATTACH && invitation_is_open(invitation);
+    if (process_is_listening() || (cause == CAUSE_INVITED && !is_expected)) {
+        return;
+    }
+    Address address = cause == CAUSE_FORK ? process.address : (Address){0};
+    address.port = 0;
+    Text error = {0};
+    if (!create_network(&error) || !apply_token(NULL, &error) ||
+        start_network(&address, cause, &error) < 0) {
+        log_line("%s", text_string(&error));
+    } else if (is_expected) {
+        server_hold_for(process.server, invitation);
+    }
+    text_free(&error);
+}
+
+void process_accept_invitation(const Invitation *invitation) {
+    uv_mutex_lock(&process.lock);
+    listen_unasked(CAUSE_INVITED, invitation);
+    uv_mutex_unlock(&process.lock);
+}
+
 static void listen_if_wanted(void) {
     if (process.pending_cause == CAUSE_NONE) {
         return;
     }
     uv_mutex_lock(&process.lock);
     ListenCause cause = atomic_exchange(&process.pending_cause, CAUSE_NONE);
-    if (cause != CAUSE_NONE && !process_is_listening()) {
-        Address address = cause == CAUSE_FORK ? process.address : (Address){0};
-        address.port = 0;
-        Text error = {0};
-        if (!create_network(&error) || !apply_token(NULL, &error) ||
-            start_network(&address, cause, &error) < 0) {
-            log_line("%s", text_string(&error));
-        }
-        text_free(&error);
+    server_lock(process.server);
+    Invitation invitation = process.server->invitation;
+    server_unlock(process.server);
+    if (cause != CAUSE_NONE) {
+        listen_unasked(cause, &invitation);
     }
     uv_mutex_unlock(&process.lock);
 }

@@ -10,10 +10,16 @@ Server *process_server(void);
 /* Brings a state under that server. NULL when memory is short. */
 Target *process_open_target(lua_State *thread);
 
+/* Whether this thread is inside that call, so that any state which is made is a scratch one. */
+bool process_is_opening_target(void);
+
 /* Starts listening unless the port is open, and gives the port, or -1 and an error. New clients
  * need the token in `token_file`, if that is not NULL, or else any that was given before or that
  * the environment gives. */
 int process_listen(const Address *address, const char *token_file, Text *error);
+
+/* Unless the process is listening, it does so now for that debugger, and its states wait for it. */
+void process_accept_invitation(const Invitation *invitation);
 
 bool process_is_listening(void);
 

@@ -1,4 +1,4 @@
-/* The one symbol of the module for a stock Lua.
+/* The symbols of the module for a stock Lua.
  *
  * Everywhere else the module's references to Lua are weak, so that it loads into any version and
  * gets as far as saying that it is the wrong one. Those here are strong, and every version has
@@ -6,8 +6,10 @@
  */
 #undef MOONSTEP_WEAK_API
 
+#include "entry/first_call.h"
 #include "entry/module.h"
 #include "platform/host.h"
+#include "platform/preload.h"
 
 /* Functions that only some versions have, declared apart from the headers of any. */
 #define MARKER(name) extern void marker_##name(void) __asm__(#name) HOST_OPTIONAL
@@ -42,4 +44,11 @@ int luaopen_moonstep(lua_State *thread) {
     lua_CFunction built_in = lua_tocfunction(thread, -1);
     lua_pop(thread, 1);
     return built_in ? built_in(thread) : module_open(thread);
+}
+
+/* The preloaded library has chosen this module by the host's version. */
+__attribute__((visibility("default"))) PreloadEntry moonstep_expect_state;
+
+void moonstep_expect_state(void *state, const char *invitation) {
+    first_call_await(state, invitation);
 }

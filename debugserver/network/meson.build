@@ -1,5 +1,6 @@
 network_sources = files(
   'admission.c',
+  'announcement.c',
   'listener.c',
   'log.c',
   'network.c',

@@ -34,29 +34,35 @@ int network_port(const Network *network) {
 
 /* ---- On the network thread ---- */
 
+Address network_local_address(const Network *network) {
+    Address local = network->run.listener.address;
+    if (strcmp(local.host, "0.0.0.0") == 0 || strcmp(local.host, "::") == 0) {
+        local.host[0] = '\0';
+    }
+    return local;
+}
+
 /* The record comes first, so that whoever reads the "listening" line can find it. */
 static void announce(Network *network, bool is_first) {
     NetworkRun *run = &network->run;
     uv_mutex_lock(&network->lock);
     unsigned version = network->token_version;
+    bool is_quiet = run->lifetime == PORT_INVITED;
     uv_mutex_unlock(&network->lock);
     if (!is_first && version == run->recorded_token_version) {
         return;
     }
     run->recorded_token_version = version;
-    Address local = run->listener.address;
-    if (strcmp(local.host, "0.0.0.0") == 0 || strcmp(local.host, "::") == 0) {
-        local.host[0] = '\0';
-    }
+    Address local = network_local_address(network);
     Text error = {0};
     bool is_published = record_publish(&run->record, &local, version != 0, &error);
-    if (is_first) {
+    if (is_first && !is_quiet) {
         Text name = {0};
         address_format(&name, &run->listener.address);
         log_line("listening on %s", text_string(&name));
         text_free(&name);
     }
-    if (!is_published) {
+    if (!is_published && !is_quiet) {
         log_line("`moonstep-cli list` will not show this process: %s", text_string(&error));
     }
     text_free(&error);
@@ -105,7 +111,7 @@ static void on_woken(void *context) {
     NetworkRun *run = &network->run;
     uv_mutex_lock(&network->lock);
     pause_for_forks(network);
-    if (run->lifetime == PORT_TEMPORARY && run->may_close &&
+    if (run->lifetime != PORT_PERMANENT && run->may_close &&
         (!run->client || run->client->outbox.wants_close)) {
         ask_to_stop(network);
     }

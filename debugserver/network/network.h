@@ -10,7 +10,7 @@
 #define MOONSTEP_NETWORK_NETWORK_H
 
 #include "dap/message.h"
-#include "transport/address.h"
+#include "transport/invitation.h"
 
 enum {
     /* Requests that have no response yet, and the memory that they may hold. Past either, the
@@ -44,11 +44,15 @@ typedef struct NetworkHandlers {
 
     /* The port has closed, through network_stop or because it was temporary. */
     void (*stopped)(void *context);
+
+    /* After network_announce: no client has come, and none will. */
+    void (*abandoned)(void *context);
 } NetworkHandlers;
 
 typedef enum PortLifetime {
     PORT_PERMANENT,
     PORT_TEMPORARY, /* It closes when its first client leaves, or if none comes. */
+    PORT_INVITED,   /* The same, and no line is printed, since its client is told directly. */
 } PortLifetime;
 
 /* It lasts as long as the process, and so must `handlers`. NULL when memory is short. */
@@ -62,6 +66,9 @@ bool network_require_token(Network *network, const char *token, Text *error);
 /* Listens, leaves a record, and prints the "listening" line. Gives the port, or -1 and an error. It
  * waits for the thread. */
 int network_start(Network *network, const Address *address, PortLifetime lifetime, Text *error);
+
+/* Tells the debugger that has given the invitation of the open port, once. False without memory. */
+bool network_announce(Network *network, const Invitation *invitation);
 
 /* Makes a temporary port permanent. Gives the port, or 0 when not listening. */
 int network_keep_port(Network *network);

@@ -68,6 +68,7 @@ typedef struct NetworkRun {
     bool may_close; /* A temporary port has had its client, or has waited long enough. */
     uv_timer_t task_timer;
     uv_timer_t limit_timer;
+    uv_pipe_t inviter; /* After network_announce. */
     PidFile record;
     unsigned recorded_token_version;
     RefusalLog refusals;
@@ -89,6 +90,9 @@ struct Network {
     NetworkRun
         inherited; /* In a forked child, the parent's: never used, but no leak to a checker. */
 };
+
+/* On the thread: where a client on this machine connects. */
+Address network_local_address(const Network *network);
 
 /* Under the lock. */
 static inline void network_wake(Network *network) {

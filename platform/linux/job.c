@@ -5,6 +5,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "platform/pty.h"
+
 static volatile sig_atomic_t job_group;
 static volatile sig_atomic_t is_held;
 
@@ -16,6 +18,7 @@ static void signal_group(int number) {
 
 static void end_together(int number) {
     signal_group(SIGKILL);
+    pty_restore_modes();
     signal(number, SIG_DFL);
     raise(number);
 }

@@ -18,12 +18,15 @@ platform_sources = files(
   'peer.c',
   'pid_file.c',
   'plugin.c',
+  'preload.c',
   'proc_files.c',
   'process_memory.c',
   'process_objects.c',
   'processes.c',
+  'pty.c',
   'self.c',
   'readable.c',
+  'rendezvous.c',
   'sigpipe.c',
   'socket.c',
   'standard_error.c',
@@ -33,15 +36,15 @@ platform_sources = files(
   'wake.c',
 )
 if host_machine.cpu_family() == 'x86_64' and compiler.sizeof('void *') == 8
-  platform_sources += files(
-    'call_sites_x86_64.c', 'jump_table_x86_64.c', 'opcode_gate_x86_64.c', 'running_code_x86_64.c',
-  )
+  call_sites_source = files('call_sites_x86_64.c')
+  platform_sources += files('jump_table_x86_64.c', 'opcode_gate_x86_64.c', 'running_code_x86_64.c')
 else
+  call_sites_source = files('../unsupported/call_sites.c')
   platform_sources += files(
-    '../unsupported/call_sites.c', '../unsupported/jump_table.c', '../unsupported/opcode_gate.c',
-    '../unsupported/running_code.c',
+    '../unsupported/jump_table.c', '../unsupported/opcode_gate.c', '../unsupported/running_code.c',
   )
 endif
+platform_sources += call_sites_source
 platform_line_editor_sources = files('line_editor.c')
 system_libraries = [threads, libdl]
 
@@ -70,6 +73,8 @@ else
     dependencies: libedit.partial_dependency(compile_args: true),
   )
 endif
+
+subdir('preloaded')
 
 platform_program = declare_dependency()
 platform_vm = declare_dependency()

@@ -7,6 +7,9 @@
 #include "platform/host_loop.h"
 #include "platform/imports.h"
 #include "platform/job.h"
+#include "platform/preload.h"
+#include "platform/pty.h"
+#include "platform/rendezvous.h"
 #include "platform/sigpipe.h"
 
 /* ---- A program listens only if it was started so ---- */
@@ -23,6 +26,61 @@ bool attach_is_accepted(int pid) {
 int attach_request(int pid) {
     (void)pid;
     return UV_ENOSYS;
+}
+
+/* ---- No command can be started under the debugger, and no process forks ---- */
+
+const char *preload_obstacle(void) {
+    return "Windows cannot load the debugger into a program as it starts: call "
+           "require(\"moonstep\").listen in the host, and attach to it";
+}
+
+const char *preload_arrange(const char *library, const PreloadEnvironment *environment) {
+    (void)library;
+    (void)environment;
+    return preload_obstacle();
+}
+
+int rendezvous_bind(const char *name, unsigned *user) {
+    (void)name;
+    *user = 0;
+    return UV_ENOSYS;
+}
+
+int rendezvous_connect(const char *name, unsigned user) {
+    (void)name;
+    (void)user;
+    return -1;
+}
+
+bool rendezvous_is_open(const char *name, unsigned user) {
+    return rendezvous_connect(name, user) >= 0;
+}
+
+int rendezvous_peer(const uv_pipe_t *connection) {
+    (void)connection;
+    return 0;
+}
+
+int pty_open(void) {
+    return UV_ENOSYS;
+}
+
+int pty_stream(int descriptor) {
+    return descriptor;
+}
+
+void pty_lend_keys(bool lends) {
+    (void)lends;
+}
+
+void pty_flush(void) {
+}
+
+void pty_restore_modes(void) {
+}
+
+void pty_close(void) {
 }
 
 /* ---- No library can be preloaded over a Lua that was compiled as C++ ---- */

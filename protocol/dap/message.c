@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "text/array.h"
+
 /* Adds the last member, if there is one, and gives the message or NULL. */
 static cJSON *finish(cJSON *message, const char *name, cJSON *content) {
     if (content && !cJSON_AddItemToObjectCS(message, name, content)) {
@@ -80,4 +82,14 @@ cJSON *message_parse(const char *bytes, size_t length, size_t value_limit, Text 
         return NULL;
     }
     return message;
+}
+
+bool message_tells_of_resuming(const cJSON *message) {
+    static const char *const commands[] = {"continue", "next", "stepIn", "stepOut"};
+    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+        if (message_is(message, "response", commands[index])) {
+            return json_is_true(message, "success");
+        }
+    }
+    return message_is(message, "event", "continued");
 }

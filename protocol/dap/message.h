@@ -20,6 +20,9 @@ cJSON *message_error(const cJSON *request, const char *reason);
  * this command or event. */
 bool message_is(const cJSON *message, const char *type, const char *name);
 
+/* Whether it is a response or an event by which a stop ends, and the program runs forwards. */
+bool message_tells_of_resuming(const cJSON *message);
+
 /* Parses one frame's body. A message is an object with a string `type`, and a request also has an
  * integer `seq` and a string `command`. Anything else gives a reason, and gives NULL too unless it
  * is a request that can be answered with that reason. */

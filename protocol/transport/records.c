@@ -17,14 +17,29 @@ bool records_directory(PidDirectory *directory, Text *error) {
     return check(directory, pid_directory_prepare(directory), error);
 }
 
-bool record_publish(PidFile *file, const Address *address, bool needs_token, Text *error) {
+void record_format(Text *text, const Address *address, bool needs_token) {
     cJSON *record = cJSON_CreateObject();
     cJSON_AddStringToObject(record, "host", address->host);
     cJSON_AddNumberToObject(record, "port", address->port);
     cJSON_AddBoolToObject(record, "needsToken", needs_token);
-    Text json = {0};
-    json_print(&json, record);
+    json_print(text, record);
     cJSON_Delete(record);
+}
+
+bool record_parse(ServerRecord *record, const char *bytes, size_t length) {
+    Text ignored = {0};
+    cJSON *json = json_parse(bytes, length, RECORD_VALUE_LIMIT, &ignored);
+    record->needs_token = json_is_true(json, "needsToken");
+    bool is_valid = address_set(&record->address, json_string(json, "host", NULL),
+                                json_integer(json, "port", -1), &ignored);
+    cJSON_Delete(json);
+    text_free(&ignored);
+    return is_valid;
+}
+
+bool record_publish(PidFile *file, const Address *address, bool needs_token, Text *error) {
+    Text json = {0};
+    record_format(&json, address, needs_token);
     PidDirectory directory;
     bool is_published =
         records_directory(&directory, error) &&
@@ -49,16 +64,10 @@ typedef struct RecordListing {
 
 static void add_record(void *context, int pid, const char *bytes, size_t length) {
     RecordListing *listing = context;
-    Text ignored = {0};
-    cJSON *json = json_parse(bytes, length, RECORD_VALUE_LIMIT, &ignored);
-    ServerRecord record = {.pid = pid, .needs_token = json_is_true(json, "needsToken")};
-    if (!records_find(listing->records, pid) &&
-        address_set(&record.address, json_string(json, "host", NULL),
-                    json_integer(json, "port", -1), &ignored)) {
+    ServerRecord record = {.pid = pid};
+    if (!records_find(listing->records, pid) && record_parse(&record, bytes, length)) {
         listing->is_complete &= ARRAY_PUSH(listing->records, record);
     }
-    cJSON_Delete(json);
-    text_free(&ignored);
 }
 
 bool records_list(ServerRecords *records, Text *error) {

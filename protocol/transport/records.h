@@ -18,6 +18,10 @@ typedef ARRAY(ServerRecord) ServerRecords;
 /* Finds this user's directory of records, and makes it if need be. */
 bool records_directory(PidDirectory *directory, Text *error);
 
+/* The text of a record, which leaves out the pid. */
+void record_format(Text *text, const Address *address, bool needs_token);
+bool record_parse(ServerRecord *record, const char *bytes, size_t length);
+
 /* Writes or replaces the record of the calling process. pid_file_withdraw removes it. */
 bool record_publish(PidFile *file, const Address *address, bool needs_token, Text *error);
 

@@ -13,6 +13,7 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
   stock            The same on each stock Lua
   heap             Listening and setting breakpoints on each stock Lua, with 1 GB of objects
   nginx            A request under load, with breakpoints that it does not reach
+  workers          One session for an nginx with 64 workers
   latency          Each request through each interface
   systems          A step, a page and a stack with each release in build/dist, emulated as needed
   stalls           Reloading, paging, completing and stepping in a large program, on every Lua
@@ -21,7 +22,7 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
 ]]
 local SECTIONS = {
     "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "heap", "nginx",
-    "latency", "systems", "stalls", "history", "unprepared",
+    "workers", "latency", "systems", "stalls", "history", "unprepared",
 }
 local MODULES = {
     "programs", "footprint", "slowdown", "hosts", "latency", "systems", "stalls", "history",

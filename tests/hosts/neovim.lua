@@ -1,6 +1,7 @@
 -- Neovim has its own LuaJIT and its own libuv.
 
 local harness = require("harness")
+local commands = require("harness.commands")
 local compiled = require("harness.compiled")
 local hosts = require("harness.hosts")
 local check = harness.check
@@ -154,4 +155,32 @@ harness.test("it answers with no key press", { only = "luajit" }, function(t)
     local _, session = start_greeter(t)
     check.equal(session:evaluate("vim.in_fast_event()"), false)
     hosts.exercise_idle(t, session, { api = API })
+end)
+
+-- The screen is one process, which starts the editor as another.
+harness.test("exec gives Neovim a terminal, and stops in a plugin", { only = "luajit" }, function(t)
+    require_neovim(t)
+    t:write("plugin/greet.lua", [[
+        vim.keymap.set("n", "q", function()
+            vim.cmd.quit() -- @key
+        end)
+        vim.api.nvim_buf_set_lines(0, 0, -1, false, { "greetings" })
+        vim.bo.modified = false
+    ]])
+    local line = [[exec "$CLI" exec nvim --clean --cmd 'set runtimepath+=.']]
+    local screen = t:spawn({ "script", "-qec", "stty rows 24 cols 80; " .. line, "/dev/null" }, {
+        env = commands.environment({
+            TERM = "xterm", HOME = t.folder, CLI = t.cli, SHELL = "/bin/sh",
+        }),
+    })
+    local function enter(keys, expected)
+        screen.stdout:expect("%(moonstep%) ")
+        screen:write(keys).stdout:expect(expected)
+    end
+    enter(("break plugin/greet.lua:%d\r"):format(t:line("key")), "Breakpoint 1")
+    enter("continue\r", "greetings")
+    screen:write("q").stdout:expect("%-%-embed.*Breakpoint 1, ")
+    enter("print vim.fn.getline(1):upper()\r", "GREETINGS")
+    enter("continue\r", "exited with code 0")
+    screen:finish()
 end)

@@ -1,10 +1,12 @@
 -- The sections on what a host of a stock Lua pays: with a large heap, and in nginx under load.
 
+local uv = require("luv")
 local hosts = require("harness.hosts")
 local measure = require("runner.measure")
 local report = require("runner.report")
 
 local HEAP_MEGABYTES = 1024
+local WORKERS = 64
 local BATCHES, BATCH_SIZE = 40, 200
 
 local sections = {}
@@ -50,6 +52,7 @@ local CONFIGURATION = [[
     load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
     daemon off;
     user root; # Ignored for other users.
+    worker_processes $WORKERS;
     pid nginx.pid;
     events {}
     http {
@@ -58,6 +61,7 @@ local CONFIGURATION = [[
         client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
         uwsgi_temp_path .; scgi_temp_path .;
         lua_package_path "$FIXTURES/?.lua;$UNPACKED/usr/share/lua/5.1/?.lua";
+        init_by_lua_block { $MASTER }
         init_worker_by_lua_block { $WORKER }
         server {
             listen 127.0.0.1:$PORT;
@@ -92,6 +96,8 @@ local function time_nginx(context, case, batches)
     local source = context:source(measure.FOLDER .. "/fixtures/handlers.lua")
     local nginx = hosts.nginx(context, CONFIGURATION, {
         FIXTURES = measure.FOLDER .. "/fixtures",
+        WORKERS = 1,
+        MASTER = "",
         WORKER = case.mark and "assert(require('moonstep').listen({ port = 0 }))" or "",
     }, context:lua_environment())
     local socket = context:socket(nginx.port)
@@ -111,10 +117,17 @@ local function time_nginx(context, case, batches)
     return total, { request = (ended - started) / (batches * BATCH_SIZE) * 1e6 }
 end
 
+local function has_nginx()
+    local is_unpacked = uv.fs_stat(measure.FOLDER .. "/../../build/servers") ~= nil
+    if not is_unpacked then
+        print("Skipped: tests/hosts/unpack-servers has not been run.")
+    end
+    return is_unpacked
+end
+
 function sections.nginx(options)
     report.heading("nginx: processor time for each request", { "time", "ratio" })
-    if not require("luv").fs_stat(measure.FOLDER .. "/../../build/servers") then
-        print("Skipped: tests/hosts/unpack-servers has not been run.")
+    if not has_nginx() then
         return
     end
     local batches = math.ceil(BATCHES * options.scale)
@@ -125,6 +138,58 @@ function sections.nginx(options)
         report.row(case.name, { costs[index].request, costs[index].request / costs[1].request },
             { "%.1f us", report.RATIO }, case.mark and { at_most = 1.05, column = 2 })
     end
+end
+
+-- Each time ends when the last worker has done its part.
+local function time_workers(context, count)
+    local source = context:write("worker.lua", 'io.stderr:write("started\\n") -- @started')
+    local nginx = hosts.nginx(context, CONFIGURATION, {
+        FIXTURES = measure.FOLDER .. "/fixtures",
+        WORKERS = count,
+        MASTER = "assert(require('moonstep').listen({ port = 0 }))",
+        WORKER = ("dofile(%q)"):format(source.path),
+    }, context:lua_environment())
+    local function await_workers()
+        for _ = 1, count do
+            nginx.stderr:expect("started\n")
+        end
+    end
+    local function reload()
+        nginx:signal("sighup")
+        await_workers()
+    end
+    await_workers()
+    local session
+    local times = {}
+    times.attach = measure.milliseconds(function()
+        session = measure.attach(context, { pid = nginx.pid }):start()
+        assert(#session:threads() == count + 1)
+    end)
+    times.breakpoint = measure.milliseconds(function()
+        session:breakpoint(source.path, context:line("started"), { logMessage = "reached" })
+    end)
+    times.reload = measure.milliseconds(reload)
+    for _ = 1, count do
+        session:event("output", function(body)
+            return body.output == "reached\n"
+        end)
+    end
+    session:detach()
+    times.plain_reload = measure.milliseconds(reload)
+    return times
+end
+
+function sections.workers(options)
+    local count = math.ceil(WORKERS * options.scale)
+    report.heading(("workers: the wall clock, for an nginx with %d"):format(count), { "time" })
+    if not has_nginx() then
+        return
+    end
+    local times = measure.within(measure.LUAJIT, time_workers, count)
+    report.row("Attaching to the master and all workers", { times.attach }, "%.0f ms")
+    report.row("Setting a logpoint in all", { times.breakpoint }, "%.0f ms")
+    report.row("A reload, with the logpoint hit in each", { times.reload }, "%.0f ms")
+    report.row("  with no client", { times.plain_reload }, "%.0f ms")
 end
 
 return sections

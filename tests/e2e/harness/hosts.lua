@@ -62,7 +62,8 @@ function hosts.serve(t, command, environment, configure)
 end
 
 -- Starts nginx. It fills $UNPACKED, $FOLDER, $PORT and each name of `blanks` into `configuration`.
-function hosts.nginx(t, configuration, blanks, environment)
+-- `wrapper` is the words of a command that starts it.
+function hosts.nginx(t, configuration, blanks, environment, wrapper)
     local unpacked = hosts.servers(t)
     environment.NGINX = "0;" -- The descriptors that it inherits.
     environment.LSAN_OPTIONS = "detect_leaks=0" -- The check itself crashes in a forked worker.
@@ -70,6 +71,7 @@ function hosts.nginx(t, configuration, blanks, environment)
     environment.LD_LIBRARY_PATH = search:finish()
     local nginx = unpacked .. "/usr/sbin/nginx"
     local command = { nginx, "-p", t.folder, "-c", "nginx.conf", "-e", "stderr" }
+    command = table.move(command, 1, #command, #(wrapper or {}) + 1, wrapper or {})
     return hosts.serve(t, command, environment, function(port)
         blanks.UNPACKED, blanks.FOLDER, blanks.PORT = unpacked, t.folder, port
         t:write("nginx.conf", (configuration:gsub("%$(%u+)", blanks)))

@@ -1,5 +1,6 @@
 local harness = require("harness")
 local adapter = require("harness.adapter")
+local commands = require("harness.commands")
 local hosts = require("harness.hosts")
 local check = harness.check
 
@@ -95,4 +96,10 @@ harness.test("a failed assertion in tail position stops", function(t)
     check.contains(session:wait().text, "Expected objects to be equal")
     session:continue()
     program:finish(1)
+end)
+
+harness.test("exec runs busted as it is installed", { only = "lua5.4" }, function(t)
+    t:write("spec/sum_spec.lua", "it('adds', function()\nassert.are.equal(3, 1 + 2)\nend)")
+    commands.exec(t, { "busted" }, "break spec/sum_spec.lua:2\ncontinue\ncontinue\n",
+        { "Breakpoint 1, ", "sum_spec.lua:2", "1 success" })
 end)

@@ -1,16 +1,31 @@
 -- Debian's LÖVE, with a window on a virtual screen.
 
 local harness = require("harness")
+local commands = require("harness.commands")
 local hosts = require("harness.hosts")
 
-harness.test("a breakpoint, a step, a reload and an error", { only = "luajit" }, function(t)
-    t:write("subject.lua", hosts.SUBJECT)
+local function prepare_game(t, environment)
     t:write("conf.lua", [[
         function love.conf(settings)
             settings.window.width, settings.window.height = 64, 48
             settings.modules.audio, settings.modules.joystick = false, false
         end
     ]])
+    -- Only its abstract socket is left, which goes when it is killed.
+    local screen = t:spawn({ "Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix" })
+    environment.DISPLAY, environment.SDL_VIDEODRIVER = ":" .. screen.stdout:line(), "x11"
+    environment.HOME, environment.XDG_DATA_HOME = t.folder, t.folder
+    return environment
+end
+
+harness.test("exec stops at the first line of an unchanged game", { only = "luajit" }, function(t)
+    t:write("main.lua", "local width = love.graphics.getWidth()\nlove.event.quit(width)\n")
+    commands.exec(t, { "love", "." }, "break main.lua:1\ncontinue\nnext\nprint width\ncontinue\n",
+        { "Breakpoint 1, ", "main.lua:1", "\n64\n" }, { env = prepare_game(t, {}), code = 64 })
+end)
+
+harness.test("a breakpoint, a step, a reload and an error", { only = "luajit" }, function(t)
+    t:write("subject.lua", hosts.SUBJECT)
     t:write("main.lua", [[
         assert(require("moonstep").listen({ port = 0 }))
         local subject = require("subject")
@@ -19,12 +34,7 @@ harness.test("a breakpoint, a step, a reload and an error", { only = "luajit" },
             print(subject.greet((io.read())))
         end
     ]])
-    -- Only its abstract socket is left, which goes when it is killed.
-    local screen = t:spawn({ "Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-nolisten", "unix" })
-    local environment = t:lua_environment()
-    environment.DISPLAY, environment.SDL_VIDEODRIVER = ":" .. screen.stdout:line(), "x11"
-    environment.HOME, environment.XDG_DATA_HOME = t.folder, t.folder
-    local love = t:spawn({ "love", "." }, { env = environment })
+    local love = t:spawn({ "love", "." }, { env = prepare_game(t, t:lua_environment()) })
     local function greet(name)
         return love:write(name .. "\n").stdout
     end

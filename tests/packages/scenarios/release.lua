@@ -49,19 +49,23 @@ local function exports_of(t, path)
             table.insert(names, line:match("%S+$"))
         end
     end
+    table.sort(names)
     return names
 end
 
-test("each binary needs only the system, and a module exports only its entry point", function(t)
+test("each binary needs only the system, and a module exports only its entry points", function(t)
     if not t.runtime.stock then
         check_needs(t, t.runtime.binary)
         check_needs(t, release.tree .. "/bin/moonstep-cli" .. ENDING)
         return
     end
     local client = t.runtime.module:gsub("moonstep(%.%a+)$", "moonstep/client%1")
-    for path, entry in pairs({ [t.runtime.module] = "", [client] = "_client" }) do
+    for path, entries in pairs({
+        [t.runtime.module] = { "luaopen_moonstep", "moonstep_expect_state" },
+        [client] = { "luaopen_moonstep_client" },
+    }) do
         check_needs(t, path)
-        check.equal(exports_of(t, path), { "luaopen_moonstep" .. entry })
+        check.equal(exports_of(t, path), entries)
     end
     check.contains(t:read(release.tree .. "/licenses/OpenSSL.txt"), "Apache License")
 end)

@@ -109,7 +109,7 @@ static void attach(void) {
 }
 
 void test_set_up(void) {
-    static const NetworkHandlers handlers = {on_connected, on_request, on_gone, on_stopped};
+    static const NetworkHandlers handlers = {on_connected, on_request, on_gone, on_stopped, NULL};
     if (!network) {
         network = network_create(&handlers, NULL);
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);

@@ -377,7 +377,7 @@ test("a module for another version of Lua refuses, with the reason", function(t)
     check.equal(program:finish(), expected:format(other, t.runtime.version))
 end)
 
-test("the module exports one symbol", function(t)
+test("the module exports only its entry points", function(t)
     if not t.runtime.stock then
         t:skip("our VM has the module built in")
     end
@@ -386,7 +386,7 @@ test("the module exports one symbol", function(t)
     for name in listing:gmatch(" (%a[%w_]*)\n") do
         names[#names + 1] = name
     end
-    check.equal(names, { "luaopen_moonstep" })
+    check.equal(names, { "luaopen_moonstep", "moonstep_expect_state" })
 end)
 
 for _, name in ipairs({ "lua5.4", "luajit" }) do

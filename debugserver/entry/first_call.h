@@ -1,0 +1,14 @@
+/* Brings a stock Lua's new state under the debugger that has invited its process.
+ *
+ * That happens at the state's first call of a Lua function. By then the host has opened its
+ * libraries and added its own, and none of the program has run.
+ */
+#ifndef MOONSTEP_ENTRY_FIRST_CALL_H
+#define MOONSTEP_ENTRY_FIRST_CALL_H
+
+#include "engine/compat/compat.h"
+
+/* For the OS thread that has made the state. It does not raise. */
+void first_call_await(lua_State *thread, const char *invitation);
+
+#endif
