@@ -78,6 +78,17 @@ for _, case in ipairs({ { "lua-load" }, { "lua-load-per-thread" }, { "lua-load",
     end)
 end
 
+test("when idle, a breakpoint says that it waits, and a request fails", ON_ITS_LUA, function(t)
+    local haproxy, session, source = start(t, "lua-load")
+    local request = session:send("evaluate", { expression = "1", context = "repl" })
+    check.like(session:response(request), { success = false, message = "host idle" })
+    check.like(session:set_breakpoints(source.path, { t:line("first") }), {
+        { verified = false, message = "It will be set when the program next runs Lua." },
+    })
+    hosts.get(t, haproxy, "/?one")
+    session:stopped_at("first", "breakpoint")
+end)
+
 test("an error in a request stops at its line", ON_ITS_LUA, function(t)
     local haproxy, session = start(t, "lua-load")
     session:break_on_errors({ "uncaught", "host" })
