@@ -24,6 +24,16 @@ function methods:stopped_at(mark, reason)
     return stop
 end
 
+-- Gives the value of an expression at each stop, until the program ends.
+function methods:values_at_stops(expression)
+    local values = {}
+    while self:wait_or_end() do
+        values[#values + 1] = self:evaluate(expression)
+        self:continue()
+    end
+    return values
+end
+
 -- Gives the shown value of each variable of a scope, by name.
 function methods:shown(scope, level)
     local shown = {}

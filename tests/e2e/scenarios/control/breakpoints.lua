@@ -14,16 +14,6 @@ local LOOP = [[
     print(total)
 ]]
 
--- The value of an expression at each stop, until the program ends.
-local function values_at_stops(session, expression)
-    local values = {}
-    while session:wait_or_end() do
-        values[#values + 1] = session:evaluate(expression)
-        session:continue()
-    end
-    return values
-end
-
 local function console_text(session)
     local texts = {}
     for _, event in ipairs(session:events("output")) do
@@ -41,7 +31,7 @@ test("a line is hit once each time, whatever it calls", function(t)
         end
     ]]):attach()
     session:break_at("it")
-    check.equal(values_at_stops(session, "round"), { 1, 2, 3 })
+    check.equal(session:values_at_stops("round"), { 1, 2, 3 })
 end)
 
 test("a loop on one line is hit in each round", function(t)
@@ -52,7 +42,7 @@ test("a loop on one line is hit in each round", function(t)
             repeat round = round + 1 %s until round == 3 -- @loop
         ]]):format(call)):attach()
         session:break_at("loop")
-        check.equal(values_at_stops(session, "round"), { 0, 1, 2 }, call)
+        check.equal(session:values_at_stops("round"), { 0, 1, 2 }, call)
     end
 end)
 
@@ -162,7 +152,7 @@ end)
 test("a condition sees locals and upvalues, and a hit condition counts what it passes", function(t)
     local session = t:launch(LOOP):attach()
     session:break_at("add", { condition = "number % 2 == 0 and total > 0", hitCondition = ">= 2" })
-    check.equal(values_at_stops(session, "number"), { 4, 6 })
+    check.equal(session:values_at_stops("number"), { 4, 6 })
 end)
 
 test("each form of hit condition", { only = "moonstep" }, function(t)
@@ -176,7 +166,7 @@ test("each form of hit condition", { only = "moonstep" }, function(t)
     }) do
         local session = t:launch(LOOP):attach()
         session:break_at("visit", { hitCondition = condition })
-        check.equal(values_at_stops(session, "number"), expected, condition)
+        check.equal(session:values_at_stops("number"), expected, condition)
     end
     local session = t:launch(LOOP):attach()
     for _, condition in ipairs({ "often", "%0", "-1", "=>2", "2x", "99999999999999999999" }) do
@@ -184,7 +174,7 @@ test("each form of hit condition", { only = "moonstep" }, function(t)
         check.like(refused, { verified = false, reason = "failed" }, condition)
         check.contains(refused.message, "hit condition")
     end
-    check.equal(values_at_stops(session, "number"), {})
+    check.equal(session:values_at_stops("number"), {})
 end)
 
 test("a condition that fails is reported once, and never reaches the program", function(t)
@@ -192,7 +182,7 @@ test("a condition that fails is reported once, and never reaches the program", f
     local session = program:attach()
     session:break_at("add", { condition = "number == 5 or missing.field" })
     session:break_at("visit", { condition = "1 +" })
-    check.equal(values_at_stops(session, "number"), { 5 })
+    check.equal(session:values_at_stops("number"), { 5 })
     check.equal(program:finish(), "42\n")
     local text = console_text(session)
     check.equal(select(2, text:gsub("number == 5 or missing.field", "")), 1)
@@ -267,7 +257,7 @@ test("a function breakpoint follows a global path, with a condition", function(t
         breakpoints = { { name = "api.alias", condition = "number == 2" } },
     })
     check.like(set.breakpoints[1], { verified = true, line = t:line("body") })
-    check.equal(values_at_stops(session:continue(), "number"), { 2 })
+    check.equal(session:continue():values_at_stops("number"), { 2 })
 end)
 
 test("moonstep.breakpoint() stops in its caller, and does nothing with no client", function(t)

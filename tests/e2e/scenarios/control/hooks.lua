@@ -16,11 +16,7 @@ end
 
 -- Gives the value of `expression` at each stop, and requires that no hook was lost.
 local function values_at_stops(session, expression)
-    local values = {}
-    while session:wait_or_end() do
-        values[#values + 1] = session:evaluate(expression)
-        session:continue()
-    end
+    local values = session:values_at_stops(expression)
     check.lacks(session:console(), LOSS)
     return values
 end
