@@ -152,7 +152,7 @@ local function slowdowns(runtime, rows, options)
         for column, kind in ipairs(KINDS) do
             ratios[column] = costs[index + 1][kind] / costs[1][kind]
         end
-        report.row(row[1].name, ratios, report.RATIO, { at_most = row[2] })
+        report.row(row[1].name, ratios, report.RATIO, row[2] and { at_most = row[2] })
     end
 end
 
