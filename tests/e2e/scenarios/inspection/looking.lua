@@ -202,6 +202,6 @@ end)
 test("a hover reads a local on LuaJIT without traps", { only = "luajit" }, function(t)
     local source = "local point = { x = 7 }\nprint(point.x) -- @stop"
     local session = t:debug({ source = source, env = { MOONSTEP_TRAPS = "off" } }, "stop")
-    local hover = { expression = "point.x", context = "hover", frameId = session:frame().id }
-    check.equal(session:request("evaluate", hover).result, "7")
+    local asked = { expression = "point.x", context = "hover", frameId = session:frame().id }
+    check.equal(session:request("evaluate", asked).result, "7")
 end)
