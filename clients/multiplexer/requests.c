@@ -199,6 +199,7 @@ static void handle_disconnect(Multiplexer *multiplexer, Fanout *fanout) {
     multiplexer->is_leaving = true;
     arrivals_close(&multiplexer->arrivals);
     multiplexer_explain_no_lua(multiplexer);
+    succeed(fanout, NULL); /* So that a frozen process cannot keep the client from leaving. */
     ask_all(multiplexer, fanout);
 }
 

@@ -18,7 +18,7 @@ static void signal_group(int number) {
 
 static void end_together(int number) {
     signal_group(SIGKILL);
-    pty_restore_modes();
+    pty_restore_modes(); /* NOLINT(bugprone-signal-handler): it only calls tcsetattr. */
     signal(number, SIG_DFL);
     raise(number);
 }

@@ -64,12 +64,28 @@ static void apply_raw_modes(void) {
     tcsetattr(STDIN_FILENO, TCSANOW, &modes);
 }
 
+/* Both terminals may put a carriage return before each newline. Gives the new length. */
+static ssize_t drop_doubled_returns(char *bytes, ssize_t length) {
+    struct termios modes;
+    if (tcgetattr(pty.screen, &modes) != 0 || (~modes.c_oflag & (OPOST | ONLCR))) {
+        return length;
+    }
+    ssize_t kept = 0;
+    for (ssize_t index = 0; index < length; index++) {
+        if (bytes[index] != '\r' || index + 1 == length || bytes[index + 1] != '\n') {
+            bytes[kept++] = bytes[index];
+        }
+    }
+    return kept;
+}
+
 static bool copy_output(void) {
     char bytes[COPY_SIZE];
     ssize_t length = read(pty.master, bytes, sizeof bytes);
     if (length > 0 && pty.is_raw) {
         apply_raw_modes();
     }
+    length = length > 0 ? drop_doubled_returns(bytes, length) : 0;
     for (ssize_t done = 0, step = 0; done < length && step >= 0; done += step) {
         step = write(pty.screen, bytes + done, (size_t)(length - done));
     }

@@ -25,3 +25,11 @@ foreach name, version : {'lua5.4': '5.4', 'luajit': '5.1'}
     )
   endif
 endforeach
+
+if '5.1' in stock_luas
+  executable('linked-host', 'linked_host.c',
+    dependencies: [stock_luas['5.1'], libdl, libm],
+    link_args: ['-Wl,--whole-archive', '-l:liblua5.1.a', '-Wl,--no-whole-archive'],
+    export_dynamic: true,
+  )
+endif

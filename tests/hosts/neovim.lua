@@ -167,16 +167,7 @@ harness.test("exec gives Neovim a terminal, and stops in a plugin", { only = "lu
         vim.api.nvim_buf_set_lines(0, 0, -1, false, { "greetings" })
         vim.bo.modified = false
     ]])
-    local line = [[exec "$CLI" exec nvim --clean --cmd 'set runtimepath+=.']]
-    local screen = t:spawn({ "script", "-qec", "stty rows 24 cols 80; " .. line, "/dev/null" }, {
-        env = commands.environment({
-            TERM = "xterm", HOME = t.folder, CLI = t.cli, SHELL = "/bin/sh",
-        }),
-    })
-    local function enter(keys, expected)
-        screen.stdout:expect("%(moonstep%) ")
-        screen:write(keys).stdout:expect(expected)
-    end
+    local screen, enter = commands.exec_on_terminal(t, "nvim --clean --cmd 'set runtimepath+=.'")
     enter(("break plugin/greet.lua:%d\r"):format(t:line("key")), "Breakpoint 1")
     enter("continue\r", "greetings")
     screen:write("q").stdout:expect("%-%-embed.*Breakpoint 1, ")

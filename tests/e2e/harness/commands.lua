@@ -34,6 +34,21 @@ function commands.exec(t, command, input, pieces, options)
     return output, errors
 end
 
+-- Runs `exec` with these words of the shell's on a terminal. Gives the process, and a function that
+-- types at the next prompt and waits for a pattern.
+function commands.exec_on_terminal(t, words)
+    local line = 'stty rows 24 cols 80; exec "$CLI" exec ' .. words
+    local screen = t:spawn({ "script", "-qec", line, "/dev/null" }, {
+        env = commands.environment({
+            TERM = "xterm", HOME = t.folder, NO_COLOR = "1", CLI = t.cli, SHELL = "/bin/sh",
+        }),
+    })
+    return screen, function(keys, expected)
+        screen.stdout:expect("%(moonstep%) ")
+        screen:write(keys).stdout:expect(expected)
+    end
+end
+
 -- Gives an editor's session that is being configured, and the adapter's process.
 function commands.launch(t, command, more)
     local session, process = adapter.start(t)

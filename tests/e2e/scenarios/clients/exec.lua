@@ -147,15 +147,7 @@ test("the host has a terminal of its own, and Ctrl-C pauses it", ONCE, function(
         print("got " .. key:byte() .. ".")
         repeat until is_done
     ]])
-    local screen = t:spawn({ "script", "-qec", 'exec "$CLI" exec lua5.4 main.lua', "/dev/null" }, {
-        env = commands.environment({
-            TERM = "xterm", HOME = t.folder, NO_COLOR = "1", CLI = t.cli, SHELL = "/bin/sh",
-        }),
-    })
-    local function enter(keys, expected)
-        screen.stdout:expect("%(moonstep%) ")
-        screen:write(keys).stdout:expect(expected)
-    end
+    local screen, enter = commands.exec_on_terminal(t, "lua5.4 main.lua")
     enter(("break %d\r"):format(t:line("read")), "Breakpoint 1 at")
     enter("continue\r", "raw now")
     screen:write("k").stdout:expect("Breakpoint 1, ")
@@ -189,4 +181,44 @@ test("of two Luas that start together, one stops and the other waits", ONCE, fun
     local output = commands.exec(t, command, "break @print\nc\nc\nc\n", { "exited with code 0" })
     check.equal(select(2, output:gsub("\nmain chunk at main.lua:1\n", "")), 1)
     check.equal(select(2, output:gsub("Breakpoint 1, ", "")), 2)
+end)
+
+test("Ctrl-C gives the prompt back while no Lua runs", ONCE, function(t)
+    local screen, enter = commands.exec_on_terminal(t, "sh -c 'read it; echo got $it; read it'")
+    screen:write("it\r").stdout:expect("got it")
+    screen:write("\3").stdout:expect("no process is running Lua now")
+    enter("quit\r", "\n")
+    screen:finish()
+end)
+
+test("a host with Lua linked in may open its own libraries, and several states", ONCE, function(t)
+    if uv.os_uname().machine ~= "x86_64" then
+        t:skip("direct calls are redirected on x86-64 only")
+    end
+    t:write("main.lua", "local total = 1\nprint(total) -- @print")
+    local command = { t.build .. "/tests/embedding/linked-host", "main.lua" }
+    commands.exec(t, command, "break @print\nc\nc\nc\n", {
+        "main.lua:1", "Breakpoint 1, ", "\n1\n", "Breakpoint 1, ", "\n1\n", "exited with code 0",
+    })
+end)
+
+test("a restart runs the command again, and a token holds in it", ONCE, function(t)
+    t:write("main.lua", SUM)
+    t:write("token", (t:spawn({ t.cli, "token" }):finish()))
+    local settings = { env = { MOONSTEP_TOKEN_FILE = t:path("token") } }
+    local session = commands.launch(t, "lua5.4 main.lua", settings)
+    session:break_at("print")
+    local first = session:stopped_at("print", "breakpoint")
+    check.contains(t:spawn({ t.cli, "list", "--json" }):finish(), '"needsToken":true')
+    session.stop, session.pending = nil, session:send("restart")
+    session:event("initialized")
+    session:set_breakpoints(t:path("main.lua"), { t:line("first") })
+    assert(session:stopped_at("first", "breakpoint").processId ~= first.processId)
+end)
+
+test("it works on the far side of via", ONCE, function(t)
+    t:write("main.lua", SUM)
+    local via = "env PATH=" .. t.cli:match("(.*)/") .. ":/usr/bin:/bin"
+    commands.exec(t, { "--via", via, "lua5.4", "main.lua" }, "break @print\nc\nc\n",
+        { "main.lua:@first", "Breakpoint 1, ", "total 2", "exited with code 3" }, { code = 3 })
 end)

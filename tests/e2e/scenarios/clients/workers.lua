@@ -28,8 +28,10 @@ local function write_server(t)
     return t:write("main.lua", security.with_process(t, SERVER))
 end
 
+-- The leak check of a forked child complains of the threads that it lacks.
 local function start_server(t)
-    local server = t:launch({ script = write_server(t).path, wait = false })
+    local env = { LSAN_OPTIONS = "detect_leaks=0" }
+    local server = t:launch({ script = write_server(t).path, wait = false, env = env })
     server.stdout:expect("ready\n")
     return server
 end
@@ -180,4 +182,21 @@ test("a watch is set in its own process only", { only = "moonstep" }, function(t
     server:write("two\n")
     check.equal(session:wait().line, t:line("answer"))
     check.equal(session:watch("answer.text").verified, true)
+end)
+
+test("the terminal goes on when the worker that it has stopped is killed", ONCE, function(t)
+    local server = start_server(t)
+    local debugger = t:spawn({ t.cli, "attach", "--pid", server.pid })
+    debugger:write(("break main.lua:%d\ncontinue\n"):format(t:line("serve")))
+    debugger.stdout:expect("Breakpoint 1 at")
+    server:write("one\n")
+    local pid = debugger.stdout:expect("of process (%d+) .-@answer")
+    t:spawn({ "sh", "-c", "kill -KILL " .. pid }):finish()
+    server:write("two\n")
+    -- It sees what has happened only as it takes a command.
+    repeat
+        debugger:write("thread\nhelp quit\n")
+        local listing = debugger.stdout:expect("(.-)quit")
+    until listing:find("%* 3 [^\n]*stopped")
+    check.contains(debugger:write("print name\n"):finish(), '"two"')
 end)
