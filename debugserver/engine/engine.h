@@ -75,6 +75,10 @@ typedef struct Event {
 /* Delivers an event of the debugger's own, unless one is being delivered. */
 void engine_inject(Engine *engine, lua_State *thread, unsigned kinds);
 
+/* What is allocated during an event does not drive the program's collector, up to a limit. Call
+ * this in one before each piece of work that may allocate much, or run the collector. */
+void engine_begin_request(Engine *engine);
+
 /* ---- Lifetime ---- */
 
 /* All run on the OS thread that is running the state. None may be NULL, and none may raise. */

@@ -23,6 +23,7 @@ native_engine_sources = files('native/engine.c', 'native/frames.c')
 stock_engine_sources = files(
   'stock/allocator.c',
   'stock/call.c',
+  'stock/collector.c',
   'stock/coroutines.c',
   'stock/engine.c',
   'stock/errors.c',
@@ -37,6 +38,7 @@ stock_engine_sources = files(
   'stock/layout/luajit_protection.c',
   'stock/layout/luajit_traces.c',
   'stock/layout/objects.c',
+  'stock/layout/pacing.c',
   'stock/layout/puc_protection.c',
   'stock/layout/raising.c',
   'stock/layout/tripwire.c',

@@ -32,14 +32,28 @@ ALWAYS_INLINE size_t collector_program_bytes(const Global *global) {
 }
 
 /* What is allocated between these two is charged to a debugger. That includes any growth of the
- * program's objects, so each sweep of the whole heap is followed by a recount. */
+ * program's objects, so each sweep of the whole heap is followed by a recount. Up to a limit it
+ * brings no collection nearer, since that would clear the program's weak tables. */
 ALWAYS_INLINE void collector_begin_charge(Global *global) {
-    global->collector.charge_start = heap_bytes(&global->heap);
+    enum {
+        DEBUGGER_GARBAGE_LIMIT = 64 << 20
+    };
+    Collector *collector = &global->collector;
+    ptrdiff_t room = DEBUGGER_GARBAGE_LIMIT - (ptrdiff_t)collector->debugger_bytes;
+    collector->charge_start = heap_bytes(&global->heap);
+    collector->charge_room = room > 0 ? room : 0;
+    heap_allow(&global->heap, collector->charge_room - global->heap.debt);
+    collector->charge_allowance = global->heap.allowance;
 }
 
 ALWAYS_INLINE void collector_end_charge(Global *global) {
-    ptrdiff_t growth = (ptrdiff_t)(heap_bytes(&global->heap) - global->collector.charge_start);
-    global->collector.debugger_bytes += growth > 0 ? (size_t)growth : 0;
+    Collector *collector = &global->collector;
+    ptrdiff_t growth = (ptrdiff_t)(heap_bytes(&global->heap) - collector->charge_start);
+    growth = growth > 0 ? growth : 0;
+    collector->debugger_bytes += (size_t)growth;
+    if (global->heap.allowance == collector->charge_allowance && growth < collector->charge_room) {
+        heap_allow(&global->heap, growth - collector->charge_room - global->heap.debt);
+    }
 }
 
 ALWAYS_INLINE bool collector_is_due(const Global *global) {

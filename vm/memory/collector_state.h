@@ -50,6 +50,8 @@ typedef struct Collector {
     size_t bytes_after_major; /* What the last sweep of the whole heap left. */
     size_t debugger_bytes;    /* In use by a debugger's own objects. */
     size_t charge_start;      /* During an event: the heap's size before it, less what is swept. */
+    ptrdiff_t charge_room;    /* By how much that event has postponed collection, */
+    ptrdiff_t charge_allowance; /* and the heap's allowance then, until the collector runs. */
 
     /* The settings of lua_gc. */
     int pause;

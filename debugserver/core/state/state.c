@@ -215,6 +215,7 @@ static int run_work(lua_State *thread) {
 
 bool state_protect(State *state, void (*work)(void *argument), void *argument, Text *error) {
     lua_State *thread = state->debuggee.spare_thread;
+    engine_begin_request(state->debuggee.engine);
     int status = compat_protect(thread, run_work, &(ProtectedWork){work, argument});
     bool has_succeeded = status == LUA_OK;
     if (!has_succeeded) {

@@ -264,6 +264,11 @@ void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
     }
 }
 
+/* The VM itself keeps a debugger's allocations apart. */
+void engine_begin_request(Engine *engine) {
+    (void)engine;
+}
+
 static void on_nested_interrupt(void *context, lua_State *thread) {
     Engine *engine = context;
     engine->missed_interrupt = true;

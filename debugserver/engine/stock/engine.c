@@ -142,6 +142,7 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     }
     engine->base = engine_base_create(setup, errors_prepare() ? FEATURE_ERRORS : FEATURE_NONE);
     engine->has_tripwires = has_tripwires;
+    engine->collector = collector_create_hold(has_tripwires ? pacing_of(thread) : (Pacing){0});
     tracker_add_engine(engine, thread, allocator_data);
     if (engine->luajit) {
         tracker_add_coroutine(setup->spare_thread);
@@ -239,6 +240,7 @@ void engine_deliver(Engine *engine, const Event *event) {
         compat_protect_frame(event->thread);
     }
     engine_mute(engine);
+    collector_hold(&engine->collector);
     if (engine->luajit && (!engine->luajit_traps || luajit_traps_may_be_recording(engine))) {
         luajit_finish_recording(engine->base.spare_thread);
     }
@@ -248,6 +250,11 @@ void engine_deliver(Engine *engine, const Event *event) {
         engine->base.callbacks->event(engine->base.context, event);
     }
     engine_unmute(engine, event->thread);
+    collector_release(&engine->collector, event->thread);
+}
+
+void engine_begin_request(Engine *engine) {
+    collector_renew_hold(&engine->collector, engine->base.spare_thread);
 }
 
 /* The compiler is in the middle of its work while a handler of jit.attach runs. It survives neither

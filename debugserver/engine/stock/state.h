@@ -21,6 +21,7 @@
 #include <stdatomic.h>
 
 #include "engine/base.h"
+#include "engine/stock/collector.h"
 #include "engine/stock/luajit.h"
 #include "engine/word_map.h"
 #include "platform/alarm.h"
@@ -77,6 +78,7 @@ struct Engine {
     atomic_bool is_muted;   /* The debugger is at work, and its events are not the program's. */
     atomic_bool is_closing; /* The context may have been freed. */
     Change change;
+    CollectorHold collector;
     struct Call *call; /* The code that is running for the debugger, or NULL. */
     struct AllocatorWrapper *allocator_wrapper;
 

@@ -8,6 +8,7 @@
 #include <uv.h>
 
 #include "engine/compat/hooks.h"
+#include "engine/stock/layout/pacing.h"
 #include "platform/self.h"
 
 enum {
@@ -290,7 +291,7 @@ static int find_running_bit(lua_State *thread) {
 
 static bool compare_scratch(FirstBlock *scratch) {
     unsigned char *before = malloc(scratch->size);
-    bool is_learned = before && (!layout.is_luajit || find_home(scratch));
+    bool is_learned = before && find_home(scratch);
     if (is_learned) {
         memcpy(before, scratch->block, scratch->size);
         ptrdiff_t home = home_of(scratch->thread) - (char *)scratch->block;
@@ -321,6 +322,9 @@ static bool learn(lua_State *thread) {
         return false;
     }
     bool is_learned = compare_scratch(&scratch);
+    if (is_learned) {
+        pacing_learn(scratch.thread, layout.home_offset, scratch.block + scratch.size);
+    }
     lua_close(scratch.thread);
     return is_learned;
 }

@@ -1,0 +1,89 @@
+#include "engine/stock/collector.h"
+
+enum {
+    GARBAGE_LIMIT = 64 << 20,
+    /* The room is measured again each time that this much more has been excused. */
+    MEASURING_STEP = 256 << 10,
+    /* The debugger's garbage may take this share of what the host would still give. */
+    ROOM_DIVISOR = 4,
+};
+
+CollectorHold collector_create_hold(Pacing pacing) {
+    return (CollectorHold){pacing, .limit = GARBAGE_LIMIT};
+}
+
+/* Only half of what the collector frees is made available again. Otherwise garbage could take the
+ * place of all that each cycle frees, and the heap would creep up. */
+void collector_hold(CollectorHold *hold) {
+    if (!pacing_can_postpone(hold->pacing)) {
+        return;
+    }
+    size_t bytes = pacing_bytes(hold->pacing);
+    if (bytes < hold->bytes) {
+        size_t regained = (hold->bytes - bytes) / 2;
+        hold->excused -= regained < hold->excused ? regained : hold->excused;
+    }
+    hold->bytes = bytes;
+    pacing_postpone(hold->pacing, (ptrdiff_t)(hold->limit - hold->excused));
+    hold->threshold = *hold->pacing.threshold;
+}
+
+static void end_hold(CollectorHold *hold) {
+    if (hold->threshold == 0) {
+        return;
+    }
+    size_t room = hold->limit - hold->excused;
+    size_t bytes = pacing_bytes(hold->pacing);
+    size_t used = bytes > hold->bytes ? bytes - hold->bytes : 0;
+    used = used < room ? used : room;
+    if (*hold->pacing.threshold == hold->threshold) {
+        pacing_postpone(hold->pacing, -(ptrdiff_t)(room - used));
+    }
+    hold->excused += used;
+    hold->bytes += used;
+    hold->threshold = 0;
+}
+
+static bool can_allocate(lua_State *thread, size_t size) {
+    void *data;
+    lua_Alloc allocate = lua_getallocf(thread, &data);
+    void *block = allocate(data, NULL, 0, size);
+    if (block) {
+        allocate(data, block, size, 0);
+    }
+    return block != NULL;
+}
+
+/* Lua 5.1 and LuaJIT do not collect when an allocation fails, so under a host's limit on memory the
+ * garbage must stay well within it. */
+static void measure_room(CollectorHold *hold, lua_State *thread) {
+    size_t limit = GARBAGE_LIMIT;
+    while (limit > 0 && !can_allocate(thread, limit * ROOM_DIVISOR)) {
+        limit = limit > MEASURING_STEP ? limit / 2 : 0;
+    }
+    hold->limit = limit;
+    if (hold->excused > limit && pacing_can_postpone(hold->pacing)) {
+        size_t excess = hold->excused - limit;
+        size_t threshold = *hold->pacing.threshold;
+        pacing_postpone(hold->pacing, -(ptrdiff_t)(excess < threshold ? excess : threshold));
+    }
+    hold->excused = hold->excused < limit ? hold->excused : limit;
+}
+
+void collector_release(CollectorHold *hold, lua_State *thread) {
+    size_t before = hold->excused;
+    end_hold(hold);
+    hold->has_measured = false;
+    if (LUA_VERSION_NUM == 501 && hold->excused / MEASURING_STEP != before / MEASURING_STEP) {
+        measure_room(hold, thread);
+    }
+}
+
+void collector_renew_hold(CollectorHold *hold, lua_State *thread) {
+    end_hold(hold);
+    if (LUA_VERSION_NUM == 501 && !hold->has_measured) {
+        hold->has_measured = true;
+        measure_room(hold, thread);
+    }
+    collector_hold(hold);
+}
