@@ -25,6 +25,7 @@ core_sources = reload_sources + files(
   'evaluate/error_text.c',
   'evaluate/evaluate.c',
   'evaluate/expression.c',
+  'evaluate/finalizers.c',
   'evaluate/harmless.c',
   'evaluate/keys.c',
   'evaluate/literals.c',

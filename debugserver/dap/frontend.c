@@ -120,6 +120,7 @@ static void tick(Server *server, uint64_t target_id) {
     if (budget && budget_tick(budget) &&
         !server_post(server, BUDGET_TICK_MILLISECONDS, tick, target_id)) {
         budget_lose_timer(budget);
+        engine_interrupt(target_engine(target)); /* A run that needs the timer must end. */
     }
 }
 

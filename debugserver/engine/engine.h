@@ -56,6 +56,7 @@ enum {
     EVENT_POLL = 1 << 13,      /* It offers a safe point. */
     EVENT_BREAK = 1 << 14,     /* It asks to stop. */
     EVENT_UNHANDLED = 1 << 15, /* A message handler has passed on the error on top of the stack. */
+    EVENT_FINALIZER = 1 << 16, /* It has called typed code where no event comes. */
 
     /* With FEATURE_REWIND. */
     EVENT_WATCH = 1 << 20,      /* A watched value has changed, or gone. */
@@ -120,6 +121,10 @@ typedef struct EngineSetup {
 /* Gives NULL when memory is short, and can raise. The engine frees itself as the state closes. */
 Engine *engine_open(const EngineSetup *setup, lua_State *thread);
 
+/* Once, after that: pushes a table from library functions to the wrappers that must replace them
+ * wherever the program has kept them. False, with nothing pushed, if there are none. */
+bool engine_push_wrapped(lua_State *thread);
+
 /* Asks for EVENT_INTERRUPT in whichever coroutine runs next. Any OS thread may call it until
  * the `closing` callback returns. On our VM, so may a signal handler. */
 void engine_interrupt(Engine *engine);
@@ -182,6 +187,14 @@ bool engine_can_call_on(const Engine *engine, lua_State *thread);
 /* lua_pcall, unseen by that coroutine's own hook. After engine_interrupt the code raises whatever
  * the callback `interruption` gives, again and again until it has ended. */
 int engine_call(Engine *engine, lua_State *thread, int argument_count, CallKind kind);
+
+/* For a C function that typed code has called: whether that code is in a finalizer or a hook, where
+ * nothing could end it. Under engine_call it is brought within reach instead. */
+bool engine_is_out_of_reach(Engine *engine, lua_State *thread);
+
+/* Whether a callback of the program's may be running inside engine_call: see callbacks.h. Any OS
+ * thread may ask. */
+bool engine_is_in_callback(const Engine *engine);
 
 /* `observe` runs like a hook at each call and before each instruction. It gives an error for the
  * code to raise, or NULL. */

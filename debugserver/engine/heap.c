@@ -13,9 +13,8 @@ enum {
 
 typedef struct Walk {
     lua_State *thread;
-    int type;       /* Of the objects that are all listed, or LUA_TNONE. */
-    bool has_names; /* These two say what is at TABLE_INDEX. */
-    bool has_replacements;
+    int type; /* Of the objects that are all listed, or LUA_TNONE. */
+    bool has_names;
     AddressSet seen;
     AddressSet named;        /* The functions whose chunk has one of the names. */
     const char *last_source; /* The chunk name that was last looked up, and the answer. */
@@ -29,7 +28,7 @@ typedef struct Walk {
 enum {
     WALK_INDEX = 1,
     ROOT_INDEX,
-    TABLE_INDEX,
+    NAMES_INDEX,
     WAITING_INDEX,
     FOUND_INDEX,
 };
@@ -56,7 +55,7 @@ static void add(const Walk *walk, AddressSet *set, uintptr_t address) {
 /* Making a string for a lookup could run a finalizer, which might change a table under the walk. */
 static bool is_among_names(lua_State *thread, const char *source, size_t length) {
     bool is_found = false;
-    for (lua_pushnil(thread); lua_next(thread, TABLE_INDEX); lua_pop(thread, 1)) {
+    for (lua_pushnil(thread); lua_next(thread, NAMES_INDEX); lua_pop(thread, 1)) {
         size_t name_length;
         const char *name = lua_tolstring(thread, -2, &name_length);
         is_found |= name_length == length && memcmp(name, source, length) == 0;
@@ -70,7 +69,11 @@ static bool has_one_of_names(Walk *walk, int function) {
     lua_pushvalue(thread, function);
     lua_getinfo(thread, ">S", &record);
     if (record.what[0] == 'C') {
-        return false;
+        lua_pushvalue(thread, function);
+        lua_rawget(thread, NAMES_INDEX);
+        bool is_key = !lua_isnil(thread, -1);
+        lua_pop(thread, 1);
+        return is_key;
     }
     if (record.source != walk->last_source) {
         walk->last_source = record.source;
@@ -117,30 +120,12 @@ static bool reach_top(Walk *walk) {
     return is_named;
 }
 
-/* Gives whether it has replaced the value on top of the stack. */
-static inline bool replace_top(const Walk *walk) {
-    lua_State *thread = walk->thread;
-    if (!walk->has_replacements || !lua_iscfunction(thread, -1)) {
-        return false;
-    }
-    lua_pushvalue(thread, -1);
-    lua_rawget(thread, TABLE_INDEX);
-    bool is_replaced = !lua_isnil(thread, -1);
-    lua_remove(thread, is_replaced ? -2 : -1);
-    return is_replaced;
-}
-
 /* These two give whether the object refers to a function with one of the names. */
 static bool explore_table(Walk *walk, int index) {
     lua_State *thread = walk->thread;
     bool is_holder = false;
     lua_pushnil(thread);
     for (int key = lua_gettop(thread); lua_next(thread, index); lua_settop(thread, key)) {
-        if (replace_top(walk)) {
-            lua_pushvalue(thread, key);
-            lua_pushvalue(thread, -2);
-            lua_rawset(thread, index);
-        }
         is_holder |= reach(walk, key);
         is_holder |= reach(walk, key + 1);
     }
@@ -150,10 +135,6 @@ static bool explore_table(Walk *walk, int index) {
 static bool explore_function(Walk *walk, int index) {
     bool is_holder = false;
     for (int number = 1; lua_getupvalue(walk->thread, index, number); number++) {
-        if (replace_top(walk) && !lua_rawequal(walk->thread, -1, index)) {
-            lua_pushvalue(walk->thread, -1);
-            lua_setupvalue(walk->thread, index, number); /* The table keeps it alive. */
-        }
         is_holder |= reach_top(walk);
     }
     if (!COMPAT_HAS_ENV_VARIABLE) {
@@ -168,16 +149,6 @@ static void reach_from(Walk *walk, lua_State *coroutine) {
     reach_top(walk);
 }
 
-static void reach_local(Walk *walk, lua_State *coroutine, const lua_Debug *frame, int number) {
-    lua_xmove(coroutine, walk->thread, 1);
-    if (replace_top(walk)) {
-        lua_pushvalue(walk->thread, -1);
-        lua_xmove(walk->thread, coroutine, 1);
-        lua_setlocal(coroutine, frame, number);
-    }
-    reach_top(walk);
-}
-
 static void explore_frame(Walk *walk, lua_State *coroutine, lua_Debug *frame) {
     lua_getinfo(coroutine, "Sf", frame);
     reach_from(walk, coroutine);
@@ -185,11 +156,11 @@ static void explore_frame(Walk *walk, lua_State *coroutine, lua_Debug *frame) {
         return;
     }
     for (int number = 1; compat_get_local(coroutine, frame, number); number++) {
-        reach_local(walk, coroutine, frame, number);
+        reach_from(walk, coroutine);
     }
     if (frame->what[0] != 'C' && !compat_varargs_obstacle(coroutine, frame)) {
         for (int number = -1; lua_getlocal(coroutine, frame, number); number--) {
-            reach_local(walk, coroutine, frame, number);
+            reach_from(walk, coroutine);
         }
     }
 }
@@ -257,14 +228,14 @@ static int walk_protected(lua_State *thread) {
     return 1;
 }
 
-/* `table` is a positive index, or 0. */
-static void replace_root_with_list(Walk walk, int table) {
-    lua_State *thread = walk.thread;
+/* `names` is a positive index, or 0. */
+static void replace_root_with_list(lua_State *thread, int type, int names) {
+    Walk walk = {.thread = thread, .type = type, .has_names = names != 0};
     lua_pushcfunction(thread, walk_protected);
     lua_pushlightuserdata(thread, &walk);
     lua_pushvalue(thread, -3);
-    if (table) {
-        lua_pushvalue(thread, table);
+    if (names) {
+        lua_pushvalue(thread, names);
     } else {
         lua_pushnil(thread);
     }
@@ -279,20 +250,13 @@ static void replace_root_with_list(Walk walk, int table) {
 
 void heap_push_all(lua_State *thread, int type) {
     lua_pushnil(thread);
-    replace_root_with_list((Walk){.thread = thread, .type = type}, 0);
-}
-
-void heap_push_functions_replacing(lua_State *thread, int replacements) {
-    replacements = compat_absolute_index(thread, replacements);
-    lua_pushnil(thread);
-    replace_root_with_list((Walk){thread, LUA_TFUNCTION, .has_replacements = true}, replacements);
+    replace_root_with_list(thread, type, 0);
 }
 
 void heap_push_all_with_root(lua_State *thread) {
-    replace_root_with_list((Walk){.thread = thread, .type = LUA_TNONE}, 0);
+    replace_root_with_list(thread, LUA_TNONE, 0);
 }
 
 void heap_push_holders(lua_State *thread, int names) {
-    replace_root_with_list((Walk){thread, LUA_TTHREAD, .has_names = true},
-                           compat_absolute_index(thread, names));
+    replace_root_with_list(thread, LUA_TTHREAD, compat_absolute_index(thread, names));
 }

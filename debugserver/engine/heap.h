@@ -10,16 +10,12 @@
  * metamethod, and can raise. */
 void heap_push_all(lua_State *thread, int type);
 
-/* The same for functions. On the way, each C function that is a key of the table at `replacements`
- * gives way to its value there, in every field, upvalue and local but that value's own. */
-void heap_push_functions_replacing(lua_State *thread, int replacements);
-
-/* heap_push_all for all types, with the value on top of the stack, which it pops, as one more root.
- */
+/* The same for all types, with the value on top of the stack, which it pops, as one more root. */
 void heap_push_all_with_root(lua_State *thread);
 
 /* Pops one more root, and pushes an array of: the Lua functions whose chunk name is a key of the
- * table at `names`, the objects that refer to one of those, and all coroutines. It can raise. */
+ * table at `names`, the C functions that are keys themselves, the objects that refer to one of
+ * those, and all coroutines. It can raise. */
 void heap_push_holders(lua_State *thread, int names);
 
 /* Keeps every walk out of the table on top of the stack. */

@@ -1,5 +1,6 @@
 engine_sources = files(
   'address_set.c',
+  'callbacks.c',
   'code.c',
   'compat/compat.c',
   'compat/debug_library.c',
@@ -31,6 +32,7 @@ stock_engine_sources = files(
   'stock/functions.c',
   'stock/hook_guard.c',
   'stock/hooks.c',
+  'stock/layout/closure.c',
   'stock/layout/coroutine_block.c',
   'stock/layout/frames.c',
   'stock/layout/interpreter.c',
@@ -67,4 +69,5 @@ stock_engine_sources = files(
   'stock/standalone.c',
   'stock/tracker.c',
   'stock/unsupported.c',
+  'stock/wrappers.c',
 )

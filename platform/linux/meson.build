@@ -1,6 +1,7 @@
 platform_sources = files(
   'alarm.c',
   'attach.c',
+  'blocking.c',
   'c_locale.c',
   'charset.c',
   'child.c',

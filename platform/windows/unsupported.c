@@ -3,6 +3,7 @@
 #include <uv.h>
 
 #include "platform/attach.h"
+#include "platform/blocking.h"
 #include "platform/exceptions.h"
 #include "platform/host_loop.h"
 #include "platform/imports.h"
@@ -81,6 +82,20 @@ void pty_restore_modes(void) {
 }
 
 void pty_close(void) {
+}
+
+/* ---- A blocked call runs to its end ---- */
+
+void blocking_begin(BlockingWork *work, bool lists_children) {
+    (void)work;
+    (void)lists_children;
+}
+
+void blocking_interrupt(const BlockingWork *work) {
+    (void)work;
+}
+
+void blocking_end(void) {
 }
 
 /* ---- No library can be preloaded over a Lua that was compiled as C++ ---- */

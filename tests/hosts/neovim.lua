@@ -175,3 +175,37 @@ harness.test("exec gives Neovim a terminal, and stops in a plugin", { only = "lu
     enter("continue\r", "exited with code 0")
     screen:finish()
 end)
+
+harness.test("an evaluation's end spares the callbacks inside it", { only = "luajit" }, function(t)
+    t:write("waiting.lua", [[
+        io.stdout:setvbuf("line")
+        local function work()
+            io.write("begun\n")
+            local line = io.read()
+            local total = 0
+            for index = 1, 1e4 do total = total + vim.fn.abs(index) end
+            io.write(line, " ", total, "\n")
+        end
+        vim.schedule(work)
+        require("moonstep").breakpoint()
+        io.write("resumed\n")
+        vim.cmd("quit")
+    ]])
+    for _, code in ipairs({
+        "vim.wait(1e9)",
+        "coroutine.wrap(function() vim.wait(1e9, function() end) end)()",
+        "while true do vim.cmd('sleep 10m') end",
+    }) do
+        local neovim, session = start(t, true, "luafile waiting.lua")
+        session:wait()
+        local request = session:send("evaluate", { expression = code, context = "repl" })
+        neovim.stdout:expect("begun\n")
+        session:request("cancel", { requestId = request })
+        neovim:write("input\n")
+        check.equal(session:response(request).success, false, code)
+        session:continue()
+        local output, errors = neovim:finish()
+        check.equal(output, "begun\ninput 50005000\nresumed\n", code)
+        check.lacks(errors, "cancelled", code)
+    end
+end)

@@ -3,9 +3,31 @@
 #include <assert.h>
 
 #include "engine/compat/compat.h"
+#include "platform/alarm.h"
 
 static bool is_running(unsigned run) {
     return run % 2 == 1;
+}
+
+/* A tick passes between the announcement and the deed, so the end of a run needs no fence. */
+static void unblock(Budget *budget, unsigned run) {
+    Unblocking expected = UNBLOCKING_NONE;
+    if (atomic_compare_exchange_strong(&budget->unblocking, &expected, UNBLOCKING_ANNOUNCED) ||
+        !atomic_compare_exchange_strong(&budget->unblocking, &expected, UNBLOCKING_UNDER_WAY)) {
+        return;
+    }
+    if (budget->run == run && !engine_is_in_callback(budget->debuggee->engine)) {
+        blocking_interrupt(&budget->work);
+    }
+    budget->unblocking = UNBLOCKING_ANNOUNCED;
+}
+
+__attribute__((noinline)) static void end_unblocking(Budget *budget) {
+    while (!atomic_compare_exchange_strong(&budget->unblocking, &(Unblocking){UNBLOCKING_ANNOUNCED},
+                                           UNBLOCKING_NONE)) {
+        os_thread_yield();
+    }
+    blocking_end();
 }
 
 /* The timer ends after a tick in which nothing ran, and one last look. */
@@ -21,11 +43,14 @@ bool budget_tick(Budget *budget) {
         budget->seen_milliseconds = 0;
         return true;
     }
-    if (is_running(run) && limit > 0) {
-        budget->seen_milliseconds += BUDGET_TICK_MILLISECONDS;
-        if (budget->seen_milliseconds >= limit) {
+    if (is_running(run)) {
+        budget->seen_milliseconds += limit > 0 ? BUDGET_TICK_MILLISECONDS : 0;
+        if (limit > 0 && budget->seen_milliseconds >= limit) {
             budget->expired_run = run;
             engine_interrupt(budget->debuggee->engine);
+        }
+        if (budget_interruption(budget)) {
+            unblock(budget, run);
         }
         return true;
     }
@@ -42,11 +67,12 @@ static void advance_run(Budget *budget) {
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-static void begin_run(Budget *budget, int milliseconds) {
+static void begin_run(Budget *budget, int milliseconds, CallKind kind) {
+    blocking_begin(&budget->work, kind == CALL_CHUNK);
     atomic_store_explicit(&budget->milliseconds, milliseconds, memory_order_relaxed);
     assert(!budget_is_running(budget));
     advance_run(budget);
-    if (milliseconds > 0 && !budget->has_timer && !atomic_exchange(&budget->has_timer, true) &&
+    if (!budget->has_timer && !atomic_exchange(&budget->has_timer, true) &&
         !budget->debuggee->frontend->start_timer(budget->debuggee->context)) {
         budget->has_timer = false;
     }
@@ -55,6 +81,9 @@ static void begin_run(Budget *budget, int milliseconds) {
 static void end_run(Budget *budget) {
     assert(budget_is_running(budget));
     advance_run(budget);
+    if (budget->unblocking != UNBLOCKING_NONE) {
+        end_unblocking(budget);
+    }
 }
 
 /* Moves the call to `runner`, and its results or its error back. */
@@ -84,9 +113,11 @@ int budget_call(Budget *budget, int argument_count, int milliseconds) {
         runner = debuggee->spare_thread;
     }
     int base = lua_gettop(debuggee->spare_thread) - argument_count - 1;
-    begin_run(budget, milliseconds);
+    begin_run(budget, milliseconds, CALL_CHUNK);
     int status =
-        call_on(debuggee->engine, runner, debuggee->spare_thread, argument_count, CALL_CHUNK);
+        budget->is_unattended && !budget->has_timer
+            ? LUA_ERRRUN
+            : call_on(debuggee->engine, runner, debuggee->spare_thread, argument_count, CALL_CHUNK);
     const char *interruption = budget_interruption(budget);
     end_run(budget);
     /* The code may have caught it, or its message handler may have failed on it. */
@@ -98,6 +129,13 @@ int budget_call(Budget *budget, int argument_count, int milliseconds) {
     return status;
 }
 
+int budget_call_unattended(Budget *budget, int argument_count, int milliseconds) {
+    budget->is_unattended = true;
+    int status = budget_call(budget, argument_count, milliseconds);
+    budget->is_unattended = false;
+    return status;
+}
+
 int budget_call_expression(Budget *budget, lua_State *thread, int argument_count,
                            int milliseconds) {
     const Debuggee *debuggee = budget->debuggee;
@@ -106,7 +144,7 @@ int budget_call_expression(Budget *budget, lua_State *thread, int argument_count
         lua_checkstack(debuggee->spare_thread, argument_count + 1)) {
         runner = debuggee->spare_thread;
     }
-    begin_run(budget, milliseconds);
+    begin_run(budget, milliseconds, CALL_EXPRESSION);
     int status = call_on(debuggee->engine, runner, thread, argument_count, CALL_EXPRESSION);
     end_run(budget);
     return status;
@@ -119,6 +157,9 @@ const char *budget_interruption(const Budget *budget) {
     }
     if (budget->expired_run == run) {
         return "stopped, since it ran too long";
+    }
+    if (budget->is_unattended) {
+        return budget->has_timer ? NULL : "cancelled";
     }
     return budget->debuggee->frontend->is_cancelled(budget->debuggee->context) ? "cancelled" : NULL;
 }

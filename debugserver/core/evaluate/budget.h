@@ -1,7 +1,8 @@
 /* Runs the user's or the program's Lua code so that it cannot hang the program.
  *
  * The code reads no clock. A timer on another thread notices a run that has lasted too long,
- * and the engine then raises an error in it, as it does when the client cancels or leaves.
+ * and the engine then raises an error in it, as it does when the client cancels or leaves. If the
+ * code is blocked in a system call, the timer ends that too.
  *
  * Only the OS thread that is running the state may call these, unless a comment says otherwise.
  */
@@ -11,10 +12,17 @@
 #include <stdatomic.h>
 
 #include "core/common/debuggee.h"
+#include "platform/blocking.h"
 
 enum {
     BUDGET_TICK_MILLISECONDS = 100,
 };
+
+typedef enum Unblocking {
+    UNBLOCKING_NONE,
+    UNBLOCKING_ANNOUNCED, /* The timer may interrupt a system call from its next tick on. */
+    UNBLOCKING_UNDER_WAY, /* The run may not end meanwhile, or the program's call could be hit. */
+} Unblocking;
 
 /* Invariant: runs do not nest. */
 typedef struct Budget {
@@ -24,16 +32,24 @@ typedef struct Budget {
     atomic_uint expired_run; /* The last run that took too long. */
     atomic_int milliseconds; /* Of the current run, or 0 for no limit. */
     atomic_bool has_timer;
+    atomic_bool is_unattended; /* The current run is no client's. */
+    _Atomic Unblocking unblocking;
 
     /* These belong to the timer. */
     atomic_bool is_timer_ending;
     unsigned seen_run;
     int seen_milliseconds;
+
+    BlockingWork work; /* Of the current run. */
 } Budget;
 
 /* lua_pcall for all results, on the state's spare coroutine. The code itself runs on the coroutine
  * that the program was running, since hosts keep their context there. A limit of 0 is no limit. */
 int budget_call(Budget *budget, int argument_count, int milliseconds);
+
+/* The same for code that no client is waiting for. Only its time limit ends it, and it fails if
+ * there is no timer. */
+int budget_call_unattended(Budget *budget, int argument_count, int milliseconds);
 
 /* lua_pcall for one result, for a function of one expression that is on the stack of any coroutine.
  * It is the cheapest way to run code. */

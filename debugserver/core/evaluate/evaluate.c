@@ -6,6 +6,7 @@
 
 #include "core/evaluate/console_locals.h"
 #include "core/evaluate/error_text.h"
+#include "core/evaluate/finalizers.h"
 #include "core/evaluate/literals.h"
 #include "core/evaluate/read_only.h"
 #include "core/evaluate/variable.h"
@@ -236,6 +237,20 @@ static bool compile(const Evaluation *evaluation) {
     return is_statement;
 }
 
+/* Replaces the chunk by one whose functions are guarded. That fails to compile only at Lua's
+ * limits, or where the text declares its globals. */
+static void guard_functions(Evaluator *evaluator, Evaluation evaluation, const char *text) {
+    int chunk = lua_gettop(evaluation.thread);
+    evaluation.text = finalizers_guard_text(evaluator, text, evaluation.proxy);
+    if (evaluation.text && evaluation.mode == EVALUATE_CONSOLE) {
+        evaluation.text = console_locals_prepare(evaluator, evaluation.text, evaluation.proxy);
+    }
+    if (evaluation.text && compile(&evaluation)) {
+        lua_replace(evaluation.thread, chunk);
+    }
+    lua_settop(evaluation.thread, chunk);
+}
+
 static int push_varargs(const Evaluation *evaluation) {
     Activation *activation = evaluation->activation;
     if (!activation || !tokens_contain(evaluation->text, "...")) {
@@ -331,7 +346,7 @@ int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode
     evaluation.console_locals = lua_gettop(thread);
     push_variables(&evaluation);
     push_proxy(&evaluation);
-    evaluation.text = push_encoded(evaluator, text);
+    const char *encoded = evaluation.text = push_encoded(evaluator, text);
     if (mode == EVALUATE_CONSOLE) {
         evaluation.text = console_locals_prepare(evaluator, evaluation.text, evaluation.proxy);
     }
@@ -340,6 +355,9 @@ int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode
 
     if (!compile(&evaluation)) {
         return raise_message(evaluator, &evaluation);
+    }
+    if (mode != EVALUATE_READ_ONLY) {
+        guard_functions(evaluator, evaluation, encoded);
     }
     lua_pushvalue(thread, evaluation.proxy);
     compat_set_chunk_environment(thread, -2);

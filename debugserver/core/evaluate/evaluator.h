@@ -13,8 +13,10 @@ typedef struct Evaluator {
     bool shows_raw_values; /* No metamethod may run to show a value. */
     Encoding encoding;     /* Of the program's strings. */
     bool has_console_locals;
-    unsigned change_count; /* Rises after any code that may have changed the program. */
-    Text message;          /* It is kept here, so that raising it leaks nothing. */
+    bool has_waiting_finalizer;
+    int expired_finalizers; /* Since a function was last typed. */
+    unsigned change_count;  /* Rises after any code that may have changed the program. */
+    Text message;           /* It is kept here, so that raising it leaks nothing. */
 } Evaluator;
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <uv.h>
 
+#include "core/evaluate/finalizers.h"
 #include "core/evaluate/harmless.h"
 #include "engine/compat/stores.h"
 #include "engine/word_map.h"
@@ -66,7 +67,8 @@ static const char *judge_call(Judge *judge, lua_State *thread, lua_Debug *event)
     if (event->linedefined >= 0) {
         return learn_stores(judge, thread) ? NULL : calls;
     }
-    bool is_trusted = judge->run->trusted && lua_tocfunction(thread, -1) == judge->run->trusted;
+    lua_CFunction code = lua_tocfunction(thread, -1);
+    bool is_trusted = code && (code == judge->run->trusted || code == finalizers_guard);
     return is_trusted || harmless_is_call(judge->engine, thread, event) ? NULL : calls;
 }
 

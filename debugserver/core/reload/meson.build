@@ -18,6 +18,7 @@ reload_sources = files(
   'reload.c',
   'removals.c',
   'replacements.c',
+  'rewrite.c',
   'shape.c',
   'statements.c',
   'stores.c',
@@ -29,4 +30,4 @@ reload_sources = files(
   'variables.c',
 )
 reload_native_sources = files('swap_native.c')
-reload_stock_sources = files('proxy.c', 'rewrite.c', 'snippet.c', 'swap_stock.c')
+reload_stock_sources = files('proxy.c', 'snippet.c', 'swap_stock.c')

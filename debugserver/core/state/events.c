@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "core/control/trap.h"
+#include "core/evaluate/finalizers.h"
 #include "core/state/parts.h"
 
 enum {
@@ -82,6 +83,10 @@ static bool check_event(State *state, const Event *event, Stop *stop) {
 void state_on_event(void *context, const Event *event) {
     State *state = context;
     state->evaluator.budget.event_thread = event->thread;
+    if (event->kinds == EVENT_FINALIZER) {
+        finalizers_run_waiting(&state->evaluator);
+        return;
+    }
     if (event->kinds & SAFE_POINT_EVENTS) {
         bindings_report_hook_loss(&state->bindings);
         state->debuggee.frontend->serve(state->debuggee.context, event->kinds & EVENT_WAIT);

@@ -2,7 +2,10 @@
 #include <string.h>
 
 #include "core/control/trap.h"
+#include "core/evaluate/finalizers.h"
+#include "core/reload/rewrite.h"
 #include "core/state/parts.h"
+#include "engine/heap.h"
 
 enum {
     /* A definition that a reload runs may require a module, and so take a while. */
@@ -56,6 +59,7 @@ static void on_closing(void *context, lua_State *thread) {
     lua_pushlightuserdata(thread, NULL);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &context_key);
     bindings_report_hook_loss(&state->bindings);
+    finalizers_close(thread);
     state->debuggee.frontend->closing(state->debuggee.context);
     bindings_destroy(&state->bindings);
     rewind_apply_settings(&state->rewind, 0, false);
@@ -141,6 +145,23 @@ static int set_up(lua_State *thread) {
     return 0;
 }
 
+/* A module that began with `local print = print` must get the wrapper too. */
+static int spread_wrappers(lua_State *thread) {
+    enum {
+        WRAPPERS = 2,
+        LOG,
+        HOLDERS
+    };
+    if (engine_push_wrapped(thread)) {
+        lua_newtable(thread);
+        lua_pushnil(thread);
+        heap_push_holders(thread, WRAPPERS);
+        rewrite_add_keys(thread, HOLDERS, WRAPPERS, LOG);
+        rewrite_all(thread, HOLDERS, WRAPPERS);
+    }
+    return 0;
+}
+
 State *state_open(lua_State *thread, Sources *sources, const Frontend *frontend, void *context) {
     State *state = calloc(1, sizeof *state);
     if (!state) {
@@ -153,6 +174,9 @@ State *state_open(lua_State *thread, Sources *sources, const Frontend *frontend,
     if (!state->debuggee.engine) {
         free(state);
         return NULL;
+    }
+    if (compat_protect(state->debuggee.spare_thread, spread_wrappers, NULL) != LUA_OK) {
+        lua_pop(state->debuggee.spare_thread, 1);
     }
     return state;
 }

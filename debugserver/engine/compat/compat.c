@@ -12,6 +12,18 @@ void compat_push_thread(lua_State *thread, lua_State *subject) {
     lua_xmove(subject, thread, 1);
 }
 
+int compat_push_module(lua_State *thread, const char *name) {
+    int result = lua_gettop(thread) + 1;
+    if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") != LUA_TTABLE ||
+        compat_raw_get_field(thread, -1, name) != LUA_TTABLE) {
+        compat_push_globals(thread);
+        compat_raw_get_field(thread, -1, name);
+    }
+    lua_replace(thread, result);
+    lua_settop(thread, result);
+    return lua_type(thread, result);
+}
+
 int compat_push_library_field(lua_State *thread, const char *library, const char *name) {
     int result = lua_gettop(thread) + 1;
     if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&

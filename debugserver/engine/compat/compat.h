@@ -102,6 +102,9 @@ static inline int compat_raw_get_field(lua_State *thread, int table, const char 
 /* Pushes `subject` as a value on another coroutine of its state. */
 void compat_push_thread(lua_State *thread, lua_State *subject);
 
+/* Pushes package.loaded[name], or else that global, as for Neovim's `vim`. Returns its type. */
+int compat_push_module(lua_State *thread, const char *name);
+
 /* Pushes package.loaded[library][name], or nil, and returns its type. It reads no global. */
 int compat_push_library_field(lua_State *thread, const char *library, const char *name);
 

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 
 #include "engine/base.h"
+#include "engine/callbacks.h"
 #include "engine/loaded_files.h"
 #include "engine/output.h"
 #include "moonstep_probe.h"
@@ -18,6 +19,7 @@ struct Engine {
     unsigned injected;     /* The kinds of the event that PROBE_INJECTED stands for. */
     lua_State *followed;
     int followed_depth;
+    CallbackWatch callbacks; /* During engine_call. */
 };
 
 bool engine_may_have(EngineFeature feature) {
@@ -274,7 +276,9 @@ static void on_nested_interrupt(void *context, lua_State *thread) {
     engine->missed_interrupt = true;
     const char *reason = engine->base.callbacks->interruption(engine->base.context);
     if (reason) {
-        engine_interrupt(engine); /* In case the code catches this. */
+        engine_interrupt(engine); /* In case the code catches this, or it must wait. */
+    }
+    if (reason && !callbacks_must_wait(&engine->callbacks, thread)) {
         lua_pushstring(thread, reason);
         lua_error(thread);
     }
@@ -345,8 +349,25 @@ bool engine_can_call_on(const Engine *engine, lua_State *thread) {
 }
 
 int engine_call(Engine *engine, lua_State *thread, int argument_count, CallKind kind) {
+    if (kind == CALL_EXPRESSION) {
+        return lua_pcall(thread, argument_count, 1, 0);
+    }
+    engine->callbacks =
+        (CallbackWatch){callbacks_prepare(engine->base.spare_thread) ? thread : NULL,
+                        .depth = engine_depth(thread)};
+    int status = lua_pcall(thread, argument_count, LUA_MULTRET, 0);
+    engine->callbacks.thread = NULL;
+    return status;
+}
+
+/* No finalizer runs during an event, and lua_gc refuses every request from one. */
+bool engine_is_out_of_reach(Engine *engine, lua_State *thread) {
+    return !engine->is_muted && lua_gc(thread, LUA_GCISRUNNING) < 0;
+}
+
+bool engine_is_in_callback(const Engine *engine) {
     (void)engine;
-    return lua_pcall(thread, argument_count, kind == CALL_CHUNK ? LUA_MULTRET : 1, 0);
+    return false;
 }
 
 /* A hook has no argument of its own. */
@@ -419,6 +440,11 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
                               });
     }
     return engine;
+}
+
+bool engine_push_wrapped(lua_State *thread) {
+    (void)thread;
+    return false;
 }
 
 void engine_before_fork(void) {

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "engine/callbacks.h"
 #include "engine/compat/ffi_access.h"
 #include "engine/compat/hooks.h"
 #include "engine/stock/layout/interpreter.h"
@@ -10,6 +11,7 @@
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/nginx.h"
+#include "engine/stock/wrappers.h"
 
 enum {
     INSTRUCTIONS_PER_CHECK = 1000,
@@ -23,7 +25,9 @@ typedef struct Call {
     Observer observer;
     bool has_hook;
     SavedHook saved_hook;
-    WordMap new_blocks; /* Those that the allocator has given out during an observed call. */
+    CallbackWatch callbacks;
+    bool has_called_host; /* One of the functions that may run callbacks. */
+    WordMap new_blocks;   /* Those that the allocator has given out during an observed call. */
 } Call;
 
 static void hook_calling(lua_State *thread, lua_Debug *event);
@@ -41,6 +45,10 @@ static void allow_hooks(const Engine *engine, lua_State *thread) {
 }
 
 void call_interrupt(Engine *engine, lua_State *thread, const char *reason) {
+    if (engine->call && callbacks_must_wait(&engine->call->callbacks, thread)) {
+        lua_sethook(thread, hook_calling, LUA_MASKCOUNT | LUA_MASKCALL, INSTRUCTIONS_PER_CHECK);
+        return;
+    }
     /* Failing at every instruction gets past any pcall. */
     lua_sethook(thread, hook_calling, LUA_MASKCOUNT, 1);
     lua_pushstring(thread, reason);
@@ -48,13 +56,13 @@ void call_interrupt(Engine *engine, lua_State *thread, const char *reason) {
     lua_error(thread);
 }
 
-/* Compiled code fires no hook, and LuaJIT compiles nothing while one fires all the time. */
+/* Compiled code fires no hook, and LuaJIT compiles nothing while one fires all the time. Code that
+ * must end makes no further call, which could block. */
 static void start_counting(Engine *engine, lua_State *thread) {
     Call *call = engine->call;
     bool is_observed = call->observer.observe != NULL;
     call->is_counting = true;
-    lua_sethook(thread, hook_calling,
-                LUA_MASKCOUNT | (is_observed || engine->luajit ? LUA_MASKCALL : 0),
+    lua_sethook(thread, hook_calling, LUA_MASKCOUNT | LUA_MASKCALL,
                 is_observed || engine->luajit ? 1 : INSTRUCTIONS_PER_CHECK);
 }
 
@@ -72,6 +80,49 @@ static void stop_compiler(Engine *engine) {
 void call_keep_hook(Engine *engine, lua_State *thread) {
     if (engine->call && engine->call->has_hook) {
         start_counting(engine, thread);
+    }
+}
+
+void call_reach_finalizer(Engine *engine) {
+    lua_State *thread = engine->base.spare_thread;
+    if (engine->call && engine->call->has_hook && engine->has_tripwires &&
+        !(tripwire_mask(thread) & LUAJIT_IN_HANDLER) && call_interruption(engine) &&
+        (tripwire_mask(thread) & LUAJIT_IN_FINALIZER)) {
+        tripwire_allow_hooks(thread);
+        lua_sethook(thread, hook_calling, LUA_MASKCOUNT, 1);
+    }
+}
+
+bool engine_is_out_of_reach(Engine *engine, lua_State *thread) {
+    if (!engine->has_tripwires || tripwire_can_run_hooks(thread) ||
+        (engine->luajit && (tripwire_mask(thread) & LUAJIT_IN_HANDLER))) {
+        return false;
+    }
+    if (!engine->call || !engine->call->has_hook) {
+        return true;
+    }
+    tripwire_allow_hooks(thread);
+    start_counting(engine, thread);
+    return false;
+}
+
+bool engine_is_in_callback(const Engine *engine) {
+    return engine->is_in_callback;
+}
+
+/* Only a C function can block, so it is enough to look at each call. */
+static void notice_callbacks(Engine *engine, lua_State *thread, lua_Debug *event) {
+    Call *call = engine->call;
+    call->has_called_host = call->has_called_host || callbacks_may_run_in(thread, event);
+    if (!call->has_called_host) {
+        return;
+    }
+    lua_Debug caller;
+    if (!lua_getstack(thread, 1, &caller) || callbacks_may_run_in(thread, &caller)) {
+        call->callbacks.deadline = 0;
+    }
+    if (lua_getinfo(thread, "S", event) && event->what[0] == 'C') {
+        engine->is_in_callback = callbacks_find(&call->callbacks, thread, 1) != CALLBACK_NONE;
     }
 }
 
@@ -95,6 +146,9 @@ static void hook_calling(lua_State *thread, lua_Debug *event) {
     }
     if (event->event != LUA_HOOKCOUNT && !(compat_event_mask(event->event) & LUA_MASKCALL)) {
         return;
+    }
+    if (call->callbacks.thread && event->event != LUA_HOOKCOUNT) {
+        notice_callbacks(engine, thread, event);
     }
     const char *refusal =
         engine->luajit && event->event != LUA_HOOKCOUNT ? refuse_call(thread, event) : NULL;
@@ -158,6 +212,12 @@ static int run(Engine *engine, lua_State *thread, int argument_count, CallKind k
     if (kind == CALL_CHUNK) {
         stop_compiler(engine);
     }
+    if (kind == CALL_CHUNK && !call->observer.observe) {
+        engine->has_callbacks = callbacks_prepare(engine->base.spare_thread);
+    }
+    if (engine->has_callbacks && !call->observer.observe) {
+        call->callbacks = (CallbackWatch){thread, .depth = engine_depth(thread)};
+    }
     engine->call = call;
     bool is_guarded = kind == CALL_EXPRESSION && engine->luajit_traps &&
                       luajit_traps_guard_calls(engine, borrow_hook_late);
@@ -169,6 +229,7 @@ static int run(Engine *engine, lua_State *thread, int argument_count, CallKind k
     }
     int status = lua_pcall(thread, argument_count, kind == CALL_CHUNK ? LUA_MULTRET : 1, 0);
     engine->call = NULL;
+    atomic_store_explicit(&engine->is_in_callback, false, memory_order_relaxed);
     if (call->has_hook) {
         return_hook(engine, thread, &call->saved_hook);
     } else {
@@ -179,6 +240,32 @@ static int run(Engine *engine, lua_State *thread, int argument_count, CallKind k
 
 int engine_call(Engine *engine, lua_State *thread, int argument_count, CallKind kind) {
     return run(engine, thread, argument_count, kind, &(Call){0});
+}
+
+/* Neovim ends a wait when its condition fails, so an evaluation's gets one that counts as typed. */
+static int wait_in_neovim(lua_State *thread) {
+    static const char condition[] =
+        "local given = ... return function() "
+        "if given then return (function(...) return ... end)(given()) end end";
+    const Engine *engine = engine_of(thread);
+    const Call *call = engine ? engine->call : NULL;
+    if (call && call->callbacks.thread && lua_gettop(thread) > 0 &&
+        (lua_isnoneornil(thread, 2) || lua_isfunction(thread, 2)) &&
+        callbacks_find(&call->callbacks, thread, 1) == CALLBACK_NONE) {
+        lua_settop(thread, lua_gettop(thread) > 2 ? lua_gettop(thread) : 2);
+        if (compat_load_text(thread, condition, sizeof condition - 1, "=" EVALUATE_CHUNK_NAME) !=
+            LUA_OK) {
+            return lua_error(thread);
+        }
+        lua_pushvalue(thread, 2);
+        lua_call(thread, 1, 1);
+        lua_replace(thread, 2);
+    }
+    return wrappers_original(thread, wait_in_neovim)(thread);
+}
+
+void call_install_wrappers(lua_State *thread) {
+    wrappers_wrap_field(thread, "vim", "wait", wait_in_neovim);
 }
 
 /* What the state's allocator is replaced by during an observed call. Lua 5.5 keeps a string's

@@ -18,7 +18,14 @@ static inline const char *call_interruption(const Engine *engine) {
 /* After debug.sethook: if such a call is running, takes the coroutine's hook back. */
 void call_keep_hook(Engine *engine, lua_State *thread);
 
-/* From a hook: raises `reason`, there and in any message handler. */
+/* For LuaJIT's signal handler: if the code must end and is in a finalizer, lets the hook fire. */
+void call_reach_finalizer(Engine *engine);
+
+/* Wraps `vim.wait`, so that such a call can be ended inside it. It can raise. */
+void call_install_wrappers(lua_State *thread);
+
+/* From a hook: raises `reason`, there and in any message handler. In a callback of the program's it
+ * returns, and the hook will ask again. */
 void call_interrupt(Engine *engine, lua_State *thread, const char *reason);
 
 #endif

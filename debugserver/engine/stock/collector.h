@@ -14,9 +14,10 @@
 typedef struct CollectorHold {
     Pacing pacing;
     size_t limit;
-    size_t excused;   /* What the debugger has allocated, and the collector has not been told of. */
-    size_t bytes;     /* The heap's size when it was last seen. */
-    size_t threshold; /* As the hold has set it, or 0. Any other means that the collector has run. */
+    size_t excused; /* What the debugger has allocated, and the collector has not been told of. */
+    size_t bytes;   /* The heap's size when it was last seen. */
+    size_t
+        threshold; /* As the hold has set it, or 0. Any other means that the collector has run. */
     bool has_measured; /* In this event. */
 } CollectorHold;
 

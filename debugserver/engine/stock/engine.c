@@ -1,9 +1,11 @@
 #include <string.h>
 
+#include "engine/callbacks.h"
 #include "engine/compat/hooks.h"
 #include "engine/heap.h"
 #include "engine/loaded_files.h"
 #include "engine/stock/allocator.h"
+#include "engine/stock/call.h"
 #include "engine/stock/coroutines.h"
 #include "engine/stock/errors.h"
 #include "engine/stock/functions.h"
@@ -120,11 +122,20 @@ static bool allows_traps(Engine *engine) {
     return true;
 }
 
+/* Code that was compiled before io.write was wrapped would go on writing unseen. */
+static void drop_inlined_writes(Engine *engine) {
+    engine_mute(engine);
+    luajit_set_interpreting(engine->luajit, engine->base.spare_thread, true);
+    luajit_set_interpreting(engine->luajit, engine->base.spare_thread, false);
+    engine_unmute(engine, engine->base.spare_thread);
+}
+
 Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     Engine **sentinel = create_sentinel(thread);
     anchor(thread, &followed_key, NULL);
     anchor(thread, &running_key, thread);
     hooks_install_wrappers(thread);
+    call_install_wrappers(thread);
     output_install_wrappers(thread);
     loaders_install_wrappers(thread);
     bool has_tripwires = tripwire_prepare(thread);
@@ -142,6 +153,7 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     }
     engine->base = engine_base_create(setup, errors_prepare() ? FEATURE_ERRORS : FEATURE_NONE);
     engine->has_tripwires = has_tripwires;
+    engine->has_callbacks = callbacks_prepare(setup->spare_thread);
     engine->collector = collector_create_hold(has_tripwires ? pacing_of(thread) : (Pacing){0});
     tracker_add_engine(engine, thread, allocator_data);
     if (engine->luajit) {
@@ -168,7 +180,11 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     tracker_lock();
     engine_alone = ++opened_count == 1 ? engine : NULL;
     tracker_unlock();
-    return *sentinel = engine;
+    *sentinel = engine;
+    if (engine->luajit) {
+        drop_inlined_writes(engine);
+    }
+    return engine;
 }
 
 const char *engine_interrupt_obstacle(const Engine *engine) {

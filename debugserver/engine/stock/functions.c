@@ -5,7 +5,6 @@
 #include "engine/compat/outline.h"
 #include "engine/heap.h"
 #include "engine/stock/hook_guard.h"
-#include "engine/stock/hooks.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_survey.h"
 #include "engine/stock/puc_traps.h"
@@ -377,12 +376,7 @@ bool functions_is_own_name(const char *name) {
 
 static int survey(lua_State *thread) {
     Engine *engine = lua_touserdata(thread, 1);
-    if (engine->has_traps) {
-        heap_push_all(thread, LUA_TFUNCTION);
-    } else {
-        hooks_push_wrappers(thread);
-        heap_push_functions_replacing(thread, -1);
-    }
+    heap_push_all(thread, LUA_TFUNCTION);
     for (int index = (int)compat_raw_length(thread, -1); index > 0; index--) {
         lua_rawgeti(thread, -1, index);
         lua_Debug function;

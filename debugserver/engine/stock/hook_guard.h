@@ -1,7 +1,7 @@
 /* Keeps our hook in place where breakpoints depend on it. Others can replace it in these ways:
  *
- * - By debug.sethook, for which there is a wrapper (hooks.c). A reference from before that is
- *   replaced as the heap is surveyed (functions.c).
+ * - By debug.sethook, for which there is a wrapper (hooks.c). A reference from before that leads
+ *   to it too (wrappers.h).
  * - By lua_sethook from another program or library, whose import is redirected here.
  * - By lua_sethook in any other way. That is noticed only afterwards, so the user is told.
  */

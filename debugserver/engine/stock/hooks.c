@@ -1,13 +1,13 @@
 #include "engine/stock/hooks.h"
 
 #include "engine/compat/hooks.h"
-#include "engine/heap.h"
 #include "engine/stock/call.h"
 #include "engine/stock/events.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_traps.h"
 #include "engine/stock/tracker.h"
+#include "engine/stock/wrappers.h"
 
 enum {
     /* Lua ignores it. It keeps a tripwire from taking the program's mask for a settled one. */
@@ -296,20 +296,16 @@ static lua_State *subject_of(lua_State *thread) {
     return lua_isthread(thread, 1) ? lua_tothread(thread, 1) : thread;
 }
 
-/* The original runs in the wrapper's own frame, so its errors and events are the usual ones. */
-static int call_original(lua_State *thread) {
-    return lua_tocfunction(thread, lua_upvalueindex(1))(thread);
-}
-
 static void come_back(Engine *engine, lua_State *subject) {
     if (engine && is_needed(engine)) {
         change_hook(engine, subject, hooks_take_back);
     }
 }
 
+/* The original runs in the wrapper's own frame, so its errors and events are the usual ones. */
 static int wrapped_sethook(lua_State *thread) {
     lua_State *subject = subject_of(thread);
-    int result_count = call_original(thread);
+    int result_count = wrappers_original(thread, wrapped_sethook)(thread);
     Engine *engine = engine_of(thread);
     come_back(engine, subject);
     if (engine && (subject == thread || engine->luajit)) {
@@ -328,46 +324,13 @@ static int wrapped_gethook(lua_State *thread) {
     do {
         lua_settop(thread, argument_count);
         is_hidden = engine && change_hook(engine, subject, hooks_withdraw);
-        result_count = call_original(thread);
+        result_count = wrappers_original(thread, wrapped_gethook)(thread);
     } while (is_hidden && is_ours(lua_gethook(subject)));
     come_back(engine, subject);
     return result_count;
 }
 
-/* Its address is a key in the registry. */
-static const char wrappers_key;
-
-void hooks_push_wrappers(lua_State *thread) {
-    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &wrappers_key);
-}
-
-/* Anything but a plain C function is the program's own replacement, and is left alone. */
-void hooks_install_wrapper(lua_State *thread, const char *library, const char *name,
-                           lua_CFunction wrapper) {
-    int top = lua_gettop(thread);
-    if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
-        compat_raw_get_field(thread, -1, library) == LUA_TTABLE) {
-        lua_pushstring(thread, name);
-        compat_raw_get_field(thread, -2, name);
-        if (lua_iscfunction(thread, -1) && !lua_getupvalue(thread, -1, 1)) {
-            hooks_push_wrappers(thread);
-            lua_pushvalue(thread, -2);
-            lua_pushvalue(thread, -1);
-            lua_pushcclosure(thread, wrapper, 1);
-            lua_pushvalue(thread, -1);
-            lua_replace(thread, -5);
-            lua_rawset(thread, -3);
-            lua_pop(thread, 1);
-            lua_rawset(thread, -3);
-        }
-    }
-    lua_settop(thread, top);
-}
-
 void hooks_install_wrappers(lua_State *thread) {
-    lua_newtable(thread);
-    heap_hide(thread);
-    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &wrappers_key);
-    hooks_install_wrapper(thread, "debug", "sethook", wrapped_sethook);
-    hooks_install_wrapper(thread, "debug", "gethook", wrapped_gethook);
+    wrappers_wrap_field(thread, LUA_DBLIBNAME, "sethook", wrapped_sethook);
+    wrappers_wrap_field(thread, LUA_DBLIBNAME, "gethook", wrapped_gethook);
 }

@@ -39,15 +39,8 @@ void hooks_wake_thread(Engine *engine, lua_State *thread);
  * It can raise. */
 void hooks_install_wrappers(lua_State *thread);
 
-/* Pushes a table of those wrappers, by their originals. */
-void hooks_push_wrappers(lua_State *thread);
-
 /* Whether the code that runs for the debugger must end. It may have resumed a coroutine of the
  * program, which has its own hook. On LuaJIT, one hook watches them all. */
 bool hooks_must_cancel(const Engine *engine);
-
-/* Replaces a function of a loaded library. The wrapper has the original as its upvalue. */
-void hooks_install_wrapper(lua_State *thread, const char *library, const char *name,
-                           lua_CFunction wrapper);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "engine/loaded_files.h"
 #include "engine/stock/hook_guard.h"
+#include "engine/stock/wrappers.h"
 
 typedef struct Loaders {
     lua_CFunction search;
@@ -79,7 +80,7 @@ static void wrap(lua_State *thread, lua_CFunction *original, lua_CFunction wrapp
     lua_rawget(thread, table);
     *original = lua_tocfunction(thread, -1);
     if (*original) {
-        compat_push_wrapper(thread, -1, wrapper);
+        wrappers_push(thread, -1, wrapper);
         lua_remove(thread, -2);
         lua_rawset(thread, table);
     }

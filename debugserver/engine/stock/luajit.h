@@ -13,7 +13,9 @@ typedef struct LuaJit LuaJit;
 
 /* The flag beside the hook's mask that is set while a handler of jit.attach runs. */
 enum {
-    LUAJIT_IN_HANDLER = 1 << 5
+    LUAJIT_IN_HANDLER = 1 << 5,
+    /* Likewise while a finalizer runs. */
+    LUAJIT_IN_FINALIZER = 1 << 6,
 };
 
 /* NULL when memory is short, which the second accepts. */

@@ -1,11 +1,11 @@
 #include "engine/stock/luajit_dropped.h"
 
 #include "engine/heap.h"
-#include "engine/stock/hooks.h"
 #include "engine/stock/layout/frame_record.h"
 #include "engine/stock/layout/luajit_traces.h"
 #include "engine/stock/luajit_liveness.h"
 #include "engine/stock/luajit_state.h"
+#include "engine/stock/wrappers.h"
 #include "text/hash.h"
 
 /* Without the library that tells, there may be some. */
@@ -219,11 +219,14 @@ static size_t count_dropping_traces(const Engine *engine, lua_State *thread) {
 }
 
 /* The original runs in the wrapper's own frame. A record of the frames would take too long here. */
-static int call_flushing(lua_State *thread) {
-    lua_CFunction original = lua_tocfunction(thread, lua_upvalueindex(1));
+static int call_flushing(lua_State *thread, lua_CFunction wrapper) {
+    lua_CFunction original = wrappers_original(thread, wrapper);
     Engine *engine = engine_of(thread);
     if (!engine) {
         return original(thread);
+    }
+    if (engine->luajit_traps) {
+        compiler_wrap_function(&original); /* The scan of closures finds only this wrapper. */
     }
     bool has_lost = has_lost_traces(engine);
     size_t count = count_dropping_traces(engine, thread);
@@ -231,6 +234,10 @@ static int call_flushing(lua_State *thread) {
     dropped_trust_traces(engine);
     engine->has_lost_traces = has_lost || count_dropping_traces(engine, thread) < count;
     return result_count;
+}
+
+static int wrapped_off(lua_State *thread) {
+    return call_flushing(thread, wrapped_off);
 }
 
 /* The debugger itself flushes so, for a step or a reload, and can take the time. */
@@ -241,7 +248,7 @@ static int wrapped_flush(lua_State *thread) {
     if (is_recorded) {
         dropped_record_frames(engine, thread);
     }
-    int result_count = call_flushing(thread);
+    int result_count = call_flushing(thread, wrapped_flush);
     if (is_recorded) {
         dropped_trust_traces(engine);
     }
@@ -251,9 +258,9 @@ static int wrapped_flush(lua_State *thread) {
 /* Nothing shows whether traces were flushed before the engine came. */
 int dropped_prepare(lua_State *thread) {
     Engine *engine = lua_touserdata(thread, 1);
-    hooks_install_wrapper(thread, "jit", "flush", wrapped_flush);
+    wrappers_wrap_field(thread, "jit", "flush", wrapped_flush);
     if (knows_traces(engine)) {
-        hooks_install_wrapper(thread, "jit", "off", call_flushing);
+        wrappers_wrap_field(thread, "jit", "off", wrapped_off);
         dropped_record_frames(engine, thread);
         dropped_trust_traces(engine);
     }

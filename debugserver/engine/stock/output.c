@@ -4,8 +4,10 @@
 
 #include <string.h>
 
+#include "engine/heap.h"
 #include "engine/output.h"
 #include "engine/stock/state.h"
+#include "engine/stock/wrappers.h"
 #include "platform/host.h"
 
 typedef struct Originals {
@@ -249,7 +251,10 @@ static void replace(lua_State *thread, const char *name, lua_CFunction *original
     *original = push_field(thread, name);
     if (*original) {
         lua_pushstring(thread, name);
-        compat_push_wrapper(thread, -2, wrapper);
+        wrappers_push(thread, -2, wrapper);
+        if (wrapper != print) {
+            wrappers_prevent_inlining(thread);
+        }
         lua_rawset(thread, -4);
     }
     lua_pop(thread, 1);
@@ -264,14 +269,29 @@ static int find_standard_print(lua_State *scratch) {
     return 0;
 }
 
-static bool is_standard_print(lua_CFunction function) {
+static lua_CFunction standard_print(void) {
     lua_CFunction standard = NULL;
     lua_State *scratch = HOST_HAS(luaL_newstate, "luaL_newstate") ? luaL_newstate() : NULL;
     if (scratch) {
         compat_protect(scratch, find_standard_print, (void *)&standard);
         lua_close(scratch);
     }
-    return function == standard;
+    return standard;
+}
+
+/* The program has put a function of its own in the place of print, and may call Lua's from that. */
+static void wrap_kept_print(lua_State *thread, Originals *originals, lua_CFunction standard) {
+    int top = lua_gettop(thread);
+    heap_push_all(thread, LUA_TFUNCTION);
+    for (int index = (int)compat_raw_length(thread, -1); index > 0; index--) {
+        lua_rawgeti(thread, top + 1, index);
+        if (lua_tocfunction(thread, -1) == standard) {
+            originals->print = standard;
+            wrappers_push(thread, -1, print);
+        }
+        lua_settop(thread, top + 1);
+    }
+    lua_settop(thread, top);
 }
 
 static int install(lua_State *thread) {
@@ -283,13 +303,17 @@ static int install(lua_State *thread) {
 
     compat_push_globals(thread);
     replace(thread, "print", &originals->print, print);
+    lua_CFunction standard = standard_print();
+    if (!originals->print && standard) {
+        wrap_kept_print(thread, originals, standard);
+    }
 
     compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED");
     push_field(thread, LUA_IOLIBNAME);
     push_field(thread, "stdout");
     originals->is_print_standard = stream_of(thread, -1) &&
                                    *(FILE **)lua_touserdata(thread, -1) == stdout &&
-                                   is_standard_print(originals->print);
+                                   originals->print == standard;
     lua_pop(thread, 1);
     originals->io_output = push_field(thread, "output");
     lua_pop(thread, 1);

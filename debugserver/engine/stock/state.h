@@ -79,7 +79,9 @@ struct Engine {
     atomic_bool is_closing; /* The context may have been freed. */
     Change change;
     CollectorHold collector;
-    struct Call *call; /* The code that is running for the debugger, or NULL. */
+    struct Call *call;  /* The code that is running for the debugger, or NULL. */
+    bool has_callbacks; /* The host has a loop that such code could turn. */
+    atomic_bool is_in_callback;
     struct AllocatorWrapper *allocator_wrapper;
 
     /* As given to engine_select and engine_follow. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "engine/stock/allocator.h"
+#include "engine/stock/call.h"
 #include "engine/stock/hook_guard.h"
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/frame_record.h"
@@ -255,6 +256,9 @@ static void on_alarm(void *registers) {
     int saved_errno = errno;
     int id = os_thread_self().id;
     for (Engine *engine = engines; engine; engine = engine->next) {
+        if (engine->owner.id == id && engine->luajit) {
+            call_reach_finalizer(engine);
+        }
         /* On LuaJIT a tripwire does all that waking would, and is safe if the state has moved. */
         if (engine->owner.id == id && !(engine->luajit && lay_tripwires(engine))) {
             wake_if_interrupted(engine);

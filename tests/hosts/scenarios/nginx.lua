@@ -107,12 +107,24 @@ test("evaluation, conditions and log messages see the request", { only = "luajit
         "ngx.location.capture('/')",
         "ngx.thread.spawn(print)",
         "ngx.exit(500)",
-        "coroutine.wrap(print)()",
-        "coroutine.resume(coroutine.create(print))",
+        "ngx.flush(true)",
+        "coroutine.wrap(function() end)()",
+        "coroutine.resume(coroutine.create(function() end))",
         "ngx.socket.tcp():connect('127.0.0.1', ngx.var.server_port)",
         "require('ngx.semaphore').new():wait(0.001)",
     }) do
         check.raises("would yield to nginx", session.evaluate, session, code)
+    end
+    for code, result in pairs({
+        ["require('ngx.semaphore').new(2):count()"] = 2,
+        ["require('ngx.semaphore').new():post()"] = true,
+        ["require('ngx.semaphore').new(1):wait(5)"] = true,
+        ["select(2, require('ngx.semaphore').new():wait(0))"] = "timeout",
+        ["ngx.socket.tcp():settimeout(1) == nil"] = true,
+        ["select(2, ngx.socket.tcp():close())"] = "closed",
+        ["type(coroutine.create(function() end))"] = "thread",
+    }) do
+        check.equal(session:evaluate(code), result, code)
     end
     check.equal(session:shown("Locals").greeting, '"hello stop"')
     check.contains(session:console(), "GET pass\nGET stop\n")

@@ -19,6 +19,11 @@ static bool start_timer(void *context) {
     return true;
 }
 
+static bool is_cancelled(void *context) {
+    (void)context;
+    return false;
+}
+
 static void tick(int count) {
     for (; count > 0 && timer_count > 0; count--) {
         timer_count -= !budget_tick(&budget);
@@ -33,7 +38,8 @@ static int run_for_long(lua_State *thread) {
 
 TEST_EACH(one_timer_watches_a_run_however_far_the_last_has_got_with_ending, TICK_COUNT) {
     lua_State *thread = luaL_newstate();
-    Debuggee debuggee = {.frontend = &(Frontend){.start_timer = start_timer}};
+    Debuggee debuggee = {.frontend =
+                             &(Frontend){.is_cancelled = is_cancelled, .start_timer = start_timer}};
     budget = (Budget){.debuggee = &debuggee};
     timer_count = 0;
     for (int round = 0; round < 2; round++) {

@@ -1,5 +1,10 @@
 #include "engine/stock/layout/pacing.h"
 
+enum {
+    /* With less alive, a collection of Lua 5.5 leaves the next one due at once. */
+    BALLAST_BYTES = 16 << 10,
+};
+
 static struct {
     bool is_learned;
     size_t global_offset;
@@ -31,6 +36,7 @@ static size_t count_bytes(lua_State *thread) {
 static int search(lua_State *scratch) {
     size_t *words = words_of(scratch);
     size_t count = (size_t)((size_t *)lua_touserdata(scratch, 1) - words);
+    lua_newuserdata(scratch, BALLAST_BYTES);
     lua_gc(scratch, LUA_GCCOLLECT, 0);
     size_t found = 0;
     for (size_t index = 1; index + 1 < count; index++) {

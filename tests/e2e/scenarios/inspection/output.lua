@@ -121,3 +121,40 @@ test("a breakpoint stops a flood of output", BUFFERED, function(t)
     session:break_at("flood")
     session:stopped_at("flood")
 end)
+
+test("references that were taken before listen are copied too, and stay equal", function(t)
+    local program = t:launch({ listen = false, source = [[
+        local saved, write, method, sethook = print, io.write, io.stdout.write, debug.sethook
+        local module, names = { print = print }, { [print] = "print" }
+        local function log(text) saved(text) end
+        local function hot(count, text) for _ = 1, count do write(text) end end
+        hot(1000, "")
+        require("moonstep").listen({ port = 0, wait = true })
+        saved("local")
+        log("upvalue")
+        module.print("field")
+        method(io.stdout, "method\n")
+        hot(200, ".")
+        print(rawequal(print, saved), names[print], rawequal(sethook, debug.sethook))
+        print(debug.getinfo(debug.sethook, "u").nups)
+    ]] })
+    program:await_port()
+    local session = program:attach()
+    check.equal(session:wait_or_end(), nil)
+    local expected = "local\nupvalue\nfield\nmethod\n" .. ("."):rep(200) .. "true\tprint\ttrue\n0\n"
+    check.equal(program:finish(), expected)
+    check.equal(select(2, output_of(session, "stdout")), expected)
+end)
+
+test("so is what a print of the program's own passes on to Lua's", function(t)
+    local program = t:launch({ listen = false, source = [[
+        local original = print
+        function print(...) original("log", ...) end
+        require("moonstep").listen({ port = 0, wait = true })
+        print("text")
+    ]] })
+    program:await_port()
+    local session = program:attach()
+    check.equal(session:wait_or_end(), nil)
+    check.equal(select(2, output_of(session, "stdout")), "log\ttext\n")
+end)

@@ -1,0 +1,102 @@
+-- Nothing that was typed can hold the program once its client has left.
+
+local harness = require("harness")
+local test, check = harness.test, harness.check
+
+local SOURCE = [[
+    io.stdout:setvbuf("line")
+    function doom(finalize)
+        if newproxy then
+            getmetatable(newproxy(true)).__gc = finalize
+        else
+            setmetatable({}, { __gc = finalize })
+        end
+    end
+    function spin()
+        print("begun")
+        while true do end
+    end
+    require("moonstep").breakpoint()
+    collectgarbage()
+    print("resumed")
+    print(io.read())
+]]
+
+local function stop(t)
+    local program = t:launch(SOURCE)
+    local session = program:attach()
+    session:wait()
+    return session, program
+end
+
+-- The code says when it has begun. The program must then get its own input.
+local function leave_during(t, code)
+    local session, program = stop(t)
+    session:send("evaluate", { expression = code, context = "repl" })
+    program.stdout:expect("begun\n")
+    session:close()
+    program.stdout:expect("resumed\n")
+    program:write("input\n")
+    check.matches(program:finish(), "resumed\ninput\n$", code)
+end
+
+test("a finalizer that loops during an evaluation ends with it", {
+    skip = { moonstep = "no finalizer runs during a stop" },
+}, function(t)
+    leave_during(t, "doom(function() print('begun') while true do end end) collectgarbage()")
+    leave_during(t, "doom(spin) collectgarbage()")
+end)
+
+test("a typed finalizer that runs later can neither hang nor fail the program", function(t)
+    local session, program = stop(t)
+    session:evaluate("doom(function(object) print('ran', object ~= nil) end)")
+    session:evaluate("doom(function(...) error('typed') end)")
+    if t.runtime.name == "luajit" then
+        session:evaluate("local ffi = require('ffi') ffi.gc(ffi.new('int[1]'), function() spin() end)")
+    else
+        session:evaluate("local class = {} function class:close() spin() end doom(class.close)")
+    end
+    session:detach()
+    program:write("input\n")
+    local output = program:finish()
+    for _, line in ipairs({ "ran\ttrue\n", "begun\n", "resumed\ninput\n" }) do
+        check.contains(output, line)
+    end
+end)
+
+test("a typed finalizer's error goes to the console", function(t)
+    local session, program = stop(t)
+    session:evaluate("doom(function() error('typed', 0) end)")
+    session:continue()
+    program:close_input()
+    check.equal(session:wait_or_end(), nil)
+    check.contains(session:console(), "failed in a finalizer: typed")
+    program:finish()
+end)
+
+local BLOCKS = { skip = { windows = "a blocked call runs to its end" } }
+
+test("a blocked read ends, and takes none of the program's input", BLOCKS, function(t)
+    leave_during(t, "print('begun') while true do io.read() end")
+end)
+
+-- A child that lived on would keep the program's output open, or block the collector.
+test("a child that an evaluation waits for ends with it", BLOCKS, function(t)
+    leave_during(t, "os.execute('echo begun; sleep 1000; true')")
+    leave_during(t, "local pipe = io.popen('sleep 1000 | cat') print('begun') pipe:read()")
+end)
+
+test("a wait that C code would try again ends too", BLOCKS, function(t)
+    t:require_debian_modules()
+    leave_during(t, "local luv = require('luv') print('begun') luv.sleep(1e6)")
+end)
+
+test("so does a blocked evaluation at the stop's limit", BLOCKS, function(t)
+    local program = t:launch(SOURCE)
+    local session = program:attach({ stopTimeout = 0.3 })
+    session:start():event("stopped")
+    session:send("evaluate", { expression = "io.read()", context = "repl" })
+    program.stdout:expect("resumed\n")
+    program:write("input\n")
+    check.equal(program:finish(), "resumed\ninput\n")
+end)
