@@ -139,6 +139,7 @@ static bool must_report(LuaJitTraps *traps) {
     if (!engine->has_traps && luajit_traps_can_serve(engine) &&
         !hooks_are_reporting(traps->saved_hook.function)) {
         engine->has_traps = true;
+        engine->relies_on_hooks = false;
     }
     bool is_due = engine->has_traps || traps->is_line_unreported;
     traps->is_line_unreported = false;

@@ -201,6 +201,9 @@ bool luajit_traps_take_line(Engine *engine) {
         check_need_for_hooks(traps);
     }
     engine->has_traps = luajit_traps_can_serve(engine);
+    if (engine->has_traps) {
+        engine->relies_on_hooks = false;
+    }
     return traps->is_line_unreported = engine->has_traps;
 }
 
