@@ -27,6 +27,10 @@ void blocking_begin(BlockingWork *work, bool lists_children);
  * write is left alone, since the C library would drop all that it has buffered. */
 void blocking_interrupt(const BlockingWork *work);
 
+/* For the thread itself, after work that was cut short: kills each process that it has started with
+ * a pipe for output. Closing that pipe would wait for the process. */
+void blocking_kill_piped_children(const BlockingWork *work);
+
 /* For the thread itself, once the last of those calls has returned: none will affect it later. */
 void blocking_end(void);
 

@@ -96,16 +96,16 @@ static lua_State *find_resumed(lua_State *thread, lua_Debug *frame) {
     return resumed && resumed != thread && lua_status(resumed) == LUA_OK ? resumed : NULL;
 }
 
-typedef struct Search {
+typedef struct CallSearch {
     lua_State *running;
     int first_level;
     int coroutines_left;
     bool has_seen_running;
     CallbackKind kind;
-} Search;
+} CallSearch;
 
 /* Goes from the oldest call to the newest. Whatever was typed is the evaluation's again. */
-static void follow_calls(Search *search, lua_State *thread, int depth) {
+static void follow_calls(CallSearch *search, lua_State *thread, int depth) {
     if (--search->coroutines_left < 0 || !lua_checkstack(thread, 3)) {
         return;
     }
@@ -130,7 +130,7 @@ static void follow_calls(Search *search, lua_State *thread, int depth) {
 
 /* A host calls back on its main coroutine, which need not be the one that is waiting. */
 CallbackKind callbacks_find(const CallbackWatch *watch, lua_State *running, int first_level) {
-    Search search = {running, first_level, .coroutines_left = NESTING_LIMIT};
+    CallSearch search = {running, first_level, .coroutines_left = NESTING_LIMIT};
     follow_calls(&search, watch->thread, watch->depth);
     if (search.kind != CALLBACK_NONE && !search.has_seen_running) {
         follow_calls(&search, running, 0);

@@ -96,6 +96,22 @@ static bool writes_to(int child, int thread, long descriptor) {
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
+void blocking_kill_piped_children(const BlockingWork *work) {
+    char list[BLOCKING_CHILDREN_CAPACITY];
+    int thread = id_of(work);
+    if (!work->knows_children || !list_children(getpid(), thread, list)) {
+        return;
+    }
+    char *cursor = list;
+    for (int child; (child = next_child(&cursor)) > 0;) {
+        struct stat output;
+        if (!is_older_child(work, child) && stat_descriptor(child, STDOUT_FILENO, &output) &&
+            S_ISFIFO(output.st_mode) && !writes_to(child, thread, STDOUT_FILENO)) {
+            kill_tree(child, 0);
+        }
+    }
+}
+
 /* ---- System calls ---- */
 
 typedef struct SystemCall {

@@ -95,6 +95,10 @@ void blocking_interrupt(const BlockingWork *work) {
     (void)work;
 }
 
+void blocking_kill_piped_children(const BlockingWork *work) {
+    (void)work;
+}
+
 void blocking_end(void) {
 }
 

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "engine/callbacks.h"
 #include "engine/compat/compat.h"
 #include "platform/alarm.h"
 
@@ -123,6 +124,10 @@ int budget_call(Budget *budget, int argument_count, int milliseconds) {
     /* The code may have caught it, or its message handler may have failed on it. */
     if (interruption) {
         lua_settop(debuggee->spare_thread, base);
+        /* Where callbacks may have run meanwhile, a new child could be the program's. */
+        if (!callbacks_prepare(debuggee->spare_thread)) {
+            blocking_kill_piped_children(&budget->work);
+        }
         lua_pushstring(debuggee->spare_thread, interruption);
         return LUA_ERRRUN;
     }

@@ -46,7 +46,8 @@ test("looking runs no finalizer and clears no weak entry", function(t)
             session:shown("Locals")
             session:request("completions", { text = "string.", column = 8, frameId = frame })
             for _, context in ipairs({ "hover", "watch", "repl" }) do
-                session:request("evaluate", { expression = "big", context = context, frameId = frame })
+                local arguments = { expression = "big", context = context, frameId = frame }
+                session:request("evaluate", arguments)
             end
         end
         session:continue()

@@ -52,7 +52,7 @@ test("a typed finalizer that runs later can neither hang nor fail the program", 
     session:evaluate("doom(function(object) print('ran', object ~= nil) end)")
     session:evaluate("doom(function(...) error('typed') end)")
     if t.runtime.name == "luajit" then
-        session:evaluate("local ffi = require('ffi') ffi.gc(ffi.new('int[1]'), function() spin() end)")
+        session:evaluate("local f = require('ffi') f.gc(f.new('int[1]'), function() spin() end)")
     else
         session:evaluate("local class = {} function class:close() spin() end doom(class.close)")
     end
@@ -84,6 +84,7 @@ end)
 test("a child that an evaluation waits for ends with it", BLOCKS, function(t)
     leave_during(t, "os.execute('echo begun; sleep 1000; true')")
     leave_during(t, "local pipe = io.popen('sleep 1000 | cat') print('begun') pipe:read()")
+    leave_during(t, "local pipe = io.popen('sleep 1000') spin()")
 end)
 
 test("a wait that C code would try again ends too", BLOCKS, function(t)
@@ -95,7 +96,12 @@ test("so does a blocked evaluation at the stop's limit", BLOCKS, function(t)
     local program = t:launch(SOURCE)
     local session = program:attach({ stopTimeout = 0.3 })
     session:start():event("stopped")
-    session:send("evaluate", { expression = "io.read()", context = "repl" })
+    -- With a frame, an evaluation that comes too late is refused.
+    local stack = session:try("stackTrace", { threadId = 1 })
+    local frame = stack and stack.stackFrames[1]
+    if frame then
+        session:send("evaluate", { expression = "io.read()", context = "repl", frameId = frame.id })
+    end
     program.stdout:expect("resumed\n")
     program:write("input\n")
     check.equal(program:finish(), "resumed\ninput\n")

@@ -141,7 +141,8 @@ test("references that were taken before listen are copied too, and stay equal", 
     program:await_port()
     local session = program:attach()
     check.equal(session:wait_or_end(), nil)
-    local expected = "local\nupvalue\nfield\nmethod\n" .. ("."):rep(200) .. "true\tprint\ttrue\n0\n"
+    local expected = "local\nupvalue\nfield\nmethod\n%strue\tprint\ttrue\n0\n"
+    expected = expected:format(("."):rep(200))
     check.equal(program:finish(), expected)
     check.equal(select(2, output_of(session, "stdout")), expected)
 end)
