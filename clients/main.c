@@ -5,6 +5,7 @@
 
 #include "adapter/adapter.h"
 #include "launch/configuration.h"
+#include "launch/via.h"
 #include "library/processes.h"
 #include "multiplexer/multiplexer.h"
 #include "platform/options.h"
@@ -157,8 +158,16 @@ static void print_json(const cJSON *value) {
     text_free(&json);
 }
 
+static cJSON *ask_far_side(Invocation *invocation, const char *const *words) {
+    return configuration_normalize(invocation->options, false, &invocation->error)
+               ? via_ask((Arguments){invocation->options, &invocation->error}, words)
+               : NULL;
+}
+
 static int list(Invocation *invocation) {
-    cJSON *processes = processes_describe(&invocation->error);
+    cJSON *processes = configuration_has_via(invocation->options)
+                           ? ask_far_side(invocation, (const char *[]){"list", "--json", NULL})
+                           : processes_describe(&invocation->error);
     if (!processes) {
         return EXIT_FAILURE;
     }
@@ -176,8 +185,13 @@ static int stack(Invocation *invocation) {
     if (pid == 0) {
         return misuse(invocation, "stack needs --pid PID");
     }
-    cJSON *report =
-        report_read(pid, json_is_true(invocation->options, "locals"), &invocation->error);
+    bool has_locals = json_is_true(invocation->options, "locals");
+    char number[sizeof "--pid=-2147483648"];
+    snprintf(number, sizeof number, "--pid=%d", pid);
+    const char *words[] = {"stack", "--json", number, has_locals ? "--locals" : NULL, NULL};
+    cJSON *report = configuration_has_via(invocation->options)
+                        ? ask_far_side(invocation, words)
+                        : report_read(pid, has_locals, &invocation->error);
     if (!report) {
         return EXIT_FAILURE;
     }
@@ -224,9 +238,9 @@ typedef struct Subcommand {
 
 static const Subcommand subcommands[] = {
     {"run", "lrbsmtafei", true, run},   {"attach", "prbsmteiw", true, attach},
-    {"exec", "rbsmtfei", true, exec},   {"list", "j", false, list},
+    {"exec", "rbsmtfei", true, exec},   {"list", "ji", false, list},
     {"token", "", false, token},        {"adapter", "", false, adapter},
-    {"supervise", "", true, supervise}, {"stack", "pjL", false, stack},
+    {"supervise", "", true, supervise}, {"stack", "pjLi", false, stack},
 };
 
 static const struct option options[] = {

@@ -1,5 +1,6 @@
 client_library = static_library('client',
-  'library/capabilities.c', 'library/client.c', 'library/files.c', 'library/processes.c',
+  'library/capabilities.c', 'library/client.c', 'library/files.c', 'library/local_source.c',
+  'library/processes.c',
   'multiplexer/arrivals.c', 'multiplexer/breakpoints.c', 'multiplexer/candidates.c',
   'multiplexer/entry.c', 'multiplexer/ids.c', 'multiplexer/multiplexer.c',
   'multiplexer/requests.c', 'multiplexer/workers.c',

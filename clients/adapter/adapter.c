@@ -5,6 +5,7 @@
 #include "adapter/ending.h"
 #include "library/capabilities.h"
 #include "library/files.h"
+#include "library/local_source.h"
 #include "platform/sigpipe.h"
 
 enum {
@@ -178,6 +179,12 @@ static void handle_evaluate(Adapter *adapter, cJSON *request) {
     reply(adapter, request, body);
 }
 
+static void handle_set_breakpoints(Adapter *adapter, cJSON *request) {
+    const cJSON *arguments = json_member(request, "arguments");
+    local_source_add_fingerprint(cJSON_GetObjectItemCaseSensitive(arguments, "source"));
+    relay_forward(&adapter->relay, request, NULL);
+}
+
 static void take_response(Adapter *adapter, cJSON *response) {
     if (message_is(response, "response", "runInTerminal") && !json_is_true(response, "success") &&
         adapter->run.supervisor) {
@@ -199,6 +206,7 @@ static void on_editor_message(void *context, cJSON *message) {
         {"disconnect", handle_restart_or_disconnect},
         {"terminate", handle_terminate},
         {"evaluate", handle_evaluate},
+        {"setBreakpoints", handle_set_breakpoints},
     };
     Adapter *adapter = context;
     for (size_t index = 0; index < COUNT_OF(own_requests); index++) {

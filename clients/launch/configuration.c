@@ -307,7 +307,7 @@ bool configuration_normalize(cJSON *configuration, bool is_launch, Text *error) 
         normalize_type(configuration, &settings[index], error);
     }
     if (json_member(configuration, "remoteEditor")) {
-        remote_editor_translate(configuration, error);
+        remote_editor_translate(configuration, is_launch, error);
     }
     Text workspace = {0};
     paths_append_own_folder(&workspace);

@@ -15,18 +15,9 @@ static const char BLANKS[] = " \t";
 static const char LINE_ENDS[] = "\r\n";
 
 static bool read_text(const char *path, Text *text, Text *error) {
-    uv_file file = file_open(path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK);
-    int length = file;
-    if (file >= 0) {
-        char piece[BUFSIZ];
-        while (text->length <= SIZE_LIMIT && (length = file_read(file, piece, sizeof piece)) > 0) {
-            text_append(text, piece, (size_t)length);
-        }
-        file_close(file);
-    }
-    if (length < 0 || text->failed) {
-        text_format(error, "cannot read the envFile %s: %s", path,
-                    uv_strerror(length < 0 ? length : UV_ENOMEM));
+    int status = file_read_whole(path, SIZE_LIMIT, text);
+    if (status < 0) {
+        text_format(error, "cannot read the envFile %s: %s", path, uv_strerror(status));
     } else if (text->length > SIZE_LIMIT) {
         text_format(error, "the envFile %s is larger than %d MB", path, SIZE_LIMIT >> 20);
     } else if (strlen(text_string(text)) < text->length) {

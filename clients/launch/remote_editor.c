@@ -85,7 +85,7 @@ static void expand_remote_roots(const cJSON *mappings) {
     }
 }
 
-void remote_editor_translate(cJSON *settings, Text *error) {
+void remote_editor_translate(cJSON *settings, bool is_launch, Text *error) {
     static const char *const names[] = {"workspaceFolder", "cwd", "program", "runtime", "envFile"};
     if (strcmp(json_string(settings, "console", "internalConsole"), "internalConsole") != 0) {
         text_append_string(error, "with 'via', 'console' must be internalConsole");
@@ -103,7 +103,7 @@ void remote_editor_translate(cJSON *settings, Text *error) {
     const char *workspace = json_string(settings, "workspaceFolder", "");
     if (!file_exists(workspace)) {
         cJSON_DeleteItemFromObjectCaseSensitive(settings, "workspaceFolder");
-    } else if (!json_member(settings, "cwd")) {
+    } else if (is_launch && !json_member(settings, "cwd")) {
         cJSON_AddStringToObject(settings, "cwd", workspace);
     }
 }

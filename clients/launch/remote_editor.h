@@ -5,6 +5,6 @@
 #include "dap/json.h"
 
 /* Changes the settings in place. Their lists must already be arrays. */
-void remote_editor_translate(cJSON *settings, Text *error);
+void remote_editor_translate(cJSON *settings, bool is_launch, Text *error);
 
 #endif

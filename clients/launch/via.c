@@ -7,6 +7,7 @@
 
 #include "library/files.h"
 #include "text/array.h"
+#include "text/encoding.h"
 
 enum {
     /* Milliseconds. The far adapter needs 3 s for a program that ignores SIGTERM. */
@@ -25,6 +26,7 @@ struct Via {
     uv_timer_t deadline;
     uv_file errors; /* A file, since nobody would read a pipe in time. */
     Text name;
+    const char *const *far_words; /* Those after "moonstep-cli". */
     int64_t code;
     bool was_signalled;
 };
@@ -60,9 +62,8 @@ static void on_exited(uv_process_t *process, int64_t code, int signal_number) {
 }
 
 static int spawn(Via *via, const cJSON *words, uv_file input, uv_file output) {
-    static char *const far_command[] = {"moonstep-cli", "adapter", NULL};
     size_t count = (size_t)cJSON_GetArraySize(words);
-    char **vector = (char **)calloc(count + COUNT_OF(far_command), sizeof *vector);
+    char **vector = (char **)calloc(count + 1 + VIA_WORD_LIMIT + 1, sizeof *vector);
     if (!vector) {
         return UV_ENOMEM;
     }
@@ -70,8 +71,9 @@ static int spawn(Via *via, const cJSON *words, uv_file input, uv_file output) {
     for (const cJSON *word = words->child; word; word = word->next) {
         *next++ = word->valuestring;
     }
-    for (size_t index = 0; index < COUNT_OF(far_command); index++) {
-        *next++ = far_command[index];
+    *next++ = "moonstep-cli";
+    for (size_t index = 0; index < VIA_WORD_LIMIT && via->far_words[index]; index++) {
+        *next++ = (char *)via->far_words[index];
     }
     uv_stdio_container_t streams[] = {
         {UV_INHERIT_FD, {.fd = input}},
@@ -129,13 +131,27 @@ static void via_free(Via *via) {
     free(via);
 }
 
-Via *via_start(Arguments settings, ViaPipes *pipes) {
+/* JSON would carry other bytes as escapes, which the far program would get as they are. */
+static bool is_all_utf8(const cJSON *value) {
+    for (const cJSON *child = value->child; child; child = child->next) {
+        if (!is_all_utf8(child)) {
+            return false;
+        }
+    }
+    return !cJSON_IsString(value) || utf8_is_valid(value->valuestring, strlen(value->valuestring));
+}
+
+static Via *start(Arguments settings, const char *const *far_words, ViaPipes *pipes) {
     const cJSON *words = argument_strings(settings, "via");
     if (arguments_failed(settings)) {
         return NULL;
     }
     if (!words || !words->child) {
         text_append_string(settings.error, "'via' must be a command, such as \"ssh HOST\"");
+        return NULL;
+    }
+    if (!is_all_utf8(settings.object)) {
+        text_append_string(settings.error, "with 'via', arguments and settings must be UTF-8");
         return NULL;
     }
     Via *via = calloc(1, sizeof *via);
@@ -145,6 +161,7 @@ Via *via_start(Arguments settings, ViaPipes *pipes) {
         return NULL;
     }
     text_append_string(&via->name, words->child->valuestring);
+    via->far_words = far_words;
     via->errors = open_nameless_file();
     int status = via->errors < 0 ? via->errors : connect_command(via, words, pipes);
     if (status < 0) {
@@ -154,6 +171,29 @@ Via *via_start(Arguments settings, ViaPipes *pipes) {
         return NULL;
     }
     return via;
+}
+
+Via *via_start(Arguments settings, ViaPipes *pipes) {
+    return start(settings, (const char *[]){"adapter", NULL}, pipes);
+}
+
+cJSON *via_ask(Arguments settings, const char *const *far_words) {
+    ViaPipes pipes;
+    Via *via = start(settings, far_words, &pipes);
+    if (!via) {
+        return NULL;
+    }
+    file_close(pipes.output);
+    Text output = {0};
+    file_read_rest(pipes.input, SIZE_MAX, &output);
+    file_close(pipes.input);
+    via_finish(via, NULL, settings.error);
+    cJSON *answer = arguments_failed(settings) ? NULL : cJSON_Parse(text_string(&output));
+    if (!answer && !arguments_failed(settings)) {
+        text_append_string(settings.error, "the far side's shell must print nothing");
+    }
+    text_free(&output);
+    return answer;
 }
 
 cJSON *via_far_settings(const cJSON *settings, const char *token) {

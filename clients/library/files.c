@@ -1,5 +1,7 @@
 #include "library/files.h"
 
+#include <stdio.h>
+
 static int finish(uv_fs_t *request, int result) {
     uv_fs_req_cleanup(request);
     return result;
@@ -30,4 +32,26 @@ int file_read(uv_file file, char *bytes, size_t capacity) {
 void file_close(uv_file file) {
     uv_fs_t request;
     finish(&request, uv_fs_close(NULL, &request, file, NULL));
+}
+
+int file_read_rest(uv_file file, size_t limit, Text *text) {
+    char piece[BUFSIZ];
+    int length = 0;
+    while (text->length <= limit && (length = file_read(file, piece, sizeof piece)) > 0) {
+        text_append(text, piece, (size_t)length);
+    }
+    if (length < 0) {
+        return length;
+    }
+    return text->failed ? UV_ENOMEM : 0;
+}
+
+int file_read_whole(const char *path, size_t limit, Text *text) {
+    uv_file file = file_open(path, UV_FS_O_RDONLY | UV_FS_O_NONBLOCK);
+    if (file < 0) {
+        return file;
+    }
+    int status = file_read_rest(file, limit, text);
+    file_close(file);
+    return status;
 }

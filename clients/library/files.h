@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <uv.h>
 
+#include "text/text.h"
+
 /* The standard descriptors. */
 enum {
     FILE_INPUT,
@@ -24,5 +26,9 @@ uv_file file_open(const char *path, int flags);
 int file_read(uv_file file, char *bytes, size_t capacity);
 
 void file_close(uv_file file);
+
+/* Both append a file's bytes, but stop soon after `limit` of them. They give 0 or a libuv error. */
+int file_read_rest(uv_file file, size_t limit, Text *text);
+int file_read_whole(const char *path, size_t limit, Text *text);
 
 #endif

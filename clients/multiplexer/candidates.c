@@ -66,9 +66,9 @@ static bool can_offer(const Multiplexer *multiplexer, const ServerRecord *server
 /* The specification wants only what an attach understands, and nothing of the editor's own. */
 static cJSON *describe_session(const Multiplexer *multiplexer, const ServerRecord *server) {
     static const char *const inherited[] = {
-        "cwd",      "pathMappings", "skipFiles",    "skipLibraries", "rawValues",
-        "encoding", "record",       "recordLimit",  "stopTimeout",   "mirrorOutput",
-        "launched", "unbuffered",   "reloadOnSave", "invitation",    "stopOnEntry",
+        "cwd",          "pathMappings", "skipFiles",   "skipLibraries",   "rawValues", "encoding",
+        "record",       "recordLimit",  "stopTimeout", "mirrorOutput",    "launched",  "unbuffered",
+        "reloadOnSave", "invitation",   "stopOnEntry", "workspaceFolder",
     };
     cJSON *arguments = worker_attach_arguments(multiplexer, false);
     cJSON *configuration = cJSON_CreateObject();

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "library/files.h"
+#include "library/local_source.h"
 #include "terminal/commands.h"
 
 static const char *const setters[] = {
@@ -46,7 +47,11 @@ bool breakpoints_has_line(const Terminal *terminal, const cJSON *source, int lin
 
 static bool send_group(Terminal *terminal, const UserBreakpoint *member) {
     cJSON *arguments = cJSON_CreateObject();
-    cJSON_AddItemToObject(arguments, "source", cJSON_Duplicate(member->source, true));
+    cJSON *source = cJSON_Duplicate(member->source, true);
+    if (!terminal->has_far_paths) {
+        local_source_add_fingerprint(source);
+    }
+    cJSON_AddItemToObject(arguments, "source", source);
     cJSON *requests = cJSON_AddArrayToObject(arguments, "breakpoints");
     UserBreakpoint *all = terminal->breakpoints.items;
     for (size_t index = 0; index < terminal->breakpoints.count; index++) {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "library/files.h"
+#include "library/local_source.h"
 #include "platform/files.h"
-#include "platform/streams.h"
 #include "terminal/commands.h"
 #include "text/encoding.h"
 
@@ -67,31 +67,27 @@ bool split_location(char *text, int *line) {
     return true;
 }
 
-/* Gives the text for the caller to free: from the disk here, or else from the server. */
-static char *read_source(Terminal *terminal, const cJSON *source) {
-    int64_t reference = json_integer(source, "sourceReference", 0);
-    bool is_here = reference == 0 && !terminal->has_far_paths;
-    FILE *file = is_here ? stream_open_bytes(json_string(source, "path", "")) : NULL;
-    Text text = {0};
-    if (file) {
-        char block[BUFSIZ];
-        while (!feof(file) && !ferror(file)) {
-            text_append(&text, block, fread(block, 1, sizeof block, file));
-        }
-        bool is_whole = !ferror(file);
-        fclose(file);
-        if (is_whole) {
-            return text_take(&text);
-        }
-        text_free(&text);
-    }
+static bool fetch_source(Terminal *terminal, const cJSON *source, Text *text) {
     cJSON *arguments = cJSON_CreateObject();
     cJSON_AddItemToObject(arguments, "source", cJSON_Duplicate(source, true));
-    cJSON_AddNumberToObject(arguments, "sourceReference", (double)reference);
+    json_add_integer(arguments, "sourceReference", json_integer(source, "sourceReference", 0));
     cJSON *body = terminal_try(terminal, "source", arguments);
     const char *content = json_string(body, "content", NULL);
-    char *copy = content ? strdup(content) : NULL;
+    text_truncate(text, 0);
+    text_append_string(text, content ? content : "");
     cJSON_Delete(body);
+    return content != NULL;
+}
+
+/* Gives the text for the caller to free. Across a mapping, only the program's copy is sure to have
+ * its lines. */
+static char *read_source(Terminal *terminal, const cJSON *source) {
+    Text text = {0};
+    bool is_read = (terminal->has_mappings && fetch_source(terminal, source, &text)) ||
+                   (!terminal->has_far_paths && local_source_read(source, &text)) ||
+                   (!terminal->has_mappings && fetch_source(terminal, source, &text));
+    char *copy = is_read ? strdup(text_string(&text)) : NULL;
+    text_free(&text);
     return copy;
 }
 

@@ -156,6 +156,7 @@ static void read_commands(Terminal *terminal) {
 void terminal_debug(Terminal *terminal, cJSON *arguments, Text *error) {
     bool stops_on_entry = json_is_true(arguments, "stopOnEntry");
     terminal->error = error;
+    terminal->has_mappings = json_member(arguments, "pathMappings") != NULL;
     terminal->stops = cJSON_CreateArray();
     terminal->filters = cJSON_CreateArray();
     terminal->displays = cJSON_CreateObject();

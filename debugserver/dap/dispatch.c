@@ -11,6 +11,19 @@ static void request_free(Request *request) {
     free(request);
 }
 
+static const char HOST_IDLE[] = "host idle";
+
+/* Scripts compare the message, and editors show this in its place. */
+static void explain_idle_host(cJSON *response) {
+    cJSON *body = cJSON_GetObjectItemCaseSensitive(response, "body");
+    cJSON *error = cJSON_AddObjectToObject(body, "error");
+    json_add_integer(error, "id", 1);
+    cJSON_AddStringToObject(error, "format",
+                            "host idle: the program is running no Lua, and may be waiting for "
+                            "input. Try again at a stop.");
+    cJSON_AddFalseToObject(error, "showUser");
+}
+
 void dispatch_answer(Request *request, bool succeeded) {
     if (succeeded) {
         network_send(request->server->network, request->client->id,
@@ -23,8 +36,11 @@ void dispatch_answer(Request *request, bool succeeded) {
         const char *reason = request->cancelled      ? "cancelled"
                              : request->error.failed ? "not enough memory"
                                                      : text_string(&request->error);
-        network_send(request->server->network, request->client->id,
-                     message_error(request->message, reason));
+        cJSON *response = message_error(request->message, reason);
+        if (strcmp(reason, HOST_IDLE) == 0) {
+            explain_idle_host(response);
+        }
+        network_send(request->server->network, request->client->id, response);
     }
     request_free(request);
 }
@@ -187,7 +203,7 @@ static void expire_queued(Target *target, uint64_t ticket) {
     }
     for (Request **link = &target->queue; *link; link = &(*link)->next) {
         if ((*link)->ticket == ticket) {
-            fail_in_state(unlink_request(link), "host idle");
+            fail_in_state(unlink_request(link), HOST_IDLE);
             return;
         }
     }

@@ -42,6 +42,10 @@ bool handle_evaluate(Request *request) {
     }
     ValueView result =
         inspector_evaluate(state_inspector(request->state), &query, add_exact_result, request);
+    if (query.frame_id == NO_FRAME && query.context == CONTEXT_CONSOLE && !query.format.is_exact &&
+        result.text && strcmp(result.text, "nil") == 0) {
+        result.text = "nil -- only globals are seen, until you pause and select a frame";
+    }
     values_add(request->client, request->body, "result", &result);
     if (result.is_lazy) {
         cJSON_AddTrueToObject(cJSON_AddObjectToObject(request->body, "presentationHint"), "lazy");

@@ -1,6 +1,7 @@
 #include "dap/sources.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "dap/message.h"
@@ -61,8 +62,11 @@ static void send_warning(void *context, const char *lines) {
 
 static SourceName read_name(const cJSON *source) {
     int64_t reference = json_integer(source, "sourceReference", 0);
-    return (SourceName){json_string(source, "path", NULL),
-                        reference > 0 && reference <= INT_MAX ? (int)reference : 0};
+    return (SourceName){
+        .path = json_string(source, "path", NULL),
+        .reference = reference > 0 && reference <= INT_MAX ? (int)reference : 0,
+        .fingerprint = strtoull(json_string(source, "fingerprint", ""), NULL, 16),
+    };
 }
 
 DocumentId dap_sources_open(Sources *sources, const cJSON *source, const char **error) {
@@ -142,7 +146,8 @@ const char *dap_sources_attach(Sources *sources, const cJSON *arguments, SourceS
         .mappings = mappings,
         .skip_files = skip_files,
         .skips_libraries = json_is_true(arguments, "skipLibraries"),
-        .folder = cJSON_GetStringValue(folder),
+        .folder = json_string(arguments, "cwd", json_string(arguments, "workspaceFolder", NULL)),
+        .is_folder_chosen = cJSON_IsString(folder),
         .wants_uris = style.wants_uris,
         .is_terminal = style.is_terminal,
     };
@@ -152,7 +157,7 @@ const char *dap_sources_attach(Sources *sources, const cJSON *arguments, SourceS
         problem = read_skip_files(json_member(arguments, "skipFiles"), skip_files,
                                   &options.skip_file_count);
     }
-    if (!problem && !options.folder && !is_absent(folder)) {
+    if (!problem && !options.is_folder_chosen && !is_absent(folder)) {
         problem = "'cwd' must be a string.";
     }
     return problem ? problem

@@ -44,6 +44,13 @@ static void set_loose_name(Origin *origin, const char *name) {
 /* Code that is found late may have been loaded before the program changed its folder. If that
  * leaves two files, neither is chosen here. */
 static DiskLocation locate_relative(const char *name, bool just_loaded) {
+    /* Lua's own searcher writes "./", and reads from the working directory even there. */
+    const char *game = strncmp(name, "./", 2) != 0 ? command_line_game_folder() : NULL;
+    DiskLocation in_game = game ? location_at(game, name) : (DiskLocation){0};
+    if (in_game.real_path) {
+        return in_game;
+    }
+    location_free(&in_game);
     char folder[PATH_MAX];
     DiskLocation now =
         files_current_folder(folder, sizeof folder) ? location_at(folder, name) : (DiskLocation){0};
@@ -167,7 +174,7 @@ static bool study_reloaded(Chunk *chunk, const ChunkDescription *description) {
         disk_stamp(path, &chunk->stamp);
     }
     text_append(&chunk->text, description->text, description->text_length);
-    chunk->content_hash = hash_bytes(description->text, description->text_length);
+    chunk->content_hash = hash_code(description->text, description->text_length);
     chunk->origins.items[0].is_reloaded = true;
     show_own_text(chunk, &chunk->text);
     return !chunk->text.failed && study_code(chunk, &chunk->text);
@@ -178,7 +185,7 @@ static bool study_file(Chunk *chunk, const ChunkDescription *description) {
     Text code = {0};
     disk_stamp(path, &chunk->stamp);
     disk_read(path, &code);
-    chunk->content_hash = hash_bytes(code.bytes, code.length);
+    chunk->content_hash = hash_code(code.bytes, code.length);
     if (!description->just_loaded && chunk->stamp.modified > chunk->loaded_after) {
         chunk->freshness = CHUNK_DOUBTFUL;
     }
@@ -189,7 +196,7 @@ static bool study_file(Chunk *chunk, const ChunkDescription *description) {
     }
     chunk->text_is_doubtful = chunk->freshness == CHUNK_DOUBTFUL;
     chunk->has_own_text = description->text && chunk->text.bytes;
-    chunk->text_is_file = hash_bytes(loaded, length) == chunk->content_hash;
+    chunk->text_is_file = hash_code(loaded, length) == chunk->content_hash;
     bool studied = study_code(chunk, &code);
     text_free(&code);
     return studied;
@@ -334,7 +341,7 @@ void chunk_record_load(Chunk *chunk) {
 static bool differs_from_file(const Chunk *chunk, const char *path) {
     Text code = {0};
     bool differs =
-        disk_read(path, &code) && hash_bytes(code.bytes, code.length) != chunk->content_hash;
+        disk_read(path, &code) && hash_code(code.bytes, code.length) != chunk->content_hash;
     text_free(&code);
     return differs;
 }

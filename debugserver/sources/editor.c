@@ -107,6 +107,9 @@ DocumentId editor_open(Editor *editor, SourceName name, const char **error) {
         *error = problem;
         return 0;
     }
+    if (name.fingerprint) {
+        editor->documents.items[index].fingerprint = name.fingerprint;
+    }
     locate(editor, &editor->documents.items[index]);
     return editor->earlier_documents + (DocumentId)index + 1;
 }

@@ -32,12 +32,14 @@ int ownership_find_missing_line(const Chunk *chunk, const char *path) {
     return line;
 }
 
-/* The client has said where names start, and has a file there, while the one that the name led to
- * is outside its project. Only the code's own text can speak for that one then. */
+/* The user has said where names start, and has a file there, while the one that the name led to is
+ * outside that folder and every mapping. Only the code's own text can speak for that one then. */
 static bool is_outranked(const Sources *sources, const Chunk *chunk) {
-    const PathMapping *project = &sources->editor.settings.project;
+    const Settings *settings = &sources->editor.settings;
+    const PathMapping *project = &settings->project;
     const Origin *origin = &chunk->origins.items[0];
-    if (!project->real_remote || path_is_absolute(origin->label) ||
+    if (!settings->is_project_chosen || !project->real_remote || path_is_absolute(origin->label) ||
+        settings_map(settings, &origin->location) ||
         path_below(origin->location.real_path, project->real_remote) ||
         (chunk->has_own_text && chunk->text_is_file)) {
         return false;

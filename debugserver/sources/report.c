@@ -47,9 +47,15 @@ void report_loaded(Sources *sources, Chunk *chunk, SourceChange change) {
     }
 }
 
-/* With a mapping on one machine, the editor's file can be compared as well. */
-static bool editor_has_other_text(Chunk *chunk, const Origin *origin) {
+/* An editor on another machine must tell of its file. One on this machine need not. */
+static bool editor_has_other_text(const Editor *editor, Chunk *chunk, const Origin *origin) {
     const char *spelling = origin == chunk->origins.items ? origin->binding.editor_path : NULL;
+    for (size_t index = 0; spelling && index < editor->documents.count; index++) {
+        const Document *document = &editor->documents.items[index];
+        if (document->fingerprint && document_is_at(document, chunk_location(chunk))) {
+            return chunk_location(chunk)->real_path && document->fingerprint != chunk->content_hash;
+        }
+    }
     char *path = spelling ? path_from_editor(spelling) : NULL;
     bool differs = path && chunk_differs_from_copy(chunk, path);
     free(path);
@@ -63,8 +69,9 @@ static const char *find_difference(Sources *sources, Chunk *chunk, Origin *origi
     case CHUNK_DOUBTFUL:
         return "has changed on disk since the program started, perhaps after it was loaded";
     default:
-        return editor_has_other_text(chunk, origin) ? "differs from the copy that was loaded"
-                                                    : NULL;
+        return editor_has_other_text(&sources->editor, chunk, origin)
+                   ? "differs from the copy that was loaded"
+                   : NULL;
     }
 }
 

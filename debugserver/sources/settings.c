@@ -60,6 +60,7 @@ static const char *set_project(Settings *settings, const char *folder) {
 const char *settings_init(Settings *settings, const SourcesOptions *options) {
     *settings = (Settings){.wants_uris = options->wants_uris, .is_terminal = options->is_terminal};
     settings->skips_libraries = options->skips_libraries;
+    settings->is_project_chosen = options->is_folder_chosen;
     const char *problem = NULL;
     for (size_t index = 0; !problem && index < options->mapping_count; index++) {
         problem = add_mapping(settings, options->mappings[index]);
@@ -128,6 +129,15 @@ static const char *below_remote(const PathMapping *mapping, const DiskLocation *
         rest = path_below(location->real_path, mapping->real_remote);
     }
     return rest;
+}
+
+bool settings_map(const Settings *settings, const DiskLocation *location) {
+    for (size_t index = 0; index < settings->mappings.count; index++) {
+        if (below_remote(&settings->mappings.items[index], location)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool is_under_local_root(const Settings *settings, const char *path) {

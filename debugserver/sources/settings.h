@@ -28,7 +28,8 @@ typedef struct Settings {
     ARRAY(PathMapping) mappings;
     ARRAY(SkipPattern) skip_patterns;
     bool skips_libraries;
-    PathMapping project; /* `cwd`, or all NULL. */
+    PathMapping project; /* `cwd` or the editor's folder, or all NULL. */
+    bool is_project_chosen;
     bool wants_uris;
     bool is_terminal;
 } Settings;
@@ -40,6 +41,9 @@ void settings_free(Settings *settings);
 /* Where a clean path of the editor's may lie on the program's machine. */
 Locations settings_to_remote(const Settings *settings, const char *path);
 void locations_free(Locations *locations);
+
+/* Whether a mapping covers a location on the program's side. */
+bool settings_map(const Settings *settings, const DiskLocation *location);
 
 /* The editor's name for a location, which the caller frees. NULL if there are mappings and none
  * covers it, or if there are none and it has no file. */

@@ -267,6 +267,11 @@ static const char *read_again(Sources *sources, Chunk *chunk, DocumentId documen
         return "this source is not Lua: compile it, and reload it without 'text'";
     }
     const char *path = binding_location(sources, &chunk->origins.items[0])->real_path;
+    /* What the client said of its copy was about the old text. */
+    Document *edited = editor_document(&sources->editor, document);
+    if (edited) {
+        edited->fingerprint = 0;
+    }
     if (text) {
         text_append_string(code, text);
     } else if (!path || !disk_read(path, code)) {

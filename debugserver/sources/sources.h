@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "engine/chunk_description.h"
 #include "syntax/statement_map.h"
@@ -71,6 +72,8 @@ typedef struct SourcesOptions {
     size_t skip_file_count;
     bool skips_libraries;
     const char *folder;
+    bool is_folder_chosen; /* By the user, as `cwd`. Otherwise it is just what the editor has open.
+                            */
     bool wants_uris;
     bool is_terminal; /* It takes advice as options of a command, and not as JSON. */
 } SourcesOptions;
@@ -111,6 +114,7 @@ bool sources_chunk_is_reloaded(const Chunk *chunk);
 typedef struct SourceName {
     const char *path; /* May be NULL. */
     int reference;
+    uint64_t fingerprint; /* Of the client's copy, or 0. */
 } SourceName;
 
 /* The document for a name; the same one each time. Returns 0 and sets `error` if it names nothing.

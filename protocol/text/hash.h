@@ -6,10 +6,29 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "text/encoding.h"
+
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+
+static inline uint64_t hash_add(uint64_t hash, char byte) {
+    return (hash ^ (unsigned char)byte) * 0x100000001b3;
+}
+
 static inline uint64_t hash_bytes(const char *bytes, size_t length) {
-    uint64_t hash = 0xcbf29ce484222325;
+    uint64_t hash = HASH_START;
     for (size_t index = 0; index < length; index++) {
-        hash = (hash ^ (unsigned char)bytes[index]) * 0x100000001b3;
+        hash = hash_add(hash, bytes[index]);
+    }
+    return hash;
+}
+
+/* A file's fingerprint, which a checkout on Windows shares with one elsewhere. */
+static inline uint64_t hash_code(const char *bytes, size_t length) {
+    uint64_t hash = HASH_START;
+    for (size_t index = byte_order_mark_length(bytes, length); index < length; index++) {
+        if (bytes[index] != '\r' || index + 1 == length || bytes[index + 1] != '\n') {
+            hash = hash_add(hash, bytes[index]);
+        }
     }
     return hash;
 }

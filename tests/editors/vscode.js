@@ -362,10 +362,12 @@ scenario("alone, it launches through ssh", "shop.lua", async (context) => {
     context.skip(obstacle);
     return;
   }
-  fs.copyFileSync(path.join(editor.folder, "shop.lua"), `${far}/shop.lua`);
+  const text = fs.readFileSync(path.join(editor.folder, "shop.lua"), "utf8");
+  fs.writeFileSync(`${far}/shop.lua`, text.replaceAll("\n", "\r\n"));
   await configure({ request: "launch", name: "Far", via, cwd: far, program: "${file}" });
   await editor.runTo("cash");
   await editor.evaluate("arg[0]", `${far}/shop.lua`);
+  await editor.seesNo(".repl .output", "differs");
 
   await editor.open("tariff.lua");
   await editor.moveTo("price");

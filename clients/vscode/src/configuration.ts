@@ -101,7 +101,9 @@ export const configurationProvider: vscode.DebugConfigurationProvider = {
     }
     const programFolder = program && isAbsolute(program) && !via ? dirname(program) : undefined;
     configuration.workspaceFolder = folder?.uri.fsPath ?? programFolder;
-    configuration.cwd ??= via ? undefined : configuration.workspaceFolder;
+    if (request === "launch" && !via) {
+      configuration.cwd ??= configuration.workspaceFolder;
+    }
     if (configuration.console === "integratedTerminal") {
       configuration.internalConsoleOptions ??= "neverOpen"; // It would cover the terminal.
     }

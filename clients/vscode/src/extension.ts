@@ -6,6 +6,7 @@ import { debugTest, SPEC_FILES, testLensProvider } from "./busted";
 import { copyModulePath } from "./cli";
 import { attachToPort, attachToProcess, configurationProvider, pickProcess } from "./configuration";
 import { errorTitles } from "./errors";
+import { fingerprints } from "./fingerprints";
 import { Recording } from "./recording";
 import { Reloader } from "./reload";
 import { Tokens } from "./tokens";
@@ -22,7 +23,7 @@ export function activate(context: vscode.ExtensionContext): void {
     reloader,
     debug.registerDebugConfigurationProvider("moonstep", configurationProvider),
     debug.registerDebugAdapterDescriptorFactory("moonstep", adapterFactory(tokens)),
-    ...[tokens, recording, reloader, hovers, errorTitles].map((tracker) =>
+    ...[tokens, recording, reloader, hovers, errorTitles, fingerprints].map((tracker) =>
       debug.registerDebugAdapterTrackerFactory("moonstep", tracker),
     ),
     languages.registerEvaluatableExpressionProvider("lua", hovers),

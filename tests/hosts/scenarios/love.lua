@@ -4,8 +4,8 @@ local harness = require("harness")
 local commands = require("harness.commands")
 local hosts = require("harness.hosts")
 
-local function prepare_game(t, environment)
-    t:write("conf.lua", [[
+local function prepare_game(t, environment, folder)
+    t:write((folder or "") .. "conf.lua", [[
         function love.conf(settings)
             settings.window.width, settings.window.height = 64, 48
             settings.modules.audio, settings.modules.joystick = false, false
@@ -22,6 +22,14 @@ harness.test("exec stops at the first line of an unchanged game", { only = "luaj
     t:write("main.lua", "local width = love.graphics.getWidth()\nlove.event.quit(width)\n")
     commands.exec(t, { "love", "." }, "break main.lua:1\ncontinue\nnext\nprint width\ncontinue\n",
         { "Breakpoint 1, ", "main.lua:1", "\n64\n" }, { env = prepare_game(t, {}), code = 64 })
+end)
+
+harness.test("files are named from the game's folder", { only = "luajit" }, function(t)
+    t:write("main.lua", "local other = 1\nprint(other)\n")
+    t:write("game/main.lua", "local own = 7\nlove.event.quit(own)\n")
+    commands.exec(t, { "love", "game" }, "break game/main.lua:2\ncontinue\ncontinue\n",
+        { "Breakpoint 1, ", "game/main.lua:2", "quit(own)" },
+        { env = prepare_game(t, {}, "game/"), code = 7 })
 end)
 
 harness.test("a breakpoint, a step, a reload and an error", { only = "luajit" }, function(t)

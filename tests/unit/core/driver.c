@@ -135,7 +135,8 @@ void set_program(const char *text) {
 void set_breakpoint(BreakpointSetting setting) {
     if (setting.kind == BREAKPOINT_SOURCE) {
         const char *error = NULL;
-        setting.document = sources_open(driver.sources, (SourceName){chunk_name + 1, 0}, &error);
+        setting.document =
+            sources_open(driver.sources, (SourceName){.path = chunk_name + 1}, &error);
         setting.position.line = line_of(setting.name);
     }
     Breakpoint *breakpoint = breakpoint_create(++driver.last_id, 1, setting);

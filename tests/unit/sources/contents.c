@@ -94,6 +94,17 @@ TEST(a_checkout_that_differs_from_the_installed_copy_is_warned_of) {
     ck_assert_contains(events_of_showing(chunk), "$/checkout/a.lua differs from the copy");
 }
 
+TEST(an_editor_elsewhere_tells_of_its_copy_by_a_fingerprint) {
+    write_file("installed/a.lua", "\xEF\xBB\xBF"
+                                  "a\r\n");
+    attach("{'pathMappings':[{'localRoot':'/laptop','remoteRoot':'$/installed'}]}");
+    Chunk *chunk = load("@installed/a.lua");
+    open_source("{'path':'/laptop/a.lua','fingerprint':'89bdc07b544e7b2'}");
+    ck_assert_str_eq(events_of_showing(chunk), "");
+    open_source("{'path':'/laptop/a.lua','fingerprint':'1'}");
+    ck_assert_contains(events_of_showing(chunk), "/laptop/a.lua differs from the copy");
+}
+
 TEST(a_one_word_name_is_not_taken_for_a_file_with_other_code) {
     write_old_file("lib/config.lua", "return 1");
     ChunkDescription other = {.text = "return 2", .just_loaded = true};

@@ -35,6 +35,7 @@ test("a line says that it became input, and one that starts with = is evaluated"
     check.contains(type_line(session, "total"), "Sent to the program's input")
     type_line(session, "==sign")
     check.equal(type_line(session, "=total"), "41")
+    check.contains(type_line(session, "=absent"), "nil -- only globals are seen")
     type_line(session, "=total = 42")
     type_line(session, "^D")
     check.equal(adapter.finish(session), 0)

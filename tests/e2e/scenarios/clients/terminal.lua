@@ -293,7 +293,7 @@ test("states on several threads are listed and selected", { only = "lua5.4" }, f
     check.equal(program:finish(), "worker\n")
 end)
 
-test("attach maps a folder here to the program's", ONCE, function(t)
+test("attach maps a folder here to the program's", { only = "lua5.4" }, function(t)
     t:write("checkout/job.lua", "print('remote') -- @job")
     local program = t:launch([[load("print('remote')", "@/srv/app/job.lua")()]])
     local command = { t.cli, "attach", program.port, "--map", "checkout=/srv/app" }

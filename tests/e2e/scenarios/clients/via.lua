@@ -142,6 +142,26 @@ test("the terminal runs a program there, and shows that side's code", ONCE, func
     check.lacks(transcript, "another file")
 end)
 
+test("across a mapping, the terminal shows the program's lines, and warns", ONCE, function(t)
+    local via = ssh(t)
+    t:write("near/main.lua", "local this_side\nlocal only\n")
+    t:write("far/main.lua", "local far_side\nprint(far_side)\n")
+    local map = t:path("near") .. "=" .. t:path("far")
+    local command = { t.cli, "run", "--via", via, "--map", map, t:path("near/main.lua") }
+    local transcript = t:spawn(command, { input = "break near/main.lua:2\ncontinue\n" }):finish()
+    terminal.check(t, transcript, { "differs from the copy", "Breakpoint 1, ", "print(far_side)" })
+    check.lacks(transcript, "this_side")
+end)
+
+test("the terminal lists the far side's processes, and refuses other bytes", ONCE, function(t)
+    local via = ("env 'PATH=%s/clients'"):format(t.build)
+    local program = t:launch(WAITER)
+    check.contains(t:spawn({ t.cli, "list", "--via", via }):finish(), program.path)
+    local refused = t:spawn({ t.cli, "run", "--via", via, program.path, "caf\xe9" }):wait()
+    check.contains(refused.stderr, "must be UTF-8")
+    check.contains(t:spawn({ t.cli, "list", "--via", "false" }):wait().stderr, "false ended")
+end)
+
 test("the terminal attaches there, and Ctrl-C pauses without ending ssh", ONCE, function(t)
     local via = ssh(t)
     local program = t:launch("local count = 41 print('spinning') while count == 41 do end")

@@ -92,6 +92,25 @@ test("cwd outranks a file of the same name beside the host", function(t)
     run_unbound(t, then_last(options), other.path, 2)
 end)
 
+test("neither the editor's folder nor cwd takes a file that is mapped elsewhere", function(t)
+    local other = t:write("editor/main.lua", UTIL)
+    local own = t:write("server/main.lua", UTIL)
+    local mappings = { { localRoot = t:path("editor/sub"), remoteRoot = t:path("server") } }
+    for _, attach in ipairs({
+        { workspaceFolder = t:path("editor") },
+        { cwd = t:path("editor"), pathMappings = mappings },
+    }) do
+        local program = t:launch({ script = "main.lua", cwd = t:path("server") })
+        local session = program:attach(attach)
+        local path = attach.cwd and t:path("editor/sub/main.lua") or own.path
+        local breakpoints = { { line = t:line("util") } }
+        session:request("setBreakpoints", { source = { path = path }, breakpoints = breakpoints })
+        check.equal(session:start():wait().path, path)
+        local _, problem = session:try("moonstep/reload", { source = { path = other.path } })
+        check.contains(problem, "is not loaded")
+    end
+end)
+
 test("cwd above the program's folder leaves it its own files", function(t)
     t:write("main.lua", "local other = 2\nprint(other)\n")
     t:write("game/main.lua", UTIL)

@@ -1,0 +1,53 @@
+// Tells the server what this side's copy of a file holds, so that it can warn if the program has
+// other code. It cannot read that copy from another machine.
+
+import { readFileSync } from "node:fs";
+import type * as vscode from "vscode";
+import type { Message } from "./remote/messages";
+
+interface Source {
+  path?: string;
+  fingerprint?: string;
+}
+
+/** As docs/protocol.md defines it. Latin-1 keeps each byte as it is. */
+function fingerprintOf(path: string): string | undefined {
+  let bytes: string;
+  try {
+    bytes = readFileSync(path, "latin1");
+  } catch {
+    return undefined; // Then the editor has no lines to show either.
+  }
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of bytes.replace(/^\xef\xbb\xbf|\r(?=\n)/g, "")) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte.charCodeAt(0))) * 0x100000001b3n);
+  }
+  return hash.toString(16);
+}
+
+export const fingerprints: vscode.DebugAdapterTrackerFactory = {
+  createDebugAdapterTracker(session) {
+    const told = new Set<string>();
+    const describe = (path: string): Source => {
+      told.add(path);
+      return { path, fingerprint: fingerprintOf(path) };
+    };
+    return {
+      onWillReceiveMessage({ command, arguments: given }: Message) {
+        const source = given?.source as Source | undefined;
+        if (command === "setBreakpoints" && source?.path) {
+          Object.assign(source, describe(source.path));
+        }
+      },
+      // A step can lead into a file that has no breakpoint. Any request that names it will do.
+      onDidSendMessage({ command, body }: Message) {
+        const [top] = (body?.stackFrames ?? []) as { source?: Source; line: number }[];
+        const path = top?.source?.path;
+        if (command === "stackTrace" && path && !told.has(path)) {
+          const question = { source: describe(path), line: top.line };
+          session.customRequest("breakpointLocations", question).then(undefined, () => undefined);
+        }
+      },
+    };
+  },
+};
