@@ -1,6 +1,7 @@
 #include "engine/stock/layout/raising.h"
 
 #include <stdatomic.h>
+#include <stdint.h>
 #include <string.h>
 
 #include "platform/call_sites.h"
@@ -8,6 +9,7 @@
 enum {
     TRACE_LIMIT = 16,
     SITE_LIMIT = 32,
+    NESTING_DISTANCE = 1024,
 };
 
 /* The first two reach Lua's function by different ways in every version. The compiler may have
@@ -63,7 +65,23 @@ static struct {
     bool has_failed;
 } study;
 
+/* Where this thread's last two raises keep their return addresses, and what those are. */
+static _Thread_local struct {
+    const void *const *slot;
+    const void *address;
+} current_raise, previous_raise;
+
+/* To unwind the C stack would crash at a frame of compiled code. */
+__attribute__((no_sanitize("address"))) bool raising_is_nested(void) {
+    uintptr_t distance = (uintptr_t)previous_raise.slot - (uintptr_t)current_raise.slot;
+    return distance > 0 && distance < NESTING_DISTANCE &&
+           *previous_raise.slot == previous_raise.address;
+}
+
 static void *intercept(lua_State *thread, void *second, void *third, void *fourth) {
+    previous_raise = current_raise;
+    current_raise.slot = (const void *const *)__builtin_frame_address(0) + 1;
+    current_raise.address = __builtin_return_address(0);
     RaiseListener listener = current_listener;
     listener(thread);
     return original(thread, second, third, fourth);
@@ -117,15 +135,6 @@ static int try_with_handler(lua_State *thread) {
     lua_insert(thread, 1);
     lua_pcall(thread, lua_gettop(thread) - 2, 0, 1);
     return 0;
-}
-
-bool raising_is_nested(void) {
-    const void *trace[TRACE_LIMIT];
-    size_t raise_count = 0;
-    for (size_t index = call_sites_trace(trace, TRACE_LIMIT); index-- > 0;) {
-        raise_count += is_known_site(trace[index]);
-    }
-    return raise_count > 1;
 }
 
 /* ---- The proof ---- */
