@@ -279,8 +279,10 @@ static bool enlist(LuaJitTraps *traps, lua_State *thread) {
 
 void luajit_traps_open(Engine *engine) {
     static uv_once_t once = UV_ONCE_INIT;
-    if (!engine->has_tripwires) {
-        engine->base.notice = HOOKS_NOTICE("this LuaJIT does not have 64-bit references");
+    if (!engine->has_tripwires || tripwire_has_short_references()) {
+        engine->base.notice = engine->has_tripwires
+                                  ? HOOKS_NOTICE("this LuaJIT does not have 64-bit references")
+                                  : HOOKS_NOTICE("this LuaJIT keeps its hook in an unknown way");
         return;
     }
     uv_once(&once, learn_layout);

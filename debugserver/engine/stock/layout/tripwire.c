@@ -9,11 +9,13 @@
 
 #include "engine/compat/hooks.h"
 #include "engine/stock/layout/pacing.h"
+#include "platform/host.h"
 #include "platform/self.h"
 
 enum {
     /* LuaJIT has about 160 entries in its dispatch table. */
     DETOUR_LIMIT = 256,
+    LUAJIT_BLOCK_SIZE = 8192, /* Its first block ends within this. */
     /* A line hook needs more than its mask on PUC Lua, and LuaJIT reports no return from C. */
     PUC_EVENTS = LUA_MASKCALL | LUA_MASKRET,
     LUAJIT_EVENTS = LUA_MASKCALL | LUA_MASKLINE,
@@ -32,7 +34,8 @@ typedef struct Detour {
 static struct {
     atomic_bool is_learned; /* Nothing else here changes once it is set. */
     bool is_luajit;
-    size_t home_offset; /* In a coroutine, of the pointer to the global state. */
+    size_t home_offset;  /* In a coroutine, of the reference to the global state, */
+    uintptr_t home_bits; /* and which bits of the word there it takes. */
     ptrdiff_t hook_offset;
     ptrdiff_t mask_offset;
     ptrdiff_t count_offsets[2]; /* Of the count and of its countdown, in either order. */
@@ -50,7 +53,10 @@ static bool is_luajit(void) {
 }
 
 static char *home_of(lua_State *thread) {
-    return is_luajit() ? *(char **)((char *)thread + layout.home_offset) : (char *)thread;
+    if (!is_luajit()) {
+        return (char *)thread;
+    }
+    return (char *)(*(uintptr_t *)((char *)thread + layout.home_offset) & layout.home_bits);
 }
 
 static _Atomic lua_Hook *hook_of(lua_State *thread) {
@@ -65,6 +71,10 @@ static atomic_uchar *mask_of(lua_State *thread) {
 
 static atomic_uchar *running_flags_of(lua_State *thread) {
     return (atomic_uchar *)(home_of(thread) + layout.running_offset);
+}
+
+bool tripwire_has_short_references(void) {
+    return is_luajit() && layout.home_bits != UINTPTR_MAX;
 }
 
 lua_Hook tripwire_hook(lua_State *thread) {
@@ -197,7 +207,8 @@ static void *word_at(const void *block, size_t offset) {
     return word;
 }
 
-/* It is the first word of the main coroutine that points into the block. */
+/* It is the first word of the main coroutine that points into the block. Only short references
+ * leave it room in the second, which it shares with one that is NULL so far. */
 static bool find_home(const FirstBlock *scratch) {
     size_t start = (size_t)((unsigned char *)scratch->thread - scratch->block);
     for (size_t offset = 0; start + offset + sizeof(void *) <= scratch->size;
@@ -205,6 +216,7 @@ static bool find_home(const FirstBlock *scratch) {
         if ((uintptr_t)word_at(scratch->thread, offset) - (uintptr_t)scratch->block <
             scratch->size) {
             layout.home_offset = offset;
+            layout.home_bits = offset == sizeof(void *) ? UINT32_MAX : UINTPTR_MAX;
             return true;
         }
     }
@@ -256,22 +268,20 @@ static bool find_counts(const FirstBlock *scratch, ptrdiff_t home) {
     return found == 2;
 }
 
-static FirstBlock *scratch_of(lua_State *thread) {
-    void *scratch;
-    lua_getallocf(thread, &scratch);
-    return scratch;
-}
+/* Under the learning lock. */
+static FirstBlock *current_scratch;
 
 static void copy_inside_hook(lua_State *thread, lua_Debug *frame) {
+    (void)thread;
     (void)frame;
-    FirstBlock *scratch = scratch_of(thread);
+    FirstBlock *scratch = current_scratch;
     memcpy(scratch->inside_hook, scratch->block, scratch->size);
 }
 
 /* It runs just after its own call hook. The flag is a byte that has gone from 0 to 1 on PUC Lua,
  * and a bit beside the mask on LuaJIT. */
 static int find_running_bit(lua_State *thread) {
-    FirstBlock *scratch = scratch_of(thread);
+    FirstBlock *scratch = current_scratch;
     ptrdiff_t home = home_of(thread) - (char *)scratch->block;
     size_t found = 0;
     for (size_t offset = 0; offset < scratch->size; offset++) {
@@ -309,22 +319,32 @@ static bool compare_scratch(FirstBlock *scratch) {
     return is_learned;
 }
 
+/* A 64-bit LuaJIT with short references lives at low addresses, and takes no allocator but its own.
+ * That puts the first block, which starts with the main coroutine, in a far larger one. */
+static void create_scratch(FirstBlock *scratch, lua_State *thread) {
+    if (is_luajit() && sizeof(void *) > sizeof(uint32_t) && (uintptr_t)thread <= UINT32_MAX) {
+        scratch->thread = HOST_HAS(luaL_newstate, "luaL_newstate") ? luaL_newstate() : NULL;
+        scratch->block = (unsigned char *)scratch->thread;
+        scratch->size = LUAJIT_BLOCK_SIZE;
+    } else {
+        scratch->allocate = lua_getallocf(thread, &scratch->data);
+        scratch->thread = compat_new_state(allocate_scratch, scratch);
+    }
+}
+
 static bool learn(lua_State *thread) {
     layout.is_luajit = compat_is_luajit(thread);
-    /* Such a LuaJIT lives at low addresses, and its lua_newstate prints a complaint. */
-    if (layout.is_luajit && sizeof(void *) > sizeof(uint32_t) && (uintptr_t)thread <= UINT32_MAX) {
-        return false;
-    }
     FirstBlock scratch = {0};
-    scratch.allocate = lua_getallocf(thread, &scratch.data);
-    scratch.thread = compat_new_state(allocate_scratch, &scratch);
+    create_scratch(&scratch, thread);
     if (!scratch.thread) {
         return false;
     }
+    current_scratch = &scratch;
     bool is_learned = compare_scratch(&scratch);
-    if (is_learned) {
+    if (is_learned && !tripwire_has_short_references()) {
         pacing_learn(scratch.thread, layout.home_offset, scratch.block + scratch.size);
     }
+    current_scratch = NULL;
     lua_close(scratch.thread);
     return is_learned;
 }

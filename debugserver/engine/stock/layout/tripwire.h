@@ -13,8 +13,11 @@
 #include "engine/compat/compat.h"
 
 /* For the OS thread that is running the state. Gives whether the rest may be used, which it may not
- * when memory is short, or on a LuaJIT with 32-bit references. It does not raise. */
+ * when memory is short. It does not raise. */
 bool tripwire_prepare(lua_State *thread);
+
+/* Whether it is a 64-bit LuaJIT that was built without GC64. */
+bool tripwire_has_short_references(void);
 
 /* A coroutine's hook, with how far its count has run and whether it is running now. */
 typedef struct SavedHook {
