@@ -40,7 +40,7 @@ FILE *file_check(lua_State *state) {
     return handle->f;
 }
 
-int file_close(lua_State *state) {
+int file_close_handle(lua_State *state) {
     file_check(state);
     luaL_Stream *handle = lua_touserdata(state, 1);
     lua_CFunction close = handle->closef;
@@ -51,7 +51,7 @@ int file_close(lua_State *state) {
 static int file_release(lua_State *state) {
     luaL_Stream *handle = check_handle(state);
     if (handle->closef != NULL && handle->f != NULL) {
-        file_close(state);
+        file_close_handle(state);
     }
     return 0;
 }
@@ -122,7 +122,7 @@ static int next_line(lua_State *state) {
         return luaL_error(state, "%s", lua_tostring(state, 1 - count));
     }
     if (lua_toboolean(state, lua_upvalueindex(LINES_CLOSES))) {
-        file_close(state);
+        file_close_handle(state);
     }
     return 0;
 }
@@ -170,8 +170,9 @@ static int file_setvbuf(lua_State *state) {
 }
 
 static const luaL_Reg methods[] = {
-    {"close", file_close}, {"flush", file_flush},     {"lines", file_lines}, {"read", file_read},
-    {"seek", file_seek},   {"setvbuf", file_setvbuf}, {"write", file_write}, {NULL, NULL},
+    {"close", file_close_handle}, {"flush", file_flush}, {"lines", file_lines},
+    {"read", file_read},          {"seek", file_seek},   {"setvbuf", file_setvbuf},
+    {"write", file_write},        {NULL, NULL},
 };
 
 static const luaL_Reg metamethods[] = {

@@ -21,7 +21,7 @@ static inline bool file_attach(luaL_Stream *handle, FILE *stream, lua_CFunction 
 FILE *file_check(lua_State *state);
 
 /* file:close. */
-int file_close(lua_State *state);
+int file_close_handle(lua_State *state);
 
 /* Writes the arguments from `first` to `last`. Returns the handle at `handle`, or a failure. */
 int file_write_arguments(lua_State *state, FILE *stream, int handle, int first, int last);

@@ -131,7 +131,7 @@ static int io_close(lua_State *state) {
     if (lua_isnone(state, 1)) {
         push_default(state, &default_output);
     }
-    return file_close(state);
+    return file_close_handle(state);
 }
 
 static int io_flush(lua_State *state) {
