@@ -83,10 +83,11 @@ __attribute__((noinline)) static void *allocate_noticed(void *data, void *block,
     return result;
 }
 
-/* Two sizes of 0 wrap around, so one comparison does for all. */
+/* This is nearly all that an unreached breakpoint costs. Two sizes of 0 wrap around, so one
+ * comparison does for all. */
 static void *allocate(void *data, void *block, size_t old_size, size_t new_size) {
     size_t limit = atomic_load_explicit(&depth_noticed_size, memory_order_relaxed);
-    if (__builtin_expect((old_size | new_size) - 1 >= limit, false)) {
+    if (__builtin_expect(old_size + new_size - 1 >= limit, false)) {
         return allocate_noticed(data, block, old_size, new_size);
     }
     return original_allocator(data, block, old_size, new_size);

@@ -32,17 +32,17 @@ enum {
 };
 
 /* A value is in its spill slot if it has one, or else in its register if it has one. */
-typedef struct Place {
+typedef struct TracePlace {
     uint8_t register_number;
     uint8_t spill_slot;
-} Place;
+} TracePlace;
 
 typedef struct TraceInstruction {
     uint16_t left;
     uint16_t right;
     uint8_t type;
     uint8_t opcode;
-    Place place;
+    TracePlace place;
 } TraceInstruction;
 
 /* What an exit writes to Lua's stack. Its entries each name a value in their low half, and are
@@ -140,12 +140,12 @@ const char *traces_entry_frame(const lua_State *thread) {
 
 typedef struct Move {
     uint8_t from; /* A register. */
-    Place to;
+    TracePlace to;
     uint8_t size;
 } Move;
 
 /* How the jumps at the end of a trace can go to the interpreter, and not to `target`. */
-typedef struct Exit {
+typedef struct LoopExit {
     const unsigned char *target;
     Jump jumps[CLOSING_JUMP_LIMIT];
     size_t jump_count;
@@ -153,17 +153,17 @@ typedef struct Exit {
     unsigned snapshot;
     Move moves[CARRIED_LIMIT];
     size_t move_count;
-} Exit;
+} LoopExit;
 
-static bool has_place(Place place) {
+static bool has_place(TracePlace place) {
     return place.spill_slot != 0 || place.register_number < REGISTER_LIMIT;
 }
 
 /* Where the exit looks for a value, and whether that has changed just at its snapshot. Renames end
  * the instructions, in the reverse order of the code. */
-static Place find_place(const Exit *exit, unsigned value, bool *is_just_renamed) {
+static TracePlace find_place(const LoopExit *exit, unsigned value, bool *is_just_renamed) {
     const TraceInstruction *instructions = exit->trace->instructions;
-    Place place = instructions[value].place;
+    TracePlace place = instructions[value].place;
     *is_just_renamed = false;
     for (const TraceInstruction *rename = instructions + exit->trace->instruction_end - 1;
          rename->opcode == IR_RENAME; rename--) {
@@ -182,7 +182,7 @@ typedef enum Need {
 } Need;
 
 /* What has no place is made at the exit, from its operands or from what was stored in it. */
-static Need find_need(const Exit *exit, unsigned value) {
+static Need find_need(const LoopExit *exit, unsigned value) {
     const Snapshot *snapshot = &exit->trace->snapshots[exit->snapshot];
     Need need = NEED_NONE;
     for (size_t index = 0; index < snapshot->entry_count; index++) {
@@ -200,7 +200,7 @@ static Need find_need(const Exit *exit, unsigned value) {
 /* A round ends with each carried value in a register of its own, and the next begins by moving it
  * to where the snapshot has it. A spill slot is the value's alone, but another register may be in
  * use unless the snapshot needs this value. A loop that has run out of registers is left alone. */
-static bool plan_move(Exit *exit, const TraceInstruction *carry) {
+static bool plan_move(LoopExit *exit, const TraceInstruction *carry) {
     bool is_just_renamed;
     Move move = {carry->place.register_number, find_place(exit, carry->left, &is_just_renamed),
                  NARROW_TYPES >> (carry->type & TYPE_BITS) & 1 ? sizeof(int32_t) : sizeof(int64_t)};
@@ -236,7 +236,7 @@ static const uint32_t *position_of(const Trace *trace, unsigned number) {
 }
 
 /* The snapshot at the loop's start must lead to where the trace began. */
-static bool plan_loop_exit(Exit *exit) {
+static bool plan_loop_exit(LoopExit *exit) {
     const Trace *trace = exit->trace;
     unsigned loop = FIRST_INSTRUCTION;
     while (loop < trace->instruction_end && trace->instructions[loop].opcode != IR_LOOP) {
@@ -266,7 +266,7 @@ static bool ends_comparing_numbers(const Trace *trace) {
 
 /* Any endless run passes the end of a trace. That leads to its own loop, or else to the start of a
  * root trace, where all is in Lua's stack and the first snapshot has nothing to write. */
-static bool plan_exit(HookWords words, size_t number, Exit *exit) {
+static bool plan_exit(HookWords words, size_t number, LoopExit *exit) {
     const Trace *trace = find_trace(words, number);
     if (!trace) {
         return false;
@@ -286,7 +286,7 @@ static bool plan_exit(HookWords words, size_t number, Exit *exit) {
 }
 
 void traces_hold_loops(HookWords words, bool are_held) {
-    Exit exit;
+    LoopExit exit;
     for (size_t number = 1; number < list_of(words)->capacity; number++) {
         size_t count = plan_exit(words, number, &exit) ? exit.jump_count : 0;
         for (size_t index = 0; index < count; index++) {
@@ -302,13 +302,13 @@ static const unsigned char *exit_code(HookWords words, unsigned snapshot) {
 }
 
 /* One value may be on its way to the register that another leaves. */
-static void make_moves(const Exit *exit, void *registers) {
+static void make_moves(const LoopExit *exit, void *registers) {
     uint64_t values[CARRIED_LIMIT];
     for (size_t index = 0; index < exit->move_count; index++) {
         memcpy(&values[index], registers_find(registers, exit->moves[index].from), sizeof *values);
     }
     for (size_t index = 0; index < exit->move_count; index++) {
-        Place to = exit->moves[index].to;
+        TracePlace to = exit->moves[index].to;
         if (to.spill_slot != 0) {
             memcpy(registers_stack(registers) + (size_t)to.spill_slot * SPILL_SLOT_SIZE,
                    &values[index], exit->moves[index].size);
@@ -320,7 +320,7 @@ static void make_moves(const Exit *exit, void *registers) {
 
 bool traces_exit_held_loop(lua_State *thread, void *registers) {
     HookWords words = tripwire_words(thread);
-    Exit exit;
+    LoopExit exit;
     const void *position = registers_position(registers);
     if (!plan_exit(words, luajit_running_trace(thread), &exit) ||
         (position != exit.jumps[0].start && position != exit.jumps[exit.jump_count - 1].start) ||
@@ -402,7 +402,7 @@ bool traces_learn_exits(lua_State *scratch, const char *block, size_t size) {
         find_word_from(block, size, (uintptr_t)lua_tonumber(scratch, SAMPLE_FIRST_EXIT), 0);
     layout.exits_offset = block + offset - (const char *)words.hook;
     const Trace *trace = find_trace(words, 1);
-    Exit exit;
+    LoopExit exit;
     if (layout.frame_offset == THREAD_SIZE || offset == size || !trace ||
         !matches_sample(scratch, words, trace) || !plan_exit(words, 1, &exit) ||
         exit.move_count > 0 || exit.jumps[0].is_short ||
