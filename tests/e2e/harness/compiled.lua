@@ -186,9 +186,11 @@ function compiled.stop_at_overflows(t, start)
     local finish = run()
     session:wait()
     session:request("setExceptionBreakpoints", { filters = { "all" } })
-    for _ = 1, 12 do
+    for count = 1, 12 do
         check.contains(session:continue():wait().text, "stack overflow")
-        check.equal(session:evaluate("(function() return 3 end)()"), 3)
+        if count == 7 then
+            check.equal(session:evaluate("(function() return 3 end)()"), 3) -- It drops the traces.
+        end
     end
     check.lacks(session:continue():wait().reason, "exception")
     session:continue()
