@@ -15,6 +15,7 @@ enum {
     EXIT_SIZE = 4,
     SPILL_SLOT_SIZE = 4,
     REGISTER_LIMIT = 32,
+    POSTPONED_STORE = 0xfe, /* In the place of a register. */
     EXIT_COUNT_FROZEN = UINT8_MAX,
 };
 
@@ -181,6 +182,29 @@ typedef enum Need {
     NEED_CERTAIN,
 } Need;
 
+/* A store names a field, which names the object or its array. */
+static bool is_store_into(const Trace *trace, const TraceInstruction *store, unsigned object) {
+    unsigned target = store->left;
+    for (int step = 0; step < 2 && target > object; step++) {
+        target = trace->instructions[target].left;
+    }
+    return target == object;
+}
+
+/* Whether the exit surely stores the value in an object that it makes. */
+static bool is_stored_at_exit(const LoopExit *exit, unsigned object, unsigned value) {
+    const Trace *trace = exit->trace;
+    for (unsigned index = object + 1; index < trace->snapshots[exit->snapshot].first_instruction;
+         index++) {
+        const TraceInstruction *store = &trace->instructions[index];
+        if (store->place.register_number == POSTPONED_STORE && store->right == value &&
+            is_store_into(trace, store, object)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* What has no place is made at the exit, from its operands or from what was stored in it. */
 static Need find_need(const LoopExit *exit, unsigned value) {
     const Snapshot *snapshot = &exit->trace->snapshots[exit->snapshot];
@@ -189,7 +213,8 @@ static Need find_need(const LoopExit *exit, unsigned value) {
         unsigned entry = (uint16_t)exit->trace->entries[snapshot->first_entry + index];
         const TraceInstruction *source = &exit->trace->instructions[entry];
         bool is_made = entry >= FIRST_INSTRUCTION && !has_place(source->place);
-        if (entry == value || (is_made && (source->left == value || source->right == value))) {
+        if (entry == value || (is_made && (source->left == value || source->right == value ||
+                                           is_stored_at_exit(exit, entry, value)))) {
             return NEED_CERTAIN;
         }
         need = is_made ? NEED_UNKNOWN : need;
