@@ -25,7 +25,7 @@ static const char USAGE[] =
     "  run [OPTION]... SCRIPT [ARGUMENT]...  Start a program, stopped at its first line\n"
     "  exec [OPTION]... COMMAND [WORD]...    The same for any host of Lua, and its workers\n"
     "  attach [OPTION]... [HOST:]PORT        Debug a program that is listening\n"
-    "  attach [OPTION]... --pid PID          Debug one of the processes that list shows\n"
+    "  attach [OPTION]... --pid PID          Debug any process with Lua, as list shows them\n"
     "  stack --pid PID [--locals] [--json]   Print a process's Lua stacks, without stopping it\n"
     "  list [--json]                         Show this user's debuggable processes\n"
     "  token                                 Print a new secret for MOONSTEP_TOKEN\n"
@@ -137,11 +137,11 @@ static int attach(Invocation *invocation) {
 }
 
 static void list_table(const cJSON *processes) {
-    say(STYLE_STRONG, "%-8s %-22s %s\n", "PID", "ADDRESS", "COMMAND");
+    say(STYLE_STRONG, "%-8s %-22s %-10s %s\n", "PID", "ADDRESS", "LUA", "COMMAND");
     const cJSON *process = NULL;
     cJSON_ArrayForEach(process, processes) {
-        say(STYLE_PLAIN, "%-8d %-22s ", (int)json_integer(process, "pid", 0),
-            json_string(process, "address", "-"));
+        say(STYLE_PLAIN, "%-8d %-22s %-10s ", (int)json_integer(process, "pid", 0),
+            json_string(process, "address", "-"), json_string(process, "lua", "-"));
         for (const char *line = json_string(process, "command", ""); line[0];) {
             int length = (int)strcspn(line, "\n");
             say(STYLE_PLAIN, "%.*s%s", length, line, line[length] ? "\\n" : "");

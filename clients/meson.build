@@ -1,9 +1,22 @@
+# An installed program finds the other parts from its own place, wherever that is.
+prefix_from_bindir = '.'
+foreach folder : get_option('bindir').split('/')
+  prefix_from_bindir = prefix_from_bindir / '..'
+endforeach
+if get_option('bindir').startswith('/')
+  prefix_from_bindir = get_option('prefix')
+endif
+libdir_from_bindir = '-DMOONSTEP_LIBDIR_FROM_BINDIR="@0@"'.format(
+  prefix_from_bindir / get_option('libdir'),
+)
+
 client_library = static_library('client',
   'library/capabilities.c', 'library/client.c', 'library/files.c', 'library/local_source.c',
-  'library/processes.c',
+  'library/parts.c', 'library/processes.c', 'library/unprepared.c',
   'multiplexer/arrivals.c', 'multiplexer/breakpoints.c', 'multiplexer/candidates.c',
   'multiplexer/entry.c', 'multiplexer/ids.c', 'multiplexer/multiplexer.c',
   'multiplexer/requests.c', 'multiplexer/workers.c',
+  c_args: libdir_from_bindir,
   link_with: stacks_library,
   dependencies: protocol_dependency,
   pic: true,
@@ -31,16 +44,9 @@ configure_file(output: 'lua_literals.h', configuration: lua_literals)
 subdir('script')
 
 # The launcher stands beside the program in the build tree, which is how the program knows that it
-# runs there. Once installed, it finds the other parts from its own place, wherever that is.
+# runs there.
 import('fs').copyfile('launch/launcher.lua')
 install_data('launch/launcher.lua', install_dir: get_option('libdir') / 'moonstep')
-prefix_from_bindir = '.'
-foreach folder : get_option('bindir').split('/')
-  prefix_from_bindir = prefix_from_bindir / '..'
-endforeach
-if get_option('bindir').startswith('/')
-  prefix_from_bindir = get_option('prefix')
-endif
 
 cli_program = executable('moonstep-cli',
   'main.c',
@@ -67,7 +73,7 @@ cli_program = executable('moonstep-cli',
   'terminal/screen.c',
   'terminal/terminal.c',
   'terminal/values.c',
-  c_args: '-DMOONSTEP_LIBDIR_FROM_BINDIR="@0@"'.format(prefix_from_bindir / get_option('libdir')),
+  c_args: libdir_from_bindir,
   dependencies: [client_dependency, platform_prompt_dependency, platform_program],
   install: true,
 )

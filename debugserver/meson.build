@@ -17,7 +17,7 @@ server_base = static_library('server_base', dap_sources, 'entry/process.c', netw
   pic: true,
   kwargs: server_settings,
 )
-server_sources = [core_sources, engine_sources, files('entry/idle.c', 'entry/module.c')]
+server_sources = [core_sources, engine_sources, files('entry/idle.c', 'entry/injected.c', 'entry/module.c')]
 
 # ---- On our VM: the program and the library ----
 

@@ -19,6 +19,16 @@ enum {
 /* All of the bytes, or none. */
 int process_read(int pid, uint64_t address, void *bytes, size_t size);
 
+/* As much of a text as fits and can be read, with a NUL after it. */
+static inline void process_read_string(int pid, uint64_t address, char *text, size_t capacity) {
+    size_t length = 0;
+    while (length + 1 < capacity && process_read(pid, address + length, &text[length], 1) == 0 &&
+           text[length]) {
+        length++;
+    }
+    text[length] = '\0';
+}
+
 /* Whether the system lets this process read that one. */
 int process_check_access(int pid);
 

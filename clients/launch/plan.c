@@ -6,6 +6,7 @@
 
 #include "launch/paths.h"
 #include "library/files.h"
+#include "library/parts.h"
 #include "platform/files.h"
 #include "platform/preload.h"
 #include "text/array.h"
@@ -26,14 +27,14 @@ static const Layout installed = {
     .interpreter = "moonstep" PROGRAM_ENDING,
     .launcher = MOONSTEP_LIBDIR_FROM_BINDIR "/moonstep/launcher.lua",
     .preload = MOONSTEP_LIBDIR_FROM_BINDIR "/moonstep/preload" MODULE_ENDING,
-    .module = MOONSTEP_LIBDIR_FROM_BINDIR "/lua/?/moonstep" MODULE_ENDING,
+    .module = INSTALLED_MODULE,
 };
 
 static const Layout in_build_tree = {
     .interpreter = "../debugserver/moonstep" PROGRAM_ENDING,
     .launcher = "launcher.lua",
     .preload = "../platform/linux/preloaded/preload" MODULE_ENDING,
-    .module = "../debugserver/moonstep-?" MODULE_ENDING,
+    .module = BUILT_MODULE,
 };
 
 void plan_append_own_path(Text *path) {

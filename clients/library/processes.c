@@ -3,6 +3,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "library/unprepared.h"
 #include "platform/attach.h"
 #include "platform/processes.h"
 #include "transport/token.h"
@@ -13,6 +14,7 @@ enum {
     COMMAND_CAPACITY = 256,
     /* Milliseconds for a child to listen. One that is blocked must not hold up the session. */
     DESCENDANT_ANSWER_LIMIT = 1000,
+    SIGNAL_ANSWER_LIMIT = 50,
 };
 
 /* A fork has its parent's title until it sets its own. So a worker of nginx that waits for a client
@@ -54,10 +56,15 @@ typedef struct ProcessListing {
 static void list_process(void *context, int pid) {
     ProcessListing *listing = context;
     const ServerRecord *server = records_find(&listing->servers, pid);
-    if (server || attach_is_accepted(pid)) {
-        cJSON_AddItemToArray(listing->descriptions,
-                             describe(server ? server : &(ServerRecord){.pid = pid}));
+    Text lua = {0};
+    if (unprepared_find_lua(pid, &lua) || server || attach_is_accepted(pid)) {
+        cJSON *description = describe(server ? server : &(ServerRecord){.pid = pid});
+        if (lua.length > 0) {
+            cJSON_AddStringToObject(description, "lua", lua.bytes);
+        }
+        cJSON_AddItemToArray(listing->descriptions, description);
     }
+    text_free(&lua);
 }
 
 cJSON *processes_describe(Text *error) {
@@ -123,14 +130,25 @@ static bool await_record(int pid, Scope scope, int64_t timeout, ServerRecord *se
     return false;
 }
 
+/* A `moonstep` answers the signal at its next Lua instruction, with a record in its own /tmp. If
+ * none shows soon, it is treated as any other process. That needs more permission. */
+static bool await_own_program(int pid, int64_t timeout, ServerRecord *server, Text *error) {
+    Text ignored = {0};
+    bool is_found = await_record(pid, SCOPE_PROCESS, SIGNAL_ANSWER_LIMIT, server, &ignored) ||
+                    unprepared_start_server(pid, timeout, server, &ignored);
+    text_free(&ignored);
+    return is_found || await_record(pid, SCOPE_PROCESS, timeout, server, error);
+}
+
 bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *error) {
     if (find_record(pid, SCOPE_PROCESS, server, error) || error->length > 0) {
         return error->length == 0;
     }
     int status = uv_kill(pid, 0) == UV_ESRCH ? UV_ESRCH : attach_request(pid);
     if (status == UV_ENOTSUP) {
-        text_format(error, "process %d is not listening, and is not a moonstep of this user", pid);
-    } else if (status == UV_ENOSYS) {
+        return unprepared_start_server(pid, timeout, server, error);
+    }
+    if (status == UV_ENOSYS) {
         text_format(error,
                     "process %d is not listening, and Windows has no signal to make it: start it "
                     "with --listen, or call moonstep.listen in it",
@@ -138,7 +156,7 @@ bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *e
     } else if (status < 0) {
         text_format(error, "cannot reach process %d: %s", pid, uv_strerror(status));
     }
-    return status == 0 && await_record(pid, SCOPE_PROCESS, timeout, server, error);
+    return status == 0 && await_own_program(pid, timeout, server, error);
 }
 
 /* We may be one ourselves, and are left out with all that we have started. */
@@ -172,11 +190,14 @@ typedef struct DescendantSearch {
 static void ask_descendant(void *context, int pid) {
     const DescendantSearch *search = context;
     ServerRecord server;
+    Text lua = {0};
     Text ignored = {0};
     if (!records_find(search->servers, pid) && is_descendant(pid, search->ancestor) &&
+        unprepared_find_lua(pid, &lua) &&
         process_find_server(pid, DESCENDANT_ANSWER_LIMIT, &server, &ignored)) {
         (void)ARRAY_PUSH(search->servers, server);
     }
+    text_free(&lua);
     text_free(&ignored);
 }
 

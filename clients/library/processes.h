@@ -10,12 +10,12 @@ enum {
     PROCESS_ANSWER_LIMIT = 10 * 1000,
 };
 
-/* An array of {pid, command, address?, needsToken}, by rising pid, for the caller to delete. A
- * `moonstep` that would listen if it were asked to has no address. */
+/* An array of {pid, command, lua?, address?, needsToken}, by rising pid, for the caller to delete.
+ * A process that could be made to listen has no address. */
 cJSON *processes_describe(Text *error);
 
-/* Finds the server of a process, and asks a `moonstep` that has none to start one. No other process
- * is ever signalled. `timeout` is in milliseconds. */
+/* Finds the server of a process, and makes one that has a Lua but no server start one. No other
+ * process is ever touched. `timeout` is in milliseconds. */
 bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *error);
 
 /* The same for a process and for all of its descendants that can be debugged, with its own server

@@ -1,6 +1,7 @@
 /* Decides when a process is taken into the session, or whether it gets a session of its own. */
 #include "library/processes.h"
 #include "multiplexer/state.h"
+#include "platform/network_namespace.h"
 #include "transport/token.h"
 
 static bool is_known(const Multiplexer *multiplexer, const ServerRecord *server) {
@@ -53,13 +54,14 @@ static void adopt(Multiplexer *multiplexer, size_t index) {
 }
 
 /* A token is never written into a configuration, and the other adapter would offer any that it
- * finds in its environment. */
+ * finds in its environment. Nor can a configuration name a port in another network. */
 static bool can_offer(const Multiplexer *multiplexer, const ServerRecord *server) {
     Text error = {0};
     const char *token = NULL;
     bool has_no_token = token_from_environment(&token, &error) && !token && !server->needs_token;
     text_free(&error);
-    return has_no_token && multiplexer->workers.count > 0 &&
+    return has_no_token && !network_namespace_differs(server->pid) &&
+           multiplexer->workers.count > 0 &&
            json_is_true(multiplexer->initialize_arguments, "supportsStartDebuggingRequest");
 }
 

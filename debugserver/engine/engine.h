@@ -132,6 +132,10 @@ void engine_interrupt(Engine *engine);
 /* Why an interrupt may be slow to arrive though Lua is running, or NULL. For any OS thread. */
 const char *engine_interrupt_obstacle(const Engine *engine);
 
+/* This hook has only brought the debugger in. A coroutine that still has it counts as having none.
+ */
+void engine_disregard_hook(uintptr_t hook);
+
 /* Around a fork, for every state of the process. */
 void engine_before_fork(void);
 void engine_after_fork(bool is_child);

@@ -14,16 +14,6 @@ static void remove_hook(lua_State *thread) {
     }
 }
 
-/* A later `require` must not load a second copy from another path. */
-static int provide_module(lua_State *thread) {
-    if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE) {
-        lua_pushcfunction(thread, module_open);
-        lua_call(thread, 0, 1);
-        lua_setfield(thread, -2, "moonstep");
-    }
-    return 0;
-}
-
 static void join(lua_State *thread) {
     remove_hook(thread);
     remove_hook(compat_main_thread(thread));
@@ -31,9 +21,8 @@ static void join(lua_State *thread) {
     Invitation invitation;
     invitation_set(&invitation, lua_tostring(thread, -1));
     lua_pop(thread, 1);
-    if (!target_of(thread) && module_accept_invitation(thread, &invitation) &&
-        compat_protect(thread, provide_module, NULL) != LUA_OK) {
-        lua_pop(thread, 1);
+    if (!target_of(thread) && module_accept_invitation(thread, &invitation)) {
+        module_provide(thread);
     }
 }
 

@@ -206,3 +206,18 @@ int module_open(lua_State *thread) {
     lua_setfield(thread, -2, "version");
     return 1;
 }
+
+static int provide_module(lua_State *thread) {
+    if (compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE) {
+        lua_pushcfunction(thread, module_open);
+        lua_call(thread, 0, 1);
+        lua_setfield(thread, -2, "moonstep");
+    }
+    return 0;
+}
+
+void module_provide(lua_State *thread) {
+    if (compat_protect(thread, provide_module, NULL) != LUA_OK) {
+        lua_pop(thread, 1);
+    }
+}

@@ -10,6 +10,10 @@
 
 int module_open(lua_State *thread);
 
+/* Puts the module in package.loaded, so that a later `require` loads no second copy from another
+ * path. Does not raise. */
+void module_provide(lua_State *thread);
+
 typedef struct ListenOptions {
     Address address;
     const char *token_file; /* It may be NULL. */

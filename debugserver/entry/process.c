@@ -194,6 +194,30 @@ bool process_is_listening(void) {
     return process.server && process.server->network && network_port(process.server->network) != 0;
 }
 
+bool process_expects_states(void) {
+    return process_is_listening() || process.pending_cause != CAUSE_NONE;
+}
+
+/* A `moonstep` that was asked by its signal too says so as usual. Any other host prints nothing. */
+bool process_listen_for_attach(ServerRecord *record, Text *error) {
+    if (!process_server()) {
+        text_append_string(error, "not enough memory");
+        return false;
+    }
+    uv_mutex_lock(&process.lock);
+    bool was_asked = atomic_compare_exchange_strong(&process.pending_cause,
+                                                    &(ListenCause){CAUSE_ATTACH}, CAUSE_NONE);
+    bool listens =
+        process_is_listening() ||
+        (create_network(error) && apply_token(NULL, error) &&
+         start_network(&(Address){0}, was_asked ? CAUSE_ATTACH : CAUSE_INVITED, error) > 0);
+    if (listens) {
+        *record = network_describe(process.server->network);
+    }
+    uv_mutex_unlock(&process.lock);
+    return listens;
+}
+
 void process_stop_listening(void) {
     if (!process.server) {
         return;

@@ -21,7 +21,14 @@ int process_listen(const Address *address, const char *token_file, Text *error);
 /* Unless the process is listening, it does so now for that debugger, and its states wait for it. */
 void process_accept_invitation(const Invitation *invitation);
 
+/* Unless the process is listening, it does so now on a free port, for one client that is told
+ * directly. Fills in the address and `needs_token`. */
+bool process_listen_for_attach(ServerRecord *record, Text *error);
+
 bool process_is_listening(void);
+
+/* Whether it is listening, or is a fork that will be as soon as one of its states runs. */
+bool process_expects_states(void);
 
 /* Drops the client and closes the port. */
 void process_stop_listening(void);

@@ -32,6 +32,14 @@ int network_port(const Network *network) {
     return network->run.port;
 }
 
+ServerRecord network_describe(Network *network) {
+    uv_mutex_lock(&network->lock);
+    ServerRecord record = {.address = network_local_address(network),
+                           .needs_token = network->token != NULL};
+    uv_mutex_unlock(&network->lock);
+    return record;
+}
+
 /* ---- On the network thread ---- */
 
 Address network_local_address(const Network *network) {

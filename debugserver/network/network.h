@@ -94,6 +94,9 @@ void network_after_fork(Network *network, bool is_child);
 /* The port, or 0 when not listening. */
 int network_port(const Network *network);
 
+/* How a client on this machine connects, without the pid. For the thread that may start it. */
+ServerRecord network_describe(Network *network);
+
 /* Numbers and frees `message`. Messages reach the client in the order of these calls. A client
  * that falls BACKLOG_LIMIT behind is dropped. */
 void network_send(Network *network, ClientId client, cJSON *message);

@@ -16,6 +16,7 @@ platform_sources = files(
   'life_cycle.c',
   'loop_thread.c',
   'memory.c',
+  'network_namespace.c',
   'peer.c',
   'pid_file.c',
   'plugin.c',
@@ -38,11 +39,15 @@ platform_sources = files(
 )
 if host_machine.cpu_family() == 'x86_64' and compiler.sizeof('void *') == 8
   call_sites_source = files('call_sites_x86_64.c')
-  platform_sources += files('jump_table_x86_64.c', 'opcode_gate_x86_64.c', 'running_code_x86_64.c')
+  platform_sources += files(
+    'call_filter_x86_64.c', 'injected_code_x86_64.c', 'injection_x86_64.c', 'jump_table_x86_64.c',
+    'lent_file.c', 'opcode_gate_x86_64.c', 'running_code_x86_64.c', 'tracing_x86_64.c',
+  )
 else
   call_sites_source = files('../unsupported/call_sites.c')
   platform_sources += files(
-    '../unsupported/jump_table.c', '../unsupported/opcode_gate.c', '../unsupported/running_code.c',
+    '../unsupported/injection.c', '../unsupported/jump_table.c', '../unsupported/opcode_gate.c',
+    '../unsupported/running_code.c',
   )
 endif
 platform_sources += call_sites_source

@@ -30,6 +30,7 @@ platform_sources = files(
   'wake.c',
   'wide.c',
   '../unsupported/call_sites.c',
+  '../unsupported/injection.c',
   '../unsupported/jump_table.c',
   '../unsupported/opcode_gate.c',
   '../unsupported/process_memory.c',

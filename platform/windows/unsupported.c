@@ -8,6 +8,7 @@
 #include "platform/host_loop.h"
 #include "platform/imports.h"
 #include "platform/job.h"
+#include "platform/network_namespace.h"
 #include "platform/preload.h"
 #include "platform/pty.h"
 #include "platform/rendezvous.h"
@@ -100,6 +101,20 @@ void blocking_kill_piped_children(const BlockingWork *work) {
 }
 
 void blocking_end(void) {
+}
+
+/* ---- Every process has the same network ---- */
+
+bool network_namespace_differs(int pid) {
+    (void)pid;
+    return false;
+}
+
+int network_namespace_open_socket(int pid, int family, uv_tcp_t *handle) {
+    (void)pid;
+    (void)family;
+    (void)handle;
+    return UV_ENOSYS;
 }
 
 /* ---- No library can be preloaded over a Lua that was compiled as C++ ---- */

@@ -16,6 +16,7 @@ enum {
 typedef struct Address {
     char host[ADDRESS_HOST_CAPACITY]; /* No brackets. Empty means loopback, as "localhost" does. */
     int port;
+    int pid; /* If not 0, the address is in that process's network, which may not be ours. */
 } Address;
 
 /* Reads PORT, HOST:PORT or [IPV6]:PORT. */

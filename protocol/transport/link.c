@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "platform/network_namespace.h"
 #include "platform/socket.h"
 
 enum {
@@ -344,7 +345,13 @@ static void dial_next(Link *link) {
     uv_timer_start(&link->timer, on_dial_limit, (uint64_t)SILENCE_LIMIT_SECONDS * 1000, 0);
     const struct sockaddr *endpoint =
         (struct sockaddr *)&link->endpoints.items[link->next_endpoint++];
-    int status = uv_tcp_connect(&link->connect, &link->input.tcp, endpoint, on_connected);
+    int pid = link->address.pid;
+    int status = pid != 0 && network_namespace_differs(pid)
+                     ? network_namespace_open_socket(pid, endpoint->sa_family, &link->input.tcp)
+                     : 0;
+    if (status == 0) {
+        status = uv_tcp_connect(&link->connect, &link->input.tcp, endpoint, on_connected);
+    }
     if (status < 0) {
         finish_attempt(link, status);
     }

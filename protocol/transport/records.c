@@ -66,6 +66,7 @@ static void add_record(void *context, int pid, const char *bytes, size_t length)
     RecordListing *listing = context;
     ServerRecord record = {.pid = pid};
     if (!records_find(listing->records, pid) && record_parse(&record, bytes, length)) {
+        record.address.pid = pid;
         listing->is_complete &= ARRAY_PUSH(listing->records, record);
     }
 }

@@ -18,7 +18,8 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
   systems          A step, a page and a stack with each release in build/dist, emulated as needed
   stalls           Reloading, paging, completing and stepping in a large program, on every Lua
   history          Stepping back
-  unprepared       Reading the stacks of a process that has no debugger code
+  unprepared       Reading the stacks of a process that has no debugger code, and attaching to it
+  attaches         Only if named: 2,000 attaches on each Lua, and 1,000 that are killed midway
 ]]
 local SECTIONS = {
     "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "heap", "nginx",

@@ -33,3 +33,18 @@ if '5.1' in stock_luas
     export_dynamic: true,
   )
 endif
+
+# What the scenarios in e2e/scenarios/unprepared need.
+foreach version, headers : stock_luas
+  shared_module('threads-' + version, 'threads.c',
+    name_prefix: '',
+    dependencies: [headers, threads, libdl],
+    override_options: ['b_sanitize=none'],
+  )
+endforeach
+shared_module('fatal_step', 'fatal_step.c', name_prefix: '', override_options: ['b_sanitize=none'])
+executable('filtered', 'filtered.c', override_options: ['b_sanitize=none'])
+static_lua = compiler.find_library('lua5.4', static: true, required: false)
+if static_lua.found() and '5.4' in stock_luas
+  executable('closed-host', 'closed_host.c', dependencies: [stock_luas['5.4'], static_lua, libdl, libm])
+endif

@@ -4,6 +4,7 @@ local harness = require("harness")
 local commands = require("harness.commands")
 local compiled = require("harness.compiled")
 local hosts = require("harness.hosts")
+local unprepared = require("harness.unprepared")
 local check = harness.check
 
 local function require_neovim(t)
@@ -208,4 +209,17 @@ harness.test("an evaluation's end spares the callbacks inside it", { only = "lua
         check.equal(output, "begun\ninput 50005000\nresumed\n", code)
         check.lacks(errors, "cancelled", code)
     end
+end)
+
+harness.test("an idle editor with no debugger code is attached to", { only = "luajit" }, function(t)
+    require_neovim(t)
+    unprepared.require_attaching(t)
+    t:write("subject.lua", hosts.SUBJECT)
+    local environment = t:lua_environment()
+    environment.HOME, environment.LUA_CPATH = t.folder, false
+    local ready = "lua require('subject') vim.schedule(function() io.stderr:write('ready\\n') end)"
+    local neovim = t:spawn({ "nvim", "--headless", "--clean", "-c", ready }, { env = environment })
+    neovim.stderr:expect("ready\n")
+    unprepared.await_sleep(neovim.pid)
+    hosts.exercise_idle(t, t:attach({ pid = neovim.pid }):start(), { api = "vim.fn.abs(-1) == 1" })
 end)

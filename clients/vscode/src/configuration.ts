@@ -28,6 +28,7 @@ export interface Configuration extends vscode.DebugConfiguration {
 interface Process {
   pid: number;
   command: string;
+  lua?: string;
   address?: string;
 }
 
@@ -37,15 +38,15 @@ export async function pickProcess(configuration?: Configuration): Promise<string
   if (listing === undefined) {
     return undefined;
   }
-  const items = (JSON.parse(listing) as Process[]).map(({ pid, command, address }) => ({
+  const items = (JSON.parse(listing) as Process[]).map(({ pid, command, lua, address }) => ({
     label: command.replace(/\S*\//g, ""), // Folders would push the script out of sight.
     detail: command,
-    description: address ? `process ${pid}, on ${address}` : `process ${pid}`,
+    description: [`process ${pid}`, lua, address && `on ${address}`].filter(Boolean).join(", "),
     pid,
   }));
   if (items.length === 0) {
     void vscode.window.showErrorMessage(
-      'No Lua program can be debugged. Run one with moonstep, or call require("moonstep").listen.',
+      'No Lua program is running that can be debugged. One that hides its Lua must call listen.',
     );
     return undefined;
   }

@@ -322,6 +322,11 @@ void engine_interrupt(Engine *engine) {
     probe_interrupt(engine->base.main_thread);
 }
 
+/* The probe is apart from the hook. */
+void engine_disregard_hook(uintptr_t hook) {
+    (void)hook;
+}
+
 const char *engine_interrupt_obstacle(const Engine *engine) {
     (void)engine;
     return NULL;

@@ -24,8 +24,15 @@ static void hook_shared(lua_State *thread, lua_Debug *frame);  /* Every event, a
 static void hook_tripped(lua_State *thread, lua_Debug *frame);
 static void hook_tripped_shared(lua_State *thread, lua_Debug *frame);
 
+static _Atomic lua_Hook disregarded_hook = hook_woken;
+
+void engine_disregard_hook(uintptr_t hook) {
+    disregarded_hook = (lua_Hook)hook;
+}
+
 static bool is_ours_alone(lua_Hook hook) {
-    return hook == hook_woken || hook == hook_settled || hook == hook_tripped;
+    return hook == hook_woken || hook == hook_settled || hook == hook_tripped ||
+           hook == disregarded_hook;
 }
 
 static bool is_ours(lua_Hook hook) {

@@ -13,6 +13,9 @@ end
 
 -- Skips unless a process may trace its sibling, as the debugger is to the programs of a test.
 function unprepared.require_tracing(t)
+    if t.may_trace then
+        return
+    end
     local scope = tonumber(first_line("/proc/sys/kernel/yama/ptrace_scope") or "0")
     if scope == 3 or (scope > 0 and uv.getuid() ~= 0) then
         t:skip("Yama forbids tracing")
@@ -24,6 +27,28 @@ function unprepared.require_tracing(t)
     if probe.code ~= 0 then
         t:skip("the system forbids tracing: " .. probe.stderr:gsub("\n", " "))
     end
+    t.may_trace = true
+end
+
+function unprepared.require_attaching(t)
+    if uv.os_uname().machine ~= "x86_64" then
+        t:skip("loading into a process is for x86-64")
+    end
+    unprepared.require_tracing(t)
+end
+
+-- The source of a program that is busy on several threads until its input ends, and then prints how
+-- many of their results were wrong.
+function unprepared.threaded_host(t)
+    local module = ("%s/tests/embedding/threads-%s.so"):format(t.build, t.runtime.version)
+    return ("print(assert(package.loadlib(%q, 'luaopen_threads'))()(%q))"):format(module, [[
+        local words = {}
+        for index = 1, 200 do
+            words[index] = coroutine.wrap(function() return ("%x"):format(index * 2.5 * 2) end)()
+        end
+        assert(not pcall(error))
+        return #table.concat(words):gsub("a", "bb") + math.sqrt(#words)
+    ]])
 end
 
 -- Starts the runtime on a script, with no way to find our modules, and waits for its first line.

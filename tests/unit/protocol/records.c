@@ -32,7 +32,8 @@ static bool find(int pid, ServerRecord *found) {
 TEST(a_record_lasts_until_it_is_replaced_or_withdrawn) {
     ServerRecord found;
     for (int needs_token = 0; needs_token < 2; needs_token++) {
-        ck_assert(record_publish(&file, &(Address){"::1", 4711}, needs_token, &error));
+        ck_assert(
+            record_publish(&file, &(Address){.host = "::1", .port = 4711}, needs_token, &error));
         ck_assert(find(getpid(), &found));
         ck_assert_str_eq(found.address.host, "::1");
         ck_assert(found.address.port == 4711 && found.needs_token == needs_token);

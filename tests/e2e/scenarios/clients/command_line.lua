@@ -94,7 +94,7 @@ test("attach --pid sends no signal to another program", ONCE, function(t)
     local bystander = t:spawn({ "sh", "-c", "trap 'echo signalled' URG; echo ready; cat" })
     bystander.stdout:line()
     local _, errors = cli(t, "attach", "--pid", bystander.pid):finish(1)
-    check.contains(errors, "is not a moonstep of this user")
+    check.contains(errors, "process " .. bystander.pid)
     check.equal(bystander:finish(), "ready\n")
 end)
 
