@@ -9,6 +9,8 @@ engine_sources = files(
   'compat/final_locals.c',
   'compat/flow.c',
   'compat/ffi_access.c',
+    'compat/ffi_allocations.c',
+    'compat/ffi_call.c',
   'compat/ffi_type.c',
   'compat/outline.c',
   'compat/outline_luajit.c',

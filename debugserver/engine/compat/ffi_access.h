@@ -31,8 +31,31 @@ size_t ffi_access_text_length(uintptr_t address, size_t limit);
 /* Why `object[key]` must not be read, or NULL. Both indexes are absolute. */
 const char *ffi_access_refuse_read(lua_State *thread, int object, int key);
 
-/* At the event of a call to C: why it must not be made, or NULL.
- * What a C function does with the pointers that it is given cannot be known. */
-const char *ffi_access_refuse_call(lua_State *thread, lua_Debug *event);
+/* The same for `object[key] = value`. */
+const char *ffi_access_refuse_store(lua_State *thread, int object, int key, int value);
+
+const char *ffi_access_refuse_bytes(uintptr_t address, size_t size);
+
+/* Why that many bytes must not be written where the value points, or NULL. */
+const char *ffi_access_refuse_target(lua_State *thread, int index, size_t length);
+
+/* Using a reference reads what it refers to: always a number or a pointer, and a record or an array
+ * where it is copied. */
+const char *ffi_access_refuse_reference(lua_State *thread, int index, bool is_copied);
+
+/* Why the values from `first` to `last` do not fit a new object of variable length, or NULL. */
+const char *ffi_access_refuse_initializers(lua_State *thread, FfiType type, size_t size, int first,
+                                           int last);
+
+static inline bool ffi_is_cdata(lua_State *thread, int index) {
+    return lua_type(thread, index) == COMPAT_TYPE_CDATA;
+}
+
+/* What a library function gives for the values on top of the stack replaces them, or else nil. */
+void ffi_access_apply(lua_State *thread, const char *library, const char *name, int count);
+
+/* These give false if the FFI will not take the value for one. It must be no bad reference. */
+bool ffi_access_to_integer(lua_State *thread, int index, int64_t *integer);
+bool ffi_access_to_address(lua_State *thread, int index, uintptr_t *address);
 
 #endif

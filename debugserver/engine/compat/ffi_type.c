@@ -8,6 +8,7 @@ enum {
     KIND_SHIFT = 28,
     ID_MASK = 0xFFFF,
     FLAG_BOOLEAN = 1 << 27,
+    FLAGS_VECTOR_OR_COMPLEX = 3 << 26,
     FLAG_REFERENCE = 1 << 23,
     ATTRIBUTE_SHIFT = 16,
     ATTRIBUTE_MASK = 0xFF,
@@ -90,7 +91,8 @@ FfiType ffi_type_find(lua_State *thread, int id) {
         if (entry.kind != ENTRY_ATTRIBUTE) {
             FfiKind kind = classify(entry);
             bool has_size = kind != FFI_OPAQUE && kind != FFI_FUNCTION;
-            return (FfiType){kind, id, target, has_size ? entry.size : 0};
+            return (FfiType){kind, id, target, has_size ? entry.size : 0,
+                             kind == FFI_ARRAY && (entry.info & FLAGS_VECTOR_OR_COMPLEX)};
         }
         id = target;
     }
@@ -208,4 +210,20 @@ bool ffi_type_find_field(lua_State *thread, int id, int key, FfiMember *field) {
             ? ffi_type_find(thread, (int)(info & ID_MASK))
             : (FfiType){FFI_NUMBER, .size = info >> CONTAINER_SIZE_SHIFT & CONTAINER_SIZE_MASK};
     return true;
+}
+
+static bool keep_field(lua_State *thread, TypeEntry field, void *last) {
+    *(TypeEntry *)last = field;
+    lua_pop(thread, 1);
+    return false;
+}
+
+bool ffi_type_find_open_array(lua_State *thread, int id, FfiMember *field) {
+    TypeEntry last = {.kind = ENTRY_ABSENT};
+    visit_fields(thread, id, 0, keep_field, &last);
+    if (last.kind != ENTRY_FIELD) {
+        return false;
+    }
+    *field = (FfiMember){ffi_type_find(thread, (int)(last.info & ID_MASK)), last.size};
+    return field->type.kind == FFI_ARRAY && field->type.size == 0;
 }

@@ -22,8 +22,9 @@ typedef enum FfiKind {
 typedef struct FfiType {
     FfiKind kind;
     int id;
-    int target;  /* The type of what it points to, or of its elements. */
-    size_t size; /* 0 if it is not known. */
+    int target;       /* The type of what it points to, or of its elements. */
+    size_t size;      /* 0 if it is not known. */
+    bool is_by_value; /* An array that is used as a number is: a complex number or a vector. */
 } FfiType;
 
 FfiType ffi_type_of(lua_State *thread, int index);
@@ -40,5 +41,8 @@ typedef struct FfiMember {
 
 /* Finds the record's field whose name is at the absolute index `key`. */
 bool ffi_type_find_field(lua_State *thread, int id, int key, FfiMember *field);
+
+/* Finds the array with no length that ends a record. */
+bool ffi_type_find_open_array(lua_State *thread, int id, FfiMember *field);
 
 #endif

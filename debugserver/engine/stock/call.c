@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/callbacks.h"
-#include "engine/compat/ffi_access.h"
+#include "engine/compat/ffi_call.h"
 #include "engine/compat/hooks.h"
 #include "engine/stock/layout/interpreter.h"
 #include "engine/stock/layout/objects.h"
@@ -133,7 +133,7 @@ static bool is_lua_call(lua_State *thread, lua_Debug *event) {
 /* On LuaJIT, some calls would harm the program. Each use of an FFI value is a call. */
 static const char *refuse_call(lua_State *thread, lua_Debug *event) {
     const char *refusal = nginx_refuse_call(thread, event);
-    return refusal || event->what[0] != 'C' ? refusal : ffi_access_refuse_call(thread, event);
+    return refusal || event->what[0] != 'C' ? refusal : ffi_call_refuse(thread, event);
 }
 
 static void hook_calling(lua_State *thread, lua_Debug *event) {

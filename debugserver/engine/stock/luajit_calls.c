@@ -18,10 +18,10 @@ bool luajit_traps_guard_calls(Engine *engine, void (*set_hook)(Engine *engine)) 
         (traps_hook_flags(traps) & ~traps->words.running_bit)) {
         return false;
     }
-    unsigned first = luajit_layout.instruction_opcode_count;
-    for (unsigned index = 0; index < ENTRY_OPCODE_COUNT; index++) {
-        traps->displaced_entries[index] = traps_active_entry(traps, first + index);
-        set_entry(traps, first + index, luajit_layout.gates.closed);
+    for (unsigned index = 0; index < luajit_layout.guarded_opcode_count; index++) {
+        unsigned opcode = luajit_layout.guarded_opcodes[index];
+        traps->displaced_entries[index] = traps_active_entry(traps, opcode);
+        set_entry(traps, opcode, luajit_layout.gates.closed);
     }
     traps->set_call_hook = set_hook;
     traps->has_made_first_call = false;
@@ -30,10 +30,10 @@ bool luajit_traps_guard_calls(Engine *engine, void (*set_hook)(Engine *engine)) 
 
 void luajit_traps_end_guard(Engine *engine) {
     LuaJitTraps *traps = engine->luajit_traps;
-    unsigned first = luajit_layout.instruction_opcode_count;
-    for (unsigned index = 0; index < ENTRY_OPCODE_COUNT; index++) {
-        if (traps_active_entry(traps, first + index) == luajit_layout.gates.closed) {
-            set_entry(traps, first + index, traps->displaced_entries[index]);
+    for (unsigned index = 0; index < luajit_layout.guarded_opcode_count; index++) {
+        unsigned opcode = luajit_layout.guarded_opcodes[index];
+        if (traps_active_entry(traps, opcode) == luajit_layout.gates.closed) {
+            set_entry(traps, opcode, traps->displaced_entries[index]);
         }
     }
 }

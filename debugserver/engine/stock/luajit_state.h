@@ -55,7 +55,7 @@ struct LuaJitTraps {
     bool is_muted_until_resumed;
     void (*set_call_hook)(Engine *engine);
     bool has_made_first_call;
-    void *displaced_entries[ENTRY_OPCODE_COUNT];
+    void *displaced_entries[OPCODE_LIMIT];
 
     /* luajit_depth.c */
     WordMap deep_stacks;    /* Those that have grown close to their limit. */

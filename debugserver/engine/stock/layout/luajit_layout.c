@@ -571,10 +571,38 @@ static void prove_gates(void) {
     opcode_gates_watch(scratch.watched, false);
 }
 
+static void add_guarded_opcode(unsigned opcode) {
+    require(opcode < luajit_layout.opcode_count);
+    if (!memchr(luajit_layout.guarded_opcodes, (int)opcode, luajit_layout.guarded_opcode_count)) {
+        luajit_layout.guarded_opcodes[luajit_layout.guarded_opcode_count++] = (unsigned char)opcode;
+    }
+}
+
+static void guard_top_function(void) {
+    if (lua_iscfunction(scratch.thread, -1)) {
+        add_guarded_opcode(layout_opcode(**layout_closure_bytecode(prove_top_object())));
+    }
+    lua_pop(scratch.thread, 1);
+}
+
+static void learn_guarded_opcodes(void) {
+    lua_State *thread = scratch.thread;
+    for (unsigned index = 0; index < ENTRY_OPCODE_COUNT; index++) {
+        add_guarded_opcode(luajit_layout.instruction_opcode_count + index);
+    }
+    lua_getglobal(thread, "tonumber");
+    guard_top_function();
+    lua_getglobal(thread, "bit");
+    for (lua_pushnil(thread); lua_istable(thread, 1) && lua_next(thread, 1);) {
+        guard_top_function();
+    }
+}
+
 static int learn_all(lua_State *thread) {
     static void (*const steps[])(void) = {
-        learn_tables,    learn_library,   learn_activity, learn_objects, learn_opcodes,
-        learn_loop_flag, learn_penalties, learn_traces,   learn_exits,   prove_gates,
+        learn_tables,  learn_library,   learn_activity,        learn_objects,
+        learn_opcodes, learn_loop_flag, learn_penalties,       learn_traces,
+        learn_exits,   prove_gates,     learn_guarded_opcodes,
     };
     lua_gc(thread, LUA_GCSTOP, 0);
     luaL_checkstack(thread, 2 * LUA_MINSTACK, NULL);

@@ -63,6 +63,9 @@ typedef struct LuaJitLayout {
     unsigned char opcodes[OP_KIND_COUNT]; /* One of each kind. */
     unsigned instruction_opcode_count;
     unsigned opcode_count; /* With those that start a function. Each built-in one has its own. */
+    /* Those that start any function, and those of the built-in ones that read FFI values. */
+    unsigned char guarded_opcodes[OPCODE_LIMIT];
+    unsigned guarded_opcode_count;
 
     /* The interpreter dispatches through the active table. LuaJIT fills that from the plain one,
      * unless a hook or the compiler must see each instruction first. These offsets count from the

@@ -145,6 +145,84 @@ test("a bad pointer is refused after a change or a call of C too", LUAJIT, funct
     check.equal(program:finish(), "alive\n")
 end)
 
+local HAZARDS = [[
+    local ffi, buffers = require("ffi"), require("string.buffer")
+    ffi.cdef([=[
+        typedef struct { int id; char tag[4]; } item;
+        typedef struct { item inner; int after; } outer;
+        typedef struct { int count; int values[?]; } vector;
+        extern int opterr;
+    ]=])
+    local record, number = ffi.cast("item *", 16)[0], ffi.cast("int &", 16)
+    local bytes, array = ffi.cast("char *", 16), ffi.cast("char (&)[4]", 16)
+    local whole, items, vector = ffi.new("outer"), ffi.new("item[2]"), ffi.new("vector", 2)
+    local tag, grid, empty = whole.inner.tag, ffi.new("int[2][2]"), ffi.new("int[?]", 0)
+    local buffer, stale = buffers.new(), buffers.new():set(bytes, 4)
+    io.write("") -- @log
+    io.write("") -- @test
+    print("alive", whole.after) -- @stop
+]]
+
+test("no library function reads through a bad reference", LUAJIT, function(t)
+    local expressions = {
+        "tonumber(number)", "tonumber(ffi.cast('complex &', 16))", "bit.band(1, number)",
+        "bit.tohex(1LL, number)", "bit.lshift(number, 1)", "('%s'):format(number)", "number == 1",
+        "1 < number", "-number", "items[number]", "ffi.sizeof('int[?]', number)",
+        "tostring(ffi.cast('complex &', 16))", "ffi.new('char[4]', array)",
+        "ffi.new('outer', { inner = record })", "ffi.typeof('outer[1]')({ { { number } } })",
+        "buffer:putcdata(bytes, 4)", "buffer:set(bytes, 4)", "buffer:put(stale)", "stale:get()",
+        "('%s'):format(stale)",
+    }
+    local program = t:launch(HAZARDS)
+    local session = program:attach()
+    session:break_at("log", { logMessage = "{" .. table.concat(expressions, "}{") .. "}" })
+    session:break_at("test", { condition = "tonumber(number) == 1" })
+    session:break_at("stop")
+    session:start():wait()
+    local _, refusals = session:console():gsub("<error: [^>]*cannot be read>", "")
+    check.equal(refusals, #expressions)
+    for _, code in ipairs(expressions) do
+        check.raises("cannot be read", evaluate, session, "watch", code)
+        check.raises("cannot be read", evaluate, session, "hover", code)
+    end
+    for _, code in ipairs({
+        "whole.after = number", "whole.inner = { tag = array }", "ffi.C.opterr = number",
+        "local cycle = { record }; cycle[2] = cycle; ffi.new('outer', cycle)",
+    }) do
+        check.raises("cannot be read", evaluate, session, "repl", code)
+    end
+    check.equal(session:evaluate("type(number) .. ffi.sizeof(number)"), "cdata4")
+    check.equal(session:evaluate("#stale:set(tag, 4):putcdata(items, 2):get()"), 6)
+    session:detach()
+    check.equal(program:finish(), "alive\t0\n")
+end)
+
+test("a write stays inside the bounds of its type and of its allocation", LUAJIT, function(t)
+    local session, program = t:debug(HAZARDS, "stop")
+    for _, code in ipairs({
+        "items[2].id = 1", "items[-1].tag[0] = 1", "grid[2][0] = 1", "grid[0][2] = 1",
+        "tag[4] = 1", "ffi.copy(tag, ('x'):rep(200))", "ffi.fill(whole.inner, 9, 1)",
+        "for index = 0, 99 do vector.values[index] = 1 end", "vector.values = { 1, 2, 3 }",
+        "ffi.fill(vector.values, 9)", "empty[0] = 1", "ffi.cast('char *', items)[16] = 1",
+        "(items + 1)[1].id = 1", "(items + 3).id = 1", "(items - 1).id = 1",
+        "ffi.cast('int (&)[9]', grid)[4] = 1", "ffi.new('int[?]', 1, { 1, 2 })",
+        "ffi.typeof('char[?]')(2, 'ab')", "ffi.new('vector', 1, { values = { 1, 2 } })",
+        "ffi.new('vector', 1, { 1, { 1, 2 } })", "ffi.new('vector', 1, 1, { 1, 2 })",
+    }) do
+        check.raises("outside an array", evaluate, session, "repl", code)
+    end
+    check.raises("calls a pointer to", evaluate, session, "repl", "ffi.cast('int (*)()', grid)()")
+    for _, code in ipairs({
+        "items[1].tag[3] = 1", "vector.values = { 1, 2 }", "(items - 1)[2].id = 1",
+        "ffi.copy(tag, 'abc')", "ffi.fill(items, 16)", "ffi.new('char[?]', 3, 'ab')",
+        "ffi.new('vector', 2, { 2, { 1, 2 } })", "ffi.cast('char *', tag)[4] = 7",
+    }) do
+        evaluate(session, "repl", code)
+    end
+    session:continue()
+    check.equal(program:finish(), "alive\t7\n")
+end)
+
 for _, prologue in ipairs({ "", "debug.sethook(function() end, '', 1e9)" }) do
     local title = "a condition that has run often follows no bad pointer in a table"
     test(title .. (prologue == "" and "" or ", beside a hook"), LUAJIT, function(t)
