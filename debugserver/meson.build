@@ -17,7 +17,10 @@ server_base = static_library('server_base', dap_sources, 'entry/process.c', netw
   pic: true,
   kwargs: server_settings,
 )
-server_sources = [core_sources, engine_sources, files('entry/idle.c', 'entry/injected.c', 'entry/module.c')]
+server_sources = [
+  core_sources, engine_sources,
+  files('entry/first_call.c', 'entry/idle.c', 'entry/injected.c', 'entry/module.c'),
+]
 
 # ---- On our VM: the program and the library ----
 
@@ -96,7 +99,7 @@ stock_libraries = {}
 foreach version, headers : stock_luas
   stock_library = static_library('moonstep-lua' + version,
     server_sources, stock_engine_sources,
-    core_stock_sources, 'entry/first_call.c', 'entry/stock_module.c',
+    core_stock_sources, 'entry/stock_module.c',
     objects: [
       server_base.extract_all_objects(recursive: false),
       stacks_library.extract_all_objects(recursive: false),

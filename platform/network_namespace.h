@@ -7,6 +7,9 @@
 
 bool network_namespace_differs(int pid);
 
+/* Gives a stream socket in that process's network, or a libuv error. */
+int network_namespace_socket(int pid, int family);
+
 /* Gives a new handle a socket in that process's network. Gives 0 or a libuv error. */
 int network_namespace_open_socket(int pid, int family, uv_tcp_t *handle);
 

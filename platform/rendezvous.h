@@ -6,9 +6,9 @@
 #include <stdbool.h>
 #include <uv.h>
 
-/* Gives a descriptor to listen on, or a libuv error, which on Windows is UV_ENOSYS. `user` is set
- * to whom it belongs. */
-int rendezvous_bind(const char *name, unsigned *user);
+/* Gives a descriptor to listen on, or a libuv error, which on Windows is UV_ENOSYS. It is in the
+ * network of that process, or with 0 in ours. `user` is set to what a process there must expect. */
+int rendezvous_bind(const char *name, int pid, unsigned *user);
 
 /* Gives a descriptor or -1, and never waits. The socket must belong to `user`, since anyone can
  * take a name that has become free. */

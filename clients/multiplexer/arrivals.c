@@ -42,7 +42,7 @@ static void on_read(uv_stream_t *stream, ssize_t length, const uv_buf_t *buffer)
     ServerRecord server = {.pid = rendezvous_peer(&arrival->pipe)};
     if (length > 0 && arrival->pid == 0 && server.pid != 0 &&
         announcement_parse(&server, &arrivals->invitation, buffer->base, (size_t)length)) {
-        arrival->pid = server.pid;
+        arrival->pid = server.address.pid = server.pid;
         arrivals->announced(arrivals->context, &server);
     } else if (length != 0) {
         close_arrival(arrival);
@@ -74,10 +74,10 @@ static void on_connection(uv_stream_t *listener, int status) {
     limit_silent(arrivals);
 }
 
-int arrivals_open(Arrivals *arrivals, uv_loop_t *loop) {
+int arrivals_open(Arrivals *arrivals, uv_loop_t *loop, int parent) {
     uv_pipe_init(loop, &arrivals->listener, false);
     arrivals->listener.data = arrivals;
-    int descriptor = invitation_create(&arrivals->invitation);
+    int descriptor = invitation_create(&arrivals->invitation, parent);
     int status = descriptor < 0 ? descriptor : uv_pipe_open(&arrivals->listener, descriptor);
     return status < 0 ? status
                       : uv_listen((uv_stream_t *)&arrivals->listener, BACKLOG, on_connection);

@@ -17,7 +17,7 @@ typedef struct Arrivals {
 
 /* The caller has set the last two members. Gives 0 or a libuv error, and must be closed either way.
  */
-int arrivals_open(Arrivals *arrivals, uv_loop_t *loop);
+int arrivals_open(Arrivals *arrivals, uv_loop_t *loop, int parent);
 
 /* Lets a process that no client will come to run on at once. */
 void arrivals_dismiss(Arrivals *arrivals, int pid);

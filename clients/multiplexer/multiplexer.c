@@ -199,7 +199,7 @@ static Multiplexer *start(int parent, const ServerRecords *servers, const char *
         for (size_t index = 0; index < servers->count; index++) {
             candidates_add(multiplexer, &servers->items[index], false);
         }
-        status = arrivals_open(&multiplexer->arrivals, &multiplexer->loop);
+        status = arrivals_open(&multiplexer->arrivals, &multiplexer->loop, parent);
         if (status == 0 && (status = connect_and_run(multiplexer, pipes)) == 0) {
             return multiplexer;
         }

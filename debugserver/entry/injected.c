@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "engine/compat/hooks.h"
+#include "entry/first_call.h"
 #include "entry/idle.h"
 #include "entry/module.h"
 #include "entry/process.h"
@@ -71,6 +72,9 @@ void INJECTION_ENTRY(void *coroutine, const volatile AttachRequest *request,
     const char *obstacle = libraries_load();
     if (!obstacle && coroutine && !open_state(coroutine, request)) {
         obstacle = "not enough memory";
+    }
+    if (!obstacle) {
+        first_call_await_later_states();
     }
     if (number != 0) {
         answer_once(number, obstacle, answer);

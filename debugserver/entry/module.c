@@ -52,7 +52,7 @@ int module_listen(lua_State *thread, const ListenOptions *options, Text *error) 
 }
 
 bool module_accept_invitation(lua_State *thread, const Invitation *invitation) {
-    if (!invitation_is_open(invitation)) {
+    if (!process_is_listening() && !invitation_is_open(invitation)) {
         return false;
     }
     const char *obstacle = libraries_load();

@@ -25,7 +25,8 @@ typedef struct ListenOptions {
 int module_listen(lua_State *thread, const ListenOptions *options, Text *error);
 
 /* Brings the state under the debugger that has given the invitation, and returns once that has set
- * its breakpoints. If it has gone, this gives false and does nothing. Does not raise. */
+ * its breakpoints. If it has gone, and no port is open, this gives false and does nothing. Does not
+ * raise. */
 bool module_accept_invitation(lua_State *thread, const Invitation *invitation);
 
 /* Tells the debugger of a call from the program, if the state is under it. */

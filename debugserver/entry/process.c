@@ -260,6 +260,13 @@ static void listen_unasked(ListenCause cause, const Invitation *invitation) {
     text_free(&error);
 }
 
+Invitation process_invitation(void) {
+    server_lock(process.server);
+    Invitation invitation = process.server->invitation;
+    server_unlock(process.server);
+    return invitation;
+}
+
 void process_accept_invitation(const Invitation *invitation) {
     uv_mutex_lock(&process.lock);
     listen_unasked(CAUSE_INVITED, invitation);
@@ -272,9 +279,7 @@ static void listen_if_wanted(void) {
     }
     uv_mutex_lock(&process.lock);
     ListenCause cause = atomic_exchange(&process.pending_cause, CAUSE_NONE);
-    server_lock(process.server);
-    Invitation invitation = process.server->invitation;
-    server_unlock(process.server);
+    Invitation invitation = process_invitation();
     if (cause != CAUSE_NONE) {
         listen_unasked(cause, &invitation);
     }

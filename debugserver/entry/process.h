@@ -18,6 +18,9 @@ bool process_is_opening_target(void);
  * the environment gives. */
 int process_listen(const Address *address, const char *token_file, Text *error);
 
+/* The one that its client has given, or that it has inherited. */
+Invitation process_invitation(void);
+
 /* Unless the process is listening, it does so now for that debugger, and its states wait for it. */
 void process_accept_invitation(const Invitation *invitation);
 

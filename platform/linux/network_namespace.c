@@ -76,7 +76,7 @@ static int make_in_child(const SocketOrder *order) {
     return error == 0 ? 0 : uv_translate_sys_error(error);
 }
 
-int network_namespace_open_socket(int pid, int family, uv_tcp_t *handle) {
+int network_namespace_socket(int pid, int family) {
     int network = proc_open(pid, "ns/net", O_RDONLY);
     if (network < 0) {
         return uv_translate_sys_error(errno);
@@ -89,8 +89,17 @@ int network_namespace_open_socket(int pid, int family, uv_tcp_t *handle) {
     if (order.users >= 0) {
         close(order.users);
     }
-    if (status < 0 || (status = uv_tcp_open(handle, order.place)) < 0) {
+    if (status < 0) {
         close(order.place);
+    }
+    return status < 0 ? status : order.place;
+}
+
+int network_namespace_open_socket(int pid, int family, uv_tcp_t *handle) {
+    int descriptor = network_namespace_socket(pid, family);
+    int status = descriptor < 0 ? descriptor : uv_tcp_open(handle, descriptor);
+    if (descriptor >= 0 && status < 0) {
+        close(descriptor);
     }
     return status;
 }

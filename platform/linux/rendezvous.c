@@ -9,6 +9,11 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "platform/network_namespace.h"
+
+/* A container numbers its users in its own way, so its processes cannot recognise ours. */
+static const unsigned any_user = (unsigned)-1;
+
 static socklen_t make_address(struct sockaddr_un *address, const char *name) {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     char *abstract = address->sun_path + 1;
@@ -24,10 +29,14 @@ static bool read_peer(int descriptor, struct ucred *peer) {
     return getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, peer, &(socklen_t){sizeof *peer}) == 0;
 }
 
-int rendezvous_bind(const char *name, unsigned *user) {
+int rendezvous_bind(const char *name, int pid, unsigned *user) {
     struct sockaddr_un address;
     socklen_t length = make_address(&address, name);
-    int descriptor = open_socket();
+    bool is_foreign = pid != 0 && network_namespace_differs(pid);
+    int descriptor = is_foreign ? network_namespace_socket(pid, AF_UNIX) : open_socket();
+    if (is_foreign && descriptor < 0) {
+        return descriptor;
+    }
     if (descriptor < 0 || bind(descriptor, (struct sockaddr *)&address, length) != 0) {
         int status = uv_translate_sys_error(errno);
         if (descriptor >= 0) {
@@ -35,7 +44,7 @@ int rendezvous_bind(const char *name, unsigned *user) {
         }
         return status;
     }
-    *user = geteuid();
+    *user = is_foreign ? any_user : geteuid();
     return descriptor;
 }
 
@@ -44,8 +53,9 @@ int rendezvous_connect(const char *name, unsigned user) {
     socklen_t length = make_address(&address, name);
     struct ucred peer;
     int descriptor = open_socket();
-    if (descriptor >= 0 && (connect(descriptor, (struct sockaddr *)&address, length) != 0 ||
-                            !read_peer(descriptor, &peer) || peer.uid != user)) {
+    if (descriptor >= 0 &&
+        (connect(descriptor, (struct sockaddr *)&address, length) != 0 ||
+         !read_peer(descriptor, &peer) || (peer.uid != user && user != any_user))) {
         close(descriptor);
         return -1;
     }

@@ -43,7 +43,8 @@ const char *preload_arrange(const char *library, const PreloadEnvironment *envir
     return preload_obstacle();
 }
 
-int rendezvous_bind(const char *name, unsigned *user) {
+int rendezvous_bind(const char *name, int pid, unsigned *user) {
+    (void)pid;
     (void)name;
     *user = 0;
     return UV_ENOSYS;
@@ -110,11 +111,15 @@ bool network_namespace_differs(int pid) {
     return false;
 }
 
-int network_namespace_open_socket(int pid, int family, uv_tcp_t *handle) {
+int network_namespace_socket(int pid, int family) {
     (void)pid;
     (void)family;
-    (void)handle;
     return UV_ENOSYS;
+}
+
+int network_namespace_open_socket(int pid, int family, uv_tcp_t *handle) {
+    (void)handle;
+    return network_namespace_socket(pid, family);
 }
 
 /* ---- No library can be preloaded over a Lua that was compiled as C++ ---- */

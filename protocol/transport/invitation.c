@@ -24,14 +24,14 @@ static RendezvousPlace place_of(const Invitation *invitation) {
     return place;
 }
 
-int invitation_create(Invitation *invitation) {
+int invitation_create(Invitation *invitation, int parent) {
     *invitation = (Invitation){0};
     Text random = {0};
     int descriptor = UV_EIO;
     if (token_generate(&random) && random.length >= USER_OFFSET) {
         memcpy(invitation->text, random.bytes, USER_OFFSET);
         RendezvousPlace place = place_of(invitation);
-        descriptor = rendezvous_bind(place.name, &place.user);
+        descriptor = rendezvous_bind(place.name, parent, &place.user);
         snprintf(invitation->text + USER_OFFSET, INVITATION_CAPACITY - USER_OFFSET, "%u",
                  place.user);
     }

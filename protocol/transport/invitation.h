@@ -22,8 +22,9 @@ typedef struct Invitation {
     char text[INVITATION_CAPACITY];
 } Invitation;
 
-/* Makes one, and gives the socket to listen on, or a libuv error. */
-int invitation_create(Invitation *invitation);
+/* Makes one for the children of that process, or with 0 for ours. Gives the socket to listen on, or
+ * a libuv error. */
+int invitation_create(Invitation *invitation, int parent);
 
 /* False, and none, if the text is not an invitation. It may be NULL. */
 bool invitation_set(Invitation *invitation, const char *text);

@@ -4,6 +4,7 @@ local uv = require("luv")
 local harness = require("harness")
 local commands = require("harness.commands")
 local hosts = require("harness.hosts")
+local unprepared = require("harness.unprepared")
 local test, check = harness.test, harness.check
 
 local WORKERS = 4
@@ -103,6 +104,14 @@ end
 test("attaching to a master that listens covers its workers", { only = "luajit" }, function(t)
     local blanks = { USER = "root", MASTER = "assert(require('moonstep').listen())" }
     local nginx = start(t, blanks, t:lua_environment())
+    await_workers(nginx)
+    exercise(t, nginx, t:attach({ pid = nginx.pid }))
+end)
+
+test("so does attaching to one that has no debugger code", { only = "luajit" }, function(t)
+    unprepared.require_attaching(t)
+    uv.fs_chmod(t.scratch, tonumber("755", 8))
+    local nginx = start(t, { USER = "daemon", MASTER = "" }, commands.environment())
     await_workers(nginx)
     exercise(t, nginx, t:attach({ pid = nginx.pid }))
 end)

@@ -5,6 +5,7 @@ local adapter = require("harness.adapter")
 local commands = require("harness.commands")
 local security = require("harness.security")
 local terminal = require("harness.terminal")
+local unprepared = require("harness.unprepared")
 local test, check = harness.test, harness.check
 
 local ONCE = { only = "lua5.4" }
@@ -199,4 +200,28 @@ test("the terminal goes on when the worker that it has stopped is killed", ONCE,
         local listing = debugger.stdout:expect("(.-)quit")
     until listing:find("%* 3 [^\n]*stopped")
     check.contains(debugger:write("print name\n"):finish(), '"two"')
+end)
+
+local function stop_worker_of_unprepared_server(t, wrapper)
+    unprepared.require_attaching(t)
+    local server = unprepared.start(t, security.with_process(t, SERVER), wrapper)
+    local session = t:attach({ pid = server.pid })
+    session:break_at("serve")
+    session:start()
+    server:write("one\n")
+    assert(session:stopped_at("serve", "breakpoint").processId ~= server.pid)
+    session:detach()
+    check.equal(server:finish(), "ready\nserved one\n")
+end
+
+test("a server that has no debugger code has its workers covered", function(t)
+    stop_worker_of_unprepared_server(t, { "env", "LSAN_OPTIONS=detect_leaks=0" })
+end)
+
+test("so has one in another network", ONCE, function(t)
+    if t:spawn({ "unshare", "--net", "true" }):wait().code ~= 0 then
+        t:skip("a network namespace needs root")
+    end
+    local script = 'ip link set lo up && LSAN_OPTIONS=detect_leaks=0 exec "$@"'
+    stop_worker_of_unprepared_server(t, { "unshare", "--net", "sh", "-c", script, "sh" })
 end)
