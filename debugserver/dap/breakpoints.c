@@ -148,7 +148,7 @@ static char *explain(const Server *server, const BreakpointStatus *status) {
         return strdup("It will be set when the program next runs Lua.");
     }
     if (setting->kind == BREAKPOINT_SOURCE) {
-        return sources_explain_unbound(server->sources, setting->document);
+        return sources_explain_unbound(server->sources, setting->document, setting->position.line);
     }
     if (setting->kind == BREAKPOINT_DATA) {
         return strdup("This dataId is not from this session.");
@@ -169,7 +169,8 @@ static bool update_explanation(const Server *server, BreakpointStatus *status,
     bool is_alike = like && !like->is_verified && like->explanation &&
                     like->breakpoint->setting.kind == setting->kind &&
                     like->breakpoint->setting.document == setting->document &&
-                    like->problem == status->problem;
+                    like->problem == status->problem &&
+                    !sources_explains_by_line(server->sources, setting->document);
     char *previous = status->explanation;
     status->explanation = is_alike ? strdup(like->explanation) : explain(server, status);
     bool has_changed =

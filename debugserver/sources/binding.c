@@ -79,6 +79,9 @@ const OriginBinding *binding_of(Sources *sources, Origin *origin) {
         search_loose_name(sources, origin, binding);
         binding->editor_path = find_editor_path(editor, &binding->found);
     }
+    if (origin->chunk->named_line > 0) {
+        chunk_locate_block(origin->chunk, &binding->found);
+    }
     binding->skipped = is_skipped(editor, origin, bound_location(origin));
     binding->generation = editor->generation;
     return binding;
@@ -91,7 +94,8 @@ const DiskLocation *binding_location(Sources *sources, Origin *origin) {
 
 bool binding_could_match(const Origin *origin, const Document *document) {
     return origin->loose_name && document->path &&
-           (origin->loose_key == document->key || origin->loose_key == document->package_key);
+           (origin->has_cut_name || origin->loose_key == document->key ||
+            origin->loose_key == document->package_key);
 }
 
 bool binding_matches(Sources *sources, Origin *origin, Document *document) {

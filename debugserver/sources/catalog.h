@@ -17,6 +17,7 @@ struct Sources {
     unsigned long client;     /* Counts the clients, so that each is told things once. */
     SourcesListener listener; /* All NULL without a client. */
     int last_reference;
+    bool has_blocks; /* A chunk has come from nginx's configuration. */
 };
 
 enum {
@@ -74,6 +75,8 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin);
 /* Why the origin's `misfit` is not taken for its file. */
 void explain_misfit(const Origin *origin, Text *message);
 
-void explain_unbound(Sources *sources, const Document *document, Text *message);
+bool explain_depends_on_line(const Sources *sources, const Document *document);
+
+void explain_unbound(Sources *sources, Document *document, int line, Text *message);
 
 #endif

@@ -90,8 +90,11 @@ static Origin own_origin(Chunk *chunk, bool just_loaded) {
     Origin origin = {.chunk = chunk};
     chunk->name_is_code = !has_mark && !is_name;
     origin.label = chunk->name_is_code ? label_of_code(&chunk->name) : strndup(name, PATH_MAX);
-    char *host_file = has_mark && fits_path ? inline_block_file(name, &chunk->first_line) : NULL;
+    char *host_file = has_mark && fits_path
+                          ? inline_block_file(name, &chunk->named_line, &origin.has_cut_name)
+                          : NULL;
     if (host_file) {
+        chunk->first_line = chunk->named_line;
         set_loose_name(&origin, host_file);
         free(host_file);
     } else if (is_name && !chunk->stripped && strcmp(chunk->name.bytes, "=stdin") != 0) {
@@ -302,6 +305,10 @@ bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *descripti
         return chunk->has_own_text && description->text &&
                text_equals(&chunk->text, description->text, description->text_length);
     }
+    if (chunk->has_own_text && description->text &&
+        !text_equals(&chunk->text, description->text, description->text_length)) {
+        return false;
+    }
     FileStamp stamp;
     bool may_be_file = origin->location.real_path || chunk->name.bytes[0] == '@';
     if (may_be_file && disk_stamp(origin->label, &stamp)) {
@@ -331,6 +338,12 @@ bool chunk_has_same_file(const Chunk *first, const Chunk *second) {
     const DiskLocation *location = chunk_location(first);
     return location->real_path && first->content_hash == second->content_hash &&
            first->freshness != CHUNK_DOUBTFUL && location_is_same(location, chunk_location(second));
+}
+
+bool chunk_has_other_text(const Chunk *first, const Chunk *second) {
+    return first->has_own_text && second->has_own_text &&
+           first->content_hash == second->content_hash &&
+           !text_equals(&first->text, second->text.bytes, second->text.length);
 }
 
 void chunk_record_load(Chunk *chunk) {
@@ -378,16 +391,28 @@ TextTrust chunk_read_text(Chunk *chunk, const DiskLocation *location, Text *text
     if (freshness == CHUNK_STALE || !location->real_path || !disk_read(location->real_path, text)) {
         return TEXT_UNKNOWN;
     }
-    if (chunk->first_line > 0) {
-        Text file = *text;
-        *text = (Text){0};
-        bool is_there = inline_block_read(chunk->name.bytes + 1, chunk->first_line, &file, text);
-        text_free(&file);
+    if (chunk->named_line > 0) {
+        InlineBlock block = {0};
+        bool is_there = inline_block_named(text, chunk->name.bytes + 1, chunk->named_line, &block);
+        text_free(text);
+        *text = block.code;
         if (!is_there) {
             return TEXT_UNKNOWN;
         }
     }
     return freshness == CHUNK_FRESH ? TEXT_CERTAIN : TEXT_DOUBTFUL;
+}
+
+void chunk_locate_block(Chunk *chunk, const DiskLocation *location) {
+    Text file = {0};
+    InlineBlock block = {0};
+    if (location->real_path && chunk_check_freshness(chunk, location) != CHUNK_STALE &&
+        disk_read(location->real_path, &file) &&
+        inline_block_named(&file, chunk->name.bytes + 1, chunk->named_line, &block)) {
+        chunk->first_line = block.first_line;
+    }
+    text_free(&block.code);
+    text_free(&file);
 }
 
 void chunk_keep_text(Chunk *chunk, const DiskLocation *location) {

@@ -29,7 +29,8 @@ typedef struct Origin {
     DiskLocation location; /* Where the name leads; nowhere for a relative name without a file. */
     char *loose_name;      /* Set when that is no file, but another may fit. */
     uint64_t loose_key;
-    const char *text; /* The code, where no file has it. */
+    bool has_cut_name; /* The host has dropped the start of the file's own name. */
+    const char *text;  /* The code, where no file has it. */
     size_t text_length;
     bool is_reloaded; /* Then `text` is the code even if there is a file. */
     int reference;    /* The sourceReference, once it has needed one. */
@@ -51,7 +52,8 @@ struct Chunk {
     bool text_is_file;  /* The file that its name led to held just that text. */
     bool has_left_file; /* That file was not its own. */
     bool is_reviewed;
-    int first_line;    /* In its file, if it is an inline block. Otherwise 0. */
+    int named_line;    /* The one in the name of an inline block. Otherwise 0. */
+    int first_line;    /* Of such a block in its file, once that is found. */
     LineNumbers lines; /* Those with code, if they were wanted. */
     uint64_t name_hash;
     bool stripped;
@@ -99,6 +101,12 @@ void chunk_leave_file(Chunk *chunk);
 
 /* Whether two chunks of one name were read from one file with the same contents. */
 bool chunk_has_same_file(const Chunk *first, const Chunk *second);
+
+/* Whether their file is the same, but the program has given them different code. */
+bool chunk_has_other_text(const Chunk *first, const Chunk *second);
+
+/* For an inline block: learns from its file where it starts. */
+void chunk_locate_block(Chunk *chunk, const DiskLocation *location);
 
 /* Records that the program has just loaded this code, perhaps again. */
 void chunk_record_load(Chunk *chunk);

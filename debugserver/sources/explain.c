@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "sources/catalog.h"
+#include "sources/inline_block.h"
 #include "sources/loose_name.h"
 #include "sources/path.h"
 #include "text/encoding.h"
@@ -92,14 +93,16 @@ static void survey_chunk(Sources *sources, ChunkSurvey *survey, Chunk *chunk) {
             continue;
         }
         const OriginBinding *binding = binding_of(sources, origin);
-        if (binding->rivals && loose_name_fit_any_case(origin->loose_name, document->path)) {
+        if (binding->rivals &&
+            (origin->has_cut_name ? loose_name_fit_cut
+                                  : loose_name_fit_any_case)(origin->loose_name, document->path)) {
             survey->ambiguous = origin;
         }
         if (binding->misfit.path &&
             (document->is_partial || document_is_at(document, &binding->misfit))) {
             survey->misfit = origin;
         }
-        survey->has_blocks |= chunk->first_line > 0;
+        survey->has_blocks |= chunk->named_line > 0;
     }
 }
 
@@ -173,7 +176,7 @@ void explain_misfit(const Origin *origin, Text *message) {
     const OriginBinding *binding = &origin->binding;
     text_format(message, "The code that is named '%s' does not have the lines of %s: see line %d.",
                 origin->label, binding->misfit.path, binding->missing_line);
-    if (origin->chunk->first_line == 0 && !loose_name_has_ending(binding->misfit.path)) {
+    if (origin->chunk->named_line == 0 && !loose_name_has_ending(binding->misfit.path)) {
         text_append_string(message, " Compile it with a source map, or so that it keeps its lines, "
                                     "as Fennel's --correlate does.");
     }
@@ -192,12 +195,70 @@ static bool explain_partial_path(Sources *sources, const Document *document, Tex
     return is_ambiguous;
 }
 
-void explain_unbound(Sources *sources, const Document *document, Text *message) {
+bool explain_depends_on_line(const Sources *sources, const Document *document) {
+    return sources->has_blocks && document && document->path &&
+           !loose_name_has_ending(document->path);
+}
+
+static bool is_twin(Sources *sources, Chunk *chunk, const InlineBlock *block) {
+    if (chunk->named_line == 0 || !inline_block_has_directive(block, chunk->name.bytes + 1)) {
+        return false;
+    }
+    Text code = {0};
+    const DiskLocation *location = binding_location(sources, chunk->origins.items);
+    bool is_same = chunk_read_text(chunk, location, &code) != TEXT_UNKNOWN &&
+                   strcmp(text_string(&code), text_string(&block->code)) == 0;
+    text_free(&code);
+    return is_same;
+}
+
+static bool read_document(Sources *sources, const Document *document, Text *file) {
+    Locations candidates =
+        document->is_partial ? partial_path_candidates(sources, document) : (Locations){0};
+    const Locations *places = candidates.count == 1 ? &candidates : &document->locations;
+    bool is_read = false;
+    for (size_t index = 0; index < places->count && !is_read; index++) {
+        is_read = places->items[index].real_path && disk_read(places->items[index].real_path, file);
+    }
+    locations_free(&candidates);
+    return is_read;
+}
+
+/* nginx keeps compiled code by its text, so equal blocks are one function with one name. */
+static bool explain_twin(Sources *sources, Document *document, int line, Text *message) {
+    Text file = {0};
+    InlineBlock block = {0};
+    Chunk *chunk = NULL;
+    if (read_document(sources, document, &file) && inline_block_at(&file, line, &block)) {
+        TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+            if (is_twin(sources, chunk, &block)) {
+                break;
+            }
+        }
+    }
+    bool has_twin = chunk && (chunk->named_line != block.named_line ||
+                              !binding_matches(sources, chunk->origins.items, document));
+    if (has_twin) {
+        text_format(message,
+                    "This block has the same text as '%s', so nginx runs that one in its place. "
+                    "Set the breakpoint there, or make the two differ, as with a comment.",
+                    chunk->origins.items[0].label);
+    }
+    text_free(&block.code);
+    text_free(&file);
+    return has_twin;
+}
+
+void explain_unbound(Sources *sources, Document *document, int line, Text *message) {
     if (!document || !document->path) {
         text_append_string(message, "This code is no longer loaded.");
         return;
     }
     if (document->is_partial && explain_partial_path(sources, document, message)) {
+        return;
+    }
+    if (explain_depends_on_line(sources, document) &&
+        explain_twin(sources, document, line, message)) {
         return;
     }
     ChunkSurvey survey = {.document = document};

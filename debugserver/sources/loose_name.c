@@ -113,6 +113,12 @@ const char *loose_name_fit_any_case(const char *name, const char *path) {
     return start;
 }
 
+const char *loose_name_fit_cut(const char *name, const char *path) {
+    const char *base = path_base_name(path);
+    size_t length = strlen(base);
+    return strlen(name) <= length && strcmp(base + length - strlen(name), name) == 0 ? base : NULL;
+}
+
 char *loose_name_spelling(const char *name, size_t index) {
     if (index == 0) {
         return strdup(name);

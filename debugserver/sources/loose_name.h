@@ -29,6 +29,9 @@ const char *loose_name_fit(const char *name, const char *path);
 /* The same, ignoring the case of letters, as keys do. */
 const char *loose_name_fit_any_case(const char *name, const char *path);
 
+/* The same for a name that is only the end of a file's own name. */
+const char *loose_name_fit_cut(const char *name, const char *path);
+
 /* The relative paths that the name may stand for, from index 0 until it gives NULL. The caller
  * frees each. */
 char *loose_name_spelling(const char *name, size_t index);

@@ -11,16 +11,16 @@ static bool can_be_checked(const Chunk *chunk) {
 int ownership_find_missing_line(const Chunk *chunk, const char *path) {
     FileStamp stamp;
     Text file = {0};
-    Text block = {0};
+    InlineBlock block = {0};
     int line = 0;
-    bool has_evidence = chunk->first_line > 0 || chunk->has_own_text || chunk->lines.count > 0;
+    bool has_evidence = chunk->named_line > 0 || chunk->has_own_text || chunk->lines.count > 0;
     /* A file that has been edited since the load is still the chunk's, with a warning. */
     if (!has_evidence || !can_be_checked(chunk) || !disk_stamp(path, &stamp) ||
         stamp.modified > chunk->loaded_after || !disk_read(path, &file)) {
         line = 0;
-    } else if (chunk->first_line > 0) {
-        bool is_there = inline_block_read(chunk->name.bytes + 1, chunk->first_line, &file, &block);
-        line = is_there ? 0 : chunk->first_line;
+    } else if (chunk->named_line > 0) {
+        bool is_there = inline_block_named(&file, chunk->name.bytes + 1, chunk->named_line, &block);
+        line = is_there && block.keeps_lines ? 0 : chunk->named_line;
     } else {
         line = line_check_numbers(&file, path, &chunk->lines);
         if (line == 0 && chunk->has_own_text) {
@@ -28,7 +28,7 @@ int ownership_find_missing_line(const Chunk *chunk, const char *path) {
         }
     }
     text_free(&file);
-    text_free(&block);
+    text_free(&block.code);
     return line;
 }
 

@@ -75,7 +75,8 @@ Chunk *registry_acquire(Registry *registry, const ChunkDescription *description,
     if (!chunk) {
         return NULL;
     }
-    if (!known && newest && chunk_has_same_file(newest, chunk)) {
+    bool is_other = newest && chunk_has_other_text(newest, chunk);
+    if (!known && newest && !is_other && chunk_has_same_file(newest, chunk)) {
         /* The file was only saved again. */
         newest->stamp = chunk->stamp;
         newest->freshness = CHUNK_FRESH;
@@ -91,7 +92,7 @@ Chunk *registry_acquire(Registry *registry, const ChunkDescription *description,
         TAILQ_INSERT_TAIL(&registry->chunks, chunk, by_age);
     }
     LIST_INSERT_HEAD(&registry->buckets[hash % REGISTRY_BUCKET_COUNT], chunk, bucket);
-    *replaces = newest && newest != chunk &&
+    *replaces = newest && newest != chunk && !is_other &&
                 location_is_same(chunk_location(newest), chunk_location(chunk));
     if (*replaces) {
         newest->superseded = true;

@@ -214,9 +214,10 @@ char *search_list_files(const Sources *sources, const DiskLocation *locations, s
 }
 
 void search_loose_name(Sources *sources, const Origin *origin, OriginBinding *binding) {
-    FileSearch search = {sources, origin, binding, .fit = loose_name_fit};
+    FileSearch search = {sources, origin, binding,
+                         .fit = origin->has_cut_name ? loose_name_fit_cut : loose_name_fit};
     run_search(&search);
-    if (search.count == 0) {
+    if (search.count == 0 && !origin->has_cut_name) {
         search_any_case(&search);
     }
     if (search.count > 0) {

@@ -94,6 +94,7 @@ Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
     bool replaces;
     Chunk *chunk = registry_acquire(&sources->registry, description, &replaces);
     if (chunk) {
+        sources->has_blocks |= chunk->named_line > 0;
         if (!chunk->is_reviewed) {
             chunk->is_reviewed = true;
             ownership_review(sources, chunk);
@@ -131,11 +132,10 @@ bool sources_wants_lines(Sources *sources, const Chunk *chunk, bool sees_text) {
     lock(sources);
     const Origin *origin = &chunk->origins.items[0];
     bool is_named = origin->location.real_path || origin->loose_name;
-    bool is_transpiled =
-        origin->location.real_path && !chunk->text_is_file && !loose_name_has_ending(origin->label);
-    bool is_settled = chunk->load_was_seen && (sees_text || chunk->lines.count > 0);
-    bool wants = chunk->has_own_text ? is_transpiled && chunk->lines.count == 0
-                                     : is_named && !is_settled && chunk->first_line == 0;
+    bool is_settled = chunk->has_own_text
+                          ? chunk->text_is_file || chunk->lines.count > 0
+                          : chunk->load_was_seen && (sees_text || chunk->lines.count > 0);
+    bool wants = is_named && !is_settled && chunk->named_line == 0;
     unlock(sources);
     return wants;
 }
@@ -196,21 +196,28 @@ bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document) 
 }
 
 /* How many lines of its file come before the chunk's first. */
-static int line_offset(const Chunk *chunk) {
-    return chunk->first_line > 0 ? chunk->first_line - 1 : 0;
+static int line_offset(Sources *sources, const Chunk *chunk) {
+    if (chunk->named_line == 0) {
+        return 0;
+    }
+    binding_of(sources, &chunk->origins.items[0]);
+    return chunk->first_line - 1;
 }
 
 bool sources_covers(Sources *sources, Chunk *chunk, int line) {
-    if (chunk->first_line == 0 || line < chunk->first_line) {
-        return chunk->first_line == 0;
+    if (chunk->named_line == 0) {
+        return true;
     }
+    lock(sources);
+    int first_line = line_offset(sources, chunk) + 1;
+    unlock(sources);
     Text code = {0};
-    int last_line = sources_loaded_text(sources, chunk, &code) ? chunk->first_line : line;
+    int last_line = sources_loaded_text(sources, chunk, &code) ? first_line : line;
     for (size_t at = 0; at < code.length; at++) {
         last_line += code.bytes[at] == '\n';
     }
     text_free(&code);
-    return line <= last_line;
+    return first_line <= line && line <= last_line;
 }
 
 ChunkList sources_find(Sources *sources, DocumentId document) {
@@ -239,7 +246,7 @@ size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
                          SourcePosition position, SourcePosition generated[SOURCES_MAX_GENERATED]) {
     lock(sources);
     int origin = find_origin(sources, chunk, document);
-    generated[0] = (SourcePosition){position.line - line_offset(chunk), position.column};
+    generated[0] = (SourcePosition){position.line - line_offset(sources, chunk), position.column};
     size_t count = origin == 0 && generated[0].line > 0;
     if (origin > 0) {
         count = source_map_generated(&chunk->map, origin, position, generated);
@@ -259,7 +266,7 @@ static const char *read_again(Sources *sources, Chunk *chunk, DocumentId documen
     if (chunk->name_is_code) {
         return "this code was loaded from a string with no name, and cannot be reloaded";
     }
-    if (chunk->first_line > 0) {
+    if (chunk->named_line > 0) {
         return "this code is a block of nginx's configuration: reload nginx, or move it to a "
                "module";
     }
@@ -288,21 +295,28 @@ const char *sources_read_again(Sources *sources, Chunk *chunk, DocumentId docume
     return problem;
 }
 
-char *sources_explain_unbound(Sources *sources, DocumentId document) {
+bool sources_explains_by_line(Sources *sources, DocumentId document) {
+    lock(sources);
+    bool depends = explain_depends_on_line(sources, editor_document(&sources->editor, document));
+    unlock(sources);
+    return depends;
+}
+
+char *sources_explain_unbound(Sources *sources, DocumentId document, int line) {
     Text message = {0};
     lock(sources);
-    explain_unbound(sources, editor_document(&sources->editor, document), &message);
+    explain_unbound(sources, editor_document(&sources->editor, document), line, &message);
     unlock(sources);
     return text_take(&message);
 }
 
 /* `generated` is in UTF-16 units already. */
-static SourcePlace map_place(const Chunk *chunk, SourcePosition generated) {
+static SourcePlace map_place(Sources *sources, const Chunk *chunk, SourcePosition generated) {
     const Mapping *mapping = source_map_original(&chunk->map, generated);
     if (mapping) {
         return (SourcePlace){.original = mapping->file, .position = mapping->original};
     }
-    generated.line += generated.line > 0 ? line_offset(chunk) : 0;
+    generated.line += generated.line > 0 ? line_offset(sources, chunk) : 0;
     return (SourcePlace){.position = generated, .skipped = chunk->map.mappings.count > 0};
 }
 
@@ -310,18 +324,19 @@ SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, Documen
                                    SourcePosition generated) {
     lock(sources);
     int origin = find_origin(sources, chunk, document);
+    SourcePlace place = map_place(sources, chunk, columns_to_units(&chunk->columns, generated));
+    int offset = line_offset(sources, chunk);
     unlock(sources);
-    generated = columns_to_units(&chunk->columns, generated);
     if (origin == 0) {
-        return (SourcePosition){generated.line + line_offset(chunk), generated.column};
+        generated = columns_to_units(&chunk->columns, generated);
+        return (SourcePosition){generated.line + offset, generated.column};
     }
-    SourcePlace place = map_place(chunk, generated);
     return place.original == origin ? place.position : (SourcePosition){0, 0};
 }
 
 SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition generated) {
-    SourcePlace place = map_place(chunk, columns_to_units(&chunk->columns, generated));
     lock(sources);
+    SourcePlace place = map_place(sources, chunk, columns_to_units(&chunk->columns, generated));
     if (settings_may_skip(&sources->editor.settings)) {
         place.skipped |= binding_of(sources, &chunk->origins.items[0])->skipped ||
                          binding_of(sources, &chunk->origins.items[place.original])->skipped;

@@ -169,6 +169,53 @@ test("breakpoints and steps work in inline blocks", { only = "luajit" }, functio
     end
 end)
 
+test("an inline block binds however it is written, or says why not", { only = "luajit" }, function(t)
+    local long = t:write("a-rather-long-name-for-a-virtual-host.example.internal.conf", [[
+        location /long { content_by_lua_block {
+            ngx.print("long") -- @long
+        } }
+        location /twin { content_by_lua_block { ngx.print("same") } }
+    ]])
+    local configuration = CONFIGURATION:gsub("location / {[^\n]*", [[
+        include a-rather-*.conf;
+        location /same { content_by_lua_block { ngx.print("same") } }
+        location /brace {
+            set $quoted "content_by_lua_block { ${uri}"; # It's no block.
+            content_by_lua_block
+            {
+                ngx.print("brace") -- @brace
+            }
+        }
+        location /string {
+            content_by_lua '
+                local text = \'string\' -- @string
+                ngx.print(text)
+            '
+            ;
+        }
+    ]])
+    local blanks = { MASTER = "", WORKER = LISTEN, WORKERS = 1 }
+    local nginx = hosts.nginx(t, configuration, blanks, t:lua_environment())
+    local session = hosts.attach(t, nginx)
+    for _, marker in ipairs({ "brace", "string", "long" }) do
+        session:break_at(marker)
+    end
+    session:start()
+    check.matches(hosts.get(t, nginx, "/same"):all(), "same$")
+    for _, marker in ipairs({ "brace", "string", "long" }) do
+        local response = hosts.get(t, nginx, "/" .. marker)
+        session:wait()
+        session:stopped_at(marker, "breakpoint")
+        if marker == "long" then
+            local twin = session:set_breakpoints(long.path, { 4, 1000 })
+            check.matches(twin[1].message, "same text as 'content_by_lua%(nginx.conf:%d+%)'")
+            check.lacks(twin[2].message, "same text")
+        end
+        session:continue()
+        check.matches(response:all(), marker .. "$")
+    end
+end)
+
 test("list tells a waiting worker from the master process", { only = "luajit" }, function(t)
     local nginx = start(t, "", "assert(require('moonstep').listen({ port = 0, wait = true }))", 1)
     local address = nginx.stderr:expect("listening on (%S+)")

@@ -124,6 +124,27 @@ test("a file that lacks the code's lines gives way to one that has them", functi
     t:debug(hosted(game, "@main.lua"), "util"):stopped_at("util")
 end)
 
+local IMPOSTOR = "load_text = loadstring or load\n" ..
+    "load_text('local other = 2' .. ('\\n'):rep(8) .. 'other = 3', ...)()\n"
+
+test("other code under a file's name is not shown against it", function(t)
+    local file = t:write("lib/top.lua", "local value = 1\nvalue = 2\nprint(value)\n")
+    t:write("main.lua", IMPOSTOR .. "dofile('last.lua')")
+    for _, name in ipairs({ "@lib/top.lua", "@top.lua" }) do
+        local message = run_unbound(t, { script = "main.lua", args = { name } }, file.path, 3)
+        check.contains(message, "does not have the lines")
+    end
+end)
+
+test("nor is it after the file itself has run", ONCE, function(t)
+    local file = t:write("top.lua", "local value = 1\nvalue = 2\nprint(value)\n")
+    t:write("main.lua", "local top = loadfile('top.lua')\n" .. IMPOSTOR .. "top()")
+    local session = t:launch({ script = "main.lua", args = { "@top.lua" } }):attach()
+    session:breakpoint(file.path, 3)
+    check.like(session:start():wait(), { path = file.path, line = 3 })
+    check.equal(session:evaluate("value"), 2)
+end)
+
 local FENNEL = [[
 ;; Adds two numbers.
 
