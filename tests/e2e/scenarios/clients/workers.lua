@@ -222,6 +222,6 @@ test("so has one in another network", ONCE, function(t)
     if t:spawn({ "unshare", "--net", "true" }):wait().code ~= 0 then
         t:skip("a network namespace needs root")
     end
-    local script = 'ip link set lo up && LSAN_OPTIONS=detect_leaks=0 exec "$@"'
+    local script = 'export LSAN_OPTIONS=detect_leaks=0 && ip link set lo up && exec "$@"'
     stop_worker_of_unprepared_server(t, { "unshare", "--net", "sh", "-c", script, "sh" })
 end)
