@@ -61,7 +61,7 @@ test("each binary needs only the system, and a module exports only its entry poi
     end
     local client = t.runtime.module:gsub("moonstep(%.%a+)$", "moonstep/client%1")
     for path, entries in pairs({
-        [t.runtime.module] = { "luaopen_moonstep", "moonstep_expect_state" },
+        [t.runtime.module] = { "luaopen_moonstep", "moonstep_attach_1", "moonstep_expect_state" },
         [client] = { "luaopen_moonstep_client" },
     }) do
         check_needs(t, path)

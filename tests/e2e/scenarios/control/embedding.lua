@@ -386,7 +386,7 @@ test("the module exports only its entry points", function(t)
     for name in listing:gmatch(" (%a[%w_]*)\n") do
         names[#names + 1] = name
     end
-    check.equal(names, { "luaopen_moonstep", "moonstep_expect_state" })
+    check.equal(names, { "luaopen_moonstep", "moonstep_attach_1", "moonstep_expect_state" })
 end)
 
 for _, name in ipairs({ "lua5.4", "luajit" }) do
