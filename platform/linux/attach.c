@@ -19,6 +19,8 @@
 
 #define THREAD_NAME "moonstep-attach"
 
+#include "platform/linux/malloc_arena.h"
+
 enum {
     /* It does nothing to a process that has taken over the pid meanwhile. */
     REQUEST_SIGNAL = SIGURG,
@@ -26,8 +28,10 @@ enum {
 };
 
 static void (*on_request)(void);
+static MallocArena arena;
 
 static void *wait_for_requests(void *started) {
+    malloc_arena_join(&arena);
     prctl(PR_SET_NAME, THREAD_NAME);
     sem_post(started);
     sigset_t signals;
@@ -60,6 +64,7 @@ static void start_thread(void) {
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     sem_t started;
     sem_init(&started, 0, 0);
+    arena = malloc_arena_find();
     pthread_t thread;
     if (pthread_create(&thread, &attributes, wait_for_requests, &started) == 0) {
         pthread_detach(thread);

@@ -5,7 +5,6 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <malloc.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -13,6 +12,8 @@
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "platform/linux/malloc_arena.h"
 
 enum {
     /* Two tables share no descriptor, so a signal wakes the loop. Linux never sends this one. It
@@ -30,6 +31,7 @@ struct LoopThread {
     const LoopHandlers *handlers;
     void *context;
     void *start_argument;
+    MallocArena arena;
     uv_thread_t helper;
     uv_thread_t first; /* It runs the loop, unless it has to start `second` for that. */
     uv_thread_t second;
@@ -66,6 +68,7 @@ static int create_thread(uv_thread_t *id, size_t size, uv_thread_cb entry, LoopT
 
 static void run_helper(void *argument) {
     LoopThread *thread = argument;
+    malloc_arena_join(&thread->arena);
     prctl(PR_SET_NAME, "moonstep-helper");
     for (uv_sem_wait(&thread->called); thread->function; uv_sem_wait(&thread->called)) {
         thread->function(thread->argument);
@@ -188,10 +191,14 @@ static void run_in_copied_table(void *thread) {
     run_in_empty_table(thread);
 }
 
+static void run_second(void *thread) {
+    malloc_arena_join(&((LoopThread *)thread)->arena);
+    run_in_copied_table(thread);
+}
+
 static int create_second(void *argument) {
     LoopThread *thread = argument;
-    thread->second_status =
-        create_thread(&thread->second, LOOP_STACK_SIZE, run_in_copied_table, thread);
+    thread->second_status = create_thread(&thread->second, LOOP_STACK_SIZE, run_second, thread);
     return 0;
 }
 
@@ -211,6 +218,7 @@ static void run_through_clone(LoopThread *thread) {
 }
 
 static void run_first(void *thread) {
+    malloc_arena_join(&((LoopThread *)thread)->arena);
 #ifdef __SANITIZE_THREAD__
     /* ThreadSanitizer knows one table, and would see races between descriptors of one number. */
     run_loop(thread);
@@ -226,17 +234,6 @@ static void run_first(void *thread) {
 }
 
 /* ---- Starting and ending ---- */
-
-/* glibc reserves 64 MB for each thread that allocates, unless all share one arena. That setting is
- * the whole process's, so it is made only where address space is scarce. */
-static void spare_address_space(void) {
-#ifdef M_ARENA_MAX
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-        mallopt(M_ARENA_MAX, 1);
-    }
-#endif
-}
 
 static void destroy(LoopThread *thread) {
     uv_sem_destroy(&thread->started);
@@ -272,7 +269,7 @@ int loop_thread_start(LoopThread **result, const LoopHandlers *handlers, void *c
     uv_sem_init(&thread->started, 0);
     uv_sem_init(&thread->called, 0);
     uv_sem_init(&thread->returned, 0);
-    spare_address_space();
+    thread->arena = malloc_arena_find();
     int status = create_threads(thread);
     if (status != 0) {
         destroy(thread);

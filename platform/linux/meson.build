@@ -15,6 +15,7 @@ platform_sources = files(
   'letter_case.c',
   'life_cycle.c',
   'loop_thread.c',
+  'malloc_arena.c',
   'memory.c',
   'network_namespace.c',
   'peer.c',

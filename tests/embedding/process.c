@@ -5,6 +5,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -82,6 +83,18 @@ static int forbid_unshare(lua_State *state) {
     return forbid(state, SYS_unshare);
 }
 
+static void *allocate_once(void *unused) {
+    void *volatile block = malloc(1);
+    free(block);
+    return unused;
+}
+
+static int allocate_on_new_thread(lua_State *state) {
+    pthread_t thread;
+    return give(state,
+                pthread_create(&thread, NULL, allocate_once, NULL) || pthread_join(thread, NULL));
+}
+
 static atomic_int hook_count;
 
 static void *hooked_malloc(size_t size) {
@@ -131,6 +144,7 @@ int luaopen_process(lua_State *state);
 int luaopen_process(lua_State *state) {
     static const luaL_Reg functions[] = {
         {"close_from", close_from},
+        {"allocate_on_new_thread", allocate_on_new_thread},
         {"fork", fork_process},
         {"wait", wait_for_child},
         {"exit_at_once", exit_at_once},

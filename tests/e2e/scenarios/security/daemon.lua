@@ -116,22 +116,35 @@ test("a wake descriptor that the host has closed is left alone", { only = "moons
     expect_intact_files(t)
 end)
 
-test("under a cap on address space, a server and its client take little of it", function(t)
-    if os.getenv("MOONSTEP_SANITIZER_RUNTIME") then
-        t:skip("a sanitizer reserves terabytes")
-    end
-    local program = launch(t, "print('ready') io.read()" .. LISTEN .. "io.read()", {
-        wrapper = { "prlimit", "--as=" .. (1 << 30) },
-    })
-    program.stdout:expect("ready")
-    local before = security.status(t, program, "VmSize")
-    program:write("\n"):await_port()
-    check.equal(#program:attach():start():threads(), 1)
-    -- It is about 2 MiB. A thread's default stack would add 8, and an arena 64.
-    local growth = (security.status(t, program, "VmSize") - before) // 1024
-    assert(growth < 8, growth .. " MiB more")
-    program:finish()
-end)
+for name, case in pairs({
+    ["before any cap on it"] = { start = "" },
+    ["under a cap on it"] = { start = "", wrapper = { "prlimit", "--as=" .. (1 << 30) } },
+    ["in a container"] = { start = "process.forbid_close_range() process.forbid_unshare()" },
+}) do
+    test("a server and its client take little address space, " .. name, function(t)
+        if os.getenv("MOONSTEP_SANITIZER_RUNTIME") then
+            t:skip("a sanitizer reserves terabytes")
+        end
+        local program = launch(t, case.start .. "print('ready') io.read()" .. LISTEN .. [[
+            io.read()
+            require("moonstep").stop()
+            assert(process.allocate_on_new_thread() == 0)
+            print("allocated") io.read()
+        ]], { wrapper = case.wrapper })
+        program.stdout:expect("ready")
+        local before = security.status(t, program, "VmSize")
+        local function growth()
+            return (security.status(t, program, "VmSize") - before) // 1024
+        end
+        program:write("\n"):await_port()
+        check.equal(#program:attach():start():threads(), 1)
+        -- It is about 2 MiB. A thread's default stack would add 8, and an arena 64.
+        assert(growth() < 8, growth() .. " MiB more")
+        program:write("\n").stdout:expect("allocated")
+        assert(growth() >= 64, "the host's own thread got no arena")
+        program:finish()
+    end)
+end
 
 local HOOK = "assert(process.hook_libraries() >= 2)\n"
 
