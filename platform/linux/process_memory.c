@@ -13,6 +13,8 @@
 
 enum {
     PAGE_MAP_BATCH = 512,
+    /* A region that is this many times the machine's memory is only a reservation. */
+    RESERVATION_FACTOR = 4,
     /* Values of kernel.yama.ptrace_scope. */
     YAMA_CHILDREN_ONLY = 1,
     YAMA_ADMINISTRATORS_ONLY = 2,
@@ -21,8 +23,8 @@ enum {
 
 /* In an entry of the page map: the page is in memory, or in the swap. */
 #define PAGE_IS_USED (UINT64_C(3) << 62)
-/* Only a sanitizer reserves so much, and even its page map would take minutes to read. */
-#define LARGEST_HEAP_REGION (UINT64_C(1) << 40)
+/* A server answers nothing else while it searches its own process. */
+#define OWN_SEARCH_NANOSECONDS UINT64_C(3000000000)
 
 int process_read(int pid, uint64_t address, void *bytes, size_t size) {
     struct iovec here = {bytes, size};
@@ -136,12 +138,18 @@ typedef struct HeapWalk {
     const HeapVisit *heap;
     int page_map; /* Without it, every page is taken to be in use. */
     uint64_t page_size;
+    uint64_t largest_region; /* Even the page map of a larger one would take minutes to read. */
+    uint64_t deadline;       /* In the units of uv_hrtime. */
 } HeapWalk;
+
+static bool is_late(const HeapWalk *walk) {
+    return uv_hrtime() > walk->deadline;
+}
 
 /* Memory that is given back meanwhile cannot be read, and holds nothing of interest. */
 static void copy_range(const HeapWalk *walk, uint64_t start, uint64_t end) {
     const HeapVisit *heap = walk->heap;
-    while (start < end) {
+    while (start < end && !is_late(walk)) {
         size_t size = end - start < heap->buffer_size ? end - start : heap->buffer_size;
         struct iovec here = {heap->buffer, size};
         struct iovec there = {(void *)(uintptr_t)start, size};
@@ -168,7 +176,8 @@ static void copy_around_buffer(const HeapWalk *walk, uint64_t start, uint64_t en
 static void walk_region(void *context, const MemoryRegion *region) {
     const HeapWalk *walk = context;
     if (!region->is_writable || region->is_shared || region->inode != 0 ||
-        strcmp(region->path, "[stack]") == 0 || region->end - region->start > LARGEST_HEAP_REGION) {
+        strcmp(region->path, "[stack]") == 0 ||
+        region->end - region->start > walk->largest_region) {
         return;
     }
     uint64_t entries[PAGE_MAP_BATCH];
@@ -176,6 +185,9 @@ static void walk_region(void *context, const MemoryRegion *region) {
     size_t index = 0;
     for (uint64_t page = region->start; page < region->end; page += walk->page_size) {
         off_t offset = (off_t)(page / walk->page_size * sizeof *entries);
+        if (index == 0 && is_late(walk)) {
+            return;
+        }
         if (index == 0 &&
             pread(walk->page_map, entries, sizeof entries, offset) != sizeof entries) {
             memset(entries, UINT8_MAX, sizeof entries);
@@ -190,11 +202,15 @@ static void walk_region(void *context, const MemoryRegion *region) {
 }
 
 int process_visit_heap(int pid, const HeapVisit *heap) {
-    HeapWalk walk = {pid, heap, proc_open(pid, "pagemap", O_RDONLY),
-                     (uint64_t)sysconf(_SC_PAGESIZE)};
+    HeapWalk walk = {pid,
+                     heap,
+                     proc_open(pid, "pagemap", O_RDONLY),
+                     (uint64_t)sysconf(_SC_PAGESIZE),
+                     RESERVATION_FACTOR * uv_get_total_memory(),
+                     pid == PROCESS_SELF ? uv_hrtime() + OWN_SEARCH_NANOSECONDS : UINT64_MAX};
     int status = process_visit_regions(pid, walk_region, &walk);
     if (walk.page_map >= 0) {
         close(walk.page_map);
     }
-    return status;
+    return is_late(&walk) ? UV_ETIMEDOUT : status;
 }
