@@ -21,8 +21,8 @@ typedef struct AttachRequest {
     uint64_t number; /* 0 once no client waits. */
     int64_t
         deadline; /* As `time` gives it. A client that was killed cannot withdraw its request. */
-    /* For Lua 5.1's API, which has no way to the main coroutine: where a coroutine points to the
-     * global state, and how far from that the main one lies. */
+    /* The way to the main coroutine: where a coroutine points to the global state, and how far from
+     * that the main one lies. That is 0 on our VM, where it varies. */
     int32_t global_offset;
     int32_t main_distance;
     uint64_t hook; /* The hook that leads to the module, and that nothing else needs. */

@@ -230,7 +230,9 @@ static bool inject(AttachAttempt *attempt, int64_t timeout, ServerRecord *server
         .number = uv_hrtime(),
         .deadline = time(NULL) + timeout / MILLISECONDS_PER_SECOND + 2,
         .global_offset = remote_layout(state)->thread.global,
-        .main_distance = (int32_t)(state->main_thread - state->global),
+        .main_distance = remote_layout(state)->global.main_pointer
+                             ? 0
+                             : (int32_t)(state->main_thread - state->global),
     };
     AttachAnswer answer;
     bool is_answered =

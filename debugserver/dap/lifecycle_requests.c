@@ -267,6 +267,7 @@ static void pause_targets(Request *request) {
             target_wake(target);
         }
     }
+    request->client->pauses_first_target = server->targets.count == 0;
     pending_pause_watch(request->client);
 }
 

@@ -9,7 +9,7 @@ enum {
 };
 
 static bool is_pending(const Server *server) {
-    bool is_wanted = server->targets.count == 0;
+    bool is_wanted = server->client->pauses_first_target;
     for (size_t index = 0; index < server->targets.count; index++) {
         is_wanted |= server->targets.items[index]->wanted_stop == STOP_PAUSE;
     }
@@ -19,7 +19,7 @@ static bool is_pending(const Server *server) {
 static void explain(const Server *server) {
     if (server->targets.count == 0) {
         client_notify(server->client, (Location){0},
-                      "There is no thread to pause yet: a state joins when it next runs Lua.");
+                      "The pause is pending: the program will stop when it next runs Lua.");
     }
     for (size_t index = 0; index < server->targets.count; index++) {
         const Target *target = server->targets.items[index];

@@ -36,6 +36,10 @@ Target *target_open(Server *server, lua_State *thread) {
     if (ARRAY_PUSH(&server->targets, target)) {
         announce(target, "started");
     }
+    if (server->client && server->client->pauses_first_target) {
+        server->client->pauses_first_target = false;
+        target->wanted_stop = STOP_PAUSE;
+    }
     server_unlock(server);
     state_join(target->state, thread, target->id);
     return target;

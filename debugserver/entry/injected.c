@@ -8,14 +8,57 @@
 #include "entry/idle.h"
 #include "entry/module.h"
 #include "entry/process.h"
+#include "platform/imports.h"
 #include "platform/injection.h"
 #include "platform/libraries.h"
+
+static lua_State *find_main_thread(lua_State *thread, const volatile AttachRequest *request) {
+    char *global = *(char **)((char *)thread + request->global_offset);
+    return (lua_State *)(global + request->main_distance);
+}
+
+/* ---- A host that only resumes coroutines ---- */
+
+/* It fits lua_resume of every version, since no argument is a float. */
+typedef int ResumeFunction(lua_State *thread, uintptr_t second, uintptr_t third, uintptr_t fourth);
+
+static ResumeFunction *_Atomic original_resume;
+static const volatile AttachRequest *_Atomic lasting_request;
+
+static int do_nothing(lua_State *thread) {
+    (void)thread;
+    return 0;
+}
+
+/* HAProxy gives each coroutine its own hook before it resumes it, and calls nothing on the main
+ * one. So that one's hook would never fire without this call. */
+static int resume_after_joining(lua_State *thread, uintptr_t second, uintptr_t third,
+                                uintptr_t fourth) {
+    const volatile AttachRequest *request = lasting_request;
+    lua_State *main_thread = find_main_thread(thread, request);
+    if ((uintptr_t)lua_gethook(main_thread) == request->hook && lua_status(main_thread) == LUA_OK &&
+        lua_checkstack(main_thread, LUA_MINSTACK) &&
+        compat_protect(main_thread, do_nothing, NULL) != LUA_OK) {
+        lua_pop(main_thread, 1);
+    }
+    return original_resume(thread, second, third, fourth);
+}
+
+static void watch_resumes(const volatile AttachRequest *request) {
+    AnyFunction original = imports_original("lua_resume");
+    if (original && request->main_distance != 0) {
+        original_resume = (ResumeFunction *)original;
+        lasting_request = request;
+        imports_replace_bound("lua_resume", original, (AnyFunction)resume_after_joining);
+    }
+}
+
+/* ---- Joining ---- */
 
 /* Lua 5.1 and LuaJIT recognise their main coroutine only when they are given it. */
 static void introduce_main_thread(lua_State *thread, const volatile AttachRequest *request) {
     if (LUA_VERSION_NUM == 501) {
-        char *global = *(char **)((char *)thread + request->global_offset);
-        lua_State *main_thread = (lua_State *)(global + request->main_distance);
+        lua_State *main_thread = find_main_thread(thread, request);
         if (lua_checkstack(main_thread, LUA_MINSTACK)) {
             compat_main_thread(main_thread);
         }
@@ -75,6 +118,9 @@ void INJECTION_ENTRY(void *coroutine, const volatile AttachRequest *request,
     }
     if (!obstacle) {
         first_call_await_later_states();
+    }
+    if (!obstacle && !coroutine) {
+        watch_resumes(request);
     }
     if (number != 0) {
         answer_once(number, obstacle, answer);

@@ -107,3 +107,33 @@ test("a game in LÖVE stops at a breakpoint and an error", LUAJIT, function(t)
     local session = t:attach({ pid = love.pid }):start()
     hosts.exercise(t, session, { greet = greet, api = "love.timer ~= nil", filter = "uncaught" })
 end)
+
+test("HAProxy, which sets its own hook, joins at its next request", { only = "lua5.3" }, function(t)
+    local variables = environment(t)
+    t:write("service.lua", [[
+        core.register_service("greet", "http", function(applet)
+            local text = "hello " .. applet.qs -- @greet
+            applet:add_header("content-length", #text)
+            applet:start_response()
+            applet:send(text)
+        end)
+    ]])
+    local haproxy = hosts.haproxy(t, [[
+        global
+            nbthread 2
+            maxconn 20
+            lua-load $FOLDER/service.lua
+        frontend web
+            mode http
+            timeout client 1m
+            bind fd@0
+            http-request use-service lua.greet
+]], variables)
+    hosts.get(t, haproxy, "/?warm"):expect("hello warm")
+    local session = t:attach({ pid = haproxy.pid }):start()
+    session:break_at("greet")
+    local answer = hosts.get(t, haproxy, "/?first")
+    session:stopped_at("greet", "breakpoint")
+    session:detach()
+    answer:expect("hello first")
+end)

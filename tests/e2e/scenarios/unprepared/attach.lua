@@ -101,6 +101,16 @@ test("a blocked program listens at once, and joins when it next runs Lua", STOCK
     check.equal({ program:write("second\n"):finish() }, { "ready\nFIRST\nSECOND\n", "" })
 end)
 
+test("a pause from before the state has joined stops it", ONCE, function(t)
+    local program = start(t, ECHO)
+    unprepared.await_sleep(program.pid)
+    local debugger = t:spawn({ t.cli, "attach", "--pid", program.pid }, { input = "print 6 * 7\n" })
+    debugger.stdout:expect("The pause is pending")
+    program:write("on\n")
+    terminal.check(t, debugger:finish(), { "Paused", "42", "Detached" })
+    program:finish()
+end)
+
 test("a hook that fires after the client has left opens no port", ONCE, function(t)
     local program = start(t, ECHO)
     unprepared.await_sleep(program.pid)
