@@ -16,6 +16,10 @@ typedef struct GuestCallbacks {
 
     /* More has been written to it since the last call. */
     void (*serve)(void *context);
+
+    /* It may be NULL. The loop is about to wait. Gives the milliseconds after which to be called
+     * again, or -1. */
+    int (*before_wait)(void *context);
 } GuestCallbacks;
 
 enum {

@@ -18,7 +18,7 @@ static const struct {
     const char *name;
     CallbackKind kind;
 } host_functions[] = {
-    {"luv", "run", CALLBACK_CERTAIN},         {"vim", "wait", CALLBACK_CERTAIN},
+    {"luv", "run", CALLBACK_OF_LUV},          {"vim", "wait", CALLBACK_CERTAIN},
     {"vim", "api", CALLBACK_POSSIBLE},        {"vim", "call", CALLBACK_POSSIBLE},
     {"vim", "rpcrequest", CALLBACK_POSSIBLE},
 };
@@ -73,6 +73,21 @@ bool callbacks_prepare(lua_State *thread) {
     return is_learned(thread);
 }
 
+void callbacks_learn_luv(lua_State *thread) {
+    if (!callbacks_prepare(thread)) {
+        lua_newtable(thread);
+        compat_raw_get_field(thread, -2, "run");
+        add_function(thread, lua_gettop(thread) - 1, CALLBACK_OF_LUV);
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &kinds_key);
+    }
+}
+
+CallbackWatch callbacks_watch(lua_State *thread, lua_State *main_thread) {
+    int depth = engine_depth(thread);
+    return (CallbackWatch){thread, depth, .main_thread = main_thread,
+                           .main_depth = thread == main_thread ? depth : engine_depth(main_thread)};
+}
+
 static CallbackKind kind_of(lua_State *thread, lua_Debug *frame) {
     compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &kinds_key);
     lua_getinfo(thread, "f", frame);
@@ -101,10 +116,14 @@ typedef struct CallSearch {
     int first_level;
     int coroutines_left;
     bool has_seen_running;
+    bool is_under_luv;
     CallbackKind kind;
+    CallbackKind newest;    /* Of the newest call's own function. */
+    CallbackKind before_it; /* What that call is in. */
 } CallSearch;
 
-/* Goes from the oldest call to the newest. Whatever was typed is the evaluation's again. */
+/* Goes from the oldest call to the newest. Whatever was typed is the evaluation's again, but
+ * under luv it gets the time to return. */
 static void follow_calls(CallSearch *search, lua_State *thread, int depth) {
     if (--search->coroutines_left < 0 || !lua_checkstack(thread, 3)) {
         return;
@@ -115,15 +134,17 @@ static void follow_calls(CallSearch *search, lua_State *thread, int depth) {
     for (int level = engine_depth(thread) - depth - 1;
          level >= newest && lua_getstack(thread, level, &frame); level--) {
         lua_getinfo(thread, "S", &frame);
+        search->before_it = search->kind;
+        search->newest = frame.what[0] == 'C' ? kind_of(thread, &frame) : CALLBACK_NONE;
+        search->kind = search->newest > search->kind ? search->newest : search->kind;
+        search->is_under_luv |= search->newest == CALLBACK_OF_LUV;
         if (frame.what[0] == 'C') {
-            CallbackKind kind = kind_of(thread, &frame);
-            search->kind = kind > search->kind ? kind : search->kind;
             lua_State *resumed = find_resumed(thread, &frame);
             if (resumed) {
                 follow_calls(search, resumed, 0);
             }
         } else if (strcmp(frame.source, "=" EVALUATE_CHUNK_NAME) == 0) {
-            search->kind = CALLBACK_NONE;
+            search->kind = search->is_under_luv ? CALLBACK_POSSIBLE : CALLBACK_NONE;
         }
     }
 }
@@ -138,16 +159,31 @@ CallbackKind callbacks_find(const CallbackWatch *watch, lua_State *running, int 
     return search.kind;
 }
 
-bool callbacks_must_wait(CallbackWatch *watch, lua_State *running) {
-    lua_Debug top;
-    bool is_in_c = watch->thread && lua_getstack(running, 0, &top) &&
-                   lua_getinfo(running, "S", &top) && top.what[0] == 'C';
-    CallbackKind kind = watch->thread ? callbacks_find(watch, running, is_in_c) : CALLBACK_NONE;
+static bool is_spared(CallbackWatch *watch, CallbackKind kind) {
     if (kind != CALLBACK_POSSIBLE) {
-        return kind == CALLBACK_CERTAIN;
+        return kind != CALLBACK_NONE;
     }
     if (watch->deadline == 0) {
         watch->deadline = uv_hrtime() + (uint64_t)GRACE_SECONDS * NANOSECONDS_PER_SECOND;
     }
     return uv_hrtime() < watch->deadline;
+}
+
+bool callbacks_must_wait(CallbackWatch *watch, lua_State *running) {
+    if (!watch->thread || watch->is_ending_wait) {
+        return watch->thread != NULL;
+    }
+    lua_Debug top;
+    bool is_in_c =
+        lua_getstack(running, 0, &top) && lua_getinfo(running, "S", &top) && top.what[0] == 'C';
+    return is_spared(watch, callbacks_find(watch, running, is_in_c));
+}
+
+CallbackKind callbacks_find_wait(CallbackWatch *watch) {
+    CallSearch search = {watch->main_thread, .coroutines_left = NESTING_LIMIT};
+    follow_calls(&search, watch->thread, watch->depth);
+    if (!search.has_seen_running) {
+        follow_calls(&search, watch->main_thread, watch->main_depth);
+    }
+    return is_spared(watch, search.before_it) ? CALLBACK_NONE : search.newest;
 }

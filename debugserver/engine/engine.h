@@ -200,6 +200,12 @@ bool engine_is_out_of_reach(Engine *engine, lua_State *thread);
  * thread may ask. */
 bool engine_is_in_callback(const Engine *engine);
 
+/* What watches the code that is running under engine_call, or NULL. */
+struct CallbackWatch *engine_callback_watch(Engine *engine);
+
+/* The state has just loaded luv, and callbacks.h knows of it. */
+void engine_notice_luv(Engine *engine);
+
 /* `observe` runs like a hook at each call and before each instruction. It gives an error for the
  * code to raise, or NULL. */
 typedef struct Observer {

@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "core/evaluate/budget.h"
 #include "dap/target.h"
+#include "engine/callbacks.h"
 #include "entry/module.h"
 #include "platform/host_loop.h"
 #include "platform/imports.h"
@@ -152,6 +154,47 @@ static void serve_in_luv(void *context) {
     }
 }
 
+/* ---- Ending an evaluation that turns the loop ---- */
+
+static int stop_luv(lua_State *thread) {
+    call_luv(thread, "stop", 0);
+    return turn_loop(thread);
+}
+
+/* A wait for a key looks at the interrupt only once it has one, and this one does nothing. */
+static int wake_neovim(lua_State *thread) {
+    if (compat_push_library_field(thread, "vim", "api") == LUA_TTABLE) {
+        compat_raw_get_field(thread, -1, "nvim_input");
+        lua_pushliteral(thread, "<Ignore>");
+        lua_call(thread, 1, 0);
+    }
+    return turn_loop(thread);
+}
+
+static int end_evaluation(void *context) {
+    const Idle *idle = context;
+    const Debuggee *debuggee = state_debuggee(idle->target->state);
+    CallbackWatch *watch = engine_callback_watch(debuggee->engine);
+    if (!watch) {
+        return -1;
+    }
+    CallbackKind kind = budget_interruption(state_budget(idle->target->state))
+                            ? callbacks_find_wait(watch)
+                            : CALLBACK_NONE;
+    watch->is_ending_wait = true;
+    if (kind == CALLBACK_OF_LUV) {
+        run_protected(debuggee->spare_thread, stop_luv, NULL);
+    } else if (kind == CALLBACK_POSSIBLE &&
+               (watch->interrupt = (bool *)imports_original("got_int")) && !*watch->interrupt) {
+        run_protected(debuggee->spare_thread, wake_neovim, NULL);
+        *watch->interrupt = true;
+    }
+    watch->is_ending_wait = false;
+    return BUDGET_TICK_MILLISECONDS;
+}
+
+/* ---- Joining luv's loop ---- */
+
 /* Pushes a field of a global table without metamethods, or nil, and returns its type. */
 static int push_global_field(lua_State *thread, const char *table, const char *name) {
     compat_push_globals(thread);
@@ -164,8 +207,10 @@ static int push_global_field(lua_State *thread, const char *table, const char *n
 
 /* Pops the module. Only the editor's own state has vim.schedule, and not those of its threads. */
 static int join_luv(lua_State *thread) {
-    static const GuestCallbacks in_luv = {descriptor_of, serve_in_luv};
-    static const GuestCallbacks in_neovim = {descriptor_of, serve_in_neovim};
+    static const GuestCallbacks in_luv = {descriptor_of, serve_in_luv, end_evaluation};
+    static const GuestCallbacks in_neovim = {descriptor_of, serve_in_neovim, end_evaluation};
+    callbacks_learn_luv(thread);
+    engine_notice_luv(target_engine(idle_of(thread)->target));
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &luv_key);
     bool is_neovim = push_global_field(thread, "vim", "schedule") == LUA_TFUNCTION;
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &schedule_key);
@@ -216,7 +261,7 @@ static void wrap_searcher(lua_State *thread, Idle *idle) {
 }
 
 static int prepare(lua_State *thread) {
-    static const GuestCallbacks in_nginx = {descriptor_of, serve_in_nginx};
+    static const GuestCallbacks in_nginx = {descriptor_of, serve_in_nginx, NULL};
     if (idle_of(thread)) {
         return 0;
     }

@@ -61,6 +61,17 @@ static int interrupted(void) {
     return -1;
 }
 
+/* Gives the host's timeout, or a shorter one of a guest's. */
+static int limit_wait(int loop, int timeout) {
+    for (LoopGuest *guest = guests; guest; guest = guest->next) {
+        if (!guest->has_left && guest->loop == loop && guest->callbacks->before_wait) {
+            int limit = guest->callbacks->before_wait(guest->context);
+            timeout = limit >= 0 && (timeout < 0 || limit < timeout) ? limit : timeout;
+        }
+    }
+    return timeout;
+}
+
 /* The host's events come first, since a guest could close what they are about. */
 static int take_guest_events(int loop, struct epoll_event *events, int count) {
     int kept = 0;
@@ -82,8 +93,9 @@ static int wait_with_guests(int loop, struct epoll_event *events, int capacity, 
     if (serve_next_guest(loop, __builtin_return_address(0))) {
         return interrupted();
     }
-    int count = atomic_load(&original_wait)(loop, events, capacity, timeout);
-    return take_guest_events(loop, events, count);
+    int limit = limit_wait(loop, timeout);
+    int count = atomic_load(&original_wait)(loop, events, capacity, limit);
+    return count == 0 && limit != timeout ? interrupted() : take_guest_events(loop, events, count);
 }
 
 static int masked_wait_with_guests(int loop, struct epoll_event *events, int capacity, int timeout,
@@ -91,8 +103,9 @@ static int masked_wait_with_guests(int loop, struct epoll_event *events, int cap
     if (serve_next_guest(loop, __builtin_return_address(0))) {
         return interrupted();
     }
-    int count = atomic_load(&original_masked_wait)(loop, events, capacity, timeout, mask);
-    return take_guest_events(loop, events, count);
+    int limit = limit_wait(loop, timeout);
+    int count = atomic_load(&original_masked_wait)(loop, events, capacity, limit, mask);
+    return count == 0 && limit != timeout ? interrupted() : take_guest_events(loop, events, count);
 }
 
 /* A child has descriptors of its own. */

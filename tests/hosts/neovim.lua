@@ -196,6 +196,7 @@ harness.test("an evaluation's end spares the callbacks inside it", { only = "lua
         "vim.wait(1e9)",
         "coroutine.wrap(function() vim.wait(1e9, function() end) end)()",
         "while true do vim.cmd('sleep 10m') end",
+        "vim.cmd('sleep 1000')",
     }) do
         local neovim, session = start(t, true, "luafile waiting.lua")
         session:wait()
@@ -222,4 +223,28 @@ harness.test("an idle editor with no debugger code is attached to", { only = "lu
     neovim.stderr:expect("ready\n")
     unprepared.await_sleep(neovim.pid)
     hosts.exercise_idle(t, t:attach({ pid = neovim.pid }):start(), { api = "vim.fn.abs(-1) == 1" })
+end)
+
+harness.test("Neovim's own waits and loops end with the client", { only = "luajit" }, function(t)
+    t:write("waiting.lua", [[
+        io.stdout:setvbuf("line")
+        require("moonstep").breakpoint()
+        vim.cmd("for i in range(5000) | let g:last = i | endfor")
+        io.write("resumed ", vim.g.last, "\n")
+        vim.cmd("quit")
+    ]])
+    for _, code in ipairs({
+        "vim.fn.getchar()",
+        "vim.fn.input('x')",
+        "vim.cmd('while 1 | endwhile')",
+        "vim.fn.system('sleep 1000')",
+        "coroutine.wrap(function() vim.cmd('sleep 1000') end)()",
+    }) do
+        local neovim, session = start(t, true, "luafile waiting.lua")
+        session:wait()
+        session:send("evaluate", { expression = "io.write('begun\\n') " .. code, context = "repl" })
+        neovim.stdout:expect("begun\n")
+        session:close()
+        check.matches(neovim:finish(), "resumed 4999\n$", code)
+    end
 end)

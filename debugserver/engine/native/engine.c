@@ -19,6 +19,8 @@ struct Engine {
     unsigned injected;     /* The kinds of the event that PROBE_INJECTED stands for. */
     lua_State *followed;
     int followed_depth;
+    lua_State *calling;      /* The coroutine of engine_call, or NULL. */
+    bool has_callbacks;      /* The host has a loop that its code could turn. */
     CallbackWatch callbacks; /* During engine_call. */
 };
 
@@ -354,15 +356,30 @@ bool engine_can_call_on(const Engine *engine, lua_State *thread) {
 }
 
 int engine_call(Engine *engine, lua_State *thread, int argument_count, CallKind kind) {
-    if (kind == CALL_EXPRESSION) {
-        return lua_pcall(thread, argument_count, 1, 0);
+    if (kind == CALL_CHUNK) {
+        engine->has_callbacks = callbacks_prepare(engine->base.spare_thread);
     }
-    engine->callbacks =
-        (CallbackWatch){callbacks_prepare(engine->base.spare_thread) ? thread : NULL,
-                        .depth = engine_depth(thread)};
-    int status = lua_pcall(thread, argument_count, LUA_MULTRET, 0);
-    engine->callbacks.thread = NULL;
+    if (engine->has_callbacks) {
+        engine->callbacks = callbacks_watch(thread, engine->base.main_thread);
+    }
+    engine->calling = thread;
+    int status = lua_pcall(thread, argument_count, kind == CALL_CHUNK ? LUA_MULTRET : 1, 0);
+    engine->calling = NULL;
+    callbacks_end_watch(&engine->callbacks);
     return status;
+}
+
+CallbackWatch *engine_callback_watch(Engine *engine) {
+    return engine->callbacks.thread ? &engine->callbacks : NULL;
+}
+
+/* No older frame can be luv's, so the watch may cover them all. */
+void engine_notice_luv(Engine *engine) {
+    engine->has_callbacks = true;
+    if (!engine->callbacks.thread) {
+        engine->callbacks =
+            (CallbackWatch){engine->calling, .main_thread = engine->base.main_thread};
+    }
 }
 
 /* No finalizer runs during an event, and lua_gc refuses every request from one. */

@@ -18,6 +18,7 @@ enum {
 };
 
 typedef struct Call {
+    lua_State *thread;
     /* An expression can loop only inside a call, so it runs with call events alone until it makes
      * one to Lua. */
     bool is_counting;
@@ -110,6 +111,19 @@ bool engine_is_in_callback(const Engine *engine) {
     return engine->is_in_callback;
 }
 
+CallbackWatch *engine_callback_watch(Engine *engine) {
+    return engine->call && engine->call->callbacks.thread ? &engine->call->callbacks : NULL;
+}
+
+/* No older frame can be luv's, so the watch may cover them all. */
+void engine_notice_luv(Engine *engine) {
+    Call *call = engine->call;
+    engine->has_callbacks = true;
+    if (call && !call->callbacks.thread) {
+        call->callbacks = (CallbackWatch){call->thread, .main_thread = engine->base.main_thread};
+    }
+}
+
 /* Only a C function can block, so it is enough to look at each call. */
 static void notice_callbacks(Engine *engine, lua_State *thread, lua_Debug *event) {
     Call *call = engine->call;
@@ -147,7 +161,8 @@ static void hook_calling(lua_State *thread, lua_Debug *event) {
     if (event->event != LUA_HOOKCOUNT && !(compat_event_mask(event->event) & LUA_MASKCALL)) {
         return;
     }
-    if (call->callbacks.thread && event->event != LUA_HOOKCOUNT) {
+    if (call->callbacks.thread && !call->callbacks.is_ending_wait &&
+        event->event != LUA_HOOKCOUNT) {
         notice_callbacks(engine, thread, event);
     }
     const char *refusal =
@@ -216,8 +231,9 @@ static int run(Engine *engine, lua_State *thread, int argument_count, CallKind k
         engine->has_callbacks = callbacks_prepare(engine->base.spare_thread);
     }
     if (engine->has_callbacks && !call->observer.observe) {
-        call->callbacks = (CallbackWatch){thread, .depth = engine_depth(thread)};
+        call->callbacks = callbacks_watch(thread, engine->base.main_thread);
     }
+    call->thread = thread;
     engine->call = call;
     bool is_guarded = kind == CALL_EXPRESSION && engine->luajit_traps &&
                       luajit_traps_guard_calls(engine, borrow_hook_late);
@@ -229,6 +245,7 @@ static int run(Engine *engine, lua_State *thread, int argument_count, CallKind k
     }
     int status = lua_pcall(thread, argument_count, kind == CALL_CHUNK ? LUA_MULTRET : 1, 0);
     engine->call = NULL;
+    callbacks_end_watch(&call->callbacks);
     atomic_store_explicit(&engine->is_in_callback, false, memory_order_relaxed);
     if (call->has_hook) {
         return_hook(engine, thread, &call->saved_hook);

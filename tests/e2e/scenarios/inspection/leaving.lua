@@ -106,3 +106,39 @@ test("so does a blocked evaluation at the stop's limit", BLOCKS, function(t)
     program:write("input\n")
     check.equal(program:finish(), "resumed\ninput\n")
 end)
+
+test("luv's loop ends, and can be run again", BLOCKS, function(t)
+    t:require_debian_modules()
+    leave_during(t, [[
+        local luv = require("luv")
+        luv.new_timer():start(1e6, 0, print)
+        print("begun") luv.run()
+    ]])
+    local source = [[
+        io.stdout:setvbuf("line")
+        local luv = require("luv")
+        local timer, ticks = luv.new_timer(), nil
+        timer:start(1, 1, function()
+            ticks = ticks and ticks + 1
+            if ticks == 3 then timer:close() end
+        end)
+        require("moonstep").breakpoint()
+        ticks = 0
+        luv.run()
+        print(ticks)
+    ]]
+    for _, code in ipairs({
+        "luv.run()",
+        "coroutine.wrap(function() luv.run() end)()",
+        "local own = luv.new_timer() own:start(1, 1, function() type(1) end) own:unref() luv.run()",
+    }) do
+        local program = t:launch(source)
+        local session = program:attach()
+        session:wait()
+        local expression, frame = "print('begun') " .. code, session:frame().id
+        session:send("evaluate", { expression = expression, context = "repl", frameId = frame })
+        program.stdout:expect("begun\n")
+        session:close()
+        check.equal(program:finish(), "begun\n3\n", code)
+    end
+end)
