@@ -6,11 +6,6 @@
 #include "engine/compat/compat.h"
 #include "platform/alarm.h"
 
-enum {
-    /* The engine's guards work on the stack of the code that they watch. */
-    GUARDED_CALL_SLOTS = 8 * LUA_MINSTACK,
-};
-
 static bool is_running(unsigned run) {
     return run % 2 == 1;
 }
@@ -115,7 +110,7 @@ int budget_call(Budget *budget, int argument_count, int milliseconds) {
     const Debuggee *debuggee = budget->debuggee;
     lua_State *runner = budget->event_thread;
     if (!engine_can_call_on(debuggee->engine, runner) ||
-        !lua_checkstack(runner, argument_count + GUARDED_CALL_SLOTS)) {
+        !lua_checkstack(runner, argument_count + LUA_MINSTACK)) {
         runner = debuggee->spare_thread;
     }
     int base = lua_gettop(debuggee->spare_thread) - argument_count - 1;
