@@ -293,6 +293,7 @@ bool statement_map_find(const StatementMap *map, LineRange function, int line,
         if (loop->kind == ENTRY_LOOP && line_range_has(loop->lines, line)) {
             found->holds_loop |=
                 line_range_has(lines, loop->lines.first) && line_range_has(lines, loop->body.last);
+            found->opens_loop |= loop->cycle.last == line && loop->body.first == line;
             found->loop_line = loop->lines.first;
             found->cycle = loop->cycle;
             found->while_test = loop->while_test;

@@ -31,6 +31,7 @@ typedef struct StatementMap {
 typedef struct StatementLines {
     LineRange lines;
     bool holds_loop; /* The body of a loop lies within its lines. */
+    bool opens_loop; /* The body of a `for` starts on the line, as its header ends. */
     int loop_line;   /* Where the innermost loop around it starts, or 0. */
     /* One call cannot run the statement twice without running one of these lines in between, unless
      * it runs nothing else. */

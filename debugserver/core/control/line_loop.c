@@ -11,7 +11,7 @@ enum {
 };
 
 static bool is_on_line(const CodeLoop *loop, int line) {
-    return loop->lines.first == line && loop->lines.last == line;
+    return loop->shared_line == line || (loop->lines.first == line && loop->lines.last == line);
 }
 
 static bool is_for(const CodeLoop *loop) {
@@ -23,9 +23,26 @@ static bool names(const Binding *binding, uint64_t name_hash) {
            (binding->log_message && condition_names(binding->log_message, name_hash));
 }
 
+/* The header of a generic `for` runs its last line a number of times that depends on the Lua, so
+ * only the body counts there. */
+static void prepare_body(Trap *trap, const CodeExtents *extents) {
+    LineRange header = trap->statement.text.lines;
+    for (size_t index = 0; index < extents->loops.count; index++) {
+        const CodeLoop *loop = &extents->loops.items[index];
+        if (loop->kind == LOOP_GENERIC && loop->shared_line == trap->where &&
+            header.first < header.last && header.last == trap->where) {
+            trap->loop = (LineLoop){.is_present = true, .body_local = loop->hidden_local + 1};
+        }
+    }
+}
+
 void line_loop_prepare(Trap *trap, const Code *code, lua_State *thread) {
     const CodeExtents *extents = &code->extents;
     LineLoop *state = &trap->loop;
+    prepare_body(trap, extents);
+    if (trap->is_revisited || state->body_local > 0) {
+        return;
+    }
     int count = 0;
     for (size_t index = 0; index < extents->loops.count; index++) {
         const CodeLoop *loop = &extents->loops.items[index];
@@ -134,6 +151,17 @@ static bool is_ending(const Bindings *bindings, const Trap *trap, lua_State *thr
 
 /* ---- Events ---- */
 
+/* The instructions that repeat a loop may be on another line of its header. */
+static bool is_in_header(const Trap *trap, int line) {
+    return line_range_has(trap->statement.text.lines, line);
+}
+
+static bool is_in_body(const LineLoop *state, const Event *event) {
+    const char *name = lua_getlocal(event->thread, event->frame, state->body_local);
+    lua_pop(event->thread, name != NULL);
+    return name && name[0] != '(';
+}
+
 /* For each frame in which the trap was last hit, `progress` has the hidden local of the loop that
  * was running, plus 1. A `while` keeps that until the frame leaves the line. */
 bool line_loop_is_hit(const Bindings *bindings, Trap *trap, const Event *event, CodePlace place) {
@@ -142,13 +170,18 @@ bool line_loop_is_hit(const Bindings *bindings, Trap *trap, const Event *event, 
     bool is_here = place.line == trap->where &&
                    ((event->kinds & EVENT_ARMED_LINE) ||
                     ((event->kinds & EVENT_ARMED_POSITION) && is_armed_body(trap, place)));
+    Hit hit = {{event->thread, 0}, event->frame, 0, place.site};
+    if (state->body_local > 0) {
+        return is_here && is_in_body(state, event) && binding_passes(bindings, trap->binding, &hit);
+    }
     /* In the history, events may come in either order. */
     if (bindings->is_travelling || trap->progress.count == RECORD_LIMIT) {
         word_map_free(&trap->progress);
     }
     uint64_t key = trap->progress.count > 0 ? trap_frame_key(event->thread) : 0;
     int previous = key ? (int)(intptr_t)word_map_get(&trap->progress, key) - 1 : -1;
-    bool has_left = (event->kinds & EVENT_ENTRY) || ((event->kinds & EVENT_ARMED_LINE) && !is_here);
+    bool has_left = (event->kinds & EVENT_ENTRY) ||
+                    ((event->kinds & EVENT_ARMED_LINE) && !is_in_header(trap, place.line));
     if (previous >= 0 && (has_left || (is_here && !state->test))) {
         word_map_remove(&trap->progress, key);
         previous = has_left ? -1 : previous;
@@ -159,7 +192,6 @@ bool line_loop_is_hit(const Bindings *bindings, Trap *trap, const Event *event, 
     CodeLoop running = previous >= 0 ? find_running(event, place) : (CodeLoop){0};
     bool is_counted =
         previous >= 0 && running.hidden_local > previous && reports_first(engine, state, &running);
-    Hit hit = {{event->thread, 0}, event->frame, 0, place.site};
     if (!is_counted && !binding_passes(bindings, trap->binding, &hit)) {
         return false;
     }

@@ -4,6 +4,8 @@
  * reports the line for the first iteration of some loops, and for the test that ends a `while`.
  * Those are left out. A condition or log message that names a variable of the loop waits for it.
  *
+ * The same goes for the line on which the header of a longer `for` ends and its body starts.
+ *
  * Only the OS thread that is running the state may call these.
  */
 #ifndef MOONSTEP_CORE_CONTROL_LINE_LOOP_H

@@ -90,7 +90,8 @@ bool trap_add(Bindings *bindings, Code *code, Binding *binding, TrapKind kind, i
         const StatementLines *text = &trap->statement.text;
         bool is_shared =
             text->has_twin && !engine_has(bindings->debuggee->engine, FEATURE_INSTRUCTIONS);
-        trap->needs_extents = trap->statement.is_inferred || (text->holds_loop && !is_shared);
+        trap->needs_extents =
+            trap->statement.is_inferred || ((text->holds_loop || text->opens_loop) && !is_shared);
     }
     *link = trap;
     set_armed(bindings->debuggee->engine, code, trap, true);
@@ -150,9 +151,7 @@ static void learn_extents(const Debuggee *debuggee, Trap *trap, lua_State *threa
     extents_learn(&code->extents, debuggee->spare_thread, thread, 0);
     trap->statement = execution_find_statement(debuggee->sources, code, trap->where);
     trap->is_revisited = is_revisited(&trap->statement, code, trap->where);
-    if (!trap->is_revisited) {
-        line_loop_prepare(trap, code, thread);
-    }
+    line_loop_prepare(trap, code, thread);
     set_armed(debuggee->engine, code, trap, true);
 }
 

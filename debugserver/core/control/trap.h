@@ -25,7 +25,8 @@ typedef struct LineLoop {
     bool jumps_to_first; /* This Lua reports the first iteration of a numeric `for`. */
     const char *test;    /* Of a `while` that is the only loop there, or NULL. */
     CodeLoop awaited;    /* The innermost whose variable the binding names, or all zero. */
-    uint64_t body_site;  /* One at which that loop was found running, or 0. */
+    int body_local; /* If only the body counts, the number of its first variable. Otherwise 0. */
+    uint64_t body_site; /* One at which that loop was found running, or 0. */
 } LineLoop;
 
 typedef struct Trap {

@@ -202,6 +202,9 @@ static void add_loop(ExtentReading *reading, size_t first, size_t last) {
         /* The instruction before the body starts the loop, and ends its header. */
         places[first - 2].goes_on = true;
         places[first - 1].goes_on = false;
+        int line = places[first].line;
+        loop.shared_line =
+            places[first - 1].line == line || places[first - 2].line == line ? line : 0;
         add_variables(reading, &loop);
     }
     for (size_t position = first; loop.kind == LOOP_ENDLESS && position <= last; position++) {

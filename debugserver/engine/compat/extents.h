@@ -31,6 +31,7 @@ typedef struct CodeLoop {
     CodeLines lines; /* Of the instructions that it repeats. */
     LoopKind kind;
     int body;         /* The position of the first of them. */
+    int shared_line;  /* Of a `for`: one on which its header ends and its body starts, or 0. */
     int hidden_local; /* Of a `for`: the number of the last local that holds its state. */
 } CodeLoop;
 

@@ -116,7 +116,7 @@ void engine_arm_entry(Engine *engine, Code *code, bool armed) {
 }
 
 void engine_arm_first_iteration(Engine *engine, Code *code, const CodeLoop *loop, bool armed) {
-    engine_arm_line(engine, code, -loop->lines.first, armed);
+    engine_arm_line(engine, code, -loop->shared_line, armed);
 }
 
 bool engine_reports_first_iterations(const Engine *engine) {

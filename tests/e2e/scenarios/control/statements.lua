@@ -392,6 +392,33 @@ test("what names the variable of a one-line loop sees each of its values", funct
     check.equal(log_lines(t, { source = LINE_LOOPS }, { pair = "pair" }, "{n}").pair, "333333011")
 end)
 
+test("a body that starts on the last line of a header adds no hit, on any Lua", function(t)
+    local source = HELPERS .. [[
+        for _ = 1, 2 do
+            for i = 1, -- @first
+                3 do id(i) end -- @numeric
+            for i = 1,
+                0 do id(i) end -- @empty
+            for i in ipairs({ 1,
+                2, 3 }) do id(i) end -- @generic
+            for i = 1,
+                3 do id(i) -- @longer
+                id(i)
+            end
+            for i = 1, 3 do id(i) -- @header
+                id(i)
+            end
+        end
+    ]]
+    local expected = { first = 1, numeric = 3, empty = 1, generic = 3, longer = 3, header = 6 }
+    local lines = {}
+    for name, count in pairs(expected) do
+        lines[name], expected[name] = name, ("x"):rep(2 * count)
+    end
+    check.equal(log_lines(t, { source = source }, lines, "x"), expected)
+    check.equal(log_lines(t, { source = source }, { generic = "generic" }).generic, "123123")
+end)
+
 test("a hit count on a one-line loop counts iterations", function(t)
     local program = t:launch(LINE_LOOPS)
     local session = program:attach()
