@@ -4,6 +4,7 @@
 #include "adapter/adapter.h"
 #include "adapter/ending.h"
 #include "launch/configuration.h"
+#include "launch/paths.h"
 #include "launch/plan.h"
 #include "library/client.h"
 #include "library/processes.h"
@@ -294,13 +295,34 @@ static void go_via(Adapter *adapter, Arguments arguments) {
     }
 }
 
+static int read_port(Arguments arguments) {
+    int64_t port = json_integer(arguments.object, "port", -1);
+    bool is_port = 0 <= port && port <= UINT16_MAX;
+    if (!is_port && argument_is_present(arguments, "port") && !arguments_failed(arguments)) {
+        text_format(arguments.error, "'port' must be an integer from 0 to %d", UINT16_MAX);
+    }
+    return is_port ? (int)port : 0;
+}
+
+/* The session is still of use, but names that start at that folder will not bind. */
+static void warn_of_missing_folder(Adapter *adapter, const char *folder) {
+    if (!*folder || paths_exists(NULL, folder)) {
+        return;
+    }
+    Text warning = {0};
+    text_format(&warning, "The folder '%s' of 'cwd' does not exist.\n", folder);
+    adapter_send(adapter, console_event("console", text_string(&warning), warning.length));
+    text_free(&warning);
+}
+
 static void attach(Adapter *adapter, Arguments arguments) {
     const char *host = argument_string(arguments, "host", NULL);
-    int port = argument_count(arguments, "port", 0);
+    int port = read_port(arguments);
     int pid = argument_count(arguments, "pid", 0);
     if (arguments_failed(arguments)) {
         return;
     }
+    warn_of_missing_folder(adapter, json_string(arguments.object, "cwd", ""));
     const char *token = json_string(json_member(arguments.object, "remoteEditor"), "token", NULL);
     if (pid != 0 && multiplexer_is_wanted(arguments.object)) {
         attach_to_workers(adapter, pid, token, arguments.error);

@@ -102,12 +102,15 @@ static size_t distance_to_any(const char *key, const char *names) {
     return least;
 }
 
+static size_t distance_to_setting(const char *key, const Setting *setting) {
+    return distance_to_any(key, setting->elsewhere) == 0 ? 0 : distance_to_any(key, setting->name);
+}
+
 static const Setting *find_nearest(const char *key) {
     const Setting *nearest = settings;
     size_t least = SIZE_MAX;
     for (const Setting *setting = settings; setting < settings + COUNT_OF(settings); setting++) {
-        bool is_synonym = distance_to_any(key, setting->elsewhere) == 0;
-        size_t next = is_synonym ? 0 : distance_to_any(key, setting->name);
+        size_t next = distance_to_setting(key, setting);
         if (next < least) {
             least = next;
             nearest = setting;
@@ -120,11 +123,15 @@ void configuration_describe_unknown(const cJSON *configuration, Text *warnings) 
     const cJSON *member = NULL;
     cJSON_ArrayForEach(member, configuration) {
         const char *key = member->string;
-        const char *nearest = find_nearest(key)->name;
-        if (strcmp(key, nearest) != 0 && strncmp(key, "__", 2) != 0 &&
+        const Setting *nearest = find_nearest(key);
+        if (strcmp(key, nearest->name) != 0 && strncmp(key, "__", 2) != 0 &&
             distance_to_any(key, EDITOR_KEYS) != 0) {
-            text_format(warnings, "The unknown setting '%.*s' is ignored. The nearest is '%s'.\n",
-                        KEY_LIMIT, key, nearest);
+            text_format(warnings, "The unknown setting '%.*s' is ignored.", KEY_LIMIT, key);
+            /* A name that differs in most of its letters would only mislead. */
+            if (2 * distance_to_setting(key, nearest) <= strlen(key)) {
+                text_format(warnings, " The nearest is '%s'.", nearest->name);
+            }
+            text_append_string(warnings, "\n");
         }
     }
 }

@@ -60,6 +60,7 @@ CommandFunction command_continue, command_pause, command_next, command_step, com
 
 /* events.c */
 void stop_show(Terminal *terminal, const cJSON *stop);
+void exit_code_show(int code);
 
 /* frames.c */
 CommandFunction command_backtrace, command_frame, command_up, command_down, command_list;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "launch/exit_code.h"
 #include "platform/pty.h"
 #include "terminal/commands.h"
 
@@ -120,9 +121,16 @@ static void take_thread_event(Terminal *terminal, const cJSON *body) {
     }
 }
 
+void exit_code_show(int code) {
+    Text line = {0};
+    exit_code_describe(code, &line);
+    say(STYLE_PLAIN, "%s.\n", text_string(&line));
+    text_free(&line);
+}
+
 static void show_exit(Terminal *terminal) {
     pty_lend_keys(false);
-    say(STYLE_PLAIN, "The program exited with code %d.\n", terminal->exit_code);
+    exit_code_show(terminal->exit_code);
     terminal->phase = PHASE_ENDED;
 }
 

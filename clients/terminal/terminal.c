@@ -297,6 +297,7 @@ typedef struct LaunchedProgram {
     uv_loop_t loop;
     Program *program;
     int code;
+    bool is_cut_off; /* It has not told its own end, as after a crash. */
 } LaunchedProgram;
 
 static void on_child_exited(void *context, int code) {
@@ -305,7 +306,8 @@ static void on_child_exited(void *context, int code) {
 }
 
 /* Gives whether the program has ended by itself. */
-static bool debug_child(int pid, const cJSON *launch, Text *error) {
+static bool debug_child(LaunchedProgram *child, const cJSON *launch, Text *error) {
+    int pid = program_pid(child->program);
     ServerRecord server;
     Terminal terminal = {0};
     const char *token = NULL;
@@ -318,6 +320,7 @@ static bool debug_child(int pid, const cJSON *launch, Text *error) {
     }
     terminal_debug(&terminal, terminal_launch_arguments(launch), error);
     bool has_ended = terminal.phase == PHASE_ENDED && error->length == 0;
+    child->is_cut_off = has_ended && terminal.is_cut_off;
     if (!has_ended) {
         child_signal_group(pid, SIGKILL); /* Before the connection closes, which would resume it. */
     }
@@ -340,7 +343,7 @@ int terminal_run(const cJSON *launch, Text *error) {
     bool has_ended = false;
     if (child.program) {
         job_begin(program_pid(child.program));
-        has_ended = debug_child(program_pid(child.program), launch, error);
+        has_ended = debug_child(&child, launch, error);
         job_end_on_interrupt();
         if (!has_ended) {
             program_signal(child.program, SIGKILL);
@@ -350,6 +353,9 @@ int terminal_run(const cJSON *launch, Text *error) {
     uv_run(&child.loop, UV_RUN_DEFAULT);
     job_end();
     uv_loop_close(&child.loop);
+    if (child.is_cut_off) {
+        exit_code_show(child.code);
+    }
     if (error->length > 0) {
         return EXIT_FAILURE;
     }

@@ -29,8 +29,21 @@ test("numbers and flags may be strings", ONCE, function(t)
     local port = tostring(program.port)
     session:begin("attach", { port = port, stopOnEntry = "true", stopTimeout = "99.5" })
     session:stopped_at("entry", "entry")
-    local other = adapter.start(t)
-    check.raises("'port' must be", other.begin, other, "attach", { port = "47x" })
+    for _, bad in ipairs({ "47x", -1, 65536 }) do
+        local other = adapter.start(t)
+        check.raises("from 0 to 65535", other.begin, other, "attach", { port = bad })
+    end
+end)
+
+test("an attach warns of a cwd that does not exist", ONCE, function(t)
+    t:write("here/file", "")
+    for folder, verify in pairs({ here = check.lacks, absent = check.contains }) do
+        local program = t:launch("local x = 1 -- @entry")
+        local session = adapter.start(t)
+        session:begin("attach", { port = program.port, cwd = t:path(folder), stopOnEntry = true })
+        session:stopped_at("entry", "entry")
+        verify(session:console(), "of 'cwd' does not exist")
+    end
 end)
 
 test("paths may start at home or at the workspace", ONCE, function(t)
@@ -97,11 +110,12 @@ test("an unknown key is named with the nearest real one", ONCE, function(t)
         stopOnEntyr = "stopOnEntry", stop_on_entry = "stopOnEntry", CWD = "cwd", arg = "args",
         runtimeExecutable = "runtime", pathMapping = "pathMappings",
     }
-    local more = {}
+    local more = { sourceMaps = true }
     for key in pairs(nearest) do
         more[key] = true
     end
     local console = select(2, run(t, "", more)):console()
+    check.contains(console, "'sourceMaps' is ignored.\n")
     for key, real in pairs(nearest) do
         check.contains(console, ("'%s' is ignored. The nearest is '%s'."):format(key, real))
     end

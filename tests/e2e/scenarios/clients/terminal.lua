@@ -20,6 +20,11 @@ end
 print("total " .. total) -- @print
 ]]
 
+test("a program that dies of a signal is reported with its name", ONCE, function(t)
+    local output = terminal.run(t, "os.execute('kill -KILL $PPID')", "continue\n", 137)
+    check.contains(output, "code 137, which stands for being killed (SIGKILL)")
+end)
+
 test("a session from the first line to the exit", function(t)
     local output = terminal.run(t, SHOP, [[
         break @cost if item.weight == 2
