@@ -6,13 +6,13 @@ enum {
     ALLOCATION_LIMIT = 256,
 };
 
-typedef struct Allocation {
+typedef struct FfiAllocation {
     FfiSpan pointers; /* Those that belong to it, with the one just past the end. */
     FfiSpan memory;
-} Allocation;
+} FfiAllocation;
 
 typedef struct AllocationRing {
-    Allocation items[ALLOCATION_LIMIT];
+    FfiAllocation items[ALLOCATION_LIMIT];
     int newest;
 } AllocationRing;
 
@@ -42,8 +42,8 @@ static AllocationRing *open_ring(lua_State *thread) {
 }
 
 /* Pushes the object that was found, or nil, on the table of objects. */
-static const Allocation *push_owner(lua_State *thread, const AllocationRing *ring,
-                                    uintptr_t pointer) {
+static const FfiAllocation *push_owner(lua_State *thread, const AllocationRing *ring,
+                                       uintptr_t pointer) {
     for (int age = 0; age < ALLOCATION_LIMIT; age++) {
         int slot = (ring->newest + ALLOCATION_LIMIT - age) % ALLOCATION_LIMIT;
         if (ffi_span_holds(ring->items[slot].pointers, pointer, 0)) {
@@ -59,7 +59,7 @@ static const Allocation *push_owner(lua_State *thread, const AllocationRing *rin
 }
 
 /* The object is on the table of objects. */
-static void append(lua_State *thread, AllocationRing *ring, Allocation allocation) {
+static void append(lua_State *thread, AllocationRing *ring, FfiAllocation allocation) {
     ring->newest = (ring->newest + 1) % ALLOCATION_LIMIT;
     ring->items[ring->newest] = allocation;
     lua_pushvalue(thread, -1);
@@ -72,22 +72,22 @@ void ffi_allocations_add(lua_State *thread, int object, FfiSpan memory) {
     if (!lua_rawequal(thread, -1, object)) {
         lua_pop(thread, 1);
         lua_pushvalue(thread, object);
-        append(thread, ring, (Allocation){memory, memory});
+        append(thread, ring, (FfiAllocation){memory, memory});
     }
     lua_pop(thread, 2);
 }
 
 void ffi_allocations_derive(lua_State *thread, uintptr_t pointer, uintptr_t result) {
     AllocationRing *ring = open_ring(thread);
-    const Allocation *owner = push_owner(thread, ring, pointer);
+    const FfiAllocation *owner = push_owner(thread, ring, pointer);
     if (owner && !ffi_span_holds(owner->memory, result, 0)) {
-        append(thread, ring, (Allocation){{result, 0}, owner->memory});
+        append(thread, ring, (FfiAllocation){{result, 0}, owner->memory});
     }
     lua_pop(thread, 2);
 }
 
 bool ffi_allocations_find(lua_State *thread, uintptr_t pointer, FfiSpan *memory) {
-    const Allocation *owner = push_owner(thread, open_ring(thread), pointer);
+    const FfiAllocation *owner = push_owner(thread, open_ring(thread), pointer);
     if (owner) {
         *memory = owner->memory;
     }

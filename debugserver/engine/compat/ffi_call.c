@@ -358,12 +358,15 @@ static const char *refuse_operation(lua_State *thread, FfiOperation operation, i
 const char *ffi_call_refuse(lua_State *thread, lua_Debug *event) {
     /* In LuaJIT's hook, the stack is that of the function, and holds its arguments. */
     int count = lua_gettop(thread);
-    luaL_checkstack(thread, 3 * LUA_MINSTACK, NULL);
     /* Those that are missing become nil. */
     lua_settop(thread, count + JUDGED_ARGUMENT_COUNT);
     lua_getinfo(thread, "f", event);
     int function = lua_gettop(thread);
     FfiOperation operation = find_operation(thread, function);
+    /* Other calls must not need the room, which a stop at an overflow lacks. */
+    if (operation != OPERATION_NONE) {
+        luaL_checkstack(thread, 3 * LUA_MINSTACK, NULL);
+    }
     const char *refusal = NULL;
     int first = operation == OPERATION_MEASURE ? 2 : 1;
     for (int number = first; operation != OPERATION_NONE && number <= count && !refusal; number++) {
