@@ -65,6 +65,11 @@ static WorkerBreakpoint *find_in_worker(const Worker *worker, int id) {
     return NULL;
 }
 
+/* A worker that has loaded the code knows more than one that still waits for it. */
+static bool has_failed(const cJSON *status) {
+    return strcmp(json_string(status, "reason", ""), "failed") == 0;
+}
+
 static const cJSON *best_status(const Multiplexer *multiplexer, int id) {
     const cJSON *best = NULL;
     for (size_t index = 0; index < multiplexer->workers.count; index++) {
@@ -72,7 +77,9 @@ static const cJSON *best_status(const Multiplexer *multiplexer, int id) {
         if (known && json_is_true(known->status, "verified")) {
             return known->status;
         }
-        best = best || !known ? best : known->status;
+        if (known && (!best || (has_failed(known->status) && !has_failed(best)))) {
+            best = known->status;
+        }
     }
     return best;
 }

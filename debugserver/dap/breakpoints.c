@@ -13,6 +13,7 @@ enum {
 typedef struct BreakpointStatus {
     int id;
     Breakpoint *breakpoint;
+    bool has_twin;     /* nginx runs an equal block in place of its own. */
     bool is_announced; /* The client has had its response, so changes go by events. */
     bool is_verified;
     /* In the document. For a function breakpoint it is in the chunk, which it keeps. */
@@ -148,7 +149,7 @@ static char *explain(const Server *server, const BreakpointStatus *status) {
         return strdup("It will be set when the program next runs Lua.");
     }
     if (setting->kind == BREAKPOINT_SOURCE) {
-        return sources_explain_unbound(server->sources, setting->document, setting->position.line);
+        return sources_explain_unbound(server->sources, setting->document);
     }
     if (setting->kind == BREAKPOINT_DATA) {
         return strdup("This dataId is not from this session.");
@@ -169,10 +170,16 @@ static bool update_explanation(const Server *server, BreakpointStatus *status,
     bool is_alike = like && !like->is_verified && like->explanation &&
                     like->breakpoint->setting.kind == setting->kind &&
                     like->breakpoint->setting.document == setting->document &&
-                    like->problem == status->problem &&
-                    !sources_explains_by_line(server->sources, setting->document);
+                    like->problem == status->problem && !like->has_twin;
     char *previous = status->explanation;
-    status->explanation = is_alike ? strdup(like->explanation) : explain(server, status);
+    status->explanation =
+        setting->kind == BREAKPOINT_SOURCE
+            ? sources_explain_twin(server->sources, setting->document, setting->position.line)
+            : NULL;
+    status->has_twin = status->explanation != NULL;
+    if (!status->has_twin) {
+        status->explanation = is_alike ? strdup(like->explanation) : explain(server, status);
+    }
     bool has_changed =
         status->explanation && (!previous || strcmp(previous, status->explanation) != 0);
     free(previous);
@@ -187,7 +194,8 @@ static void add_status(const Client *client, cJSON *description, const Breakpoin
         client_add_position(client, description, status->location.position);
     }
     if (!status->is_verified) {
-        cJSON_AddStringToObject(description, "reason", status->problem ? "failed" : "pending");
+        cJSON_AddStringToObject(description, "reason",
+                                status->problem || status->has_twin ? "failed" : "pending");
         cJSON_AddStringToObject(description, "message", status->explanation);
     }
 }

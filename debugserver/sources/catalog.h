@@ -75,8 +75,8 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin);
 /* Why the origin's `misfit` is not taken for its file. */
 void explain_misfit(const Origin *origin, Text *message);
 
-bool explain_depends_on_line(const Sources *sources, const Document *document);
+bool explain_twin(Sources *sources, Document *document, int line, Text *message);
 
-void explain_unbound(Sources *sources, Document *document, int line, Text *message);
+void explain_unbound(Sources *sources, const Document *document, Text *message);
 
 #endif

@@ -195,11 +195,6 @@ static bool explain_partial_path(Sources *sources, const Document *document, Tex
     return is_ambiguous;
 }
 
-bool explain_depends_on_line(const Sources *sources, const Document *document) {
-    return sources->has_blocks && document && document->path &&
-           !loose_name_has_ending(document->path);
-}
-
 static bool is_twin(Sources *sources, Chunk *chunk, const InlineBlock *block) {
     if (chunk->named_line == 0 || !inline_block_has_directive(block, chunk->name.bytes + 1)) {
         return false;
@@ -225,7 +220,11 @@ static bool read_document(Sources *sources, const Document *document, Text *file
 }
 
 /* nginx keeps compiled code by its text, so equal blocks are one function with one name. */
-static bool explain_twin(Sources *sources, Document *document, int line, Text *message) {
+bool explain_twin(Sources *sources, Document *document, int line, Text *message) {
+    if (!sources->has_blocks || !document || !document->path ||
+        loose_name_has_ending(document->path)) {
+        return false;
+    }
     Text file = {0};
     InlineBlock block = {0};
     Chunk *chunk = NULL;
@@ -249,16 +248,12 @@ static bool explain_twin(Sources *sources, Document *document, int line, Text *m
     return has_twin;
 }
 
-void explain_unbound(Sources *sources, Document *document, int line, Text *message) {
+void explain_unbound(Sources *sources, const Document *document, Text *message) {
     if (!document || !document->path) {
         text_append_string(message, "This code is no longer loaded.");
         return;
     }
     if (document->is_partial && explain_partial_path(sources, document, message)) {
-        return;
-    }
-    if (explain_depends_on_line(sources, document) &&
-        explain_twin(sources, document, line, message)) {
         return;
     }
     ChunkSurvey survey = {.document = document};

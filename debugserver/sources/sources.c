@@ -295,17 +295,19 @@ const char *sources_read_again(Sources *sources, Chunk *chunk, DocumentId docume
     return problem;
 }
 
-bool sources_explains_by_line(Sources *sources, DocumentId document) {
-    lock(sources);
-    bool depends = explain_depends_on_line(sources, editor_document(&sources->editor, document));
-    unlock(sources);
-    return depends;
-}
-
-char *sources_explain_unbound(Sources *sources, DocumentId document, int line) {
+char *sources_explain_twin(Sources *sources, DocumentId document, int line) {
     Text message = {0};
     lock(sources);
-    explain_unbound(sources, editor_document(&sources->editor, document), line, &message);
+    bool has_twin =
+        explain_twin(sources, editor_document(&sources->editor, document), line, &message);
+    unlock(sources);
+    return has_twin ? text_take(&message) : NULL;
+}
+
+char *sources_explain_unbound(Sources *sources, DocumentId document) {
+    Text message = {0};
+    lock(sources);
+    explain_unbound(sources, editor_document(&sources->editor, document), &message);
     unlock(sources);
     return text_take(&message);
 }

@@ -162,10 +162,10 @@ const char *sources_read_again(Sources *sources, Chunk *chunk, DocumentId docume
                                const char *text, Text *code);
 
 /* Why no chunk matches the document, with the nearest chunk names. The caller frees it. */
-char *sources_explain_unbound(Sources *sources, DocumentId document, int line);
+char *sources_explain_unbound(Sources *sources, DocumentId document);
 
-/* Whether two lines of the document may get different explanations. */
-bool sources_explains_by_line(Sources *sources, DocumentId document);
+/* The same for a line in a block that nginx never runs, since an equal one is loaded. Else NULL. */
+char *sources_explain_twin(Sources *sources, DocumentId document, int line);
 
 /* ---- From the code to the editor ---- */
 

@@ -169,7 +169,7 @@ test("breakpoints and steps work in inline blocks", { only = "luajit" }, functio
     end
 end)
 
-test("an inline block binds however it is written, or says why not", { only = "luajit" }, function(t)
+test("an inline block binds in any form, or says why not", { only = "luajit" }, function(t)
     local long = t:write("a-rather-long-name-for-a-virtual-host.example.internal.conf", [[
         location /long { content_by_lua_block {
             ngx.print("long") -- @long
@@ -209,6 +209,7 @@ test("an inline block binds however it is written, or says why not", { only = "l
         if marker == "long" then
             local twin = session:set_breakpoints(long.path, { 4, 1000 })
             check.matches(twin[1].message, "same text as 'content_by_lua%(nginx.conf:%d+%)'")
+            check.like(twin, { { reason = "failed" }, { reason = "pending" } })
             check.lacks(twin[2].message, "same text")
         end
         session:continue()

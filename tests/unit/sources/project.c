@@ -152,7 +152,7 @@ bool binds(const Chunk *chunk, const char *path) {
 }
 
 const char *why_unbound(const char *path) {
-    return replace(keep(sources_explain_unbound(sources, open_path(path), 1)), folder, "$");
+    return replace(keep(sources_explain_unbound(sources, open_path(path))), folder, "$");
 }
 
 const char *shown_source(Chunk *chunk) {
