@@ -144,11 +144,16 @@ bool flow_enters_numeric_loop(Bytecode code, size_t origin, size_t target) {
 
 /* ---- Effects ---- */
 
+/* A range is empty in the versions that lack its opcodes. */
+static bool is_between(int opcode, int first, int last) {
+    return first <= opcode && opcode <= last;
+}
+
 static bool is_suffix(uint32_t instruction, int opcode, EffectKind previous) {
     bool is_upvalue = LUA_VERSION_NUM == 501 && previous == EFFECT_CLOSURE &&
                       (opcode == MOVE || opcode == GET_UPVALUE) && (instruction >> 6 & 0xff) == 0;
     return is_upvalue || opcode >= FLOW_OPCODE_COUNT ||
-           (LAST_ARITHMETIC < opcode && opcode <= LAST_METAMETHOD);
+           is_between(opcode, LAST_ARITHMETIC + 1, LAST_METAMETHOD);
 }
 
 static EffectKind classify_control(uint32_t instruction, int opcode) {
