@@ -13,7 +13,8 @@ typedef struct ChunkDescription {
     size_t name_length;
     const char *text; /* The code, where it is known and the name is not the code itself. */
     size_t text_length;
-    bool just_loaded; /* False for code that was found later, whose file may have changed since. */
+    bool is_from_game; /* There is such a chunk only if the folder of a LOVE game has the file. */
+    bool just_loaded;  /* False for code that was found later, whose file may have changed since. */
     bool stripped;
     bool is_reloaded; /* Then `text` is the code, whatever the file holds. */
 } ChunkDescription;

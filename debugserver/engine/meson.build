@@ -46,6 +46,7 @@ stock_engine_sources = files(
   'stock/layout/puc_protection.c',
   'stock/layout/raising.c',
   'stock/layout/tripwire.c',
+  'stock/host_loaders.c',
   'stock/loaders.c',
   'stock/luajit.c',
   'stock/luajit_arming.c',

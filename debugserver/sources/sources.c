@@ -1,5 +1,6 @@
 /* The module's entry points. Each takes the lock, and leaves the work to the files beside it. */
 #include "sources/catalog.h"
+#include "sources/command_line.h"
 #include "sources/loose_name.h"
 
 static void lock(Sources *sources) {
@@ -89,10 +90,20 @@ static void announce(Sources *sources, Chunk *chunk, bool replaces) {
     warn_if_unbindable(sources, chunk);
 }
 
+static bool game_has_file(const char *name) {
+    const char *game = command_line_game_folder();
+    DiskLocation location = game ? location_at(game, name) : (DiskLocation){0};
+    bool has = location.real_path;
+    location_free(&location);
+    return has;
+}
+
 Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
     lock(sources);
-    bool replaces;
-    Chunk *chunk = registry_acquire(&sources->registry, description, &replaces);
+    bool replaces = false;
+    Chunk *chunk = description->is_from_game && !game_has_file(description->name + 1)
+                       ? NULL
+                       : registry_acquire(&sources->registry, description, &replaces);
     if (chunk) {
         sources->has_blocks |= chunk->named_line > 0;
         if (!chunk->is_reviewed) {

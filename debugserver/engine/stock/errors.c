@@ -9,6 +9,7 @@
 #include "engine/stock/layout/puc_protection.h"
 #include "engine/stock/layout/raising.h"
 #include "engine/stock/layout/tripwire.h"
+#include "engine/stock/loaders.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/standalone.h"
 #include "platform/call_sites.h"
@@ -198,7 +199,8 @@ static Protection find_puc_protection(const Engine *engine, lua_State *thread) {
 
 static Protection find_luajit_protection(const Engine *engine, lua_State *thread) {
     lua_Debug frame;
-    Protection found = luajit_find_protection(thread, known.load);
+    lua_CFunction load = loaders_code_of_load(thread, known.load);
+    Protection found = luajit_find_protection(thread, load);
     if (found.catcher == CATCHER_PCALL) {
         return found;
     }
@@ -210,7 +212,7 @@ static Protection find_luajit_protection(const Engine *engine, lua_State *thread
     bool ends = found.catcher == CATCHER_NONE ? is_panic_fatal(thread)
                                               : is_lowest && is_interpreter(engine, thread);
     /* An error of `load` itself may be inside the parser, which catches it. */
-    ends = ends && !(lua_getstack(thread, 0, &frame) && code_of(thread, &frame) == known.load);
+    ends = ends && !(lua_getstack(thread, 0, &frame) && code_of(thread, &frame) == load);
     return (Protection){ends ? CATCHER_EXIT : CATCHER_HOST, ends ? 0 : found.level};
 }
 

@@ -3,12 +3,16 @@
 
 #include "engine/loaded_files.h"
 #include "engine/stock/hook_guard.h"
+#include "engine/stock/host_loaders.h"
 #include "engine/stock/wrappers.h"
 
 typedef struct Loaders {
     lua_CFunction search;
     lua_CFunction load_file;
     lua_CFunction do_file;
+    lua_CFunction load;
+    lua_CFunction load_string;
+    lua_CFunction require;
     lua_CFunction search_library;
     lua_CFunction load_library;
 } Loaders;
@@ -56,6 +60,41 @@ static int do_file(lua_State *thread) {
     return loaders_of(thread)->do_file(thread);
 }
 
+/* A loader that is written in Lua reads the file itself, and names the chunk after it. */
+static int load_with(lua_State *thread, lua_CFunction original) {
+    bool names_file = lua_type(thread, 2) == LUA_TSTRING && lua_tostring(thread, 2)[0] == '@';
+    int count = original(thread);
+    return names_file ? add_first_result(thread, count) : count;
+}
+
+static int load(lua_State *thread) {
+    return load_with(thread, loaders_of(thread)->load);
+}
+
+lua_CFunction loaders_code_of_load(lua_State *thread, lua_CFunction original) {
+    const Loaders *loaders = loaders_of(thread);
+    return loaders && loaders->load == original ? load : original;
+}
+
+static int load_string(lua_State *thread) {
+    return load_with(thread, loaders_of(thread)->load_string);
+}
+
+/* A host's own searcher may load the module by calls that cannot be redirected. */
+static int require(lua_State *thread) {
+    int top = lua_gettop(thread);
+    bool is_new = lua_type(thread, 1) == LUA_TSTRING &&
+                  loaded_files_push_module(thread, lua_tostring(thread, 1)) == LUA_TNIL;
+    lua_settop(thread, top);
+    int count = loaders_of(thread)->require(thread);
+    const Engine *engine = is_new ? engine_of(thread) : NULL;
+    if (engine && lua_type(thread, 1) == LUA_TSTRING && lua_checkstack(thread, LUA_MINSTACK)) {
+        loaded_files_add_callers(&engine->base, thread);
+        loaded_files_add_module(&engine->base, thread, lua_tostring(thread, 1));
+    }
+    return count;
+}
+
 /* A C module may set a hook as soon as it is opened. */
 static int redirect_imports(lua_State *thread, int count) {
     const Engine *engine = engine_of(thread);
@@ -98,6 +137,12 @@ static int install(lua_State *thread) {
     wrap(thread, &loaders->load_file, load_file);
     lua_pushliteral(thread, "dofile");
     wrap(thread, &loaders->do_file, do_file);
+    lua_pushliteral(thread, "load");
+    wrap(thread, &loaders->load, load);
+    lua_pushliteral(thread, "loadstring");
+    wrap(thread, &loaders->load_string, load_string);
+    lua_pushliteral(thread, "require");
+    wrap(thread, &loaders->require, require);
     if (compat_push_library_field(thread, "package", COMPAT_SEARCHERS) == LUA_TTABLE) {
         lua_pushinteger(thread, 2);
         wrap(thread, &loaders->search, search);
@@ -127,6 +172,7 @@ static void run_protected(lua_State *thread, lua_CFunction function) {
 
 void loaders_install_wrappers(lua_State *thread) {
     run_protected(thread, install);
+    host_loaders_redirect(thread);
 }
 
 void loaders_install_library_wrappers(lua_State *thread) {

@@ -11,4 +11,8 @@ void loaders_install_wrappers(lua_State *thread);
 /* After that, and once: wraps package.loadlib and the searcher of C modules, for hook_guard.h. */
 void loaders_install_library_wrappers(lua_State *thread);
 
+/* The C code that a frame of `load` has in this state, given the library's own. It needs a free
+ * slot. */
+lua_CFunction loaders_code_of_load(lua_State *thread, lua_CFunction original);
+
 #endif

@@ -51,3 +51,41 @@ harness.test("a breakpoint, a step, a reload and an error", { only = "luajit" },
     local host = { greet = greet, api = "love.graphics.getWidth() == 64", filter = "uncaught" }
     hosts.exercise(t, session, host):expect("Error: subject.lua:%d+: attempt to index")
 end)
+
+-- No breakpoint is set, and the debugger is there from the start or joins after the loads.
+for _, listens_first in ipairs({ true, false }) do
+    local when = listens_first and "after" or "before"
+    harness.test("files loaded " .. when .. " the debugger are tuned", { only = "luajit" }, function(t)
+        local listen = 'assert(require("moonstep").listen({ port = 0 }))\n'
+        local files = {
+            ["settings.lua"] = "return { gravity = 100 }",
+            ["player.lua"] = "local SPEED = 100 return { speed = function() return SPEED end }",
+            ["main.lua"] = (listens_first and listen or "") .. [[
+                local settings, player, JUMP = require("settings"), require("player"), 100
+            ]] .. (listens_first and "" or listen) .. [[
+                love.filesystem.load("level.lua")()
+                io.stdout:setvbuf("line")
+                print("ready")
+                function love.update()
+                    love.timer.sleep(0.01)
+                    if DONE then print(settings.gravity, player.speed(), JUMP, LEVEL.size) end
+                end
+            ]],
+            ["level.lua"] = "LEVEL = { size = 100 }\n",
+        }
+        for file, text in pairs(files) do
+            t:write("game/" .. file, text)
+        end
+        local environment = prepare_game(t, t:lua_environment(), "game/")
+        local love = t:spawn({ "love", "game" }, { env = environment })
+        local session = hosts.attach(t, love):start()
+        love.stdout:expect("ready")
+        for _, file in ipairs({ "settings.lua", "player.lua", "main.lua", "level.lua" }) do
+            local text = files[file]:gsub("100", "200")
+            local path = t:write("game/" .. file, text).path
+            harness.check.equal(session:reload(path).leftOut, {}, file)
+        end
+        session:reload(t:write("game/level.lua", "LEVEL = { size = 200 } DONE = true").path)
+        love.stdout:expect("200\t200\t200\t200")
+    end)
+end

@@ -238,3 +238,20 @@ test("without the old text, functions go by their places and nothing is guessed"
     reloading.check_left_out(response, 1, "it holds another value")
     reloading.check_left_out(response, 3, "keeps its old code")
 end)
+
+test("the text is known of a file that the program's own loader has read", function(t)
+    local program = t:launch({ files = { ["tuning.lua"] = "SPEED = 100" }, source = [[
+        local file = assert(io.open("tuning.lua"))
+        assert((loadstring or load)(file:read("*a"), "@tuning.lua"))()
+        file:close()
+        collectgarbage()
+        require("moonstep").breakpoint()
+        print(SPEED)
+    ]] })
+    local session = program:attach():start()
+    session:wait()
+    local path = t:write("tuning.lua", "SPEED = 200").path
+    reloading.check(session:reload(path), { changed = { "SPEED" } })
+    session:continue()
+    check.equal(program:finish(), "200\n")
+end)
