@@ -8,7 +8,7 @@ Definition *changes_find_counterpart(const Version *other, const Place *place) {
 }
 
 uint64_t changes_signature_in_force(const Plan *plan, const Definition *old) {
-    uint64_t signature = old && plan->knows_old_text ? old->signature : 0;
+    uint64_t signature = old && plan->knows_old_text && !old->may_not_have_run ? old->signature : 0;
     if (old) {
         memory_get_word(plan, MEMORY_SIGNATURES, old->place->id, &signature);
     }
@@ -149,6 +149,9 @@ static const char *find_hindrance(Plan *plan, Definition *old, const Definition 
     if (plan->has_instances) {
         return "the file has run more than once, and each has its own";
     }
+    if (new->exit) {
+        return exits_push_reason(plan, new->exit);
+    }
     if (!new->is_pure) {
         return "its value comes from a call, and the top level does not run again";
     }
@@ -172,6 +175,13 @@ static bool is_beyond_comparison(const Plan *plan, const Definition *new, int he
            (held == LUA_TNONE || (held != LUA_TNIL && (!new->is_pure || new->kind != VALUE_PLAIN)));
 }
 
+/* A store by way of a metamethod has not been made yet, so what inherits it cannot be read. */
+static bool awaits_store(const Plan *plan, const Definition *new) {
+    return new->value != NONE &&new->kind ==
+               VALUE_PLAIN &&compat_raw_length(plan->thread, DEFERRED_SLOT) > 0 &&
+           uses_may_inherit(&plan->new.top, syntax_node(&plan->new.syntax, new->value)->span);
+}
+
 static void change(Plan *plan, Definition *old, Definition *new) {
     bool is_found = !plan->has_instances && stores_push(plan, &plan->new, new->place);
     int held = is_found ? lua_type(plan->thread, -1) : LUA_TNONE;
@@ -179,10 +189,10 @@ static void change(Plan *plan, Definition *old, Definition *new) {
     bool is_override = is_found && plan->knows_old_text && !old &&
                        stores_is_inherited(plan, &plan->new, new->place);
     if (is_beyond_comparison(plan, new, held) ||
-        (is_found && !is_override && has_new_value(plan, new))) {
+        (is_found && !is_override && !awaits_store(plan, new) && has_new_value(plan, new))) {
         return;
     }
-    if (!new->is_pure && is_unedited(plan, old, new)) {
+    if ((!new->is_pure &&is_unedited(plan, old, new)) || awaits_store(plan, new)) {
         plan_push_place_name(plan, &plan->new, new->place);
         plan_leave_out(plan, new->line,
                        "it was computed from something that has changed, and the top level does "
@@ -209,7 +219,8 @@ static bool waits_for_variable(Plan *plan, const Definition *old, const Definiti
     const Definition *declaration = root->definition;
     bool is_foreign = new->place != root &&declaration && declaration->kind == VALUE_PLAIN &&
                       declaration->is_pure;
-    if (is_foreign || !new->is_pure || (declaration && !declaration->is_pure) ||
+    if (is_foreign || (new->exit && (old || new->place != root)) || !new->is_pure ||
+        (declaration && !declaration->is_pure) ||
         (old && plan_is_ahead(plan, old->last_line) &&
          changes_signature_in_force(plan, old) != 0) ||
         variables_locate(plan, &plan->new, root->variable) ||
@@ -262,7 +273,9 @@ static void judge_old_values(Plan *plan) {
         const Definition *new =
             definition_is_final(old) ? changes_find_counterpart(&plan->new, old->place) : NULL;
         if (are_tables(old, new)) {
-            lists_judge(plan, old, new);
+            if (!old->exit && !new->exit) {
+                lists_judge(plan, old, new);
+            }
         } else if (new ? differs(plan, old, new)
                        : old->place->parent && removals_is_removed(plan, old)) {
             values_is_held(plan, old);

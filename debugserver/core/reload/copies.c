@@ -12,10 +12,6 @@ enum {
     ANCESTOR_LIMIT = 16,
 };
 
-/* A library may keep these from a subclass. */
-static const char *const constructors[] = {"_init", "init",        "initialize",
-                                           "new",   "constructor", NULL};
-
 /* The fields in which libraries keep a class's base. */
 static const char *const base_fields[] = {"_base",    "base",       "__base", "super",
                                           "_super",   "__super",    "parent", "_parent",
@@ -78,9 +74,9 @@ static void push_methods(Plan *plan, int class, bool are_metamethods, const Plac
     }
 }
 
+/* A library may keep these from a subclass. */
 static bool is_constructor(lua_State *thread, int key) {
-    const char *name = lua_type(thread, key) == LUA_TSTRING ? lua_tostring(thread, key) : "";
-    return tokens_is_among(name, strlen(name), constructors);
+    return lua_type(thread, key) == LUA_TSTRING && reach_is_constructor(lua_tostring(thread, key));
 }
 
 static bool is_copy(lua_State *thread, int table, int class, int methods) {
@@ -169,6 +165,48 @@ static bool inherits_other(lua_State *thread, int table, int key, int value) {
     return inherits;
 }
 
+/* Whether the old text has a place for the table. */
+static bool is_of_file(Plan *plan, int table) {
+    lua_State *thread = plan->thread;
+    int top = lua_gettop(thread);
+    bool is_so = false;
+    for (size_t index = 0; index < plan->old.top.definitions.count && !is_so; index++) {
+        const Definition *old = plan->old.top.definitions.items[index];
+        is_so = (!old->is_pure || old->kind == VALUE_TABLE) && !old->outer &&
+                stores_push(plan, &plan->old, old->place) && lua_rawequal(thread, -1, table);
+        lua_settop(thread, top);
+    }
+    return is_so;
+}
+
+typedef struct CopyOutcome {
+    bool has_conflict;
+    bool has_kept;     /* A copy has kept a value that another file may have given it. */
+    int foreign_count; /* Of the copies that the file does not make, and whose value has changed. */
+} CopyOutcome;
+
+static void report(Plan *plan, const Version *version, const Place *place, CopyOutcome outcome) {
+    int line = place->definition ? place->definition->line : 0;
+    if (outcome.has_conflict && line > 0) {
+        plan_push_place_name(plan, version, place);
+        plan_leave_out(plan, line,
+                       "a class that has copied its table inherits another value, and keeps that");
+    }
+    if (outcome.has_kept) {
+        plan_push_place_name(plan, version, place);
+        plan_leave_out(plan, line,
+                       "another file gives a field of that name the same value, so the classes "
+                       "that other files have copied from its table keep theirs");
+    }
+    if (outcome.foreign_count > 0) {
+        lua_pushfstring(plan->thread, "%s in %d %s of its class",
+                        plan_push_place_name(plan, version, place), outcome.foreign_count,
+                        outcome.foreign_count == 1 ? "copy" : "copies");
+        plan_report(plan, RELOAD_CHANGED);
+        lua_pop(plan->thread, 1);
+    }
+}
+
 void copies_update(Plan *plan, Version *version, const Place *place) {
     lua_State *thread = plan->thread;
     int class = lua_gettop(thread) - 3;
@@ -182,7 +220,12 @@ void copies_update(Plan *plan, Version *version, const Place *place) {
     }
     push_copies(plan, class, key, place->parent);
     int copies = lua_gettop(thread);
-    bool has_conflict = false;
+    /* Data that equals the class's may still be a copy's own. */
+    const Definition *old = changes_find_counterpart(&plan->old, place);
+    bool is_data = old && !lua_isnil(thread, class + 2) && !lua_isfunction(thread, class + 2);
+    bool may_be_own =
+        is_data && compat_raw_length(thread, copies) > 0 && replacements_may_repeat(plan, old);
+    CopyOutcome outcome = {0};
     for (int index = (int)compat_raw_length(thread, copies); index > 0; index--) {
         lua_rawgeti(thread, copies, index);
         lua_pushvalue(thread, key);
@@ -193,21 +236,22 @@ void copies_update(Plan *plan, Version *version, const Place *place) {
         if (follows && lua_isnil(thread, -1) && !is_metamethod(thread, key) &&
             inherits_other(thread, copies + 1, key, class + 3)) {
             /* Some libraries let a mixin override what is inherited, and others do not. */
-            has_conflict = true;
+            outcome.has_conflict = true;
         } else if (follows && !has_own_value(plan, copies + 1, class, place,
                                              places_word(&version->top, place))) {
-            lua_pushvalue(thread, class + 3);
-            lua_replace(thread, -2);
-            stores_set_field(plan);
+            bool is_foreign = is_data && !is_of_file(plan, copies + 1);
+            outcome.has_kept |= is_foreign && may_be_own;
+            if (!is_foreign || !may_be_own) {
+                outcome.foreign_count += is_foreign;
+                lua_pushvalue(thread, class + 3);
+                lua_replace(thread, -2);
+                stores_set_field(plan);
+            }
         }
         lua_settop(thread, copies);
     }
     lua_pop(thread, 1);
-    if (has_conflict && place->definition) {
-        plan_push_place_name(plan, version, place);
-        plan_leave_out(plan, place->definition->line,
-                       "a class that has copied its table inherits another value, and keeps that");
-    }
+    report(plan, version, place, outcome);
 }
 
 bool copies_push_inherited(Plan *plan, int table, int key) {

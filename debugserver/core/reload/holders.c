@@ -65,7 +65,7 @@ static bool follow_export(Plan *plan, const Definition *export) {
     const Place *alias = export->alias;
     const Definition *source = export->alias_definition;
     if (!alias || alias->parent || !source || source != alias->definition ||
-        !definition_is_final(export) ||
+        !definition_is_final(export) || !exits_allow_export(plan, export) ||
         (source->kind == VALUE_PLAIN && source->is_pure && alias->stored_at == 0) ||
         is_found(plan, alias->variable) || !is_found(plan, export->place->variable) ||
         places_is_reassigned(&plan->old.top, export->place) ||

@@ -72,6 +72,19 @@ static bool is_in_force(Plan *plan) {
     return is_so;
 }
 
+static void keep_part(const Plan *plan, MemoryPart part) {
+    lua_State *thread = plan->thread;
+    lua_rawgeti(thread, MEMORY_SLOT, (int)part);
+    int old = lua_gettop(thread);
+    lua_rawgeti(thread, NEW_MEMORY_SLOT, (int)part);
+    for (lua_pushnil(thread); plan->has_memory && lua_next(thread, old);) {
+        lua_pushvalue(thread, -2);
+        lua_insert(thread, -2);
+        lua_rawset(thread, old + 1);
+    }
+    lua_settop(thread, old - 1);
+}
+
 void memory_open(Plan *plan) {
     lua_State *thread = plan->thread;
     int top = lua_gettop(thread);
@@ -86,14 +99,8 @@ void memory_open(Plan *plan) {
         lua_newtable(thread);
         lua_rawseti(thread, NEW_MEMORY_SLOT, part);
     }
-    lua_rawgeti(thread, MEMORY_SLOT, MEMORY_REMOVED);
-    int removed = lua_gettop(thread);
-    lua_rawgeti(thread, NEW_MEMORY_SLOT, MEMORY_REMOVED);
-    for (lua_pushnil(thread); plan->has_memory && lua_next(thread, removed);) {
-        lua_pushvalue(thread, -2);
-        lua_insert(thread, -2);
-        lua_rawset(thread, removed + 1);
-    }
+    keep_part(plan, MEMORY_REMOVED);
+    keep_part(plan, MEMORY_EXITS);
     lua_settop(thread, top);
 }
 

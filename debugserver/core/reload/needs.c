@@ -79,8 +79,31 @@ void needs_miss_definition(Plan *plan, const Definition *definition, bool is_new
         const Token *token = syntax_first_token(syntax, name);
         miss(plan, has_other_type ? strict(word) : word, token + token_is(token, "["));
     }
+    if (is_new) {
+        gaps_add_definition(plan, definition);
+    }
     if (definition->value != NONE && !is_new && definition->kind == VALUE_OTHER) {
         miss_span(plan, syntax_node(syntax, definition->value)->span, false);
+    }
+}
+
+static Span span_of_function(const Syntax *syntax, int function) {
+    return syntax_node(syntax, syntax_function(syntax, function)->node)->span;
+}
+
+/* What a function of the file would have set up, and the old text knows nothing of. */
+static void miss_stores_of_callee(Plan *plan, const Place *callee) {
+    const Syntax *old = &plan->old.syntax;
+    if (!callee || !callee->definition || callee->definition->kind != VALUE_FUNCTION) {
+        return;
+    }
+    Span span = span_of_function(&plan->new.syntax, callee->definition->function);
+    for (int index = span.first; index < span.end; index++) {
+        const Token *token = syntax_token(&plan->new.syntax, index);
+        if (token_is(token + 1, "=") && token_is(token - 1, ".") &&
+            !mentions(old, (Span){0, (int)old->tokens.count}, digest_word(token), true)) {
+            miss(plan, digest_word(token), token);
+        }
     }
 }
 
@@ -94,11 +117,23 @@ void needs_miss_statement(Plan *plan, const Statement *statement) {
     }
     if (node->kind != NODE_IF) {
         miss_span(plan, node->span, registers);
+        gaps_add_statement(plan, statement, true);
     }
+    miss_stores_of_callee(plan, plan->new.top.uses[node->span.first].place);
 }
 
-static Span span_of_function(const Syntax *syntax, int function) {
-    return syntax_node(syntax, syntax_function(syntax, function)->node)->span;
+__attribute__((noreturn)) static void refuse(Plan *plan, const char *what, const Token *token,
+                                             const Token *source) {
+    const char *quote = source->kind == TOKEN_STRING ? "" : "'";
+    plan_refuse(plan,
+                "the new %s at line %d needs %s%.*s%s of line %d, which cannot be applied: the top "
+                "level does not run again",
+                what, token->line, quote, source->length, source->start, quote, source->line);
+}
+
+/* Whether it is the function itself that gives the word its value. */
+static bool is_set_up(Span span, const Syntax *syntax, const Token *source) {
+    return source >= syntax_token(syntax, span.first) && source < syntax_token(syntax, span.end);
 }
 
 static void check_words(Plan *plan, int function) {
@@ -116,13 +151,53 @@ static void check_words(Plan *plan, int function) {
             mentions(&plan->old.syntax, span_of_function(&plan->old.syntax, old), word, true)) {
             source = NULL;
         }
-        if (source && !is_inner_local) {
-            plan_refuse(plan,
-                        "the new code at line %d needs %s%.*s%s of line %d, which cannot be "
-                        "applied: the top level does not run again",
-                        token->line, source->kind == TOKEN_STRING ? "" : "'", source->length,
-                        source->start, source->kind == TOKEN_STRING ? "" : "'", source->line);
+        if (source && !is_inner_local && !is_set_up(span, syntax, source)) {
+            refuse(plan, "code", token, source);
         }
+    }
+    gaps_check_code(plan, span, old == NONE ? (Span){0} : span_of_function(&plan->old.syntax, old));
+}
+
+static bool is_applied(const Plan *plan, const Definition *new) {
+    const Definition *old = changes_find_counterpart(&plan->old, new->place);
+    for (const Place *place = new->place; place; place = place->parent) {
+        if (place->is_missing) {
+            return false;
+        }
+    }
+    return definition_is_final(new) && new->is_pure && (old || new->place->parent) &&
+           changes_signature_in_force(plan, old) != new->signature;
+}
+
+/* A string in a value may be the key by which old code looks for something. */
+static void check_value(Plan *plan, const Definition *new) {
+    if (new->kind != VALUE_PLAIN || new->value == NONE || !is_applied(plan, new)) {
+        return;
+    }
+    Span span = syntax_node(&plan->new.syntax, new->value)->span;
+    for (int index = span.first; index < span.end; index++) {
+        const Token *token = syntax_token(&plan->new.syntax, index);
+        const Token *source =
+            token->kind == TOKEN_STRING ? word_map_get(&plan->missing, digest_word(token)) : NULL;
+        if (source) {
+            refuse(plan, "value", token, source);
+        }
+    }
+    if (plan->incomplete.count > 0) {
+        gaps_check_value(plan, new);
+    }
+}
+
+static void check_missing(Plan *plan) {
+    gaps_list_aliases(plan);
+    for (int new = MAIN_FUNCTION + 1; new < (int)plan->new.functions.count; new ++) {
+        if (plan->new.functions.items[new].is_new_code) {
+            check_words(plan, new);
+        }
+    }
+    for (size_t index = 0; plan->knows_old_text && index < plan->new.top.definitions.count;
+         index++) {
+        check_value(plan, plan->new.top.definitions.items[index]);
     }
 }
 
@@ -247,10 +322,7 @@ void needs_meet(Plan *plan) {
     for (size_t index = 0; index < plan->added.count; index++) {
         provide_upvalues(plan, plan->added.items[index], NONE, 0);
     }
-    for (int new = MAIN_FUNCTION + 1;
-         plan->missing.count > 0 && new < (int)plan->new.functions.count; new ++) {
-        if (plan->new.functions.items[new].is_new_code) {
-            check_words(plan, new);
-        }
+    if (plan->missing.count + plan->incomplete.count > 0) {
+        check_missing(plan);
     }
 }

@@ -5,7 +5,8 @@
  *   origins.c    the old text, and the function of it that each closure was made from,
  *   identity.h   which function of the new text each of those is,
  *   top_level.h  what each text's top level does,
- *   variables.c  the live variables of that top level.
+ *   variables.c  the live variables of that top level,
+ *   exits.c      how far that top level got.
  *   changes.c    applies the differences in values, and statements.c names the others.
  *   needs.c      sees to it that the new code has all that it needs.
  *
@@ -111,6 +112,7 @@ typedef struct Plan {
     LiveVariable *variables;        /* See variables_index. */
     ARRAY(int) added;               /* The functions in ADDED_SLOT. */
     WordMap missing;                /* See needs.c. */
+    WordMap incomplete;             /* See gaps.c: the place of each such table, by its name. */
     WordMap unmatched_statements;   /* The first old one with each text. */
     WordMap assigned_elsewhere;     /* See replacements.c. */
     bool has_run_short;             /* An evaluation has failed for want of memory. */
@@ -209,6 +211,7 @@ typedef enum MemoryPart {
     MEMORY_VALUES,     /* By the same: the value of that one, if it is plain. */
     MEMORY_NEVER_RAN,  /* The set of such statements, by their index. */
     MEMORY_REMOVED, /* How many statements with each text have run, and are gone from the text. */
+    MEMORY_EXITS,   /* Whether the top level got past each exit, by its key. */
     MEMORY_PART_END,
 } MemoryPart;
 
@@ -250,6 +253,30 @@ bool variables_provide(Plan *plan, int variable);
 /* Gives the running top level the values that were written. It does not raise. */
 void variables_commit(Plan *plan);
 
+/* ---- exits.c ---- */
+
+/* Gives each definition its `exit`. Once the variables are found, a second call may know more. */
+void exits_judge(Plan *plan);
+
+/* Names the differences that depend on an exit and that changes.c does not see. */
+void exits_compare(Plan *plan);
+
+/* Whether an old definition has put its alias in its place, whichever exit was taken. */
+bool exits_allow_export(const Plan *plan, const Definition *export);
+
+const char *exits_push_reason(Plan *plan, const Exit *exit);
+
+/* ---- gaps.c ---- */
+
+/* For what has been left out. A statement that is not new has run with other values. */
+void gaps_add_definition(Plan *plan, const Definition *definition);
+void gaps_add_statement(Plan *plan, const Statement *statement, bool is_new);
+void gaps_list_aliases(Plan *plan);
+
+/* These refuse. `old_span` is the old text of the same function, and may be empty. */
+void gaps_check_code(Plan *plan, Span span, Span old_span);
+void gaps_check_value(Plan *plan, const Definition *definition);
+
 /* ---- holders.c ---- */
 
 /* Pushes the module that `require` made of the file, or nil. */
@@ -273,6 +300,9 @@ void replacements_read(Plan *plan);
 
 /* For an old place that holds a table. */
 ReplacementSign replacements_find(const Plan *plan, const Place *place);
+
+/* Whether another file may give some class the value that an old definition gives its field. */
+bool replacements_may_repeat(Plan *plan, const Definition *old);
 
 /* ---- doubts.c ---- */
 

@@ -66,11 +66,14 @@ static int carry_out(lua_State *thread) {
     plan_check_memory(
         plan, top_level_read(&plan->old.top, &plan->old.identities, COMPAT_HAS_ENV_VARIABLE) &&
                   top_level_read(&plan->new.top, &plan->new.identities, COMPAT_HAS_ENV_VARIABLE));
+    exits_judge(plan);
     variables_find(plan);
     origins_settle(plan);
     if (!is_in_state(plan)) {
         return 0;
     }
+    exits_judge(plan);
+    exits_compare(plan);
     changes_apply(plan);
     statements_compare(plan);
     needs_meet(plan);
@@ -109,6 +112,7 @@ static void plan_free(Plan *plan) {
     ARRAY_FREE(&plan->top_levels);
     ARRAY_FREE(&plan->added);
     word_map_free(&plan->missing);
+    word_map_free(&plan->incomplete);
     word_map_free(&plan->assigned_elsewhere);
     word_map_free(&plan->unmatched_statements);
     free(plan->variables);

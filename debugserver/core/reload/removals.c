@@ -37,6 +37,9 @@ static const char *find_removal_hindrance(Plan *plan, Definition *old) {
     if (lua_isfunction(thread, held) && !has_constant_key(plan, place)) {
         return "code outside the file may still call it";
     }
+    if (old->exit) {
+        return "it may not have run";
+    }
     if (!values_is_held(plan, old)) {
         return old->is_pure ? "the program has changed it" : "its value came from a call";
     }

@@ -116,6 +116,12 @@ static void read_arguments(FileScan *scan, const Syntax *syntax, int arguments) 
     }
 }
 
+static int first_target(const Syntax *syntax, int node) {
+    return syntax_is(syntax, node, NODE_ASSIGNMENT)
+               ? syntax_child(syntax, syntax_child(syntax, node))
+               : NONE;
+}
+
 static void scan_text(void *context, const char *chunk_name, const Text *text) {
     FileScan *scan = context;
     Syntax syntax = {0};
@@ -125,10 +131,8 @@ static void scan_text(void *context, const char *chunk_name, const Text *text) {
         if (syntax_is(&syntax, node, NODE_ARGUMENTS)) {
             read_arguments(scan, &syntax, node);
         }
-        int target = syntax_is(&syntax, node, NODE_ASSIGNMENT)
-                         ? syntax_child(&syntax, syntax_child(&syntax, node))
-                         : NONE;
-        for (; target != NONE; target = syntax_next(&syntax, target)) {
+        for (int target = first_target(&syntax, node); target != NONE;
+             target = syntax_next(&syntax, target)) {
             read_target(scan, &syntax, target);
         }
     }
@@ -150,6 +154,70 @@ void replacements_read(Plan *plan) {
     word_map_free(&scan.words);
     plan_check_memory(plan, !scan.has_failed);
 }
+
+/* ---- A subclass's own value ---- */
+
+typedef struct RepeatScan {
+    FileScan file;
+    uint64_t word;
+    const Token *literal; /* The old value, or NULL if that is computed. */
+    bool is_found;
+} RepeatScan;
+
+/* A class is in a global or in a local of the top level. What a function does to a field by way of
+ * its last value, it does to an object. */
+static bool may_repeat(const RepeatScan *scan, const Syntax *syntax, int target) {
+    const Token *first = syntax_first_token(syntax, target);
+    const Token *last = syntax_token(syntax, syntax_node(syntax, target)->span.end - 1);
+    int value = syntax_value(syntax, target);
+    if (value == NONE || !syntax_is(syntax, target, NODE_CHAIN) ||
+        digest_word(last - token_is(last, "]")) != scan->word ||
+        (first->variable != NONE &&
+         syntax_variable(syntax, first->variable)->owner != MAIN_FUNCTION)) {
+        return false;
+    }
+    if (syntax_is(syntax, value, NODE_LITERAL)) {
+        return !scan->literal ||
+               digest_word(scan->literal) == digest_word(syntax_first_token(syntax, value));
+    }
+    int node = target;
+    while (!syntax_is(syntax, node, NODE_FUNCTION)) {
+        node = syntax_node(syntax, node)->parent;
+    }
+    return syntax_node(syntax, node)->parent == NONE;
+}
+
+static void scan_for_repeat(void *context, const char *chunk_name, const Text *text) {
+    RepeatScan *scan = context;
+    Syntax syntax = {0};
+    bool is_read = !scan->is_found && strcmp(chunk_name, scan->file.plan->name.bytes) != 0 &&
+                   may_assign(&scan->file, text) &&
+                   syntax_read(&syntax, text_string(text), text->length);
+    for (int node = 0; is_read && node < (int)syntax.nodes.count; node++) {
+        for (int target = first_target(&syntax, node); target != NONE;
+             target = syntax_next(&syntax, target)) {
+            scan->is_found |= may_repeat(scan, &syntax, target);
+        }
+    }
+    syntax_free(&syntax);
+}
+
+bool replacements_may_repeat(Plan *plan, const Definition *old) {
+    const Syntax *syntax = &plan->old.syntax;
+    RepeatScan scan = {.file.plan = plan, .word = places_word(&plan->old.top, old->place)};
+    if (scan.word == 0) {
+        return false;
+    }
+    if (syntax_is(syntax, old->value, NODE_LITERAL)) {
+        scan.literal = syntax_first_token(syntax, old->value);
+    }
+    plan_check_memory(plan, word_map_set(&scan.file.words, scan.word, &scan));
+    sources_visit_texts(plan->reload->sources, scan_for_repeat, &scan);
+    word_map_free(&scan.file.words);
+    return scan.is_found;
+}
+
+/* ---- A replaced table ---- */
 
 static bool is_assigned(const Plan *plan, uint64_t word, int how) {
     return word_map_get(&plan->assigned_elsewhere, key_of(word, how)) != NULL;

@@ -85,6 +85,16 @@ static bool will_run(const Plan *plan, const Statement *statement) {
     return frame.line < extent.line || (frame.line == extent.line && frame.level == 0);
 }
 
+/* A call that is still running, as that of a program's main function, sees the new values itself.
+ */
+static bool is_stale(const Plan *plan, const Statement *old, const Statement *new) {
+    Extent extent = syntax_extent(&plan->old.syntax, old->node);
+    bool is_running = plan_is_ahead(plan, extent.end_line) && !plan_is_ahead(plan, extent.line - 1);
+    return (is_running ? old->signature - old->reach != new->signature - new->reach
+                       : old->signature != new->signature) &&
+           !will_run(plan, old);
+}
+
 static void compare_new(Plan *plan, int index, int *latest_match) {
     Statement *new = &plan->new.top.statements.items[index];
     if (new->match == NONE) {
@@ -104,7 +114,8 @@ static void compare_new(Plan *plan, int index, int *latest_match) {
     if (new->match < *latest_match) {
         leave_out(plan, &plan->new, new,
                   "it has run in another order, and the top level does not run again");
-    } else if (old->signature != new->signature && !will_run(plan, old)) {
+    } else if (is_stale(plan, old, new)) {
+        gaps_add_statement(plan, new, false);
         leave_out(plan, &plan->new, new,
                   "it uses something that has changed, and the top level does not run again");
     }

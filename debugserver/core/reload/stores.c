@@ -199,6 +199,7 @@ static bool is_complete(Plan *plan, const Definition *definition) {
             return plan_obstruct(plan, &plan->new, place,
                                  "whose value comes from a call: the top level does not run again");
         }
+        line = inner->exit && inner->exit != definition->exit ? inner->exit->line : line;
         if (line > 0) {
             return plan_obstruct(plan, &plan->new, place,
                                  "which depends on line %d: the top level does not run again",

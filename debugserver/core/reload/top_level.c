@@ -89,6 +89,7 @@ static void define_fields(TopLevel *top, Definition *table, int constructor) {
         }
         define(top, (Definition){.place = place,
                                  .value = is_item ? key : syntax_next(syntax, key),
+                                 .token = span_of(top, entry).first,
                                  .line = line_of(top, entry),
                                  .last_line = table->last_line,
                                  .outer = table,
@@ -124,6 +125,7 @@ static void define(TopLevel *top, Definition model) {
     }
     forget_contents(place);
     place->definition = definition;
+    reach_list_member(top, place);
     place->stored_at = 0;
     for (Place *outer = place; outer; outer = outer->parent) {
         outer->last_inner = definition->index;
@@ -185,6 +187,7 @@ static void define_targets(TopLevel *top, int statement) {
         model.is_pure = !is_further_result;
         model.value = is_further_result ? model.value : value;
         model.place = find_target(top, target);
+        model.token = span_of(top, target).first;
         model.line = line_of(top, target);
         int key = syntax_child(syntax, target);
         while (key != NONE && syntax_next(syntax, key) != NONE) {
@@ -265,17 +268,23 @@ static void read_statement(TopLevel *top, int statement, int outer, uint64_t con
         return;
     }
     if (result != NONE && outer == NONE && syntax_next(syntax, result) == NONE &&
-        places_variable(top, RESULT_VARIABLE)) {
+        jumps_is_last(syntax, statement) && places_variable(top, RESULT_VARIABLE)) {
         define(top, (Definition){.place = places_variable(top, RESULT_VARIABLE),
                                  .value = result,
+                                 .token = node->span.first,
                                  .line = line,
                                  .last_line = syntax_extent(syntax, statement).end_line,
                                  .is_pure = true});
         return;
     }
     uint64_t signature = uses_digest(top, node->span, true);
-    add_statement(top, statement, outer, digest_add(context, uses_digest(top, node->span, false)),
-                  signature);
+    int added = add_statement(top, statement, outer,
+                              digest_add(context, uses_digest(top, node->span, false)), signature);
+    if (added != NONE) {
+        top->statements.items[added].reach = uses_reach(top, node->span);
+        top->statements.items[added].context = context;
+        jumps_read(top, statement, outer);
+    }
     uses_expose(top, node->span, line);
     top->effect_count += has_effect;
     if (is_store) {
@@ -351,6 +360,7 @@ bool top_level_read(TopLevel *top, const Identities *identities, bool has_env_va
     find_reassignments(top);
     read_block(top, syntax_child(syntax, syntax_function(syntax, MAIN_FUNCTION)->node), NONE, 0);
     keep_overwritten_calls(top);
+    jumps_give_keys(top);
     return !top->failed;
 }
 
@@ -361,6 +371,13 @@ void top_level_free(TopLevel *top) {
     for (size_t index = 0; index < top->places.capacity; index++) {
         free(top->places.entries[index].key ? top->places.entries[index].value : NULL);
     }
+    for (size_t index = 0; index < top->exits.count; index++) {
+        free(top->exits.items[index]);
+    }
+    ARRAY_FREE(&top->exits);
+    word_map_free(&top->exits_by_key);
+    word_map_free(&top->members);
+    ARRAY_FREE(&top->reached);
     ARRAY_FREE(&top->definitions);
     ARRAY_FREE(&top->statements);
     word_map_free(&top->places);

@@ -18,6 +18,14 @@ enum {
 
 typedef struct Definition Definition;
 
+/* What a table lacks, because the reload has left it out. */
+typedef enum Gap {
+    GAP_NONE,
+    GAP_OF_KEY,   /* A field that has a definition. */
+    GAP_POSSIBLE, /* Whatever a call would have put in it. */
+    GAP_OF_ITEMS, /* Entries whose keys the text does not decide. */
+} Gap;
+
 /* A variable of the top level, or a key of another place. Globals are keys of the environment. */
 typedef struct Place {
     uint64_t id; /* The same in both texts. */
@@ -36,6 +44,11 @@ typedef struct Place {
     bool is_shared;         /* Something else may have been given its table, or one in it. */
     bool is_class;
 
+    /* For reach.c. */
+    struct Place *next_namesake;
+    bool is_listed;
+    int reached_by;
+
     /* Signatures, as far as the text has been read. */
     uint64_t value;
     uint64_t inner_data;
@@ -43,7 +56,32 @@ typedef struct Place {
 
     bool is_missing;  /* The reload has left out its new value. */
     bool is_in_doubt; /* It may hold another table than the one that its constructor made. */
+    Gap gap;
+    int gap_line;
 } Place;
+
+typedef enum ExitKind {
+    EXIT_RETURN,
+    EXIT_GOTO,
+    EXIT_ERROR,
+} ExitKind;
+
+/* A statement by which the top level may skip some of its text. */
+typedef struct Exit {
+    ExitKind kind;
+    const char *word;
+    int line;
+    int statement;
+    Span skipped;
+    uint64_t key;        /* The same in another text that has it under the same conditions. */
+    const Place *result; /* What it returns, or NULL. */
+    bool is_conditional;
+    bool is_passed; /* For the reload: it is certain that the top level went on. */
+} Exit;
+
+static inline bool exit_skips(const Exit *exit, int token) {
+    return exit->skipped.first <= token && token < exit->skipped.end;
+}
 
 typedef enum ValueKind {
     VALUE_PLAIN, /* An expression that makes no table and no function. */
@@ -58,6 +96,7 @@ struct Definition {
     int index;
     Place *place;
     int value; /* A node, or NONE for nil. */
+    int token; /* Its first. */
     int line;
     int last_line; /* Of its statement. */
     ValueKind kind;
@@ -75,6 +114,8 @@ struct Definition {
     uint64_t signature; /* For a table, of what its fields' definitions do not cover. */
 
     /* For the reload. */
+    const Exit *exit;      /* The first that may have skipped it, or NULL. */
+    bool may_not_have_run; /* It has one, and its counterpart in the new text has none. */
     bool is_settled;
     bool is_stored;
     bool is_judged;
@@ -90,6 +131,8 @@ typedef struct Statement {
     int outer; /* The branch or loop that it is in, or NONE. */
     uint64_t text;
     uint64_t signature;
+    uint64_t reach;   /* The part of that which comes from reach_sign_calls. */
+    uint64_t context; /* Of the conditions around it. */
 
     /* For the reload. */
     int match; /* The same one in the other text, or NONE. */
@@ -104,7 +147,9 @@ typedef struct Use {
     int operand_end; /* The tokens before this have the value of `definition`, or else are nil. */
     const Definition *definition;
     uint64_t signature;
+    uint64_t reach;
     bool has_effect;
+    bool may_inherit; /* Its path may lead to a value that the text gives another table. */
 } Use;
 
 typedef struct TopLevel {
@@ -115,6 +160,11 @@ typedef struct TopLevel {
     Use *uses;
     WordMap places;
     WordMap reassigned; /* The last word of each place that anything but a definition stores to. */
+    ARRAY(Exit *) exits;
+    WordMap exits_by_key;
+    WordMap members;    /* The last place with each name, of those that may be in a class. */
+    ARRAY(int) reached; /* The functions that the latest call may run. */
+    int call_count;
     int effect_count;
     bool has_own_environment;
     bool failed;
@@ -159,6 +209,27 @@ bool places_is_reassigned(const TopLevel *top, const Place *place);
 
 void places_format(const TopLevel *top, const Place *place, Text *text);
 
+/* ---- jumps.c ---- */
+
+/* Records the statement that has just been added, if it is an exit. */
+void jumps_read(TopLevel *top, int statement, int outer);
+void jumps_give_keys(TopLevel *top);
+
+/* Whether no code follows a statement in the text. */
+bool jumps_is_last(const Syntax *syntax, int statement);
+
+/* ---- reach.c ---- */
+
+void reach_list_member(TopLevel *top, Place *place);
+
+/* Of the data that a table may inherit under a name, or 0. */
+uint64_t reach_sign_inherited(const TopLevel *top, uint64_t word);
+
+/* Of the file's functions that the calls of a chain may run, and of all that they read. */
+uint64_t reach_sign_calls(TopLevel *top, int chain);
+
+bool reach_is_constructor(const char *name);
+
 /* ---- uses.c ---- */
 
 /* Fills the uses of an expression, as it is evaluated now. */
@@ -171,6 +242,10 @@ Place *uses_read_target(TopLevel *top, int node, bool *is_whole);
 void uses_expose(TopLevel *top, Span span, int line);
 
 bool uses_have_effect(const TopLevel *top, Span span);
+bool uses_may_inherit(const TopLevel *top, Span span);
+uint64_t uses_reach(const TopLevel *top, Span span);
+
+/* A signature is the sum of uses_reach and the rest. */
 uint64_t uses_digest(const TopLevel *top, Span span, bool is_signature);
 
 #endif

@@ -66,6 +66,18 @@ static void choose_operand(const TopLevel *top, Use *use, const Place *place, in
     }
 }
 
+/* A field that the text does not give one of its own tables may come from a base. */
+static void read_inherited(const TopLevel *top, Use *use, const Place *place) {
+    const Definition *table = place->parent ? place->parent->definition : NULL;
+    uint64_t word = places_word(top, place);
+    if (table && !(table->kind == VALUE_PLAIN && table->is_pure) && !place->definition &&
+        word != 0) {
+        uint64_t inherited = reach_sign_inherited(top, word);
+        use->signature += inherited;
+        use->may_inherit |= inherited != 0;
+    }
+}
+
 /* Reads a name or a chain. Gives the first suffix that is not part of its path, or NONE. */
 static int read_path(TopLevel *top, int node) {
     const Syntax *syntax = top->syntax;
@@ -85,6 +97,7 @@ static int read_path(TopLevel *top, int node) {
         use->place = place;
         use->path_end = syntax_node(syntax, head)->span.end;
         use->signature = digest_add(use->signature, digest_add(place->id, place->value));
+        read_inherited(top, use, place);
         choose_operand(top, use, place, use->path_end);
         place = syntax_is(syntax, suffix, NODE_KEY)
                     ? places_field(top, places_follow(place), suffix)
@@ -136,7 +149,10 @@ static uint64_t sign_contents(const TopLevel *top, const Place *place, int node)
     if (is_argument && (token_is(callee, "pairs") || token_is(callee, "ipairs"))) {
         return place->inner_data + place->inner_functions;
     }
-    if ((is_whole && is_stored) || place->is_class || token_is(callee, "setmetatable")) {
+    bool is_searched = token_is(
+        syntax_token(syntax, top->uses[syntax_node(syntax, node)->span.first].path_end), "[");
+    if ((is_whole && is_stored) || (place->is_class && !is_searched) ||
+        token_is(callee, "setmetatable")) {
         return 0;
     }
     return place->inner_data + (is_argument ? 0 : place->inner_functions);
@@ -159,6 +175,7 @@ static void read_chain(TopLevel *top, int node) {
         use->signature = digest_add(use->signature, is_callee ? sign_callee(top, place)
                                                               : sign_contents(top, place, node));
     }
+    use->reach = rest == NONE ? 0 : reach_sign_calls(top, node);
     bool is_table =
         place && !is_callee &&
         (!use->definition || use->operand_end < use->path_end || use->definition->alias);
@@ -207,6 +224,23 @@ bool uses_have_effect(const TopLevel *top, Span span) {
     return false;
 }
 
+bool uses_may_inherit(const TopLevel *top, Span span) {
+    for (int index = span.first; index < span.end; index = syntax_skip(top->syntax, index)) {
+        if (top->uses[index].may_inherit) {
+            return true;
+        }
+    }
+    return false;
+}
+
+uint64_t uses_reach(const TopLevel *top, Span span) {
+    uint64_t reach = 0;
+    for (int index = span.first; index < span.end; index = syntax_skip(top->syntax, index)) {
+        reach += top->uses[index].reach;
+    }
+    return reach;
+}
+
 uint64_t uses_digest(const TopLevel *top, Span span, bool is_signature) {
     uint64_t digest = 1;
     for (int index = span.first; index < span.end; index = syntax_skip(top->syntax, index)) {
@@ -218,5 +252,5 @@ uint64_t uses_digest(const TopLevel *top, Span span, bool is_signature) {
             digest = digest_add(digest, top->uses[index].signature);
         }
     }
-    return digest;
+    return digest + (is_signature ? uses_reach(top, span) : 0);
 }

@@ -58,6 +58,8 @@ local LIBRARIES = {
     ]],
 }
 
+local COPYING = { ["Penlight"] = true, ["plain copies"] = true }
+
 local PLAYER = [[
 local Player = class()
 Player.armor = 0
@@ -111,7 +113,35 @@ for name, library in pairs(LIBRARIES) do
     test(name .. ": a constant and an inherited method change", function(t)
         local output, response = reload(t, "armor = 0", "armor = 1", '"player"', '"hero"')
         check.equal(output, "7 hero ;7 hero ;7 hero ;7 mage ;")
-        reloading.check(response, { replaced = { "Player:title" }, changed = { "Player.armor" } })
+        local copies = COPYING[name] and "Player.armor in 2 copies of its class" or nil
+        reloading.check(response,
+            { replaced = { "Player:title" }, changed = { "Player.armor", copies } })
+    end)
+
+    test(name .. ": a subclass keeps an equal value that another file gave it", function(t)
+        if name == "Penlight" then
+            t:require_debian_modules()
+        end
+        local output, response = run(t, { PLAYER, edit(PLAYER, "armor = 0", "armor = 1") },
+            library .. "\n" .. edit(MAIN, "local all", "Mage.armor = 0 local all"))
+        check.contains(output, "7 player ;7 player ;")
+        check.contains(output, "6 mage ;")
+        reloading.check(response,
+            { changed = { "Player.armor" }, leftOut = { COPYING[name] and "Player.armor" } })
+    end)
+
+    test(name .. ": what was computed from an inherited value follows, or is named", function(t)
+        if name == "Penlight" then
+            t:require_debian_modules()
+        end
+        local old = edit(PLAYER, "return {", "Knight.most = Knight.armor * 2 return {")
+        local output, response = run(t, { old, edit(old, "armor = 0", "armor = 1") },
+            library .. "\nlocal subject = require('subject') pause() print(subject.Knight.most)")
+        if name == "methods kept in a second table" then
+            reloading.check_left_out(response, 8, "computed from something that has changed")
+        else
+            check.equal(output, "2\n")
+        end
     end)
 
     test(name .. ": a new metamethod reaches every subclass", function(t)

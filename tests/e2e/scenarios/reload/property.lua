@@ -38,6 +38,14 @@ local KINDS = {
     { "local ID = 'kREV' M.ID = { [ID] = function() return 'ID' end }", "edit add" },
     { "function Base:ID() return 'ID REV' end", "edit add" },
     { "function Hidden:ID() return 'ID REV' end", "edit add" },
+    { "Base.of_ID = REV M.ID = Child.of_ID * 2", "edit add" },
+    { "local ID = { k = REV } function ID:get() return self.k end M.ID = ID:get()", "" },
+    { "local ID = { k = REV } function ID:set() M.ID = self.k end ID:set()", "" },
+    { "do if not off then goto ID end M.ID = REV ::ID:: end", "", needs_goto = true },
+    { "local ID = {} rawset(ID, REV, 'x') function M.ID() return 'ID', ID[REV]:upper() end",
+        "", may_refuse = true },
+    { "local ID, at_ID = { kREV = { compute(1) } }, 'kREV' "
+        .. "function M.ID() return 'ID', ID[at_ID][1] end", "", may_refuse = true },
 }
 
 local MAIN = [[
@@ -102,7 +110,10 @@ Module.__index = Module
 
 function Module:add()
     self.last_id = self.last_id + 1
-    local part = { id = "p" .. self.last_id, kind = KINDS[math.random(#KINDS)], revision = 1 }
+    local part = { id = "p" .. self.last_id, revision = 1 }
+    repeat
+        part.kind = KINDS[math.random(#KINDS)]
+    until self.has_goto or not part.kind.needs_goto
     table.insert(self.parts, math.random(#self.parts + 1), part)
     return part
 end
@@ -111,7 +122,8 @@ end
 function Module:write()
     local lines = {
         ("local UNIT = %d"):format(self.unit),
-        "local Base, Hidden = {}, hidden() function Base:first() end",
+        "local Base, Hidden = {}, hidden() function Base:first() end "
+            .. "local Child = setmetatable({}, { __index = Base })",
         "local M = { Base = Base, Hidden = Hidden, tuned = {} }" .. ("\n"):rep(self.gap),
     }
     local line_of = {}
@@ -120,7 +132,10 @@ function Module:write()
             :gsub("LIST", ("{ name = 'extra' }, "):rep(part.revision % 2))
         line_of[part.id] = index + 3 + self.gap
     end
-    return table.concat(lines, "\n") .. "\nreturn M\n", line_of
+    -- No load gets past this line, so what follows it must never show.
+    lines[#lines + 1] = ("if not off then return M end M.p0 = %d"):format(self.unit)
+    return table.concat(lines, "\n", 1, #lines - (self.has_exit and 0 or 1)) .. "\nreturn M\n",
+        line_of
 end
 
 -- Gives the part that it changed, if any, and how.
@@ -142,6 +157,18 @@ function Module:edit()
     self.gap = math.random(0, 2)
 end
 
+function Module:save()
+    local saved = { unit = self.unit, gap = self.gap, parts = {} }
+    for index, part in ipairs(self.parts) do
+        saved.parts[index] = { id = part.id, kind = part.kind, revision = part.revision }
+    end
+    return saved
+end
+
+function Module:restore(saved)
+    self.unit, self.gap, self.parts = saved.unit, saved.gap, saved.parts
+end
+
 local function read_behaviour(program)
     local behaviour = {}
     for id, value in program.stdout:line():gmatch("(p%d+)=(.-);") do
@@ -152,7 +179,7 @@ end
 
 -- `excused` has the parts that a reload may leave out, and `named` those that one has named.
 local function compare(live, fresh, module, label)
-    for number = 1, module.last_id do
+    for number = 0, module.last_id do
         local id = "p" .. number
         local shown = ("%s, %s"):format(id, label)
         check.equal((live[id] or id):match("p%d+") or id, id, "the code of " .. shown)
@@ -164,8 +191,10 @@ end
 
 local function play_round(t, session, program, module, name)
     local old, old_lines = module:write()
+    local before, may_refuse = module:save(), false
     for _ = 1, math.random(5) do
         local part, how = module:edit()
+        may_refuse = may_refuse or (part and part.kind.may_refuse)
         if part and not part.kind[2]:find(how) then
             module.excused[part.id] = true
         end
@@ -175,6 +204,12 @@ local function play_round(t, session, program, module, name)
     session:stopped_at("pause")
     local response, refusal = session:try("moonstep/reload",
         { source = { path = t:write(name .. ".lua", new).path } })
+    if refusal and may_refuse then
+        check.contains(refusal, "does not run again", label)
+        module:restore(before)
+        t:write(name .. ".lua", old)
+        response, refusal = { leftOut = {} }, nil
+    end
     check.equal(refusal, nil, label)
     for _, item in ipairs(response.leftOut) do
         for id, line in pairs(item.reason:find("no longer") and old_lines or new_lines) do
@@ -193,6 +228,7 @@ test("a reload gives the behaviour of a fresh load, or names each difference", f
     for number = 1, MODULE_COUNT do
         local module = setmetatable(
             { parts = {}, last_id = 0, unit = 10, gap = 0, excused = {}, named = {} }, Module)
+        module.has_goto, module.has_exit = t.runtime.name ~= "lua5.1", number % 2 == 0
         for _ = 1, math.random(3, 15) do
             module:add()
         end
