@@ -4,7 +4,7 @@
 
 /* ---- Evidence ---- */
 
-static bool has_closure_beyond(const Plan *plan, const Exit *exit) {
+static bool has_closure_beyond(const Plan *plan, const EarlyExit *exit) {
     const Syntax *syntax = &plan->old.syntax;
     for (int function = MAIN_FUNCTION + 1; function < (int)plan->old.functions.count; function++) {
         if (plan->old.functions.items[function].closure_count > 0 &&
@@ -15,7 +15,7 @@ static bool has_closure_beyond(const Plan *plan, const Exit *exit) {
     return false;
 }
 
-static bool is_running_beyond(const Plan *plan, const Exit *exit) {
+static bool is_running_beyond(const Plan *plan, const EarlyExit *exit) {
     const Syntax *syntax = &plan->old.syntax;
     return plan->top_levels.count > 0 &&
            !plan_is_ahead(plan, syntax_token(syntax, exit->skipped.first - 1)->line) &&
@@ -31,7 +31,7 @@ static bool has_returned(Plan *plan) {
     return type == LUA_TTABLE || type == LUA_TFUNCTION || type == LUA_TBOOLEAN;
 }
 
-static bool has_value_beyond(Plan *plan, const Exit *exit) {
+static bool has_value_beyond(Plan *plan, const EarlyExit *exit) {
     int top = lua_gettop(plan->thread);
     bool has = false;
     for (size_t index = 0; index < plan->old.top.definitions.count && !has; index++) {
@@ -44,7 +44,7 @@ static bool has_value_beyond(Plan *plan, const Exit *exit) {
     return has;
 }
 
-static bool was_passed(Plan *plan, const Exit *exit) {
+static bool was_passed(Plan *plan, const EarlyExit *exit) {
     uint64_t is_passed;
     if (memory_get_word(plan, MEMORY_EXITS, exit->key, &is_passed)) {
         return is_passed;
@@ -56,7 +56,7 @@ static bool was_passed(Plan *plan, const Exit *exit) {
 
 /* ---- Verdicts ---- */
 
-static const Exit *find_exit(const Version *version, uint64_t key) {
+static const EarlyExit *find_exit(const Version *version, uint64_t key) {
     return word_map_get(&version->top.exits_by_key, key);
 }
 
@@ -65,7 +65,7 @@ static void mark_definitions(TopLevel *top) {
         Definition *definition = top->definitions.items[index];
         definition->exit = NULL;
         for (size_t exit = 0; exit < top->exits.count && !definition->exit; exit++) {
-            const Exit *before = top->exits.items[exit];
+            const EarlyExit *before = top->exits.items[exit];
             definition->exit =
                 !before->is_passed && exit_skips(before, definition->token) ? before : NULL;
         }
@@ -75,13 +75,13 @@ static void mark_definitions(TopLevel *top) {
 void exits_judge(Plan *plan) {
     bool may_have_raised = false;
     for (size_t index = 0; index < plan->old.top.exits.count; index++) {
-        Exit *old = plan->old.top.exits.items[index];
+        EarlyExit *old = plan->old.top.exits.items[index];
         old->is_passed = old->is_passed || was_passed(plan, old);
         may_have_raised |= !old->is_passed && old->kind == EXIT_ERROR;
     }
     for (size_t index = 0; index < plan->new.top.exits.count; index++) {
-        Exit *new = plan->new.top.exits.items[index];
-        const Exit *old = find_exit(&plan->old, new->key);
+        EarlyExit *new = plan->new.top.exits.items[index];
+        const EarlyExit *old = find_exit(&plan->old, new->key);
         /* Any load of the new text that succeeds gets past a new check. */
         uint64_t is_passed = new->kind == EXIT_ERROR &&new->is_conditional && !may_have_raised;
         memory_get_word(plan, MEMORY_EXITS, new->key, &is_passed);
@@ -93,7 +93,7 @@ void exits_judge(Plan *plan) {
 
 bool exits_allow_export(const Plan *plan, const Definition *export) {
     for (size_t index = 0; export->exit && index < plan->old.top.exits.count; index++) {
-        const Exit *exit = plan->old.top.exits.items[index];
+        const EarlyExit *exit = plan->old.top.exits.items[index];
         if (!exit->is_passed && exit_skips(exit, export->token) &&
             (export->place->variable != RESULT_VARIABLE || exit->result != export->alias)) {
             return false;
@@ -102,7 +102,7 @@ bool exits_allow_export(const Plan *plan, const Definition *export) {
     return true;
 }
 
-const char *exits_push_reason(Plan *plan, const Exit *exit) {
+const char *exits_push_reason(Plan *plan, const EarlyExit *exit) {
     return lua_pushfstring(plan->thread, "it follows the '%s' of line %d, and may not have run",
                            exit->word, exit->line);
 }
@@ -114,12 +114,13 @@ static uint64_t key_of(const Definition *definition) {
 }
 
 /* The exit under which an overwritten definition stays in force, or NULL. */
-static const Exit *find_saving_exit(const Definition *definition) {
+static const EarlyExit *find_saving_exit(const Definition *definition) {
     const Place *place = definition->place;
     while (place && !place->definition) {
         place = place->parent;
     }
-    const Exit *exit = place && !definition_is_final(definition) ? place->definition->exit : NULL;
+    const EarlyExit *exit =
+        place && !definition_is_final(definition) ? place->definition->exit : NULL;
     return exit != definition->exit ? exit : NULL;
 }
 
@@ -134,7 +135,7 @@ static void name_overwritten(Plan *plan, const Version *version, const Version *
     }
     for (size_t index = 0; index < version->top.definitions.count; index++) {
         const Definition *definition = version->top.definitions.items[index];
-        const Exit *exit = find_saving_exit(definition);
+        const EarlyExit *exit = find_saving_exit(definition);
         uint64_t key = key_of(definition);
         lua_pushlstring(thread, (const char *)&key, sizeof key);
         lua_rawget(thread, -2);
@@ -167,8 +168,8 @@ static void compare_sides(Plan *plan, const Definition *new) {
 /* One that the running top level has yet to reach is judged again by the next reload. */
 static void remember(Plan *plan, const Version *version) {
     for (size_t index = 0; index < version->top.exits.count; index++) {
-        const Exit *exit = version->top.exits.items[index];
-        const Exit *old = find_exit(&plan->old, exit->key);
+        const EarlyExit *exit = version->top.exits.items[index];
+        const EarlyExit *old = find_exit(&plan->old, exit->key);
         if (exit->is_passed || !old || plan->top_levels.count == 0) {
             memory_set_word(plan, MEMORY_EXITS, exit->key, exit->is_passed);
         }

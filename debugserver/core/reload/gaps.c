@@ -11,7 +11,7 @@ static void list(Plan *plan, const Place *name, Place *table) {
     plan_check_memory(plan, word == 0 || word_map_set(&plan->incomplete, word, table));
 }
 
-static void mark(Plan *plan, Place *place, int line, Gap gap) {
+static void mark(Plan *plan, Place *place, int line, TableGap gap) {
     place = places_follow(place);
     const Definition *definition = place->definition;
     if (definition && definition->kind != VALUE_FUNCTION && gap > place->gap &&

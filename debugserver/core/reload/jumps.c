@@ -44,7 +44,7 @@ void jumps_read(TopLevel *top, int statement, int outer) {
     for (int head = outer; head != NONE; head = top->statements.items[head].outer) {
         outermost = top->statements.items[head].node;
     }
-    Exit model = {
+    EarlyExit model = {
         .kind = is_call                   ? EXIT_ERROR
                 : node->kind == NODE_JUMP ? EXIT_GOTO
                                           : EXIT_RETURN,
@@ -64,7 +64,7 @@ void jumps_read(TopLevel *top, int statement, int outer) {
     if (model.skipped.first >= model.skipped.end) {
         return;
     }
-    Exit *exit = malloc(sizeof *exit);
+    EarlyExit *exit = malloc(sizeof *exit);
     if (!exit || !ARRAY_PUSH(&top->exits, exit)) {
         free(exit);
         top->failed = true;
@@ -75,7 +75,7 @@ void jumps_read(TopLevel *top, int statement, int outer) {
 
 void jumps_give_keys(TopLevel *top) {
     for (size_t index = 0; index < top->exits.count && !top->failed; index++) {
-        Exit *exit = top->exits.items[index];
+        EarlyExit *exit = top->exits.items[index];
         const Statement *statement = &top->statements.items[exit->statement];
         exit->key = digest_add(digest_name(exit->word), statement->context);
         if (exit->kind == EXIT_GOTO) {

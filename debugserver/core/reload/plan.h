@@ -264,7 +264,7 @@ void exits_compare(Plan *plan);
 /* Whether an old definition has put its alias in its place, whichever exit was taken. */
 bool exits_allow_export(const Plan *plan, const Definition *export);
 
-const char *exits_push_reason(Plan *plan, const Exit *exit);
+const char *exits_push_reason(Plan *plan, const EarlyExit *exit);
 
 /* ---- gaps.c ---- */
 

@@ -19,12 +19,12 @@ enum {
 typedef struct Definition Definition;
 
 /* What a table lacks, because the reload has left it out. */
-typedef enum Gap {
+typedef enum TableGap {
     GAP_NONE,
     GAP_OF_KEY,   /* A field that has a definition. */
     GAP_POSSIBLE, /* Whatever a call would have put in it. */
     GAP_OF_ITEMS, /* Entries whose keys the text does not decide. */
-} Gap;
+} TableGap;
 
 /* A variable of the top level, or a key of another place. Globals are keys of the environment. */
 typedef struct Place {
@@ -56,19 +56,19 @@ typedef struct Place {
 
     bool is_missing;  /* The reload has left out its new value. */
     bool is_in_doubt; /* It may hold another table than the one that its constructor made. */
-    Gap gap;
+    TableGap gap;
     int gap_line;
 } Place;
 
-typedef enum ExitKind {
+typedef enum EarlyExitKind {
     EXIT_RETURN,
     EXIT_GOTO,
     EXIT_ERROR,
-} ExitKind;
+} EarlyExitKind;
 
 /* A statement by which the top level may skip some of its text. */
-typedef struct Exit {
-    ExitKind kind;
+typedef struct EarlyExit {
+    EarlyExitKind kind;
     const char *word;
     int line;
     int statement;
@@ -77,9 +77,9 @@ typedef struct Exit {
     const Place *result; /* What it returns, or NULL. */
     bool is_conditional;
     bool is_passed; /* For the reload: it is certain that the top level went on. */
-} Exit;
+} EarlyExit;
 
-static inline bool exit_skips(const Exit *exit, int token) {
+static inline bool exit_skips(const EarlyExit *exit, int token) {
     return exit->skipped.first <= token && token < exit->skipped.end;
 }
 
@@ -114,7 +114,7 @@ struct Definition {
     uint64_t signature; /* For a table, of what its fields' definitions do not cover. */
 
     /* For the reload. */
-    const Exit *exit;      /* The first that may have skipped it, or NULL. */
+    const EarlyExit *exit; /* The first that may have skipped it, or NULL. */
     bool may_not_have_run; /* It has one, and its counterpart in the new text has none. */
     bool is_settled;
     bool is_stored;
@@ -160,7 +160,7 @@ typedef struct TopLevel {
     Use *uses;
     WordMap places;
     WordMap reassigned; /* The last word of each place that anything but a definition stores to. */
-    ARRAY(Exit *) exits;
+    ARRAY(EarlyExit *) exits;
     WordMap exits_by_key;
     WordMap members;    /* The last place with each name, of those that may be in a class. */
     ARRAY(int) reached; /* The functions that the latest call may run. */

@@ -69,7 +69,7 @@ static bool push_operand(Plan *plan, Version *version, int index) {
     if (token->function != NONE) {
         return push_function(plan, version, token->function);
     }
-    const Exit *exit = use->definition ? use->definition->exit : NULL;
+    const EarlyExit *exit = use->definition ? use->definition->exit : NULL;
     if (exit && !exit_skips(exit, index)) {
         return plan_obstruct(plan, version, use->definition->place,
                              "whose value depends on the '%s' of line %d", exit->word, exit->line);

@@ -63,10 +63,11 @@ static int load_buffer_in_mode(lua_State *thread, const char *bytes, size_t size
 }
 
 void host_loaders_redirect(lua_State *thread) {
-    if (compat_is_luajit(thread) && imports_original("lua_load") == (AnyFunction)lua_load &&
-        (original_in_mode = imports_original("luaL_loadbufferx"))) {
-        imports_replace_bound("luaL_loadbufferx", original_in_mode,
-                              (AnyFunction)load_buffer_in_mode);
+    AnyFunction in_mode = imports_original("luaL_loadbufferx");
+    if (in_mode && compat_is_luajit(thread) &&
+        imports_original("lua_load") == (AnyFunction)lua_load) {
+        atomic_store(&original_in_mode, in_mode);
+        imports_replace_bound("luaL_loadbufferx", in_mode, (AnyFunction)load_buffer_in_mode);
     }
     REDIRECT(lua_load, load);
     REDIRECT(luaL_loadbuffer, load_buffer);

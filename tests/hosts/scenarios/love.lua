@@ -55,7 +55,7 @@ end)
 -- No breakpoint is set, and the debugger is there from the start or joins after the loads.
 for _, listens_first in ipairs({ true, false }) do
     local when = listens_first and "after" or "before"
-    harness.test("files loaded " .. when .. " the debugger are tuned", { only = "luajit" }, function(t)
+    harness.test("tuning files from " .. when .. " the listen", { only = "luajit" }, function(t)
         local listen = 'assert(require("moonstep").listen({ port = 0 }))\n'
         local files = {
             ["settings.lua"] = "return { gravity = 100 }",
