@@ -19,6 +19,7 @@ engine_sources = files(
   'engine.c',
   'heap.c',
   'loaded_files.c',
+  'match_cost.c',
   'output.c',
   'word_map.c',
 )
@@ -61,6 +62,7 @@ stock_engine_sources = files(
   'stock/luajit_prototypes.c',
   'stock/luajit_sites.c',
   'stock/luajit_traps.c',
+  'stock/matches.c',
   'stock/nginx.c',
   'stock/nginx_coroutines.c',
   'stock/output.c',

@@ -74,6 +74,12 @@ static bool take_interrupt(lua_State *thread) {
     return false;
 }
 
+void tracer_take_nested_interrupt(lua_State *thread) {
+    if (thread->global->probe.busy) {
+        take_interrupt(thread);
+    }
+}
+
 static void run_probe(lua_State *thread, unsigned traps, bool is_new_line) {
     ProbeState *probe = &thread->global->probe;
     unsigned line = is_new_line ? PROBE_LINE : 0;

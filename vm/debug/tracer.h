@@ -9,6 +9,9 @@
  * Gives the operation to run. Tracing goes on while there is a hook, or `attention` is set. */
 Operation *tracer_visit(lua_State *thread, Operation *pc);
 
+/* For a long computation in C, under the probe's event handler: the debugger may raise an error. */
+void tracer_take_nested_interrupt(lua_State *thread);
+
 ALWAYS_INLINE bool tracer_wants_calls(const lua_State *thread) {
     return (events_for_hook(thread) & (LUA_MASKCALL | LUA_MASKRET)) || events_concern_probe(thread);
 }

@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "core/evaluate/cdata.h"
+#include "engine/match_cost.h"
 #include "text/array.h"
 
 enum {
     REPETITION_LIMIT = 16 << 20,
-    /* Nothing interrupts a match, so one that could take more steps is not begun. */
-    MATCH_STEP_LIMIT = 50 * 1000 * 1000,
 };
 
 typedef enum Rule {
@@ -119,21 +118,11 @@ static bool is_short_repetition(lua_State *thread, int first) {
     return lua_tonumber(thread, first + 1) * (double)(length + 1) <= REPETITION_LIMIT;
 }
 
-/* At worst a match tries each way to share the subject among its start and its repeated items. */
+/* Nothing interrupts a match here, so one that could be long is not begun. */
 static bool is_short_match(lua_State *thread, int first) {
-    const char *pattern = lua_tostring(thread, first + 1);
-    double length = (double)compat_raw_length(thread, first);
-    int choices = pattern && pattern[0] != '^';
-    double steps = choices ? length + 1 : 1;
-    for (size_t index = 0; pattern && index < compat_raw_length(thread, first + 1); index++) {
-        bool is_escape = pattern[index] == '%';
-        index += is_escape;
-        if (pattern[index] && strchr(is_escape ? "b" : "*+-?", pattern[index])) {
-            choices++;
-            steps *= (length + choices) / choices;
-        }
-    }
-    return steps <= MATCH_STEP_LIMIT;
+    size_t length = 0;
+    const char *pattern = lua_tolstring(thread, first + 1, &length);
+    return !pattern || match_is_surely_short(pattern, length, compat_raw_length(thread, first));
 }
 
 static bool is_loaded_module(lua_State *thread, int name) {

@@ -10,6 +10,7 @@
 #include "engine/stock/layout/objects.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/luajit_traps.h"
+#include "engine/stock/matches.h"
 #include "engine/stock/nginx.h"
 #include "engine/stock/wrappers.h"
 
@@ -150,6 +151,17 @@ static const char *refuse_call(lua_State *thread, lua_Debug *event) {
     return refusal || event->what[0] != 'C' ? refusal : ffi_call_refuse(thread, event);
 }
 
+/* An observer has rules of its own, and a callback of the program's is never refused. */
+static const char *refuse_match(const Call *call, lua_State *thread, lua_Debug *event) {
+    if (call->observer.observe || is_lua_call(thread, event)) {
+        return NULL;
+    }
+    const char *refusal = matches_refuse_call(thread, event);
+    bool is_callback = refusal && call->callbacks.thread &&
+                       callbacks_find(&call->callbacks, thread, 1) != CALLBACK_NONE;
+    return is_callback ? NULL : refusal;
+}
+
 static void hook_calling(lua_State *thread, lua_Debug *event) {
     Engine *engine = engine_of(thread);
     Call *call = engine ? engine->call : NULL;
@@ -167,6 +179,9 @@ static void hook_calling(lua_State *thread, lua_Debug *event) {
     }
     const char *refusal =
         engine->luajit && event->event != LUA_HOOKCOUNT ? refuse_call(thread, event) : NULL;
+    if (!refusal && event->event != LUA_HOOKCOUNT) {
+        refusal = refuse_match(call, thread, event);
+    }
     if (refusal) {
         lua_pushstring(thread, refusal);
         allow_hooks(engine, thread);

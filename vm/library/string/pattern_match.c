@@ -1,6 +1,7 @@
 /* Runs a compiled pattern. Backtracking uses a list of choices, never the C stack. */
 #include <string.h>
 
+#include "debug/tracer.h"
 #include "lauxlib.h"
 #include "library/string/pattern.h"
 
@@ -18,22 +19,22 @@ typedef struct Choice {
     Cursor tried;
 } Choice;
 
-static inline bool accepts(const PatternStep *step, uint8_t byte) {
+ALWAYS_INLINE bool accepts(const PatternStep *step, uint8_t byte) {
     uint8_t verdict = step->set[byte];
     return verdict == SET_IN ||
            (luai_unlikely(verdict == SET_ASK_LOCALE) && pattern_locale_accepts(step, byte));
 }
 
-static inline bool can_consume(const PatternStep *step, Cursor at, Cursor end) {
+ALWAYS_INLINE bool can_consume(const PatternStep *step, Cursor at, Cursor end) {
     return at < end && accepts(step, *at);
 }
 
 /* False if the steps after this one are sure to fail. A Lua string's terminator may be read. */
-static inline bool can_follow(const PatternStep *step, Cursor at) {
+ALWAYS_INLINE bool can_follow(const PatternStep *step, Cursor at) {
     return step->follow == NULL || step->follow[*at] != SET_OUT;
 }
 
-static inline Cursor longest_run(const PatternStep *step, Cursor at, Cursor end) {
+ALWAYS_INLINE Cursor longest_run(const PatternStep *step, Cursor at, Cursor end) {
     while (can_consume(step, at, end)) {
         at++;
     }
@@ -42,7 +43,7 @@ static inline Cursor longest_run(const PatternStep *step, Cursor at, Cursor end)
 
 /* Each of these gives the nearest promising end for a repetition from `at` on, or NULL. */
 
-static inline Cursor shrink(const PatternStep *step, Cursor at, Cursor shortest) {
+ALWAYS_INLINE Cursor shrink(const PatternStep *step, Cursor at, Cursor shortest) {
     for (; !can_follow(step, at); at--) {
         if (at == shortest) {
             return NULL;
@@ -51,7 +52,7 @@ static inline Cursor shrink(const PatternStep *step, Cursor at, Cursor shortest)
     return at;
 }
 
-static inline Cursor stretch(const PatternStep *step, Cursor at, Cursor end) {
+ALWAYS_INLINE Cursor stretch(const PatternStep *step, Cursor at, Cursor end) {
     for (; !can_follow(step, at); at++) {
         if (!can_consume(step, at, end)) {
             return NULL;
@@ -61,14 +62,14 @@ static inline Cursor stretch(const PatternStep *step, Cursor at, Cursor end) {
 }
 
 /* Whether a repetition that ends at `at` could also end elsewhere. */
-static inline bool has_alternative(const Choice *choice, Cursor end) {
+ALWAYS_INLINE bool has_alternative(const Choice *choice, Cursor end) {
     if (choice->step->kind == STEP_LAZY) {
         return can_consume(choice->step, choice->tried, end);
     }
     return choice->tried > choice->shortest;
 }
 
-static inline Cursor first_end(const PatternStep *step, Cursor at, Cursor end) {
+ALWAYS_INLINE Cursor first_end(const PatternStep *step, Cursor at, Cursor end) {
     if (step->kind == STEP_LAZY) {
         return stretch(step, at, end);
     }
@@ -78,14 +79,14 @@ static inline Cursor first_end(const PatternStep *step, Cursor at, Cursor end) {
                   at);
 }
 
-static inline Cursor next_end(const Choice *choice, Cursor end) {
+ALWAYS_INLINE Cursor next_end(const Choice *choice, Cursor end) {
     if (choice->step->kind == STEP_LAZY) {
         return stretch(choice->step, choice->tried + 1, end);
     }
     return shrink(choice->step, choice->tried - 1, choice->shortest);
 }
 
-static Cursor skip_balanced(const PatternStep *step, Cursor at, Cursor end) {
+ALWAYS_INLINE Cursor skip_balanced(const PatternStep *step, Cursor at, Cursor end) {
     if (!can_consume(step, at, end)) {
         return NULL;
     }
@@ -100,7 +101,7 @@ static Cursor skip_balanced(const PatternStep *step, Cursor at, Cursor end) {
     return NULL;
 }
 
-static Cursor skip_captured(const Match *match, int index, Cursor at, Cursor end) {
+ALWAYS_INLINE Cursor skip_captured(const Match *match, int index, Cursor at, Cursor end) {
     if (match->pattern->position_captures & 1U << index) {
         return NULL;
     }
@@ -110,12 +111,12 @@ static Cursor skip_captured(const Match *match, int index, Cursor at, Cursor end
                                                                                  : NULL;
 }
 
-static bool is_frontier(const Match *match, const PatternStep *step, Cursor at) {
+ALWAYS_INLINE bool is_frontier(const Match *match, const PatternStep *step, Cursor at) {
     return accepts(step, *at) && !accepts(step, at == (Cursor)match->subject ? '\0' : at[-1]);
 }
 
 /* Runs a step that has only one way to match. Returns where it ends, or NULL. */
-static inline Cursor advance(Match *match, const PatternStep *step, Cursor at, Cursor end) {
+ALWAYS_INLINE Cursor advance(Match *match, const PatternStep *step, Cursor at, Cursor end) {
     switch (step->kind) {
     case STEP_POSSESSIVE:
         return longest_run(step, at, end);
@@ -140,7 +141,7 @@ static inline Cursor advance(Match *match, const PatternStep *step, Cursor at, C
 
 /* Returns the end of the match that starts at `at`, or NULL. Captures need no undoing: a retry runs
  * all later steps again. */
-static inline Cursor run(Match *match, Cursor at, Cursor end) {
+ALWAYS_INLINE Cursor run(Match *match, Cursor at, Cursor end, bool is_interruptible) {
     Choice choices[MAXIMUM_CHOICES + 1];
     Choice *choice = choices; /* The first one that is not pending. */
     for (const PatternStep *step = match->pattern->steps; step->kind != STEP_ACCEPT; step++) {
@@ -161,6 +162,9 @@ static inline Cursor run(Match *match, Cursor at, Cursor end) {
         }
 
         while (at == NULL) {
+            if (is_interruptible) {
+                tracer_take_nested_interrupt(match->state);
+            }
             if (choice == choices) {
                 return NULL;
             }
@@ -175,7 +179,8 @@ static inline Cursor run(Match *match, Cursor at, Cursor end) {
     return at;
 }
 
-bool pattern_search(Match *match, const char *from, const char *previous_end) {
+ALWAYS_INLINE bool search(Match *match, const char *from, const char *previous_end,
+                          bool is_interruptible) {
     const Pattern *pattern = match->pattern;
     Cursor end = (Cursor)match->subject_end;
     Cursor last_start = pattern->is_anchored ? (Cursor)from : end;
@@ -185,7 +190,7 @@ bool pattern_search(Match *match, const char *from, const char *previous_end) {
                 start++;
             }
         }
-        const char *stop = (const char *)run(match, start, end);
+        const char *stop = (const char *)run(match, start, end, is_interruptible);
         if (stop != NULL && stop != previous_end) {
             match->whole = (Capture){(const char *)start, stop};
             return true;
@@ -194,4 +199,16 @@ bool pattern_search(Match *match, const char *from, const char *previous_end) {
             return false;
         }
     }
+}
+
+/* A debugger's code gets a copy of its own, so that the program's loops have no check. */
+__attribute__((noinline, cold)) static bool search_for_debugger(Match *match, const char *from,
+                                                                const char *previous_end) {
+    return search(match, from, previous_end, true);
+}
+
+bool pattern_search(Match *match, const char *from, const char *previous_end) {
+    return luai_unlikely(match->state->global->probe.busy)
+               ? search_for_debugger(match, from, previous_end)
+               : search(match, from, previous_end, false);
 }

@@ -142,3 +142,29 @@ test("luv's loop ends, and can be run again", BLOCKS, function(t)
         check.equal(program:finish(), "begun\n3\n", code)
     end
 end)
+
+test("a runaway pattern match ends, or is not begun", function(t)
+    if not t.runtime.stock then
+        leave_during(t, "print('begun') local _ = ('a'):rep(3000):find('.-.-.-.-b')")
+        leave_during(t, "print('begun') local _ = ('a'):rep(1e7):gsub('a*b', '')")
+        return
+    end
+    local session = stop(t)
+    for _, code in ipairs({
+        "('a'):rep(3000):find('.-.-.-.-b')",
+        "('a'):rep(1e6):gsub('[%l]*b', '')",
+        "for _ in ('('):rep(1e6):gmatch('%b()') do end",
+    }) do
+        check.raises("would backtrack for too long", session.evaluate, session, code)
+    end
+    -- Each of these has a worst case that is far too long.
+    for code, result in pairs({
+        ["select(2, ('key=value '):rep(1e4):gsub('(%w+)=(%w+)', ''))"] = 1e4,
+        ["#(' a b '):rep(1e4):match('^%s*(.-)%s*$')"] = 49998,
+        ["select(2, ('\"a\" '):rep(1e4):gsub('([\"])(.-)%1%f[ ]', ''))"] = 1e4,
+        ["('a'):rep(3000):find('.-.-.-.-b', 1, true) or 0"] = 0,
+        ["('a'):rep(3000):find('.-.-.-.-b', -5) or 0"] = 0,
+    }) do
+        check.equal(session:evaluate(code), result, code)
+    end
+end)
