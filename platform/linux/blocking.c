@@ -13,9 +13,12 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
+
+#include "platform/command_pipes.h"
 
 enum {
     PATH_CAPACITY = 64,
@@ -88,10 +91,10 @@ static bool stat_descriptor(int thread, long descriptor, struct stat *status) {
 }
 
 /* A shell that runs a command in a pipeline or a list keeps the pipe as its own output. */
-static bool writes_to(int child, int thread, long descriptor) {
+static bool shares_pipe(int child, int its_descriptor, int thread, long descriptor) {
     struct stat theirs;
     struct stat ours;
-    return stat_descriptor(child, STDOUT_FILENO, &theirs) &&
+    return stat_descriptor(child, its_descriptor, &theirs) &&
            stat_descriptor(thread, descriptor, &ours) && S_ISFIFO(ours.st_mode) &&
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
@@ -106,7 +109,7 @@ void blocking_kill_piped_children(const BlockingWork *work) {
     for (int child; (child = next_child(&cursor)) > 0;) {
         struct stat output;
         if (!is_older_child(work, child) && stat_descriptor(child, STDOUT_FILENO, &output) &&
-            S_ISFIFO(output.st_mode) && !writes_to(child, thread, STDOUT_FILENO)) {
+            S_ISFIFO(output.st_mode) && !shares_pipe(child, STDOUT_FILENO, thread, STDOUT_FILENO)) {
             kill_tree(child, 0);
         }
     }
@@ -150,7 +153,7 @@ static bool kill_awaited_child(const BlockingWork *work, int thread, const Syste
     char *cursor = list;
     for (int child; (child = next_child(&cursor)) > 0;) {
         bool is_awaited = call->number == SYS_read
-                              ? writes_to(child, thread, call->argument)
+                              ? shares_pipe(child, STDOUT_FILENO, thread, call->argument)
                               : call->number == SYS_wait4 && call->argument == child;
         if (is_awaited && !is_older_child(work, child)) {
             kill_tree(child, 0);
@@ -158,6 +161,18 @@ static bool kill_awaited_child(const BlockingWork *work, int thread, const Syste
         }
     }
     return false;
+}
+
+/* It is killed later, since that would raise SIGPIPE during the write. */
+static void abandon_reader(BlockingWork *work, int thread, long descriptor) {
+    char list[BLOCKING_CHILDREN_CAPACITY];
+    list_children(getpid(), thread, list);
+    char *cursor = list;
+    for (int child; (child = next_child(&cursor)) > 0;) {
+        if (shares_pipe(child, STDIN_FILENO, thread, descriptor)) {
+            work->abandoned_child = child;
+        }
+    }
 }
 
 /* Only results that every caller must expect: the time is up, or there is no such child. */
@@ -185,21 +200,41 @@ static long result_for(long number) {
 /* The call that is to be ended, by its stack pointer. */
 static _Atomic uintptr_t chosen_stack;
 static atomic_long chosen_result;
+static atomic_int chosen_pipe; /* The descriptor to which it writes, or -1. */
+
+/* The rest of the write goes nowhere. The other thread cannot do this, since it has descriptors of
+ * its own. */
+static void discard_writes(uintptr_t stack) {
+    int descriptor = chosen_pipe;
+    if (stack != chosen_stack || !command_pipes_is_own(descriptor)) {
+        return;
+    }
+    int saved_errno = errno;
+    int sink = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (sink >= 0) {
+        dup3(sink, descriptor, O_CLOEXEC);
+        close(sink);
+    }
+    errno = saved_errno;
+}
 
 static void on_signal(int number, siginfo_t *details, void *context) {
     (void)number;
     (void)details;
     mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
 #if defined(__x86_64__)
+    discard_writes((uintptr_t)machine->gregs[REG_RSP]);
     if ((uintptr_t)machine->gregs[REG_RSP] == chosen_stack && machine->gregs[REG_RAX] == -EINTR) {
         machine->gregs[REG_RAX] = chosen_result;
     }
 #elif defined(__aarch64__)
+    discard_writes(machine->sp);
     if (machine->sp == chosen_stack && (long)machine->regs[0] == -EINTR) {
         machine->regs[0] = (unsigned long)chosen_result;
     }
 #else
     (void)machine;
+    discard_writes(chosen_stack);
 #endif
 }
 
@@ -216,22 +251,37 @@ static void send_signal(pthread_t thread) {
     }
 }
 
-void blocking_interrupt(const BlockingWork *work) {
+void blocking_interrupt(BlockingWork *work) {
     int thread = id_of(work);
     SystemCall call;
-    if (!find_call(thread, &call) || call.number == SYS_write || call.number == SYS_writev) {
+    if (!find_call(thread, &call)) {
         return;
+    }
+    bool is_write = call.number == SYS_write || call.number == SYS_writev;
+    if (is_write && !command_pipes_is_own(call.argument)) {
+        return;
+    }
+    if (is_write) {
+        abandon_reader(work, thread, call.argument);
     }
     /* The wait for a killed child must go on, to reap it. */
     if (kill_awaited_child(work, thread, &call) && call.number == SYS_wait4) {
         return;
     }
+    chosen_pipe = is_write ? (int)call.argument : -1;
     chosen_stack = call.stack;
     chosen_result = result_for(call.number);
     send_signal((pthread_t)work->thread);
 }
 
 /* A signal that is still on its way is handled as any system call returns. */
-void blocking_end(void) {
+void blocking_end(BlockingWork *work) {
     sched_yield();
+    /* Its pid is still ours only if it has not been reaped. */
+    siginfo_t details;
+    int child = work->abandoned_child;
+    if (child > 0 && waitid(P_PID, (id_t)child, &details, WEXITED | WNOHANG | WNOWAIT) == 0) {
+        kill_tree(child, 0);
+    }
+    work->abandoned_child = 0;
 }

@@ -2,6 +2,7 @@ platform_sources = files(
   'alarm.c',
   'attach.c',
   'blocking.c',
+  'command_pipes.c',
   'c_locale.c',
   'charset.c',
   'child.c',

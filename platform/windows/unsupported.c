@@ -4,6 +4,7 @@
 
 #include "platform/attach.h"
 #include "platform/blocking.h"
+#include "platform/command_pipes.h"
 #include "platform/exceptions.h"
 #include "platform/host_loop.h"
 #include "platform/imports.h"
@@ -93,7 +94,7 @@ void blocking_begin(BlockingWork *work, bool lists_children) {
     (void)lists_children;
 }
 
-void blocking_interrupt(const BlockingWork *work) {
+void blocking_interrupt(BlockingWork *work) {
     (void)work;
 }
 
@@ -101,7 +102,13 @@ void blocking_kill_piped_children(const BlockingWork *work) {
     (void)work;
 }
 
-void blocking_end(void) {
+void blocking_end(BlockingWork *work) {
+    (void)work;
+}
+
+void command_pipes_watch(bool (*is_own)(void *context), void *context) {
+    (void)is_own;
+    (void)context;
 }
 
 /* ---- Every process has the same network ---- */

@@ -1,10 +1,12 @@
 #include "core/evaluate/budget.h"
 
 #include <assert.h>
+#include <string.h>
 
 #include "engine/callbacks.h"
 #include "engine/compat/compat.h"
 #include "platform/alarm.h"
+#include "platform/command_pipes.h"
 
 static bool is_running(unsigned run) {
     return run % 2 == 1;
@@ -28,7 +30,7 @@ __attribute__((noinline)) static void end_unblocking(Budget *budget) {
                                            UNBLOCKING_NONE)) {
         os_thread_yield();
     }
-    blocking_end();
+    blocking_end(&budget->work);
 }
 
 /* The timer ends after a tick in which nothing ran, and one last look. */
@@ -106,6 +108,25 @@ static int call_on(Engine *engine, lua_State *runner, lua_State *thread, int arg
     return status;
 }
 
+typedef struct CallBase {
+    lua_State *thread;
+    int depth; /* Before the call. */
+} CallBase;
+
+/* Whether the newest Lua function was typed. A tail call may have left none. */
+static bool is_typed_call(void *context) {
+    const CallBase *base = context;
+    int count = engine_depth(base->thread) - base->depth;
+    lua_Debug frame;
+    for (int level = 0; level < count && lua_getstack(base->thread, level, &frame); level++) {
+        lua_getinfo(base->thread, "S", &frame);
+        if (frame.what[0] != 'C') {
+            return strcmp(frame.source, "=" EVALUATE_CHUNK_NAME) == 0;
+        }
+    }
+    return true;
+}
+
 int budget_call(Budget *budget, int argument_count, int milliseconds) {
     const Debuggee *debuggee = budget->debuggee;
     lua_State *runner = budget->event_thread;
@@ -114,6 +135,8 @@ int budget_call(Budget *budget, int argument_count, int milliseconds) {
         runner = debuggee->spare_thread;
     }
     int base = lua_gettop(debuggee->spare_thread) - argument_count - 1;
+    CallBase call_base = {runner, engine_depth(runner)};
+    command_pipes_watch(is_typed_call, &call_base);
     begin_run(budget, milliseconds, CALL_CHUNK);
     int status =
         budget->is_unattended && !budget->has_timer
@@ -121,6 +144,7 @@ int budget_call(Budget *budget, int argument_count, int milliseconds) {
             : call_on(debuggee->engine, runner, debuggee->spare_thread, argument_count, CALL_CHUNK);
     const char *interruption = budget_interruption(budget);
     end_run(budget);
+    command_pipes_watch(NULL, NULL);
     /* The code may have caught it, or its message handler may have failed on it. */
     if (interruption) {
         lua_settop(debuggee->spare_thread, base);

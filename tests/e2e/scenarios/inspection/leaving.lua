@@ -168,3 +168,24 @@ test("a runaway pattern match ends, or is not begun", function(t)
         check.equal(session:evaluate(code), result, code)
     end
 end)
+
+test("a write to a typed command ends, and so does the command", BLOCKS, function(t)
+    local session, program = stop(t)
+    session:evaluate("pipe = io.popen('read line; echo begun; sleep 1000', 'w')")
+    local code = "pipe:write(('\\n'):rep(1e6))"
+    session:send("evaluate", { expression = code, context = "repl" })
+    program.stdout:expect("begun\n")
+    session:close()
+    check.equal(program:write("input\n"):finish(), "begun\nresumed\ninput\n")
+end)
+
+test("a typed pipe that is left open does not hold the collector", BLOCKS, function(t)
+    if t.runtime.stock and t.runtime.name ~= "luajit" then
+        t:skip("it takes a second, and the C library does the same for every Lua")
+    end
+    local session, program = stop(t)
+    session:evaluate("io.popen('while kill -0 $PPID; do sleep 0.1; done 2>&-') and nil")
+    check.equal(session:evaluate("io.popen('echo text'):read()"), "text")
+    session:detach()
+    check.equal(program:write("input\n"):finish(), "resumed\ninput\n")
+end)
