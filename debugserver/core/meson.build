@@ -49,6 +49,7 @@ core_sources = reload_sources + files(
   'stack/stack.c',
   'state/events.c',
   'state/output.c',
+  'state/spread.c',
   'state/state.c',
 )
 core_native_sources = reload_native_sources + files(

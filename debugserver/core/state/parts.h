@@ -17,6 +17,7 @@ struct State {
     Rewind rewind;
     uint64_t client; /* The one whose settings it has applied, or 0. */
     bool is_attached;
+    bool lacks_wrappers;      /* See spread.h. */
     bool was_short_of_memory; /* In a request, since it last resumed. */
 };
 

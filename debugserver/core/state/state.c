@@ -3,9 +3,8 @@
 
 #include "core/control/trap.h"
 #include "core/evaluate/finalizers.h"
-#include "core/reload/rewrite.h"
 #include "core/state/parts.h"
-#include "engine/heap.h"
+#include "core/state/spread.h"
 
 enum {
     /* A definition that a reload runs may require a module, and so take a while. */
@@ -145,23 +144,6 @@ static int set_up(lua_State *thread) {
     return 0;
 }
 
-/* A module that began with `local print = print` must get the wrapper too. */
-static int spread_wrappers(lua_State *thread) {
-    enum {
-        WRAPPERS = 2,
-        LOG,
-        HOLDERS
-    };
-    if (engine_push_wrapped(thread)) {
-        lua_newtable(thread);
-        lua_pushnil(thread);
-        heap_push_holders(thread, WRAPPERS);
-        rewrite_add_keys(thread, HOLDERS, WRAPPERS, LOG);
-        rewrite_all(thread, HOLDERS, WRAPPERS);
-    }
-    return 0;
-}
-
 State *state_open(lua_State *thread, Sources *sources, const Frontend *frontend, void *context) {
     State *state = calloc(1, sizeof *state);
     if (!state) {
@@ -175,9 +157,7 @@ State *state_open(lua_State *thread, Sources *sources, const Frontend *frontend,
         free(state);
         return NULL;
     }
-    if (compat_protect(state->debuggee.spare_thread, spread_wrappers, NULL) != LUA_OK) {
-        lua_pop(state->debuggee.spare_thread, 1);
-    }
+    state->lacks_wrappers = !spread_wrappers(state->debuggee.spare_thread);
     return state;
 }
 
@@ -203,6 +183,12 @@ void state_apply(State *state, const StateSettings *settings) {
     if (settings->client != state->client) {
         state->client = settings->client;
         state->stepper.step = (Step){0};
+    }
+    if (state->lacks_wrappers && settings->is_attached && !state->is_attached) {
+        debuggee_notify(&state->debuggee, (Location){0},
+                        "The program called listen inside a loop over a table that has library "
+                        "functions as keys, so those are not wrapped. If print or io.write is one, "
+                        "its output is not copied here.");
     }
     state->is_attached = settings->is_attached;
     state->errors.was_awaited = settings->was_awaited;

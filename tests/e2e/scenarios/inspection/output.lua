@@ -159,3 +159,31 @@ test("so is what a print of the program's own passes on to Lua's", function(t)
     check.equal(session:wait_or_end(), nil)
     check.equal(select(2, output_of(session, "stdout")), "log\ttext\n")
 end)
+
+test("a listen inside a loop over wrapped functions leaves the loop alone", function(t)
+    for _, loop in ipairs({
+        "for key in pairs(set) do visit(key) end",
+        "local key = next(set) while key do visit(key) key = next(set, key) end",
+        "local last for key in function() last = next(set, last) return last end do visit(key) end",
+    }) do
+        local program = t:launch({ listen = false, source = [[
+            local set, count = {}, 0
+            local list = { print, io.write, dofile, loadfile, debug.sethook, type, next }
+            for index, key in ipairs(list) do set[key] = index end
+            local function visit(key)
+                count = count + 1
+                if count == 3 then require("moonstep").listen({ port = 0, wait = true }) end
+                io.stdout:write(assert(set[key]), " ")
+            end
+            for _, index in pairs(set) do io.stdout:write(index, " ") end
+            print()
+        ]] .. loop .. " print(set[print], set[io.write], set[dofile], set[debug.sethook])" })
+        program:await_port()
+        local session = program:attach()
+        check.equal(session:wait_or_end(), nil)
+        check.matches(program:finish(), "^([%d ]+)\n%1" .. "1\t2\t3\t5\n$", loop)
+        if t.runtime.stock and t.runtime.version ~= "5.1" then
+            check.contains(session:console(), "so those are not wrapped")
+        end
+    end
+end)
