@@ -1,6 +1,7 @@
 #include "core/evaluate/budget.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <string.h>
 
 #include "engine/callbacks.h"
@@ -79,6 +80,7 @@ static void begin_run(Budget *budget, int milliseconds, CallKind kind) {
         !budget->debuggee->frontend->start_timer(budget->debuggee->context)) {
         budget->has_timer = false;
     }
+    errno = budget->event_errno;
 }
 
 static void end_run(Budget *budget) {

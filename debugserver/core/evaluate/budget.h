@@ -28,6 +28,7 @@ typedef enum Unblocking {
 typedef struct Budget {
     const Debuggee *debuggee;
     lua_State *event_thread; /* The coroutine of the event that is being handled. */
+    int event_errno;         /* What the program had then, and its code must see. */
     atomic_uint run;         /* Rises as each run begins and ends, so it is odd during one. */
     atomic_uint expired_run; /* The last run that took too long. */
     atomic_int milliseconds; /* Of the current run, or 0 for no limit. */

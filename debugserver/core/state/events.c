@@ -1,5 +1,6 @@
 /* Decides whether an event of the engine stops the program, and runs the stop. */
 #include <assert.h>
+#include <errno.h>
 
 #include "core/control/trap.h"
 #include "core/evaluate/finalizers.h"
@@ -87,6 +88,7 @@ void state_on_event(void *context, const Event *event) {
         finalizers_run_waiting(&state->evaluator);
         return;
     }
+    state->evaluator.budget.event_errno = errno;
     if (event->kinds & SAFE_POINT_EVENTS) {
         bindings_report_hook_loss(&state->bindings);
         state->debuggee.frontend->serve(state->debuggee.context, event->kinds & EVENT_WAIT);
