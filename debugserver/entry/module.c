@@ -114,6 +114,12 @@ static int listen_from_lua(lua_State *thread) {
         lua_newtable(thread);
     }
     luaL_checktype(thread, 1, LUA_TTABLE);
+    /* Whatever else is wrong with the options, the token must not be lost. */
+    lua_getfield(thread, 1, "token_file");
+    if (!lua_isnil(thread, -1)) {
+        process_expect_token_file();
+    }
+    lua_pop(thread, 1);
     check_option_names(thread);
     const char *host = read_string(thread, "host");
     long long wanted_port = read_port(thread);

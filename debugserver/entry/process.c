@@ -131,6 +131,13 @@ static bool has_client(Server *server) {
     return has_one;
 }
 
+static void refuse_clients(const char *cause) {
+    Text reason = {0};
+    text_format(&reason, "no client is admitted until the process has its token: %s", cause);
+    network_refuse_clients(process.server->network, reason.length > 0 ? reason.bytes : cause);
+    text_free(&reason);
+}
+
 /* A token that the program has named outranks the environment's from then on. */
 static bool apply_token(const char *token_file, Text *error) {
     if (!token_file && process.lacks_token_file) {
@@ -146,8 +153,27 @@ static bool apply_token(const char *token_file, Text *error) {
         is_known && (!token || network_require_token(process.server->network, token, error));
     process.has_token_file |= is_applied && token_file;
     process.lacks_token_file = token_file && !process.has_token_file;
+    if (is_applied) {
+        network_refuse_clients(process.server->network, NULL);
+    } else if (!process.has_token_file) {
+        refuse_clients(error->length > 0 ? text_string(error) : "not enough memory");
+    }
     text_free(&text);
     return is_applied;
+}
+
+void process_expect_token_file(void) {
+    if (!process_server()) {
+        return;
+    }
+    uv_mutex_lock(&process.lock);
+    process.lacks_token_file = !process.has_token_file;
+    Text error = {0};
+    if (process.lacks_token_file && create_network(&error)) {
+        refuse_clients("a listen that named a token file has not succeeded");
+    }
+    text_free(&error);
+    uv_mutex_unlock(&process.lock);
 }
 
 static int start_network(const Address *address, ListenCause cause, Text *error) {
@@ -251,7 +277,8 @@ static void listen_unasked(ListenCause cause, const Invitation *invitation) {
     Address address = cause == CAUSE_FORK ? process.address : (Address){0};
     address.port = 0;
     Text error = {0};
-    if (!create_network(&error) || !apply_token(NULL, &error) ||
+    /* Without its token the port admits nobody, but it can tell the client that has asked why. */
+    if (!create_network(&error) || (!apply_token(NULL, &error) && cause != CAUSE_ATTACH) ||
         start_network(&address, cause, &error) < 0) {
         log_line("%s", text_string(&error));
     } else if (is_expected) {

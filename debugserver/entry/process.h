@@ -30,6 +30,9 @@ bool process_listen_for_attach(ServerRecord *record, Text *error);
 
 bool process_is_listening(void);
 
+/* The program has named a token file. No new client is admitted until one has been read. */
+void process_expect_token_file(void);
+
 /* Whether it is listening, or is a fork that will be as soon as one of its states runs. */
 bool process_expects_states(void);
 

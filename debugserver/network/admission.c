@@ -53,7 +53,10 @@ static void try_to_attach(Peer *peer, const cJSON *request) {
     release_client_if_leaving(network);
     uv_mutex_lock(&network->lock);
     const char *obstacle = NULL;
-    if (peer->token_version != network->token_version) {
+    char refusal[REFUSAL_CAPACITY];
+    if (network->refusal[0]) {
+        obstacle = memcpy(refusal, network->refusal, sizeof refusal);
+    } else if (peer->token_version != network->token_version) {
         obstacle = "the server needs its token, which was set after this connection was made";
     } else if (network->run.client) {
         obstacle = "another client is attached";

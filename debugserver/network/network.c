@@ -287,6 +287,12 @@ bool network_require_token(Network *network, const char *token, Text *error) {
     return true;
 }
 
+void network_refuse_clients(Network *network, const char *reason) {
+    uv_mutex_lock(&network->lock);
+    snprintf(network->refusal, sizeof network->refusal, "%s", reason ? reason : "");
+    uv_mutex_unlock(&network->lock);
+}
+
 int network_keep_port(Network *network) {
     uv_mutex_lock(&network->lock);
     network->run.lifetime = PORT_PERMANENT;

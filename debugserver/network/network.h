@@ -63,6 +63,9 @@ Network *network_create(const NetworkHandlers *handlers, void *context);
 /* From now on a new client needs this token, also after a restart or a fork. */
 bool network_require_token(Network *network, const char *token, Text *error);
 
+/* Refuses each new client with this reason, which it copies. NULL admits them again. */
+void network_refuse_clients(Network *network, const char *reason);
+
 /* Listens, leaves a record, and prints the "listening" line. Gives the port, or -1 and an error. It
  * waits for the thread. */
 int network_start(Network *network, const Address *address, PortLifetime lifetime, Text *error);

@@ -13,6 +13,7 @@
 #include "transport/connection.h"
 
 enum {
+    REFUSAL_CAPACITY = 1024,
     /* Open connections. A newcomer always gets a place, at the cost of the least promising peer. */
     PEER_LIMIT = 32,
 };
@@ -81,8 +82,9 @@ struct Network {
     uv_cond_t changed; /* Of the phase, `is_paused` or `fork_count`. */
 
     /* Under the lock. */
-    char *token;            /* Once it is set, it is never NULL again. */
-    unsigned token_version; /* Rises with each new token. */
+    char *token;                    /* Once it is set, it is never NULL again. */
+    unsigned token_version;         /* Rises with each new token. */
+    char refusal[REFUSAL_CAPACITY]; /* Why no client may attach, or empty. */
     ClientId last_client;
     int fork_count; /* Forks that are under way. */
 

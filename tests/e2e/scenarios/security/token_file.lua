@@ -154,3 +154,39 @@ test("after losing its token through exec, listen refuses", { only = "luajit" },
     ]] }):finish()
     check.contains(output, "MOONSTEP_TOKEN was lost")
 end)
+
+test("an open port admits nobody between a failed token file and a good one", function(t)
+    local program = t:launch({ wait = false, files = { good = TOKEN }, source = [[
+        io.stdout:setvbuf("line")
+        local listen = require("moonstep").listen
+        print((pcall(listen, { token_file = "good", port = "wrong" })))
+        io.read()
+        print((listen({ token_file = "missing" })))
+        io.read()
+        print(type(listen({ token_file = "good" })))
+        io.read()
+    ]] })
+    program.stdout:expect("false\n")
+    check.raises("no client is admitted", program.attach, program)
+    program:write("\n").stdout:expect("nil\n")
+    check.raises("cannot read the token file 'missing'", program.attach, program)
+    program:write("\n").stdout:expect("number\n")
+    expect_token(program)
+    program:finish()
+end)
+
+local BY_PID = { only = "moonstep", skip = { windows = "no signal makes a process listen" } }
+
+test("an attach by pid is told why the token is missing", BY_PID, function(t)
+    for listen, env in pairs({
+        ["require('moonstep').listen({ token_file = 'missing' })"] = {},
+        [""] = { MOONSTEP_TOKEN_FILE = "missing" },
+    }) do
+        local source = listen .. " print('ready') io.stdout:flush() while true do end"
+        local program = t:launch({ listen = false, env = env, source = source })
+        program.stdout:expect("ready\n")
+        local _, errors = t:spawn({ t.cli, "attach", "--pid", program.pid }):finish(1)
+        check.contains(errors, "cannot read the token file 'missing'")
+        program:signal("sigkill")
+    end
+end)
