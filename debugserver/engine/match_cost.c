@@ -212,7 +212,8 @@ static bool enter(const Count *count, Item *item) {
     case ITEM_COPY: {
         size_t start = count->items[item->first].start;
         size_t length = count->items[item->second].start - start;
-        bool fits = length <= count->length - item->start;
+        bool is_position = item->second == item->first + 1; /* It equals no text. */
+        bool fits = !is_position && length <= count->length - item->start;
         bool is_same = fits && memcmp(here, count->subject + start, length) == 0;
         item->taken = is_same ? length : 0;
         return is_same;
