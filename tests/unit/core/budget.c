@@ -24,6 +24,13 @@ static bool is_cancelled(void *context) {
     return false;
 }
 
+static void on_closing(void *context, lua_State *thread) {
+    (void)context;
+    (void)thread;
+}
+
+static const EngineCallbacks callbacks = {.closing = on_closing};
+
 static void tick(int count) {
     for (; count > 0 && timer_count > 0; count--) {
         timer_count -= !budget_tick(&budget);
@@ -40,6 +47,8 @@ TEST_EACH(one_timer_watches_a_run_however_far_the_last_has_got_with_ending, TICK
     lua_State *thread = luaL_newstate();
     Debuggee debuggee = {.frontend =
                              &(Frontend){.is_cancelled = is_cancelled, .start_timer = start_timer}};
+    lua_State *spare = lua_newthread(thread);
+    debuggee.engine = engine_open(&(EngineSetup){&callbacks, NULL, thread, spare}, thread);
     budget = (Budget){.debuggee = &debuggee};
     timer_count = 0;
     for (int round = 0; round < 2; round++) {
