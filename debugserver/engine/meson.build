@@ -45,6 +45,7 @@ stock_engine_sources = files(
   'stock/layout/objects.c',
   'stock/layout/pacing.c',
   'stock/layout/puc_protection.c',
+  'stock/layout/puc_room.c',
   'stock/layout/raising.c',
   'stock/layout/tripwire.c',
   'stock/host_loaders.c',

@@ -129,7 +129,8 @@ static bool add_sites(PucPrototype *prototype, const SitePlan *plan) {
                           &code[origin],
                           prototype,
                           plan->armed,
-                          code_issue_sites(1)};
+                          code_issue_sites(1),
+                          .was_passed = false};
         watch(site, true);
         puc->shares_code |= puc_sites_at(puc, site->instruction) != NULL;
         if (!word_map_set(&puc->sites, (uintptr_t)site->instruction, site)) {

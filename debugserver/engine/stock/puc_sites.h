@@ -19,6 +19,7 @@ struct PucSite {
     PucPrototype *prototype;
     Code *code;      /* NULL unless it is armed. It may be gone while the sites are stale. */
     uint64_t serial; /* For CodePlace.site. */
+    bool was_passed; /* The console has said that there was no room for a hook here. */
 };
 
 /* Replaces a prototype's sites with those that it needs now. The second puts that into effect. */

@@ -9,6 +9,7 @@
 #include "engine/stock/hooks.h"
 #include "engine/stock/layout/interpreter.h"
 #include "engine/stock/layout/objects.h"
+#include "engine/stock/layout/puc_room.h"
 #include "engine/stock/prototypes.h"
 #include "engine/stock/puc_sites.h"
 #include "engine/stock/puc_survey.h"
@@ -201,40 +202,6 @@ void puc_traps_after_line(Engine *engine, lua_State *thread, const lua_Debug *fr
 
 /* ---- In the interpreter ---- */
 
-/* Gives whether a hook must run before the instruction. */
-static bool arrive(Engine *engine, lua_State *thread, const lua_Debug *frame,
-                   const uint32_t *instruction) {
-    PucTraps *puc = engine->puc;
-    const PucSite *site = puc_sites_at(puc, instruction);
-    uint64_t key = interpreter_frame_key(thread, frame);
-    bool is_over = false;
-    if (puc->forced) {
-        is_over = is_forced(puc, thread, instruction) && puc->forced_frame == key;
-        if (is_over && ++puc->attempts < ATTEMPT_LIMIT) {
-            return true;
-        }
-        abandon_forcing(engine);
-    }
-    if (!is_over && !(site && puc_sites_is_reported(puc, site, key))) {
-        puc->starts_line = site && (awaits_call(site) || puc_sites_events(puc, site, key));
-        if (puc->starts_line ||
-            (is_catching(engine) && flow_start((Bytecode){instruction, 1}) == 0)) {
-            puc->forced = instruction;
-            puc->forced_word = *instruction;
-            puc->forced_thread = thread;
-            puc->forced_frame = key;
-            puc->attempts = 0;
-            watch_forced(puc, true);
-            tripwire_force_line_hook(thread, hook_forced, &puc->saved);
-            return true;
-        }
-    }
-    if (site) {
-        puc_sites_pass(puc, site, key);
-    }
-    return false;
-}
-
 /* New code that runs where no hook can is learned afterwards. */
 static void arrive_unseen(Engine *engine, const uint32_t *instruction) {
     const PucSite *site = puc_sites_at(engine->puc, instruction);
@@ -247,6 +214,55 @@ static void arrive_unseen(Engine *engine, const uint32_t *instruction) {
     if (!engine->is_muted) {
         engine_interrupt(engine);
     }
+}
+
+/* A hook would overflow the stack early, and so change the program's error. */
+static void pass_unchecked(Engine *engine, PucSite *site) {
+    if (!engine->puc->is_stale && site->code && !site->was_passed) {
+        site->was_passed = true;
+        engine->base.callbacks->passed(
+            engine->base.context, site->code, site->line,
+            "Lua's stack is about to overflow, and has no room for a stop");
+    }
+    arrive_unseen(engine, site->instruction);
+}
+
+/* Gives whether a hook must run before the instruction. */
+static bool arrive(Engine *engine, lua_State *thread, const lua_Debug *frame,
+                   const uint32_t *instruction) {
+    PucTraps *puc = engine->puc;
+    PucSite *site = puc_sites_at(puc, instruction);
+    uint64_t key = interpreter_frame_key(thread, frame);
+    bool is_over = false;
+    if (puc->forced) {
+        is_over = is_forced(puc, thread, instruction) && puc->forced_frame == key;
+        if (is_over && ++puc->attempts < ATTEMPT_LIMIT) {
+            return true;
+        }
+        abandon_forcing(engine);
+    }
+    if (!is_over && !(site && puc_sites_is_reported(puc, site, key))) {
+        puc->starts_line = site && (awaits_call(site) || puc_sites_events(puc, site, key));
+        bool is_due = puc->starts_line ||
+                      (is_catching(engine) && flow_start((Bytecode){instruction, 1}) == 0);
+        if (is_due && puc_has_room(thread, frame)) {
+            puc->forced = instruction;
+            puc->forced_word = *instruction;
+            puc->forced_thread = thread;
+            puc->forced_frame = key;
+            puc->attempts = 0;
+            watch_forced(puc, true);
+            tripwire_force_line_hook(thread, hook_forced, &puc->saved);
+            return true;
+        }
+        if (puc->starts_line) {
+            pass_unchecked(engine, site);
+        }
+    }
+    if (site) {
+        puc_sites_pass(puc, site, key);
+    }
+    return false;
 }
 
 static unsigned on_dispatch(MachineRegisters *registers, unsigned opcode) {
@@ -284,6 +300,7 @@ static bool is_proved;
 static void learn(void) {
     is_proved = objects_learn() && interpreter_learn(on_dispatch);
     if (is_proved) {
+        puc_room_learn();
         allocator_follow_prototypes(objects_body_size());
     }
 }

@@ -291,6 +291,53 @@ trap_test("a stack that overflows at a breakpoint costs no later hit, and no hoo
     program:finish()
 end)
 
+for name, recursion in pairs({
+    ["Lua calls"] = [[
+        local function dive(depth)
+            local mark = depth -- @dive
+            return 1 + dive(mark + 1)
+        end
+    ]],
+    ["C calls"] = [[
+        local function dive(depth)
+            local mark = depth -- @dive
+            return (("x"):gsub(".", function() return dive(mark + 1) end))
+        end
+    ]],
+    ["a handler that raises"] = [[
+        local function raise(depth)
+            local mark = depth -- @dive
+            error(mark, 0)
+        end
+        local function dive() error(select(2, xpcall(error, raise)), 0) end
+    ]],
+}) do
+    trap_test("a false condition does not change an overflow by " .. name, function(t)
+        if t.runtime.name == "luajit" then
+            t:skip("its overflows are tested with compiled code")
+        end
+        local source = recursion .. [[
+            local function handle(message)
+                return "handled: " .. tostring(message) -- @handle
+            end
+            print(xpcall(function() dive(1) end, handle))
+            print(coroutine.resume(coroutine.create(dive), 1))
+        ]]
+        local expected = t:launch({ source = source, listen = false }):finish()
+        local program = t:launch(source)
+        local session = program:attach()
+        session:break_on_errors({})
+        session:break_at("dive", { condition = "depth == -5" })
+        session:break_at("handle")
+        session:stopped_at("handle")
+        local _, count = session:console():gsub("was passed unchecked", "")
+        check.equal(count, 1)
+        check.lacks(session:console(), "failed")
+        check.equal(session:continue():wait_or_end(), nil)
+        check.equal(program:finish(), expected)
+    end)
+end
+
 trap_test("a function that starts with a loop is entered once for each call", function(t)
     local session = t:launch([[
         function drain(count) repeat count = count - 1 until count == 0 end
