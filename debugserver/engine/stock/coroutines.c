@@ -66,9 +66,11 @@ bool coroutines_is_within_step(const Engine *engine, int level) {
     return true;
 }
 
+/* A coroutine for whose stack there was no memory seems to have a frame, but has no record. */
 static bool is_active(lua_State *thread) {
     lua_Debug frame;
-    return thread && lua_status(thread) == LUA_OK && lua_getstack(thread, 0, &frame);
+    return thread && lua_status(thread) == LUA_OK && lua_getstack(thread, 0, &frame) &&
+           (!LAYOUT_HAS_FRAME_RECORDS || layout_frame_record(&frame));
 }
 
 /* The coroutine that this one waits for: the upvalue of a function made by coroutine.wrap, or the
@@ -90,11 +92,8 @@ static lua_State *find_resumed(lua_State *thread) {
     return resumed != thread && is_active(resumed) ? resumed : NULL;
 }
 
-lua_State *engine_resumer(Engine *engine, lua_State *thread) {
-    lua_State *waiting = engine->base.main_thread;
-    if (thread == waiting || !is_active(thread) || !is_active(waiting)) {
-        return NULL;
-    }
+/* Follows the resumptions from `waiting`. Gives the resumer of `thread`, or else the last one. */
+static lua_State *follow_chain(lua_State *waiting, const lua_State *thread) {
     for (int nesting = 0; nesting < NESTING_LIMIT; nesting++) {
         lua_State *resumed = find_resumed(waiting);
         if (!resumed || resumed == thread) {
@@ -103,6 +102,40 @@ lua_State *engine_resumer(Engine *engine, lua_State *thread) {
         waiting = resumed;
     }
     return NULL;
+}
+
+static bool is_resumed_by_lua(const Engine *engine, const lua_State *thread) {
+    for (const Coroutine *other = engine->coroutines; other; other = other->next) {
+        if (find_resumed(other->thread) == thread) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Each coroutine that a host has resumed from C, as HAProxy does, starts a chain of its own. */
+static lua_State *find_resumer_under_host(const Engine *engine, const lua_State *thread) {
+    for (const Coroutine *first = engine->coroutines; first; first = first->next) {
+        if (first->thread != engine->base.spare_thread && find_resumed(first->thread) &&
+            !is_resumed_by_lua(engine, first->thread) && first->thread != thread) {
+            lua_State *last = follow_chain(first->thread, thread);
+            if (find_resumed(last) == thread) {
+                return last;
+            }
+        }
+    }
+    return NULL;
+}
+
+lua_State *engine_resumer(Engine *engine, lua_State *thread) {
+    lua_State *main_thread = engine->base.main_thread;
+    if (thread == main_thread || !is_active(thread)) {
+        return NULL;
+    }
+    lua_State *last = is_active(main_thread) ? follow_chain(main_thread, thread) : NULL;
+    lua_State *resumer =
+        find_resumed(last) == thread ? last : find_resumer_under_host(engine, thread);
+    return resumer ? resumer : last;
 }
 
 /* The table has room for all, so that the collector cannot change the tracker's list meanwhile. */

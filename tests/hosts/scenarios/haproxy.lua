@@ -159,3 +159,41 @@ test("core.done and txn:done are no errors", ON_ITS_LUA, function(t)
     session:stopped_at("raise", "exception")
     check.lacks(session:console(), "Not stopping")
 end)
+
+for _, traps in ipairs({ "on", "off" }) do
+    test("errors in a script's own coroutines stop once: traps " .. traps, ON_ITS_LUA, function(t)
+        t:write("service.lua", [[
+            assert(require("moonstep").listen({ port = 0 }))
+            local function fail(way) error(way) end
+            local function resume(...) coroutine.resume(coroutine.create(fail), ...) end
+            core.register_action("fail", { "http-req" }, function()
+                resume("resumed")
+                coroutine.wrap(resume)("nested")
+                coroutine.wrap(fail)("wrapped")
+            end)
+            core.register_action("finish", { "http-req" }, function()
+                return -- @finish
+            end)
+        ]])
+        local configuration = CONFIGURATION:gsub("DIRECTIVE", "lua-load"):gsub(
+            "use%-service lua.greet",
+            "lua.fail\n    http-request lua.finish\n    http-request return status 200"
+        )
+        local environment = t:lua_environment()
+        environment.MOONSTEP_TRAPS = traps
+        local haproxy = hosts.haproxy(t, configuration, environment)
+        local session = hosts.attach(t, haproxy):start()
+        session:break_at("finish")
+        for filter, ways in pairs({ coroutine = { "resumed", "nested" }, host = { "wrapped" } }) do
+            session:break_on_errors({ filter })
+            local response = hosts.get(t, haproxy, "/")
+            for _, way in ipairs(ways) do
+                check.contains(session:wait().text, way)
+                session:continue()
+            end
+            session:stopped_at("finish", "breakpoint")
+            session:continue()
+            check.matches(response:all(), "^HTTP/%S+ 200")
+        end
+    end)
+end
