@@ -233,16 +233,18 @@ function Session:traceback(message, subject)
 end
 
 ---@param session moonstep.Session
----@param get function `getlocal` or `getupvalue`
+---@param request "getlocal"|"getupvalue"
 ---@param subject? moonstep.Subject
 ---@return table<string, any>
-local function collect(session, get, subject)
+local function collect(session, request, subject)
     local found, index = {}, 0
     repeat
         index = index + 1
-        local name, value = get(session, subject or 1, index)
+        local arguments = { index = index, allowOptimizedAway = true }
+        local body = debug_library(session, request, subject or 1, arguments)
+        local name = body.name
         if name and name:sub(1, 1) ~= "(" then
-            found[name] = value
+            found[name] = values.decode(body.value)
         end
     until not name
     return found
@@ -251,11 +253,11 @@ end
 ---@param subject? moonstep.Subject
 ---@return table<string, any> values by name
 function Session:locals(subject)
-    return collect(self, self.getlocal, subject)
+    return collect(self, "getlocal", subject)
 end
 
 ---@param subject? moonstep.Subject
 ---@return table<string, any> values by name
 function Session:upvalues(subject)
-    return collect(self, self.getupvalue, subject)
+    return collect(self, "getupvalue", subject)
 end

@@ -43,6 +43,7 @@ static bool access_variable(Request *request, DebugAccess *access, bool sets) {
     Subject subject = read_subject(request);
     DebugVariable query = {.name = argument_string(arguments, "name", NULL)};
     query.index = query.name ? 0 : argument_required_integer(arguments, "index");
+    query.is_dropped = argument_boolean(arguments, "allowOptimizedAway", false);
     if (sets && argument_require(arguments, "value")) {
         query.value = values_read_exact(request, argument_object(arguments, "value"));
     }
@@ -54,7 +55,7 @@ static bool access_variable(Request *request, DebugAccess *access, bool sets) {
         cJSON_AddStringToObject(request->body, "name", found.name);
         json_add_integer(request->body, "index", found.index);
     }
-    if (found.name && !sets) {
+    if (found.name && !sets && !found.is_dropped) {
         values_fill_exact(request, cJSON_AddObjectToObject(request->body, "value"), &found.value);
     }
     return !request_has_failed(request);

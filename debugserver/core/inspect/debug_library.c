@@ -225,12 +225,17 @@ static int select_upvalue(lua_State *thread, DebugVariable query) {
 
 static DebugVariable with_value(Inspector *inspector, const Subject *subject, const char *name,
                                 int index) {
-    return (DebugVariable){name, index, name ? present_top(inspector, subject) : (ExactValue){0}};
+    return (DebugVariable){name, index,
+                           .value = name ? present_top(inspector, subject) : (ExactValue){0}};
 }
 
 DebugVariable debug_get_local(Inspector *inspector, const Subject *subject, DebugVariable query) {
     Activation activation = open_frame(inspector, find_frame(inspector, subject));
     int index = select_local(inspector, &activation, query);
+    if (query.is_dropped && activation_is_dropped(&activation, inspector->thread, index)) {
+        return (DebugVariable){activation_local_name(&activation, inspector->thread, index), index,
+                               .is_dropped = true};
+    }
     activation_check_kept(&activation, inspector->thread, index);
     const char *name = index ? activation_push_local(&activation, inspector->thread, index) : NULL;
     return with_value(inspector, subject, name, index);

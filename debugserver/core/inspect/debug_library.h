@@ -30,6 +30,7 @@ typedef struct DebugVariable {
     const char *name; /* In a result, NULL when there is no such variable. */
     int index;
     ExactValue value; /* For setting, in a query; after getting, in a result. */
+    bool is_dropped;  /* In a query, a local may be optimized away. In a result, it has no value. */
 } DebugVariable;
 
 typedef DebugVariable DebugAccess(Inspector *inspector, const Subject *subject,

@@ -201,6 +201,8 @@ for name, stop in pairs({
                 check.raises("'id' is optimized away", session.evaluate, session, "id")
                 check.equal(session:evaluate("(function() return kept end)()"), -3000)
             end
+            check.equal(session:locals(1), { kept = -3000 })
+            check.raises("'id' is optimized away", session.getlocal, session, 1, "id")
             check.like(session:shown("Locals", 4), { captured = "7" })
             if traps == "on" then
                 check.like(session:shown("Locals", 3), { unused = '"true value"' })
