@@ -34,7 +34,8 @@ struct Client {
     bool shows_raw_values;
     Encoding encoding;
     bool stops_on_entry;
-    bool pauses_first_target; /* It asked for a pause while there was none. */
+    bool pauses_first_target;  /* It asked for a pause while there was none. */
+    uint64_t first_pause_time; /* When it did so, by uv_hrtime. */
     bool is_attached;
     bool is_configured; /* It has sent configurationDone. */
     bool is_refused;    /* Its attach failed, so a waiting program waits on. */

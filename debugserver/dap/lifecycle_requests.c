@@ -263,9 +263,15 @@ static void pause_targets(Request *request) {
     for (size_t index = 0; index < server->targets.count; index++) {
         Target *target = server->targets.items[index];
         if ((id == 0 || id == target->id) && !is_stopped_for_good(target)) {
+            if (target->wanted_stop != STOP_PAUSE) {
+                target->pause_time = uv_hrtime();
+            }
             target->wanted_stop = STOP_PAUSE;
             target_wake(target);
         }
+    }
+    if (!request->client->pauses_first_target) {
+        request->client->first_pause_time = uv_hrtime();
     }
     request->client->pauses_first_target = server->targets.count == 0;
     pending_pause_watch(request->client);

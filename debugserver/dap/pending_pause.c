@@ -8,10 +8,20 @@ enum {
     NOTICE_MILLISECONDS = 500,
 };
 
+/* The timer of an earlier pause, which has long taken effect, may find a new one. */
+static bool is_overdue(uint64_t pause_time) {
+    return uv_hrtime() - pause_time >= NOTICE_MILLISECONDS * UINT64_C(1000000);
+}
+
+static bool is_late(const Target *target) {
+    return target->wanted_stop == STOP_PAUSE && is_overdue(target->pause_time);
+}
+
 static bool is_pending(const Server *server) {
-    bool is_wanted = server->client->pauses_first_target;
+    bool is_wanted =
+        server->client->pauses_first_target && is_overdue(server->client->first_pause_time);
     for (size_t index = 0; index < server->targets.count; index++) {
-        is_wanted |= server->targets.items[index]->wanted_stop == STOP_PAUSE;
+        is_wanted |= is_late(server->targets.items[index]);
     }
     return is_wanted;
 }
@@ -24,7 +34,7 @@ static void explain(const Server *server) {
     for (size_t index = 0; index < server->targets.count; index++) {
         const Target *target = server->targets.items[index];
         const char *obstacle = engine_interrupt_obstacle(target_engine(target));
-        if (target->wanted_stop == STOP_PAUSE) {
+        if (is_late(target)) {
             client_notify(server->client, (Location){0},
                           "The pause is pending: thread %d will stop when it next runs Lua.%s%s",
                           target->id, obstacle ? " " : "", obstacle ? obstacle : "");

@@ -39,6 +39,7 @@ Target *target_open(Server *server, lua_State *thread) {
     if (server->client && server->client->pauses_first_target) {
         server->client->pauses_first_target = false;
         target->wanted_stop = STOP_PAUSE;
+        target->pause_time = server->client->first_pause_time;
     }
     server_unlock(server);
     state_join(target->state, thread, target->id);

@@ -37,6 +37,7 @@ struct Target {
     uint64_t stop_number;      /* Rises with each stop in the process; 0 while it runs. */
     StopTimer stop_timer;
     StopReason wanted_stop; /* STOP_PAUSE, STOP_ENTRY or STOP_NONE. */
+    uint64_t pause_time;    /* When the wanted pause was first asked for, by uv_hrtime. */
     bool is_idle;           /* It has let a change of settings wait too long. */
     bool is_waiting;        /* It is stopped, or waits for a client: it does nothing but serve. */
     bool awaits_client;

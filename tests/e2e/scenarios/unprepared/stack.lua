@@ -210,3 +210,29 @@ test("a pause that cannot take effect shows the stacks", EVERY, function(t)
     end
     program:write("\n"):finish()
 end)
+
+test("a pause is not called pending by the timer of an earlier one", {
+    only = "lua5.4",
+}, function(t)
+    local uv = require("luv")
+    local program = t:launch([[
+        while not done do end
+        print("ready") io.stdout:flush()
+        io.read()
+    ]])
+    local session = program:attach():start()
+    session:pause()
+    session:evaluate("rawset(_G, 'done', true)")
+    session:continue()
+    program.stdout:line()
+    unprepared.await_sleep(program.pid)
+    local thread = session:threads()[1].id
+    session:events("output")
+    local asked = uv.hrtime()
+    session:request("pause", { threadId = thread })
+    repeat until session:event("output").output:find("The pause is pending")
+    -- Load can only make the notice later.
+    check.equal(uv.hrtime() - asked >= 0.5e9, true)
+    session:detach()
+    program:write("\n"):finish()
+end)
