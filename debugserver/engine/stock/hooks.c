@@ -69,7 +69,21 @@ bool hooks_must_cancel(const Engine *engine) {
     return engine->is_muted && !engine->luajit && !engine->is_closing && call_interruption(engine);
 }
 
-/* Setting a hook restarts its count, so one that is shared is set once and never narrowed. */
+/* lua_sethook restarts the count, so what was left of it is put back. */
+static void set_hook_keeping_count(const Coroutine *coroutine, lua_Hook hook, int mask) {
+    lua_State *thread = coroutine->thread;
+    if (!coroutine->engine->has_tripwires) {
+        lua_sethook(thread, hook, mask, lua_gethookcount(thread));
+        return;
+    }
+    HookWords words = tripwire_words(thread);
+    int counts[] = {*words.counts[0], *words.counts[1]};
+    lua_sethook(thread, hook, mask, lua_gethookcount(thread));
+    *words.counts[0] = counts[0];
+    *words.counts[1] = counts[1];
+}
+
+/* A hook that is shared is set once and never narrowed. */
 void hooks_wake(Coroutine *coroutine) {
     lua_State *thread = coroutine->thread;
     lua_Hook current = lua_gethook(thread);
@@ -93,7 +107,7 @@ void hooks_wake(Coroutine *coroutine) {
     }
     ProgramHook program = {current, lua_gethookmask(thread)};
     coroutine->program_hook = coroutine->engine->inherited_hook = program;
-    lua_sethook(thread, hook_shared, program.mask | MASK_EVERYTHING, lua_gethookcount(thread));
+    set_hook_keeping_count(coroutine, hook_shared, program.mask | MASK_EVERYTHING);
 }
 
 /* The program's mask is left alone, since it may be changing it at this moment. */
@@ -123,7 +137,7 @@ void hooks_withdraw(Coroutine *coroutine) {
     lua_Hook current = lua_gethook(thread);
     if (current == hook_shared) {
         ProgramHook program = program_hook_of(coroutine);
-        lua_sethook(thread, program.function, program.mask, lua_gethookcount(thread));
+        set_hook_keeping_count(coroutine, program.function, program.mask);
     } else if (is_ours_alone(current)) {
         lua_sethook(thread, NULL, 0, 0);
     }

@@ -386,3 +386,25 @@ trap_test("states on several OS threads count their own hits, beside undebugged 
     check.equal(outputs[1], outputs[2])
     check.equal({ outputs[1][4], outputs[1][5] > 0, outputs[1][5] }, { 0, true, outputs[1][8] })
 end)
+
+test("without traps, reading a count hook does not restart its count", STOCK, function(t)
+    local source = [[
+        if jit then jit.off() end
+        local events = 0
+        debug.sethook(function() events = events + 1 end, "", 70)
+        for index = 1, 200 do
+            if index < 0 then
+                print("never") -- @never
+            end
+            debug.gethook()
+        end
+        debug.sethook()
+        print(events)
+    ]]
+    local expected = t:launch({ source = source, listen = false }):finish()
+    local program = t:launch({ source = source, env = HOOKS })
+    local session = program:attach()
+    session:break_at("never")
+    check.equal(session:wait_or_end(), nil)
+    check.equal(program:finish(), expected)
+end)
