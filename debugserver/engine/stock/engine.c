@@ -11,6 +11,7 @@
 #include "engine/stock/functions.h"
 #include "engine/stock/hook_guard.h"
 #include "engine/stock/hooks.h"
+#include "engine/stock/layout/puc_room.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/loaders.h"
 #include "engine/stock/luajit_dropped.h"
@@ -143,6 +144,8 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     bool is_luajit = compat_is_luajit(thread);
     if (is_luajit) {
         luajit_prepare(thread);
+    } else {
+        puc_room_prepare();
     }
     void *allocator_data = is_luajit ? NULL : allocator_watch(thread);
     Engine *engine = is_luajit || allocator_data ? calloc(1, sizeof *engine) : NULL;

@@ -3,6 +3,7 @@
 #include "engine/compat/hooks.h"
 #include "engine/stock/coroutines.h"
 #include "engine/stock/functions.h"
+#include "engine/stock/layout/puc_room.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_traps.h"
 
@@ -70,10 +71,32 @@ static void deliver(Engine *engine, lua_State *thread, lua_Debug *frame, unsigne
     }
 }
 
+static bool lacks_room(const Engine *engine, const lua_State *thread, const lua_Debug *frame) {
+    return !engine->has_traps && !engine->luajit && !puc_has_room(thread, frame);
+}
+
+/* A condition would overflow the stack early, and so change the program's error. */
+static void pass_unchecked(Engine *engine, lua_State *thread, lua_Debug *frame, bool is_entry) {
+    lua_getinfo(thread, "S", frame);
+    const Code *code =
+        functions_find_armed(engine, frame->source, frame->linedefined, frame->lastlinedefined);
+    int line = is_entry ? frame->linedefined : frame->currentline;
+    bool *has_passed = &engine->has_passed[(unsigned)line % FILTER_SIZE];
+    if (code && !*has_passed &&
+        (is_entry ? functions_is_entry_armed(code) : functions_is_line_armed(code, line))) {
+        *has_passed = true;
+        engine->base.callbacks->passed(engine->base.context, code, line, NO_ROOM_REASON);
+    }
+}
+
 static inline void report_line(Engine *engine, lua_State *thread, lua_Debug *frame) {
     unsigned kinds = engine->puc ? puc_traps_before_line(engine, thread, frame) : 0;
     if (engine->armed_lines[(unsigned)frame->currentline % FILTER_SIZE]) {
         kinds |= EVENT_ARMED_LINE;
+    }
+    if (kinds && lacks_room(engine, thread, frame)) {
+        pass_unchecked(engine, thread, frame, false);
+        kinds = 0;
     }
     if (atomic_load_explicit(&engine->is_interrupted, memory_order_relaxed)) {
         kinds |= EVENT_INTERRUPT | EVENT_ARMED_LINE;
@@ -107,6 +130,10 @@ static inline bool report_call(Engine *engine, lua_State *thread, lua_Debug *fra
         is_armed = functions_is_armed(engine, frame);
     }
     unsigned kinds = is_armed && engine->armed_entries > 0 ? EVENT_ENTRY : 0;
+    if (kinds && lacks_room(engine, thread, frame)) {
+        pass_unchecked(engine, thread, frame, true);
+        kinds = 0;
+    }
     deliver(engine, thread, frame,
             kinds | (is_followed_tail_call(engine, thread, frame) ? EVENT_TAIL_CALL : 0));
     return is_armed;

@@ -220,9 +220,8 @@ static void arrive_unseen(Engine *engine, const uint32_t *instruction) {
 static void pass_unchecked(Engine *engine, PucSite *site) {
     if (!engine->puc->is_stale && site->code && !site->was_passed) {
         site->was_passed = true;
-        engine->base.callbacks->passed(
-            engine->base.context, site->code, site->line,
-            "Lua's stack is about to overflow, and has no room for a stop");
+        engine->base.callbacks->passed(engine->base.context, site->code, site->line,
+                                       NO_ROOM_REASON);
     }
     arrive_unseen(engine, site->instruction);
 }
@@ -300,7 +299,6 @@ static bool is_proved;
 static void learn(void) {
     is_proved = objects_learn() && interpreter_learn(on_dispatch);
     if (is_proved) {
-        puc_room_learn();
         allocator_follow_prototypes(objects_body_size());
     }
 }

@@ -108,6 +108,7 @@ struct Engine {
         unsynced_frame; /* The key of the top frame, while compiled code's overflow is shown. */
 
     /* events.c */
+    bool has_passed[FILTER_SIZE]; /* By line: the console has said that it had no room. */
     int lines_until_review;
     int returns_until_review;
     unsigned calls_since_interrupt;

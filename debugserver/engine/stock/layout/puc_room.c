@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <uv.h>
 
 #include "engine/compat/hooks.h"
 
@@ -162,11 +163,16 @@ static void *allocate(void *context, void *block, size_t old_size, size_t new_si
     return block ? realloc(block, new_size) : calloc(1, new_size);
 }
 
-void puc_room_learn(void) {
+static void learn(void) {
     lua_State *scratch = compat_new_state(allocate, NULL);
     if (scratch) {
         learn_calls(scratch);
         compat_protect(scratch, learn_slots, NULL);
         lua_close(scratch);
     }
+}
+
+void puc_room_prepare(void) {
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, learn);
 }

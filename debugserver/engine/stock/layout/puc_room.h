@@ -4,8 +4,11 @@
 
 #include "engine/compat/compat.h"
 
-/* For one thread, once. A limit whose layout cannot be learned counts as far away. */
-void puc_room_learn(void);
+#define NO_ROOM_REASON "Lua's stack is about to overflow, and has no room for a stop"
+
+/* For any thread, any number of times. A limit whose layout cannot be learned counts as far away.
+ */
+void puc_room_prepare(void);
 
 /* Whether a hook can run and test a condition, and overflow nothing. It only reads. It is for the
  * OS thread that is running the state, and `frame` is level 0. */

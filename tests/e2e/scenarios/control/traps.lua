@@ -312,30 +312,37 @@ for name, recursion in pairs({
         local function dive() error(select(2, xpcall(error, raise)), 0) end
     ]],
 }) do
-    trap_test("a false condition does not change an overflow by " .. name, function(t)
-        if t.runtime.name == "luajit" then
-            t:skip("its overflows are tested with compiled code")
-        end
-        local source = recursion .. [[
-            local function handle(message)
-                return "handled: " .. tostring(message) -- @handle
+    for _, traps in ipairs({ "on", "off" }) do
+        local title = ("a false condition keeps an overflow by %s: traps %s"):format(name, traps)
+        trap_test(title, function(t)
+            if t.runtime.name == "luajit" then
+                t:skip("its overflows are tested with compiled code")
             end
-            print(xpcall(function() dive(1) end, handle))
-            print(coroutine.resume(coroutine.create(dive), 1))
-        ]]
-        local expected = t:launch({ source = source, listen = false }):finish()
-        local program = t:launch(source)
-        local session = program:attach()
-        session:break_on_errors({})
-        session:break_at("dive", { condition = "depth == -5" })
-        session:break_at("handle")
-        session:stopped_at("handle")
-        local _, count = session:console():gsub("was passed unchecked", "")
-        check.equal(count, 1)
-        check.lacks(session:console(), "failed")
-        check.equal(session:continue():wait_or_end(), nil)
-        check.equal(program:finish(), expected)
-    end)
+            local source = recursion .. [[
+                local function handle(message)
+                    return "handled: " .. tostring(message) -- @handle
+                end
+                print(xpcall(function() dive(1) end, handle))
+                print(coroutine.resume(coroutine.create(dive), 1))
+            ]]
+            local expected = t:launch({ source = source, listen = false }):finish()
+            local program = t:launch({ source = source, env = { MOONSTEP_TRAPS = traps } })
+            local session = program:attach()
+            session:break_on_errors({})
+            session:break_at("dive", { condition = "depth == -5" })
+            session:break_at("handle")
+            session:stopped_at("handle")
+            local _, count = session:console():gsub("was passed unchecked", "")
+            check.equal(count, 1)
+            check.lacks(session:console(), "failed")
+            check.equal(session:continue():wait_or_end(), nil)
+            local output = program:finish()
+            if traps == "off" then -- The hook's own slots can move the overflow to another line.
+                output, expected = output:gsub(":%d+:", ""), expected:gsub(":%d+:", "")
+            end
+            check.equal(output, expected)
+        end)
+    end
 end
 
 trap_test("a function that starts with a loop is entered once for each call", function(t)
