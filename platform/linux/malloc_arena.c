@@ -93,6 +93,9 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *unused)
 }
 
 MallocArena malloc_arena_find(void) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    return (MallocArena){0}; /* A sanitizer has its own malloc, and would report the search. */
+#endif
     static atomic_bool has_searched;
     if (!has_searched) {
         dl_iterate_phdr(search_object, NULL);

@@ -7,6 +7,7 @@
 #include "engine/compat/ffi_call.h"
 #include "engine/compat/hooks.h"
 #include "engine/stock/layout/interpreter.h"
+#include "engine/stock/layout/luajit_layout.h"
 #include "engine/stock/layout/objects.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/luajit_traps.h"
@@ -207,7 +208,9 @@ static void hook_calling(lua_State *thread, lua_Debug *event) {
 }
 
 bool engine_can_call_on(const Engine *engine, lua_State *thread) {
-    return lua_status(thread) == LUA_OK && (engine->has_tripwires || engine->luajit);
+    /* Near its limit, older releases of LuaJIT raise an error at a mere request for room. */
+    return lua_status(thread) == LUA_OK && (engine->has_tripwires || engine->luajit) &&
+           !(engine->luajit_traps && layout_is_deep(thread));
 }
 
 static void borrow_hook(Engine *engine, lua_State *thread) {

@@ -210,6 +210,11 @@ static inline size_t layout_stack_size(const lua_State *thread) {
            (uintptr_t)layout_stack(thread);
 }
 
+static inline bool layout_is_deep(lua_State *thread) {
+    return (size_t)(layout_top_slot(thread) - layout_stack(thread)) * sizeof(uint64_t) >
+           DEEP_STACK_SIZE;
+}
+
 /* A stack's first slot holds its coroutine. An array that starts with one is taken for a stack. */
 static inline bool layout_is_stack(const uint64_t *block) {
     return ~block[0] >> OBJECT_ADDRESS_BITS == luajit_layout.thread_tag;
