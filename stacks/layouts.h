@@ -14,6 +14,17 @@ enum {
 
 extern const LuaLayout stock_layouts[STOCK_LAYOUT_COUNT];
 
+/* What tells an open state of PUC Lua's from the remains of a closed one. */
+enum {
+    /* From the number of strings. */
+    PUC_STRING_BUCKETS = -8,
+    PUC_STRING_BUCKET_COUNT = 4,
+
+    PUC_5_1_MAIN_THREAD = 176, /* In the global state. Later versions have it in the registry. */
+    PUC_TABLE_ARRAY = 16,
+    PUC_5_5_REGISTERED_MAIN_THREAD = -24, /* From the array's pointer. Earlier it comes first. */
+};
+
 /* What only LuaJIT has. Its values are tagged in their top bits, and its frames lie in the stack.
  */
 enum {

@@ -13,6 +13,10 @@ enum {
     MAIN_DISTANCE_LIMIT = 2048,
     LOWEST_ADDRESS = 4096,
     STACK_BYTES_LIMIT = 256 << 20,
+    /* A block that moves between two reads fails a check, which is why it is repeated. */
+    CHECK_ATTEMPTS = 3,
+    /* A state has dozens of strings from its start, so one of these buckets is in use. */
+    BUCKET_LIMIT = 1 << 22,
 };
 
 /* What looks like a coroutine, and may be one. */
@@ -103,12 +107,54 @@ static bool has_first_frame(const RemoteState *state) {
                remote_word(state, thread, layout->thread.stack);
 }
 
+/* Closing a state empties every bucket. */
+static bool has_string(const RemoteState *state) {
+    uint64_t count = state->global + (uint64_t)remote_layout(state)->global.string_count;
+    uint64_t buckets = remote_word(state, count + PUC_STRING_BUCKETS, 0);
+    uint32_t size = (uint32_t)remote_int(state, count, PUC_STRING_BUCKET_COUNT);
+    if (!is_pointer(buckets) || (size & (size - 1)) != 0) {
+        return false;
+    }
+    uint64_t string = 0;
+    for (uint64_t index = 0; index < size && index < BUCKET_LIMIT && !string; index++) {
+        string = remote_word(state, buckets + index * sizeof string, 0);
+    }
+    int kind = remote_kind(state, string);
+    return string && (kind == KIND_SHORT_STRING || kind == KIND_LONG_STRING);
+}
+
+static bool leads_to_main_thread(const RemoteState *state) {
+    int version = remote_layout(state)->minor_version;
+    if (version == 1) {
+        return remote_word(state, state->global, PUC_5_1_MAIN_THREAD) == state->main_thread;
+    }
+    uint64_t array =
+        remote_word(state, remote_value(state, state->registry).payload, PUC_TABLE_ARRAY);
+    array += version == 5 ? (uint64_t)PUC_5_5_REGISTERED_MAIN_THREAD : 0;
+    return remote_word(state, array, 0) == state->main_thread;
+}
+
+static bool passes(const RemoteState *state, bool (*check)(const RemoteState *state)) {
+    for (int attempt = 0; attempt < CHECK_ATTEMPTS; attempt++) {
+        if (check(state)) {
+            return true;
+        }
+        reader_refresh(state->reader);
+    }
+    return false;
+}
+
+/* PUC Lua's closed states go back to malloc, and the next owner of that memory overwrites only a
+ * part. What is left may look open, and a hook that was set on it would corrupt the heap. So no
+ * single word decides: the state must own a string, and its other blocks must lead back to it. */
 bool remote_state_is_open(const RemoteState *state) {
     const LuaLayout *layout = remote_layout(state);
     return remote_kind(state, state->main_thread) == KIND_THREAD &&
            remote_word(state, state->main_thread, layout->thread.global) == state->global &&
            remote_value(state, state->registry).kind == KIND_TABLE &&
-           remote_int(state, state->global, layout->global.string_count) > 0;
+           remote_int(state, state->global, layout->global.string_count) > 0 &&
+           (layout->family != FAMILY_PUC ||
+            (passes(state, leads_to_main_thread) && passes(state, has_string)));
 }
 
 static bool is_main_thread(RemoteState *state) {
@@ -124,19 +170,8 @@ static bool is_main_thread(RemoteState *state) {
                 : state->global + (uint64_t)layout->global.main_distance);
 }
 
-/* A stack that moves between two reads fails the check, which is why it is repeated. */
 static bool is_state(RemoteState *state) {
-    enum {
-        ATTEMPTS = 3
-    };
-    bool is_found = is_main_thread(state) && remote_state_is_open(state);
-    for (int attempt = 0; is_found && attempt < ATTEMPTS; attempt++) {
-        if (has_first_frame(state)) {
-            return true;
-        }
-        reader_refresh(state->reader);
-    }
-    return false;
+    return is_main_thread(state) && remote_state_is_open(state) && passes(state, has_first_frame);
 }
 
 static RemoteState *find_state(const RemoteProcess *process, uint64_t global) {

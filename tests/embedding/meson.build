@@ -41,6 +41,7 @@ foreach version, headers : stock_luas
     dependencies: [headers, threads, libdl],
     override_options: ['b_sanitize=none'],
   )
+  shared_module('remains-' + version, 'remains.c', name_prefix: '', dependencies: headers)
 endforeach
 shared_module('fatal_step', 'fatal_step.c', name_prefix: '', override_options: ['b_sanitize=none'])
 executable('filtered', 'filtered.c', override_options: ['b_sanitize=none'])

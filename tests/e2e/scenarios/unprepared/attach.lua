@@ -172,6 +172,24 @@ test("the states of a host with several threads all join", STOCK, function(t)
     check.equal({ program:finish() }, { "running\n0\n", "" })
 end)
 
+test("the remains of closed states are neither shown nor written to", {
+    skip = { moonstep = STOCK.skip.moonstep, windows = STOCK.skip.windows,
+        luajit = "it unmaps a closed state" },
+}, function(t)
+    local module = ("%s/tests/embedding/remains-%s.so"):format(t.build, t.runtime.version)
+    local program = start(t, ([[
+        local checksum = assert(package.loadlib(%q, "luaopen_remains"))()
+        local before = checksum()
+        print("ready")
+        io.read()
+        print(checksum() == before)
+    ]]):format(module))
+    unprepared.await_sleep(program.pid)
+    check.equal(#unprepared.stack(t, program.pid).states, 1)
+    t:attach({ pid = program.pid }):detach()
+    check.equal({ program:finish() }, { "ready\ntrue\n", "" })
+end)
+
 -- The last attach gets through every step, and so ends the series.
 for name, case in pairs({
     ["that is busy"] = { source = BUSY, finish = finish_busy },
