@@ -1,5 +1,6 @@
 #include "network/log.h"
 
+#include <stdatomic.h>
 #include <uv.h>
 
 #include "platform/standard_error.h"
@@ -12,7 +13,16 @@ enum {
     NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000,
 };
 
+static atomic_bool is_log_quiet;
+
+void log_set_quiet(bool is_quiet) {
+    is_log_quiet = is_quiet;
+}
+
 void log_line(const char *format, ...) {
+    if (is_log_quiet) {
+        return;
+    }
     Text raw = {0};
     va_list arguments;
     va_start(arguments, format);

@@ -15,6 +15,9 @@ typedef struct RefusalLog {
 /* Any thread. Prints "moonstep: ", the text with its control characters escaped, and a newline. */
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 
+/* Any thread. While it is quiet, nothing is printed. */
+void log_set_quiet(bool is_quiet);
+
 /* The network thread. `verb` is what was done to the peer. */
 void log_refusal(RefusalLog *log, const char *verb, const Address *peer, const char *reason);
 

@@ -55,7 +55,6 @@ static void announce(Network *network, bool is_first) {
     NetworkRun *run = &network->run;
     uv_mutex_lock(&network->lock);
     unsigned version = network->token_version;
-    bool is_quiet = run->lifetime == PORT_INVITED;
     uv_mutex_unlock(&network->lock);
     if (!is_first && version == run->recorded_token_version) {
         return;
@@ -64,13 +63,13 @@ static void announce(Network *network, bool is_first) {
     Address local = network_local_address(network);
     Text error = {0};
     bool is_published = record_publish(&run->record, &local, version != 0, &error);
-    if (is_first && !is_quiet) {
+    if (is_first) {
         Text name = {0};
         address_format(&name, &run->listener.address);
         log_line("listening on %s", text_string(&name));
         text_free(&name);
     }
-    if (!is_published && !is_quiet) {
+    if (!is_published) {
         log_line("`moonstep-cli list` will not show this process: %s", text_string(&error));
     }
     text_free(&error);
@@ -166,6 +165,7 @@ static void on_opened(void *context, LoopThread *thread, uv_loop_t *loop, void *
     uv_timer_start(&run->limit_timer, on_temporary_limit, TEMPORARY_LIMIT_MILLISECONDS, 0);
 
     uv_mutex_lock(&network->lock);
+    log_set_quiet(run->lifetime == PORT_INVITED);
     run->phase = RUN_SERVING;
     run->thread = thread;
     run->port = run->listener.address.port;
@@ -181,6 +181,7 @@ static void on_closed(void *context) {
         network->handlers->stopped(network->context);
     }
     uv_mutex_lock(&network->lock);
+    log_set_quiet(false);
     network->run.phase = RUN_NONE;
     uv_cond_broadcast(&network->changed);
     uv_mutex_unlock(&network->lock);
@@ -248,6 +249,7 @@ void network_after_fork(Network *network, bool is_child) {
         uv_mutex_init(&network->lock);
         uv_cond_init(&network->changed);
         network->fork_count = 0;
+        log_set_quiet(false);
         if (network->run.thread) {
             network->inherited = network->run;
         }
@@ -296,6 +298,7 @@ void network_refuse_clients(Network *network, const char *reason) {
 int network_keep_port(Network *network) {
     uv_mutex_lock(&network->lock);
     network->run.lifetime = PORT_PERMANENT;
+    log_set_quiet(false);
     int port = network->run.port;
     uv_mutex_unlock(&network->lock);
     return port;
