@@ -217,9 +217,28 @@ static bool request_pause(Terminal *terminal) {
     return is_pending;
 }
 
+/* Takes one message, and gives whether the hint has been shown. The server sends the stacks when a
+ * pause is late, unless it cannot read them. */
+static bool hint_if_pause_is_late(Terminal *terminal, int interruptions) {
+    enum {
+        SILENCE_MILLISECONDS = 1000
+    };
+    bool is_late = (!take_next(terminal, SILENCE_MILLISECONDS) || terminal->has_stacks) &&
+                   terminal->phase == PHASE_RUNNING && terminal->interruptions == interruptions;
+    if (is_late) {
+        say(STYLE_PLAIN, "The program has not stopped yet. Press Ctrl-C again for the prompt.\n");
+    }
+    return is_late;
+}
+
 /* A host that runs no Lua does not stop, so a second Ctrl-C gives the prompt back. */
 static void take_messages_until_stop(Terminal *terminal, bool is_pausing, bool settles_for_stacks) {
+    bool owes_hint = false;
     for (int heeded = 0; terminal->phase == PHASE_RUNNING;) {
+        if (owes_hint && heeded == terminal->interruptions) {
+            owes_hint = !hint_if_pause_is_late(terminal, heeded);
+            continue;
+        }
         if (heeded == terminal->interruptions) {
             bool is_settled = settles_for_stacks && terminal->has_stacks;
             if (!take_next(terminal, is_settled ? LATE_STOP_LIMIT : CLIENT_WAIT_FOREVER) &&
@@ -234,7 +253,7 @@ static void take_messages_until_stop(Terminal *terminal, bool is_pausing, bool s
             say(STYLE_PLAIN, "The program is not running Lua now. It will stop when it does.\n");
             return;
         }
-        is_pausing = true;
+        is_pausing = owes_hint = true;
         if (!request_pause(terminal) && !client_failure(terminal->client)) {
             return;
         }

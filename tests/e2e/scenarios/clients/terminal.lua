@@ -369,7 +369,7 @@ test("a program that waits for input takes no keys of the prompt", ONCE, functio
     screen.stdout:expect("%(moonstep%) ")
     local pid = screen:write("continue\n").stdout:expect("pid (%d+)%.")
     await_state(pid, "S")
-    screen:write("\3").stdout:expect("The pause is pending")
+    screen:write("\3").stdout:expect("The pause is pending.-Press Ctrl%-C again")
     screen:write("\3").stdout:expect("%(moonstep%) ")
     await_state(pid, "T")
     screen:write("breakpoints\n").stdout:expect("No breakpoints.-%(moonstep%) ")
