@@ -42,6 +42,8 @@ typedef struct Worker {
     bool has_answered;  /* Its server has let us in. */
     bool has_ended;     /* In good order, or it has been left. */
     int waiting_thread; /* It has stopped at its first line, unknown to the client. */
+    cJSON *sent;        /* The request of each question, while it may yet be dialled again. */
+    int redial_count;
     ARRAY(Question) questions;
     ARRAY(int) threads; /* By the client's ids. */
     ARRAY(WorkerBreakpoint) breakpoints;

@@ -8,6 +8,7 @@
 enum {
     /* It is shown at each stop, and in narrow lists. */
     NAME_CAPACITY = 64,
+    REDIAL_LIMIT = 3,
 };
 
 void worker_append_name(Text *name, int pid) {
@@ -195,9 +196,53 @@ static void end_session(Multiplexer *multiplexer, bool is_orderly) {
     }
 }
 
+static void on_closed(void *context, const char *reason);
+
+static Connection *dial(Worker *worker, Text *error) {
+    static const ConnectionHandlers handlers = {.message = on_message, .closed = on_closed};
+    const char *token = worker->multiplexer->token;
+    return process_choose_token(&worker->server, &token, error)
+               ? connection_dial(&worker->multiplexer->loop, &worker->server.address, token,
+                                 &handlers, worker)
+               : NULL;
+}
+
+static bool may_redial(const Worker *worker) {
+    return !worker->has_answered && !worker->has_ended &&
+           worker->server.pid == worker->multiplexer->parent && !worker->multiplexer->is_leaving &&
+           worker->redial_count < REDIAL_LIMIT;
+}
+
+/* The port that we found may have been closing, because its last client had just gone. The process
+ * then opens another. */
+static bool redial(Worker *worker) {
+    ServerRecord server;
+    Text ignored = {0};
+    Connection *connection = NULL;
+    if (process_find_server(worker->server.pid, PROCESS_ANSWER_LIMIT, &server, &ignored) &&
+        server.address.port != worker->server.address.port) {
+        worker->server = server;
+        connection = dial(worker, &ignored);
+    }
+    text_free(&ignored);
+    if (!connection) {
+        return false;
+    }
+    worker->connection = connection;
+    worker->redial_count++;
+    for (size_t index = 0; index < worker->questions.count; index++) {
+        cJSON *request = cJSON_Duplicate(cJSON_GetArrayItem(worker->sent, (int)index), true);
+        worker->questions.items[index].sequence = connection_send(connection, request);
+    }
+    return true;
+}
+
 static void on_closed(void *context, const char *reason) {
     Worker *worker = context;
     Multiplexer *multiplexer = worker->multiplexer;
+    if (may_redial(worker) && redial(worker)) {
+        return;
+    }
     for (size_t index = 0; index < multiplexer->workers.count; index++) {
         if (multiplexer->workers.items[index] == worker) {
             ARRAY_REMOVE(&multiplexer->workers, index);
@@ -225,23 +270,22 @@ static void on_closed(void *context, const char *reason) {
         end_session(multiplexer, worker->has_ended);
     }
     breakpoints_forget_worker(worker);
+    cJSON_Delete(worker->sent);
     ARRAY_FREE(&worker->questions);
     ARRAY_FREE(&worker->threads);
     free(worker);
 }
 
 Worker *worker_open(Multiplexer *multiplexer, const ServerRecord *server) {
-    static const ConnectionHandlers handlers = {.message = on_message, .closed = on_closed};
     Text error = {0};
-    const char *token = multiplexer->token;
     Worker *worker = calloc(1, sizeof *worker);
-    if (worker && ARRAY_RESERVE(&multiplexer->workers, multiplexer->workers.count + 1) &&
-        process_choose_token(server, &token, &error)) {
-        *worker = (Worker){multiplexer, ++multiplexer->last_worker, *server, .connection = NULL};
-        worker->connection =
-            connection_dial(&multiplexer->loop, &server->address, token, &handlers, worker);
+    if (worker && ARRAY_RESERVE(&multiplexer->workers, multiplexer->workers.count + 1)) {
+        *worker = (Worker){multiplexer, .server = *server};
+        worker->connection = dial(worker, &error);
     }
     if (worker && worker->connection) {
+        worker->number = ++multiplexer->last_worker;
+        worker->sent = cJSON_CreateArray();
         multiplexer->workers.items[multiplexer->workers.count++] = worker;
         return worker;
     }
@@ -255,7 +299,11 @@ Worker *worker_open(Multiplexer *multiplexer, const ServerRecord *server) {
 /* A connection that is closing takes nothing, and its end then answers the question. */
 void worker_ask(Worker *worker, const char *command, cJSON *arguments, Fanout *fanout,
                 cJSON *breakpoint_ids) {
-    int64_t sequence = connection_send(worker->connection, message_request(command, arguments));
+    cJSON *request = message_request(command, arguments);
+    if (may_redial(worker)) {
+        cJSON_AddItemToArray(worker->sent, cJSON_Duplicate(request, true));
+    }
+    int64_t sequence = connection_send(worker->connection, request);
     if (!ARRAY_PUSH(&worker->questions, (Question){sequence, fanout, breakpoint_ids})) {
         cJSON_Delete(breakpoint_ids);
         connection_abort(worker->connection, "out of memory");

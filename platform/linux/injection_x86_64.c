@@ -32,6 +32,8 @@ enum {
     HOOK_LIMIT = THREAD_CALL_LIMIT - OTHER_CALL_LIMIT,
     HOLD_LIMIT_NANOSECONDS = 1000 * 1000 * 1000,
     LOOK_NANOSECONDS = 20 * 1000,
+    /* Another debugger may refuse us a thread, and let go of it before we can see who it was. */
+    VISIT_ATTEMPTS = 5,
 };
 
 typedef struct AddressRange {
@@ -194,8 +196,19 @@ static bool is_same_image(const Injection *injection) {
            memcmp(image, injection->image, sizeof image) == 0;
 }
 
+static bool read_mailbox(const Injection *injection, Mailbox *mailbox) {
+    return process_read(injection->pid, mailbox_address(injection), mailbox, sizeof *mailbox) == 0;
+}
+
+/* A debugger that comes at the same time puts its request in the place of ours. */
+static bool holds_request(const Injection *injection, const Mailbox *mailbox) {
+    return mailbox->setup.request.number == injection->setup.request.number;
+}
+
 void injection_close(Injection *injection) {
-    if (injection->is_installed && is_same_image(injection)) {
+    Mailbox mailbox;
+    if (injection->is_installed && is_same_image(injection) && read_mailbox(injection, &mailbox) &&
+        holds_request(injection, &mailbox)) {
         uint64_t address = mailbox_address(injection) + offsetof(Mailbox, setup.request.number);
         tracing_write_data(injection->pid, address, &(uint64_t){0}, sizeof(uint64_t));
     }
@@ -363,10 +376,6 @@ static StoppedThread *assign_hooks(Injection *injection, uint64_t token) {
 
 /* ---- Acting ---- */
 
-static bool read_mailbox(const Injection *injection, Mailbox *mailbox) {
-    return process_read(injection->pid, mailbox_address(injection), mailbox, sizeof *mailbox) == 0;
-}
-
 /* An earlier attach has written the same routines, so a hook that it left is never led astray. The
  * request comes last, since such a hook may be waiting for one. */
 static int install(Injection *injection) {
@@ -442,6 +451,7 @@ typedef struct Visit {
     void *context;
     int status;
     const char *obstacle;
+    bool is_traced; /* By another debugger. */
 } Visit;
 
 /* Any thread may be the one whose hook fires. */
@@ -458,6 +468,7 @@ static void visit_on_own_thread(void *argument) {
     Visit *visit = argument;
     Injection *injection = visit->injection;
     visit->status = tracing_stop(&injection->tracing, injection->pid);
+    visit->is_traced = visit->status == UV_EPERM && injection->tracing.has_other_tracer;
     Mailbox mailbox = {0};
     if (visit->status == 0 && !(injection->tracing.count > 0 && is_same_image(injection) &&
                                 read_mailbox(injection, &mailbox))) {
@@ -484,17 +495,17 @@ bool injection_visit(Injection *injection, AttachRequest request, void (*plan)(v
     if (!injection->is_installed) {
         injection->setup.request = request;
     }
-    Visit visit = {injection, plan, context, 0, NULL};
-    uv_thread_t thread;
-    int status = uv_thread_create(&thread, visit_on_own_thread, &visit);
-    if (status == 0) {
-        uv_thread_join(&thread);
-        status = visit.status;
+    Visit visit = {injection, plan, context, UV_EPERM, NULL, false};
+    int status = UV_EPERM;
+    for (int count = 0; count < VISIT_ATTEMPTS && status == UV_EPERM && !visit.is_traced; count++) {
+        uv_thread_t thread;
+        if ((status = uv_thread_create(&thread, visit_on_own_thread, &visit)) == 0) {
+            uv_thread_join(&thread);
+            status = visit.status;
+        }
     }
-    long long tracer =
-        status == UV_EPERM ? proc_status_number(injection->pid, "\nTracerPid:", 1) : 0;
-    if (tracer > 0) {
-        (void)snprintf(reason, REFUSAL_CAPACITY, "process %lld is tracing it already", tracer);
+    if (visit.is_traced) {
+        refuse(reason, "another debugger is tracing it");
     } else if (status < 0) {
         process_explain_refusal(injection->pid, status, reason);
     }
@@ -522,6 +533,11 @@ InjectionState injection_poll(Injection *injection, AttachAnswer *answer,
     }
     if (is_answered) {
         return INJECTION_ANSWERED;
+    }
+    if (injection->is_installed && !holds_request(injection, &mailbox)) {
+        refuse(reason, is_same_image(injection) ? "another debugger is attaching to it"
+                                                : "it has started another program");
+        return INJECTION_FAILED;
     }
     return mailbox.loads_in_progress > 0 ? INJECTION_LOADING : INJECTION_WAITING;
 }

@@ -36,6 +36,7 @@ typedef struct Tracing {
     int pid;
     StoppedThread *threads;
     size_t count;
+    bool has_other_tracer; /* Of the thread that has been refused. */
 } Tracing;
 
 /* Gives 0 or a libuv error. tracing_finish must follow in either case. */

@@ -62,6 +62,7 @@ static int seize(Tracing *tracing, int id) {
     tracing->threads = threads;
     if (trace(REQUEST_SEIZE, id, 0, 0) != 0) {
         int status = uv_translate_sys_error(errno);
+        tracing->has_other_tracer = proc_status_number(id, "\nTracerPid:", 1) > 0;
         char state = proc_state(id);
         return state == '\0' || state == 'Z' || state == 'X' ? 0 : status;
     }

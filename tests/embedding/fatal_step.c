@@ -1,5 +1,6 @@
 /* Preloaded into the debugger, this kills it just after its Nth act on another process, where N is
- * in FATAL_STEP. Only some of the words of code that it writes count as an act of their own. */
+ * in FATAL_STEP. Only some of the words of code that it writes count as an act of their own. With
+ * FATAL_STEP_STOPS, it is only stopped there. */
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ static void count_step(void) {
     static long steps;
     const char *fatal = getenv("FATAL_STEP");
     if (fatal && ++steps == strtol(fatal, NULL, 10)) {
-        kill(getpid(), SIGKILL);
+        kill(getpid(), getenv("FATAL_STEP_STOPS") ? SIGSTOP : SIGKILL);
     }
 }
 

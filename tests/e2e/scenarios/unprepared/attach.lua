@@ -70,6 +70,26 @@ local function maps(t, program)
     return t:read(("/proc/%d/maps"):format(program.pid))
 end
 
+local function port_of(t, program)
+    return tonumber(listed(t, program.pid).address:match("%d+$"))
+end
+
+local function await_stop(t, process)
+    unprepared.poll("the stop", function()
+        return security.status(t, process, "State") == "T"
+    end)
+end
+
+-- The environment of a debugger that dies after that many acts on another process.
+local function fatal_step(t, step)
+    local library = t.build .. "/tests/embedding/fatal_step.so"
+    local sanitizer = os.getenv("MOONSTEP_SANITIZER_RUNTIME")
+    return {
+        LD_PRELOAD = (sanitizer and sanitizer .. " " or "") .. library,
+        FATAL_STEP = tostring(step),
+    }
+end
+
 test("a busy program stops at a breakpoint, and keeps no port after detach", STOCK, function(t)
     local program = start(t, BUSY)
     check.like(listed(t, program.pid), { needsToken = false })
@@ -77,7 +97,7 @@ test("a busy program stops at a breakpoint, and keeps no port after detach", STO
     check.lacks(maps(t, program), "moonstep")
     for _ = 1, 2 do
         local session = t:attach({ pid = program.pid })
-        local port = tonumber(listed(t, program.pid).address:match("%d+$"))
+        local port = port_of(t, program)
         session:break_at("step")
         session:stopped_at("step", "breakpoint")
         check.equal(session:evaluate("count > 0"), true)
@@ -201,26 +221,60 @@ for name, case in pairs({
     end },
 }) do
     test("a program " .. name .. " survives our death at each step", ONCE, function(t)
-        local library = t.build .. "/tests/embedding/fatal_step.so"
-        local sanitizer = os.getenv("MOONSTEP_SANITIZER_RUNTIME")
         unprepared.require_attaching(t)
         local step = 0
         repeat
             step = step + 1
             os.remove(t:path("go"))
             local program = unprepared.start(t, case.source or unprepared.threaded_host(t))
-            local environment = {
-                LD_PRELOAD = (sanitizer and sanitizer .. " " or "") .. library,
-                FATAL_STEP = tostring(step),
-            }
             local outcome = t:spawn({ t.cli, "attach", "--pid", program.pid },
-                { env = environment, input = "" }):wait()
+                { env = fatal_step(t, step), input = "" }):wait()
             case.finish(t, program)
             check.equal(outcome.stderr, "")
         until outcome.stdout:find("Detached")
         check.equal(step > 8, true, "the steps were counted")
     end)
 end
+
+-- The program is held while one debugger dies and the next connects.
+test("an attach that meets the closing port of a killed one gets another", ONCE, function(t)
+    local program = start(t, BUSY)
+    local command = { t.cli, "attach", "--pid", program.pid }
+    local first = t:spawn(command)
+    first.stdout:expect("Attached")
+    local connected = (" 0100007F:%04X 01 "):format(port_of(t, program))
+    program:signal("sigstop")
+    await_stop(t, program)
+    first:signal("sigkill")
+    first:wait()
+    local second = t:spawn(command, { input = "print 6 * 7\n" })
+    unprepared.poll("the connection", function()
+        return t:read(("/proc/%d/net/tcp"):format(program.pid)):find(connected, 1, true)
+    end)
+    program:signal("sigcont")
+    terminal.check(t, second:finish(), { "Attached", "42", "Detached" })
+    finish_busy(t, program)
+end)
+
+test("an attach hears that another debugger is tracing the program", ONCE, function(t)
+    local program = start(t, BUSY)
+    local environment = fatal_step(t, 1)
+    environment.FATAL_STEP_STOPS = "1"
+    local first = t:spawn({ t.cli, "attach", "--pid", program.pid }, { env = environment })
+    await_stop(t, first)
+    check.contains(refusal(t, program.pid), "another debugger is tracing it")
+    first:signal("sigkill")
+    first:wait()
+    finish_busy(t, program)
+end)
+
+test("a client that is refused leaves nothing on the program's standard error", ONCE, function(t)
+    local program = start(t, BUSY)
+    local session = t:attach({ pid = program.pid })
+    check.contains(refusal(t, program.pid), "another client is attached")
+    session:detach()
+    finish_busy(t, program)
+end)
 
 test("a process with other mounts, another network and another user is reached", ONCE, function(t)
     require_privileges(t)
@@ -269,9 +323,7 @@ test("a program that is stopped, or reaches no safe point, is refused", ONCE, fu
     check.raises("no safe point", t.attach, t, { pid = program.pid, timeout = 0.1 })
     check.lacks(maps(t, program), "moonstep")
     program:signal("sigstop")
-    unprepared.poll("the stop", function()
-        return security.status(t, program, "State") == "T"
-    end)
+    await_stop(t, program)
     check.contains(refusal(t, program.pid), "a signal has stopped it")
 end)
 
