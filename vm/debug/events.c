@@ -179,3 +179,10 @@ void events_settle(lua_State *thread, bool insist) {
         global_call_attention(global);
     }
 }
+
+int probe_call_uncollected(lua_State *thread, int argument_count) {
+    ptrdiff_t debt = collector_suspend(thread->global);
+    int status = lua_pcall(thread, argument_count, LUA_MULTRET, 0);
+    collector_excuse(thread->global, debt);
+    return status;
+}

@@ -73,6 +73,10 @@ void probe_interrupt(lua_State *main_thread);
  * function at level 0 will then return at once. */
 void probe_inject(lua_State *thread, bool returns_next);
 
+/* During an event: lua_pcall for all results. However much it allocates, that brings no collection
+ * nearer, now or later. */
+int probe_call_uncollected(lua_State *thread, int argument_count);
+
 /* Chooses the events that every coroutine of the state reports. Armed places and interrupts are
  * always reported. PROBE_ERROR, PROBE_LOAD and PROBE_SUSPEND do not slow it down. */
 void probe_select(lua_State *thread, unsigned events);

@@ -15,6 +15,13 @@ enum {
     POSTPONEMENT = 16 * 1024,
     /* A finalizer counts as this many bytes of work. */
     FINALIZER_COST = 800,
+    /* An object with a finalizer counts as this much larger. It outlives its collection, and would
+     * otherwise lengthen each cycle by the garbage of the last. */
+    FINALIZABLE_WEIGHT = 128,
+    /* It also takes this much of a small heap's extra allowance. */
+    FINALIZABLE_SHARE = 4 * 1024,
+    /* So many of them may always grow old before a major collection looks for the dead ones. */
+    FEW_FINALIZABLE = 16,
     LARGEST_STEP_SIZE_LOG = 40,
     /* Old garbage is found in the end, even if the heap never grows. */
     MOST_MINOR_COLLECTIONS = 64,
@@ -35,7 +42,39 @@ void collector_initialize(Collector *collector) {
 void collector_start(Global *global) {
     assert(global->collector.holds == 1);
     global->collector.holds--;
+    global->collector.extra_allowance = SMALLEST_ALLOWANCE / 2;
     heap_allow(&global->heap, SMALLEST_ALLOWANCE / 2);
+}
+
+void collector_hasten(Global *global) {
+    Collector *collector = &global->collector;
+    size_t extra = collector->extra_allowance;
+    size_t taken = extra < FINALIZABLE_SHARE ? extra : FINALIZABLE_SHARE;
+    if (!global->probe.busy) {
+        collector->extra_allowance -= taken;
+        heap_allow(&global->heap, -global->heap.debt - (ptrdiff_t)taken - FINALIZABLE_WEIGHT);
+    }
+}
+
+static const ptrdiff_t suspension = PTRDIFF_MAX / 4;
+
+ptrdiff_t collector_suspend(Global *global) {
+    ptrdiff_t debt = global->heap.debt;
+    heap_allow(&global->heap, suspension);
+    return debt;
+}
+
+void collector_excuse(Global *global, ptrdiff_t debt) {
+    if (global->heap.debt > -suspension / 2) {
+        return; /* An allocation has failed, and the collector has run after all. */
+    }
+    Collector *collector = &global->collector;
+    ptrdiff_t growth = global->heap.debt + suspension;
+    growth = growth > 0 ? growth : 0;
+    heap_allow(&global->heap, -debt);
+    collector->charge_room += growth;
+    collector->charge_allowance += growth;
+    collector->excused_bytes += (size_t)growth;
 }
 
 void collector_rescan(Global *global, Object *object) {
@@ -95,10 +134,12 @@ static void wait_for_next_cycle(Global *global) {
     }
     int percent = collector->generational ? collector->minor_multiplier : collector->pause - 100;
     size_t growth = percent_of(collector->live_bytes, percent);
+    collector->extra_allowance = 0;
     if (percent > 0 && growth < SMALLEST_ALLOWANCE) {
         size_t least =
             collector->live_bytes < SMALLEST_ALLOWANCE ? collector->live_bytes : SMALLEST_ALLOWANCE;
-        growth = growth > least ? growth : least;
+        collector->extra_allowance = least > growth ? least - growth : 0;
+        growth += collector->extra_allowance;
     }
     /* An incremental cycle sweeps every ghost. */
     growth += collector->generational ? 0 : collector->ghost_bytes / 4;
@@ -128,11 +169,19 @@ static void collect_at_once(lua_State *thread, bool whole_heap) {
     sweep_some(global, SIZE_MAX);
     if (whole_heap) {
         collector->bytes_after_major = collector->live_bytes;
+        collector->major_finalizable_count = collector->finalizable_count;
         collector->minor_count = 0;
     }
     bool keeps_marks = collector->generational && !collector->in_emergency;
     collector->phase = keeps_marks ? PHASE_MARKING : PHASE_IDLE;
     wait_for_next_cycle(global);
+}
+
+/* What is in use during one minor collection is old, and only a major one would finalize it. */
+static bool has_many_old_finalizable(const Collector *collector) {
+    size_t young_count = collector->finalizable_count - collector->old_finalizable_count;
+    return collector->old_finalizable_count >
+           2 * collector->major_finalizable_count + young_count / 4 + FEW_FINALIZABLE;
 }
 
 /* No cycle ends in this mode, so a step says that one has only if the heap is growing for good: a
@@ -148,6 +197,7 @@ static bool step_generationally(lua_State *thread) {
     bool is_overdue = ++collector->minor_count >
                       MOST_MINOR_COLLECTIONS + (int)(collector->ghost_bytes / SMALLEST_ALLOWANCE);
     bool is_major = collector->phase != PHASE_MARKING || is_overdue || frees_ghosts ||
+                    has_many_old_finalizable(collector) ||
                     collector_bytes(thread->global) > base + growth;
     collect_at_once(thread, is_major);
     bool is_growing = is_major && base > 0 && collector->live_bytes > base + growth / 2;

@@ -20,6 +20,9 @@ void collector_set_generational(lua_State *thread, bool generational);
 /* Works as if `bytes` had been allocated, or one step for 0. Says whether that ended a cycle. */
 bool collector_step_by(lua_State *thread, size_t bytes);
 
+/* For a new object with a finalizer, which may hold something scarcer than memory. */
+void collector_hasten(Global *global);
+
 /* The memory in use, which paces the collector. */
 ALWAYS_INLINE size_t collector_bytes(const Global *global) {
     return heap_bytes(&global->heap) - global->collector.ghost_bytes;
@@ -39,7 +42,11 @@ ALWAYS_INLINE void collector_begin_charge(Global *global) {
         DEBUGGER_GARBAGE_LIMIT = 64 << 20
     };
     Collector *collector = &global->collector;
-    ptrdiff_t room = DEBUGGER_GARBAGE_LIMIT - (ptrdiff_t)collector->debugger_bytes;
+    if (collector->excused_bytes > collector->debugger_bytes) {
+        collector->excused_bytes = collector->debugger_bytes;
+    }
+    ptrdiff_t room =
+        DEBUGGER_GARBAGE_LIMIT - (ptrdiff_t)(collector->debugger_bytes - collector->excused_bytes);
     collector->charge_start = heap_bytes(&global->heap);
     collector->charge_room = room > 0 ? room : 0;
     heap_allow(&global->heap, collector->charge_room - global->heap.debt);
@@ -55,6 +62,11 @@ ALWAYS_INLINE void collector_end_charge(Global *global) {
         heap_allow(&global->heap, growth - collector->charge_room - global->heap.debt);
     }
 }
+
+/* Within a charge, what is allocated between these two does not count against its limit. The first
+ * gives the debt for the second. */
+ptrdiff_t collector_suspend(Global *global);
+void collector_excuse(Global *global, ptrdiff_t debt);
 
 ALWAYS_INLINE bool collector_is_due(const Global *global) {
     return global->heap.debt > 0;

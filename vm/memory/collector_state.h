@@ -41,6 +41,9 @@ typedef struct Collector {
     Finalizable *old_finalizable; /* The first of those that have survived a collection. */
     Finalizable *pending;         /* Unreachable, in the order of their finalizers. */
     Finalizable **pending_end;
+    size_t finalizable_count;
+    size_t old_finalizable_count;   /* What the last collection left of those, */
+    size_t major_finalizable_count; /* and the last one of the whole heap. */
 
     int sweep_class;
     bool sweeping_whole_heap;
@@ -48,7 +51,9 @@ typedef struct Collector {
     size_t live_bytes;        /* What the last sweep left, not counting what is newer. */
     size_t ghost_bytes;       /* Counted by the heap, and not live. */
     size_t bytes_after_major; /* What the last sweep of the whole heap left. */
+    size_t extra_allowance;   /* What is left of this cycle's, beyond what the settings give. */
     size_t debugger_bytes;    /* In use by a debugger's own objects. */
+    size_t excused_bytes;     /* Those of them that do not count against its limit. */
     size_t charge_start;      /* During an event: the heap's size before it, less what is swept. */
     ptrdiff_t charge_room;    /* By how much that event has postponed collection, */
     ptrdiff_t charge_allowance; /* and the heap's allowance then, until the collector runs. */

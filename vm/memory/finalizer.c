@@ -2,6 +2,7 @@
 
 #include "execute/call.h"
 #include "execute/protect.h"
+#include "memory/collector.h"
 #include "memory/heap.h"
 #include "memory/mark.h"
 #include "object/metatable.h"
@@ -15,12 +16,15 @@ void finalizer_register(lua_State *thread, Object *object) {
     Finalizable *entry = heap_new_block(thread, sizeof *entry);
     *entry = (Finalizable){.object = object, .next = collector->finalizable};
     collector->finalizable = entry;
+    collector->finalizable_count++;
     object->marks |= MARK_FINALIZABLE;
+    collector_hasten(thread->global);
 }
 
 static void make_pending(Collector *collector, Finalizable **link) {
     Finalizable *entry = *link;
     *link = entry->next;
+    collector->finalizable_count--;
     entry->next = NULL;
     *collector->pending_end = entry;
     collector->pending_end = &entry->next;
@@ -37,6 +41,7 @@ bool finalizer_queue_unreachable(Collector *collector) {
         }
     }
     collector->old_finalizable = collector->finalizable;
+    collector->old_finalizable_count = collector->finalizable_count;
     return end != collector->pending_end;
 }
 
