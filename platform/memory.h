@@ -2,6 +2,7 @@
 #ifndef MOONSTEP_PLATFORM_MEMORY_H
 #define MOONSTEP_PLATFORM_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* A block that is aligned to its own size, which is a power of two. NULL if memory is short. */
@@ -13,6 +14,16 @@ void memory_populate(void *pages, size_t size);
 
 /* These pages are used together, and are aligned for a huge page. */
 void memory_prefer_huge_pages(void *pages, size_t size);
+
+/* Whether the process's limits leave room for this many more bytes. Nothing is touched. */
+bool memory_has_room(size_t size);
+
+/* `free` for a block that may be large. Once glibc has freed one that it had mapped, it keeps later
+ * ones on its heap, where they may stay out of any other allocator's reach. */
+void memory_free(void *block);
+
+/* Returns to the system what `free` has kept, so that other allocators can have it. */
+void memory_trim(void);
 
 /* Tells the calling thread from all that run beside it, in one instruction. NULL on a system whose
  * malloc costs the same with one thread as with several. */

@@ -368,6 +368,12 @@ static bool find_arguments(Request *request) {
     return !arguments_failed(arguments);
 }
 
+/* The response may be sent later, and by another thread, which would not know of a gap in it. */
+static bool handle(Request *request) {
+    bool is_handled = request->row->handler(request);
+    return json_take_memory_failure() ? request_fail(request, "not enough memory") : is_handled;
+}
+
 void dispatch_request(Client *client, cJSON *message) {
     Request *request = malloc(sizeof *request);
     cJSON *body = cJSON_CreateObject();
@@ -389,7 +395,7 @@ void dispatch_request(Client *client, cJSON *message) {
         if (!enqueue(request)) {
             dispatch_answer(request, false);
         }
-    } else if (!request->row->handler(request)) {
+    } else if (!handle(request)) {
         dispatch_answer(request, false);
     } else if (request->hold == HOLD_NONE) {
         dispatch_answer(request, true);
@@ -400,7 +406,7 @@ void dispatch_request(Client *client, cJSON *message) {
 
 static void call_handler(void *argument) {
     Request *request = argument;
-    request->is_handled = request->row->handler(request);
+    request->is_handled = handle(request);
 }
 
 bool dispatch_run(Request *request) {

@@ -33,7 +33,12 @@ void log_line(const char *format, ...) {
     text_append_string(&line, "moonstep: ");
     text_append_printable(&line, text_string(&raw), raw.length);
     text_append_string(&line, "\n");
-    standard_error_write(text_string(&line), line.length);
+    if (raw.failed || line.failed) {
+        static const char fallback[] = "moonstep: not enough memory\n";
+        standard_error_write(fallback, sizeof fallback - 1);
+    } else {
+        standard_error_write(text_string(&line), line.length);
+    }
     text_free(&line);
     text_free(&raw);
 }

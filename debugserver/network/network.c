@@ -323,6 +323,8 @@ static const char *start_thread(Network *network, Start *start, PortLifetime lif
     if (libraries_why_shared()) {
         return libraries_why_shared();
     }
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, json_watch_memory);
     network_stop(network); /* A temporary port leaves its thread to be joined. */
     uv_mutex_lock(&network->lock);
     network->run = (NetworkRun){.lifetime = lifetime};

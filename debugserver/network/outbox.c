@@ -18,7 +18,7 @@ static void report_dropped_output(Outbox *outbox) {
     cJSON_AddNumberToObject(data, "droppedWrites", (double)outbox->dropped_writes);
     cJSON *event = message_event("output", body);
 
-    Text json = {0};
+    Text json = {.failed = line.failed || json_take_memory_failure()};
     json_print(&json, event);
     frame_append(&outbox->frames, &json, ++outbox->last_sequence);
     outbox->dropped_writes = 0;

@@ -10,18 +10,25 @@ static Outbox *find_outbox(Network *network, ClientId client) {
     return peer && peer->id == client && !peer->outbox.wants_close ? &peer->outbox : NULL;
 }
 
-/* A response that cannot be sent still gets its request answered. */
-static void print_within_limit(Text *json, const cJSON *message) {
-    json_print(json, message);
-    bool fits = !json->failed && json->length + FRAME_HEADER_LIMIT <= RESPONSE_SIZE_LIMIT;
-    if (fits) {
+/* A response that cannot be sent whole becomes an error. For anything else the text is left failed,
+ * which drops the client: it could wait for ever for an event that was lost. */
+static void print_whole(Text *json, const cJSON *message) {
+    if (json_take_memory_failure()) {
+        json->failed = true;
+    } else {
+        json_print(json, message);
+    }
+    if (!json->failed && json->length + FRAME_HEADER_LIMIT <= RESPONSE_SIZE_LIMIT) {
         return;
     }
+    const char *reason = json->failed ? "not enough memory" : "the response is too large to send";
     text_free(json);
+    json->failed = true;
     if (message_is(message, "response", NULL)) {
         cJSON *request = message_request(json_string(message, "command", ""), NULL);
         cJSON_AddNumberToObject(request, "seq", (double)json_integer(message, "request_seq", 0));
-        cJSON *failure = message_error(request, "the response is too large to send");
+        cJSON *failure = message_error(request, reason);
+        json->failed = json_take_memory_failure();
         json_print(json, failure);
         cJSON_Delete(failure);
         cJSON_Delete(request);
@@ -30,10 +37,10 @@ static void print_within_limit(Text *json, const cJSON *message) {
 
 void network_send(Network *network, ClientId client, cJSON *message) {
     Text json = {0};
-    print_within_limit(&json, message);
+    print_whole(&json, message);
     uv_mutex_lock(&network->lock);
     Outbox *outbox = find_outbox(network, client);
-    if (outbox && json.length > 0) {
+    if (outbox) {
         if (message_is(message, "response", NULL)) {
             pending_remove(&outbox->pending, json_integer(message, "request_seq", 0));
         }
@@ -94,7 +101,7 @@ void sending_deliver(Peer *peer) {
 
 void sending_send_now(Peer *peer, cJSON *message) {
     Text json = {0};
-    json_print(&json, message);
+    print_whole(&json, message);
     uv_mutex_lock(&peer->network->lock);
     outbox_add(&peer->outbox, &json);
     uv_mutex_unlock(&peer->network->lock);
@@ -114,8 +121,9 @@ bool sending_expect_response(Peer *peer, const cJSON *request) {
     bool is_served = !peer->outbox.wants_close &&
                      (is_exempt || pending_add(&peer->outbox.pending, entry, &reason));
     uv_mutex_unlock(&peer->network->lock);
-    if (reason.length > 0) {
-        sending_send_now(peer, message_error(request, text_string(&reason)));
+    if (reason.length > 0 || reason.failed) {
+        const char *text = reason.failed ? "not enough memory" : text_string(&reason);
+        sending_send_now(peer, message_error(request, text));
     }
     text_free(&reason);
     return is_served;

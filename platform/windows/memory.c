@@ -24,6 +24,19 @@ void memory_prefer_huge_pages(void *pages, size_t size) {
     (void)size;
 }
 
+bool memory_has_room(size_t size) {
+    void *pages = VirtualAlloc(NULL, size, MEM_RESERVE, PAGE_NOACCESS);
+    return pages && VirtualFree(pages, 0, MEM_RELEASE);
+}
+
+void memory_free(void *block) {
+    free(block);
+}
+
+void memory_trim(void) {
+    _heapmin();
+}
+
 static const DWORD unreadable = PAGE_NOACCESS | PAGE_GUARD | PAGE_EXECUTE;
 
 static bool lacks_protection(const void *start, size_t size, DWORD protection) {

@@ -1,12 +1,34 @@
 #include "dap/json.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "platform/c_locale.h"
+#include "platform/memory.h"
 #include "text/encoding.h"
+
+static _Thread_local bool has_lacked_memory;
+
+static void *allocate(size_t size) {
+    void *block = malloc(size);
+    if (!block) {
+        has_lacked_memory = true;
+    }
+    return block;
+}
+
+void json_watch_memory(void) {
+    cJSON_InitHooks(&(cJSON_Hooks){allocate, memory_free});
+}
+
+bool json_take_memory_failure(void) {
+    bool has_failed = has_lacked_memory;
+    has_lacked_memory = false;
+    return has_failed;
+}
 
 bool json_is_integer(const cJSON *value) {
     const double exact = 0x1p53;
@@ -36,6 +58,7 @@ void json_add_bytes(cJSON *object, const char *name, const char *bytes, size_t l
     Text text = {0};
     text_append_utf8(&text, bytes, length);
     cJSON_AddStringToObject(object, name, text_string(&text));
+    has_lacked_memory |= text.failed;
     text_free(&text);
 }
 
@@ -76,7 +99,9 @@ static void append_repaired(Text *text, const char *json) {
 
 void json_print(Text *text, const cJSON *value) {
     Locale previous = c_locale_enter();
+    bool had_lacked_memory = has_lacked_memory;
     char *json = cJSON_PrintUnformatted(value);
+    has_lacked_memory = had_lacked_memory;
     c_locale_leave(previous);
     if (!json) {
         text->failed = true;
@@ -183,14 +208,24 @@ static void scan_json(Scan *scan) {
     }
 }
 
+static const char no_memory[] = "not enough memory to read the JSON";
+
 static cJSON *parse_whole(const char *bytes, size_t length, Text *reason) {
     const char *end = bytes;
     Locale previous = c_locale_enter();
+    bool had_lacked_memory = has_lacked_memory;
+    errno = 0;
     cJSON *value = cJSON_ParseWithLengthOpts(bytes, length, &end, false);
+    bool lacks_memory = !value && errno == ENOMEM;
+    has_lacked_memory = had_lacked_memory;
     while (value && end < bytes + length && isspace((unsigned char)*end)) {
         end++;
     }
     c_locale_leave(previous);
+    if (lacks_memory) {
+        text_append_string(reason, no_memory);
+        return NULL;
+    }
     if (!value || end != bytes + length) {
         text_format(reason, "the JSON is malformed at byte %td", end - bytes);
         cJSON_Delete(value);
@@ -207,6 +242,8 @@ cJSON *json_parse(const char *bytes, size_t length, size_t value_limit, Text *re
         text_format(reason, "the JSON nests deeper than the limit of %d", JSON_DEPTH_LIMIT);
     } else if (scan.value_count > value_limit) {
         text_format(reason, "the JSON has more values than the limit of %zu", value_limit);
+    } else if (scan.repaired.failed) {
+        text_append_string(reason, no_memory);
     } else if (!scan.defect) {
         value = parse_whole(bytes, length, reason);
     } else if ((value = parse_whole(text_string(&scan.repaired), scan.repaired.length, reason))) {

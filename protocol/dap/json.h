@@ -8,6 +8,12 @@
 
 #include "text/text.h"
 
+/* cJSON leaves out a member for which it has no memory, and goes on. Once the first of these has
+ * been called, the second says whether that has happened on this thread since it was last asked.
+ * The first sets cJSON's allocator, so it is only for a private copy of the library. */
+void json_watch_memory(void);
+bool json_take_memory_failure(void);
+
 /* Whether `value` is a whole number that a double holds exactly. */
 bool json_is_integer(const cJSON *value);
 

@@ -24,8 +24,12 @@ static cJSON *begin(const char *type, const char *name_member, const char *name)
 
 static cJSON *begin_response(const cJSON *request, bool success) {
     cJSON *response = begin("response", "command", json_string(request, "command", ""));
-    cJSON_AddNumberToObject(response, "request_seq", (double)json_integer(request, "seq", 0));
-    cJSON_AddBoolToObject(response, "success", success);
+    double sequence = (double)json_integer(request, "seq", 0);
+    if (!cJSON_AddNumberToObject(response, "request_seq", sequence) ||
+        !cJSON_AddBoolToObject(response, "success", success)) {
+        cJSON_Delete(response);
+        return NULL;
+    }
     return response;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "platform/c_locale.h"
+#include "platform/memory.h"
 #include "text/array.h"
 
 char *text_extend(Text *text, size_t length) {
@@ -68,6 +69,6 @@ char *text_take(Text *text) {
 }
 
 void text_free(Text *text) {
-    free(text->bytes);
+    memory_free(text->bytes);
     *text = (Text){0};
 }

@@ -142,13 +142,17 @@ static void deliver(Connection *connection, cJSON *message) {
     connection->handlers->message(connection->context, message);
 }
 
+static const char *explain(const Text *reason) {
+    return reason->failed ? "not enough memory" : text_string(reason);
+}
+
 static void read_frame(Connection *connection, MessageFrame frame, Text *reason) {
     size_t value_limit = connection->role == ROLE_SERVER ? REQUEST_VALUE_LIMIT : SIZE_MAX;
     cJSON *message = message_parse(frame.body, frame.length, value_limit, reason);
     if (!message) {
-        connection_refuse(connection, text_string(reason));
-    } else if (reason->length > 0) {
-        send_own(connection, message_error(message, text_string(reason)));
+        connection_refuse(connection, explain(reason));
+    } else if (reason->length > 0 || reason->failed) {
+        send_own(connection, message_error(message, explain(reason)));
         cJSON_Delete(message);
     } else {
         deliver(connection, message);
@@ -164,7 +168,7 @@ static void read_frames(Connection *connection) {
         if (status == FRAME_READY) {
             read_frame(connection, frame, &reason);
         } else if (status == FRAME_INVALID) {
-            connection_refuse(connection, text_string(&reason));
+            connection_refuse(connection, explain(&reason));
         }
         text_free(&reason);
     }

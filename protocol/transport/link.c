@@ -30,9 +30,12 @@ static void on_handle_closed(uv_handle_t *handle) {
     }
     text_free(&link->writing);
     text_free(&link->queued);
-    char *reason = link->reason.length > 0 ? text_take(&link->reason) : NULL;
-    link->handlers->closed(link, reason);
-    free(reason);
+    Text reason = link->reason;
+    link->reason = (Text){0};
+    link->handlers->closed(link, reason.failed       ? uv_strerror(UV_ENOMEM)
+                                 : reason.length > 0 ? reason.bytes
+                                                     : NULL);
+    text_free(&reason);
 }
 
 static void close_handle(uv_handle_t *handle) {

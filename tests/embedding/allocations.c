@@ -1,9 +1,10 @@
 /* A library to preload, which counts what is live on the C heap. Unlike resident memory, that does
  * not depend on the allocator's mood. The counters are in the file that ALLOCATIONS_FILE names, so
- * a test can read them at any moment. */
+ * a test can read them at any moment. Through the same file it can make allocations fail. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -28,6 +29,8 @@ typedef struct Counters {
     _Atomic int64_t blocks;
     _Atomic int64_t bytes;
     _Atomic int64_t peak_bytes;
+    _Atomic int64_t successes_left; /* After so many, */
+    _Atomic int64_t failures_left;  /* so many fail. */
 } Counters;
 
 static Counters *counters = &(Counters){0};
@@ -53,12 +56,21 @@ static void *tally(void *block, int sign) {
     return block;
 }
 
+static bool must_fail(void) {
+    if (counters->failures_left <= 0 || counters->successes_left-- > 0) {
+        return false;
+    }
+    counters->failures_left--;
+    errno = ENOMEM;
+    return true;
+}
+
 void *malloc(size_t size) {
-    return tally(__libc_malloc(size), 1);
+    return must_fail() ? NULL : tally(__libc_malloc(size), 1);
 }
 
 void *calloc(size_t count, size_t size) {
-    return tally(__libc_calloc(count, size), 1);
+    return must_fail() ? NULL : tally(__libc_calloc(count, size), 1);
 }
 
 void *aligned_alloc(size_t alignment, size_t size) {
@@ -71,6 +83,9 @@ int posix_memalign(void **block, size_t alignment, size_t size) {
 }
 
 void *realloc(void *block, size_t size) {
+    if (size > 0 && must_fail()) {
+        return NULL;
+    }
     void *moved = __libc_realloc(tally(block, -1), size);
     tally(moved || size == 0 ? moved : block, 1);
     return moved;

@@ -57,6 +57,9 @@ static ValueView present_several(Presenter *presenter, Frame frame, int count) {
     if (count > SHOWN_RESULT_LIMIT) {
         text_format(text, ", … (%d values)", count);
     }
+    if (text->failed) {
+        luaL_error(thread, "not enough memory");
+    }
     int reference = count ? handle_add(inspector, (Handle){.frame = frame}, -1) : 0;
     lua_pop(thread, 1);
     return (ValueView){text_string(text), .reference = reference, .has_children = count > 0};

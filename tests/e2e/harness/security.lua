@@ -44,7 +44,7 @@ end
 -- `blocks`, `bytes` and `peak_bytes`. Under a sanitizer, which owns the heap and has its own check
 -- for leaks, they stay 0.
 function security.launch_counted(t, options)
-    local path = t:write("allocations", ("\0"):rep(24)).path
+    local path = t:write("allocations", ("\0"):rep(40)).path
     if not os.getenv("MOONSTEP_SANITIZER_RUNTIME") then
         local counter = t.build .. "/tests/embedding/allocations.so"
         options.env = { LD_PRELOAD = counter, ALLOCATIONS_FILE = path }
@@ -54,6 +54,14 @@ function security.launch_counted(t, options)
         local blocks, bytes, peak_bytes = string.unpack("i8i8i8", t:read(path))
         assert(peak_bytes > 0 or not options.env, "nothing is being counted")
         return { blocks = blocks, bytes = bytes, peak_bytes = peak_bytes }
+    end
+    -- Gives how many failures of the last call have not happened.
+    function program.fail_allocations(success_count, failure_count)
+        local file = assert(io.open(path, "r+b"))
+        local failures_left = string.unpack("i8", file:read(40), 33)
+        file:seek("set", 24)
+        file:write(string.pack("i8i8", success_count, failure_count)):close()
+        return failures_left
     end
     return program
 end
