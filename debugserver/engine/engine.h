@@ -80,6 +80,10 @@ void engine_inject(Engine *engine, lua_State *thread, unsigned kinds);
  * this in one before each piece of work that may allocate much, or run the collector. */
 void engine_begin_request(Engine *engine);
 
+/* Before the program resumes, if the debugger has left much garbage or has run out of memory. Where
+ * a failed allocation would not collect that garbage, and memory is scarce, this does. */
+void engine_reclaim(Engine *engine, bool has_run_out);
+
 /* ---- Lifetime ---- */
 
 /* All run on the OS thread that is running the state. None may be NULL, and none may raise. */
@@ -211,9 +215,12 @@ void engine_notice_luv(Engine *engine);
 typedef struct Observer {
     const char *(*observe)(void *context, lua_State *thread, lua_Debug *event);
     void *context;
+    bool is_outside_allowance;
 } Observer;
 
-/* lua_pcall for all results, on the spare coroutine. Only the observer can end it. */
+/* lua_pcall for all results, on the spare coroutine. Only the observer can end it. If it
+ * `is_outside_allowance`, nothing that it allocates drives the collector or counts against the
+ * limit of an event, unless memory is scarce. The caller must then bound that garbage. */
 int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, Observer observer);
 
 /* For an observer, with the running function on top of the stack: the position in its dump of the

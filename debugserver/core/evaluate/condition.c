@@ -136,6 +136,7 @@ static int describe_protected(lua_State *thread) {
     const Description *description = lua_touserdata(thread, 1);
     lua_xmove(description->holder, thread, 1);
     Preview preview = preview_create(description->evaluator);
+    preview.is_asked = true;
     if (description->is_error) {
         evaluate_describe_error(description->evaluator, description->text);
     } else {

@@ -361,7 +361,8 @@ int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode
     }
     lua_pushvalue(thread, evaluation.proxy);
     compat_set_chunk_environment(thread, -2);
-    ReadOnlyRun run = {HOVER_INSTRUCTIONS, EXPRESSION_MILLISECONDS, .trusted = proxy_index};
+    ReadOnlyRun run = {HOVER_INSTRUCTIONS, EXPRESSION_MILLISECONDS, .trusted = proxy_index,
+                       .is_expression = true};
     int status = call(evaluator, mode, push_varargs(&evaluation), &run);
     if (!lua_checkstack(thread, LUA_MINSTACK)) {
         lua_settop(thread, copier);

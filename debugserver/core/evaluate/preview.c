@@ -310,7 +310,8 @@ bool preview_push_formatted(Preview *preview, lua_State *thread, int index) {
         return false;
     }
     lua_pushvalue(thread, index);
-    ReadOnlyRun run = {FORMATTER_INSTRUCTIONS, FORMATTER_MILLISECONDS, .trusted = NULL};
+    ReadOnlyRun run = {FORMATTER_INSTRUCTIONS, FORMATTER_MILLISECONDS,
+                       .is_asked = preview->is_asked};
     int status = read_only_call(preview->evaluator->debuggee->engine, thread, 1, &run);
     preview->instructions_left -= FORMATTER_INSTRUCTIONS - run.instructions_left;
     lua_settop(thread, top + 1);

@@ -25,6 +25,7 @@ typedef struct Preview {
     const Evaluator *evaluator;
     bool hex;
     bool raw;
+    bool is_asked; /* For a log message, which must not turn raw after many hits. */
     Encoding encoding;
     size_t string_limit;
     int keys_left;

@@ -16,6 +16,8 @@ typedef struct ReadOnlyRun {
     long instructions_left;
     int milliseconds;
     lua_CFunction trusted; /* One more C function that it may call, or NULL. */
+    bool is_expression;    /* The function is the user's text, and not the program's. */
+    bool is_asked;         /* It runs however much garbage earlier runs have left. */
     const char *refusal;   /* Why it was ended, or NULL. */
 } ReadOnlyRun;
 

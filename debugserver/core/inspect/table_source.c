@@ -132,14 +132,16 @@ static void write_table(SourceWriter *writer, int table) {
         lua_rawgeti(thread, table, position);
         write_entry(writer, true);
     }
-    int count = keys_push_sorted(thread, table, writer->is_cut ? 0 : INT_MAX, KEYS_PLAIN);
+    int top = lua_gettop(thread);
+    bool has_named = !writer->is_cut && keys_count(thread, table, 1) > 0;
+    int count = has_named ? keys_push_sorted(thread, table, INT_MAX, KEYS_PLAIN) : 0;
     for (int position = 1; position <= count && !writer->is_cut; position++) {
         lua_rawgeti(thread, -1, position);
         lua_pushvalue(thread, -1);
         lua_rawget(thread, table);
         write_entry(writer, false);
     }
-    lua_pop(thread, 1);
+    lua_settop(thread, top);
     writer->depth--;
     if (writer->line > first_line) {
         start_line(writer);

@@ -19,6 +19,7 @@ struct State {
     bool is_attached;
     bool lacks_wrappers;      /* See spread.h. */
     bool was_short_of_memory; /* In a request, since it last resumed. */
+    int request_kilobytes;    /* By how much those requests have made the heap grow. */
 };
 
 /* The engine's callbacks that events.c and output.c hold. */

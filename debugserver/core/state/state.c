@@ -5,10 +5,13 @@
 #include "core/evaluate/finalizers.h"
 #include "core/state/parts.h"
 #include "core/state/spread.h"
+#include "platform/memory.h"
 
 enum {
     /* A definition that a reload runs may require a module, and so take a while. */
     DEFINITION_MILLISECONDS = 5000,
+    MUCH_GARBAGE_KILOBYTES = 1024,
+    AMPLE_BYTES = 256 << 20,
 };
 
 /* Their addresses are keys in the registry. */
@@ -226,7 +229,10 @@ static int run_work(lua_State *thread) {
 bool state_protect(State *state, void (*work)(void *argument), void *argument, Text *error) {
     lua_State *thread = state->debuggee.spare_thread;
     engine_begin_request(state->debuggee.engine);
+    int kilobytes = lua_gc(thread, LUA_GCCOUNT, 0);
     int status = compat_protect(thread, run_work, &(ProtectedWork){work, argument});
+    int growth = lua_gc(thread, LUA_GCCOUNT, 0) - kilobytes;
+    state->request_kilobytes += growth > 0 ? growth : 0;
     bool has_succeeded = status == LUA_OK;
     if (!has_succeeded) {
         const char *message =
@@ -238,23 +244,23 @@ bool state_protect(State *state, void (*work)(void *argument), void *argument, T
     return has_succeeded;
 }
 
-static int collect_garbage(lua_State *thread) {
-    lua_gc(thread, LUA_GCCOLLECT, 0);
-    return 0;
+/* A program that is near its limit on memory needs all that it had before the stop. */
+static void give_memory_back(State *state) {
+    if (state->was_short_of_memory || state->request_kilobytes > MUCH_GARBAGE_KILOBYTES) {
+        engine_reclaim(state->debuggee.engine, state->was_short_of_memory);
+    }
+    state->was_short_of_memory = false;
+    state->request_kilobytes = 0;
+    if (!memory_has_room(AMPLE_BYTES)) {
+        memory_trim();
+    }
 }
 
 void state_resume(State *state) {
     stack_end_stop(&state->stack);
     inspector_release(&state->inspector);
     text_free(&state->evaluator.message);
-    /* Lua 5.1 and LuaJIT would fail the program's next allocation rather than collect ours. */
-    if (state->was_short_of_memory) {
-        state->was_short_of_memory = false;
-        lua_State *thread = state->debuggee.spare_thread;
-        if (compat_protect(thread, collect_garbage, NULL) != LUA_OK) {
-            lua_pop(thread, 1);
-        }
-    }
+    give_memory_back(state);
 }
 
 static int call_definition(void *state, lua_State *thread, int argument_count) {

@@ -273,6 +273,12 @@ void engine_begin_request(Engine *engine) {
     (void)engine;
 }
 
+/* The VM collects when an allocation fails. */
+void engine_reclaim(Engine *engine, bool has_run_out) {
+    (void)engine;
+    (void)has_run_out;
+}
+
 static void on_nested_interrupt(void *context, lua_State *thread) {
     Engine *engine = context;
     engine->missed_interrupt = true;
@@ -408,7 +414,8 @@ int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, 
     current_observer = observer;
     lua_sethook(thread, hook_observed, LUA_MASKCALL | LUA_MASKCOUNT, 1);
     probe_mark_new_objects(thread, true);
-    int status = lua_pcall(thread, argument_count, LUA_MULTRET, 0);
+    int status = observer.is_outside_allowance ? probe_call_uncollected(thread, argument_count)
+                                               : lua_pcall(thread, argument_count, LUA_MULTRET, 0);
     probe_mark_new_objects(thread, false);
     lua_sethook(thread, NULL, 0, 0);
     return status;

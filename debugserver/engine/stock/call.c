@@ -344,7 +344,9 @@ int engine_call_observed(Engine *engine, lua_State *thread, int argument_count, 
     AllocatorWrapper *wrapper = find_wrapper(engine, thread);
     wrapper->new_blocks = &call.new_blocks;
     lua_setallocf(thread, allocate_and_list, wrapper);
+    size_t bytes = observer.is_outside_allowance ? collector_suspend_hold(&engine->collector) : 0;
     int status = run(engine, thread, argument_count, CALL_CHUNK, &call);
+    collector_excuse_growth(&engine->collector, bytes);
     lua_setallocf(thread, wrapper->allocate, wrapper->data);
     wrapper->new_blocks = NULL;
     word_map_free(&call.new_blocks);

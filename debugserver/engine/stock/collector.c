@@ -1,5 +1,7 @@
 #include "engine/stock/collector.h"
 
+#include "platform/memory.h"
+
 enum {
     GARBAGE_LIMIT = 64 << 20,
     /* The room is measured again each time that this much more has been excused. */
@@ -45,6 +47,10 @@ static void end_hold(CollectorHold *hold) {
 }
 
 static bool can_allocate(lua_State *thread, size_t size) {
+    /* When so large a block fails, glibc reserves a further arena out of what little is left. */
+    if (size >= GARBAGE_LIMIT && !memory_has_room(size)) {
+        return false;
+    }
     void *data;
     lua_Alloc allocate = lua_getallocf(thread, &data);
     void *block = allocate(data, NULL, 0, size);
@@ -86,4 +92,58 @@ void collector_renew_hold(CollectorHold *hold, lua_State *thread) {
         measure_room(hold, thread);
     }
     collector_hold(hold);
+}
+
+static const ptrdiff_t suspension = PTRDIFF_MAX / 4;
+
+size_t collector_suspend_hold(CollectorHold *hold) {
+    if (hold->threshold == 0 || *hold->pacing.threshold != hold->threshold ||
+        hold->limit < GARBAGE_LIMIT) {
+        return 0;
+    }
+    pacing_postpone(hold->pacing, suspension);
+    return pacing_bytes(hold->pacing);
+}
+
+void collector_excuse_growth(CollectorHold *hold, size_t bytes) {
+    if (bytes == 0 || *hold->pacing.threshold != hold->threshold + (size_t)suspension) {
+        return;
+    }
+    size_t now = pacing_bytes(hold->pacing);
+    size_t growth = now > bytes ? now - bytes : 0;
+    pacing_postpone(hold->pacing, (ptrdiff_t)growth - suspension);
+    hold->threshold += growth;
+    hold->bytes += growth;
+}
+
+static int collect(lua_State *thread) {
+    lua_gc(thread, LUA_GCCOLLECT, 0);
+    return 0;
+}
+
+void collector_reclaim_garbage(CollectorHold *hold, lua_State *thread, bool has_run_out) {
+    if (LUA_VERSION_NUM != 501) {
+        return;
+    }
+    bool is_held = hold->threshold != 0;
+    end_hold(hold);
+    if (has_run_out || !can_allocate(thread, (size_t)GARBAGE_LIMIT * ROOM_DIVISOR)) {
+        size_t *threshold = hold->pacing.threshold;
+        bool is_stopped = threshold && !pacing_can_postpone(hold->pacing);
+        size_t due = threshold && *threshold > hold->excused ? *threshold - hold->excused : 0;
+        if (compat_protect(thread, collect, NULL) != LUA_OK) {
+            lua_pop(thread, 1);
+        }
+        /* The program's next collection comes no later than it would have. */
+        if (is_stopped) {
+            *threshold = hold->pacing.stopped;
+        } else if (threshold && due < *threshold) {
+            size_t bytes = pacing_bytes(hold->pacing);
+            *threshold = due > bytes ? due : bytes;
+        }
+        hold->excused = 0;
+    }
+    if (is_held) {
+        collector_hold(hold);
+    }
 }

@@ -31,4 +31,12 @@ void collector_release(CollectorHold *hold, lua_State *thread);
  * run it. */
 void collector_renew_hold(CollectorHold *hold, lua_State *thread);
 
+/* During an event, nothing that is allocated between these counts against the limit, unless memory
+ * is scarce. The first gives the heap's size for the second, or 0 if it has done nothing. */
+size_t collector_suspend_hold(CollectorHold *hold);
+void collector_excuse_growth(CollectorHold *hold, size_t bytes);
+
+/* See engine_reclaim. */
+void collector_reclaim_garbage(CollectorHold *hold, lua_State *thread, bool has_run_out);
+
 #endif

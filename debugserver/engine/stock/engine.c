@@ -276,6 +276,10 @@ void engine_begin_request(Engine *engine) {
     collector_renew_hold(&engine->collector, engine->base.spare_thread);
 }
 
+void engine_reclaim(Engine *engine, bool has_run_out) {
+    collector_reclaim_garbage(&engine->collector, engine->base.spare_thread, has_run_out);
+}
+
 /* The compiler is in the middle of its work while a handler of jit.attach runs. It survives neither
  * a flush nor a call on another coroutine. */
 static bool is_in_compiler_event(const Engine *engine, lua_State *thread) {

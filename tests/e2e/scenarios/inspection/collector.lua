@@ -107,3 +107,42 @@ test("the debugger's garbage is bounded", function(t)
     session:start()
     check.equal(program:finish(), "true\ttrue\n")
 end)
+
+for name, body in pairs({
+    ["many strings"] = "local t = {} for i = 1, 90 do t[i] = tostring({}) .. part end",
+    ["one string"] = "local _ = tostring({}) .. block .. block .. block",
+}) do
+    test("previews that build " .. name .. " stop before they drive the collector", function(t)
+        local session, program = t:debug(PRELUDE .. ([[
+            local block, part = ("x"):rep(2 ^ 21), ("x"):rep(1e5)
+            local costly = setmetatable({}, { __tostring = function() %s return "costly" end })
+            local cheap = setmetatable({}, { __tostring = function() return "cheap" end })
+            prepare()
+            report() -- @first
+            report() -- @second
+            collectgarbage()
+            report() -- @collected
+        ]]):format(body), "first", "second", "collected")
+        local function hover(expression)
+            local arguments = { expression = expression, context = "hover" }
+            arguments.frameId = session:frame().id
+            return session:request("evaluate", arguments).result
+        end
+        check.equal(hover("costly"), "costly")
+        for _, next_stop in ipairs({ "second", "collected" }) do
+            for _ = 1, 12 do
+                hover("costly")
+            end
+            check.equal(hover("costly"), "{}")
+            check.equal(hover("#block"), "2097152")
+            if name == "many strings" then
+                check.equal(hover("cheap"), "cheap")
+            end
+            session:continue()
+            session:stopped_at(next_stop)
+        end
+        check.equal(hover("costly"), "costly")
+        session:continue()
+        check.equal(program:finish(), "false\ttrue\nfalse\ttrue\ntrue\tfalse\n")
+    end)
+end
