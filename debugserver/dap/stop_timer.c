@@ -89,8 +89,8 @@ static void review(Server *server, ClientId id) {
         }
         if (now >= warning_time(client, timer)) {
             timer->has_warned = true;
-            log_line("a debugger has held Lua state %d stopped for over %d s", target->id,
-                     WARNING_SECONDS);
+            log_warning("a debugger has held Lua state %d stopped for over %d s", target->id,
+                        WARNING_SECONDS);
         }
         schedule_review(client, timer, now);
     }

@@ -19,15 +19,9 @@ void log_set_quiet(bool is_quiet) {
     is_log_quiet = is_quiet;
 }
 
-void log_line(const char *format, ...) {
-    if (is_log_quiet) {
-        return;
-    }
+__attribute__((format(printf, 1, 0))) static void print(const char *format, va_list arguments) {
     Text raw = {0};
-    va_list arguments;
-    va_start(arguments, format);
     text_format_list(&raw, format, arguments);
-    va_end(arguments);
 
     Text line = {0};
     text_append_string(&line, "moonstep: ");
@@ -41,6 +35,22 @@ void log_line(const char *format, ...) {
     }
     text_free(&line);
     text_free(&raw);
+}
+
+void log_line(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!is_log_quiet) {
+        print(format, arguments);
+    }
+    va_end(arguments);
+}
+
+void log_warning(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print(format, arguments);
+    va_end(arguments);
 }
 
 static bool is_within_rate(RefusalLog *log) {

@@ -15,7 +15,10 @@ typedef struct RefusalLog {
 /* Any thread. Prints "moonstep: ", the text with its control characters escaped, and a newline. */
 __attribute__((format(printf, 1, 2))) void log_line(const char *format, ...);
 
-/* Any thread. While it is quiet, nothing is printed. */
+/* The same, for what the program's owner must hear even while the log is quiet. */
+__attribute__((format(printf, 1, 2))) void log_warning(const char *format, ...);
+
+/* Any thread. */
 void log_set_quiet(bool is_quiet);
 
 /* The network thread. `verb` is what was done to the peer. */
