@@ -168,6 +168,16 @@ void allocator_unwatch(lua_State *thread) {
     }
 }
 
+bool allocator_is_standard(lua_State *thread) {
+    lua_Alloc function = lua_getallocf(thread, NULL);
+    for (size_t index = 0; index < ORIGINAL_LIMIT; index++) {
+        if (function == watchers[index]) {
+            return originals[index].spares_owner != NULL;
+        }
+    }
+    return false;
+}
+
 static lua_Alloc find_watcher(Original wanted) {
     for (size_t index = 0; index < ORIGINAL_LIMIT; index++) {
         Original *original = &originals[index];

@@ -16,6 +16,9 @@ void *allocator_watch(lua_State *thread);
 /* Gives the state its own allocator back, unless another has been put in front since. */
 void allocator_unwatch(lua_State *thread);
 
+/* Whether the state is watched, and has the allocator of luaL_newstate. */
+bool allocator_is_standard(lua_State *thread);
+
 /* From now on, prototypes.c hears of blocks of this size. Any thread may call it. */
 void allocator_follow_prototypes(size_t size);
 

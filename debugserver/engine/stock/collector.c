@@ -1,5 +1,6 @@
 #include "engine/stock/collector.h"
 
+#include "engine/stock/allocator.h"
 #include "platform/memory.h"
 
 enum {
@@ -47,6 +48,10 @@ static void end_hold(CollectorHold *hold) {
 }
 
 static bool can_allocate(lua_State *thread, size_t size) {
+    /* Asking malloc itself would cost as much memory where it fills each block. */
+    if (allocator_is_standard(thread)) {
+        return memory_has_room(size);
+    }
     /* When so large a block fails, glibc reserves a further arena out of what little is left. */
     if (size >= GARBAGE_LIMIT && !memory_has_room(size)) {
         return false;
