@@ -26,6 +26,10 @@ static void *allocate(void *data, void *block, size_t old_size, size_t new_size)
     return block ? memcpy(result, block, old_size < new_size ? old_size : new_size) : result;
 }
 
+__attribute__((destructor)) static void free_arena(void) {
+    free(arena);
+}
+
 static int checksum(lua_State *state) {
     uint32_t sum = 0;
     for (size_t index = 0; index < used; index++) {

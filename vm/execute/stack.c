@@ -141,7 +141,7 @@ static void shrink_frames(lua_State *thread) {
 
 /* A hook has no frame to record the slots that it reserved, so under one the whole stack counts. */
 static int slots_in_use(const lua_State *thread) {
-    const Value *highest = thread->top + LUA_MINSTACK;
+    const Value *highest = thread->top;
     for (const CallFrame *frame = thread->frames; frame <= thread->frame; frame++) {
         const Value *end = frame_is_lua(frame) ? frame_end(frame) : frame->base + frame->slot_count;
         if (frame->kind.flags & FRAME_IN_HOOK) {
@@ -150,7 +150,10 @@ static int slots_in_use(const lua_State *thread) {
         }
         highest = end > highest ? end : highest;
     }
-    return stack_slot_number(thread, highest);
+    /* The room above the top may lie past the stack's end, so it is added as a number. */
+    int with_room = stack_slot_number(thread, thread->top) + LUA_MINSTACK;
+    int used = stack_slot_number(thread, highest);
+    return used > with_room ? used : with_room;
 }
 
 static void shrink(lua_State *thread) {

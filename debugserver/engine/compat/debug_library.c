@@ -29,8 +29,10 @@ static void add_newer_info(lua_State *thread, const lua_Debug *info, char letter
 #endif
 #if LUA_VERSION_NUM >= 504
     if (letter == 'r') {
-        add_integer(thread, "ftransfer", info->ftransfer);
-        add_integer(thread, "ntransfer", info->ntransfer);
+        /* Lua 5.5 keeps those of the latest hook, which may have been an evaluation's. */
+        bool is_known = LUA_VERSION_NUM == 504;
+        add_integer(thread, "ftransfer", is_known ? info->ftransfer : 0);
+        add_integer(thread, "ntransfer", is_known ? info->ntransfer : 0);
     }
 #endif
 #if LUA_VERSION_NUM >= 505

@@ -1,5 +1,7 @@
 #include "engine/stock/collector.h"
 
+#include <stdint.h>
+
 #include "engine/stock/allocator.h"
 #include "platform/memory.h"
 

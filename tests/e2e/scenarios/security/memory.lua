@@ -66,6 +66,7 @@ for _, failure_count in ipairs({ 1, 1000 }) do
             local response = await(socket, is_response)
             local has_failed = program.fail_allocations(0, 0) < failure_count
             if not response then
+                socket:close() -- The server would wait a second for that.
                 program.stdout:expect("resumed")
                 socket = nil
             elseif response.success then
