@@ -1,7 +1,9 @@
 -- Debian's HAProxy, which gives each request's coroutine a count hook before every resume.
 
+local uv = require("luv")
 local harness = require("harness")
 local hosts = require("harness.hosts")
+local unprepared = require("harness.unprepared")
 local test, check = harness.test, harness.check
 
 local ON_ITS_LUA = { only = "lua5.3" }
@@ -80,6 +82,10 @@ end
 
 test("when idle, a breakpoint says that it waits, and a request fails", ON_ITS_LUA, function(t)
     local haproxy, session, source = start(t, "lua-load")
+    local threads = uv.fs_scandir(("/proc/%d/task"):format(haproxy.pid))
+    for thread in uv.fs_scandir_next, threads do
+        unprepared.await_sleep(tonumber(thread))
+    end
     local request = session:send("evaluate", { expression = "1", context = "repl" })
     check.like(session:response(request), { success = false, message = "host idle" })
     check.like(session:set_breakpoints(source.path, { t:line("first") }), {

@@ -1,5 +1,6 @@
 -- Reaching a program that is running or idle, and leaving it as it was.
 local harness = require("harness")
+local unprepared = require("harness.unprepared")
 local test, check = harness.test, harness.check
 
 local READY = 'io.stdout:setvbuf("line") print("ready")\n'
@@ -116,6 +117,7 @@ end)
 
 test("a request that an idle host misses fails, and never runs", { only = "moonstep" }, function(t)
     local program = launch_running(t, READY .. "io.read() print(written)")
+    unprepared.await_sleep(program.pid)
     local session = program:attach():start()
     session:request("loadedSources")
     local request = session:send("evaluate", { expression = "written = true", context = "repl" })
