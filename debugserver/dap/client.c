@@ -34,6 +34,15 @@ void client_release(Client *client) {
     }
 }
 
+Client *client_find_any(const Server *server, ClientId id) {
+    for (size_t index = 0; index < server->observers.count; index++) {
+        if (server->observers.items[index]->id == id) {
+            return server->observers.items[index];
+        }
+    }
+    return client_find(server, id);
+}
+
 void client_send_event(const Client *client, const char *event, cJSON *body) {
     network_send(client->server->network, client->id, message_event(event, body));
 }

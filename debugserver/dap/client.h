@@ -17,6 +17,7 @@ typedef struct Request Request;
 struct Client {
     Server *server;
     ClientId id;
+    bool is_observer; /* It may send only what request_is_for_observers allows. */
     atomic_int references;
     SourceEvents source_events;
 
@@ -65,6 +66,9 @@ void client_release(Client *client);
 static inline Client *client_find(const Server *server, ClientId id) {
     return server->client && server->client->id == id ? server->client : NULL;
 }
+
+/* The same, but it may also be an observer. */
+Client *client_find_any(const Server *server, ClientId id);
 
 /* Takes `body`, which may be NULL. */
 void client_send_event(const Client *client, const char *event, cJSON *body);

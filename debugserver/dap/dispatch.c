@@ -1,5 +1,6 @@
 #include "dap/dispatch.h"
 
+#include <assert.h>
 #include <string.h>
 
 static void request_free(Request *request) {
@@ -222,6 +223,7 @@ static void set_deadline(Request *request, uint64_t milliseconds) {
 }
 
 static void hold(Request *request) {
+    assert(!request->client->is_observer);
     Server *server = request->server;
     server_lock(server);
     request->settings = server->settings;
@@ -292,8 +294,8 @@ static bool enqueue(Request *request) {
     return accepted;
 }
 
-static bool has_sequence(const Request *request, int64_t sequence) {
-    return json_integer(request->message, "seq", 0) == sequence;
+static bool has_sequence(const Request *request, const Client *client, int64_t sequence) {
+    return request->client == client && json_integer(request->message, "seq", 0) == sequence;
 }
 
 static void cancel_current(Target *target) {
@@ -310,14 +312,15 @@ void dispatch_withdraw(Target *target, const char *reason) {
     }
 }
 
-void dispatch_cancel(Server *server, int64_t sequence) {
+void dispatch_cancel(const Client *client, int64_t sequence) {
+    const Server *server = client->server;
     for (size_t index = 0; index < server->targets.count; index++) {
         Target *target = server->targets.items[index];
-        if (target->current && has_sequence(target->current, sequence)) {
+        if (target->current && has_sequence(target->current, client, sequence)) {
             cancel_current(target);
         }
         for (Request **link = &target->queue; *link; link = &(*link)->next) {
-            if (has_sequence(*link, sequence)) {
+            if (has_sequence(*link, client, sequence)) {
                 (*link)->cancelled = true;
                 dispatch_answer(unlink_request(link), false);
                 break;
@@ -326,19 +329,23 @@ void dispatch_cancel(Server *server, int64_t sequence) {
     }
 }
 
-static void free_list(Request **list) {
-    while (*list) {
-        request_free(unlink_request(list));
+static void free_requests_of(const Client *client, Request **link) {
+    while (*link) {
+        if ((*link)->client == client) {
+            request_free(unlink_request(link));
+        } else {
+            link = &(*link)->next;
+        }
     }
 }
 
 void dispatch_abandon_all(Client *client) {
     const Server *server = client->server;
-    free_list(&client->held);
+    free_requests_of(client, &client->held);
     for (size_t index = 0; index < server->targets.count; index++) {
         Target *target = server->targets.items[index];
-        free_list(&target->queue);
-        if (target->current) {
+        free_requests_of(client, &target->queue);
+        if (target->current && target->current->client == client) {
             cancel_current(target);
         }
     }
@@ -356,6 +363,9 @@ static bool find_row(Request *request) {
         return request_fail(request, "unknown request '%.100s'", command);
     }
     request->row = row;
+    if (request->client->is_observer && !request_is_for_observers(row)) {
+        return request_fail(request, "an observer cannot send '%s': attach to debug", command);
+    }
     return engine_may_have(row->needs) ||
            request_fail(request, "a stock Lua cannot %s: run the program on moonstep",
                         request_purpose(row));

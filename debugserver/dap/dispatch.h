@@ -39,10 +39,10 @@ void dispatch_stop_waiting(Client *client);
 /* Fails a state's waiting requests, and cancels the one that is running. */
 void dispatch_withdraw(Target *target, const char *reason);
 
-/* Cancels the request with this `seq`, if it is still waiting or running. */
-void dispatch_cancel(Server *server, int64_t sequence);
+/* Cancels the client's request with this `seq`, if it is still waiting or running. */
+void dispatch_cancel(const Client *client, int64_t sequence);
 
-/* The client has gone: drops what is waiting, and cancels what is running. */
+/* The client has gone: drops its requests that wait, and cancels those that run. */
 void dispatch_abandon_all(Client *client);
 
 #endif

@@ -6,7 +6,8 @@
 
 /* lifecycle_requests.c */
 RequestHandler handle_initialize, handle_attach, handle_configuration_done, handle_disconnect,
-    handle_threads, handle_pause, handle_cancel, handle_source, handle_loaded_sources;
+    handle_threads, handle_pause, handle_cancel, handle_source, handle_loaded_sources,
+    handle_observe;
 
 /* breakpoint_requests.c */
 RequestHandler handle_set_breakpoints, handle_set_function_breakpoints,

@@ -222,6 +222,12 @@ bool handle_configuration_done(Request *request) {
     return true;
 }
 
+/* The network has already acted on it, if it was the connection's first request. */
+bool handle_observe(Request *request) {
+    return request->client->is_observer ||
+           request_fail(request, "only a connection's first request can make it an observer");
+}
+
 static void hang_up(Request *request) {
     network_disconnect(request->server->network, request->client->id);
 }
@@ -296,7 +302,7 @@ bool handle_cancel(Request *request) {
         return false;
     }
     server_lock(request->server);
-    dispatch_cancel(request->server, sequence);
+    dispatch_cancel(request->client, sequence);
     server_unlock(request->server);
     return true;
 }

@@ -92,6 +92,10 @@ typedef struct Capability {
 extern const RequestRow request_table[];
 extern const Capability request_refinements[];
 
+/* Whether an observer may send it. Such a request leaves the program and its debugging client as
+ * they are, and is never held. */
+bool request_is_for_observers(const RequestRow *row);
+
 /* What the user wants from a request that needs a feature, as in "step backwards". */
 const char *request_purpose(const RequestRow *row);
 

@@ -11,6 +11,7 @@ const RequestRow request_table[] = {
     {"disconnect", handle_disconnect, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
     {"threads", handle_threads, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
     {"cancel", handle_cancel, REQUEST_AT_ONCE, FEATURE_NONE, "supportsCancelRequest"},
+    {"moonstep/observe", handle_observe, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
 
     {"source", handle_source, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
     {"loadedSources", handle_loaded_sources, REQUEST_AT_ONCE, FEATURE_NONE, "supportsLoadedSourcesRequest"},
@@ -70,6 +71,18 @@ const Capability request_refinements[] = {
     {"supportsSteppingGranularity", FEATURE_INSTRUCTIONS},
     {0},
 };
+
+bool request_is_for_observers(const RequestRow *row) {
+    static const char *const commands[] = {
+        "moonstep/observe", "threads", "cancel", "disconnect", "moonstep/snapshot",
+    };
+    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+        if (strcmp(row->command, commands[index]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
 
 const char *request_purpose(const RequestRow *row) {
     static const char *const purposes[][2] = {

@@ -70,24 +70,48 @@ bool server_post(Server *server, uint64_t milliseconds,
 
 /* ---- Clients coming and going ---- */
 
-static void on_connected(void *context, ClientId id) {
+static void add_observer(Server *server, ClientId id) {
+    Client *observer = client_create(server, id);
+    if (!observer) {
+        return;
+    }
+    observer->is_observer = true;
+    if (!ARRAY_PUSH(&server->observers, observer)) {
+        observer->has_left = true;
+        client_release(observer);
+    }
+}
+
+static void forget_observer(Server *server, size_t index) {
+    Client *observer = server->observers.items[index];
+    observer->has_left = true;
+    dispatch_abandon_all(observer);
+    ARRAY_REMOVE(&server->observers, index);
+    client_release(observer);
+}
+
+static void on_connected(void *context, ClientId id, bool is_observer) {
     Server *server = context;
     server_lock(server);
-    assert(!server->client);
-    server->client = client_create(server, id);
-    if (!server->client) {
+    if (is_observer) {
+        add_observer(server, id);
+    } else {
+        assert(!server->client);
+        server->client = client_create(server, id);
+        server_settings_changed(server);
+    }
+    if (!client_find_any(server, id)) {
         network_disconnect(server->network, id);
     }
-    server_settings_changed(server);
     server_unlock(server);
 }
 
-/* Only this thread changes the client, so it needs no lock to read it. */
+/* Only this thread changes the clients, so it needs no lock to read them. */
 static void on_request(void *context, ClientId id, cJSON *message) {
     Server *server = context;
-    if (server->client) {
-        assert(server->client->id == id);
-        dispatch_request(server->client, message);
+    Client *client = client_find_any(server, id);
+    if (client) {
+        dispatch_request(client, message);
     } else {
         network_send(server->network, id, message_error(message, "not enough memory"));
         cJSON_Delete(message);
@@ -114,11 +138,17 @@ static void forget_client(Server *server) {
 }
 
 static void on_gone(void *context, ClientId id) {
-    (void)id;
     Server *server = context;
     server_lock(server);
-    server->invitation = (Invitation){0};
-    forget_client(server);
+    if (client_find(server, id)) {
+        server->invitation = (Invitation){0};
+        forget_client(server);
+    }
+    for (size_t index = 0; index < server->observers.count; index++) {
+        if (server->observers.items[index]->id == id) {
+            forget_observer(server, index);
+        }
+    }
     server_unlock(server);
 }
 
@@ -167,6 +197,9 @@ void server_announce_end(Server *server) {
     if (server->client) {
         client_send_event(server->client, "terminated", NULL);
     }
+    for (size_t index = 0; index < server->observers.count; index++) {
+        client_send_event(server->observers.items[index], "terminated", NULL);
+    }
     server_unlock(server);
 }
 
@@ -208,6 +241,9 @@ bool server_after_fork_in_child(Server *server) {
     server->is_listening = false;
     server->is_held = false;
     forget_client(server);
+    while (server->observers.count > 0) {
+        forget_observer(server, 0);
+    }
     if (was_listening || server->invitation.text[0]) {
         server_settings_changed(server);
     }

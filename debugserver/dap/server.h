@@ -1,4 +1,4 @@
-/* The debug server of one process: its Lua states, and its client.
+/* The debug server of one process: its Lua states, and its clients.
  *
  * There are three lifetimes, and a type for each. A Server lasts as long as the process, a Client
  * as long as its connection, and a Target as long as its Lua state.
@@ -40,8 +40,9 @@ typedef struct Server {
     void (*at_safe_point)(void); /* Runs on a state's OS thread, without the lock. */
 
     ARRAY(Target *) targets;
-    Client *client;             /* NULL when there is none. */
+    Client *client;             /* The one that debugs, or NULL. */
     atomic_bool mirrors_output; /* For that client. Every write reads it, without the lock. */
+    ARRAY(Client *) observers;  /* They change no setting, and no state ever applies one. */
     ProgramLimits limits;
     bool is_listening;
     Invitation invitation; /* For the children of this process, until its client leaves. */
@@ -82,7 +83,7 @@ void server_update_listening(Server *server);
  */
 void server_hold_for(Server *server, const Invitation *invitation);
 
-/* Tells the client that the port is closing, or that the process is ending. */
+/* Tells the clients that the port is closing, or that the process is ending. */
 void server_announce_end(Server *server);
 void server_announce_exit(Server *server, int status);
 

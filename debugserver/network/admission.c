@@ -21,14 +21,18 @@ static void refuse(Peer *peer, const char *reason) {
     connection_refuse(peer->connection, reason);
 }
 
-/* ---- The client ---- */
+/* ---- Clients ---- */
 
-static void release_client(Network *network) {
-    Peer *client = network->run.client;
+static void release_client(Peer *client) {
+    Network *network = client->network;
     assert(client->state == PEER_CLIENT);
     client->state = PEER_DISMISSED;
     uv_mutex_lock(&network->lock);
-    network->run.client = NULL;
+    for (size_t index = 0; index < CLIENT_LIMIT; index++) {
+        if (network->run.clients[index] == client) {
+            network->run.clients[index] = NULL;
+        }
+    }
     network_wake(network); /* A temporary port can close now. */
     uv_mutex_unlock(&network->lock);
     if (!network->run.is_exiting) {
@@ -37,20 +41,33 @@ static void release_client(Network *network) {
 }
 
 /* An editor that restarts can be back before the loop has seen it leave. */
-static void release_client_if_leaving(Network *network) {
-    Peer *client = network->run.client;
+static void release_client_if_leaving(Peer *client) {
     if (client) {
         sending_deliver(client);
         if (connection_is_ending(client->connection)) {
             connection_close(client->connection);
-            release_client(network);
+            release_client(client);
         }
     }
 }
 
+/* The place for a new client, or NULL if all of its kind are taken. */
+static Peer **find_place(NetworkRun *run, bool is_observer) {
+    size_t first = is_observer ? DEBUGGING_CLIENT + 1 : DEBUGGING_CLIENT;
+    size_t end = is_observer ? CLIENT_LIMIT : DEBUGGING_CLIENT + 1;
+    for (size_t index = first; index < end; index++) {
+        release_client_if_leaving(run->clients[index]);
+        if (!run->clients[index]) {
+            return &run->clients[index];
+        }
+    }
+    return NULL;
+}
+
 static void try_to_attach(Peer *peer, const cJSON *request) {
     Network *network = peer->network;
-    release_client_if_leaving(network);
+    bool is_observer = message_is(request, "request", "moonstep/observe");
+    Peer **place = find_place(&network->run, is_observer);
     uv_mutex_lock(&network->lock);
     const char *obstacle = NULL;
     char refusal[REFUSAL_CAPACITY];
@@ -58,20 +75,21 @@ static void try_to_attach(Peer *peer, const cJSON *request) {
         obstacle = memcpy(refusal, network->refusal, sizeof refusal);
     } else if (peer->token_version != network->token_version) {
         obstacle = "the server needs its token, which was set after this connection was made";
-    } else if (network->run.client) {
-        obstacle = "another client is attached";
+    } else if (!place) {
+        obstacle = is_observer ? "too many clients are observing" : "another client is attached";
     } else {
         peer->state = PEER_CLIENT;
         peer->id = ++network->last_client;
-        network->run.client = peer;
-        network->run.may_close = true;
+        *place = peer;
+        /* A port that was opened for an invited debugger goes on waiting for that one. */
+        network->run.may_close |= !is_observer || network->run.lifetime == PORT_TEMPORARY;
     }
     uv_mutex_unlock(&network->lock);
     if (obstacle) {
         sending_send_now(peer, message_error(request, obstacle));
         refuse(peer, obstacle);
     } else {
-        network->handlers->connected(network->context, peer->id);
+        network->handlers->connected(network->context, peer->id, is_observer);
     }
 }
 
@@ -113,7 +131,7 @@ static void on_closed(void *context, const char *reason) {
         log_refusal(&run->refusals, is_client ? "dropped" : "refused", &peer->address, reason);
     }
     if (is_client) {
-        release_client(peer->network);
+        release_client(peer);
     }
     remove_peer(run, peer);
     outbox_free(&peer->outbox);
@@ -156,7 +174,7 @@ static void make_room(NetworkRun *run) {
             victim = run->peers[index];
         }
     }
-    assert(victim != run->client);
+    assert(victim->state != PEER_CLIENT);
     remove_peer(run, victim);
     connection_abort(victim->connection, "it was idle, and too many connections were waiting");
 }

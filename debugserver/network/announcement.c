@@ -8,7 +8,7 @@ typedef struct Announcing {
 
 static void give_up(Network *network) {
     NetworkRun *run = &network->run;
-    if (run->client || run->is_exiting) {
+    if (run->clients[DEBUGGING_CLIENT] || run->is_exiting) {
         return;
     }
     run->may_close = true;

@@ -77,8 +77,10 @@ static void announce(Network *network, bool is_first) {
 
 static void on_flush_limit(uv_timer_t *timer) {
     const NetworkRun *run = timer->data;
-    if (run->client) {
-        connection_abort(run->client->connection, NULL);
+    for (size_t index = 0; index < CLIENT_LIMIT; index++) {
+        if (run->clients[index]) {
+            connection_abort(run->clients[index]->connection, NULL);
+        }
     }
 }
 
@@ -113,13 +115,30 @@ static void pause_for_forks(Network *network) {
     network->run.is_paused = false;
 }
 
+/* Under the lock. */
+static bool has_staying_client(const NetworkRun *run) {
+    for (size_t index = 0; index < CLIENT_LIMIT; index++) {
+        if (run->clients[index] && !run->clients[index]->outbox.wants_close) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void deliver_to_clients(const NetworkRun *run) {
+    for (size_t index = 0; index < CLIENT_LIMIT; index++) {
+        if (run->clients[index]) {
+            sending_deliver(run->clients[index]);
+        }
+    }
+}
+
 static void on_woken(void *context) {
     Network *network = context;
     NetworkRun *run = &network->run;
     uv_mutex_lock(&network->lock);
     pause_for_forks(network);
-    if (run->lifetime != PORT_PERMANENT && run->may_close &&
-        (!run->client || run->client->outbox.wants_close)) {
+    if (run->lifetime != PORT_PERMANENT && run->may_close && !has_staying_client(run)) {
         ask_to_stop(network);
     }
     RunPhase phase = run->phase;
@@ -128,8 +147,8 @@ static void on_woken(void *context) {
 
     if (phase == RUN_STOP_WANTED) {
         begin_stopping(network);
-    } else if (run->client) {
-        sending_deliver(run->client);
+    } else {
+        deliver_to_clients(run);
     }
     if (phase == RUN_SERVING) {
         announce(network, false);
@@ -176,7 +195,7 @@ static void on_opened(void *context, LoopThread *thread, uv_loop_t *loop, void *
 
 static void on_closed(void *context) {
     Network *network = context;
-    assert(network->run.peer_count == 0 && !network->run.client);
+    assert(network->run.peer_count == 0 && !network->run.clients[DEBUGGING_CLIENT]);
     if (!network->run.is_exiting) {
         network->handlers->stopped(network->context);
     }

@@ -1,6 +1,8 @@
-/* A server's network thread. It owns the sockets, admits one client at a time, and does all framing
- * and parsing. It never touches Lua, and cannot reach the host's descriptors or standard streams
- * except through with_host_descriptors (platform/loop_thread.h).
+/* A server's network thread. It owns the sockets, admits clients, and does all framing and parsing.
+ * It never touches Lua, and cannot reach the host's descriptors or standard streams except through
+ * with_host_descriptors (platform/loop_thread.h).
+ *
+ * One client at a time debugs. The others are observers, whose first request is `moonstep/observe`.
  *
  * Handlers and tasks run on that thread, one at a time, with no lock of this module held; they must
  * not block. The module's lock is the innermost one, so callers may hold their own, except around
@@ -23,6 +25,7 @@ enum {
     FLUSH_LIMIT_MILLISECONDS = 1000,
     /* How long a temporary port waits for its client. */
     TEMPORARY_LIMIT_MILLISECONDS = 30 * 1000,
+    OBSERVER_LIMIT = 4,
 };
 
 typedef struct Network Network;
@@ -33,13 +36,14 @@ typedef uint64_t ClientId;
 
 typedef struct NetworkHandlers {
     /* A peer was admitted and has sent its first request, which follows. */
-    void (*connected)(void *context, ClientId client);
+    void (*connected)(void *context, ClientId client, bool is_observer);
 
     /* The handler owns `request`, which has an integer `seq` and a string `command`. Each must get
      * exactly one response while its client lasts. */
     void (*request)(void *context, ClientId client, cJSON *request);
 
-    /* Exactly once for each `connected`, before the next one, and before network_stop returns. */
+    /* Exactly once for each `connected`, before another client takes its place, and before
+     * network_stop returns. */
     void (*gone)(void *context, ClientId client);
 
     /* The port has closed, through network_stop or because it was temporary. */
@@ -51,7 +55,7 @@ typedef struct NetworkHandlers {
 
 typedef enum PortLifetime {
     PORT_PERMANENT,
-    PORT_TEMPORARY, /* It closes when its first client leaves, or if none comes. */
+    PORT_TEMPORARY, /* It closes when its clients have left, or if none comes. */
     PORT_INVITED,   /* The same, and no line is printed, since its client is told directly. */
 } PortLifetime;
 

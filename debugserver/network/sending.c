@@ -6,8 +6,13 @@
 
 /* Under the lock: the client's outbox, or NULL if nothing more may be sent to it. */
 static Outbox *find_outbox(Network *network, ClientId client) {
-    Peer *peer = network->run.client;
-    return peer && peer->id == client && !peer->outbox.wants_close ? &peer->outbox : NULL;
+    for (size_t index = 0; index < CLIENT_LIMIT; index++) {
+        Peer *peer = network->run.clients[index];
+        if (peer && peer->id == client && !peer->outbox.wants_close) {
+            return &peer->outbox;
+        }
+    }
+    return NULL;
 }
 
 /* A response that cannot be sent whole becomes an error. For anything else the text is left failed,

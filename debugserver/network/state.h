@@ -16,6 +16,8 @@ enum {
     REFUSAL_CAPACITY = 1024,
     /* Open connections. A newcomer always gets a place, at the cost of the least promising peer. */
     PEER_LIMIT = 32,
+    CLIENT_LIMIT = 1 + OBSERVER_LIMIT,
+    DEBUGGING_CLIENT = 0, /* Its index among the clients. */
 };
 
 typedef enum PeerState {
@@ -31,7 +33,7 @@ typedef struct Peer {
     PeerState state;
     Address address;
     unsigned token_version; /* Of the token that it was accepted under. */
-    ClientId id;            /* 0 until it becomes the client. */
+    ClientId id;            /* 0 until it becomes a client. */
     Outbox outbox;          /* Under the network's lock. It numbers all that the peer is sent. */
 } Peer;
 
@@ -55,7 +57,8 @@ typedef struct NetworkRun {
     RunPhase phase;
     LoopThread *thread; /* It may be woken unless the phase is RUN_NONE. */
     PortLifetime lifetime;
-    Peer *client; /* NULL, or the one peer in PEER_CLIENT. Only the thread changes it. */
+    /* Each is NULL, or a peer in PEER_CLIENT. Only the thread changes them. */
+    Peer *clients[CLIENT_LIMIT];
     ARRAY(ScheduledTask) tasks; /* Soonest first. */
     bool is_paused;             /* The thread is waiting for forks to finish. */
 

@@ -20,8 +20,9 @@ static sem_t happened;
 static int port;
 static Text error;
 
-static void on_connected(void *context, ClientId client) {
+static void on_connected(void *context, ClientId client, bool is_observer) {
     (void)context;
+    (void)is_observer;
     current = client;
 }
 
