@@ -173,6 +173,15 @@ static void supervise(Supervised *supervised) {
     client_send(supervised->adapter, number_event("exited", supervised->code));
 }
 
+/* The adapter closes the link once it has read the last report. Closing it first could lose that:
+ * on Windows another thread writes it, and anywhere a signal that the adapter then fails to send
+ * would end its reading. */
+static void await_closing(DapClient *adapter) {
+    while (!client_failure(adapter)) {
+        cJSON_Delete(client_receive(adapter, CLIENT_WAIT_FOREVER));
+    }
+}
+
 int supervisor_main(const char *input_path, const char *output_path, Text *error) {
     static const ProgramHandlers handlers = {.exited = on_program_exited};
     int input = child_pipe_open(input_path, UV_FS_O_RDONLY);
@@ -197,6 +206,7 @@ int supervisor_main(const char *input_path, const char *output_path, Text *error
         cJSON_AddStringToObject(failure, "reason", text_string(error));
         client_send(supervised.adapter, failure);
     }
+    await_closing(supervised.adapter);
     client_close(supervised.adapter);
     return supervised.code;
 }

@@ -1,6 +1,7 @@
 local uv = require("luv")
 local harness = require("harness")
 local adapter = require("harness.adapter")
+local unprepared = require("harness.unprepared")
 local test, check = harness.test, harness.check
 
 local ONCE = { only = "moonstep" }
@@ -171,11 +172,11 @@ local function open_terminal(t, session)
 end
 
 local function launch_in_terminal(t, source, more)
-    local session = adapter.start(t)
+    local session, process = adapter.start(t)
     more.console = more.console or "integratedTerminal"
     session:request("initialize", { adapterID = "moonstep", supportsRunInTerminalRequest = true })
     session.pending = session:send("launch", adapter.configuration(t, source, more))
-    return session, open_terminal(t, session)
+    return session, open_terminal(t, session), process
 end
 
 test("runs a program in the editor's terminal", function(t)
@@ -192,6 +193,25 @@ test("runs a program in the editor's terminal", function(t)
     check.equal(adapter.finish(session:continue()), 3)
     check.equal(terminal:finish(3), "moon\tkept\n")
     check.equal(adapter.output(session), "")
+end)
+
+test("the exit code in a terminal is told, though the editor was just leaving", ONCE, function(t)
+    local session, terminal, process = launch_in_terminal(t, "io.read() os.exit(3)", {})
+    local pid = session:event("process").systemProcessId
+    session:event("initialized")
+    session:start()
+    process:signal("sigstop")
+    unprepared.poll("the adapter to stop", function()
+        return t:read(("/proc/%d/stat"):format(process.pid)):find("%) T ")
+    end)
+    session:send("disconnect")
+    terminal:write("\n")
+    unprepared.poll("the program to end", function()
+        return not is_alive(pid)
+    end)
+    process:signal("sigcont")
+    check.equal(adapter.finish(session), 3)
+    terminal:finish(3)
 end)
 
 test("relative paths mean the same in a terminal as in the console", ONCE, function(t)
