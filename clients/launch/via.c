@@ -26,7 +26,6 @@ struct Via {
     uv_timer_t deadline;
     uv_file errors; /* A file, since nobody would read a pipe in time. */
     Text name;
-    const char *const *far_words; /* Those after "moonstep-cli". */
     int64_t code;
     bool was_signalled;
 };
@@ -61,9 +60,14 @@ static void on_exited(uv_process_t *process, int64_t code, int signal_number) {
     close_handles(via);
 }
 
-static int spawn(Via *via, const cJSON *words, uv_file input, uv_file output) {
-    size_t count = (size_t)cJSON_GetArraySize(words);
-    char **vector = (char **)calloc(count + 1 + VIA_WORD_LIMIT + 1, sizeof *vector);
+/* `far_words` are those after "moonstep-cli". */
+static int spawn(Via *via, const cJSON *words, const char *const *far_words, uv_file input,
+                 uv_file output) {
+    size_t count = (size_t)cJSON_GetArraySize(words) + 1;
+    for (const char *const *word = far_words; *word; word++) {
+        count++;
+    }
+    char **vector = (char **)calloc(count + 1, sizeof *vector);
     if (!vector) {
         return UV_ENOMEM;
     }
@@ -72,8 +76,8 @@ static int spawn(Via *via, const cJSON *words, uv_file input, uv_file output) {
         *next++ = word->valuestring;
     }
     *next++ = "moonstep-cli";
-    for (size_t index = 0; index < VIA_WORD_LIMIT && via->far_words[index]; index++) {
-        *next++ = (char *)via->far_words[index];
+    while (*far_words) {
+        *next++ = (char *)*far_words++;
     }
     uv_stdio_container_t streams[] = {
         {UV_INHERIT_FD, {.fd = input}},
@@ -98,7 +102,8 @@ static int spawn(Via *via, const cJSON *words, uv_file input, uv_file output) {
     return status;
 }
 
-static int connect_command(Via *via, const cJSON *words, ViaPipes *pipes) {
+static int connect_command(Via *via, const cJSON *words, const char *const *far_words,
+                           ViaPipes *pipes) {
     uv_file down[2];
     uv_file up[2];
     int status = uv_pipe(down, 0, 0);
@@ -107,7 +112,7 @@ static int connect_command(Via *via, const cJSON *words, ViaPipes *pipes) {
     }
     status = uv_pipe(up, 0, 0);
     if (status == 0) {
-        status = spawn(via, words, down[0], up[1]);
+        status = spawn(via, words, far_words, down[0], up[1]);
         file_close(up[1]);
         if (status < 0) {
             file_close(up[0]);
@@ -161,9 +166,8 @@ static Via *start(Arguments settings, const char *const *far_words, ViaPipes *pi
         return NULL;
     }
     text_append_string(&via->name, words->child->valuestring);
-    via->far_words = far_words;
     via->errors = open_nameless_file();
-    int status = via->errors < 0 ? via->errors : connect_command(via, words, pipes);
+    int status = via->errors < 0 ? via->errors : connect_command(via, words, far_words, pipes);
     if (status < 0) {
         text_format(settings.error, "cannot start %s: %s%s", text_string(&via->name),
                     via->errors < 0 ? "cannot make a temporary file: " : "", uv_strerror(status));

@@ -21,10 +21,6 @@ typedef struct ViaPipes {
 /* Starts the command in the setting `via`, out of reach of the terminal's Ctrl-C. */
 Via *via_start(Arguments settings, ViaPipes *pipes);
 
-enum {
-    VIA_WORD_LIMIT = 5,
-};
-
 /* Runs the far side's moonstep-cli with some fixed words, ended by NULL, and gives the JSON that it
  * prints. */
 cJSON *via_ask(Arguments settings, const char *const *far_words);
