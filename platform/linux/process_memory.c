@@ -146,7 +146,7 @@ static bool is_late(const HeapWalk *walk) {
     return uv_hrtime() > walk->deadline;
 }
 
-/* Memory that is given back meanwhile cannot be read, and holds nothing of interest. */
+/* A read ends at a page that has been given back meanwhile. Those after it may still be in use. */
 static void copy_range(const HeapWalk *walk, uint64_t start, uint64_t end) {
     const HeapVisit *heap = walk->heap;
     while (start < end && !is_late(walk)) {
@@ -158,7 +158,12 @@ static void copy_range(const HeapWalk *walk, uint64_t start, uint64_t end) {
         if (count > 0) {
             heap->visit(heap->context, start, heap->buffer, (size_t)count);
         }
-        start += start + size == end ? size : size - heap->overlap;
+        if (count != (ssize_t)size) {
+            uint64_t missing = start + (count > 0 ? (uint64_t)count : 0);
+            start = (missing / walk->page_size + 1) * walk->page_size;
+        } else {
+            start += start + size == end ? size : size - heap->overlap;
+        }
     }
 }
 

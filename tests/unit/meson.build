@@ -4,6 +4,7 @@ unit_dependency = declare_dependency(
 )
 unit_main = declare_dependency(sources: files('test.c'), dependencies: unit_dependency)
 
+subdir('platform')
 subdir('protocol')
 subdir('network')
 subdir('sources')
