@@ -122,8 +122,8 @@ static int attach(Invocation *invocation) {
     if (configuration_has_via(invocation->options)) {
         return attach_via(invocation);
     }
-    if (pid != 0 && multiplexer_is_wanted(invocation->options)) {
-        return terminal_attach_workers(pid, invocation->options, &invocation->error);
+    if (pid != 0 && multiplexer_is_available()) {
+        return terminal_attach_process(pid, invocation->options, &invocation->error);
     }
     const char *token = NULL;
     ServerRecord server = {0};

@@ -66,10 +66,17 @@ typedef enum ThreadPlace {
 
 typedef struct StoppedThread StoppedThread;
 
+typedef enum VisitOutcome {
+    VISIT_FAILED,
+    VISIT_INCOMPLETE, /* The plan was skipped, or a thread could not do its part. */
+    VISIT_COMPLETE,
+} VisitOutcome;
+
 /* Stops every thread, calls `plan` on a thread of its own, and lets them all go. It changes nothing
  * unless the plan asks for something. It may skip the plan, if the moment is a bad one. */
-bool injection_visit(Injection *injection, AttachRequest request, void (*plan)(void *context),
-                     void *context, char reason[REFUSAL_CAPACITY]);
+VisitOutcome injection_visit(Injection *injection, AttachRequest request,
+                             void (*plan)(void *context), void *context,
+                             char reason[REFUSAL_CAPACITY]);
 
 /* These are for the plan. The three that find a thread give NULL if there is none. */
 StoppedThread *injection_main_thread(Injection *injection);
@@ -79,11 +86,13 @@ ThreadPlace injection_place(const Injection *injection, const StoppedThread *thr
 
 /* Gives the coroutine a hook that loads the module, as a signal handler of the thread that runs it
  * could. With no such thread, any could be about to use or close the state. So then one thread sets
- * all the hooks, and the others wait for it, even if this process is killed. */
-void injection_set_hook(Injection *injection, StoppedThread *owner, uint64_t coroutine);
+ * all the hooks, and the others wait for it, even if this process is killed. False if the visit has
+ * no room for more. */
+bool injection_set_hook(Injection *injection, StoppedThread *owner, uint64_t coroutine);
 
-/* Has a thread that is at a safe place load the module. `coroutine` may be 0. */
-void injection_load(Injection *injection, StoppedThread *thread, uint64_t coroutine);
+/* Has a thread that is at a safe place load the module. `coroutine` may be 0. False if the thread
+ * has no room for more. */
+bool injection_load(Injection *injection, StoppedThread *thread, uint64_t coroutine);
 
 typedef enum InjectionState {
     INJECTION_WAITING,
@@ -94,5 +103,13 @@ typedef enum InjectionState {
 
 InjectionState injection_poll(Injection *injection, AttachAnswer *answer,
                               char reason[REFUSAL_CAPACITY]);
+
+typedef enum HookProgress {
+    HOOKS_PENDING, /* A thread has not run since it was asked to set one. */
+    HOOKS_SET,
+    HOOKS_DECLINED, /* Only one of the program's own hook functions can be borrowed. */
+} HookProgress;
+
+HookProgress injection_hook_progress(const Injection *injection);
 
 #endif

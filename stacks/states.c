@@ -58,15 +58,15 @@ static void consider(HeapSearch *search, const KnownLua *lua, HeapPlace place) {
     const LuaLayout *layout = &lua->layout;
     uint64_t stack = word_at(place, layout->thread.stack);
     uint64_t global = word_at(place, layout->thread.global);
-    if (!is_pointer(stack) || !is_pointer(global) ||
-        word_at(place, layout->thread.top) - stack >= STACK_BYTES_LIMIT) {
+    bool is_by_global = place.address - global + MAIN_DISTANCE_LIMIT < 2UL * MAIN_DISTANCE_LIMIT;
+    /* The top is not in the stack while that is being moved, which must not hide a whole state. */
+    bool has_top = word_at(place, layout->thread.top) - stack < STACK_BYTES_LIMIT;
+    if (!is_pointer(stack) || !is_pointer(global) || !(has_top || is_by_global)) {
         return;
     }
     bool is_ok = (uint8_t)word_at(place, layout->thread.status) == 0;
     bool is_running = is_ok && word_at(place, layout->thread.catch_point) != 0;
-    bool may_be_main = layout->global.main_pointer ? is_ok
-                                                   : place.address - global + MAIN_DISTANCE_LIMIT <
-                                                         2UL * MAIN_DISTANCE_LIMIT;
+    bool may_be_main = layout->global.main_pointer ? is_ok : is_by_global;
     if (is_running || may_be_main) {
         search->is_short_of_memory |=
             !ARRAY_PUSH(&search->sightings, (Sighting){lua, place.address, global, is_running});
@@ -170,8 +170,8 @@ static bool is_main_thread(RemoteState *state) {
                 : state->global + (uint64_t)layout->global.main_distance);
 }
 
-static bool is_state(RemoteState *state) {
-    return is_main_thread(state) && remote_state_is_open(state) && passes(state, has_first_frame);
+static bool is_whole(const RemoteState *state) {
+    return remote_state_is_open(state) && passes(state, has_first_frame);
 }
 
 static RemoteState *find_state(const RemoteProcess *process, uint64_t global) {
@@ -191,8 +191,9 @@ static bool gather_states(RemoteProcess *process, const HeapSearch *search) {
                              .lua = sighting.lua,
                              .global = sighting.global,
                              .main_thread = sighting.thread};
-        if (is_state(&state) && !find_state(process, state.global)) {
-            has_memory &= ARRAY_PUSH(&process->states, state);
+        if (is_main_thread(&state) && !find_state(process, state.global)) {
+            has_memory &= is_whole(&state) ? ARRAY_PUSH(&process->states, state)
+                                           : ARRAY_PUSH(&process->doubtful, state);
         }
     }
     for (size_t index = 0; index < search->sightings.count; index++) {
@@ -226,11 +227,23 @@ int remote_process_open(RemoteProcess *process, int pid) {
     return status;
 }
 
+void remote_process_review(RemoteProcess *process) {
+    reader_refresh(process->reader);
+    for (size_t index = process->doubtful.count; index-- > 0;) {
+        RemoteState state = process->doubtful.items[index];
+        if (is_main_thread(&state) && is_whole(&state) && !find_state(process, state.global) &&
+            ARRAY_PUSH(&process->states, state)) {
+            ARRAY_REMOVE(&process->doubtful, index);
+        }
+    }
+}
+
 void remote_process_close(RemoteProcess *process) {
     for (size_t index = 0; index < process->states.count; index++) {
         ARRAY_FREE(&process->states.items[index].coroutines);
     }
     ARRAY_FREE(&process->states);
+    ARRAY_FREE(&process->doubtful);
     ARRAY_FREE(&process->luas);
     reader_destroy(process->reader);
 }

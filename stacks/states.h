@@ -10,11 +10,16 @@ typedef struct RemoteProcess {
     KnownLuas luas;
     size_t exported_count;     /* If it is 0, `luas` are all those that the process might have. */
     ARRAY(RemoteState) states; /* By rising address. There may be none. */
+    /* Each has failed a check: it is the remains of a state, or was in the middle of a change. */
+    ARRAY(RemoteState) doubtful;
 } RemoteProcess;
 
 /* Gives 0 or a libuv error, and must be closed in either case. */
 int remote_process_open(RemoteProcess *process, int pid);
 void remote_process_close(RemoteProcess *process);
+
+/* Checks the doubtful states again, and appends those that pass to `states`. */
+void remote_process_review(RemoteProcess *process);
 
 /* Appends why a process that could be read has no state. */
 void remote_process_explain_absence(const RemoteProcess *process, int pid, Text *error);

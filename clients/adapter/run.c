@@ -266,9 +266,11 @@ static void connect_to_multiplexer(Adapter *adapter, MultiplexerPipes pipes, Tex
     cJSON_Delete(initialize);
 }
 
-static void attach_to_workers(Adapter *adapter, int pid, const char *token, Text *error) {
+static void attach_to_process(Adapter *adapter, int pid, const char *token, Text *error) {
     MultiplexerPipes pipes;
-    adapter->run.multiplexer = multiplexer_attach(pid, token, PROCESS_ANSWER_LIMIT, &pipes, error);
+    bool follows_workers = !cJSON_IsFalse(json_member(adapter->run.configuration, "workers"));
+    adapter->run.multiplexer =
+        multiplexer_attach(pid, follows_workers, token, PROCESS_ANSWER_LIMIT, &pipes, error);
     if (adapter->run.multiplexer) {
         connect_to_multiplexer(adapter, pipes, error);
     }
@@ -324,8 +326,8 @@ static void attach(Adapter *adapter, Arguments arguments) {
     }
     warn_of_missing_folder(adapter, json_string(arguments.object, "cwd", ""));
     const char *token = json_string(json_member(arguments.object, "remoteEditor"), "token", NULL);
-    if (pid != 0 && multiplexer_is_wanted(arguments.object)) {
-        attach_to_workers(adapter, pid, token, arguments.error);
+    if (pid != 0 && multiplexer_is_available()) {
+        attach_to_process(adapter, pid, token, arguments.error);
         return;
     }
     ServerRecord server = {0};

@@ -182,38 +182,55 @@ void process_list_listening_descendants(int pid, ServerRecords *servers) {
     ARRAY_FREE(&all);
 }
 
-typedef struct DescendantSearch {
-    int ancestor;
-    ServerRecords *servers;
-} DescendantSearch;
-
-static void ask_descendant(void *context, int pid) {
-    const DescendantSearch *search = context;
+static void ask_for_server(ServerSearch *search, int pid, int64_t timeout, Text *error) {
     ServerRecord server;
-    Text lua = {0};
-    Text ignored = {0};
-    if (!records_find(search->servers, pid) && is_descendant(pid, search->ancestor) &&
-        unprepared_find_lua(pid, &lua) &&
-        process_find_server(pid, DESCENDANT_ANSWER_LIMIT, &server, &ignored)) {
-        (void)ARRAY_PUSH(search->servers, server);
+    if (!process_find_server(pid, timeout, &server, error)) {
+        return;
     }
-    text_free(&lua);
-    text_free(&ignored);
+    if (!ARRAY_PUSH(&search->servers, server)) {
+        text_append_string(error, "out of memory");
+    } else if (server.omission) {
+        text_format(&search->omissions,
+                    "A Lua state of process %d may not be debugged: %s. `moonstep-cli stack --pid "
+                    "%d` shows them all.\n",
+                    pid, server.omission, pid);
+    }
 }
 
-bool process_find_servers(int pid, int64_t timeout, ServerRecords *servers, Text *error) {
-    ServerRecord own;
-    Text own_error = {0};
-    if (process_find_server(pid, timeout, &own, &own_error) && !ARRAY_PUSH(servers, own)) {
-        text_append_string(&own_error, "out of memory");
+/* A process that has ended, or has not started its Lua, is no loss. */
+static void add_omission(ServerSearch *search, int pid, const Text *error) {
+    if (error->length > 0 && unprepared_has_state(pid)) {
+        text_format(&search->omissions, "Process %d is not debugged: %s\n", pid, error->bytes);
     }
-    process_list_listening_descendants(pid, servers);
-    processes_visit(ask_descendant, &(DescendantSearch){pid, servers});
-    if (servers->count == 0) {
+}
+
+static void ask_descendant(void *context, int pid) {
+    ServerSearch *search = context;
+    Text lua = {0};
+    Text error = {0};
+    if (!records_find(&search->servers, pid) && is_descendant(pid, search->pid) &&
+        unprepared_find_lua(pid, &lua)) {
+        ask_for_server(search, pid, DESCENDANT_ANSWER_LIMIT, &error);
+        add_omission(search, pid, &error);
+    }
+    text_free(&lua);
+    text_free(&error);
+}
+
+bool process_find_servers(ServerSearch *search, Text *error) {
+    Text own_error = {0};
+    ask_for_server(search, search->pid, search->timeout, &own_error);
+    if (search->includes_descendants) {
+        process_list_listening_descendants(search->pid, &search->servers);
+        processes_visit(ask_descendant, search);
+    }
+    if (search->servers.count == 0) {
         text_append_string(error, text_string(&own_error));
+    } else {
+        add_omission(search, search->pid, &own_error);
     }
     text_free(&own_error);
-    return servers->count > 0;
+    return search->servers.count > 0;
 }
 
 bool process_await_server(int pid, int64_t timeout, ServerRecord *server, Text *error) {

@@ -18,9 +18,17 @@ cJSON *processes_describe(Text *error);
  * process is ever touched. `timeout` is in milliseconds. */
 bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *error);
 
-/* The same for a process and for all of its descendants that can be debugged, with its own server
- * first. It fails only if there is none at all. */
-bool process_find_servers(int pid, int64_t timeout, ServerRecords *servers, Text *error);
+typedef struct ServerSearch {
+    int pid;
+    bool includes_descendants;
+    int64_t timeout;
+    ServerRecords servers; /* The process's own comes first. */
+    Text omissions;        /* A line for each process whose Lua states are not all reached. */
+} ServerSearch;
+
+/* The same for a process and its descendants. It fails only if there is no server at all. The
+ * caller frees the results in either case. */
+bool process_find_servers(ServerSearch *search, Text *error);
 
 /* Appends the servers that its descendants have now, and asks none to listen. */
 void process_list_listening_descendants(int pid, ServerRecords *servers);

@@ -23,6 +23,9 @@ typedef struct AttachAttempt {
     RemoteProcess process;
     Injection *injection;
     int visit_count;
+    bool is_answered;
+    bool is_crowded;         /* The last visit had no room for every state. */
+    ARRAY(uint64_t) reached; /* The main coroutines of the states that have been told to join. */
     char reason[REFUSAL_CAPACITY];
 } AttachAttempt;
 
@@ -72,63 +75,83 @@ static StoppedThread *find_idle_thread(Injection *injection, const RemoteState *
     return is_known ? thread : NULL;
 }
 
+static bool is_reached(const AttachAttempt *attempt, const RemoteState *state) {
+    for (size_t index = 0; index < attempt->reached.count; index++) {
+        if (attempt->reached.items[index] == state->main_thread) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Until one state has answered, each visit sets the hooks again, for the newer coroutines. */
+static bool needs_visit(const AttachAttempt *attempt, const RemoteState *state) {
+    bool sets_again = !attempt->is_answered && !attempt->is_crowded;
+    return state->lua == choose_lua(&attempt->process.luas) &&
+           (sets_again || !is_reached(attempt, state)) && remote_state_is_open(state);
+}
+
 /* Each running coroutine gets the hook, since any of them may be the next to go on. New ones
  * inherit it from the main one. On LuaJIT that has the only hook. */
-static void set_hooks(Injection *injection, const RemoteState *state, const RemoteFrames *frames,
+static bool set_hooks(Injection *injection, const RemoteState *state, const RemoteFrames *frames,
                       StoppedThread *owner) {
-    injection_set_hook(injection, owner, state->main_thread);
+    bool has_room = injection_set_hook(injection, owner, state->main_thread);
     bool has_one_hook = remote_layout(state)->family == FAMILY_LUAJIT;
     for (size_t index = 0; index < frames->list.count && !has_one_hook; index++) {
         const RemoteFrame *frame = &frames->list.items[index];
         if (frame->thread != state->main_thread &&
             (index == 0 || frame->thread != frame[-1].thread)) {
-            injection_set_hook(injection, owner, frame->thread);
+            has_room &= injection_set_hook(injection, owner, frame->thread);
         }
     }
+    return has_room;
 }
 
-/* Gives a thread that is in LuaJIT's compiled code, where no hook fires, or NULL. */
-static StoppedThread *plan_for_state(Injection *injection, const RemoteState *state,
-                                     const RemoteFrames *frames) {
+/* Gives whether the visit has room for it. `compiled` gets its thread if that is in LuaJIT's
+ * compiled code, where no hook fires. */
+static bool plan_for_state(Injection *injection, const RemoteState *state,
+                           const RemoteFrames *frames, StoppedThread **compiled) {
     const RemoteFrame *innermost = frames->list.count > 0 ? &frames->list.items[0] : NULL;
     uint64_t coroutine = innermost ? innermost->thread : state->main_thread;
     uint64_t catch_point = remote_word(state, coroutine, remote_layout(state)->thread.catch_point);
     StoppedThread *owner = injection_stack_owner(injection, catch_point);
     StoppedThread *idle = find_idle_thread(injection, state, innermost, owner);
     if (idle) {
-        injection_load(injection, idle, coroutine);
-        return NULL;
+        return injection_load(injection, idle, coroutine);
     }
-    set_hooks(injection, state, frames, owner);
-    bool is_compiled = innermost && innermost->is_compiled &&
-                       injection_place(injection, owner) == PLACE_GENERATED_CODE;
-    return is_compiled ? owner : NULL;
+    if (innermost && innermost->is_compiled &&
+        injection_place(injection, owner) == PLACE_GENERATED_CODE) {
+        *compiled = owner;
+    }
+    return set_hooks(injection, state, frames, owner);
 }
 
 /* If no hook has fired since the first visit, the server starts without a state. */
 static void plan(void *context) {
     AttachAttempt *attempt = context;
-    const KnownLua *lua = choose_lua(&attempt->process.luas);
-    reader_refresh(attempt->process.reader);
+    remote_process_review(&attempt->process);
     RemoteFrames frames = {0};
     StoppedThread *compiled = NULL;
+    bool is_crowded = false;
     for (size_t index = 0; index < attempt->process.states.count; index++) {
         const RemoteState *state = &attempt->process.states.items[index];
-        if (state->lua != lua || !remote_state_is_open(state)) {
+        if (!needs_visit(attempt, state)) {
             continue;
         }
         bool is_read = frames_read(state, &frames);
         frames.list.count = is_read ? frames.list.count : 0;
-        if (is_read && !frames.lacks_newer) {
-            StoppedThread *thread = plan_for_state(attempt->injection, state, &frames);
-            compiled = thread ? thread : compiled;
-        } else {
-            /* It is in the middle of a call or a return, and there may be no second visit. */
-            set_hooks(attempt->injection, state, &frames, NULL);
+        /* In the middle of a call or a return, it is not known which thread is running it. */
+        bool is_planned = is_read && !frames.lacks_newer
+                              ? plan_for_state(attempt->injection, state, &frames, &compiled)
+                              : set_hooks(attempt->injection, state, &frames, NULL);
+        is_crowded |= !is_planned;
+        if (is_planned && !is_reached(attempt, state)) {
+            (void)ARRAY_PUSH(&attempt->reached, state->main_thread);
         }
     }
     ARRAY_FREE(&frames.list);
-    if (attempt->visit_count > 0) {
+    attempt->is_crowded = is_crowded;
+    if (attempt->visit_count > 0 && !attempt->is_answered) {
         StoppedThread *loader = compiled ? compiled : injection_waiting_thread(attempt->injection);
         if (loader) {
             injection_load(attempt->injection, loader, 0);
@@ -167,15 +190,22 @@ static uint64_t now(void) {
     return uv_hrtime() / NANOSECONDS_PER_MILLISECOND;
 }
 
+/* Once the module runs, a search would also find its scratch states. */
 static bool visit(AttachAttempt *attempt, AttachRequest request) {
-    if (attempt->visit_count >= VISITS_WITH_FIRST_SEARCH) {
+    if (attempt->visit_count >= VISITS_WITH_FIRST_SEARCH && !attempt->is_answered) {
         remote_process_close(&attempt->process);
         remote_process_open(&attempt->process, attempt->pid);
     }
-    bool is_visited = attempt->process.states.count == 0 ||
-                      injection_visit(attempt->injection, request, plan, attempt, attempt->reason);
+    size_t reached_count = attempt->reached.count;
+    VisitOutcome outcome =
+        attempt->process.states.count == 0
+            ? VISIT_INCOMPLETE
+            : injection_visit(attempt->injection, request, plan, attempt, attempt->reason);
+    if (outcome != VISIT_COMPLETE) {
+        attempt->reached.count = reached_count;
+    }
     attempt->visit_count++;
-    return is_visited;
+    return outcome != VISIT_FAILED;
 }
 
 static bool await_answer(AttachAttempt *attempt, AttachRequest request, int64_t timeout,
@@ -201,6 +231,36 @@ static bool await_answer(AttachAttempt *attempt, AttachRequest request, int64_t 
             next_visit = now() + ((uint64_t)FIRST_WAIT << (attempt->visit_count - 1));
         }
     }
+}
+
+static bool has_unreached_state(AttachAttempt *attempt) {
+    remote_process_review(&attempt->process);
+    for (size_t index = 0; index < attempt->process.states.count; index++) {
+        if (needs_visit(attempt, &attempt->process.states.items[index])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The first state to join has answered for the process. Gives NULL, or why another will not join.
+ */
+static const char *reach_other_states(AttachAttempt *attempt, AttachRequest request) {
+    attempt->is_answered = true;
+    uint64_t deadline = now() + SAFE_POINT_LIMIT;
+    for (uint64_t wait = 1; now() < deadline; wait += wait < FIRST_WAIT) {
+        if (has_unreached_state(attempt)) {
+            if (!visit(attempt, request)) {
+                break;
+            }
+        } else if (injection_hook_progress(attempt->injection) != HOOKS_PENDING) {
+            return injection_hook_progress(attempt->injection) == HOOKS_DECLINED
+                       ? "the program has hooks of two kinds, and only one can be shared"
+                       : NULL;
+        }
+        uv_sleep((unsigned)wait);
+    }
+    return "its threads could not be made to set every hook";
 }
 
 static const RemoteState *find_state(AttachAttempt *attempt) {
@@ -237,12 +297,14 @@ static bool inject(AttachAttempt *attempt, int64_t timeout, ServerRecord *server
     AttachAnswer answer;
     bool is_answered =
         provide_module(attempt, state) && await_answer(attempt, request, timeout, &answer);
-    injection_close(attempt->injection);
     if (is_answered) {
-        *server = (ServerRecord){
-            attempt->pid, {.port = answer.port, .pid = attempt->pid}, answer.needs_token != 0};
+        *server = (ServerRecord){.pid = attempt->pid,
+                                 .address = {.port = answer.port, .pid = attempt->pid},
+                                 .needs_token = answer.needs_token != 0};
         process_read_string(attempt->pid, answer.host, server->address.host, ADDRESS_HOST_CAPACITY);
+        server->omission = reach_other_states(attempt, request);
     }
+    injection_close(attempt->injection);
     return is_answered;
 }
 
@@ -261,6 +323,14 @@ bool unprepared_start_server(int pid, int64_t timeout, ServerRecord *server, Tex
                     "where it is",
                     pid, attempt.reason, pid);
     }
+    ARRAY_FREE(&attempt.reached);
     remote_process_close(&attempt.process);
     return is_started;
+}
+
+bool unprepared_has_state(int pid) {
+    RemoteProcess process;
+    bool has_one = remote_process_open(&process, pid) == 0 && process.states.count > 0;
+    remote_process_close(&process);
+    return has_one;
 }

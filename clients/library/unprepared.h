@@ -12,4 +12,7 @@ bool unprepared_find_lua(int pid, Text *name);
  * it exports. `timeout` is in milliseconds. */
 bool unprepared_start_server(int pid, int64_t timeout, ServerRecord *server, Text *error);
 
+/* Whether a Lua state is open in it. This only reads the process, but searches all of its heap. */
+bool unprepared_has_state(int pid);
+
 #endif

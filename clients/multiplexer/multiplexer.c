@@ -124,6 +124,7 @@ static void run_loop(void *argument) {
 static void destroy(Multiplexer *multiplexer) {
     uv_loop_close(&multiplexer->loop);
     breakpoints_forget_all(multiplexer);
+    text_free(&multiplexer->omissions);
     ids_free(&multiplexer->ids);
     ARRAY_FREE(&multiplexer->workers);
     ARRAY_FREE(&multiplexer->candidates);
@@ -186,20 +187,22 @@ static int open_loop(Multiplexer *multiplexer) {
     return status;
 }
 
-static Multiplexer *start(int parent, const ServerRecords *servers, const char *token,
-                          MultiplexerPipes *pipes, Text *error) {
+static Multiplexer *start(const ServerSearch *search, const char *token, MultiplexerPipes *pipes,
+                          Text *error) {
     Multiplexer *multiplexer = calloc(1, sizeof *multiplexer);
     int status = multiplexer ? open_loop(multiplexer) : UV_ENOMEM;
     if (status < 0) {
         free(multiplexer);
     } else {
-        multiplexer->parent = parent;
+        multiplexer->parent = search->pid;
+        multiplexer->follows_workers = search->includes_descendants;
+        text_append_string(&multiplexer->omissions, text_string(&search->omissions));
         multiplexer->token = token ? strdup(token) : NULL;
         multiplexer->arrivals = (Arrivals){.announced = on_announced, .context = multiplexer};
-        for (size_t index = 0; index < servers->count; index++) {
-            candidates_add(multiplexer, &servers->items[index], false);
+        for (size_t index = 0; index < search->servers.count; index++) {
+            candidates_add(multiplexer, &search->servers.items[index], false);
         }
-        status = arrivals_open(&multiplexer->arrivals, &multiplexer->loop, parent);
+        status = arrivals_open(&multiplexer->arrivals, &multiplexer->loop, search->pid);
         if (status == 0 && (status = connect_and_run(multiplexer, pipes)) == 0) {
             return multiplexer;
         }
@@ -211,17 +214,18 @@ static Multiplexer *start(int parent, const ServerRecords *servers, const char *
     return NULL;
 }
 
-bool multiplexer_is_wanted(const cJSON *settings) {
-    return !preload_obstacle() && !cJSON_IsFalse(json_member(settings, "workers"));
+bool multiplexer_is_available(void) {
+    return !preload_obstacle();
 }
 
-Multiplexer *multiplexer_attach(int pid, const char *token, int64_t timeout,
+Multiplexer *multiplexer_attach(int pid, bool follows_workers, const char *token, int64_t timeout,
                                 MultiplexerPipes *pipes, Text *error) {
-    ServerRecords servers = {0};
-    bool is_found = process_find_servers(pid, timeout, &servers, error) &&
-                    process_choose_token(&servers.items[0], &(const char *){token}, error);
-    Multiplexer *multiplexer = is_found ? start(pid, &servers, token, pipes, error) : NULL;
-    ARRAY_FREE(&servers);
+    ServerSearch search = {.pid = pid, .includes_descendants = follows_workers, .timeout = timeout};
+    bool is_found = process_find_servers(&search, error) &&
+                    process_choose_token(&search.servers.items[0], &(const char *){token}, error);
+    Multiplexer *multiplexer = is_found ? start(&search, token, pipes, error) : NULL;
+    ARRAY_FREE(&search.servers);
+    text_free(&search.omissions);
     return multiplexer;
 }
 
@@ -230,7 +234,7 @@ Multiplexer *multiplexer_await(const char *token, MultiplexerPipes *pipes, Text 
         text_append_string(error, preload_obstacle());
         return NULL;
     }
-    return start(0, &(ServerRecords){0}, token, pipes, error);
+    return start(&(ServerSearch){.includes_descendants = true}, token, pipes, error);
 }
 
 const char *multiplexer_invitation(const Multiplexer *multiplexer) {

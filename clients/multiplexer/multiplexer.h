@@ -25,12 +25,12 @@ typedef struct MultiplexerPipes {
     uv_file output;
 } MultiplexerPipes;
 
-/* For an attach by pid, with these settings, which may be NULL. Windows has no forks to follow. */
-bool multiplexer_is_wanted(const cJSON *settings);
+/* Every attach by pid goes through one, except on Windows, which has no forks to follow. */
+bool multiplexer_is_available(void);
 
-/* For a running process and its descendants. The session ends with the last of them. `token` may be
- * NULL, and `timeout` is that of process_find_server. */
-Multiplexer *multiplexer_attach(int pid, const char *token, int64_t timeout,
+/* For a running process, and its descendants if `follows_workers`. The session ends with the last
+ * of them. `token` may be NULL, and `timeout` is that of process_find_server. */
+Multiplexer *multiplexer_attach(int pid, bool follows_workers, const char *token, int64_t timeout,
                                 MultiplexerPipes *pipes, Text *error);
 
 /* For a command that is about to be started with its invitation. The session ends when the client

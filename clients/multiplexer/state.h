@@ -85,6 +85,8 @@ struct Multiplexer {
     Arrivals arrivals;
     char *token;
     int parent; /* The process that was attached to, or 0 for a command. */
+    bool follows_workers;
+    Text omissions; /* Lines on what the attach could not reach, until the client has been told. */
 
     cJSON *initialize_arguments;
     cJSON *attach_arguments; /* NULL until the client has sent them. */

@@ -88,6 +88,15 @@ static void tell_of_failure(Multiplexer *multiplexer, int pid, const char *reaso
     multiplexer_notify(multiplexer, "Process %d is not debugged: %s", pid, reason);
 }
 
+static void tell_of_omissions(Multiplexer *multiplexer) {
+    for (const char *line = text_string(&multiplexer->omissions); line[0];) {
+        int length = (int)strcspn(line, "\n");
+        multiplexer_notify(multiplexer, "%.*s", length, line);
+        line += length + (line[length] != '\0');
+    }
+    text_free(&multiplexer->omissions);
+}
+
 static void take_own_response(Worker *worker, cJSON *response) {
     Multiplexer *multiplexer = worker->multiplexer;
     if (message_is(response, "response", "attach") && !json_is_true(response, "success")) {
@@ -98,7 +107,7 @@ static void take_own_response(Worker *worker, cJSON *response) {
         json_add(body, "capabilities", cJSON_DetachItemFromObject(response, "body"));
         multiplexer_send(multiplexer, message_event("capabilities", body));
     } else if (message_is(response, "response", "threads") && worker->number == 1 &&
-               multiplexer->parent != 0) {
+               multiplexer->parent != 0 && multiplexer->follows_workers) {
         candidates_add_missed(multiplexer);
     }
     cJSON_Delete(response);
@@ -118,6 +127,9 @@ static void take_response(Worker *worker, cJSON *response) {
     ARRAY_REMOVE(&worker->questions, index);
     worker->has_answered = true;
     worker->has_ended |= message_is(response, "response", "disconnect");
+    if (worker->multiplexer->attach_arguments) {
+        tell_of_omissions(worker->multiplexer);
+    }
     if (message_tells_of_resuming(response)) {
         entry_pass(worker->multiplexer, worker);
     }
@@ -318,7 +330,9 @@ cJSON *worker_attach_arguments(const Multiplexer *multiplexer, bool is_first) {
         cJSON_DeleteItemFromObjectCaseSensitive(arguments, "stopOnEntry");
     }
     cJSON_DeleteItemFromObjectCaseSensitive(arguments, "invitation");
-    cJSON_AddStringToObject(arguments, "invitation", multiplexer_invitation(multiplexer));
+    if (multiplexer->follows_workers) {
+        cJSON_AddStringToObject(arguments, "invitation", multiplexer_invitation(multiplexer));
+    }
     return arguments;
 }
 

@@ -170,7 +170,7 @@ static int integer_option(lua_State *state, const char *name) {
 
 static bool wants_workers(lua_State *state) {
     lua_getfield(state, 1, "workers");
-    return (lua_isnil(state, -1) || lua_toboolean(state, -1)) && multiplexer_is_wanted(NULL);
+    return lua_isnil(state, -1) || lua_toboolean(state, -1);
 }
 
 static DapClient *connect_by_options(lua_State *state, ClientHandle *handle, int64_t timeout) {
@@ -189,9 +189,10 @@ static DapClient *connect_by_options(lua_State *state, ClientHandle *handle, int
     if (!token && !pid && !token_from_environment(&token, error)) {
         return NULL;
     }
-    if (pid && wants_workers(state)) {
+    if (pid && multiplexer_is_available()) {
         MultiplexerPipes pipes;
-        handle->multiplexer = multiplexer_attach(pid, token, timeout, &pipes, error);
+        handle->multiplexer =
+            multiplexer_attach(pid, wants_workers(state), token, timeout, &pipes, error);
         return handle->multiplexer ? client_open_pipes(pipes.input, pipes.output, error) : NULL;
     }
     ServerRecord server = {0};

@@ -217,9 +217,11 @@ int terminal_attach(const Address *address, const char *token, const cJSON *atta
     return debug_attached(client_connect(address, token, ANSWER_LIMIT, error), attach, error);
 }
 
-int terminal_attach_workers(int pid, const cJSON *attach, Text *error) {
+int terminal_attach_process(int pid, const cJSON *attach, Text *error) {
     MultiplexerPipes pipes;
-    Multiplexer *multiplexer = multiplexer_attach(pid, NULL, PROCESS_ANSWER_LIMIT, &pipes, error);
+    bool follows_workers = !cJSON_IsFalse(json_member(attach, "workers"));
+    Multiplexer *multiplexer =
+        multiplexer_attach(pid, follows_workers, NULL, PROCESS_ANSWER_LIMIT, &pipes, error);
     DapClient *client = multiplexer ? client_open_pipes(pipes.input, pipes.output, error) : NULL;
     int code = debug_attached(client, attach, error);
     multiplexer_finish(multiplexer);

@@ -76,7 +76,7 @@ typedef struct Terminal {
 
 /* These take the arguments of the request of that kind, and give the exit code. */
 int terminal_attach(const Address *address, const char *token, const cJSON *attach, Text *error);
-int terminal_attach_workers(int pid, const cJSON *attach, Text *error);
+int terminal_attach_process(int pid, const cJSON *attach, Text *error);
 int terminal_run(const cJSON *launch, Text *error);
 int terminal_exec(const cJSON *launch, Text *error);
 

@@ -105,11 +105,12 @@ static void answer_once(uint64_t number, const char *obstacle, volatile AttachAn
 
 __attribute__((visibility("default"))) InjectionEntry INJECTION_ENTRY;
 
-/* A hook may fire long after its client has gone, and then nothing happens. */
+/* A hook may fire long after its client has gone, or in a scratch state that has the address of a
+ * closed one, and then nothing happens. */
 void INJECTION_ENTRY(void *coroutine, const volatile AttachRequest *request,
                      volatile AttachAnswer *answer) {
     uint64_t number = time(NULL) <= request->deadline ? request->number : 0;
-    if (number == 0 && !process_expects_states()) {
+    if ((number == 0 && !process_expects_states()) || process_is_opening_target()) {
         return;
     }
     const char *obstacle = libraries_load();

@@ -26,6 +26,9 @@ typedef struct MailboxSetup {
     /* A hook in this range is the debugger's, and is left alone. */
     uint64_t module_start;
     uint64_t module_end;
+    /* The process counts the calls of injected_set_hook, and those that found a hook in the way. */
+    uint64_t hooks_tried;
+    uint64_t hooks_declined;
     AttachRequest request;
 } MailboxSetup;
 

@@ -25,11 +25,13 @@ OFFSET(entry, setup.entry, 72);
 OFFSET(load_error, setup.load_error, 80);
 OFFSET(module_start, setup.module_start, 88);
 OFFSET(module_end, setup.module_end, 96);
-OFFSET(request, setup.request.number, 104);
-OFFSET(answer, answer, 136);
-OFFSET(program_hook, program_hook, 168);
-OFFSET(hold, hold, 176);
-OFFSET(loads, loads_in_progress, 184);
+OFFSET(tried, setup.hooks_tried, 104);
+OFFSET(declined, setup.hooks_declined, 112);
+OFFSET(request, setup.request.number, 120);
+OFFSET(answer, answer, 152);
+OFFSET(program_hook, program_hook, 184);
+OFFSET(hold, hold, 192);
+OFFSET(loads, loads_in_progress, 200);
 _Static_assert(sizeof((StoppedThread *)NULL)->calls == 4096, "the trampoline steps over them");
 
 /* clang-format off */
@@ -123,14 +125,17 @@ __asm__(
     "    xor %eax, %eax\n"
     "    lock cmpxchg %rcx, .Lprogram_hook(%rbx)\n"
     "    cmp .Lprogram_hook(%rbx), %rcx\n"
-    "    jne 3f\n"
-    "    call .Lswap_hook\n"
+    "    je 4f\n"
+    "    lock incq .Ldeclined(%rbx)\n"
+    "    jmp 3f\n"
+    "4:  call .Lswap_hook\n"
     "    jmp 3f\n"
     "2:  mov %r12, %rdi\n"
     "    mov $9, %edx\n" /* LUA_MASKCALL | LUA_MASKCOUNT */
     "    mov $1, %ecx\n"
     "    call *.Lset_hook(%rbx)\n"
-    "3:  end\n"
+    "3:  lock incq .Ltried(%rbx)\n"
+    "    end\n"
     "    ret\n"
 
     /* Makes r13 the coroutine's hook, with the mask and the count that it has. */

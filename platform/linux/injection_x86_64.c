@@ -65,6 +65,7 @@ struct Injection {
     MailboxSetup setup;
     LentFile module;
     bool is_installed;
+    uint64_t hooks_ordered; /* Of threads that were diverted, in all visits. */
 
     /* During a visit. */
     Tracing tracing;
@@ -72,6 +73,7 @@ struct Injection {
     size_t region_count;
     HookOrder hooks[HOOK_LIMIT];
     size_t hook_count;
+    bool is_carried_out;
 };
 
 static bool contains(AddressRange range, uint64_t address) {
@@ -321,10 +323,12 @@ StoppedThread *injection_stack_owner(Injection *injection, uint64_t stack_addres
     return is_same_stack && has_stack(injection, owner, HOOK_STACK) ? owner : NULL;
 }
 
-void injection_set_hook(Injection *injection, StoppedThread *owner, uint64_t coroutine) {
-    if (injection->hook_count < HOOK_LIMIT) {
-        injection->hooks[injection->hook_count++] = (HookOrder){owner, coroutine};
+bool injection_set_hook(Injection *injection, StoppedThread *owner, uint64_t coroutine) {
+    if (injection->hook_count == HOOK_LIMIT) {
+        return false;
     }
+    injection->hooks[injection->hook_count++] = (HookOrder){owner, coroutine};
+    return true;
 }
 
 /* It comes before those that the thread has already. */
@@ -336,11 +340,13 @@ static void add_call(const Injection *injection, StoppedThread *thread,
 }
 
 /* The module joins an event loop as that begins its next wait. */
-void injection_load(Injection *injection, StoppedThread *thread, uint64_t coroutine) {
-    if (thread->call_count < OTHER_CALL_LIMIT - 2) {
-        add_call(injection, thread, injected_load, coroutine);
-        thread->leaves_its_wait |= coroutine != 0;
+bool injection_load(Injection *injection, StoppedThread *thread, uint64_t coroutine) {
+    if (thread->call_count >= OTHER_CALL_LIMIT - 2) {
+        return false;
     }
+    add_call(injection, thread, injected_load, coroutine);
+    thread->leaves_its_wait |= coroutine != 0;
+    return true;
 }
 
 static bool can_be_diverted(const Injection *injection, const StoppedThread *thread) {
@@ -417,6 +423,15 @@ static void run_hold(Injection *injection) {
     }
 }
 
+static void count_orders(Injection *injection, const StoppedThread *setter) {
+    for (size_t index = 0; index < injection->hook_count; index++) {
+        const StoppedThread *thread = setter ? setter : injection->hooks[index].owner;
+        bool is_ordered = thread && thread->is_diverted;
+        injection->hooks_ordered += is_ordered;
+        injection->is_carried_out &= is_ordered;
+    }
+}
+
 /* One write begins the hold, once every thread has been diverted. If we are killed before that, no
  * thread waits and no hook is set. */
 static int carry_out(Injection *injection) {
@@ -424,12 +439,15 @@ static int carry_out(Injection *injection) {
     const StoppedThread *setter = assign_hooks(injection, token);
     int status =
         find_thread(injection, has_calls) && !injection->is_installed ? install(injection) : 0;
+    injection->is_carried_out = true;
     for (size_t index = 0; status == 0 && index < injection->tracing.count; index++) {
         StoppedThread *thread = &injection->tracing.threads[index];
         if (thread->call_count > 0) {
             tracing_divert(&injection->tracing, thread, address_of(injection, injected_start));
+            injection->is_carried_out &= thread->is_diverted;
         }
     }
+    count_orders(injection, setter);
     if (status == 0 && setter && setter->is_diverted) {
         uint64_t hold = mailbox_address(injection) + offsetof(Mailbox, hold);
         status = tracing_write_data(injection->pid, hold, &token, sizeof token);
@@ -464,6 +482,20 @@ static const char *check_call_filters(const Tracing *tracing) {
     return obstacle;
 }
 
+/* A hook may have loaded the module since we looked. Its own hooks must then be left alone. */
+static void notice_module(Injection *injection, uint64_t entry) {
+    MailboxSetup *setup = &injection->setup;
+    if (setup->entry || !entry) {
+        return;
+    }
+    AddressRange code = find_region(injection, entry).range;
+    setup->entry = entry;
+    setup->module_start = code.start;
+    setup->module_end = code.end;
+    uint64_t address = mailbox_address(injection) + offsetof(Mailbox, setup.module_start);
+    tracing_write_data(injection->pid, address, &code, sizeof code);
+}
+
 static void visit_on_own_thread(void *argument) {
     Visit *visit = argument;
     Injection *injection = visit->injection;
@@ -479,22 +511,22 @@ static void visit_on_own_thread(void *argument) {
     }
     if (visit->status == 0 && !visit->obstacle && mailbox.loads_in_progress == 0 &&
         !find_thread(injection, is_changing_hook)) {
-        /* An earlier client's hook may have loaded the module since we looked. */
-        injection->setup.entry =
-            injection->setup.entry ? injection->setup.entry : mailbox.setup.entry;
         injection->hook_count = injection->region_count = 0;
         process_visit_regions(injection->pid, add_region, injection);
+        notice_module(injection, mailbox.setup.entry);
         visit->plan(visit->context);
         visit->status = carry_out(injection);
     }
     tracing_finish(&injection->tracing);
 }
 
-bool injection_visit(Injection *injection, AttachRequest request, void (*plan)(void *context),
-                     void *context, char reason[REFUSAL_CAPACITY]) {
+VisitOutcome injection_visit(Injection *injection, AttachRequest request,
+                             void (*plan)(void *context), void *context,
+                             char reason[REFUSAL_CAPACITY]) {
     if (!injection->is_installed) {
         injection->setup.request = request;
     }
+    injection->is_carried_out = false;
     Visit visit = {injection, plan, context, UV_EPERM, NULL, false};
     int status = UV_EPERM;
     for (int count = 0; count < VISIT_ATTEMPTS && status == UV_EPERM && !visit.is_traced; count++) {
@@ -508,8 +540,12 @@ bool injection_visit(Injection *injection, AttachRequest request, void (*plan)(v
         refuse(reason, "another debugger is tracing it");
     } else if (status < 0) {
         process_explain_refusal(injection->pid, status, reason);
+    } else if (visit.obstacle) {
+        refuse(reason, visit.obstacle);
+    } else {
+        return injection->is_carried_out ? VISIT_COMPLETE : VISIT_INCOMPLETE;
     }
-    return visit.obstacle ? refuse(reason, visit.obstacle) : status == 0;
+    return VISIT_FAILED;
 }
 
 InjectionState injection_poll(Injection *injection, AttachAnswer *answer,
@@ -540,4 +576,15 @@ InjectionState injection_poll(Injection *injection, AttachAnswer *answer,
         return INJECTION_FAILED;
     }
     return mailbox.loads_in_progress > 0 ? INJECTION_LOADING : INJECTION_WAITING;
+}
+
+HookProgress injection_hook_progress(const Injection *injection) {
+    Mailbox mailbox;
+    if (!read_mailbox(injection, &mailbox) || !holds_request(injection, &mailbox)) {
+        return HOOKS_SET; /* The process has ended, or is another debugger's by now. */
+    }
+    if (mailbox.setup.hooks_tried < injection->hooks_ordered) {
+        return HOOKS_PENDING;
+    }
+    return mailbox.setup.hooks_declined > 0 ? HOOKS_DECLINED : HOOKS_SET;
 }

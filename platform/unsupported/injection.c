@@ -27,8 +27,9 @@ bool injection_provide_module(Injection *injection, const char *path,
     abort();
 }
 
-bool injection_visit(Injection *injection, AttachRequest request, void (*plan)(void *context),
-                     void *context, char reason[REFUSAL_CAPACITY]) {
+VisitOutcome injection_visit(Injection *injection, AttachRequest request,
+                             void (*plan)(void *context), void *context,
+                             char reason[REFUSAL_CAPACITY]) {
     abort();
 }
 
@@ -48,16 +49,20 @@ ThreadPlace injection_place(const Injection *injection, const StoppedThread *thr
     abort();
 }
 
-void injection_set_hook(Injection *injection, StoppedThread *owner, uint64_t coroutine) {
+bool injection_set_hook(Injection *injection, StoppedThread *owner, uint64_t coroutine) {
     abort();
 }
 
-void injection_load(Injection *injection, StoppedThread *thread, uint64_t coroutine) {
+bool injection_load(Injection *injection, StoppedThread *thread, uint64_t coroutine) {
     abort();
 }
 
 InjectionState injection_poll(Injection *injection, AttachAnswer *answer,
                               char reason[REFUSAL_CAPACITY]) {
+    abort();
+}
+
+HookProgress injection_hook_progress(const Injection *injection) {
     abort();
 }
 

@@ -11,6 +11,7 @@ typedef struct ServerRecord {
     int pid;
     Address address; /* Where a client on this machine connects. */
     bool needs_token;
+    const char *omission; /* Why the attach that has started it left a state out, or NULL. */
 } ServerRecord;
 
 typedef ARRAY(ServerRecord) ServerRecords;

@@ -95,6 +95,15 @@ test("a worker that was there before joins, and a reload reaches it", ONCE, func
     end
 end)
 
+test("with workers off, one that starts later is left alone", ONCE, function(t)
+    local server = start_server(t)
+    local session = t:attach({ pid = server.pid, workers = false })
+    session:break_at("serve")
+    session:start()
+    server:write("one\n").stdout:expect("served one")
+    check.equal(#session:threads(), 1)
+end)
+
 test("the terminal lists all workers, and names the process at each stop", ONCE, function(t)
     local server = start_server(t)
     local debugger = t:spawn({ t.cli, "attach", "--pid", server.pid })

@@ -192,6 +192,63 @@ test("the states of a host with several threads all join", STOCK, function(t)
     check.equal({ program:finish() }, { "running\n0\n", "" })
 end)
 
+-- It opens further states, and calls each of them for every line of its input.
+local MANY_STATES = [[
+    local ffi = require("ffi")
+    ffi.cdef([=[
+        void *luaL_newstate(void);
+        int luaL_loadstring(void *state, const char *text);
+        void lua_call(void *state, int argument_count, int result_count);
+        int lua_gettop(void *state);
+        int lua_sethook(void *state, void *hook, int mask, int count);
+    ]=])
+    local states = {}
+    for index = 1, %d do states[index] = ffi.C.luaL_newstate() end
+    %s
+    print("ready")
+    for _ in io.lines() do
+        for _, state in ipairs(states) do
+            ffi.C.luaL_loadstring(state, "local _")
+            ffi.C.lua_call(state, 0, 0)
+        end
+        print("called")
+    end
+]]
+
+test("more states than one stop of the process can reach all join", { only = "luajit" }, function(t)
+    local program = start(t, MANY_STATES:format(260, ""))
+    local session = t:attach({ pid = program.pid }):start()
+    program:write("\n").stdout:expect("called\n")
+    check.equal(#session:threads(), 261)
+    check.lacks(session:console(), "may not be debugged")
+    session:detach()
+    program:finish()
+end)
+
+test("a state that cannot be reached is not left out silently", { only = "luajit" }, function(t)
+    local program = start(t, MANY_STATES:format(1, [[
+        debug.sethook(function() end, "c")
+        ffi.C.lua_sethook(states[1], ffi.cast("void *", ffi.C.lua_gettop), 1, 0)
+    ]]))
+    local text = t:spawn({ t.cli, "attach", "--pid", program.pid }, { input = "" }):finish()
+    check.matches(text, "A Lua state of process %d+ may not be debugged: [^\n]*hooks of two kinds")
+    program:finish()
+end)
+
+test("a worker that cannot be reached is not left out silently", ONCE, function(t)
+    local program = start(t, security.with_process(t, [[
+        local child = process.fork()
+        if child ~= 0 then print(child) end
+        io.read()
+    ]]))
+    local child = { pid = tonumber(program.first_line) }
+    uv.kill(child.pid, "sigstop")
+    t:defer(function() uv.kill(child.pid, "sigkill") end)
+    await_stop(t, child)
+    local text = t:spawn({ t.cli, "attach", "--pid", program.pid }, { input = "" }):finish()
+    check.matches(text, "Process " .. child.pid .. " is not debugged: [^\n]*a signal has stopped")
+end)
+
 test("the remains of closed states are neither shown nor written to", {
     skip = { moonstep = STOCK.skip.moonstep, windows = STOCK.skip.windows,
         luajit = "it unmaps a closed state" },
@@ -237,9 +294,9 @@ for name, case in pairs({
 end
 
 -- The program is held while one debugger dies and the next connects.
-test("an attach that meets the closing port of a killed one gets another", ONCE, function(t)
+local function meet_closing_port(t, option)
     local program = start(t, BUSY)
-    local command = { t.cli, "attach", "--pid", program.pid }
+    local command = { t.cli, "attach", "--pid", program.pid, option }
     local first = t:spawn(command)
     first.stdout:expect("Attached")
     local connected = (" 0100007F:%04X 01 "):format(port_of(t, program))
@@ -254,6 +311,12 @@ test("an attach that meets the closing port of a killed one gets another", ONCE,
     program:signal("sigcont")
     terminal.check(t, second:finish(), { "Attached", "42", "Detached" })
     finish_busy(t, program)
+end
+
+test("an attach that meets the closing port of a killed one gets another", ONCE, meet_closing_port)
+
+test("so does one that leaves the workers alone", ONCE, function(t)
+    meet_closing_port(t, "--no-workers")
 end)
 
 test("an attach hears that another debugger is tracing the program", ONCE, function(t)
