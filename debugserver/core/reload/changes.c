@@ -301,4 +301,7 @@ void changes_apply(Plan *plan) {
             consider(plan, new);
         }
     }
+    if (plan->knows_old_text && !plan->has_instances) {
+        copy_order_apply(plan);
+    }
 }

@@ -4,12 +4,16 @@
  * A table counts as a copy if it has a value for every method of the class, shares one of them, and
  * either names the class in a field or shares a function that the file defines on the class.
  * For a new metamethod it is enough that this holds of the metamethods, since some libraries copy
- * only those.
+ * only those. One that the file makes need have only the methods that come before it, and
+ * copy_order.c decides on the fields that come after.
  */
 #include "core/reload/plan.h"
 
 enum {
     ANCESTOR_LIMIT = 16,
+    /* A key in a list of copies: the class has a subclass, but no metamethod by which to tell
+     * whether its library copies those. */
+    UNTOLD_SUBCLASS = 0,
 };
 
 /* The fields in which libraries keep a class's base. */
@@ -45,8 +49,8 @@ bool copies_descends(lua_State *thread, int table, int base) {
     return descends;
 }
 
-/* Pushes a table of the class's methods, or of its metamethods. Each is mapped to
- * whether the file defines it on the class. */
+/* Pushes a table of the class's methods, or of its metamethods. Each is mapped to the index of
+ * its definition if the file defines it on the class, and otherwise to false. */
 static void push_methods(Plan *plan, int class, bool are_metamethods, const Place *old_class) {
     lua_State *thread = plan->thread;
     lua_newtable(thread);
@@ -66,7 +70,7 @@ static void push_methods(Plan *plan, int class, bool are_metamethods, const Plac
             lua_rawget(thread, methods);
             if (!lua_isnil(thread, -1)) {
                 lua_pop(thread, 1);
-                lua_pushboolean(thread, true);
+                lua_pushinteger(thread, child->definition->index);
                 lua_rawset(thread, methods);
             }
             lua_settop(thread, methods);
@@ -79,56 +83,186 @@ static bool is_constructor(lua_State *thread, int key) {
     return lua_type(thread, key) == LUA_TSTRING && reach_is_constructor(lua_tostring(thread, key));
 }
 
-static bool is_copy(lua_State *thread, int table, int class, int methods) {
+typedef struct Likeness {
+    int first_lacking; /* The definition of a method, or INT_MAX if it has them all. */
+    bool shares_any;
+    bool shares_own;
+} Likeness;
+
+static Likeness compare_methods(lua_State *thread, int table, int class, int methods,
+                                bool may_lack_own) {
     int top = lua_gettop(thread);
-    bool shares_any = false;
-    bool shares_own = false;
+    Likeness likeness = {.first_lacking = INT_MAX};
     for (lua_pushnil(thread); lua_next(thread, methods); lua_settop(thread, top + 1)) {
         lua_pushvalue(thread, top + 1);
         lua_rawget(thread, table);
         if (lua_isnil(thread, -1) && !is_constructor(thread, top + 1)) {
-            lua_settop(thread, top);
-            return false;
+            int index = (int)lua_tointeger(thread, top + 2);
+            likeness.first_lacking =
+                index < likeness.first_lacking ? index : likeness.first_lacking;
+            if (!may_lack_own || !lua_toboolean(thread, top + 2)) {
+                lua_settop(thread, top);
+                return (Likeness){0};
+            }
         }
         lua_pushvalue(thread, top + 1);
         lua_rawget(thread, class);
-        shares_any |= lua_rawequal(thread, -1, -2);
-        shares_own |= lua_rawequal(thread, -1, -2) && lua_toboolean(thread, top + 2);
+        likeness.shares_any |= lua_rawequal(thread, -1, -2);
+        likeness.shares_own |= lua_rawequal(thread, -1, -2) && lua_toboolean(thread, top + 2);
     }
-    return !lua_rawequal(thread, table, class) &&
-           (shares_own || (shares_any && copies_descends(thread, table, class)));
+    return lua_rawequal(thread, table, class) ? (Likeness){0} : likeness;
 }
 
-/* Pushes the list of a class's copies. It is kept, since each store changes what they share. */
-static void push_copies(Plan *plan, int class, int key, const Place *place) {
+static bool is_copy(lua_State *thread, int table, int class, int methods) {
+    Likeness likeness = compare_methods(thread, table, class, methods, false);
+    return likeness.shares_own || (likeness.shares_any && copies_descends(thread, table, class));
+}
+
+/* Whether the table has a function of the other's, which that has not from the class. */
+static bool shares_override(lua_State *thread, int table, int other, int class) {
+    int top = lua_gettop(thread);
+    bool shares = false;
+    for (lua_pushnil(thread); !shares && lua_next(thread, other); lua_settop(thread, top + 1)) {
+        lua_pushvalue(thread, top + 1);
+        lua_rawget(thread, table);
+        lua_pushvalue(thread, top + 1);
+        lua_rawget(thread, class);
+        shares = lua_isfunction(thread, top + 2) && lua_rawequal(thread, top + 2, top + 3) &&
+                 !lua_rawequal(thread, top + 2, top + 4);
+    }
+    lua_settop(thread, top);
+    return shares;
+}
+
+/* Pushes a list of the tables that the old text has from a call which names the class, each
+ * followed by its definition. */
+static void push_makers(Plan *plan, int class, const Place *place) {
     lua_State *thread = plan->thread;
-    const char *kind = (const char *)place + is_metamethod(thread, key);
+    lua_newtable(thread);
+    int makers = lua_gettop(thread);
+    int count = 0;
+    for (size_t index = 0; index < plan->old.top.definitions.count; index++) {
+        Definition *old = plan->old.top.definitions.items[index];
+        if (!old->is_pure && old->kind != VALUE_TABLE && old->value != NONE &&
+            uses_name(&plan->old.top, syntax_node(&plan->old.syntax, old->value)->span, place) &&
+            stores_push(plan, &plan->old, old->place) && lua_istable(thread, -1) &&
+            !lua_rawequal(thread, -1, class)) {
+            lua_rawseti(thread, makers, ++count);
+            lua_pushlightuserdata(thread, old);
+            lua_rawseti(thread, makers, ++count);
+        }
+        lua_settop(thread, makers);
+    }
+}
+
+/* The slots of a search for copies. */
+typedef struct CopySearch {
+    int table;
+    int class;
+    int methods;
+    int makers;
+} CopySearch;
+
+/* Whether a table that names no base comes from the one at `made`, as far as that shows. */
+static bool takes_after(lua_State *thread, CopySearch search, int made, int first_lacking) {
+    return shares_override(thread, search.table, made, search.class) ||
+           (first_lacking != INT_MAX &&
+            first_lacking ==
+                compare_methods(thread, made, search.class, search.methods, true).first_lacking);
+}
+
+/* The definition that made the table or the first of its ancestors, or NULL. */
+static Definition *find_maker(lua_State *thread, CopySearch search, int first_lacking,
+                              bool is_by_likeness) {
+    int made = lua_gettop(thread) + 1;
+    Definition *found = NULL;
+    for (int index = 1; !found && index < (int)compat_raw_length(thread, search.makers);
+         index += 2) {
+        lua_rawgeti(thread, search.makers, index);
+        lua_rawgeti(thread, search.makers, index + 1);
+        Definition *maker = lua_touserdata(thread, -1);
+        bool is_so = is_by_likeness ? takes_after(thread, search, made, first_lacking)
+                                    : lua_rawequal(thread, search.table, made) ||
+                                          copies_descends(thread, search.table, made);
+        found = is_so && maker->index < first_lacking ? maker : NULL;
+        lua_pop(thread, 2);
+    }
+    return found;
+}
+
+/* Pushes the table's entry in the list of copies: its maker, or else whether it has all the
+ * methods. It is nil for a table that is no copy. */
+static void push_entry(lua_State *thread, CopySearch search) {
+    Likeness likeness = compare_methods(thread, search.table, search.class, search.methods, true);
+    if (!likeness.shares_any) {
+        lua_pushnil(thread);
+        return;
+    }
+    bool has_all = likeness.first_lacking == INT_MAX;
+    bool descends = copies_descends(thread, search.table, search.class);
+    Definition *maker = find_maker(thread, search, likeness.first_lacking, false);
+    if (!maker && !descends && likeness.shares_own) {
+        maker = find_maker(thread, search, likeness.first_lacking, true);
+    }
+    if (maker) {
+        lua_pushlightuserdata(thread, maker);
+    } else if (descends || (has_all && likeness.shares_own)) {
+        lua_pushboolean(thread, has_all);
+    } else {
+        lua_pushnil(thread);
+    }
+}
+
+/* The list is kept, since each store changes what they share. */
+void copies_push_list(Plan *plan, int class, int key, const Place *place) {
+    lua_State *thread = plan->thread;
+    const Place *old_class = places_find(&plan->old.top, place->id);
+    const char *kind = (const char *)old_class + is_metamethod(thread, key);
+    luaL_checkstack(thread, 2 * LUA_MINSTACK, NULL);
     if (compat_raw_get_pointer(thread, VALUES_SLOT, kind) == LUA_TTABLE) {
         return;
     }
     int copies = lua_gettop(thread);
+    int makers = copies + 3;
+    int table = copies + 4;
     lua_newtable(thread);
     lua_replace(thread, copies);
-    push_methods(plan, class, false, places_find(&plan->old.top, place->id));
-    push_methods(plan, class, true, places_find(&plan->old.top, place->id));
+    push_methods(plan, class, false, old_class);
+    push_methods(plan, class, true, old_class);
+    lua_pushnil(thread);
+    bool is_first_metamethod = !lua_next(thread, copies + 2) && is_metamethod(thread, key);
+    lua_settop(thread, copies + 2);
+    push_makers(plan, class, old_class);
     survey_list_tables(plan);
     int count = 0;
     for (int index = (int)compat_raw_length(thread, TABLES_SLOT); index > 0; index--) {
         lua_rawgeti(thread, TABLES_SLOT, index);
-        if (is_copy(thread, copies + 3, class, copies + 1) ||
-            (is_metamethod(thread, key) && is_copy(thread, copies + 3, class, copies + 2))) {
-            lua_rawseti(thread, copies, ++count);
+        push_entry(thread, (CopySearch){table, class, copies + 1, makers});
+        if (lua_isnil(thread, -1) && is_metamethod(thread, key)) {
+            push_entry(thread, (CopySearch){table, class, copies + 2, makers});
         }
-        lua_settop(thread, copies + 2);
+        if (lua_isnil(thread, -1) && is_first_metamethod && copies_descends(thread, table, class)) {
+            lua_pushboolean(thread, true);
+            lua_rawseti(thread, copies, UNTOLD_SUBCLASS);
+        }
+        if (!lua_isnil(thread, -1)) {
+            lua_pushvalue(thread, table);
+            lua_rawseti(thread, copies, ++count);
+            lua_pushvalue(thread, table);
+            lua_insert(thread, -2);
+            lua_rawset(thread, copies);
+        }
+        lua_settop(thread, makers);
     }
     lua_settop(thread, copies);
     lua_pushvalue(thread, copies);
     compat_raw_set_pointer(thread, VALUES_SLOT, kind);
 }
 
-/* Whether the old text gives the copy, or a class between, a value of its own for the key. */
-static bool has_own_value(Plan *plan, int copy, int class, const Place *place, uint64_t word) {
+bool copies_have_own_value(Plan *plan, int copy, int class, const Version *version,
+                           const Place *place) {
     lua_State *thread = plan->thread;
+    uint64_t word = places_word(&version->top, place);
     int top = lua_gettop(thread);
     bool has = false;
     for (size_t index = 0; index < plan->old.top.definitions.count && !has && word != 0; index++) {
@@ -181,8 +315,10 @@ static bool is_of_file(Plan *plan, int table) {
 
 typedef struct CopyOutcome {
     bool has_conflict;
+    bool is_untold;
     bool has_kept;     /* A copy has kept a value that another file may have given it. */
     int foreign_count; /* Of the copies that the file does not make, and whose value has changed. */
+    int statement_line; /* Of one that may have made a copy too early to have the value, or 0. */
 } CopyOutcome;
 
 static void report(Plan *plan, const Version *version, const Place *place, CopyOutcome outcome) {
@@ -191,6 +327,20 @@ static void report(Plan *plan, const Version *version, const Place *place, CopyO
         plan_push_place_name(plan, version, place);
         plan_leave_out(plan, line,
                        "a class that has copied its table inherits another value, and keeps that");
+    }
+    if (outcome.is_untold) {
+        plan_push_place_name(plan, version, place);
+        plan_leave_out(plan, line,
+                       "nothing shows whether subclasses copy metamethods, so the existing ones do "
+                       "not get it");
+    }
+    if (outcome.statement_line > 0) {
+        plan_push_place_name(plan, version, place);
+        plan_leave_out(
+            plan, line,
+            "line %d may copy its class before it is set, so the classes that are copies "
+            "do not get it",
+            outcome.statement_line);
     }
     if (outcome.has_kept) {
         plan_push_place_name(plan, version, place);
@@ -218,27 +368,39 @@ void copies_update(Plan *plan, Version *version, const Place *place) {
     if (!is_class || !old_class) {
         return;
     }
-    push_copies(plan, class, key, place->parent);
+    copies_push_list(plan, class, key, place->parent);
     int copies = lua_gettop(thread);
     /* Data that equals the class's may still be a copy's own. */
     const Definition *old = changes_find_counterpart(&plan->old, place);
     bool is_data = old && !lua_isnil(thread, class + 2) && !lua_isfunction(thread, class + 2);
     bool may_be_own =
         is_data && compat_raw_length(thread, copies) > 0 && replacements_may_repeat(plan, old);
-    CopyOutcome outcome = {0};
+    lua_rawgeti(thread, copies, UNTOLD_SUBCLASS);
+    CopyOutcome outcome = {.is_untold = lua_toboolean(thread, -1) && lua_isnil(thread, class + 2)};
+    lua_pop(thread, 1);
     for (int index = (int)compat_raw_length(thread, copies); index > 0; index--) {
         lua_rawgeti(thread, copies, index);
+        lua_pushvalue(thread, -1);
+        lua_rawget(thread, copies);
+        const Definition *maker = lua_touserdata(thread, -1);
+        bool has_all_methods = lua_toboolean(thread, -1);
+        lua_pop(thread, 1);
         lua_pushvalue(thread, key);
         lua_pushvalue(thread, key);
         lua_rawget(thread, copies + 1);
         bool follows = values_are_same(thread, -1, class + 2) ||
                        (lua_isnil(thread, -1) && is_metamethod(thread, key));
-        if (follows && lua_isnil(thread, -1) && !is_metamethod(thread, key) &&
-            inherits_other(thread, copies + 1, key, class + 3)) {
+        follows &= !maker || !copy_order_is_late(plan, maker, place);
+        int statement_line = follows && !maker && lua_isnil(thread, -1)
+                                 ? copy_order_find_statement(plan, place, has_all_methods)
+                                 : 0;
+        if (statement_line > 0) {
+            outcome.statement_line = statement_line;
+        } else if (follows && lua_isnil(thread, -1) && !is_metamethod(thread, key) &&
+                   inherits_other(thread, copies + 1, key, class + 3)) {
             /* Some libraries let a mixin override what is inherited, and others do not. */
             outcome.has_conflict = true;
-        } else if (follows && !has_own_value(plan, copies + 1, class, place,
-                                             places_word(&version->top, place))) {
+        } else if (follows && !copies_have_own_value(plan, copies + 1, class, version, place)) {
             bool is_foreign = is_data && !is_of_file(plan, copies + 1);
             outcome.has_kept |= is_foreign && may_be_own;
             if (!is_foreign || !may_be_own) {

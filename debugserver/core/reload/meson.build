@@ -2,6 +2,7 @@ reload_sources = files(
   'cell.c',
   'changes.c',
   'copies.c',
+  'copy_order.c',
   'doubts.c',
   'exits.c',
   'functions.c',

@@ -365,6 +365,15 @@ void stores_finish(Plan *plan);
  * the subclasses that are copies of the table. */
 void copies_update(Plan *plan, Version *version, const Place *place);
 
+/* Pushes the list of the copies of the table at `class`, which `place` holds, as far as they count
+ * for the key at `key`. It also leads from a copy to the old Definition that made it or one of its
+ * ancestors, as a light userdata. */
+void copies_push_list(Plan *plan, int class, int key, const Place *place);
+
+/* Whether the old text gives the copy, or a class between, a value of its own for the place. */
+bool copies_have_own_value(Plan *plan, int copy, int class, const Version *version,
+                           const Place *place);
+
 /* Whether the table at `table` is a copy of a class that has the key at `key`. If so it pushes that
  * class's value. */
 bool copies_push_inherited(Plan *plan, int table, int key);
@@ -374,6 +383,18 @@ bool copies_replace_with_base(lua_State *thread);
 
 /* Whether the first table leads to the second by way of fields such as `_base` or `super`. */
 bool copies_descends(lua_State *thread, int table, int base);
+
+/* ---- copy_order.c ---- */
+
+/* Whether either text sets the place after the old definition `maker` has copied its table. */
+bool copy_order_is_late(const Plan *plan, const Definition *maker, const Place *place);
+
+/* The line of a statement that may have copied the class before the new text sets this field, or 0.
+ * A copy that `has_all_methods` is known to have been made after the last of them. */
+int copy_order_find_statement(const Plan *plan, const Place *place, bool has_all_methods);
+
+/* Gives each copy that the file makes what its class would have had at that line. */
+void copy_order_apply(Plan *plan);
 
 /* ---- changes.c, removals.c, lists.c, statements.c, functions.c, needs.c ---- */
 

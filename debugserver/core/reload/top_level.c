@@ -123,6 +123,7 @@ static void define(TopLevel *top, Definition model) {
         definition->alias = places_follow(use->place);
         definition->alias_definition = definition->alias->definition;
     }
+    definition->earlier = place->definition;
     forget_contents(place);
     place->definition = definition;
     reach_list_member(top, place);

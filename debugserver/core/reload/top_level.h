@@ -100,11 +100,12 @@ struct Definition {
     int line;
     int last_line; /* Of its statement. */
     ValueKind kind;
-    int function;      /* For VALUE_FUNCTION. */
-    int item_count;    /* For VALUE_TABLE, */
-    int last_field;    /* with the index of the last definition in its constructor. */
-    Definition *outer; /* Whose constructor it is in, or NULL. */
-    Place *alias;      /* The place that is its whole value, or NULL, */
+    int function;              /* For VALUE_FUNCTION. */
+    int item_count;            /* For VALUE_TABLE, */
+    int last_field;            /* with the index of the last definition in its constructor. */
+    const Definition *earlier; /* The one of its place that it replaces, or NULL. */
+    Definition *outer;         /* Whose constructor it is in, or NULL. */
+    Place *alias;              /* The place that is its whole value, or NULL, */
     const Definition *alias_definition; /* and what that held then. */
     int effects_before;
 
@@ -240,6 +241,9 @@ Place *uses_read_target(TopLevel *top, int node, bool *is_whole);
 
 /* Records that a statement may change the tables that these tokens name. */
 void uses_expose(TopLevel *top, Span span, int line);
+
+/* Whether a path in these tokens leads to the table of the place. */
+bool uses_name(const TopLevel *top, Span span, const Place *place);
 
 bool uses_have_effect(const TopLevel *top, Span span);
 bool uses_may_inherit(const TopLevel *top, Span span);

@@ -215,6 +215,15 @@ void uses_expose(TopLevel *top, Span span, int line) {
     }
 }
 
+bool uses_name(const TopLevel *top, Span span, const Place *place) {
+    for (int index = span.first; index < span.end; index = syntax_skip(top->syntax, index)) {
+        if (top->uses[index].place && places_follow(top->uses[index].place)->id == place->id) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool uses_have_effect(const TopLevel *top, Span span) {
     for (int index = span.first; index < span.end; index = syntax_skip(top->syntax, index)) {
         if (top->uses[index].has_effect) {

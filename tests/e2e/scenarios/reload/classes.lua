@@ -158,6 +158,98 @@ for name, library in pairs(LIBRARIES) do
     end)
 end
 
+local ORDER = [[
+local Base = class()
+Base.early = 1
+function Base:method() end function Base:__len() end
+-- above
+local Copy = class(Base)
+function Copy:own() end
+-- below
+return { Base = Base, Copy = Copy }
+]]
+
+-- Pairs of what stands above and below the copying line, before the edit and after it.
+local ORDER_EDITS = {
+    { "", "", "", "Base.x = 1" },
+    { "", "", "", "function Base:x() return 1 end" },
+    { "", "", "", "function Base:__call() return 1 end" },
+    { "", "Base.x = 1", "Base.x = 1", "" },
+    { "Base.x = 1", "", "", "Base.x = 2" },
+    { "", "function Base:x() return 1 end", "function Base:x() return 2 end", "" },
+    { "function Base:x() return 1 end", "", "", "function Base:x() return 1 end" },
+    { "Base.x = 1", "Base.x = 2", "Base.x = 3", "Base.x = 2" },
+    { "Base.x = 1", "Base.x = 1", "Base.x = 1", "Base.x = 2" },
+    { "Base.x = 1", "", "Base.x = 1", "Base.x = 2" },
+    { "Base.x = 1", "Base.x = 2", "Base.x = 1", "" },
+    { "Base.x = 1", "function Base:late() end", "Base.x = 2", "function Base:late() end" },
+}
+
+for _, name in ipairs({ "Penlight", "plain copies", "a chain of metatables" }) do
+    test(name .. ": a copy has what its base had at the line that made it", function(t)
+        if name == "Penlight" then
+            t:require_debian_modules()
+        end
+        local old, new = {}, {}
+        for index, parts in ipairs(ORDER_EDITS) do
+            local function version(above, below)
+                local text = edit(ORDER, "-- above", above, "-- below", below,
+                    "return { Base", "M[" .. index .. "] = { Base")
+                return (text:gsub("Base", "Base" .. index):gsub("Copy", "Copy" .. index))
+            end
+            old[index], new[index] = version(parts[1], parts[2]), version(parts[3], parts[4])
+        end
+        local function module(parts)
+            return "local M = {}\n" .. table.concat(parts) .. "return M"
+        end
+        local output, response = run(t, { module(old), module(new) }, LIBRARIES[name] .. [[
+
+            local function extend(module)
+                local classes = {}
+                for index, pair in ipairs(module) do
+                    local base, copy = pair["Base" .. index], pair["Copy" .. index]
+                    classes[index] = { base, copy, class(base), class(copy) }
+                end
+                return classes
+            end
+            local function show(classes)
+                for _, family in ipairs(classes) do
+                    for _, one in ipairs(family) do
+                        local x = one.x or rawget(one, "__call")
+                        io.write(tostring(type(x) == "function" and x() or x), " ")
+                    end
+                    io.write("; ")
+                end
+                print()
+            end
+            local reloaded = extend(require("subject"))
+            pause()
+            show(reloaded)
+            show(extend(dofile("subject.lua")))
+        ]])
+        local reloaded, fresh = output:match("^(.-)\n(.-)\n$")
+        check.contains(fresh, name == "a chain of metatables" and "1 1 1 1" or "1 nil 1 nil")
+        check.equal(reloaded, fresh)
+        check.equal(response.leftOut, {})
+    end)
+end
+
+test("a new field is named where a statement may have copied its class", function(t)
+    local old = edit(ORDER, "local Copy = class(Base)\nfunction Copy:own() end",
+        "for index = 1, 2 do made[index] = class(Base) end\n")
+    local output, response = run(t, { old, edit(old, "-- below", "Base.x = 1") },
+        LIBRARIES["plain copies"] .. "made = {} require('subject') pause() print(made[1].x)")
+    check.equal(output, "nil\n")
+    reloading.check_left_out(response, 7, "line 5 may copy its class")
+end)
+
+test("a first metamethod is named where subclasses may copy those", function(t)
+    local old = edit(ORDER, "function Base:__len() end", "")
+    local _, response = run(t, { old, edit(old, "-- above", "function Base:__len() end") },
+        LIBRARIES["a chain of metatables"] .. "require('subject') pause()")
+    reloading.check_left_out(response, 4, "whether subclasses copy metamethods")
+end)
+
 test("a class that nothing names is found by the methods that it keeps elsewhere", function(t)
     local old = "local Door = class() function Door:open() return 1 end return Door"
     local new = edit(old, "return 1", "return self:swing() end function Door:swing() return 2")
