@@ -131,13 +131,14 @@ bool breakpoints_replace(Client *client, BreakpointKind kind, DocumentId documen
 
 /* ---- Status ---- */
 
+/* A process that was blocked when it was attached to has no state yet. */
 static bool is_applied_everywhere(const Server *server) {
     for (size_t index = 0; index < server->targets.count; index++) {
         if (server->targets.items[index]->is_idle) {
             return false;
         }
     }
-    return true;
+    return server->targets.count > 0;
 }
 
 static char *explain(const Server *server, const BreakpointStatus *status) {

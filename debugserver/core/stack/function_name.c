@@ -39,6 +39,19 @@ static bool ends_with_code(const Syntax *syntax, const SyntaxFunction *function,
     return column == 0 || column == syntax_token(syntax, last_token)->column;
 }
 
+/* Appends it, unless it is one of the alternatives already. */
+static void add_alternative(Text *names, const char *name) {
+    for (const char *rest = text_string(names); rest[0];) {
+        const char *end = strstr(rest, alternative);
+        size_t length = end ? (size_t)(end - rest) : strlen(rest);
+        if (length == strlen(name) && memcmp(rest, name, length) == 0) {
+            return;
+        }
+        rest += length + (end ? strlen(alternative) : 0);
+    }
+    text_format(names, "%s%s", names->length > 0 ? alternative : "", name);
+}
+
 /* A stock Lua cannot tell apart the functions on one line, so their code has all their names. */
 static char *read_name(const Syntax *syntax, const Code *code) {
     Text name = {0};
@@ -49,10 +62,11 @@ static char *read_name(const Syntax *syntax, const Code *code) {
          index++) {
         const SyntaxFunction *function = syntax_function(syntax, index);
         if (function->last_line == code->last_line && ends_with_code(syntax, function, code)) {
-            text_append_string(&name, found++ > 0 ? alternative : "");
-            size_t length = name.length;
-            syntax_function_name(syntax, index, &name);
-            text_append_string(&name, name.length == length ? anonymous : "");
+            Text own = {0};
+            syntax_function_name(syntax, index, &own);
+            add_alternative(&name, own.length > 0 ? own.bytes : anonymous);
+            text_free(&own);
+            found++;
         }
     }
     if (found == 0 || found > ALTERNATIVE_LIMIT) {

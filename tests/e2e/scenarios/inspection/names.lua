@@ -14,10 +14,13 @@ test("a function has its own name, beside others on its line", function(t)
         local line = { one = function() return (stop()) end, two = function() return (stop()) end }
         pcall(set.beta)
         pcall(line.two)
+        xpcall(function() return (stop()) end, function() end)
     ]], "beta", "stop")
     check.equal(session:frame(1).name, "beta")
     session:continue():stopped_at("stop")
     check.equal(session:frame(2).name, t.runtime.stock and "one or two" or "two")
+    session:continue():stopped_at("stop")
+    check.equal(session:frame(2).name, "anonymous function")
 end)
 
 for how, change in pairs({

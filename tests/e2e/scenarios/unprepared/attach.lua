@@ -112,7 +112,7 @@ test("a blocked program listens at once, and joins when it next runs Lua", STOCK
     local program = start(t, ECHO)
     unprepared.await_sleep(program.pid)
     local session = t:attach({ pid = program.pid })
-    session:break_at("echo")
+    check.equal(session:break_at("echo").message, "It will be set when the program next runs Lua.")
     session:start()
     program:write("first\n")
     session:stopped_at("echo", "breakpoint")
