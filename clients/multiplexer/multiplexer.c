@@ -37,9 +37,8 @@ void multiplexer_notify(Multiplexer *multiplexer, const char *format, ...) {
     Text line = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_format_list(&line, format, arguments);
+    text_format_line(&line, format, arguments);
     va_end(arguments);
-    text_append_string(&line, "\n");
     cJSON *body = cJSON_CreateObject();
     cJSON_AddStringToObject(body, "category", "important");
     json_add_bytes(body, "output", text_string(&line), line.length);

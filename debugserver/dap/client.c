@@ -65,9 +65,8 @@ void client_notify(const Client *client, Location location, const char *format, 
     Text line = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_format_list(&line, format, arguments);
+    text_format_line(&line, format, arguments);
     va_end(arguments);
-    text_append_string(&line, "\n");
     client_send_output(client, "console", location, text_string(&line), line.length);
     text_free(&line);
 }

@@ -44,6 +44,11 @@ void text_format_list(Text *text, const char *format, va_list arguments) {
     free(formatted);
 }
 
+void text_format_line(Text *text, const char *format, va_list arguments) {
+    text_format_list(text, format, arguments);
+    text_append_string(text, "\n");
+}
+
 void text_format(Text *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

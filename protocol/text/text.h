@@ -25,6 +25,10 @@ __attribute__((format(printf, 2, 3))) void text_format(Text *text, const char *f
 __attribute__((format(printf, 2, 0))) void text_format_list(Text *text, const char *format,
                                                             va_list arguments);
 
+/* The same, and then a line break. */
+__attribute__((format(printf, 2, 0))) void text_format_line(Text *text, const char *format,
+                                                            va_list arguments);
+
 /* Adds `length` bytes for the caller to fill, and gives their start, or NULL without memory. */
 char *text_extend(Text *text, size_t length);
 
