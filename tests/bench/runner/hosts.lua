@@ -48,25 +48,12 @@ function sections.heap(options)
 end
 
 local CONFIGURATION = [[
-    load_module $UNPACKED/usr/lib/nginx/modules/ndk_http_module.so;
-    load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
-    daemon off;
-    user root; # Ignored for other users.
-    worker_processes $WORKERS;
-    pid nginx.pid;
-    events {}
-    http {
-        access_log off;
-        keepalive_requests 1000000;
-        client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-        uwsgi_temp_path .; scgi_temp_path .;
-        lua_package_path "$FIXTURES/?.lua;$UNPACKED/usr/share/lua/5.1/?.lua";
-        init_by_lua_block { $MASTER }
-        init_worker_by_lua_block { $WORKER }
-        server {
-            listen 127.0.0.1:$PORT;
-            location / { content_by_lua_block { require("handlers")[ngx.var.uri:sub(2)]() } }
-        }
+    keepalive_requests 1000000;
+    init_by_lua_block { $MASTER }
+    init_worker_by_lua_block { $WORKER }
+    server {
+        listen 127.0.0.1:$PORT;
+        location / { content_by_lua_block { require("handlers")[ngx.var.uri:sub(2)]() } }
     }
 ]]
 
@@ -95,7 +82,7 @@ end
 local function time_nginx(context, case, batches)
     local source = context:source(measure.FOLDER .. "/fixtures/handlers.lua")
     local nginx = hosts.nginx(context, CONFIGURATION, {
-        FIXTURES = measure.FOLDER .. "/fixtures",
+        MODULES = measure.FOLDER .. "/fixtures",
         WORKERS = 1,
         MASTER = "",
         WORKER = case.mark and "assert(require('moonstep').listen({ port = 0 }))" or "",
@@ -144,7 +131,7 @@ end
 local function time_workers(context, count)
     local source = context:write("worker.lua", 'io.stderr:write("started\\n") -- @started')
     local nginx = hosts.nginx(context, CONFIGURATION, {
-        FIXTURES = measure.FOLDER .. "/fixtures",
+        MODULES = measure.FOLDER .. "/fixtures",
         WORKERS = count,
         MASTER = "assert(require('moonstep').listen({ port = 0 }))",
         WORKER = ("dofile(%q)"):format(source.path),

@@ -61,9 +61,27 @@ function hosts.serve(t, command, environment, configure)
     return server
 end
 
--- Starts nginx. It fills $UNPACKED, $FOLDER, $PORT and each name of `blanks` into `configuration`.
+local NGINX_CONFIGURATION = [[
+load_module $UNPACKED/usr/lib/nginx/modules/ndk_http_module.so;
+load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
+daemon off;
+env MOONSTEP_TRAPS;
+user $USER; # Ignored unless the master is root.
+worker_processes $WORKERS;
+pid nginx.pid;
+events {}
+http {
+    access_log off;
+    client_body_temp_path body; proxy_temp_path body; fastcgi_temp_path body;
+    uwsgi_temp_path body; scgi_temp_path body;
+    lua_package_path "$MODULES/?.lua;$UNPACKED/usr/share/lua/5.1/?.lua";
+%s}
+]]
+
+-- Starts nginx with `http` as the rest of its http block, and fills in $FOLDER, $PORT and each name
+-- of `blanks`. Those may also set the USER, the number of WORKERS, and the folder of the MODULES.
 -- `wrapper` is the words of a command that starts it.
-function hosts.nginx(t, configuration, blanks, environment, wrapper)
+function hosts.nginx(t, http, blanks, environment, wrapper)
     local unpacked = hosts.servers(t)
     environment.NGINX = "0;" -- The descriptors that it inherits.
     environment.LSAN_OPTIONS = "detect_leaks=0" -- The check itself crashes in a forked worker.
@@ -74,7 +92,8 @@ function hosts.nginx(t, configuration, blanks, environment, wrapper)
     command = table.move(command, 1, #command, #(wrapper or {}) + 1, wrapper or {})
     return hosts.serve(t, command, environment, function(port)
         blanks.UNPACKED, blanks.FOLDER, blanks.PORT = unpacked, t.folder, port
-        t:write("nginx.conf", (configuration:gsub("%$(%u+)", blanks)))
+        setmetatable(blanks, { __index = { USER = "root", WORKERS = 1, MODULES = t.folder } })
+        t:write("nginx.conf", (NGINX_CONFIGURATION:format(http):gsub("%$(%u+)", blanks)))
     end)
 end
 

@@ -7,28 +7,14 @@ local test, check = harness.test, harness.check
 
 local LISTEN = "assert(require('moonstep').listen({ port = 0 }))"
 local CONFIGURATION = [[
-    load_module $UNPACKED/usr/lib/nginx/modules/ndk_http_module.so;
-    load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
-    daemon off;
-    env MOONSTEP_TRAPS;
-    user root; # Ignored for other users.
-    worker_processes $WORKERS;
-    pid nginx.pid;
-    events {}
-    http {
-        access_log off;
-        client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-        uwsgi_temp_path .; scgi_temp_path .;
-        lua_package_path "$FOLDER/?.lua;$UNPACKED/usr/share/lua/5.1/?.lua";
-        init_by_lua_block { $MASTER }
-        init_worker_by_lua_block { $WORKER }
-        server {
-            listen 127.0.0.1:$PORT;
-            location / { content_by_lua_block { require("handler").respond() } }
-            location /greet {
-                content_by_lua_block { ngx.print(require("subject").greet(ngx.var.args)) }
-                log_by_lua_block { local _ = ngx.var.uri } # It runs on the main coroutine.
-            }
+    init_by_lua_block { $MASTER }
+    init_worker_by_lua_block { $WORKER }
+    server {
+        listen 127.0.0.1:$PORT;
+        location / { content_by_lua_block { require("handler").respond() } }
+        location /greet {
+            content_by_lua_block { ngx.print(require("subject").greet(ngx.var.args)) }
+            log_by_lua_block { local _ = ngx.var.uri } # It runs on the main coroutine.
         }
     }
 ]]

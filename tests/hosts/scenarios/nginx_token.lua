@@ -8,22 +8,9 @@ local security = require("harness.security")
 local test, check = harness.test, harness.check
 
 local CONFIGURATION = [[
-    load_module $UNPACKED/usr/lib/nginx/modules/ndk_http_module.so;
-    load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
-    daemon off;
-    user daemon; # Ignored unless the master is root.
-    worker_processes 2;
-    pid nginx.pid;
-    events {}
-    http {
-        access_log off;
-        client_body_temp_path body; proxy_temp_path body; fastcgi_temp_path body;
-        uwsgi_temp_path body; scgi_temp_path body;
-        lua_package_path "$UNPACKED/usr/share/lua/5.1/?.lua";
-        lua_package_cpath "$FOLDER/?.so";
-        $RECIPE
-        server { listen 127.0.0.1:$PORT; }
-    }
+    lua_package_cpath "$FOLDER/?.so";
+    $RECIPE
+    server { listen 127.0.0.1:$PORT; }
 ]]
 
 local function start(t, recipe, environment)
@@ -31,7 +18,8 @@ local function start(t, recipe, environment)
     uv.fs_chmod(t.scratch, tonumber("755", 8))
     assert(uv.fs_copyfile(t.runtime.module, t:path("moonstep.so")))
     environment.LD_PRELOAD = t:lua_environment().LD_PRELOAD
-    return hosts.nginx(t, CONFIGURATION, { RECIPE = recipe }, environment)
+    local blanks = { RECIPE = recipe, USER = "daemon", WORKERS = 2 }
+    return hosts.nginx(t, CONFIGURATION, blanks, environment)
 end
 
 local function expect_guarded_workers(t, nginx)

@@ -9,24 +9,11 @@ local test, check = harness.test, harness.check
 
 local WORKERS = 4
 local CONFIGURATION = [[
-    load_module $UNPACKED/usr/lib/nginx/modules/ndk_http_module.so;
-    load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
-    daemon off;
-    user $USER; # Ignored unless the master is root.
-    worker_processes 4;
-    pid nginx.pid;
-    events {}
-    http {
-        access_log off;
-        client_body_temp_path body; proxy_temp_path body; fastcgi_temp_path body;
-        uwsgi_temp_path body; scgi_temp_path body;
-        lua_package_path "$FOLDER/?.lua;$UNPACKED/usr/share/lua/5.1/?.lua";
-        init_by_lua_block { $MASTER require("handler") }
-        init_worker_by_lua_block { require("handler").start() }
-        server {
-            listen 127.0.0.1:$PORT;
-            location / { content_by_lua_block { require("handler").respond() } }
-        }
+    init_by_lua_block { $MASTER require("handler") }
+    init_worker_by_lua_block { require("handler").start() }
+    server {
+        listen 127.0.0.1:$PORT;
+        location / { content_by_lua_block { require("handler").respond() } }
     }
 ]]
 
@@ -41,6 +28,7 @@ local function start(t, blanks, environment, wrapper)
         end
         return handler
     ]])
+    blanks.WORKERS = WORKERS
     return hosts.nginx(t, CONFIGURATION, blanks, environment, wrapper)
 end
 

@@ -36,23 +36,11 @@ test("a program that waits in luv answers at once", { skip = { moonstep = "it ha
 
 test("an idle worker of nginx answers, and stops at a breakpoint", LUAJIT, function(t)
     local nginx = hosts.nginx(t, [[
-        load_module $UNPACKED/usr/lib/nginx/modules/ndk_http_module.so;
-        load_module $UNPACKED/usr/lib/nginx/modules/ngx_http_lua_module.so;
-        daemon off;
-        user root; # Ignored for other users.
-        pid nginx.pid;
-        events {}
-        http {
-            access_log off;
-            client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
-            uwsgi_temp_path .; scgi_temp_path .;
-            lua_package_path "$FOLDER/?.lua;$UNPACKED/usr/share/lua/5.1/?.lua";
-            server {
-                listen 127.0.0.1:$PORT;
-                location /pid { content_by_lua_block { ngx.say("pid ", ngx.worker.pid()) } }
-                location / {
-                    content_by_lua_block { ngx.print(require("subject").greet(ngx.var.args)) }
-                }
+        server {
+            listen 127.0.0.1:$PORT;
+            location /pid { content_by_lua_block { ngx.say("pid ", ngx.worker.pid()) } }
+            location / {
+                content_by_lua_block { ngx.print(require("subject").greet(ngx.var.args)) }
             }
         }
     ]], {}, environment(t))
