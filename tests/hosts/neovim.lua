@@ -248,3 +248,15 @@ harness.test("Neovim's own waits and loops end with the client", { only = "luaji
         check.matches(neovim:finish(), "resumed 4999\n$", code)
     end
 end)
+
+harness.test("a loop that was scheduled ends after its client", { only = "luajit" }, function(t)
+    local neovim, session = start(t, true, "lua io.stdout:setvbuf('line')")
+    session:start()
+    session:send("evaluate", { context = "repl", expression = [[
+        vim.schedule(function() io.stderr:write("begun\n") while true do end end)
+        vim.schedule(function() vim.cmd("quit") end)
+    ]] })
+    neovim.stderr:expect("begun\n")
+    session:close()
+    check.contains(select(2, neovim:finish()), "a typed loop was ended")
+end)

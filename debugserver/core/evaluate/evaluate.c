@@ -6,7 +6,8 @@
 
 #include "core/evaluate/console_locals.h"
 #include "core/evaluate/error_text.h"
-#include "core/evaluate/finalizers.h"
+#include "core/evaluate/guard.h"
+#include "core/evaluate/guard_text.h"
 #include "core/evaluate/literals.h"
 #include "core/evaluate/read_only.h"
 #include "core/evaluate/variable.h"
@@ -238,17 +239,83 @@ static bool compile(const Evaluation *evaluation) {
 }
 
 /* Replaces the chunk by one whose functions are guarded. That fails to compile only at Lua's
- * limits, or where the text declares its globals. */
+ * limits. */
 static void guard_functions(Evaluator *evaluator, Evaluation evaluation, const char *text) {
-    int chunk = lua_gettop(evaluation.thread);
-    evaluation.text = finalizers_guard_text(evaluator, text, evaluation.proxy);
+    lua_State *thread = evaluation.thread;
+    int chunk = lua_gettop(thread);
+    if (!tokens_contain(text, "function")) {
+        return;
+    }
+    bool is_expression = load(&evaluation, "return ") == LUA_OK;
+    evaluation.text = guard_text_push(
+        evaluator, thread, is_expression ? lua_pushfstring(thread, "return %s", text) : text);
     if (evaluation.text && evaluation.mode == EVALUATE_CONSOLE) {
         evaluation.text = console_locals_prepare(evaluator, evaluation.text, evaluation.proxy);
     }
-    if (evaluation.text && compile(&evaluation)) {
-        lua_replace(evaluation.thread, chunk);
+    /* Lua 5.2 gives no globals to a dumped function that has a second upvalue. */
+    bool is_global = LUA_VERSION_NUM == 502 && !tokens_contain(text, "_ENV");
+    const char *prefix = is_global ? "" : "local " GUARD_NAME " = " GUARD_NAME "; ";
+    if (evaluation.text && load(&evaluation, prefix) == LUA_OK) {
+        lua_replace(thread, chunk);
+        lua_pushliteral(thread, GUARD_NAME);
+        guard_push(evaluator, thread);
+        lua_rawset(thread, evaluation.proxy);
     }
-    lua_settop(evaluation.thread, chunk);
+    lua_settop(thread, chunk);
+}
+
+/* A text that keeps, compares or assigns the name must find the original, and one that dumps a
+ * function must get the code that it asked for. */
+static bool is_only_called(const char *text, const char *name) {
+    Tokens tokens = tokens_open(text, strlen(text));
+    for (Tokens previous = tokens; tokens_next(&tokens); previous = tokens) {
+        if (tokens.kind != TOKEN_VARIABLE || !tokens_at(&tokens, name)) {
+            continue;
+        }
+        if (tokens_at(&previous, "function") || !tokens_next(&tokens) ||
+            (tokens.kind != TOKEN_STRING && !tokens_at(&tokens, "("))) {
+            return false;
+        }
+    }
+    return !tokens_contain(text, "dump");
+}
+
+static void guard_loader(Evaluator *evaluator, const Evaluation *evaluation, const char *name) {
+    lua_State *thread = evaluation->thread;
+    int top = lua_gettop(thread);
+    if (compat_raw_get_field(thread, evaluation->variables, name) == LUA_TBOOLEAN &&
+        lua_istable(thread, evaluation->environment)) {
+        lua_pushstring(thread, name);
+        compat_raw_get_field(thread, evaluation->environment, name);
+        if (lua_iscfunction(thread, -1) && is_only_called(evaluation->text, name)) {
+            guard_text_wrap_loader(evaluator, thread);
+            lua_rawset(thread, evaluation->proxy);
+        }
+    }
+    lua_settop(thread, top);
+}
+
+/* Ends the nearest loop of a typed function. LuaJIT may have dropped the flag only where no round
+ * will read it, so it is set unchecked. */
+static void break_typed_loop(lua_State *thread, Frame frame) {
+    if (engine_is_past(thread)) {
+        luaL_error(thread, "a loop can be ended only in the present");
+    }
+    for (Activation activation; frame.thread && activation_open(&activation, frame);
+         frame.level++) {
+        Variable flag = variable_find_own(&activation, thread, GUARD_BREAK_NAME);
+        if (flag.kind == VARIABLE_LOCAL && lua_checkstack(frame.thread, 1)) {
+            lua_pushboolean(frame.thread, true);
+            lua_setlocal(frame.thread, &activation.record, flag.index);
+            return;
+        }
+    }
+    luaL_error(thread, "break ends only a loop of a typed function, and none is running");
+}
+
+static bool is_break(const char *text) {
+    Tokens tokens = tokens_open(text, strlen(text));
+    return tokens_next(&tokens) && tokens_at(&tokens, "break") && !tokens_next(&tokens);
 }
 
 static int push_varargs(const Evaluation *evaluation) {
@@ -322,6 +389,10 @@ static const char *push_encoded(Evaluator *evaluator, const char *text) {
 
 int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode mode) {
     lua_State *thread = evaluator->debuggee->spare_thread;
+    if (runs_statements(mode) && is_break(text)) {
+        break_typed_loop(thread, frame);
+        return 0;
+    }
     Activation activation;
     if (frame.thread && !activation_open(&activation, frame)) {
         luaL_error(thread, "the frame has ended");
@@ -358,6 +429,8 @@ int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode
     }
     if (mode != EVALUATE_READ_ONLY) {
         guard_functions(evaluator, evaluation, encoded);
+        guard_loader(evaluator, &evaluation, "load");
+        guard_loader(evaluator, &evaluation, "loadstring");
     }
     lua_pushvalue(thread, evaluation.proxy);
     compat_set_chunk_environment(thread, -2);

@@ -12,6 +12,7 @@ typedef struct Evaluator {
     Budget budget;
     bool shows_raw_values; /* No metamethod may run to show a value. */
     Encoding encoding;     /* Of the program's strings. */
+    bool is_attached;
     bool has_console_locals;
     bool has_waiting_finalizer;
     int expired_finalizers; /* Since a function was last typed. */

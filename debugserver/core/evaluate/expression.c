@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "core/evaluate/evaluate.h"
+#include "core/evaluate/guard.h"
+#include "core/evaluate/guard_text.h"
 #include "core/evaluate/literals.h"
 #include "core/evaluate/variable.h"
 #include "engine/compat/final_locals.h"
@@ -178,10 +180,10 @@ static NameOrigin locate(Task *task, lua_State *thread, Name *name) {
     return variable.kind == VARIABLE_LOCAL ? ORIGIN_LOCAL : ORIGIN_UPVALUE;
 }
 
-static void push_code(const Expression *expression, lua_State *thread) {
+static void push_code(const Expression *expression, lua_State *thread, const char *body) {
     luaL_Buffer code;
     luaL_buffinit(thread, &code);
-    luaL_addstring(&code, "return function(");
+    luaL_addstring(&code, "local " GUARD_NAME " = ... return function(");
     const char *separator = "";
     for (size_t index = 0; index < expression->names.count; index++) {
         if (expression->names.items[index].origin != ORIGIN_GLOBAL) {
@@ -194,8 +196,8 @@ static void push_code(const Expression *expression, lua_State *thread) {
         luaL_addstring(&code, separator);
         luaL_addstring(&code, "...");
     }
-    luaL_addstring(&code, ") return ");
-    luaL_addstring(&code, expression->text);
+    luaL_addstring(&code, ") ");
+    luaL_addstring(&code, body);
     luaL_addstring(&code, "\nend");
     luaL_pushresult(&code);
 }
@@ -219,10 +221,14 @@ static void push_compiled(const Expression *expression, lua_State *thread) {
     if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) != LUA_OK) {
         return;
     }
-    push_code(expression, thread);
+    const char *guarded = guard_text_push(expression->evaluator, thread, code);
+    push_code(expression, thread, guarded ? guarded : code);
     code = lua_tostring(thread, -1);
     if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) == LUA_OK) {
-        lua_call(thread, 0, 1);
+        if (guarded) {
+            guard_push(expression->evaluator, thread);
+        }
+        lua_call(thread, guarded ? 1 : 0, 1);
         keep_interpreted(thread);
     }
 }

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <uv.h>
 
-#include "core/evaluate/finalizers.h"
+#include "core/evaluate/guard.h"
 #include "core/evaluate/harmless.h"
 #include "engine/compat/stores.h"
 #include "engine/word_map.h"
@@ -71,7 +71,7 @@ static const char *judge_call(Judge *judge, lua_State *thread, lua_Debug *event)
         return too_long;
     }
     lua_CFunction code = lua_tocfunction(thread, -1);
-    if (code && (code == judge->run->trusted || code == finalizers_guard)) {
+    if (code && (code == judge->run->trusted || code == guard_check)) {
         return NULL;
     }
     if (judge->calls_left-- <= 0) {

@@ -6,6 +6,8 @@
 #ifndef MOONSTEP_CORE_STACK_ACTIVATION_H
 #define MOONSTEP_CORE_STACK_ACTIVATION_H
 
+#include <string.h>
+
 #include "core/common/frame.h"
 #include "engine/compat/compat.h"
 
@@ -42,9 +44,13 @@ void activation_push_function(Activation *activation, lua_State *thread);
 /* The index of the upvalue of that name in the function at `function`, or 0. */
 int activation_find_upvalue(lua_State *thread, int function, const char *name);
 
+/* It starts the names of the variables that the debugger adds to a typed text. */
+#define ACTIVATION_HIDDEN_PREFIX "_moonstep_"
+
 /* Lua puts the names of its own slots in parentheses. Temporaries follow all the others. */
 static inline bool activation_is_internal(const char *name) {
-    return name[0] == '(';
+    return name[0] == '(' ||
+           strncmp(name, ACTIVATION_HIDDEN_PREFIX, strlen(ACTIVATION_HIDDEN_PREFIX)) == 0;
 }
 
 static inline bool activation_is_temporary(const char *name) {

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "core/control/trap.h"
-#include "core/evaluate/finalizers.h"
+#include "core/evaluate/guard.h"
 #include "core/state/parts.h"
 
 enum {
@@ -85,7 +85,7 @@ void state_on_event(void *context, const Event *event) {
     State *state = context;
     state->evaluator.budget.event_thread = event->thread;
     if (event->kinds == EVENT_FINALIZER) {
-        finalizers_run_waiting(&state->evaluator);
+        guard_run_finalizer(&state->evaluator);
         return;
     }
     state->evaluator.budget.event_errno = errno;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/control/trap.h"
-#include "core/evaluate/finalizers.h"
+#include "core/evaluate/guard.h"
 #include "core/state/parts.h"
 #include "core/state/spread.h"
 #include "platform/memory.h"
@@ -61,7 +61,7 @@ static void on_closing(void *context, lua_State *thread) {
     lua_pushlightuserdata(thread, NULL);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &context_key);
     bindings_report_hook_loss(&state->bindings);
-    finalizers_close(thread);
+    guard_close(thread);
     state->debuggee.frontend->closing(state->debuggee.context);
     bindings_destroy(&state->bindings);
     rewind_apply_settings(&state->rewind, 0, false);
@@ -195,6 +195,7 @@ void state_apply(State *state, const StateSettings *settings) {
     }
     state->is_attached = settings->is_attached;
     state->errors.was_awaited = settings->was_awaited;
+    state->evaluator.is_attached = settings->is_attached;
     state->evaluator.shows_raw_values = settings->shows_raw_values;
     state->evaluator.encoding = settings->encoding;
     engine_watch_code(engine, (settings->is_listening && engine_has(engine, FEATURE_FREE_LOADS)) ||
