@@ -40,16 +40,17 @@ platform_sources = files(
   'wake.c',
 )
 if host_machine.cpu_family() == 'x86_64' and compiler.sizeof('void *') == 8
-  call_sites_source = files('call_sites_x86_64.c')
+  call_sites_source = files('call_sites_x86_64.c', 'code_pages.c')
   platform_sources += files(
-    'call_filter_x86_64.c', 'injected_code_x86_64.c', 'injection_x86_64.c', 'jump_table_x86_64.c',
-    'lent_file.c', 'opcode_gate_x86_64.c', 'running_code_x86_64.c', 'tracing_x86_64.c',
+    'call_filter_x86_64.c', 'detour_x86_64.c', 'injected_code_x86_64.c', 'injection_x86_64.c',
+    'jump_table_x86_64.c', 'lent_file.c', 'opcode_gate_x86_64.c', 'running_code_x86_64.c',
+    'tracing_x86_64.c',
   )
 else
   call_sites_source = files('../unsupported/call_sites.c')
   platform_sources += files(
-    '../unsupported/injection.c', '../unsupported/jump_table.c', '../unsupported/opcode_gate.c',
-    '../unsupported/running_code.c',
+    '../unsupported/detour.c', '../unsupported/injection.c', '../unsupported/jump_table.c',
+    '../unsupported/opcode_gate.c', '../unsupported/running_code.c',
   )
 endif
 platform_sources += call_sites_source

@@ -30,6 +30,7 @@ platform_sources = files(
   'wake.c',
   'wide.c',
   '../unsupported/call_sites.c',
+  '../unsupported/detour.c',
   '../unsupported/injection.c',
   '../unsupported/jump_table.c',
   '../unsupported/opcode_gate.c',

@@ -5,6 +5,7 @@
 #include "engine/heap.h"
 #include "engine/stock/layout/frame_record.h"
 #include "engine/stock/layout/objects.h"
+#include "engine/stock/luajit_traps.h"
 
 enum {
     /* Lua lets coroutines nest about 200 deep. This only ends a chain that was misread. */
@@ -157,7 +158,7 @@ static void push_tracked(const Engine *engine, lua_State *thread) {
 void engine_push_coroutines(Engine *engine, lua_State *thread) {
     if (engine->puc) {
         push_tracked(engine, thread);
-    } else {
+    } else if (!engine->luajit_traps || !luajit_traps_push_coroutines(engine, thread)) {
         heap_push_all(thread, LUA_TTHREAD);
     }
     lua_newtable(thread);

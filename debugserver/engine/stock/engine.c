@@ -114,9 +114,13 @@ static int track_older_coroutines(lua_State *thread) {
     return 0;
 }
 
-static bool allows_traps(Engine *engine) {
+bool engine_allows_traps(void) {
     const char *choice = environment_get("MOONSTEP_TRAPS");
-    if (choice && strcmp(choice, "off") == 0) {
+    return !choice || strcmp(choice, "off") != 0;
+}
+
+static bool allows_traps(Engine *engine) {
+    if (!engine_allows_traps()) {
         engine->base.notice = HOOKS_NOTICE("MOONSTEP_TRAPS is off");
         return false;
     }

@@ -6,26 +6,6 @@
 #include "engine/stock/host_loaders.h"
 #include "engine/stock/wrappers.h"
 
-typedef struct Loaders {
-    lua_CFunction search;
-    lua_CFunction load_file;
-    lua_CFunction do_file;
-    lua_CFunction load;
-    lua_CFunction load_string;
-    lua_CFunction require;
-    lua_CFunction search_library;
-    lua_CFunction load_library;
-} Loaders;
-
-static const char loaders_key;
-
-static Loaders *loaders_of(lua_State *thread) {
-    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &loaders_key);
-    Loaders *loaders = lua_touserdata(thread, -1);
-    lua_pop(thread, 1);
-    return loaders;
-}
-
 static void add_file(lua_State *thread, const char *name) {
     const Engine *engine = engine_of(thread);
     if (engine) {
@@ -45,11 +25,11 @@ static int add_first_result(lua_State *thread, int count) {
 }
 
 static int search(lua_State *thread) {
-    return add_first_result(thread, loaders_of(thread)->search(thread));
+    return add_first_result(thread, wrappers_original(thread, search)(thread));
 }
 
 static int load_file(lua_State *thread) {
-    return add_first_result(thread, loaders_of(thread)->load_file(thread));
+    return add_first_result(thread, wrappers_original(thread, load_file)(thread));
 }
 
 static int do_file(lua_State *thread) {
@@ -57,7 +37,7 @@ static int do_file(lua_State *thread) {
         add_file(thread, lua_pushfstring(thread, "@%s", lua_tostring(thread, 1)));
         lua_pop(thread, 1);
     }
-    return loaders_of(thread)->do_file(thread);
+    return wrappers_original(thread, do_file)(thread);
 }
 
 /* A loader that is written in Lua reads the file itself, and names the chunk after it. */
@@ -68,16 +48,15 @@ static int load_with(lua_State *thread, lua_CFunction original) {
 }
 
 static int load(lua_State *thread) {
-    return load_with(thread, loaders_of(thread)->load);
+    return load_with(thread, wrappers_original(thread, load));
 }
 
 lua_CFunction loaders_code_of_load(lua_State *thread, lua_CFunction original) {
-    const Loaders *loaders = loaders_of(thread);
-    return loaders && loaders->load == original ? load : original;
+    return wrappers_original(thread, load) == original ? load : original;
 }
 
 static int load_string(lua_State *thread) {
-    return load_with(thread, loaders_of(thread)->load_string);
+    return load_with(thread, wrappers_original(thread, load_string));
 }
 
 /* A host's own searcher may load the module by calls that cannot be redirected. */
@@ -86,7 +65,7 @@ static int require(lua_State *thread) {
     bool is_new = lua_type(thread, 1) == LUA_TSTRING &&
                   loaded_files_push_module(thread, lua_tostring(thread, 1)) == LUA_TNIL;
     lua_settop(thread, top);
-    int count = loaders_of(thread)->require(thread);
+    int count = wrappers_original(thread, require)(thread);
     const Engine *engine = is_new ? engine_of(thread) : NULL;
     if (engine && lua_type(thread, 1) == LUA_TSTRING && lua_checkstack(thread, LUA_MINSTACK)) {
         loaded_files_add_callers(&engine->base, thread);
@@ -105,62 +84,39 @@ static int redirect_imports(lua_State *thread, int count) {
 }
 
 static int search_library(lua_State *thread) {
-    return redirect_imports(thread, loaders_of(thread)->search_library(thread));
+    return redirect_imports(thread, wrappers_original(thread, search_library)(thread));
 }
 
 static int load_library(lua_State *thread) {
-    return redirect_imports(thread, loaders_of(thread)->load_library(thread));
+    return redirect_imports(thread, wrappers_original(thread, load_library)(thread));
 }
 
-/* Pops a key of the table under it. */
-static void wrap(lua_State *thread, lua_CFunction *original, lua_CFunction wrapper) {
-    int table = lua_gettop(thread) - 1;
-    lua_pushvalue(thread, -1);
-    lua_rawget(thread, table);
-    *original = lua_tocfunction(thread, -1);
-    if (*original) {
-        wrappers_push(thread, -1, wrapper);
-        lua_remove(thread, -2);
-        lua_rawset(thread, table);
+static void wrap_searcher(lua_State *thread, int number, lua_CFunction wrapper) {
+    if (wrappers_original(thread, wrapper) ||
+        compat_push_library_field(thread, "package", COMPAT_SEARCHERS) != LUA_TTABLE) {
+        return;
     }
-    lua_settop(thread, table);
+    lua_rawgeti(thread, -1, number);
+    if (lua_tocfunction(thread, -1)) {
+        wrappers_push(thread, -1, NULL, wrapper);
+        lua_rawseti(thread, -3, number);
+    }
 }
 
 static int install(lua_State *thread) {
-    if (loaders_of(thread)) {
-        return 0;
-    }
-    Loaders *loaders = lua_newuserdata(thread, sizeof *loaders);
-    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &loaders_key);
     compat_push_globals(thread);
-    lua_pushliteral(thread, "loadfile");
-    wrap(thread, &loaders->load_file, load_file);
-    lua_pushliteral(thread, "dofile");
-    wrap(thread, &loaders->do_file, do_file);
-    lua_pushliteral(thread, "load");
-    wrap(thread, &loaders->load, load);
-    lua_pushliteral(thread, "loadstring");
-    wrap(thread, &loaders->load_string, load_string);
-    lua_pushliteral(thread, "require");
-    wrap(thread, &loaders->require, require);
-    if (compat_push_library_field(thread, "package", COMPAT_SEARCHERS) == LUA_TTABLE) {
-        lua_pushinteger(thread, 2);
-        wrap(thread, &loaders->search, search);
-    }
+    wrappers_wrap(thread, "loadfile", load_file);
+    wrappers_wrap(thread, "dofile", do_file);
+    wrappers_wrap(thread, "load", load);
+    wrappers_wrap(thread, "loadstring", load_string);
+    wrappers_wrap(thread, "require", require);
+    wrap_searcher(thread, 2, search);
     return 0;
 }
 
 static int install_for_libraries(lua_State *thread) {
-    Loaders *loaders = loaders_of(thread);
-    if (loaders && compat_push_library_field(thread, "package", COMPAT_SEARCHERS) == LUA_TTABLE) {
-        lua_pushinteger(thread, 3);
-        wrap(thread, &loaders->search_library, search_library);
-    }
-    if (loaders && compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED") == LUA_TTABLE &&
-        compat_raw_get_field(thread, -1, "package") == LUA_TTABLE) {
-        lua_pushliteral(thread, "loadlib");
-        wrap(thread, &loaders->load_library, load_library);
-    }
+    wrap_searcher(thread, 3, search_library);
+    wrappers_wrap_field(thread, "package", "loadlib", load_library);
     return 0;
 }
 

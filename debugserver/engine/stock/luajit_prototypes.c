@@ -12,7 +12,13 @@ enum {
 
 /* Their addresses are keys in the registry. The marker is the object at which the last scan began,
  * and the holder is the closure that is lent out. */
-static const char table_key, marker_key, holder_key;
+static const char table_key, marker_key, holder_key, coroutines_key;
+
+static void push_weak_metatable(lua_State *thread) {
+    lua_createtable(thread, 0, 1);
+    lua_pushliteral(thread, "v");
+    lua_setfield(thread, -2, "__mode");
+}
 
 /* The holder's own prototype would be collected while it points elsewhere. */
 static void create_anchors(lua_State *thread) {
@@ -29,9 +35,7 @@ static void create_anchors(lua_State *thread) {
 
     lua_newtable(thread);
     heap_hide(thread);
-    lua_createtable(thread, 0, 1);
-    lua_pushliteral(thread, "v");
-    lua_setfield(thread, -2, "__mode");
+    push_weak_metatable(thread);
     lua_setmetatable(thread, -2);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &table_key);
 }
@@ -242,15 +246,52 @@ void prototypes_choose_version(Prototypes *prototypes, lua_State *thread, bool i
 
 /* ---- Frames ---- */
 
+/* Pops a coroutine into the array on top of the stack, and into the weak one under it. */
+static void list_coroutine(lua_State *thread, int number) {
+    lua_pushvalue(thread, -1);
+    lua_rawseti(thread, -4, number);
+    lua_rawseti(thread, -2, number);
+}
+
+/* Each pass leaves a weak array of what it has found, with its length at 0, and the next pass ends
+ * at that object. No finalizer may make a coroutine between it and the pass, so it is made last. */
 void prototypes_push_coroutines(lua_State *thread) {
+    luaL_checkstack(thread, LUA_MINSTACK, NULL);
+    int older = lua_gettop(thread) + 1;
+    bool has_older = compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &coroutines_key) != LUA_TNIL;
+    const ObjectHeader *marker = lua_topointer(thread, older);
+    lua_newtable(thread);
+    push_weak_metatable(thread);
     const ObjectHeader *newborn = push_newborn(thread);
+    lua_insert(thread, -2);
+    lua_setmetatable(thread, -2);
+    heap_hide(thread);
+    lua_insert(thread, -2);
     int count = 0;
-    for (const ObjectHeader *object = newborn->older; object; object = object->older) {
+    for (const ObjectHeader *object = newborn->older; object != marker; object = object->older) {
         if (object->tag == luajit_layout.thread_tag && !layout_is_dead(object, newborn)) {
             layout_push_object(thread, object);
-            lua_rawseti(thread, -2, ++count);
+            list_coroutine(thread, ++count);
         }
     }
+    int older_count = 0;
+    if (has_older) {
+        lua_rawgeti(thread, older, 0);
+        older_count = (int)lua_tointeger(thread, -1);
+        lua_pop(thread, 1);
+    }
+    for (int number = 1; number <= older_count; number++) {
+        lua_rawgeti(thread, older, number);
+        if (lua_isnil(thread, -1)) {
+            lua_pop(thread, 1);
+        } else {
+            list_coroutine(thread, ++count);
+        }
+    }
+    lua_replace(thread, older);
+    lua_pushinteger(thread, count);
+    lua_rawseti(thread, -2, 0);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &coroutines_key);
 }
 
 bool prototypes_find_frame(lua_State *thread,

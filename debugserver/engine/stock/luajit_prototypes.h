@@ -57,7 +57,8 @@ void prototype_borrow_closure(LuajitPrototype *prototype, lua_State *thread,
  * place of all others with its name. It can raise. */
 void prototypes_choose_version(Prototypes *prototypes, lua_State *thread, bool is_adopted);
 
-/* Pushes an array of all coroutines. It reads the whole list of objects, and can raise. */
+/* Pushes an array of all coroutines. It reads the objects that are new since the last call, and can
+ * raise. */
 void prototypes_push_coroutines(lua_State *thread);
 
 /* Whether `matches` holds for any frame of any of those. Its record is filled with "Sl". */

@@ -227,9 +227,20 @@ static int survey_protected(lua_State *thread) {
     return 0;
 }
 
+static bool is_heap_large(const Engine *engine) {
+    return lua_gc(engine->base.spare_thread, LUA_GCCOUNT, 0) > SMALL_HEAP_KILOBYTES;
+}
+
 bool luajit_traps_survey(Engine *engine) {
-    return lua_gc(engine->base.spare_thread, LUA_GCCOUNT, 0) > SMALL_HEAP_KILOBYTES &&
-           traps_protect(engine->luajit_traps, survey_protected);
+    return is_heap_large(engine) && traps_protect(engine->luajit_traps, survey_protected);
+}
+
+bool luajit_traps_push_coroutines(const Engine *engine, lua_State *thread) {
+    if (!is_heap_large(engine)) {
+        return false;
+    }
+    prototypes_push_coroutines(thread);
+    return true;
 }
 
 static int choose_version_protected(lua_State *thread) {

@@ -50,6 +50,9 @@ bool luajit_traps_owns_hook(lua_Hook hook);
  * caller should walk the heap, which is exact about what is garbage. */
 bool luajit_traps_survey(Engine *engine);
 
+/* Likewise for an array of all coroutines, which it pushes unless it gives false. It can raise. */
+bool luajit_traps_push_coroutines(const Engine *engine, lua_State *thread);
+
 /* The chunk on top of the stack was loaded for a reload, or is taken up by one. Does not raise. */
 void luajit_traps_notice_version(Engine *engine, lua_State *thread, bool is_adopted);
 

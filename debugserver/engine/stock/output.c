@@ -11,10 +11,7 @@
 #include "platform/host.h"
 
 typedef struct Originals {
-    lua_CFunction print;
-    lua_CFunction io_write;
     lua_CFunction io_output;
-    lua_CFunction file_write;
     bool is_print_standard; /* It is Lua's own, and writes to our stdout. */
 } Originals;
 
@@ -155,15 +152,14 @@ static void write_arguments(lua_State *thread, int count) {
 
 /* A proxy would show in a traceback, so it serves only where the text cannot be written here. */
 static int print(lua_State *thread) {
-    const Originals *originals = originals_of(thread);
-    lua_CFunction original = originals->print;
+    lua_CFunction original = wrappers_original(thread, print);
     if (!is_wanted(thread)) {
         return original(thread);
     }
 
     int count = lua_gettop(thread);
     int object = push_plain_run(thread, 1, count);
-    if (object <= count && originals->is_print_standard) {
+    if (object <= count && originals_of(thread)->is_print_standard) {
         lua_pop(thread, 1);
         write_arguments(thread, count);
         object = count + 1;
@@ -220,18 +216,17 @@ static FILE *default_output(lua_State *thread, const Originals *originals) {
 }
 
 static int io_write(lua_State *thread) {
-    const Originals *originals = originals_of(thread);
     if (is_wanted(thread)) {
-        mirror_arguments(thread, default_output(thread, originals), 1);
+        mirror_arguments(thread, default_output(thread, originals_of(thread)), 1);
     }
-    return originals->io_write(thread);
+    return wrappers_original(thread, io_write)(thread);
 }
 
 static int file_write(lua_State *thread) {
     if (is_wanted(thread)) {
         mirror_arguments(thread, stream_of(thread, 1), 2);
     }
-    return originals_of(thread)->file_write(thread);
+    return wrappers_original(thread, file_write)(thread);
 }
 
 /* ---- Installing ---- */
@@ -246,52 +241,34 @@ static lua_CFunction push_field(lua_State *thread, const char *name) {
     return lua_tocfunction(thread, -1);
 }
 
-static void replace(lua_State *thread, const char *name, lua_CFunction *original,
-                    lua_CFunction wrapper) {
-    *original = push_field(thread, name);
-    if (*original) {
-        lua_pushstring(thread, name);
-        wrappers_push(thread, -2, wrapper);
-        if (wrapper != print) {
-            wrappers_prevent_inlining(thread);
-        }
-        lua_rawset(thread, -4);
+/* Like wrappers_wrap. */
+static lua_CFunction wrap_write(lua_State *thread, const char *name, lua_CFunction wrapper) {
+    lua_CFunction function = wrappers_wrap(thread, name, wrapper);
+    if (function) {
+        push_field(thread, "write");
+        wrappers_prevent_inlining(thread);
+        lua_pop(thread, 1);
     }
-    lua_pop(thread, 1);
+    return function;
 }
 
-static int find_standard_print(lua_State *scratch) {
-    lua_CFunction *found = lua_touserdata(scratch, 1);
-    lua_pushcfunction(scratch, luaopen_base);
-    lua_call(scratch, 0, 0);
-    lua_getglobal(scratch, "print");
-    *found = lua_tocfunction(scratch, -1);
-    return 0;
-}
-
-static lua_CFunction standard_print(void) {
-    lua_CFunction standard = NULL;
-    lua_State *scratch = HOST_HAS(luaL_newstate, "luaL_newstate") ? luaL_newstate() : NULL;
-    if (scratch) {
-        compat_protect(scratch, find_standard_print, (void *)&standard);
-        lua_close(scratch);
-    }
-    return standard;
-}
-
-/* The program has put a function of its own in the place of print, and may call Lua's from that. */
-static void wrap_kept_print(lua_State *thread, Originals *originals, lua_CFunction standard) {
+/* The program has put a function of its own in the place of print, and may call Lua's from that.
+ * Only where that is a closure must it be found. */
+static void wrap_kept_print(lua_State *thread, lua_CFunction standard) {
     int top = lua_gettop(thread);
+    if (LUA_VERSION_NUM >= 502) {
+        lua_pushcfunction(thread, standard);
+        wrappers_push(thread, -1, "print", print);
+        return;
+    }
     heap_push_all(thread, LUA_TFUNCTION);
     for (int index = (int)compat_raw_length(thread, -1); index > 0; index--) {
         lua_rawgeti(thread, top + 1, index);
         if (lua_tocfunction(thread, -1) == standard) {
-            originals->print = standard;
-            wrappers_push(thread, -1, print);
+            wrappers_push(thread, -1, "print", print);
         }
         lua_settop(thread, top + 1);
     }
-    lua_settop(thread, top);
 }
 
 static int install(lua_State *thread) {
@@ -299,31 +276,32 @@ static int install(lua_State *thread) {
         return 0;
     }
     Originals *originals = lua_newuserdata(thread, sizeof *originals);
+    *originals = (Originals){0};
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &originals_key);
-
-    compat_push_globals(thread);
-    replace(thread, "print", &originals->print, print);
-    lua_CFunction standard = standard_print();
-    if (!originals->print && standard) {
-        wrap_kept_print(thread, originals, standard);
-    }
 
     compat_raw_get_field(thread, LUA_REGISTRYINDEX, "_LOADED");
     push_field(thread, LUA_IOLIBNAME);
     push_field(thread, "stdout");
-    originals->is_print_standard = stream_of(thread, -1) &&
-                                   *(FILE **)lua_touserdata(thread, -1) == stdout &&
-                                   originals->print == standard;
+    bool shares_stdout = stream_of(thread, -1) && *(FILE **)lua_touserdata(thread, -1) == stdout;
     lua_pop(thread, 1);
     originals->io_output = push_field(thread, "output");
     lua_pop(thread, 1);
-    if (originals->io_output) {
-        replace(thread, "write", &originals->io_write, io_write);
-    }
-
+    lua_CFunction write = originals->io_output ? wrap_write(thread, "write", io_write) : NULL;
     luaL_getmetatable(thread, LUA_FILEHANDLE);
     push_field(thread, "__index");
-    replace(thread, "write", &originals->file_write, file_write);
+    wrap_write(thread, ":write", file_write);
+
+    /* It comes last, since the program may have set it to io.write. */
+    lua_CFunction standard = wrappers_standard("print");
+    compat_push_globals(thread);
+    lua_CFunction current = push_field(thread, "print");
+    lua_pop(thread, 1);
+    originals->is_print_standard = shares_stdout && (!current || current == standard);
+    if (current && current != write && current != io_write) {
+        wrappers_wrap(thread, "print", print);
+    } else if (!current && standard) {
+        wrap_kept_print(thread, standard);
+    }
     return 0;
 }
 

@@ -151,6 +151,9 @@ static inline bool engine_is_armed(const Engine *engine) {
     return engine_watches_calls(engine) || engine->selected || engine->followed;
 }
 
+/* False if the user has turned them off. Any OS thread may ask. */
+bool engine_allows_traps(void);
+
 /* The only engine that the process has ever had, if there is one such. */
 extern Engine *_Atomic engine_alone __attribute__((visibility("hidden")));
 

@@ -1,14 +1,137 @@
 #include "engine/stock/wrappers.h"
 
 #include "engine/engine.h"
+#include "engine/stock/errors.h"
 #include "engine/stock/layout/closure.h"
+#include "engine/stock/tracker.h"
+#include "platform/detour.h"
+#include "platform/host.h"
+
+enum {
+    DETOUR_LIMIT = 16,
+};
 
 /* Its address is the key in the registry of a table from each plain function to its wrapper. */
 static const char wrapped_key;
 
-void wrappers_push(lua_State *thread, int index, lua_CFunction wrapper) {
+/* ---- Lua's own functions ---- */
+
+typedef struct StandardSearch {
+    const char *name;
+    lua_CFunction found;
+} StandardSearch;
+
+static void search_library(lua_State *scratch, StandardSearch *search, lua_CFunction open) {
+    if (search->found) {
+        return;
+    }
+    lua_pushcfunction(scratch, open);
+    lua_call(scratch, 0, 1);
+    if (search->name[0] == ':') {
+        luaL_getmetatable(scratch, LUA_FILEHANDLE);
+        lua_getfield(scratch, -1, "__index");
+    }
+    lua_getfield(scratch, -1, search->name + (search->name[0] == ':'));
+    search->found = lua_tocfunction(scratch, -1);
+}
+
+static int find_standard(lua_State *scratch) {
+    StandardSearch *search = lua_touserdata(scratch, 1);
+    if (search->name[0] != ':') {
+        search_library(scratch, search, luaopen_base);
+    }
+    if (search->name[0] != ':' && HOST_HAS(luaopen_debug, "luaopen_debug")) {
+        search_library(scratch, search, luaopen_debug);
+    }
+    if (HOST_HAS(luaopen_io, "luaopen_io")) {
+        search_library(scratch, search, luaopen_io);
+    }
+    return 0;
+}
+
+lua_CFunction wrappers_standard(const char *name) {
+    StandardSearch search = {name, NULL};
+    lua_State *scratch = HOST_HAS(luaL_newstate, "luaL_newstate") ? luaL_newstate() : NULL;
+    if (scratch) {
+        compat_protect(scratch, find_standard, &search);
+        lua_close(scratch);
+    }
+    return search.found;
+}
+
+/* ---- Detours ---- */
+
+typedef struct Detour {
+    lua_CFunction function;
+    lua_CFunction wrapper;
+    lua_CFunction original;
+} Detour;
+
+/* They are added under the tracker's lock, and never removed. */
+static Detour detours[DETOUR_LIMIT];
+static size_t detour_count;
+
+static bool is_used_by(lua_State *thread, const Detour *detour) {
+    return wrappers_original(thread, detour->wrapper) == detour->original;
+}
+
+/* Every state of the process comes here, also one that has no debugger. */
+static int take_detour(lua_State *thread, const Detour *detour) {
+    return is_used_by(thread, detour) ? detour->wrapper(thread) : detour->original(thread);
+}
+
+static const Detour *find_detour(lua_CFunction function) {
+    for (size_t index = 0; index < detour_count; index++) {
+        if (detours[index].function == function) {
+            return &detours[index];
+        }
+    }
+    return NULL;
+}
+
+/* A host's own function could start with a loop, so only Lua's get one. */
+static const Detour *provide_detour(lua_CFunction function, const char *name,
+                                    lua_CFunction wrapper) {
+    tracker_lock();
+    const Detour *found = find_detour(function);
+    tracker_unlock();
+    if (found || !name || !engine_allows_traps() || function != wrappers_standard(name)) {
+        return found;
+    }
+    errors_prepare(); /* It changes code too, and must have finished. */
+    tracker_lock();
+    if (!find_detour(function) && detour_count < DETOUR_LIMIT) {
+        Detour *detour = &detours[detour_count];
+        *detour = (Detour){function, wrapper, NULL};
+        detour_count += detour_install((AnyFunction)function, (AnyFunction)take_detour, detour,
+                                       (AnyFunction *)&detour->original);
+    }
+    found = find_detour(function);
+    tracker_unlock();
+    return found;
+}
+
+/* ---- Wrapping ---- */
+
+static void set_original(lua_State *thread, lua_CFunction wrapper, lua_CFunction original) {
+    lua_pushlightuserdata(thread, (void *)original);
+    compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, (const void *)wrapper);
+}
+
+void wrappers_push(lua_State *thread, int index, const char *name, lua_CFunction wrapper) {
     index = compat_absolute_index(thread, index);
+    lua_CFunction function = lua_tocfunction(thread, index);
+    set_original(thread, wrapper, function);
     if (closure_set_code(thread, index, wrapper)) {
+        lua_pushvalue(thread, index);
+        return;
+    }
+    const Detour *detour = LUA_VERSION_NUM >= 502 ? provide_detour(function, name, wrapper) : NULL;
+    if (detour && detour->wrapper == wrapper) {
+        set_original(thread, wrapper, detour->original);
+    }
+    /* A function with two names, as after `loadstring = load`, keeps its first wrapper. */
+    if (detour && is_used_by(thread, detour)) {
         lua_pushvalue(thread, index);
         return;
     }
@@ -42,20 +165,28 @@ lua_CFunction wrappers_original(lua_State *thread, lua_CFunction wrapper) {
     return original;
 }
 
+lua_CFunction wrappers_wrap(lua_State *thread, const char *name, lua_CFunction wrapper) {
+    int table = lua_gettop(thread);
+    if (!lua_istable(thread, table) || wrappers_original(thread, wrapper)) {
+        return NULL;
+    }
+    const char *key = name + (name[0] == ':');
+    compat_raw_get_field(thread, table, key);
+    lua_CFunction function = lua_tocfunction(thread, -1);
+    if (function) {
+        lua_pushstring(thread, key);
+        wrappers_push(thread, table + 1, name, wrapper);
+        lua_rawset(thread, table);
+    }
+    lua_settop(thread, table);
+    return function;
+}
+
 void wrappers_wrap_field(lua_State *thread, const char *module, const char *name,
                          lua_CFunction wrapper) {
     int top = lua_gettop(thread);
-    if (compat_push_module(thread, module) == LUA_TTABLE) {
-        compat_raw_get_field(thread, -1, name);
-    }
-    lua_CFunction original = lua_gettop(thread) == top + 2 ? lua_tocfunction(thread, -1) : NULL;
-    if (original && !wrappers_original(thread, wrapper)) {
-        lua_pushlightuserdata(thread, (void *)original);
-        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, (const void *)wrapper);
-        lua_pushstring(thread, name);
-        wrappers_push(thread, top + 2, wrapper);
-        lua_rawset(thread, top + 1);
-    }
+    compat_push_module(thread, module);
+    wrappers_wrap(thread, name, wrapper);
     lua_settop(thread, top);
 }
 

@@ -1,6 +1,9 @@
 local harness = require("harness")
 local test, check = harness.test, harness.check
 
+local HAS_TRAPS = require("luv").os_uname().machine == "x86_64" and
+    not require("harness.foreign").is_windows
+
 local function output_of(session, category)
     local events, parts = {}, {}
     for _, message in ipairs(session.messages) do
@@ -122,8 +125,18 @@ test("a breakpoint stops a flood of output", BUFFERED, function(t)
     session:stopped_at("flood")
 end)
 
-test("references that were taken before listen are copied too, and stay equal", function(t)
-    local program = t:launch({ listen = false, source = [[
+-- Without traps, a wrapper is another value from Lua 5.2 on, and takes the place of each reference.
+local function test_both_ways(name, body)
+    test(name, body)
+    local skip = { moonstep = "it has no wrappers", ["lua5.1"] = "there is one way" }
+    skip.luajit = skip["lua5.1"]
+    test(name .. ", without traps", { skip = skip }, function(t)
+        body(t, { MOONSTEP_TRAPS = "off" })
+    end)
+end
+
+test_both_ways("references from before listen are copied too, and stay equal", function(t, env)
+    local program = t:launch({ listen = false, env = env, source = [[
         local saved, write, method, sethook = print, io.write, io.stdout.write, debug.sethook
         local module, names = { print = print }, { [print] = "print" }
         local function log(text) saved(text) end
@@ -147,8 +160,8 @@ test("references that were taken before listen are copied too, and stay equal", 
     check.equal(select(2, output_of(session, "stdout")), expected)
 end)
 
-test("so is what a print of the program's own passes on to Lua's", function(t)
-    local program = t:launch({ listen = false, source = [[
+test_both_ways("so is what a print of the program's own passes on to Lua's", function(t, env)
+    local program = t:launch({ listen = false, env = env, source = [[
         local original = print
         function print(...) original("log", ...) end
         require("moonstep").listen({ port = 0, wait = true })
@@ -160,13 +173,27 @@ test("so is what a print of the program's own passes on to Lua's", function(t)
     check.equal(select(2, output_of(session, "stdout")), "log\ttext\n")
 end)
 
-test("a listen inside a loop over wrapped functions leaves the loop alone", function(t)
+test_both_ways("a function with two names is copied once", function(t, env)
+    local program = t:launch({ listen = false, env = env, source = [[
+        print, loadstring = io.write, loadstring or load
+        require("moonstep").listen({ port = 0, wait = true })
+        print("one ")
+        io.write(loadstring("return 'two '")(), tostring(print == io.write))
+    ]] })
+    program:await_port()
+    local session = program:attach()
+    check.equal(session:wait_or_end(), nil)
+    check.equal(program:finish(), "one two true")
+    check.equal(select(2, output_of(session, "stdout")), "one two true")
+end)
+
+test_both_ways("a listen in a loop over wrapped functions leaves the loop alone", function(t, env)
     for _, loop in ipairs({
         "for key in pairs(set) do visit(key) end",
         "local key = next(set) while key do visit(key) key = next(set, key) end",
         "local last for key in function() last = next(set, last) return last end do visit(key) end",
     }) do
-        local program = t:launch({ listen = false, source = [[
+        local program = t:launch({ listen = false, env = env, source = [[
             local set, count = {}, 0
             local list = { print, io.write, dofile, loadfile, debug.sethook, type, next }
             for index, key in ipairs(list) do set[key] = index end
@@ -182,8 +209,10 @@ test("a listen inside a loop over wrapped functions leaves the loop alone", func
         local session = program:attach()
         check.equal(session:wait_or_end(), nil)
         check.matches(program:finish(), "^([%d ]+)\n%1" .. "1\t2\t3\t5\n$", loop)
-        if t.runtime.stock and t.runtime.version ~= "5.1" then
+        if t.runtime.stock and t.runtime.version ~= "5.1" and (env or not HAS_TRAPS) then
             check.contains(session:console(), "so those are not wrapped")
+        else
+            check.matches(select(2, output_of(session, "stdout")), "1\t2\t3\t5\n$", loop)
         end
     end
 end)

@@ -248,3 +248,26 @@ test("a change of a value tells an editor to fetch the previews again", function
     session:request("setExpression", { expression = "global", value = "3" })
     check.equal(session:event("invalidated"), { areas = { "variables" } })
 end)
+
+test("a large heap's coroutines are listed once each, old and new, until collected", function(t)
+    local session = t:debug([[
+        local ballast, kept = ("x"):rep(5 * 1024 * 1024), {}
+        local function add(count)
+            for _ = 1, count do kept[#kept + 1] = coroutine.create(function() end) end
+        end
+        for _, change in ipairs({ 3, 2, -4, 0, 1 }) do
+            add(change)
+            for _ = 1, -change do table.remove(kept, 1) end
+            collectgarbage()
+            collectgarbage()
+            assert(ballast) -- @look
+        end
+    ]], "look")
+    for round, count in ipairs({ 3, 5, 1, 1, 2 }) do
+        if round > 1 then
+            session:continue()
+            session:stopped_at("look")
+        end
+        check.equal(#session:variables(session:scope("Coroutines")), count)
+    end
+end)

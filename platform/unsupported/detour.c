@@ -1,0 +1,10 @@
+#include "platform/detour.h"
+
+bool detour_install(AnyFunction function, AnyFunction replacement, void *context,
+                    AnyFunction *original) {
+    (void)function;
+    (void)replacement;
+    (void)context;
+    (void)original;
+    return false;
+}
