@@ -106,6 +106,13 @@ static void resume_unhooked(lua_State *coroutine, int argument_count) {
     lua_sethook(coroutine, hook, mask, count);
 }
 
+static lua_State *find_hook_opener(lua_State *thread) {
+    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &hook_opener_key);
+    lua_State *opener = lua_tothread(thread, -1);
+    lua_pop(thread, 1);
+    return opener;
+}
+
 /* LuaJIT takes a hook to have ended when an error reaches a pcall that began outside it. This
  * coroutine waits inside such a pcall, and fails whenever it is resumed. */
 static void create_hook_opener(lua_State *thread) {
@@ -168,7 +175,8 @@ void compat_prepare(lua_State *thread) {
     if (compat_push_library_field(thread, LUA_DBLIBNAME, "traceback") == LUA_TFUNCTION) {
         compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &traceback_key);
     }
-    if (compat_is_luajit(thread)) {
+    lua_State *opener = find_hook_opener(thread);
+    if (compat_is_luajit(thread) && !(opener && lua_status(opener) == LUA_YIELD)) {
         create_hook_opener(thread);
     }
     lua_settop(thread, top);
@@ -186,13 +194,6 @@ void compat_push_traceback(lua_State *thread, lua_State *subject, const char *me
         lua_pushstring(thread, lua_tostring(thread, -1) + 1);
         lua_remove(thread, -2);
     }
-}
-
-static lua_State *find_hook_opener(lua_State *thread) {
-    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &hook_opener_key);
-    lua_State *opener = lua_tothread(thread, -1);
-    lua_pop(thread, 1);
-    return opener;
 }
 
 void compat_allow_nested_hooks(lua_State *thread) {
