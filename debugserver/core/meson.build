@@ -20,6 +20,7 @@ core_sources = reload_sources + files(
   'control/trap.c',
   'evaluate/budget.c',
   'evaluate/cdata.c',
+  'evaluate/comparison.c',
   'evaluate/condition.c',
   'evaluate/console_locals.c',
   'evaluate/error_text.c',

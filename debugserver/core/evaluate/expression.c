@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/evaluate/comparison.h"
 #include "core/evaluate/evaluate.h"
 #include "core/evaluate/guard.h"
 #include "core/evaluate/guard_text.h"
@@ -59,6 +60,7 @@ struct Expression {
     int first_line; /* Of the function that it was made in. */
     int last_line;
     uint64_t checked_site; /* Where the plan was last found to fit, or 0. */
+    Comparison comparison; /* Its constants are in the registry under its address. */
 };
 
 typedef enum Outcome {
@@ -118,16 +120,21 @@ Expression *expression_create(Evaluator *evaluator, const char *text, size_t len
     return NULL;
 }
 
+static void unregister(lua_State *thread, const void *key) {
+    if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, key) != LUA_TNIL) {
+        lua_pushnil(thread);
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, key);
+    }
+    lua_pop(thread, 1);
+}
+
 void expression_destroy(Expression *expression, lua_State *thread) {
     if (!expression) {
         return;
     }
     if (thread && lua_checkstack(thread, 3)) {
-        if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, expression) != LUA_TNIL) {
-            lua_pushnil(thread);
-            compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, expression);
-        }
-        lua_pop(thread, 1);
+        unregister(thread, expression);
+        unregister(thread, &expression->comparison);
     }
     for (size_t index = 0; index < expression->names.count; index++) {
         free(expression->names.items[index].spelling);
@@ -233,6 +240,45 @@ static void push_compiled(const Expression *expression, lua_State *thread) {
     }
 }
 
+static bool has_environment_parameter(const Expression *expression) {
+    return COMPAT_HAS_ENV_VARIABLE &&
+           expression->names.items[expression->names.count - 1].origin != ORIGIN_GLOBAL;
+}
+
+/* The parameters follow the constants on the stack, and then the environment, unless it is one. */
+static void place_operand(const Expression *expression, Operand *operand) {
+    operand->is_global = true;
+    operand->slot = expression->parameter_count + !has_environment_parameter(expression);
+    int slot = 0;
+    for (size_t index = 0; index < expression->names.count; index++) {
+        const Name *name = &expression->names.items[index];
+        slot += name->origin != ORIGIN_GLOBAL;
+        if (name->origin != ORIGIN_GLOBAL &&
+            tokens_is_spelled(operand->start, operand->length, name->spelling)) {
+            operand->is_global = false;
+            operand->slot = slot;
+        }
+    }
+}
+
+/* What push_compiled has given is on top of the stack. */
+static void plan_comparison(Expression *expression, lua_State *thread) {
+    expression->comparison = (Comparison){0};
+    if (!lua_isfunction(thread, -1)) {
+        return;
+    }
+    int top = lua_gettop(thread);
+    Comparison comparison = comparison_read(thread, expression->text);
+    if (comparison.relation != RELATION_NONE &&
+        expression->names.count + (size_t)comparison.operands[1].last <= FREE_ARGUMENT_SLOTS) {
+        compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &expression->comparison);
+        place_operand(expression, &comparison.operands[0]);
+        place_operand(expression, &comparison.operands[1]);
+        expression->comparison = comparison;
+    }
+    lua_settop(thread, top);
+}
+
 static Landmarks find_landmarks(Activation *activation, lua_State *thread) {
     Landmarks landmarks = {0};
     for (;;) {
@@ -271,6 +317,7 @@ static int plan(lua_State *thread) {
     expression->landmarks = find_landmarks(&task->activation, thread);
     if (!can_reuse) {
         push_compiled(expression, thread);
+        plan_comparison(expression, thread);
         compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, expression);
     }
     expression->is_planned = true;
@@ -350,8 +397,8 @@ static bool is_same_name(const char *left, const char *right) {
 }
 
 /* `function` is the stack slot of the frame's function. */
-static Outcome push_parameters(Expression *expression, const Hit *hit, int function,
-                               bool is_checked) {
+static inline Outcome push_parameters(Expression *expression, const Hit *hit, int function,
+                                      bool is_checked) {
     lua_State *thread = hit->frame.thread;
     lua_Debug *frame = hit->record;
     for (size_t index = 0; index < expression->names.count; index++) {
@@ -396,6 +443,31 @@ static bool call(Expression *expression, lua_State *thread, int argument_count) 
     return false;
 }
 
+/* It leaves `false` on top of the stack if so, and otherwise nothing. An outer local is too dear to
+ * fetch twice. */
+static bool is_plainly_false(Expression *expression, const Hit *hit, int function,
+                             bool is_checked) {
+    lua_State *thread = hit->frame.thread;
+    if (expression->comparison.relation == RELATION_NONE || expression->has_outer ||
+        (LUA_VERSION_NUM == 501 && may_read_dropped(expression, hit))) {
+        return false;
+    }
+    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &expression->comparison);
+    int constants = lua_gettop(thread);
+    if (push_parameters(expression, hit, function, is_checked) == OUTCOME_VALUE) {
+        if (expression->has_globals && !has_environment_parameter(expression)) {
+            compat_push_default_environment(thread, function);
+        }
+        if (comparison_is_false(&expression->comparison, thread, constants)) {
+            expression->checked_site = hit->site;
+            lua_pushboolean(thread, false);
+            return true;
+        }
+    }
+    lua_settop(thread, constants - 1);
+    return false;
+}
+
 static Outcome attempt(Expression *expression, const Hit *hit) {
     lua_State *thread = hit->frame.thread;
     lua_Debug *frame = hit->record;
@@ -409,6 +481,9 @@ static Outcome attempt(Expression *expression, const Hit *hit) {
     if (expression->has_upvalues || borrows) {
         lua_getinfo(thread, "f", frame);
         function = lua_gettop(thread);
+    }
+    if (is_plainly_false(expression, hit, function, is_checked)) {
+        return OUTCOME_VALUE;
     }
     if (compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, expression) != LUA_TFUNCTION) {
         return OUTCOME_ERROR;

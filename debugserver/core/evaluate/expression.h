@@ -2,8 +2,8 @@
  *
  * It is compiled into a function whose parameters are the locals and upvalues that it names. A run
  * checks that they are still in the same slots, unless it is at the same instruction as the last.
- * Then it pushes them and calls; it allocates nothing. Only the OS thread that is running the state
- * may use an Expression, and only with that one state.
+ * Then it pushes them and calls, unless comparison.h can spare that; it allocates nothing. Only the
+ * OS thread that is running the state may use an Expression, and only with that one state.
  */
 #ifndef MOONSTEP_CORE_EVALUATE_EXPRESSION_H
 #define MOONSTEP_CORE_EVALUATE_EXPRESSION_H

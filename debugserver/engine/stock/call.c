@@ -174,6 +174,10 @@ static void hook_calling(lua_State *thread, lua_Debug *event) {
     if (event->event != LUA_HOOKCOUNT && !(compat_event_mask(event->event) & LUA_MASKCALL)) {
         return;
     }
+    if (!call->is_counting && !call->is_entered) {
+        call->is_entered = true; /* This is the call of the expression's own function. */
+        return;
+    }
     if (call->callbacks.thread && !call->callbacks.is_ending_wait &&
         event->event != LUA_HOOKCOUNT) {
         notice_callbacks(engine, thread, event);
@@ -189,9 +193,7 @@ static void hook_calling(lua_State *thread, lua_Debug *event) {
         lua_error(thread);
     }
     if (!call->is_counting) {
-        bool is_first = !call->is_entered;
-        call->is_entered = true;
-        if (is_first || !is_lua_call(thread, event)) {
+        if (!is_lua_call(thread, event)) {
             return;
         }
         stop_compiler(engine);

@@ -26,6 +26,58 @@ test("a condition sees locals, upvalues, outer locals, globals and calls", funct
     check.equal(text, "90\n92\n94\n")
 end)
 
+test("a comparison holds just when it would in the program, whatever its values", function(t)
+    local conditions = {
+        "a == b", "a ~= b", "a < b", "a <= b", "a > b", "a >= b", "a == nil", "a ~= false",
+        "a <= -1", "1 == a", "a == 'x'", "a.x == b", "a.x.y > 0", "a.x ~= nil", "shared < b",
+        "shared.x == 1", "captured >= a", "inherited == 1", "a == 1 and b == 2",
+        "a == 1 and b or b == 2", "a == 1 == false", "a < 1 + 1", "a == b.x", "a > 2 ^ 53",
+    }
+    local lines = { [[
+        local always = { __eq = function() return true end, __index = { x = 1 } }
+        always.__lt, always.__le = always.__eq, always.__eq
+        local values = {
+            false, true, -1, 1, 1.0, 2, 0 / 0, 2 ^ 53, 9007199254740993, "x", "y", "1", print,
+            { x = 1 }, { x = { y = 1 } }, setmetatable({}, always), setmetatable({}, always),
+            io.stdout, jit and require("ffi").new("int", 1), jit and require("ffi").new("void *"),
+        }
+        setmetatable(_G, { __index = { inherited = 1 } })
+        local captured, tests = 1, {}]] }
+    local first_line = select(2, lines[1]:gsub("\n", "")) + 2
+    local places = {}
+    for index, condition in ipairs(conditions) do
+        lines[#lines + 1] = ("tests[%d] = function(a, b, case)\nreturn captured and (%s)\nend")
+            :format(index, condition)
+        places[index] = {
+            line = first_line + 3 * index - 2, condition = condition, logMessage = "held {case}",
+        }
+    end
+    local program = t:launch(table.concat(lines, "\n") .. [[
+
+        for number, test in ipairs(tests) do
+            for left = 0, 20 do
+                shared = values[left]
+                for right = 0, 20 do
+                    local case = number .. "," .. left .. "," .. right
+                    local succeeded, holds = pcall(test, values[left], values[right], case)
+                    if succeeded and holds then
+                        io.write("held ", case, "\n")
+                    end
+                end
+            end
+        end
+    ]])
+    local session = program:attach({ mirrorOutput = false })
+    session:set_breakpoints(program.path, places)
+    check.equal(session:wait_or_end(), nil)
+    local held = {}
+    for line in session:console():gmatch("held [%d,]+\n") do
+        held[#held + 1] = line
+    end
+    check.equal(#held > 1000, true)
+    check.equal(table.concat(held), (program:finish()))
+end)
+
 test("a condition follows the scopes that share its line", function(t)
     local text = logged(t, [[
         x = "global"
