@@ -10,7 +10,8 @@ void life_cycle_on_fork(void (*before)(void), void (*in_parent)(void), void (*in
 /* It runs inside `exit`, and is given the status that was passed to that. */
 void life_cycle_on_exit(void (*handler)(int status, void *context), void *context);
 
-/* The exit code that the parent will see for that status. False with musl, which does not tell. */
+/* For a handler: the exit code that the parent will see for that status. False if the status is not
+ * known, as with musl when the call of `exit` was not seen. */
 bool life_cycle_exit_code(int status, int *code);
 
 #endif

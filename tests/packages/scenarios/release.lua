@@ -79,6 +79,19 @@ test("the client module debugs a program through TLS", function(t)
     check.equal(program:finish(), "the answer is 42\n")
 end)
 
+-- The last two return from `main`, which on musl only x86-64 can see.
+for source, code in pairs({ ["os.exit(3)"] = 3, ["return"] = 0, ["error('x')"] = 1 }) do
+    test("a client is told the exit code of " .. source, function(t)
+        local program = t:launch(source)
+        local session = program:attach()
+        session:request("setExceptionBreakpoints", { filters = {} })
+        session:start():event("terminated")
+        local is_unseen = release.target == "alpine-arm64" and code ~= 3
+        check.equal(session:events("exited"), is_unseen and {} or { { exitCode = code } })
+        program:finish(code)
+    end)
+end
+
 test("a client without the token is refused", function(t)
     local socket = t:launch(PROGRAM):socket()
     socket:request("initialize", "{}")
