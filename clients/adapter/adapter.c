@@ -282,6 +282,7 @@ int adapter_main(Text *error) {
     uv_loop_close(&adapter.loop);
     cJSON_Delete(adapter.initialize_arguments);
     cJSON_Delete(adapter.run.typed);
+    cJSON_Delete(adapter.run.compared);
     cJSON_Delete(adapter.run.configuration);
     return error->length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

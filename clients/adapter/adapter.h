@@ -22,6 +22,7 @@ typedef struct Run {
     Supervisor *supervisor;   /* or one in a terminal. */
     int pid;                  /* Of either, while it lives; else 0. */
     int stopped_thread;       /* The last to stop, until it is resumed; else 0. */
+    cJSON *compared;          /* The paths of frames, if the server may lack the editor's files. */
     Via *via;                 /* The way to the adapter that does the work, until it closes. */
     Multiplexer *multiplexer; /* In place of one server, until the relay closes. */
     bool is_far;              /* The run has or had one. */

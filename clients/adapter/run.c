@@ -7,6 +7,7 @@
 #include "launch/paths.h"
 #include "launch/plan.h"
 #include "library/client.h"
+#include "library/local_source.h"
 #include "library/processes.h"
 #include "platform/files.h"
 #include "transport/token.h"
@@ -153,6 +154,19 @@ static bool answers_opening(const cJSON *message) {
            message_is(message, "response", "restart");
 }
 
+/* A step can lead into a file that has no breakpoint, and the user may open any frame. The relay
+ * drops the responses. */
+static void compare_sources(Adapter *adapter, const cJSON *trace) {
+    const cJSON *frame = NULL;
+    cJSON_ArrayForEach(frame, json_member(json_member(trace, "body"), "stackFrames")) {
+        cJSON *arguments = local_source_comparison(frame, adapter->run.compared);
+        if (arguments) {
+            connection_send(adapter->relay.connection,
+                            message_request("breakpointLocations", arguments));
+        }
+    }
+}
+
 /* The end is told once, after the program's last output. */
 static void on_server_message(void *context, cJSON *message) {
     Adapter *adapter = context;
@@ -177,6 +191,8 @@ static void on_server_message(void *context, cJSON *message) {
             run->stopped_thread = 0;
         } else if (answers_opening(message)) {
             run->is_under_way = json_is_true(message, "success");
+        } else if (run->compared && message_is(message, "response", "stackTrace")) {
+            compare_sources(adapter, message);
         }
         adapter_send(adapter, message);
     }
@@ -537,6 +553,10 @@ static bool configure(Adapter *adapter, Text *error) {
     text_free(&warnings);
     cJSON_Delete(run->configuration);
     run->configuration = cJSON_Duplicate(run->typed, true);
+    cJSON_Delete(run->compared);
+    bool may_be_elsewhere = (run->is_far || json_member(run->typed, "port")) &&
+                            !json_member(run->typed, "remoteEditor");
+    run->compared = may_be_elsewhere ? cJSON_CreateObject() : NULL;
     /* The program of an attach may have encodings that this machine lacks. */
     const char *encoding =
         run->is_launch && !run->is_far ? json_string(run->configuration, "encoding", "") : "";

@@ -10,4 +10,9 @@ bool local_source_read(const cJSON *source, Text *text);
 /* Adds that file's fingerprint, so that the server can warn if the program has other code. */
 void local_source_add_fingerprint(cJSON *source);
 
+/* The arguments of a `breakpointLocations` that serves only to bring the fingerprint of a frame's
+ * file to the server. NULL if there is no copy here, or if the object `told` already has its path.
+ */
+cJSON *local_source_comparison(const cJSON *frame, cJSON *told);
+
 #endif

@@ -79,13 +79,12 @@ static bool fetch_source(Terminal *terminal, const cJSON *source, Text *text) {
     return content != NULL;
 }
 
-/* Gives the text for the caller to free. Across a mapping, only the program's copy is sure to have
- * its lines. */
+/* Gives the text for the caller to free. Only the program's copy is sure to have its lines, so this
+ * side's is for a file that is not loaded. */
 static char *read_source(Terminal *terminal, const cJSON *source) {
     Text text = {0};
-    bool is_read = (terminal->has_mappings && fetch_source(terminal, source, &text)) ||
-                   (!terminal->has_far_paths && local_source_read(source, &text)) ||
-                   (!terminal->has_mappings && fetch_source(terminal, source, &text));
+    bool is_read = fetch_source(terminal, source, &text) ||
+                   (!terminal->has_far_paths && local_source_read(source, &text));
     char *copy = is_read ? strdup(text_string(&text)) : NULL;
     text_free(&text);
     return copy;
@@ -191,6 +190,11 @@ bool frame_select(Terminal *terminal, int level) {
     cJSON_Delete(terminal->frame);
     terminal->frame = frame;
     terminal->level = level;
+    cJSON *comparison =
+        terminal->compared ? local_source_comparison(frame, terminal->compared) : NULL;
+    if (comparison) {
+        cJSON_Delete(terminal_try(terminal, "breakpointLocations", comparison));
+    }
     select_source(terminal, json_member(frame, "source"),
                   first_line_around((int)json_integer(frame, "line", 1)));
     return true;

@@ -156,7 +156,7 @@ static void read_commands(Terminal *terminal) {
 void terminal_debug(Terminal *terminal, cJSON *arguments, Text *error) {
     bool stops_on_entry = json_is_true(arguments, "stopOnEntry");
     terminal->error = error;
-    terminal->has_mappings = json_member(arguments, "pathMappings") != NULL;
+    terminal->compared = json_member(arguments, "pathMappings") ? cJSON_CreateObject() : NULL;
     terminal->stops = cJSON_CreateArray();
     terminal->filters = cJSON_CreateArray();
     terminal->displays = cJSON_CreateObject();
@@ -189,6 +189,7 @@ void terminal_free(Terminal *terminal) {
     cJSON_Delete(terminal->listed_source);
     values_forget(terminal);
     cJSON_Delete(terminal->filters);
+    cJSON_Delete(terminal->compared);
     cJSON_Delete(terminal->displays);
 }
 

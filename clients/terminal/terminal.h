@@ -39,7 +39,7 @@ typedef struct Terminal {
     bool is_far;        /* The client talks to the far side's adapter, and not to a server. */
     bool launches_far;  /* That adapter starts the program. */
     bool has_far_paths; /* No folder is mapped, so every path is the far side's. */
-    bool has_mappings;  /* So a path may name one file here, and another for the program. */
+    cJSON *compared;    /* The paths of the frames that were shown; NULL without mappings. */
     bool has_begun;     /* The other end has answered `initialize`. */
     bool is_cut_off;    /* The connection broke before the program ended. */
     int exit_code;

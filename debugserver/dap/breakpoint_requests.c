@@ -83,6 +83,7 @@ static void read_bare_lines(Request *request, DocumentId document, SettingList *
 
 bool handle_set_breakpoints(Request *request) {
     DocumentId document = request_document(request);
+    sources_claim(request->server->sources, document);
     SettingList settings = {0};
     if (argument_is_present(request_arguments(request), "breakpoints")) {
         read_settings(request, "breakpoints", BREAKPOINT_SOURCE, document, read_position,

@@ -29,12 +29,13 @@ static char *find_editor_path(const Editor *editor, const DiskLocation *location
     return path;
 }
 
-/* A file that the client has named, as it does to set a breakpoint, is one that the user works on.
- * So is the project, wherever it is installed, apart from the libraries within it. */
+/* A file whose breakpoints the client has set is one that the user works on. So is the project,
+ * wherever it is installed, apart from the libraries within it. */
 static bool is_library(const Editor *editor, const Origin *origin, const DiskLocation *location,
                        const char *local) {
     for (size_t index = 0; location->path && index < editor->documents.count; index++) {
-        if (document_is_at(&editor->documents.items[index], location)) {
+        const Document *document = &editor->documents.items[index];
+        if (document->is_claimed && document_is_at(document, location)) {
             return false;
         }
     }

@@ -76,7 +76,7 @@ static bool read_up_to(uv_file file, size_t size, Text *contents) {
 
 bool disk_read(const char *path, Text *contents) {
     FileStamp stamp;
-    if (!disk_stamp(path, &stamp) || stamp.size > DISK_FILE_LIMIT) {
+    if (!disk_stamp(path, &stamp) || stamp.size > SOURCE_FILE_LIMIT) {
         return false;
     }
     uv_fs_t request;

@@ -7,11 +7,6 @@
 
 #include "text/text.h"
 
-enum {
-    /* A larger script or source map is not read, so it is neither served nor watched. */
-    DISK_FILE_LIMIT = 64 << 20,
-};
-
 /* A place for a file, which need not exist. All zero is nowhere. */
 typedef struct DiskLocation {
     char *path;      /* Clean, with its symbolic links as they were written. */

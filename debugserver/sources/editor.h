@@ -22,6 +22,7 @@ typedef struct Document {
     bool is_partial;         /* The path is relative, and leads to no file. */
     DiskLocation completion; /* Then the one file that ends so, once it has been loaded. */
     uint64_t fingerprint;    /* Of the client's copy, or 0 if it has not said. */
+    bool is_claimed;         /* The client has set its breakpoints. */
     uint64_t key;
     uint64_t package_key;
 } Document;

@@ -181,11 +181,14 @@ bool sources_chunk_is_reloaded(const Chunk *chunk) {
     return chunk->origins.items[0].is_reloaded;
 }
 
-DocumentId sources_open(Sources *sources, SourceName name, const char **error) {
+void sources_claim(Sources *sources, DocumentId id) {
     lock(sources);
-    DocumentId document = editor_open(&sources->editor, name, error);
+    Document *document = editor_document(&sources->editor, id);
+    if (document && !document->is_claimed) {
+        document->is_claimed = true;
+        sources->editor.generation++;
+    }
     unlock(sources);
-    return document;
 }
 
 /* Which of the chunk's origins the document is, or -1. */
@@ -197,6 +200,26 @@ static int find_origin(Sources *sources, const Chunk *chunk, DocumentId id) {
         }
     }
     return -1;
+}
+
+/* A frame that is already shown is not described again, so its file is compared now. */
+static void compare_loaded(Sources *sources, DocumentId document) {
+    Chunk *chunk;
+    TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+        if (!chunk->superseded && find_origin(sources, chunk, document) == 0) {
+            report_problems(sources, chunk, chunk->origins.items);
+        }
+    }
+}
+
+DocumentId sources_open(Sources *sources, SourceName name, const char **error) {
+    lock(sources);
+    DocumentId document = editor_open(&sources->editor, name, error);
+    if (document && name.fingerprint) {
+        compare_loaded(sources, document);
+    }
+    unlock(sources);
+    return document;
 }
 
 bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document) {

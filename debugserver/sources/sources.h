@@ -121,6 +121,9 @@ typedef struct SourceName {
  */
 DocumentId sources_open(Sources *sources, SourceName name, const char **error);
 
+/* The user works on the document, so it is not skipped as a library. */
+void sources_claim(Sources *sources, DocumentId id);
+
 /* Whether the chunk holds code of the document. */
 bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document);
 

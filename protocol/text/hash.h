@@ -8,6 +8,12 @@
 
 #include "text/encoding.h"
 
+enum {
+    /* Neither side reads a larger script or source map, so it is not served, watched or compared.
+     */
+    SOURCE_FILE_LIMIT = 64 << 20,
+};
+
 #define HASH_START UINT64_C(0xcbf29ce484222325)
 
 static inline uint64_t hash_add(uint64_t hash, char byte) {

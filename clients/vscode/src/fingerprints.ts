@@ -39,13 +39,14 @@ export const fingerprints: vscode.DebugAdapterTrackerFactory = {
           Object.assign(source, describe(source.path));
         }
       },
-      // A step can lead into a file that has no breakpoint. Any request that names it will do.
+      // A step can lead into a file that has no breakpoint, and the user may open any frame.
       onDidSendMessage({ command, body }: Message) {
-        const [top] = (body?.stackFrames ?? []) as { source?: Source; line: number }[];
-        const path = top?.source?.path;
-        if (command === "stackTrace" && path && !told.has(path)) {
-          const question = { source: describe(path), line: top.line };
-          session.customRequest("breakpointLocations", question).then(undefined, () => undefined);
+        const frames = (body?.stackFrames ?? []) as { source?: Source; line: number }[];
+        for (const { source, line } of command === "stackTrace" ? frames : []) {
+          if (source?.path && !told.has(source.path)) {
+            const question = { source: describe(source.path), line };
+            session.customRequest("breakpointLocations", question).then(undefined, () => undefined);
+          }
         }
       },
     };

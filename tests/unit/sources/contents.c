@@ -102,7 +102,7 @@ TEST(an_editor_elsewhere_tells_of_its_copy_by_a_fingerprint) {
     open_source("{'path':'/laptop/a.lua','fingerprint':'89bdc07b544e7b2'}");
     ck_assert_str_eq(events_of_showing(chunk), "");
     open_source("{'path':'/laptop/a.lua','fingerprint':'1'}");
-    ck_assert_contains(events_of_showing(chunk), "/laptop/a.lua differs from the copy");
+    ck_assert_contains(take_events(), "/laptop/a.lua differs from the copy");
 }
 
 TEST(a_one_word_name_is_not_taken_for_a_file_with_other_code) {

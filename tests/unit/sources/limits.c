@@ -6,6 +6,7 @@
 #include "project.h"
 #include "sources/editor.h"
 #include "sources/registry.h"
+#include "text/hash.h"
 
 static void load_and_drop(const char *name, size_t length) {
     ChunkDescription description = {.name = name, .name_length = length, .just_loaded = true};
@@ -52,7 +53,7 @@ TEST(idle_chunks_are_bounded_in_bytes) {
 
 TEST(a_file_past_the_limit_binds_but_is_not_read) {
     MAKE_FILES("huge.lua");
-    ck_assert_int_eq(truncate("huge.lua", DISK_FILE_LIMIT + 1), 0);
+    ck_assert_int_eq(truncate("huge.lua", SOURCE_FILE_LIMIT + 1), 0);
     ck_assert(binds(load("@huge.lua"), "$/huge.lua"));
     ck_assert_contains(request_source("{'source':{'path':'$/huge.lua'}}"), "not available");
 }

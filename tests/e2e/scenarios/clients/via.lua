@@ -153,6 +153,50 @@ test("across a mapping, the terminal shows the program's lines, and warns", ONCE
     check.lacks(transcript, "this_side")
 end)
 
+-- The program must not see the near folder, as it would on one machine. So it is named through a
+-- link that leads each process to its own working directory.
+local NEAR = "/proc/self/cwd/near"
+
+-- Only outer.lua differs. Gives the program, and the way to it.
+local function launch_with_two_sides(t)
+    for _, side in ipairs({ "near", "far" }) do
+        t:write(side .. "/main.lua", "local outer = require('outer')\n"
+            .. "local function inner()\n    return -- @inner\nend\nouter(inner) -- @call\n")
+        t:write(side .. "/outer.lua", ("return function(f)\n    f('%s_side')\nend\n"):format(side))
+    end
+    return t:launch({ script = "main.lua", cwd = "far" }), ("env 'PATH=%s/clients'"):format(t.build)
+end
+
+for mark, case in pairs({ call = "a step leads into", inner = "a caller is in" }) do
+    test("an editor is warned of a file that differs, if " .. case .. " it", ONCE, function(t)
+        local program, via = launch_with_two_sides(t)
+        local pathMappings = { { localRoot = NEAR, remoteRoot = t:path("far") } }
+        local session =
+            begin(t, "attach", { via = via, port = program.port, pathMappings = pathMappings })
+        session:breakpoint(NEAR .. "/main.lua", t:line(mark))
+        session:wait()
+        if mark == "call" then
+            session:step_in()
+        else
+            session:request("stackTrace", { threadId = session:thread() })
+        end
+        local warning = session:event("output").output
+        check.contains(warning, "Warning: " .. NEAR .. "/outer.lua differs from the copy")
+    end)
+end
+
+test("the terminal is warned of a file that differs, and has no breakpoint", ONCE, function(t)
+    local program, via = launch_with_two_sides(t)
+    local map = NEAR .. "=" .. t:path("far")
+    local command = { t.cli, "attach", "--via", via, "--map", map, tostring(program.port) }
+    local input = ("break %s/main.lua:%d\ncontinue\nstep\n"):format(NEAR, t:line("call"))
+    local transcript = t:spawn(command, { input = input }):finish()
+    check.contains(transcript, "outer.lua differs from the copy")
+    check.contains(transcript, "far_side")
+    check.lacks(transcript, "near_side")
+    check.lacks(transcript, "main.lua differs")
+end)
+
 test("the terminal lists the far side's processes, and refuses other bytes", ONCE, function(t)
     local via = ("env 'PATH=%s/clients'"):format(t.build)
     local program = t:launch(WAITER)

@@ -101,6 +101,14 @@ test("editors skip installed libraries, and dim their frames", function(t)
     check.equal(session:frame(2).source.presentationHint, "deemphasize")
 end)
 
+test("a library is still skipped once its file has been looked at", { only = "moonstep" }, function(t)
+    local session = step_into_library(t, { cwd = t.folder })
+    local source = { path = t:path(INSTALLED) }
+    session:request("source", { source = source, sourceReference = 0 })
+    session:request("breakpointLocations", { source = source, line = 2 })
+    check.equal(session:frame(2).source.presentationHint, "deemphasize")
+end)
+
 test("a library is entered if the user says so, or works on it", { only = "moonstep" }, function(t)
     step_into_library(t, { skipLibraries = false }):stopped_at("library")
     step_into_library(t, { skipFiles = "!each.lua" }):stopped_at("library")
