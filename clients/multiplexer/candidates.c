@@ -65,12 +65,13 @@ static bool can_offer(const Multiplexer *multiplexer, const ServerRecord *server
            json_is_true(multiplexer->initialize_arguments, "supportsStartDebuggingRequest");
 }
 
-/* The specification wants only what an attach understands, and nothing of the editor's own. */
+/* The specification wants only what an attach understands, and nothing of the editor's own. But
+ * nvim-dap fails without the `type`. */
 static cJSON *describe_session(const Multiplexer *multiplexer, const ServerRecord *server) {
     static const char *const inherited[] = {
         "cwd",          "pathMappings", "skipFiles",   "skipLibraries",   "rawValues", "encoding",
         "record",       "recordLimit",  "stopTimeout", "mirrorOutput",    "launched",  "unbuffered",
-        "reloadOnSave", "invitation",   "stopOnEntry", "workspaceFolder",
+        "reloadOnSave", "invitation",   "stopOnEntry", "workspaceFolder", "type",
     };
     cJSON *arguments = worker_attach_arguments(multiplexer, false);
     cJSON *configuration = cJSON_CreateObject();

@@ -123,7 +123,7 @@ local EDITOR = { supportsStartDebuggingRequest = true }
 local function launch_for_editor(t)
     write_server(t)
     local session, process = commands.launch(t, { t.runtime.program, "main.lua" }, {
-        initialize = EDITOR, skipFiles = { "**/vendor/**" },
+        initialize = EDITOR, type = "moonstep", skipFiles = { "**/vendor/**" },
     })
     session:break_at("serve")
     session:start():event("output", function(body)
@@ -136,7 +136,7 @@ end
 test("an editor gets a session for each worker, which waits for its breakpoints", function(t)
     local parent = launch_for_editor(t)
     local child, configuration = commands.start_child_session(t, parent)
-    check.like(configuration, { skipFiles = { "**/vendor/**" } })
+    check.like(configuration, { type = "moonstep", skipFiles = { "**/vendor/**" } })
     check.matches(configuration.name, "main%.lua %(%d+%)$")
     child:break_at("serve")
     child:stopped_at("serve", "breakpoint")
