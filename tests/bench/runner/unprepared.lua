@@ -42,6 +42,46 @@ local function time_attach(context, manner)
     end)
 end
 
+local KERNELS = { "calls", "loop", "methods", "coroutines" }
+local GATE = 'for _ = 1, 2 do print("waiting") io.stdout:flush() io.read() end'
+
+-- The state joins between the two waits, with a breakpoint in the kernels' own file.
+local function run_kernels(context, case, scale)
+    context:write("idle.lua", "return { function() end }")
+    local script = context:source(measure.FOLDER .. "/fixtures/hot.lua").path
+    local program = context:spawn({ context.runtime.program, "-e", GATE, script, tostring(scale) })
+    program.stdout:line()
+    local session = case.attaches and measure.attach(context, { pid = program.pid })
+    if session then
+        session:breakpoint(script, context:line("hot"))
+        session:start()
+    end
+    program:write("\n").stdout:line()
+    if session then
+        assert(#session:threads() == 1, "the state has not joined")
+        session:detach()
+    end
+    program:write("\n"):wait(measure.PATIENCE)
+    local costs = {}
+    local results = program:finish():gsub("(%a+)\t(%d+\t%d+)\t(%S+)", function(kernel, result, time)
+        costs[kernel] = tonumber(time)
+        return result
+    end)
+    return results, costs
+end
+
+local function slowdowns_after_detach(runtime, options)
+    local cases = { { name = "Plain" }, { name = "After a detach", attaches = true } }
+    local costs = measure.side_by_side(options.repeats or 5, cases, function(case)
+        return measure.within(runtime, run_kernels, case, options.scale)
+    end)
+    local ratios = {}
+    for index, kernel in ipairs(KERNELS) do
+        ratios[index] = costs[2][kernel] / costs[1][kernel]
+    end
+    return ratios
+end
+
 -- Before half of the attaches, another is killed at some step.
 local function attach_repeatedly(context, count)
     local program = unprepared.start(context, unprepared.threaded_host(context))
@@ -76,6 +116,11 @@ function sections.unprepared(options)
             false, measure.within(runtime, time_attach, "busy"),
             (measure.within(runtime, time_attach, "blocked")),
         }, "%.0f ms", { at_most = 200 })
+    end
+    report.heading("unprepared: processor time after an attach and a detach, against none", KERNELS)
+    for _, runtime in ipairs(measure.stock_luas(options)) do
+        report.row(runtime.name, slowdowns_after_detach(runtime, options), report.RATIO,
+            { at_most = 1.05 })
     end
 end
 
