@@ -17,7 +17,8 @@ static void count_step(void) {
     static long steps;
     const char *fatal = getenv("FATAL_STEP");
     if (fatal && ++steps == strtol(fatal, NULL, 10)) {
-        kill(getpid(), getenv("FATAL_STEP_STOPS") ? SIGSTOP : SIGKILL);
+        /* This thread would run on until another had taken a signal for the whole process. */
+        (void)raise(getenv("FATAL_STEP_STOPS") ? SIGSTOP : SIGKILL);
     }
 }
 
