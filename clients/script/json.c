@@ -23,14 +23,16 @@ static void push_number(lua_State *state, double number) {
     }
 }
 
-static void push_container(lua_State *state, JsonNode container) {
+static JsonNode push_tree(lua_State *state, const JsonTree *value);
+
+static void push_container(lua_State *state, JsonNode container, int count) {
     luaL_checkstack(state, SLOTS_PER_LEVEL, "a message is nested too deeply");
-    lua_newtable(state);
+    bool is_array = container.kind == TREE_ARRAY;
+    lua_createtable(state, is_array ? count : 0, is_array ? 0 : count);
     int position = 0;
     for (const JsonTree *child = container.first_child; child;) {
-        JsonNode node = tree_read(child);
-        json_push(state, child);
-        if (container.kind == TREE_ARRAY) {
+        JsonNode node = push_tree(state, child);
+        if (is_array) {
             lua_rawseti(state, -2, ++position);
         } else {
             lua_setfield(state, -2, node.key);
@@ -39,7 +41,7 @@ static void push_container(lua_State *state, JsonNode container) {
     }
 }
 
-void json_push(lua_State *state, const JsonTree *value) {
+static JsonNode push_tree(lua_State *state, const JsonTree *value) {
     JsonNode node = tree_read(value);
     switch (node.kind) {
     case TREE_NULL:
@@ -55,8 +57,13 @@ void json_push(lua_State *state, const JsonTree *value) {
         lua_pushstring(state, node.string);
         break;
     default:
-        push_container(state, node);
+        push_container(state, node, tree_count_children(value));
     }
+    return node;
+}
+
+void json_push(lua_State *state, const JsonTree *value) {
+    push_tree(state, value);
 }
 
 /* The address of this is the registry key of the metatable that marks objects. */

@@ -14,6 +14,10 @@ JsonNode tree_read(const JsonTree *tree) {
                       tree->string, tree->child,        tree->next};
 }
 
+int tree_count_children(const JsonTree *tree) {
+    return cJSON_GetArraySize(tree);
+}
+
 JsonTree *tree_create(JsonNode node) {
     switch (node.kind) {
     case TREE_BOOLEAN:

@@ -28,6 +28,8 @@ typedef struct JsonNode {
 /* NULL reads as null. */
 JsonNode tree_read(const JsonTree *tree);
 
+int tree_count_children(const JsonTree *tree);
+
 /* A tree of one node, from its kind and its value. NULL when memory is short. */
 JsonTree *tree_create(JsonNode node);
 

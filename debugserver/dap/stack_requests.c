@@ -1,6 +1,4 @@
 /* The requests that show where the program is: its frames, its error, and its instructions. */
-#include <inttypes.h>
-
 #include "core/control/instructions.h"
 #include "dap/handlers.h"
 
@@ -32,12 +30,13 @@ static void add_location(LocatedList *list, cJSON *entry, const char *member, Lo
     for (size_t index = 0; index < RECENT_SOURCES; index++) {
         if (list->recent[index].chunk == location.chunk &&
             list->recent[index].original == place.original) {
-            json_add(entry, member, cJSON_Duplicate(list->recent[index].description, true));
+            json_add_named(entry, member, cJSON_Duplicate(list->recent[index].description, true));
             client_add_position(client, entry, place.position);
             return;
         }
     }
-    json_add(entry, member, dap_sources_describe(sources, location.chunk, place.original));
+    json_add_named(entry, member,
+                   json_printed(dap_sources_describe(sources, location.chunk, place.original)));
     client_add_position(client, entry, place.position);
     size_t oldest = list->described++ % RECENT_SOURCES;
     list->recent[oldest].chunk = location.chunk;
@@ -46,9 +45,11 @@ static void add_location(LocatedList *list, cJSON *entry, const char *member, Lo
 }
 
 static void add_address(cJSON *object, const char *name, uint64_t address) {
-    char text[sizeof "0x0123456789abcdef"];
-    snprintf(text, sizeof text, "0x%016" PRIx64, address);
-    cJSON_AddStringToObject(object, name, text);
+    char text[] = "0x0000000000000000";
+    for (char *digit = text + sizeof text - 1; address > 0; address /= 16) {
+        *--digit = "0123456789abcdef"[address % 16];
+    }
+    json_add_named(object, name, cJSON_CreateString(text));
 }
 
 static void add_frame(void *context, const FrameView *frame) {
@@ -57,7 +58,7 @@ static void add_frame(void *context, const FrameView *frame) {
     cJSON *description = json_append_object(request->list);
     CodePlace place = frame->place;
     json_add_integer(description, "id", frame->id);
-    cJSON_AddStringToObject(description, "name", frame->name);
+    json_add_named(description, "name", cJSON_CreateString(frame->name));
     Location location = location_of_place(place);
     if (location.chunk) {
         location.position.column = engine_instruction(place.code, place.position).column;
@@ -65,7 +66,7 @@ static void add_frame(void *context, const FrameView *frame) {
     } else {
         json_add_integer(description, "line", 0);
     }
-    if (!cJSON_HasObjectItem(description, "column")) {
+    if (!json_member(description, "column")) {
         json_add_integer(description, "column",
                          place.line > 0 ? 1 + request->client->column_offset : 0);
     }

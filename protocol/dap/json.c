@@ -68,13 +68,24 @@ void json_add(cJSON *object, const char *name, cJSON *item) {
     }
 }
 
-void json_add_integer(cJSON *object, const char *name, int integer) {
-    char digits[sizeof "-2147483648"];
-    snprintf(digits, sizeof digits, "%d", integer);
-    cJSON *item = cJSON_CreateRaw(digits);
+void json_add_named(cJSON *object, const char *name, cJSON *item) {
     if (!cJSON_AddItemToObjectCS(object, name, item)) {
         cJSON_Delete(item);
     }
+}
+
+void json_add_integer(cJSON *object, const char *name, int integer) {
+    char digits[sizeof "-2147483648"] = "";
+    char *first = digits + sizeof digits - 1;
+    unsigned magnitude = integer < 0 ? 0 - (unsigned)integer : (unsigned)integer;
+    do {
+        *--first = (char)('0' + magnitude % 10);
+        magnitude /= 10;
+    } while (magnitude > 0);
+    if (integer < 0) {
+        *--first = '-';
+    }
+    json_add_named(object, name, cJSON_CreateRaw(first));
 }
 
 cJSON *json_append_object(cJSON *array) {
@@ -109,6 +120,16 @@ void json_print(Text *text, const cJSON *value) {
     }
     append_repaired(text, json);
     cJSON_free(json);
+}
+
+cJSON *json_printed(cJSON *value) {
+    Text text = {0};
+    json_print(&text, value);
+    cJSON_Delete(value);
+    cJSON *printed = text.failed ? NULL : cJSON_CreateRaw(text_string(&text));
+    has_lacked_memory |= text.failed;
+    text_free(&text);
+    return printed;
 }
 
 /* One pass before cJSON's, which measures the text and repairs its strings. */

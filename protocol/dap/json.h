@@ -30,6 +30,9 @@ void json_add_bytes(cJSON *object, const char *name, const char *bytes, size_t l
 /* Adds a member, or frees it when memory is short. */
 void json_add(cJSON *object, const char *name, cJSON *item);
 
+/* The same under a name that lasts, and so is not copied. */
+void json_add_named(cJSON *object, const char *name, cJSON *item);
+
 /* Adds a number that is only to be printed, under a name that lasts. cJSON would print it by way of
  * a double, which takes ten times as long. */
 void json_add_integer(cJSON *object, const char *name, int integer);
@@ -39,6 +42,9 @@ cJSON *json_append_object(cJSON *array);
 
 /* Appends compact JSON that is valid UTF-8 whatever the strings hold, in any locale. */
 void json_print(Text *text, const cJSON *value);
+
+/* Takes over a tree, and gives one node that prints the same, and is cheaper to copy and print. */
+cJSON *json_printed(cJSON *value);
 
 /* Parses JSON that holds at most `value_limit` values, in any locale. Gives NULL and a reason for
  * anything else. Where cJSON would cut a string short or give up over one character (NUL, a bad or

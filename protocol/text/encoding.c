@@ -41,12 +41,23 @@ size_t utf8_character_length(const char *bytes, size_t length) {
     return length > 0 ? decode_character(bytes, length, &character) : 0;
 }
 
+/* Most text is ASCII, which is passed a word at a time. */
+static size_t ascii_step(const char *bytes, size_t length) {
+    uint64_t word = 0;
+    if (length < sizeof word) {
+        return 1;
+    }
+    memcpy(&word, bytes, sizeof word);
+    return word & UINT64_C(0x8080808080808080) ? 1 : sizeof word;
+}
+
 size_t utf8_valid_length(const char *bytes, size_t length) {
     size_t offset = 0;
     size_t step = 1;
     while (offset < length && step > 0) {
         bool is_ascii = (unsigned char)bytes[offset] < 0x80;
-        step = is_ascii ? 1 : utf8_character_length(bytes + offset, length - offset);
+        step = is_ascii ? ascii_step(bytes + offset, length - offset)
+                        : utf8_character_length(bytes + offset, length - offset);
         offset += step;
     }
     return offset;

@@ -1,6 +1,7 @@
 #include "dap/arguments.h"
 #include "test.h"
 #include "text/array.h"
+#include "text/encoding.h"
 
 static Text reason;
 
@@ -33,6 +34,26 @@ TEST(printing_gives_valid_utf8) {
     cJSON_AddStringToObject(object, "\xFF", "é\\\xC2");
     json_add_bytes(object, "nul", "a\0b", 3);
     expect_printed(object, "{\"\\\\255\":\"é\\\\\\\\194\",\"nul\":\"a\\\\000b\"}");
+}
+
+TEST(a_bad_byte_is_found_at_any_place_in_ascii) {
+    for (size_t place = 0; place < 24; place++) {
+        char bytes[24];
+        memset(bytes, 'a', sizeof bytes);
+        bytes[place] = '\xFF';
+        ck_assert_uint_eq(utf8_valid_length(bytes, sizeof bytes), place);
+        ck_assert_uint_eq(utf8_valid_length(bytes, place), place);
+    }
+}
+
+TEST(what_is_printed_early_prints_the_same) {
+    cJSON *object = cJSON_CreateObject();
+    json_add_integer(object, "least", INT32_MIN);
+    json_add_integer(object, "zero", 0);
+    json_add_integer(object, "most", INT32_MAX);
+    json_add_named(object, "bad", json_printed(cJSON_CreateString("\xFF")));
+    expect_printed(object,
+                   "{\"least\":-2147483648,\"zero\":0,\"most\":2147483647,\"bad\":\"\\\\255\"}");
 }
 
 static const struct {

@@ -101,7 +101,7 @@ test("editors skip installed libraries, and dim their frames", function(t)
     check.equal(session:frame(2).source.presentationHint, "deemphasize")
 end)
 
-test("a library is still skipped once its file has been looked at", { only = "moonstep" }, function(t)
+test("a library is still skipped once it has been looked at", { only = "moonstep" }, function(t)
     local session = step_into_library(t, { cwd = t.folder })
     local source = { path = t:path(INSTALLED) }
     session:request("source", { source = source, sourceReference = 0 })
