@@ -6,16 +6,6 @@ enum {
     FIRST_CAPACITY = 16,
 };
 
-/* The key's entry, or the empty one where it belongs. At least half are empty. */
-static WordEntry *find(const WordMap *map, uint64_t key) {
-    size_t mask = map->capacity - 1;
-    size_t slot = word_mix(key) & mask;
-    while (map->entries[slot].key != key && map->entries[slot].key != 0) {
-        slot = (slot + 1) & mask;
-    }
-    return &map->entries[slot];
-}
-
 static bool grow(WordMap *map) {
     WordMap larger = {.count = map->count,
                       .capacity = map->capacity ? map->capacity * 2 : FIRST_CAPACITY};
@@ -25,7 +15,7 @@ static bool grow(WordMap *map) {
     }
     for (size_t slot = 0; slot < map->capacity; slot++) {
         if (map->entries[slot].key != 0) {
-            *find(&larger, map->entries[slot].key) = map->entries[slot];
+            *word_map_find(&larger, map->entries[slot].key) = map->entries[slot];
         }
     }
     free(map->entries);
@@ -33,22 +23,18 @@ static bool grow(WordMap *map) {
     return true;
 }
 
-void *word_map_get(const WordMap *map, uint64_t key) {
-    return map->count > 0 ? find(map, key)->value : NULL;
-}
-
 bool word_map_set(WordMap *map, uint64_t key, void *value) {
     if (map->count * 2 >= map->capacity && !grow(map)) {
         return false;
     }
-    WordEntry *entry = find(map, key);
+    WordEntry *entry = word_map_find(map, key);
     map->count += entry->key == 0;
     *entry = (WordEntry){key, value};
     return true;
 }
 
 void word_map_remove(WordMap *map, uint64_t key) {
-    WordEntry *entry = map->count > 0 ? find(map, key) : NULL;
+    WordEntry *entry = map->count > 0 ? word_map_find(map, key) : NULL;
     if (!entry || entry->key == 0) {
         return;
     }
@@ -60,7 +46,7 @@ void word_map_remove(WordMap *map, uint64_t key) {
     for (; map->entries[slot].key != 0; slot = (slot + 1) & mask) {
         WordEntry moved = map->entries[slot];
         map->entries[slot] = (WordEntry){0};
-        *find(map, moved.key) = moved;
+        *word_map_find(map, moved.key) = moved;
     }
 }
 

@@ -23,8 +23,20 @@ static inline uint64_t word_mix(uint64_t word) {
     return word ^ word >> 32;
 }
 
+/* The key's entry, or the empty one where it belongs. At least half are empty. */
+static inline WordEntry *word_map_find(const WordMap *map, uint64_t key) {
+    size_t mask = map->capacity - 1;
+    size_t slot = word_mix(key) & mask;
+    while (map->entries[slot].key != key && map->entries[slot].key != 0) {
+        slot = (slot + 1) & mask;
+    }
+    return &map->entries[slot];
+}
+
 /* NULL when the key is absent. */
-void *word_map_get(const WordMap *map, uint64_t key);
+static inline void *word_map_get(const WordMap *map, uint64_t key) {
+    return map->count > 0 ? word_map_find(map, key)->value : NULL;
+}
 
 /* False when memory is short. */
 bool word_map_set(WordMap *map, uint64_t key, void *value);

@@ -88,6 +88,7 @@ Comparison comparison_read(lua_State *thread, const char *text) {
     for (size_t side = 0; side < 2; side++) {
         lua_rawgeti(thread, -1, operands[side].first);
         operands[side].type = lua_type(thread, -1);
+        operands[side].number = lua_tonumber(thread, -1);
         lua_pop(thread, 1);
     }
     return comparison;
@@ -95,10 +96,28 @@ Comparison comparison_read(lua_State *thread, const char *text) {
 
 /* ---- Testing ---- */
 
+typedef struct Test {
+    const Comparison *comparison;
+    lua_State *thread;
+    int base;
+    int constants; /* These two are 0 until the constants are pushed. */
+    int top;
+} Test;
+
 typedef struct Found {
-    int index; /* 0 if only Lua can tell the value. */
-    int type;
+    int type; /* LUA_TNONE if only Lua can tell the value. */
+    int index;
+    lua_Number number;
 } Found;
+
+static inline void push_constant(Test *test, int number) {
+    if (!test->constants) {
+        compat_raw_get_pointer(test->thread, LUA_REGISTRYINDEX, test->comparison);
+        test->constants = test->top = lua_gettop(test->thread);
+    }
+    lua_rawgeti(test->thread, test->constants, number);
+    test->top++;
+}
 
 /* Pops a key, pushes its value and gives its type. */
 static inline int get_raw(lua_State *thread, int table) {
@@ -110,35 +129,51 @@ static inline int get_raw(lua_State *thread, int table) {
 #endif
 }
 
-/* `top` follows the stack's. */
-static inline Found find_value(const Operand *operand, lua_State *thread, int constants, int *top) {
+__attribute__((always_inline)) static inline Found find_value(Test *test, const Operand *operand) {
+    lua_State *thread = test->thread;
     if (operand->is_literal) {
-        lua_rawgeti(thread, constants, operand->first);
-        return (Found){++*top, operand->type};
+        if (operand->type != LUA_TNUMBER) {
+            push_constant(test, operand->first);
+        }
+        return (Found){operand->type, test->top, operand->number};
     }
-    Found found = {constants + operand->slot, lua_type(thread, constants + operand->slot)};
+    int index = test->base + operand->slot;
+    int type = lua_type(thread, index);
     for (int key = operand->first + !operand->is_global; key <= operand->last; key++) {
-        if (found.type != LUA_TTABLE) {
-            return (Found){0};
+        if (type != LUA_TTABLE) {
+            return (Found){.type = LUA_TNONE};
         }
-        lua_rawgeti(thread, constants, key);
-        int type = get_raw(thread, found.index);
-        if (type == LUA_TNIL && lua_getmetatable(thread, found.index)) {
-            return (Found){0};
+        push_constant(test, key);
+        type = get_raw(thread, index);
+        if (type == LUA_TNIL && lua_getmetatable(thread, index)) {
+            return (Found){.type = LUA_TNONE};
         }
-        found = (Found){++*top, type};
+        index = test->top;
     }
-    return found;
+    return (Found){type, index, type == LUA_TNUMBER ? lua_tonumber(thread, index) : 0};
 }
 
-/* Only numbers, for which no metamethod can apply. */
-static bool is_below(lua_State *thread, int left, int right, bool or_equal) {
-#if LUA_VERSION_NUM >= 502
-    return lua_compare(thread, left, right, or_equal ? LUA_OPLE : LUA_OPLT);
-#else
-    return or_equal ? lua_tonumber(thread, left) <= lua_tonumber(thread, right)
-                    : lua_tonumber(thread, left) < lua_tonumber(thread, right);
-#endif
+/* A large integer is rounded, so that it may seem equal to a neighbour. It keeps any other order.
+ */
+static bool is_false_for_numbers(Relation relation, lua_Number left, lua_Number right) {
+    const lua_Number exact_limit = sizeof left < sizeof(double) ? 0x1p24 : 0x1p53;
+    if (left == right && (left >= exact_limit || left <= -exact_limit)) {
+        return false;
+    }
+    switch (relation) {
+    case RELATION_EQUAL:
+        return left != right;
+    case RELATION_UNEQUAL:
+        return left == right;
+    case RELATION_LESS:
+        return !(left < right);
+    case RELATION_LESS_OR_EQUAL:
+        return !(left <= right);
+    case RELATION_GREATER:
+        return !(left > right);
+    default:
+        return !(left >= right);
+    }
 }
 
 /* Two tables or two userdata may have __eq, and LuaJIT compares an FFI value with anything. */
@@ -147,22 +182,17 @@ static bool is_equality_raw(Found left, Found right) {
            (left.type != right.type || (left.type != LUA_TTABLE && left.type != LUA_TUSERDATA));
 }
 
-bool comparison_is_false(const Comparison *comparison, lua_State *thread, int constants) {
-    int top = lua_gettop(thread);
-    Found left = find_value(&comparison->operands[0], thread, constants, &top);
-    Found right = left.index ? find_value(&comparison->operands[1], thread, constants, &top) : left;
-    if (!right.index) {
-        return false;
-    }
+bool comparison_is_false(const Comparison *comparison, lua_State *thread, int base) {
+    Test test = {comparison, thread, .base = base};
+    Found left = find_value(&test, &comparison->operands[0]);
+    Found right = left.type == LUA_TNONE ? left : find_value(&test, &comparison->operands[1]);
     Relation relation = comparison->relation;
-    if (relation == RELATION_EQUAL || relation == RELATION_UNEQUAL) {
-        return is_equality_raw(left, right) &&
-               lua_rawequal(thread, left.index, right.index) == (relation == RELATION_UNEQUAL);
+    if (left.type == LUA_TNUMBER && right.type == LUA_TNUMBER) {
+        return is_false_for_numbers(relation, left.number, right.number);
     }
-    if (left.type != LUA_TNUMBER || right.type != LUA_TNUMBER) {
+    if (right.type == LUA_TNONE || relation > RELATION_UNEQUAL || !is_equality_raw(left, right)) {
         return false;
     }
-    return relation <= RELATION_LESS_OR_EQUAL
-               ? !is_below(thread, left.index, right.index, relation != RELATION_LESS)
-               : !is_below(thread, right.index, left.index, relation != RELATION_GREATER);
+    bool is_equal = left.type == right.type && lua_rawequal(thread, left.index, right.index);
+    return is_equal == (relation == RELATION_UNEQUAL);
 }

@@ -16,10 +16,11 @@ typedef struct Operand {
     bool is_literal;
     int first; /* Its constants: the literal or the name, and then those of the fields. */
     int last;
-    int type; /* Of a literal. */
+    int type; /* Of a literal, and its value if it is a number. */
+    lua_Number number;
 
     /* The caller sets these for a variable. */
-    int slot; /* How far above the constants it is, or for a global, its environment. */
+    int slot; /* How far above the base it is, or for a global, its environment. */
     bool is_global;
 } Operand;
 
@@ -42,8 +43,9 @@ typedef struct Comparison {
  * table of its constants on top of some other new slots. It can raise. */
 Comparison comparison_read(lua_State *thread, const char *text);
 
-/* `constants` is a positive index. It pushes up to one value more than there are constants, and
- * does not raise. */
-bool comparison_is_false(const Comparison *comparison, lua_State *thread, int constants);
+/* The variables are on the stack above `base`. The constants must be in the registry, under the
+ * comparison's address. It pushes up to two values more than there are of those, and does not
+ * raise. */
+bool comparison_is_false(const Comparison *comparison, lua_State *thread, int base);
 
 #endif

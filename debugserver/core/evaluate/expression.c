@@ -245,7 +245,7 @@ static bool has_environment_parameter(const Expression *expression) {
            expression->names.items[expression->names.count - 1].origin != ORIGIN_GLOBAL;
 }
 
-/* The parameters follow the constants on the stack, and then the environment, unless it is one. */
+/* The parameters are pushed in order, and then the environment, unless it is one of them. */
 static void place_operand(const Expression *expression, Operand *operand) {
     operand->is_global = true;
     operand->slot = expression->parameter_count + !has_environment_parameter(expression);
@@ -397,8 +397,8 @@ static bool is_same_name(const char *left, const char *right) {
 }
 
 /* `function` is the stack slot of the frame's function. */
-static inline Outcome push_parameters(Expression *expression, const Hit *hit, int function,
-                                      bool is_checked) {
+__attribute__((always_inline)) static inline Outcome
+push_parameters(Expression *expression, const Hit *hit, int function, bool is_checked) {
     lua_State *thread = hit->frame.thread;
     lua_Debug *frame = hit->record;
     for (size_t index = 0; index < expression->names.count; index++) {
@@ -452,19 +452,18 @@ static bool is_plainly_false(Expression *expression, const Hit *hit, int functio
         (LUA_VERSION_NUM == 501 && may_read_dropped(expression, hit))) {
         return false;
     }
-    compat_raw_get_pointer(thread, LUA_REGISTRYINDEX, &expression->comparison);
-    int constants = lua_gettop(thread);
+    int base = lua_gettop(thread);
     if (push_parameters(expression, hit, function, is_checked) == OUTCOME_VALUE) {
         if (expression->has_globals && !has_environment_parameter(expression)) {
             compat_push_default_environment(thread, function);
         }
-        if (comparison_is_false(&expression->comparison, thread, constants)) {
+        if (comparison_is_false(&expression->comparison, thread, base)) {
             expression->checked_site = hit->site;
             lua_pushboolean(thread, false);
             return true;
         }
     }
-    lua_settop(thread, constants - 1);
+    lua_settop(thread, base);
     return false;
 }
 

@@ -69,7 +69,7 @@ static bool can_allocate(lua_State *thread, size_t size) {
 
 /* Lua 5.1 and LuaJIT do not collect when an allocation fails, so under a host's limit on memory the
  * garbage must stay well within it. */
-static void measure_room(CollectorHold *hold, lua_State *thread) {
+__attribute__((noinline)) static void measure_room(CollectorHold *hold, lua_State *thread) {
     size_t limit = GARBAGE_LIMIT;
     while (limit > 0 && !can_allocate(thread, limit * ROOM_DIVISOR)) {
         limit = limit > MEASURING_STEP ? limit / 2 : 0;

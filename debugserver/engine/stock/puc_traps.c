@@ -80,7 +80,7 @@ static bool is_at_start(lua_State *thread, lua_Debug *frame) {
 }
 
 /* Without a site, the instruction has to be watched for as long as the hook is due. */
-static void watch_forced(const PucTraps *puc, bool watched) {
+static inline void watch_forced(const PucTraps *puc, bool watched) {
     if (!puc->starts_line) {
         tracker_lock();
         interpreter_watch(puc->forced, puc->forced_word, watched);
@@ -347,7 +347,7 @@ void puc_traps_invalidate(Engine *engine) {
 
 /* A host that sets its own hook before each resume would end a step over a yield. So under any hook
  * but ours, the functions that the step can come back to get a site on every line. */
-static void follow_frames(Engine *engine) {
+__attribute__((noinline)) static void follow_frames(Engine *engine) {
     PucTraps *puc = engine->puc;
     if (puc->has_followed) {
         PucPrototype *prototype;

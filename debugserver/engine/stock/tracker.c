@@ -109,23 +109,27 @@ void tracker_remove_engine(Engine *engine) {
     tracker_unlock();
 }
 
-Engine *tracker_engine_of(lua_State *thread) {
-    static _Thread_local struct {
-        const void *registry;
-        unsigned changes;
-        Engine *engine;
-    } last;
+typedef struct LastEngine {
+    const void *registry;
+    unsigned changes;
+    Engine *engine;
+} LastEngine;
 
+__attribute__((noinline)) static Engine *look_up_engine(LastEngine *last, const void *registry) {
+    tracker_lock();
+    *last = (LastEngine){registry, engine_changes,
+                         word_map_get(&engines_by_registry, (uintptr_t)registry)};
+    tracker_unlock();
+    return last->engine;
+}
+
+Engine *tracker_engine_of(lua_State *thread) {
+    static _Thread_local LastEngine cache;
     const void *registry = lua_topointer(thread, LUA_REGISTRYINDEX);
-    if (last.registry != registry ||
-        last.changes != atomic_load_explicit(&engine_changes, memory_order_relaxed)) {
-        tracker_lock();
-        last.registry = registry;
-        last.changes = engine_changes;
-        last.engine = word_map_get(&engines_by_registry, (uintptr_t)registry);
-        tracker_unlock();
-    }
-    return last.engine;
+    LastEngine last = cache; /* In a module, each use of it would cost a call. */
+    bool is_current = last.registry == registry &&
+                      last.changes == atomic_load_explicit(&engine_changes, memory_order_relaxed);
+    return is_current ? last.engine : look_up_engine(&cache, registry);
 }
 
 static bool owns(const Engine *engine, const void *allocator_data, const void *object) {
