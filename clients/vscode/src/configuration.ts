@@ -11,6 +11,7 @@ import { type Via, viaWords } from "./remote/via";
 /** The settings that the extension itself reads. package.json describes them all. */
 export interface Configuration extends vscode.DebugConfiguration {
   program?: string;
+  command?: string | string[];
   cwd?: string;
   workspaceFolder?: string;
   host?: string;
@@ -105,7 +106,8 @@ export const configurationProvider: vscode.DebugConfigurationProvider = {
     if (request === "launch" && !via) {
       configuration.cwd ??= configuration.workspaceFolder;
     }
-    if (configuration.console === "integratedTerminal") {
+    const defaultConsole = configuration.command && !via ? "integratedTerminal" : undefined;
+    if ((configuration.console ?? defaultConsole) === "integratedTerminal") {
       configuration.internalConsoleOptions ??= "neverOpen"; // It would cover the terminal.
     }
     if (request === "attach" && port === undefined && pid === undefined) {
