@@ -199,6 +199,7 @@ local MANY_STATES = [[
         void *luaL_newstate(void);
         int luaL_loadstring(void *state, const char *text);
         void lua_call(void *state, int argument_count, int result_count);
+        void lua_close(void *state);
         int lua_gettop(void *state);
         int lua_sethook(void *state, void *hook, int mask, int count);
     ]=])
@@ -213,6 +214,7 @@ local MANY_STATES = [[
         end
         print("called")
     end
+    for _, state in ipairs(states) do ffi.C.lua_close(state) end
 ]]
 
 test("more states than one stop of the process can reach all join", { only = "luajit" }, function(t)
