@@ -6,23 +6,22 @@
 
 #include "engine/base.h"
 
-Unit *unit_create(EngineBase *owner, const ChunkDescription *description) {
-    Unit *unit = calloc(1, sizeof *unit);
-    if (!unit) {
-        return NULL;
-    }
-    unit->owner = owner;
-    unit->has_lines = !description->stripped;
-    unit->slot = owner->units.count;
-    unit->chunk = owner->callbacks->acquire_chunk(owner->context, description);
-    if (unit->chunk && ARRAY_PUSH(&owner->units, unit)) {
+Unit *unit_create_for(EngineBase *owner, Chunk *chunk, bool has_lines) {
+    Unit *unit = chunk ? malloc(sizeof *unit) : NULL;
+    if (unit && ARRAY_PUSH(&owner->units, unit)) {
+        *unit = (Unit){owner, chunk, owner->units.count - 1, .has_lines = has_lines};
         return unit;
     }
-    if (unit->chunk) {
-        owner->callbacks->release_chunk(owner->context, unit->chunk);
+    if (chunk) {
+        owner->callbacks->release_chunk(owner->context, chunk);
     }
     free(unit);
     return NULL;
+}
+
+Unit *unit_create(EngineBase *owner, const ChunkDescription *description) {
+    return unit_create_for(owner, owner->callbacks->acquire_chunk(owner->context, description),
+                           !description->stripped);
 }
 
 void unit_announce(Unit *unit) {
@@ -80,21 +79,7 @@ void code_move(Code *code, Unit *unit, int first_line, int last_line) {
     code->first_line = first_line;
     code->last_line = first_line == 0 ? INT_MAX : last_line;
     code->lines.count = code->runs.count = 0;
-    code->is_listed = false;
     extents_free(&code->extents);
-}
-
-void code_keep_lines(Code *code, Code *other) {
-    code_next_line(code, 1);
-    size_t kept = 0;
-    for (size_t index = 0; other && index < code->lines.count; index++) {
-        int line = code->lines.items[index];
-        if (code_next_line(other, line) == line) {
-            code->lines.items[kept++] = line;
-        }
-    }
-    code->lines.count = kept;
-    code->is_listed = true;
 }
 
 void code_destroy(Code *code) {
@@ -138,7 +123,7 @@ void code_add_line(Code *code, int line) {
 }
 
 int code_next_line(Code *code, int line) {
-    if (code->lines.count == 0 && !code->is_listed) {
+    if (code->lines.count == 0) {
         engine_list_lines(code);
     }
     size_t index = search_lines(code, line);

@@ -34,7 +34,6 @@ typedef struct Code {
     int last_line;       /* and then INT_MAX. */
     ARRAY(int) lines;    /* Those with code, in order. Read them with code_next_line. */
     ARRAY(int) runs;     /* The line of each instruction in turn, without repeats in a row. */
-    bool is_listed;      /* `lines` is complete even if it is empty. */
     CodeExtents extents; /* Learned when they are first needed. */
     char *name;          /* The debugger's name for it, which is freed with it. */
     void *body;          /* The engine's own. */
@@ -55,7 +54,9 @@ struct Unit {
 
 typedef ARRAY(Unit *) CodeIndex;
 
-/* Both give NULL when memory is short. Announce a filled unit with unit_announce. */
+/* These give NULL when memory is short. Announce a filled unit with unit_announce. The first takes
+ * over a reference to the chunk, which may be NULL. */
+Unit *unit_create_for(EngineBase *owner, Chunk *chunk, bool has_lines);
 Unit *unit_create(EngineBase *owner, const ChunkDescription *description);
 Code *code_create(Unit *unit, int first_line, int last_line, void *body);
 
@@ -66,9 +67,6 @@ void code_destroy(Code *code);
 
 /* Gives it another unit and other lines. Its old unit may be left empty. */
 void code_move(Code *code, Unit *unit, int first_line, int last_line);
-
-/* Leaves it only the lines that `other` has too, and none if that is NULL. */
-void code_keep_lines(Code *code, Code *other);
 
 /* Destroys a unit that has no code, and leaves any other alone. Returns whether it is gone. */
 bool unit_destroy_if_empty(Unit *unit);

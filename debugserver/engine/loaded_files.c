@@ -22,15 +22,21 @@ static bool add(const EngineBase *base, ChunkDescription description) {
     return chunk;
 }
 
-void loaded_files_add(const EngineBase *base, const char *name, bool just_loaded) {
-    add(base, (ChunkDescription){name, .just_loaded = just_loaded});
+static void add_found(const EngineBase *base, const char *name) {
+    add(base, (ChunkDescription){.name = name});
+}
+
+void loaded_files_add(const EngineBase *base, const char *name, const char *text, size_t length) {
+    bool is_source = text && length > 0 && text[0] != LUA_SIGNATURE[0];
+    add(base, (ChunkDescription){name, .text = is_source ? text : NULL,
+                                 .text_length = is_source ? length : 0, .just_loaded = true});
 }
 
 void loaded_files_add_callers(const EngineBase *base, lua_State *thread) {
     lua_Debug frame;
     for (int level = 0; level < CALLER_LIMIT && lua_getstack(thread, level, &frame); level++) {
         if (lua_getinfo(thread, "S", &frame) && frame.linedefined == 0) {
-            loaded_files_add(base, frame.source, false);
+            add_found(base, frame.source);
         }
     }
 }
@@ -48,7 +54,7 @@ static void add_function(const EngineBase *base, lua_State *thread) {
     lua_Debug function;
     if (lua_isfunction(thread, -1)) {
         lua_getinfo(thread, ">S", &function);
-        loaded_files_add(base, function.source, false);
+        add_found(base, function.source);
     } else {
         lua_pop(thread, 1);
     }
@@ -101,7 +107,7 @@ static void add_module(const EngineBase *base, lua_State *thread, const char *pa
         if (file) {
             is_found = true;
             (void)fclose(file);
-            loaded_files_add(base, lua_tostring(thread, -1), false);
+            add_found(base, lua_tostring(thread, -1));
         }
         lua_pop(thread, 1);
         files += length;

@@ -17,6 +17,7 @@ engine_sources = files(
   'compat/outline_puc.c',
   'compat/stores.c',
   'engine.c',
+  'fingerprints.c',
   'heap.c',
   'loaded_files.c',
   'match_cost.c',

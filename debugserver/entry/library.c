@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "engine/fingerprints.h"
 #include "entry/module.h"
 #include "entry/process.h"
 #include "moonstep_probe.h"
@@ -61,6 +62,9 @@ static int preload_module(lua_State *state) {
 
 void probe_state_created(lua_State *main_thread) {
     static atomic_flag has_read_environment = ATOMIC_FLAG_INIT;
+    if (fingerprints_is_making_state()) {
+        return;
+    }
     if (compat_protect(main_thread, preload_module, NULL) != LUA_OK) {
         lua_pop(main_thread, 1);
     }

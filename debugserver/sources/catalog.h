@@ -44,6 +44,21 @@ int ownership_find_missing_line(const Chunk *chunk, const char *path);
 /* Makes the chunk leave the file that its name led to, if that is not its own. */
 void ownership_review(Sources *sources, Chunk *chunk);
 
+/* versions.c */
+
+/* The chunk of that name whose text gives the described function, or NULL. It adds no reference. */
+Chunk *versions_find(Sources *sources, const ChunkDescription *description);
+
+/* Gives a reference to the chunk for a function that may not be from the text of `chunk`, which its
+ * name leads to. NULL when memory is short. */
+Chunk *versions_choose(Sources *sources, Chunk *chunk, const ChunkDescription *description);
+
+/* Whether a file is Lua, and gives no function with the fingerprint. */
+bool versions_rule_out(const Text *file, const Fingerprint *fingerprint);
+
+/* Where the chunk's lines are in the text that its file was last loaded with. */
+const LineMap *versions_moves(Sources *sources, Chunk *chunk);
+
 /* partial_path.c */
 
 Locations partial_path_candidates(Sources *sources, const Document *document);
@@ -64,6 +79,9 @@ bool binding_matches(Sources *sources, Origin *origin, Document *document);
 /* report.c: what the client is told. */
 
 SourceInfo report_source(Sources *sources, const Chunk *chunk, Origin *origin);
+
+/* For the lines of a superseded chunk that its file no longer has. */
+SourceInfo report_earlier_text(Sources *sources, Chunk *chunk);
 
 void report_loaded(Sources *sources, Chunk *chunk, SourceChange change);
 

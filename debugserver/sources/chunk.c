@@ -229,7 +229,7 @@ static size_t measure(const Chunk *chunk) {
     return size;
 }
 
-Chunk *chunk_create(const ChunkDescription *description) {
+static Chunk *create_named(const ChunkDescription *description) {
     Chunk *chunk = calloc(1, sizeof *chunk);
     if (!chunk) {
         return NULL;
@@ -242,13 +242,33 @@ Chunk *chunk_create(const ChunkDescription *description) {
     bool created = chunk->name.bytes &&
                    ARRAY_PUSH(&chunk->origins, own_origin(chunk, description->just_loaded)) &&
                    chunk->origins.items[0].label;
-    if (created && description->is_reloaded) {
-        created = study_reloaded(chunk, description);
-    } else if (created && chunk_location(chunk)->real_path) {
-        created = study_file(chunk, description);
-    } else if (created) {
-        created = study_text(chunk, description);
+    if (!created) {
+        chunk_destroy(chunk);
+        return NULL;
     }
+    return chunk;
+}
+
+Chunk *chunk_create_apart(const Chunk *namesake, const Fingerprint *sample) {
+    Chunk *chunk = create_named(
+        &(ChunkDescription){.name = namesake->name.bytes, .name_length = namesake->name.length});
+    if (chunk) {
+        chunk_leave_file(chunk);
+        chunk->sample = *sample;
+        chunk->loaded_after = disk_time();
+        chunk->size = measure(chunk);
+    }
+    return chunk;
+}
+
+Chunk *chunk_create(const ChunkDescription *description) {
+    Chunk *chunk = create_named(description);
+    if (!chunk) {
+        return NULL;
+    }
+    bool created = description->is_reloaded           ? study_reloaded(chunk, description)
+                   : chunk_location(chunk)->real_path ? study_file(chunk, description)
+                                                      : study_text(chunk, description);
     if (!created) {
         chunk_destroy(chunk);
         return NULL;
@@ -276,6 +296,8 @@ void chunk_destroy(Chunk *chunk) {
     ARRAY_FREE(&chunk->origins);
     ARRAY_FREE(&chunk->columns);
     ARRAY_FREE(&chunk->lines);
+    ARRAY_FREE(&chunk->digests);
+    line_map_free(&chunk->moves);
     statement_map_free(&chunk->statements);
     source_map_free(&chunk->map);
     free(chunk->map_problem);
@@ -305,8 +327,13 @@ bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *descripti
         return chunk->has_own_text && description->text &&
                text_equals(&chunk->text, description->text, description->text_length);
     }
-    if (chunk->has_own_text && description->text &&
-        !text_equals(&chunk->text, description->text, description->text_length)) {
+    /* A load whose text is not given is taken for that of the file. */
+    bool is_other =
+        description->text
+            ? (chunk->has_own_text || (origin->location.real_path && chunk->text.bytes)) &&
+                  !text_equals(&chunk->text, description->text, description->text_length)
+            : chunk->has_own_text && origin->location.real_path && !chunk->text_is_file;
+    if (is_other) {
         return false;
     }
     FileStamp stamp;
@@ -323,6 +350,8 @@ void chunk_leave_file(Chunk *chunk) {
     Origin *origin = &chunk->origins.items[0];
     location_free(&origin->location);
     binding_clear(&origin->binding);
+    free(origin->loose_name);
+    origin->loose_name = NULL;
     set_loose_name(origin, origin->label);
     chunk->has_left_file = true;
     chunk->freshness = CHUNK_FRESH;
@@ -330,7 +359,8 @@ void chunk_leave_file(Chunk *chunk) {
         show_own_text(chunk, &chunk->text);
     } else {
         text_free(&chunk->text);
-        chunk->text_is_doubtful = false;
+        ARRAY_FREE(&chunk->digests);
+        chunk->text_is_doubtful = chunk->is_compiled = false;
     }
 }
 
@@ -341,8 +371,9 @@ bool chunk_has_same_file(const Chunk *first, const Chunk *second) {
 }
 
 bool chunk_has_other_text(const Chunk *first, const Chunk *second) {
-    return first->has_own_text && second->has_own_text &&
-           first->content_hash == second->content_hash &&
+    return (first->has_own_text || second->has_own_text) &&
+           !(first->text_is_file && second->text_is_file) && !first->origins.items[0].is_reloaded &&
+           !second->origins.items[0].is_reloaded && first->content_hash == second->content_hash &&
            !text_equals(&first->text, second->text.bytes, second->text.length);
 }
 

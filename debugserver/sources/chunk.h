@@ -9,6 +9,7 @@
 #include "sources/columns.h"
 #include "sources/disk.h"
 #include "sources/line_check.h"
+#include "sources/line_map.h"
 #include "sources/source_map.h"
 
 /* What an origin is to the attached client. It is worked out on demand, by binding.c. */
@@ -67,6 +68,15 @@ struct Chunk {
     StatementMap statements;
     bool has_read_statements;
 
+    /* For versions.c. */
+    Digests digests; /* Of what `text` compiles to, in order. */
+    bool is_compiled;
+    bool runs_as_written; /* Its top level was seen to be that of the text, with nothing added. */
+    Fingerprint sample;   /* For code that is not from the text of its name. Otherwise all zero. */
+    LineMap moves;        /* To the text that has superseded it, */
+    uint64_t moves_hash;  /* and that one's `content_hash`. */
+    Origin earlier;       /* Shows the lines that this lacks. */
+
     int64_t loaded_after; /* The time of its latest load, or the earliest that it can be. */
     bool load_was_seen;
     FileStamp stamp;      /* Of the file when it was last compared. */
@@ -91,6 +101,9 @@ static inline const DiskLocation *chunk_location(const Chunk *chunk) {
 
 /* NULL when memory runs out. */
 Chunk *chunk_create(const ChunkDescription *description);
+
+/* For code with the name of `namesake` that is not from its text, and so has no file yet. */
+Chunk *chunk_create_apart(const Chunk *namesake, const Fingerprint *sample);
 void chunk_destroy(Chunk *chunk);
 
 /* Whether the description is of this very code, as far as can be told without reading a file. */

@@ -14,30 +14,6 @@ enum {
     BINARY_CHUNK_MARK = '\033',
 };
 
-typedef struct Line {
-    const char *start;
-    size_t length;
-} Line;
-
-typedef ARRAY(Line) Lines;
-
-/* Gives none when memory is short. */
-static Lines split_lines(const char *text, size_t length) {
-    Lines lines = {0};
-    for (size_t at = byte_order_mark_length(text, length); at < length;) {
-        size_t start = at;
-        while (at < length && text[at] != '\n' && text[at] != '\r') {
-            at++;
-        }
-        if (!ARRAY_PUSH(&lines, ((Line){text + start, at - start}))) {
-            ARRAY_FREE(&lines);
-            break;
-        }
-        at += line_break_length(text + at, length - at);
-    }
-    return lines;
-}
-
 /* What looks like a comment may be the end of a string or of a long comment, with code after it. */
 static bool has_no_code(Line line, const char *comment) {
     size_t indent = strspn(line.start, " \t");
@@ -52,7 +28,7 @@ int line_check_numbers(const Text *file, const char *path, const LineNumbers *li
     }
     const char *extension = strrchr(path, '.');
     const char *comment = extension && strcmp(extension, ".fnl") == 0 ? ";" : "--";
-    Lines known = split_lines(text_string(file), file->length);
+    Lines known = lines_split(text_string(file), file->length);
     size_t last = known.count + (loose_name_has_ending(path) ? WRAPPER_LINES : 0);
     int first = 0;
     for (size_t index = 0; known.count > 0 && index < lines->count; index++) {
@@ -81,7 +57,7 @@ typedef ARRAY(Word) Words;
  * keywords and numbered names anywhere, so those are left out. */
 static Words list_words(const char *text, size_t length) {
     Words words = {0};
-    Lines lines = split_lines(text, length);
+    Lines lines = lines_split(text, length);
     for (size_t index = 0; index < lines.count; index++) {
         Line line = lines.items[index];
         for (size_t start = 0, end = 0; start < line.length; start = ++end) {
@@ -116,7 +92,7 @@ static bool has_word(const Words *words, Word word, int (*compare)(const void *,
     return bsearch(&word, words->items, words->count, sizeof word, compare) != NULL;
 }
 
-int line_check_text(const Text *file, const char *code, size_t length) {
+int line_check_text(const Text *file, const char *path, const char *code, size_t length) {
     if (length == 0 || code[0] == BINARY_CHUNK_MARK ||
         (length == file->length && memcmp(code, file->bytes, length) == 0)) {
         return 0;
@@ -128,6 +104,7 @@ int line_check_text(const Text *file, const char *code, size_t length) {
     qsort(known.items, known.count, sizeof(Word), compare_words);
     Words words = list_words(code, length);
     size_t first_misplaced = 0;
+    bool is_lua = loose_name_has_ending(path);
     long balance = 0;
     for (size_t index = 0; index < words.count;) {
         size_t line = words.items[index].line;
@@ -137,8 +114,9 @@ int line_check_text(const Text *file, const char *code, size_t length) {
             is_shared |= has_word(&known, words.items[index], compare_spellings);
             is_in_place |= has_word(&known, words.items[index], compare_words);
         }
-        balance += is_in_place ? 1 : is_shared ? -1 : 0;
-        if (is_shared && !is_in_place && first_misplaced == 0) {
+        bool counts = is_shared || is_lua;
+        balance += is_in_place ? 1 : counts ? -1 : 0;
+        if (counts && !is_in_place && first_misplaced == 0) {
             first_misplaced = line;
         }
     }

@@ -9,6 +9,8 @@ sources_sources = files(
   'inline_block.c',
   'libraries.c',
   'line_check.c',
+  'line_map.c',
+  'lines.c',
   'loose_name.c',
   'map_finder.c',
   'ownership.c',
@@ -20,5 +22,6 @@ sources_sources = files(
   'settings.c',
   'source_map.c',
   'sources.c',
+  'versions.c',
   'workspace.c',
 )

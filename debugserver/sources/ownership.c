@@ -13,18 +13,22 @@ int ownership_find_missing_line(const Chunk *chunk, const char *path) {
     Text file = {0};
     InlineBlock block = {0};
     int line = 0;
-    bool has_evidence = chunk->named_line > 0 || chunk->has_own_text || chunk->lines.count > 0;
+    bool is_apart = chunk->sample.compile && !chunk->text.bytes;
+    bool has_evidence =
+        is_apart || chunk->named_line > 0 || chunk->has_own_text || chunk->lines.count > 0;
     /* A file that has been edited since the load is still the chunk's, with a warning. */
     if (!has_evidence || !can_be_checked(chunk) || !disk_stamp(path, &stamp) ||
-        stamp.modified > chunk->loaded_after || !disk_read(path, &file)) {
+        (stamp.modified > chunk->loaded_after && !is_apart) || !disk_read(path, &file)) {
         line = 0;
+    } else if (is_apart && versions_rule_out(&file, &chunk->sample)) {
+        line = chunk->sample.first_line > 0 ? chunk->sample.first_line : 1;
     } else if (chunk->named_line > 0) {
         bool is_there = inline_block_named(&file, chunk->name.bytes + 1, chunk->named_line, &block);
         line = is_there && block.keeps_lines ? 0 : chunk->named_line;
     } else {
         line = line_check_numbers(&file, path, &chunk->lines);
         if (line == 0 && chunk->has_own_text) {
-            line = line_check_text(&file, chunk->text.bytes, chunk->text.length);
+            line = line_check_text(&file, path, chunk->text.bytes, chunk->text.length);
         }
     }
     text_free(&file);

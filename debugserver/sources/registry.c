@@ -4,12 +4,6 @@
 
 #include "text/hash.h"
 
-enum {
-    /* A host may give every script one name. Only this many of them are compared with a new one;
-     * an older equal one just becomes a second chunk. */
-    SAME_NAME_LIMIT = 64,
-};
-
 void registry_init(Registry *registry) {
     TAILQ_INIT(&registry->chunks);
     TAILQ_INIT(&registry->idle);
@@ -45,32 +39,53 @@ void registry_release(Registry *registry, Chunk *chunk) {
     registry->idle_bytes += chunk->size;
 }
 
-/* Gives the described chunk, if it is known, and the newest one of its name. */
-static Chunk *find(Registry *registry, uint64_t hash, const ChunkDescription *description,
+Namesakes registry_list_namesakes(const Registry *registry, const char *name, size_t length) {
+    uint64_t hash = hash_bytes(name, length);
+    Namesakes found = {.count = 0};
+    for (Chunk *chunk = LIST_FIRST(&registry->buckets[hash % REGISTRY_BUCKET_COUNT]);
+         chunk && found.count < COUNT_OF(found.chunks); chunk = LIST_NEXT(chunk, bucket)) {
+        if (chunk->name_hash == hash) {
+            found.chunks[found.count++] = chunk;
+        }
+    }
+    return found;
+}
+
+void registry_add_behind(Registry *registry, Chunk *chunk, Chunk *namesake) {
+    chunk->references = 1;
+    TAILQ_INSERT_TAIL(&registry->chunks, chunk, by_age);
+    LIST_INSERT_AFTER(namesake, chunk, bucket);
+}
+
+/* Gives the described chunk, if it is known, and the newest one that has the file of its name. */
+static Chunk *find(const Namesakes *namesakes, const ChunkDescription *description,
                    Chunk **newest) {
-    int compared = 0;
-    Chunk *chunk;
-    LIST_FOREACH(chunk, &registry->buckets[hash % REGISTRY_BUCKET_COUNT], bucket) {
-        if (chunk->name_hash != hash) {
-            continue;
-        }
-        if (compared++ == 0) {
-            *newest = chunk;
-        }
+    for (size_t index = 0; index < namesakes->count; index++) {
+        Chunk *chunk = namesakes->chunks[index];
+        *newest = *newest || chunk->has_left_file ? *newest : chunk;
         if (chunk_is_described_by(chunk, description)) {
             return chunk;
-        }
-        if (compared == SAME_NAME_LIMIT) {
-            break;
         }
     }
     return NULL;
 }
 
+/* A reload also replaces the code whose file only a search has found. */
+static bool is_superseded_by(const Chunk *old, const Chunk *new) {
+    const DiskLocation *location = chunk_location(old);
+    if (old == new || chunk_has_other_text(old, new)) {
+        return false;
+    }
+    return location_is_same(location, chunk_location(new)) ||
+           (new->origins.items[0].is_reloaded && !location->real_path &&
+            (!old->has_left_file || old->origins.items[0].binding.found.path));
+}
+
 Chunk *registry_acquire(Registry *registry, const ChunkDescription *description, bool *replaces) {
-    uint64_t hash = hash_bytes(description->name, description->name_length);
+    Namesakes namesakes =
+        registry_list_namesakes(registry, description->name, description->name_length);
     Chunk *newest = NULL;
-    Chunk *known = find(registry, hash, description, &newest);
+    Chunk *known = find(&namesakes, description, &newest);
     Chunk *chunk = known ? known : chunk_create(description);
     if (!chunk) {
         return NULL;
@@ -91,11 +106,13 @@ Chunk *registry_acquire(Registry *registry, const ChunkDescription *description,
         chunk->references = 1;
         TAILQ_INSERT_TAIL(&registry->chunks, chunk, by_age);
     }
-    LIST_INSERT_HEAD(&registry->buckets[hash % REGISTRY_BUCKET_COUNT], chunk, bucket);
-    *replaces = newest && newest != chunk && !is_other &&
-                location_is_same(chunk_location(newest), chunk_location(chunk));
-    if (*replaces) {
-        newest->superseded = true;
+    LIST_INSERT_HEAD(&registry->buckets[chunk->name_hash % REGISTRY_BUCKET_COUNT], chunk, bucket);
+    *replaces = false;
+    for (size_t index = 0; index < namesakes.count; index++) {
+        Chunk *old = namesakes.chunks[index];
+        if (!old->superseded && is_superseded_by(old, chunk)) {
+            *replaces = old->superseded = true;
+        }
     }
     chunk->superseded = false;
     if (description->just_loaded) {

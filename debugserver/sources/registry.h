@@ -14,6 +14,9 @@ enum {
     REGISTRY_IDLE_BYTE_LIMIT = 32 << 20,
 
     REGISTRY_BUCKET_COUNT = 4096,
+    /* A host may give every script one name. Only this many of them are compared with a new one;
+     * an older equal one just becomes a second chunk. */
+    REGISTRY_NAMESAKE_LIMIT = 64,
 };
 
 /* Every chunk is in `chunks` and in one bucket. It is in `idle` exactly while it has no references,
@@ -33,6 +36,17 @@ void registry_free(Registry *registry);
 /* A reference to the described chunk, which is made if it is new; NULL when memory runs out. Sets
  * `replaces` if it takes over from an older version of its file. */
 Chunk *registry_acquire(Registry *registry, const ChunkDescription *description, bool *replaces);
+
+typedef struct Namesakes {
+    Chunk *chunks[REGISTRY_NAMESAKE_LIMIT]; /* The most lately acquired comes first. */
+    size_t count;
+} Namesakes;
+
+Namesakes registry_list_namesakes(const Registry *registry, const char *name, size_t length);
+
+/* Adds a new chunk with one reference, where no description finds it before its namesake. */
+void registry_add_behind(Registry *registry, Chunk *chunk, Chunk *namesake);
+
 void registry_retain(Registry *registry, Chunk *chunk);
 void registry_release(Registry *registry, Chunk *chunk);
 

@@ -40,6 +40,14 @@ SourceInfo report_source(Sources *sources, const Chunk *chunk, Origin *origin) {
     };
 }
 
+SourceInfo report_earlier_text(Sources *sources, Chunk *chunk) {
+    return (SourceInfo){
+        .name = path_base_name(chunk->origins.items[0].label),
+        .reference = reference_of(sources, &chunk->earlier),
+        .origin = "an earlier text of the file",
+    };
+}
+
 void report_loaded(Sources *sources, Chunk *chunk, SourceChange change) {
     for (size_t index = 0; sources->listener.loaded && index < chunk->origins.count; index++) {
         SourceInfo source = report_source(sources, chunk, &chunk->origins.items[index]);

@@ -98,12 +98,7 @@ static bool game_has_file(const char *name) {
     return has;
 }
 
-Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
-    lock(sources);
-    bool replaces = false;
-    Chunk *chunk = description->is_from_game && !game_has_file(description->name + 1)
-                       ? NULL
-                       : registry_acquire(&sources->registry, description, &replaces);
+static Chunk *introduce(Sources *sources, Chunk *chunk, bool replaces) {
     if (chunk) {
         sources->has_blocks |= chunk->named_line > 0;
         if (!chunk->is_reviewed) {
@@ -112,6 +107,30 @@ Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
         }
         announce(sources, chunk, replaces);
     }
+    return chunk;
+}
+
+static Chunk *acquire(Sources *sources, const ChunkDescription *description) {
+    Chunk *known = versions_find(sources, description);
+    if (known) {
+        registry_retain(&sources->registry, known);
+        return introduce(sources, known, false);
+    }
+    bool replaces = false;
+    Chunk *named = registry_acquire(&sources->registry, description, &replaces);
+    if (!introduce(sources, named, replaces) || description->fingerprint_count == 0 ||
+        description->stripped || named->name_is_code) {
+        return named;
+    }
+    Chunk *chosen = introduce(sources, versions_choose(sources, named, description), false);
+    registry_release(&sources->registry, named);
+    return chosen;
+}
+
+Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
+    lock(sources);
+    bool is_absent = description->is_from_game && !game_has_file(description->name + 1);
+    Chunk *chunk = is_absent ? NULL : acquire(sources, description);
     unlock(sources);
     return chunk;
 }
@@ -191,9 +210,26 @@ void sources_claim(Sources *sources, DocumentId id) {
     unlock(sources);
 }
 
+static bool is_earlier_text(Sources *sources, const Chunk *chunk, DocumentId id) {
+    const Document *document = editor_document(&sources->editor, id);
+    return document && document->reference && document->reference == chunk->earlier.reference;
+}
+
+/* A line of the chunk in the document, or the reverse. 0 if the other has none for it. */
+static int follow_line(Sources *sources, const Chunk *chunk, DocumentId id, int line,
+                       bool is_of_chunk) {
+    const LineMap *moves = versions_moves(sources, chunk->origins.items[0].chunk);
+    return is_earlier_text(sources, chunk, id)
+               ? line
+               : line_map_follow(is_of_chunk ? &moves->later : &moves->earlier, line);
+}
+
 /* Which of the chunk's origins the document is, or -1. */
 static int find_origin(Sources *sources, const Chunk *chunk, DocumentId id) {
     Document *document = editor_document(&sources->editor, id);
+    if (is_earlier_text(sources, chunk, id)) {
+        return 0;
+    }
     for (size_t index = 0; document && index < chunk->origins.count; index++) {
         if (binding_matches(sources, &chunk->origins.items[index], document)) {
             return (int)index;
@@ -238,6 +274,13 @@ static int line_offset(Sources *sources, const Chunk *chunk) {
     return chunk->first_line - 1;
 }
 
+bool sources_is_superseded(Sources *sources, const Chunk *chunk) {
+    lock(sources);
+    bool is_superseded = chunk->superseded;
+    unlock(sources);
+    return is_superseded;
+}
+
 bool sources_covers(Sources *sources, Chunk *chunk, int line) {
     if (chunk->named_line == 0) {
         return true;
@@ -280,7 +323,8 @@ size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
                          SourcePosition position, SourcePosition generated[SOURCES_MAX_GENERATED]) {
     lock(sources);
     int origin = find_origin(sources, chunk, document);
-    generated[0] = (SourcePosition){position.line - line_offset(sources, chunk), position.column};
+    int line = follow_line(sources, chunk, document, position.line, false);
+    generated[0] = (SourcePosition){line - line_offset(sources, chunk), position.column};
     size_t count = origin == 0 && generated[0].line > 0;
     if (origin > 0) {
         count = source_map_generated(&chunk->map, origin, position, generated);
@@ -352,6 +396,11 @@ static SourcePlace map_place(Sources *sources, const Chunk *chunk, SourcePositio
     if (mapping) {
         return (SourcePlace){.original = mapping->file, .position = mapping->original};
     }
+    int line = follow_line(sources, chunk, 0, generated.line, true);
+    if (line == 0 && generated.line > 0) {
+        return (SourcePlace){.original = EARLIER_TEXT, .position = generated};
+    }
+    generated.line = line;
     generated.line += generated.line > 0 ? line_offset(sources, chunk) : 0;
     return (SourcePlace){.position = generated, .skipped = chunk->map.mappings.count > 0};
 }
@@ -361,11 +410,12 @@ SourcePosition sources_in_document(Sources *sources, const Chunk *chunk, Documen
     lock(sources);
     int origin = find_origin(sources, chunk, document);
     SourcePlace place = map_place(sources, chunk, columns_to_units(&chunk->columns, generated));
-    int offset = line_offset(sources, chunk);
+    int line = follow_line(sources, chunk, document, generated.line, true);
+    line += line_offset(sources, chunk);
     unlock(sources);
     if (origin == 0) {
         generated = columns_to_units(&chunk->columns, generated);
-        return (SourcePosition){generated.line + offset, generated.column};
+        return (SourcePosition){line, generated.column};
     }
     return place.original == origin ? place.position : (SourcePosition){0, 0};
 }
@@ -375,7 +425,8 @@ SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition g
     SourcePlace place = map_place(sources, chunk, columns_to_units(&chunk->columns, generated));
     if (settings_may_skip(&sources->editor.settings)) {
         place.skipped |= binding_of(sources, &chunk->origins.items[0])->skipped ||
-                         binding_of(sources, &chunk->origins.items[place.original])->skipped;
+                         (place.original > 0 &&
+                          binding_of(sources, &chunk->origins.items[place.original])->skipped);
     }
     unlock(sources);
     return place;
@@ -384,8 +435,13 @@ SourcePlace sources_place(Sources *sources, const Chunk *chunk, SourcePosition g
 void sources_describe(Sources *sources, Chunk *chunk, int original, SourceVisitor *visit,
                       void *context) {
     lock(sources);
-    report_problems(sources, chunk, &chunk->origins.items[original]);
-    SourceInfo source = report_source(sources, chunk, &chunk->origins.items[original]);
+    Origin *origin = original == EARLIER_TEXT ? NULL : &chunk->origins.items[original];
+    /* Lines that are followed to the later text are right. */
+    if (origin && versions_moves(sources, chunk)->later.count == 0) {
+        report_problems(sources, chunk, origin);
+    }
+    SourceInfo source =
+        origin ? report_source(sources, chunk, origin) : report_earlier_text(sources, chunk);
     visit(context, &source);
     unlock(sources);
 }
@@ -427,6 +483,11 @@ static const char *read_source(Sources *sources, SourceName name, Text *content)
     Origin *newest = NULL;
     Chunk *chunk;
     TAILQ_FOREACH(chunk, &sources->registry.chunks, by_age) {
+        if (is_earlier_text(sources, chunk, document)) {
+            chunk->earlier.text = chunk->text.bytes;
+            chunk->earlier.text_length = chunk->text.length;
+            return origin_read(&chunk->earlier, NULL, content) ? NULL : "not enough memory";
+        }
         int origin = find_origin(sources, chunk, document);
         newest = origin >= 0 ? &chunk->origins.items[origin] : newest;
     }

@@ -127,6 +127,10 @@ void sources_claim(Sources *sources, DocumentId id);
 /* Whether the chunk holds code of the document. */
 bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document);
 
+/* Whether its file has since been loaded with another text. Its lines are then followed into that.
+ */
+bool sources_is_superseded(Sources *sources, const Chunk *chunk);
+
 /* False if the chunk is a block inside the document, and the line is outside it. */
 bool sources_covers(Sources *sources, Chunk *chunk, int line);
 
@@ -172,8 +176,13 @@ char *sources_explain_twin(Sources *sources, DocumentId document, int line);
 
 /* ---- From the code to the editor ---- */
 
+enum {
+    /* The chunk's file has been loaded again, and no longer has the line. */
+    EARLIER_TEXT = -1,
+};
+
 typedef struct SourcePlace {
-    int original; /* Which of a source map's files, from 1; 0 for the chunk's own text. */
+    int original; /* Which of a source map's files, from 1; 0 for the chunk's own; EARLIER_TEXT. */
     SourcePosition position;
     bool skipped; /* No step ends here: `skipFiles` covers it, or a source map leaves it out. */
 } SourcePlace;

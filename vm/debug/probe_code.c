@@ -5,6 +5,7 @@
 #include "execute/flow.h"
 #include "execute/lower.h"
 #include "history/forward.h"
+#include "object/string.h"
 
 ProbeCode *probe_function_code(lua_State *thread, int index) {
     const Value *value = index_value(thread, index);
@@ -26,6 +27,17 @@ ProbeCodeInfo probe_code_info(const ProbeCode *code) {
 
 ProbeCode *probe_code_child(const ProbeCode *code, int index) {
     return code->children[index];
+}
+
+int probe_code_line(const ProbeCode *code, int position) {
+    bool has_line =
+        code->lines && instruction_opcode(code->instructions[position]) != OP_VARARGPREP;
+    return has_line ? prototype_line(code, position) : 0;
+}
+
+const char *probe_code_local(const ProbeCode *code, int index) {
+    const String *name = index < code->local_count ? code->locals[index].name : NULL;
+    return name ? name->bytes : NULL;
 }
 
 ProbeInstruction probe_instruction(const ProbeCode *code, int position) {

@@ -203,7 +203,7 @@ static void place_source(Bindings *bindings, Binding *binding, const Unit *unit)
             binding_report(bindings, binding, (Placement){.location = {unit->chunk, at}});
         }
     }
-    if (!is_placed) {
+    if (!is_placed && !sources_is_superseded(sources, unit->chunk)) {
         const char *problem = explain_no_place(unit, count ? generated->line : 0);
         binding_report(bindings, binding, (Placement){.problem = problem});
     }

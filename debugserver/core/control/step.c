@@ -43,7 +43,7 @@ static SourcePlace source_place(const Stepper *stepper, CodePlace place) {
 }
 
 static bool is_origin_line(const Step *step, SourcePlace place) {
-    return place.original != 0 && place.original == step->origin.original &&
+    return place.original > 0 && place.original == step->origin.original &&
            place.position.line == step->origin.position.line;
 }
 
@@ -75,7 +75,7 @@ static void record_origin(const Stepper *stepper, Step *step, Frame top, CodePla
     step->origin_serial = place.code->serial;
     step->statement = execution_find_current(stepper->debuggee, top, place);
     step->run = execution_next_run(&step->statement, place.code, NO_RUN, place.line);
-    if (step->origin.original == 0 || step->by_instruction) {
+    if (step->origin.original <= 0 || step->by_instruction) {
         return;
     }
     step->generated = find_generated_lines(stepper, step, place);

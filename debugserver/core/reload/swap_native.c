@@ -128,18 +128,14 @@ static void forward_closures(Plan *plan) {
     }
 }
 
-/* For the frames that still run old code. If it has only moved it joins the new unit. If not, it
- * keeps its lines, and takes only the breakpoints that are in its successor too. */
+/* For the frames that still run old code. If it has only moved it joins the new unit. */
 static void retire_unit(Plan *plan, Unit *unit, Unit *new_unit) {
     unit->is_replaced = true;
     for (size_t index = unit->codes.count; index-- > 0;) {
         Code *code = unit->codes.items[index];
-        ProbeCode *successor = probe_successor(code->body);
         if (probe_adopt_lines(plan->thread, code->body)) {
             ProbeCodeInfo info = probe_code_info(code->body);
             code_move(code, new_unit, info.first_line, info.last_line);
-        } else {
-            code_keep_lines(code, successor ? probe_label(successor) : NULL);
         }
     }
     unit_destroy_if_empty(unit);

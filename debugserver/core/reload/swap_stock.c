@@ -226,7 +226,12 @@ void swap_commit(Plan *plan, const ChunkDescription *description) {
     lua_State *thread = plan->thread;
     rewrite_all(thread, OBJECTS_SLOT, SWAP_SLOT);
     lua_pushvalue(thread, NEW_MAIN_SLOT);
-    engine_adopt_code(plan->engine, thread, description);
+    const Unit *new_unit = engine_adopt_code(plan->engine, thread, description);
     lua_pop(thread, 1);
+    const CodeIndex *units = engine_units(plan->engine);
+    for (size_t index = 0; new_unit && index < units->count; index++) {
+        Unit *unit = units->items[index];
+        unit->is_replaced |= unit != new_unit && plan_has_unit(plan, unit);
+    }
     plan->reload->lift_breakpoints(plan->reload->context);
 }

@@ -1,12 +1,15 @@
 /* The native engine: the debugger's events on our own VM, from its probe. */
 #include <stdatomic.h>
+#include <string.h>
 
 #include "engine/base.h"
 #include "engine/callbacks.h"
+#include "engine/fingerprints.h"
 #include "engine/loaded_files.h"
 #include "engine/output.h"
 #include "moonstep_probe.h"
 #include "moonstep_rewind.h"
+#include "text/hash.h"
 
 /* It is muted exactly while an event is being delivered, and follows at most one coroutine. */
 struct Engine {
@@ -31,18 +34,47 @@ bool engine_may_have(EngineFeature feature) {
 
 /* ---- The index of code ---- */
 
-static Unit *create_unit(Engine *engine, const ProbeCode *body, bool just_loaded) {
+static void add_fingerprint(Fingerprints *prints, const ProbeCode *body) {
     ProbeCodeInfo info = probe_code_info(body);
+    ARRAY(int) lines = {0};
+    ARRAY(OutlineLocal) locals = {0};
+    bool is_whole = true;
+    for (int position = 0; position < info.instruction_count; position++) {
+        int line = probe_code_line(body, position);
+        is_whole &= line == 0 || ARRAY_PUSH(&lines, line);
+    }
+    for (const char *name; is_whole && (name = probe_code_local(body, (int)locals.count));) {
+        is_whole = ARRAY_PUSH(&locals, (OutlineLocal){.name_hash = hash_bytes(name, strlen(name))});
+    }
+    Outline outline = {info.first_line, info.last_line,         lines.items,
+                       lines.count,     .locals = locals.items, .local_count = locals.count};
+    if (is_whole) {
+        (void)ARRAY_PUSH(prints, fingerprint_of_names(&outline));
+    }
+    ARRAY_FREE(&lines);
+    ARRAY_FREE(&locals);
+}
+
+static Unit *create_unit(Engine *engine, ProbeCode **bodies, size_t count, bool just_loaded) {
+    ProbeCodeInfo info = probe_code_info(bodies[0]);
+    Fingerprints prints = {0};
+    for (size_t index = 0; !just_loaded && index < count; index++) {
+        add_fingerprint(&prints, bodies[index]);
+    }
     ChunkDescription description = {
         .name = info.source,
         .name_length = info.source_length,
         .just_loaded = just_loaded,
         .stripped = !info.has_lines,
+        .fingerprints = prints.items,
+        .fingerprint_count = prints.count,
     };
     if (just_loaded) {
         description.text = probe_loaded_text(engine->base.main_thread, &description.text_length);
     }
-    return unit_create(&engine->base, &description);
+    Unit *unit = unit_create(&engine->base, &description);
+    ARRAY_FREE(&prints);
+    return unit;
 }
 
 static void label_tree(Unit *unit, ProbeCode *body) {
@@ -61,7 +93,7 @@ static void label_tree(Unit *unit, ProbeCode *body) {
 
 /* `bodies` are functions of one chunk. */
 static void learn(Engine *engine, ProbeCode **bodies, size_t count, bool just_loaded) {
-    Unit *unit = create_unit(engine, bodies[0], just_loaded);
+    Unit *unit = create_unit(engine, bodies, count, just_loaded);
     for (size_t index = 0; unit && index < count; index++) {
         label_tree(unit, bodies[index]);
     }

@@ -314,6 +314,7 @@ void engine_inject(Engine *engine, lua_State *thread, unsigned kinds) {
 }
 
 void engine_select(Engine *engine, unsigned kinds) {
+    functions_expect_load(engine); /* The program is about to run. */
     errors_select(engine, kinds & EVENT_ERROR);
     kinds &= EVENT_LINE | EVENT_RETURN;
     if (kinds & ~engine->selected) {

@@ -3,8 +3,11 @@
 #include <string.h>
 
 #include "engine/compat/outline.h"
+#include "engine/fingerprints.h"
 #include "engine/heap.h"
 #include "engine/stock/hook_guard.h"
+#include "engine/stock/layout/luajit_layout.h"
+#include "engine/stock/layout/objects.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_survey.h"
 #include "engine/stock/puc_traps.h"
@@ -13,6 +16,8 @@ enum {
     /* Chunks without a breakpoint are forgotten once this many have been added. A program that
      * loads strings all day must not grow. */
     UNIT_GROWTH_LIMIT = 8192,
+    /* Past so many texts with one name, an old one is forgotten until it is seen again. */
+    NAMESAKE_LIMIT = 16,
     /* Stands for a function's entry among its armed lines. */
     ENTRY = 0,
 };
@@ -20,8 +25,11 @@ enum {
 /* A Code's body. */
 typedef struct Function {
     uint64_t name_hash;
-    uint64_t dump_hash; /* Of a main chunk: shows that a file has come back changed. */
-    ARRAY(int) armed;   /* Lines, ENTRY, and minus each line whose first iterations are armed. */
+    uint64_t digest;      /* Its SAME_CODE, or 0 if that is not known yet, */
+    WordMap twin_digests; /* and the set of those of others that share it. */
+    Code *older;          /* The next with its name and range, which is of another text. */
+    bool has_namesake;    /* There is or was such another. */
+    ARRAY(int) armed;     /* Lines, ENTRY, and minus each line whose first iterations are armed. */
 } Function;
 
 /* A word at a time: a chunk's name can be its whole text, and this runs in the call hook. */
@@ -47,9 +55,33 @@ static uint64_t function_key(uint64_t name_hash, int first_line, int last_line) 
     return word_mix(name_hash + word_mix(range + 1)) | 1;
 }
 
+static uint64_t unit_key(const Chunk *chunk) {
+    return word_mix((uintptr_t)chunk) | 1;
+}
+
+static Function *function_of(const Code *code) {
+    return code->body;
+}
+
+/* The newest with the frame's name and range. */
 static Code *find_code(const Engine *engine, const lua_Debug *frame) {
     return word_map_get(&engine->functions,
                         function_key(hash_name(frame), frame->linedefined, frame->lastlinedefined));
+}
+
+static bool has_digest(const Function *function, uint64_t digest) {
+    return function->digest == digest || word_map_get(&function->twin_digests, digest);
+}
+
+/* Two texts may have the very same function, and only one of them the breakpoints. */
+static Code *find_digest(Code *code, uint64_t digest) {
+    Code *found = NULL;
+    for (; code; code = function_of(code)->older) {
+        if (has_digest(code->body, digest) && (!found || (code->traps && !found->traps))) {
+            found = code;
+        }
+    }
+    return found;
 }
 
 /* ---- Arming ---- */
@@ -77,7 +109,27 @@ static size_t find_armed_line(const Function *function, int line) {
 }
 
 bool functions_is_line_armed(const Code *code, int line) {
-    return find_armed_line(code->body, line) > 0;
+    while (code && find_armed_line(code->body, line) == 0) {
+        code = function_of(code)->older;
+    }
+    return code != NULL;
+}
+
+uint64_t functions_hash_armed(const Code *code) {
+    uint64_t hash = 0;
+    for (; code; code = function_of(code)->older) {
+        for (size_t index = 0; index < function_of(code)->armed.count; index++) {
+            hash += word_mix((uint64_t)(unsigned)function_of(code)->armed.items[index] + 1);
+        }
+    }
+    return hash;
+}
+
+static bool is_armed(const Code *code) {
+    while (code && function_of(code)->armed.count == 0) {
+        code = function_of(code)->older;
+    }
+    return code != NULL;
 }
 
 bool functions_is_entry_armed(const Code *code) {
@@ -90,7 +142,7 @@ Code *functions_find_armed(const Engine *engine, const char *name, int first_lin
     }
     Code *code = word_map_get(&engine->functions,
                               function_key(hash_words(name, strlen(name)), first_line, last_line));
-    return code && ((const Function *)code->body)->armed.count > 0 ? code : NULL;
+    return is_armed(code) ? code : NULL;
 }
 
 void engine_arm_line(Engine *engine, Code *code, int line, bool armed) {
@@ -128,8 +180,7 @@ bool functions_is_first_iteration_armed(const Code *code, int line) {
 }
 
 bool functions_is_armed_exactly(Engine *engine, const lua_Debug *frame) {
-    const Code *code = find_code(engine, frame);
-    if (!code || ((const Function *)code->body)->armed.count == 0) {
+    if (!is_armed(find_code(engine, frame))) {
         return false;
     }
     engine->last_armed_name = frame->source;
@@ -144,11 +195,25 @@ static void forget_code(Engine *engine, Code *code) {
     while (function->armed.count > 0) {
         engine_arm_line(engine, code, function->armed.items[function->armed.count - 1], false);
     }
-    word_map_remove(&engine->functions,
-                    function_key(function->name_hash, code->first_line, code->last_line));
-    if (code->unit->codes.count == 1) {
-        word_map_remove(&engine->functions, function->name_hash);
+    uint64_t key = function_key(function->name_hash, code->first_line, code->last_line);
+    Code *newer = word_map_get(&engine->functions, key);
+    if (is_armed(newer)) {
+        invalidate(engine); /* The sites name the newest. */
     }
+    if (newer == code && function->older) {
+        word_map_set(&engine->functions, key, function->older);
+    } else if (newer == code) {
+        word_map_remove(&engine->functions, key);
+    }
+    for (; newer && newer != code; newer = function_of(newer)->older) {
+        if (function_of(newer)->older == code) {
+            function_of(newer)->older = function->older;
+        }
+    }
+    if (code->unit->codes.count == 1) {
+        word_map_remove(&engine->functions, unit_key(code->unit->chunk));
+    }
+    word_map_free(&function->twin_digests);
     code_destroy(code);
     ARRAY_FREE(&function->armed);
     free(function);
@@ -158,6 +223,7 @@ static void forget_unit(Engine *engine, Unit *unit) {
     for (size_t count = unit->codes.count; count > 0; count--) {
         forget_code(engine, unit->codes.items[count - 1]);
     }
+    functions_expect_load(engine);
     memset(engine->seen_names, 0, sizeof engine->seen_names);
 }
 
@@ -195,10 +261,11 @@ void functions_destroy(Engine *engine) {
 /* A chunk whose functions are being added to the index. */
 typedef struct Loading {
     Engine *engine;
-    ChunkDescription description;
     uint64_t name_hash;
-    uint64_t dump_hash;
     Unit *unit;
+    const Fingerprint *next; /* That of the next outline. */
+    Code *last;
+    bool has_grown;
 } Loading;
 
 static Code *add_code(Loading *loading, const Outline *outline, uint64_t key) {
@@ -212,68 +279,172 @@ static Code *add_code(Loading *loading, const Outline *outline, uint64_t key) {
         return NULL;
     }
     function->name_hash = loading->name_hash;
-    word_map_set(functions, loading->name_hash, loading->unit);
+    function->older = word_map_get(functions, key);
+    if (function->older) {
+        function->has_namesake = function_of(function->older)->has_namesake = true;
+    }
+    if (is_armed(function->older)) {
+        invalidate(loading->engine);
+    }
+    word_map_set(functions, unit_key(loading->unit->chunk), loading->unit);
     word_map_set(functions, key, code);
+    loading->has_grown = true;
     return code;
 }
 
-/* Functions with the same range cannot be told apart, and share one Code. */
+/* Functions of one text with the same range share one Code. */
 static void learn_outline(void *context, const Outline *outline) {
     Loading *loading = context;
-    if (!loading->unit) {
-        loading->description.stripped = outline->line_count == 0;
-        loading->unit = unit_create(&loading->engine->base, &loading->description);
-    }
+    uint64_t digest = loading->next++->digests[SAME_CODE];
     uint64_t key = function_key(loading->name_hash, outline->first_line, outline->last_line);
     Code *code = word_map_get(&loading->engine->functions, key);
-    if (!code && (!loading->unit || !(code = add_code(loading, outline, key)))) {
+    while (code && code->unit != loading->unit) {
+        code = function_of(code)->older;
+    }
+    loading->last = code = code ? code : add_code(loading, outline, key);
+    if (!code) {
         return;
     }
     Function *function = code->body;
-    function->dump_hash = loading->dump_hash;
+    function->digest = function->digest ? function->digest : digest;
+    if (digest != 0 && function->digest != digest) {
+        word_map_set(&function->twin_digests, digest, code);
+    }
+    size_t line_count = code->lines.count;
     code->runs.count = 0; /* It may have been loaded before. */
     for (size_t index = 0; index < outline->line_count; index++) {
         code_add_line(code, outline->lines[index]);
     }
+    loading->has_grown |= code->lines.count > line_count;
+}
+
+/* Where nothing tells the texts of a name apart, one that was just loaded replaces the last. */
+static Loading begin_loading(Engine *engine, const ChunkDescription *description,
+                             const Fingerprint *first) {
+    EngineBase *base = &engine->base;
+    Chunk *chunk = base->callbacks->acquire_chunk(base->context, description);
+    Loading loading = {engine, hash_words(description->name, description->name_length),
+                       word_map_get(&engine->functions, unit_key(chunk)), .next = first};
+    if (loading.unit && description->just_loaded) {
+        forget_unit(engine, loading.unit);
+        loading.unit = NULL;
+    }
+    if (loading.unit) {
+        base->callbacks->release_chunk(base->context, chunk);
+    } else {
+        loading.unit = unit_create_for(base, chunk, !description->stripped);
+    }
+    return loading;
+}
+
+static Unit *end_loading(const Loading *loading) {
+    return loading->unit && !unit_destroy_if_empty(loading->unit) ? loading->unit : NULL;
 }
 
 Unit *functions_add_outline(Engine *engine, const char *name, const Outline *outline) {
-    size_t length = strlen(name);
-    Loading loading = {
-        engine, {.name = name, .name_length = length}, .name_hash = hash_words(name, length)};
-    loading.unit = word_map_get(&engine->functions, loading.name_hash);
-    learn_outline(&loading, outline);
-    return loading.unit && !unit_destroy_if_empty(loading.unit) ? loading.unit : NULL;
+    Fingerprint print = fingerprint_of_lines(outline);
+    ChunkDescription description = {name, strlen(name), .stripped = outline->line_count == 0,
+                                    .fingerprints = &print, .fingerprint_count = 1};
+    Loading loading = begin_loading(engine, &description, &print);
+    if (loading.unit) {
+        learn_outline(&loading, outline);
+    }
+    return end_loading(&loading);
 }
 
-/* Adds the Lua function on top of the stack, and those inside it. A main chunk that has just been
- * loaded replaces what was known under its name, unless it is the same. */
-static void learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bool just_loaded) {
+/* The first text stays, since its top level may be running for good. */
+static void limit_namesakes(Engine *engine, const Code *newest) {
+    Unit *spare = NULL;
+    int count = 0;
+    for (const Code *code = function_of(newest)->older; code && function_of(code)->older;
+         code = function_of(code)->older) {
+        spare = code->unit->is_replaced || !has_traps(code->unit) ? code->unit : spare;
+        count++;
+    }
+    if (count > NAMESAKE_LIMIT && spare) {
+        engine->is_surveyed &= spare->is_replaced;
+        forget_unit(engine, spare);
+    }
+}
+
+/* Adds a dump's functions, and gives the outermost. */
+static Code *learn_dump(Engine *engine, const Text *dump, const Fingerprints *prints,
+                        const ChunkDescription *description) {
+    Loading loading = begin_loading(engine, description, prints->items);
+    if (loading.unit) {
+        outline_read(dump, learn_outline, &loading);
+    }
+    if (!end_loading(&loading)) {
+        return NULL;
+    }
+    if (loading.last && description->just_loaded) {
+        limit_namesakes(engine, loading.last);
+    }
+    if (loading.has_grown && !description->is_reloaded) {
+        unit_announce(loading.unit);
+    }
+    return loading.last;
+}
+
+static void find_whether_stripped(void *is_stripped, const Outline *outline) {
+    *(bool *)is_stripped = outline->line_count == 0;
+}
+
+/* Gives the Lua function on top of the stack by its code, and adds it if that is new. */
+static Code *learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bool just_loaded) {
     /* LuaJIT has a few library functions that are written in Lua, with no lines. */
     if (strcmp(frame->source, "=" LAUNCHER_CHUNK_NAME) == 0 || frame->linedefined < 0) {
-        return;
+        return NULL;
     }
     Text dump = {0};
-    bool is_dumped = outline_dump(thread, &dump);
-    Loading loading = {
-        .engine = engine,
-        .description = {frame->source, compat_source_length(frame), .just_loaded = just_loaded},
-        .name_hash = hash_name(frame),
-        .dump_hash = hash_words(dump.bytes, dump.length),
-    };
-    loading.unit = word_map_get(&engine->functions, loading.name_hash);
-    const Code *known = find_code(engine, frame);
-    if (is_dumped && (!known || ((const Function *)known->body)->dump_hash != loading.dump_hash)) {
-        if (just_loaded && loading.unit) {
-            forget_unit(engine, loading.unit);
-            loading.unit = NULL;
-        }
-        outline_read(&dump, learn_outline, &loading);
-        if (loading.unit && !unit_destroy_if_empty(loading.unit)) {
-            unit_announce(loading.unit);
-        }
+    Fingerprints prints = {0};
+    if (outline_dump(thread, &dump)) {
+        prints = fingerprints_of_dump(&dump);
     }
+    Code *code = find_code(engine, frame);
+    if (prints.count > 0) {
+        ChunkDescription description = {frame->source, compat_source_length(frame),
+                                        .just_loaded = just_loaded, .fingerprints = prints.items,
+                                        .fingerprint_count = prints.count};
+        Code *known = find_digest(code, prints.items[prints.count - 1].digests[SAME_CODE]);
+        /* The file may have gone back to an earlier text. */
+        if (!known || (just_loaded && known != code)) {
+            outline_read(&dump, find_whether_stripped, &description.stripped);
+            known = learn_dump(engine, &dump, &prints, &description);
+        }
+        code = known;
+    }
+    ARRAY_FREE(&prints);
     text_free(&dump);
+    return code;
+}
+
+/* While all code is known, a name and a range that only one text has are enough. */
+static bool is_certain(const Engine *engine, const Code *code) {
+    return code &&
+           (!code->unit->has_lines || (engine->is_surveyed && !function_of(code)->has_namesake));
+}
+
+/* What the closures of one function share, where its layout is known. */
+static const void *find_address(const Engine *engine, lua_State *thread) {
+    return engine->puc            ? objects_body_of(thread, -1)
+           : engine->luajit_traps ? *layout_closure_bytecode(layout_top_object(thread))
+                                  : lua_topointer(thread, -1);
+}
+
+/* For the Lua function on top of the stack. */
+static Code *identify(Engine *engine, lua_State *thread, const lua_Debug *frame) {
+    const void *address = find_address(engine, thread);
+    RecentFunction *recent =
+        &engine
+             ->recent_functions[word_mix((uintptr_t)address) % COUNT_OF(engine->recent_functions)];
+    if (recent->address != address || recent->name != frame->source ||
+        recent->load_count != engine->load_count ||
+        recent->code->first_line != frame->linedefined) {
+        Code *code = learn(engine, thread, frame, false);
+        *recent = (RecentFunction){code ? address : NULL, frame->source, engine->load_count, code};
+    }
+    return recent->code;
 }
 
 static Code *find_or_learn(Engine *engine, lua_State *thread, lua_Debug *frame) {
@@ -282,14 +453,15 @@ static Code *find_or_learn(Engine *engine, lua_State *thread, lua_Debug *frame) 
     }
     Code *code = find_code(engine, frame);
     lua_State *spare = engine->base.spare_thread;
-    if (code || !lua_checkstack(thread, 1) || !lua_checkstack(spare, LUA_MINSTACK)) {
+    if (is_certain(engine, code) || !lua_checkstack(thread, 1) ||
+        !lua_checkstack(spare, LUA_MINSTACK)) {
         return code;
     }
     lua_getinfo(thread, "f", frame);
     lua_xmove(thread, spare, 1);
-    learn(engine, spare, frame, false);
+    code = identify(engine, spare, frame);
     lua_pop(spare, 1);
-    return find_code(engine, frame);
+    return code;
 }
 
 void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
@@ -299,6 +471,7 @@ void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
         return;
     }
     engine_mute(engine);
+    functions_expect_load(engine);
     if (engine->base.units.count > engine->kept_units + UNIT_GROWTH_LIMIT) {
         prune(engine);
     }
@@ -312,7 +485,7 @@ CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
     const CodePlace *hit = engine->puc            ? puc_traps_hit_place(engine, thread, level)
                            : engine->luajit_traps ? luajit_traps_take_place(engine, thread, level)
                                                   : NULL;
-    if (hit) {
+    if (hit && !function_of(hit->code)->has_namesake) {
         return *hit;
     }
     lua_Debug frame;
@@ -331,11 +504,10 @@ Code *engine_function_code(Engine *engine, lua_State *thread, int index) {
     lua_pushvalue(thread, index);
     lua_pushvalue(thread, -1);
     lua_getinfo(thread, ">S", &frame);
-    if (!find_code(engine, &frame)) {
-        learn(engine, thread, &frame, false);
-    }
+    Code *code = find_code(engine, &frame);
+    code = is_certain(engine, code) ? code : identify(engine, thread, &frame);
     lua_pop(thread, 1);
-    return find_code(engine, &frame);
+    return code;
 }
 
 int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
@@ -349,24 +521,20 @@ int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size
     return status;
 }
 
-/* It replaces what was known under its name. */
 Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescription *description) {
-    Loading loading = {engine, *description,
-                       .name_hash = hash_words(description->name, description->name_length)};
-    Unit *known = word_map_get(&engine->functions, loading.name_hash);
-    if (known) {
-        forget_unit(engine, known);
-    }
     if (engine->luajit_traps) {
         luajit_traps_notice_version(engine, thread, true);
     }
+    functions_expect_load(engine);
     Text dump = {0};
+    Fingerprints prints = {0};
     if (outline_dump(thread, &dump)) {
-        loading.dump_hash = hash_words(dump.bytes, dump.length);
-        outline_read(&dump, learn_outline, &loading);
+        prints = fingerprints_of_dump(&dump);
     }
+    const Code *code = prints.count > 0 ? learn_dump(engine, &dump, &prints, description) : NULL;
+    ARRAY_FREE(&prints);
     text_free(&dump);
-    return loading.unit && !unit_destroy_if_empty(loading.unit) ? loading.unit : NULL;
+    return code ? code->unit : NULL;
 }
 
 bool functions_is_own_name(const char *name) {
@@ -395,6 +563,7 @@ bool engine_survey_code(Engine *engine) {
         return true;
     }
     prune(engine);
+    functions_expect_load(engine);
     lua_State *spare = engine->base.spare_thread;
     bool is_complete = (engine->has_traps && engine->puc && puc_survey_all(engine)) ||
                        (engine->luajit_traps && luajit_traps_survey(engine)) ||

@@ -1,7 +1,9 @@
 /* The stock engine's index of code. For the OS thread that is running the state.
  *
  * A stock Lua gives a function's code no identity, so it is known by the name of its chunk and its
- * range of lines. Nothing says when code is collected: the index is pruned when it has grown.
+ * range of lines. Where several texts may have those, its dump decides, and all of them report
+ * the lines that are armed in any. Nothing says when code is collected: the index is pruned when it
+ * has grown.
  */
 #ifndef MOONSTEP_ENGINE_STOCK_FUNCTIONS_H
 #define MOONSTEP_ENGINE_STOCK_FUNCTIONS_H
@@ -46,9 +48,15 @@ static inline void functions_notice_call(Engine *engine, lua_State *thread, lua_
     }
 }
 
-/* For traps: the function with this name and range, if anything in it is armed. */
+/* New code may come to have the address of old code that has been collected. */
+static inline void functions_expect_load(Engine *engine) {
+    engine->load_count++;
+}
+
+/* For traps: the newest function with this name and range, if anything in it is armed. */
 Code *functions_find_armed(const Engine *engine, const char *name, int first_line, int last_line);
 bool functions_is_line_armed(const Code *code, int line);
+uint64_t functions_hash_armed(const Code *code); /* 0 if nothing is. */
 bool functions_is_entry_armed(const Code *code);
 bool functions_is_first_iteration_armed(const Code *code, int line);
 

@@ -13,9 +13,10 @@ static const Engine *find_listener(lua_State *thread) {
     return engine && !engine->is_muted ? engine : NULL;
 }
 
-static int add_chunk(const Engine *engine, const char *name, int status) {
+static int add_chunk(const Engine *engine, const char *name, const char *text, size_t length,
+                     int status) {
     if (engine && name && status == LUA_OK) {
-        loaded_files_add(&engine->base, name, true);
+        loaded_files_add(&engine->base, name, text, length);
     }
     return status;
 }
@@ -24,7 +25,7 @@ static int add_file(const Engine *engine, const char *path, int status) {
     Text name = {0};
     if (engine && path) {
         text_format(&name, "@%s", path);
-        add_chunk(engine, name.failed ? NULL : name.bytes, status);
+        add_chunk(engine, name.failed ? NULL : name.bytes, NULL, 0, status);
     }
     text_free(&name);
     return status;
@@ -37,12 +38,12 @@ static int add_file(const Engine *engine, const char *path, int status) {
 
 static int load(lua_State *thread, lua_Reader read, void *data, const char *name) {
     const Engine *engine = find_listener(thread);
-    return add_chunk(engine, name, lua_load(thread, read, data, name));
+    return add_chunk(engine, name, NULL, 0, lua_load(thread, read, data, name));
 }
 
 static int load_buffer(lua_State *thread, const char *bytes, size_t size, const char *name) {
     const Engine *engine = find_listener(thread);
-    return add_chunk(engine, name, luaL_loadbuffer(thread, bytes, size, name));
+    return add_chunk(engine, name, bytes, size, luaL_loadbuffer(thread, bytes, size, name));
 }
 
 static int load_file(lua_State *thread, const char *path) {
@@ -59,7 +60,7 @@ static int load_buffer_in_mode(lua_State *thread, const char *bytes, size_t size
                                const char *mode) {
     const Engine *engine = find_listener(thread);
     LoadBufferInMode *original = (LoadBufferInMode *)atomic_load(&original_in_mode);
-    return add_chunk(engine, name, original(thread, bytes, size, name, mode));
+    return add_chunk(engine, name, bytes, size, original(thread, bytes, size, name, mode));
 }
 
 void host_loaders_redirect(lua_State *thread) {
@@ -79,13 +80,13 @@ void host_loaders_redirect(lua_State *thread) {
 static int load(lua_State *thread, lua_Reader read, void *data, const char *name,
                 const char *mode) {
     const Engine *engine = find_listener(thread);
-    return add_chunk(engine, name, lua_load(thread, read, data, name, mode));
+    return add_chunk(engine, name, NULL, 0, lua_load(thread, read, data, name, mode));
 }
 
 static int load_buffer(lua_State *thread, const char *bytes, size_t size, const char *name,
                        const char *mode) {
     const Engine *engine = find_listener(thread);
-    return add_chunk(engine, name, luaL_loadbufferx(thread, bytes, size, name, mode));
+    return add_chunk(engine, name, bytes, size, luaL_loadbufferx(thread, bytes, size, name, mode));
 }
 
 static int load_file(lua_State *thread, const char *path, const char *mode) {

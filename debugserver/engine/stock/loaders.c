@@ -2,39 +2,41 @@
 #include "engine/stock/loaders.h"
 
 #include "engine/loaded_files.h"
+#include "engine/stock/functions.h"
 #include "engine/stock/hook_guard.h"
 #include "engine/stock/host_loaders.h"
 #include "engine/stock/wrappers.h"
 
-static void add_file(lua_State *thread, const char *name) {
-    const Engine *engine = engine_of(thread);
+static void add_file(lua_State *thread, const char *name, const char *text, size_t length) {
+    Engine *engine = engine_of(thread);
     if (engine) {
+        functions_expect_load(engine);
         loaded_files_add_callers(&engine->base, thread);
-        loaded_files_add(&engine->base, name, true);
+        loaded_files_add(&engine->base, name, text, length);
     }
 }
 
-static int add_first_result(lua_State *thread, int count) {
+static int add_first_result(lua_State *thread, int count, const char *text, size_t length) {
     if (count > 0 && lua_isfunction(thread, -count)) {
         lua_Debug function;
         lua_pushvalue(thread, -count);
         lua_getinfo(thread, ">S", &function);
-        add_file(thread, function.source);
+        add_file(thread, function.source, text, length);
     }
     return count;
 }
 
 static int search(lua_State *thread) {
-    return add_first_result(thread, wrappers_original(thread, search)(thread));
+    return add_first_result(thread, wrappers_original(thread, search)(thread), NULL, 0);
 }
 
 static int load_file(lua_State *thread) {
-    return add_first_result(thread, wrappers_original(thread, load_file)(thread));
+    return add_first_result(thread, wrappers_original(thread, load_file)(thread), NULL, 0);
 }
 
 static int do_file(lua_State *thread) {
     if (lua_type(thread, 1) == LUA_TSTRING) {
-        add_file(thread, lua_pushfstring(thread, "@%s", lua_tostring(thread, 1)));
+        add_file(thread, lua_pushfstring(thread, "@%s", lua_tostring(thread, 1)), NULL, 0);
         lua_pop(thread, 1);
     }
     return wrappers_original(thread, do_file)(thread);
@@ -44,7 +46,13 @@ static int do_file(lua_State *thread) {
 static int load_with(lua_State *thread, lua_CFunction original) {
     bool names_file = lua_type(thread, 2) == LUA_TSTRING && lua_tostring(thread, 2)[0] == '@';
     int count = original(thread);
-    return names_file ? add_first_result(thread, count) : count;
+    if (!names_file) {
+        return count;
+    }
+    size_t length = 0;
+    const char *text =
+        lua_type(thread, 1) == LUA_TSTRING ? lua_tolstring(thread, 1, &length) : NULL;
+    return add_first_result(thread, count, text, length);
 }
 
 static int load(lua_State *thread) {

@@ -104,16 +104,7 @@ static void choose_sites(LuajitPrototype *prototype, lua_State *thread, void *co
 
 /* Its lowest bit stands for the first call. */
 static uint64_t hash_request(const SiteRequest *request) {
-    const Code *code = request->code;
-    uint64_t hash = code && functions_is_entry_armed(code);
-    for (size_t index = 0; code && index < code->lines.count; index++) {
-        int line = code->lines.items[index];
-        if (functions_is_line_armed(code, line)) {
-            hash += functions_is_first_iteration_armed(code, line) ? 2 : 0;
-            hash = word_mix(hash + ((uint64_t)line << 2)) | 2;
-        }
-    }
-    return hash << 1 | request->wants_first_call;
+    return functions_hash_armed(request->code) << 1 | request->wants_first_call;
 }
 
 /* `has_run` is false for code that was loaded just now, of which nothing can have been compiled. */

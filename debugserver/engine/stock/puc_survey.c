@@ -15,7 +15,7 @@ typedef struct Survey {
 
     WordMap
         last_starts;  /* By name: 1 more than the line of its latest function, or LOADED_AGAIN. */
-    WordMap versions; /* Of each function, as far as its first load had them. */
+    WordMap versions; /* Of each function and its range, as far as its first load had them. */
 } Survey;
 
 #define LOADED_AGAIN UINTPTR_MAX
@@ -53,11 +53,15 @@ static void compare_versions(Survey *survey, const PucPrototype *prototype) {
     uint64_t version = word_mix(word_mix(name + (unsigned)view.first_line) + lines) | 1;
     uintptr_t last = (uintptr_t)word_map_get(&survey->last_starts, name);
     uintptr_t start = (uintptr_t)view.first_line + 1;
-    bool is_again = start < last || (last > 0 && view.first_line == 0);
+    uint64_t range =
+        word_mix(name + ((uint64_t)view.first_line << 32 | (unsigned)view.last_line)) | 1;
+    bool is_again = start < last || (last > 0 && view.first_line == 0) ||
+                    (view.first_line < view.last_line && word_map_get(&survey->versions, range));
     survey->has_failed |=
         !word_map_set(&survey->last_starts, name, (void *)(is_again ? LOADED_AGAIN : start)) ||
         (is_again ? !word_map_get(&survey->versions, version)
-                  : !word_map_set(&survey->versions, version, survey));
+                  : !word_map_set(&survey->versions, version, survey) ||
+                        !word_map_set(&survey->versions, range, survey));
 }
 
 static void add(Survey *survey, const PucPrototype *prototype) {

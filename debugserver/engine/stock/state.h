@@ -59,6 +59,14 @@ typedef enum Change {
     CHANGE_EVERYWHERE,
 } Change;
 
+/* A function that was lately told from its namesakes. */
+typedef struct RecentFunction {
+    const void *address;
+    const char *name;
+    unsigned long load_count;
+    Code *code;
+} RecentFunction;
+
 /* Invariants:
  * - It is muted while an event is delivered, and no event is delivered while it is muted.
  * - `followed` is anchored in the registry, so it is never a freed coroutine.
@@ -119,8 +127,10 @@ struct Engine {
     bool is_surveyed;
     bool has_arming_changed; /* LuaJIT's traps clear it. */
     bool is_loading_unseen;
-    WordMap functions; /* Code by chunk name and range of lines, and Unit by name. */
-    size_t kept_units; /* How many were left by the last pruning or survey. */
+    WordMap functions; /* Code by chunk name and range of lines, and Unit by chunk. */
+    RecentFunction recent_functions[FILTER_SIZE / 16];
+    unsigned long load_count; /* Goes up whenever those may have gone. */
+    size_t kept_units;        /* How many were left by the last pruning or survey. */
     int armed_entries;
     int armed_lines[FILTER_SIZE];  /* How many places are armed, by line, */
     int armed_ranges[FILTER_SIZE]; /* and by their function's range. */

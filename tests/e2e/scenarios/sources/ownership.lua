@@ -136,7 +136,7 @@ test("other code under a file's name is not shown against it", function(t)
     end
 end)
 
-test("nor is it after the file itself has run", ONCE, function(t)
+test("nor is it after the file itself has run", function(t)
     local file = t:write("top.lua", "local value = 1\nvalue = 2\nprint(value)\n")
     t:write("main.lua", "local top = loadfile('top.lua')\n" .. IMPOSTOR .. "top()")
     local session = t:launch({ script = "main.lua", args = { "@top.lua" } }):attach()
