@@ -5,7 +5,7 @@
  *
  * Which border `#` finds in a table with holes depends on the sizes of the parts, on which nodes
  * integers take, and on `reach`. Programs lean on it, so all three behave as they are seen to in
- * PUC Lua 5.4. tests/lua/language/borders.lua compares them.
+ * PUC Lua 5.4. The two borders.lua files in tests/lua/language compare them.
  */
 #ifndef MOONSTEP_OBJECT_TABLE_H
 #define MOONSTEP_OBJECT_TABLE_H

@@ -8,10 +8,6 @@ enum {
     LARGEST_ARRAY_LOG = 31,
     LARGEST_NODES_LOG = 30, /* Links between nodes are 32-bit offsets. */
     SMALLEST_PROVISIONAL_NODES = 2,
-    /* A table that loses as many keys as it gains could be rehashed for each new key. Beyond these
-     * sizes, avoiding that matters more than which border it has. */
-    MOST_ENTRIES_WITHOUT_SLACK = 128,
-    MOST_ELEMENTS_ALWAYS_COUNTED = 1024,
     /* A part in the table's own cell saves an allocation, and is lost if the table outgrows it. */
     LARGEST_SHARED_CELL = 512,
     SMALLEST_POPULATED_ARRAY = 16384,
@@ -275,18 +271,13 @@ static void grow_provisionally(lua_State *thread, Table *table, size_t entries, 
 static NEVER_INLINE void rehash(lua_State *thread, Table *table, const Value *new_key) {
     NodeCounts nodes = count_nodes(table);
     size_t entries = nodes.entries + 1;
-    size_t array_size = table->array_size;
     bool has_integers = nodes.has_integers || new_key->tag == TAG_INTEGER;
     bool has_removals = nodes.entries < nodes.keys;
-    if (!has_integers && array_size == 0) {
+    if (!has_integers && table->array_size == 0) {
         grow_provisionally(thread, table, entries, has_removals);
         return;
     }
-    /* A large array part is counted again only if its start or its middle is empty. */
-    if (has_integers || !has_removals || array_size <= MOST_ELEMENTS_ALWAYS_COUNTED ||
-        value_is_nil(&table->array[0]) || value_is_nil(&table->array[array_size / 2])) {
-        array_size = plan_array(table, new_key, &entries);
-    }
+    size_t array_size = plan_array(table, new_key, &entries);
     bool keeps_nodes = !nodes.has_integers && !has_removals && entries == nodes.entries &&
                        node_count_for(entries) == table_node_count(table);
     if (array_size > table->array_size) {
@@ -296,7 +287,6 @@ static NEVER_INLINE void rehash(lua_State *thread, Table *table, const Value *ne
         }
         move_keys_to_array(thread->global, table);
     }
-    entries += has_removals && entries > MOST_ENTRIES_WITHOUT_SLACK ? entries / 4 : 0;
     rebuild(thread, table, array_size, node_count_for(entries));
 }
 
