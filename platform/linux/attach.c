@@ -6,8 +6,10 @@
 #include <glob.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +21,9 @@
 
 #define THREAD_NAME "moonstep-attach"
 
+#include "platform/imports.h"
 #include "platform/linux/malloc_arena.h"
+#include "platform/linux/plugin_watch.h"
 
 enum {
     /* It does nothing to a process that has taken over the pid meanwhile. */
@@ -29,10 +33,12 @@ enum {
 
 static void (*on_request)(void);
 static MallocArena arena;
+static atomic_int waiting_thread; /* Its id, or 0 if there is none or it must end. */
 
 static void *wait_for_requests(void *started) {
     malloc_arena_join(&arena);
     prctl(PR_SET_NAME, THREAD_NAME);
+    waiting_thread = (int)syscall(SYS_gettid);
     sem_post(started);
     sigset_t signals;
     sigemptyset(&signals);
@@ -44,6 +50,9 @@ static void *wait_for_requests(void *started) {
     while ((number = syscall(SYS_rt_sigtimedwait, &signals, &details, NULL, NSIG / CHAR_BIT)) > 0 ||
            errno == EINTR) {
         if (number > 0 && details.si_code == SI_TKILL) {
+            if (waiting_thread == 0) {
+                break;
+            }
             on_request();
         } else if (number > 0) {
             syscall(SYS_tgkill, getpid(), getpid(), REQUEST_SIGNAL);
@@ -55,6 +64,7 @@ static void *wait_for_requests(void *started) {
 /* It waits until the thread has its name. Besides, a thread that is still starting can hold a lock
  * in the allocator, which a fork would leave locked. libuv cannot detach a thread. */
 static void start_thread(void) {
+    waiting_thread = 0;
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
@@ -76,8 +86,41 @@ static void start_thread(void) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
+/* Linux refuses some changes of namespace to a process with two threads, so ours is away for them.
+ */
+static int call_alone(long number, int first, int second) {
+    int thread = atomic_exchange(&waiting_thread, 0);
+    for (int signal = REQUEST_SIGNAL; thread && syscall(SYS_tgkill, getpid(), thread, signal) == 0;
+         signal = 0) {
+        sched_yield();
+    }
+    /* This sends nothing, but waits for the lock under which the kernel is removing the thread. */
+    kill(0, 0);
+    int result = (int)syscall(number, first, second);
+    int saved_errno = errno;
+    if (thread) {
+        start_thread();
+    }
+    errno = saved_errno;
+    return result;
+}
+
+static int unshare_alone(int flags) {
+    return call_alone(SYS_unshare, flags, 0);
+}
+
+static int setns_alone(int descriptor, int kind) {
+    return call_alone(SYS_setns, descriptor, kind);
+}
+
+static void redirect_module(const void *inside) {
+    imports_replace(inside, "unshare", (AnyFunction)unshare_alone);
+    imports_replace(inside, "setns", (AnyFunction)setns_alone);
+}
+
 void attach_accept_requests(void (*callback)(void)) {
     on_request = callback;
+    plugin_watch(redirect_module);
     start_thread();
     pthread_atfork(NULL, NULL, start_thread);
 }

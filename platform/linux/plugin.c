@@ -4,8 +4,21 @@
 #include <link.h>
 #include <string.h>
 
+#include "platform/linux/plugin_watch.h"
+
+static void (*on_open)(const void *inside);
+
+void plugin_watch(void (*callback)(const void *inside)) {
+    on_open = callback;
+}
+
 void *plugin_open(const char *path, bool is_global) {
-    return dlopen(path, RTLD_NOW | (is_global ? RTLD_GLOBAL : RTLD_LOCAL));
+    void *plugin = dlopen(path, RTLD_NOW | (is_global ? RTLD_GLOBAL : RTLD_LOCAL));
+    struct link_map *library;
+    if (plugin && on_open && dlinfo(plugin, RTLD_DI_LINKMAP, (void *)&library) == 0) {
+        on_open(library->l_ld);
+    }
+    return plugin;
 }
 
 /* Replaces the part that it is given with the first path that has it. */

@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,6 +84,12 @@ static int forbid_unshare(lua_State *state) {
     return forbid(state, SYS_unshare);
 }
 
+/* It needs no privilege and changes nothing, but fails like CLONE_NEWUSER with a second thread. */
+static int unshare_threads(lua_State *state) {
+    lua_pushinteger(state, unshare(CLONE_THREAD) == 0 ? 0 : errno);
+    return 1;
+}
+
 static void *allocate_once(void *unused) {
     void *volatile block = malloc(1);
     free(block);
@@ -153,6 +160,7 @@ int luaopen_process(lua_State *state) {
         {"await_input", await_input},
         {"forbid_close_range", forbid_close_range},
         {"forbid_unshare", forbid_unshare},
+        {"unshare_threads", unshare_threads},
         {"hook_libraries", hook_libraries},
         {"count_hook_calls", count_hook_calls},
         {"sees_libraries", sees_libraries},

@@ -146,6 +146,26 @@ for name, case in pairs({
     end)
 end
 
+test("with no server, a module can call what needs one thread", { only = "moonstep" }, function(t)
+    local plain = t:write("plain.lua", security.with_process(t, "print(process.unshare_threads())"))
+    if t:spawn({ "lua5.4", plain.path }):wait().stdout ~= "0\n" then
+        t:skip("lua5.4 cannot either, as in a container or with a sanitized module")
+    end
+    local program = launch(t, [[
+        local worst = 0
+        for _ = 1, 200 do
+            worst = math.max(worst, process.unshare_threads())
+        end
+        print(worst) io.stdout:flush()
+        while not done do end
+    ]])
+    check.equal(program.stdout:line(), "0")
+    t:attach({ pid = program.pid }):start():send("evaluate", {
+        expression = "done = true", context = "repl",
+    })
+    program:finish()
+end)
+
 local HOOK = "assert(process.hook_libraries() >= 2)\n"
 
 for name, start in pairs({
