@@ -11,12 +11,13 @@
 #include "platform/imports.h"
 
 enum {
-    DESCRIPTOR_LIMIT = 1 << 16,
+    SLOT_COUNT = 1024,
     CLOSING_SECONDS = 1,
 };
 
-/* By descriptor. It needs no lock, which a fork could leave taken. */
-static FILE *_Atomic own_pipes[DESCRIPTOR_LIMIT];
+/* By descriptor, modulo the count. It needs no lock, which a fork could leave taken. */
+static FILE *_Atomic own_pipes[SLOT_COUNT];
+static atomic_int own_descriptors[SLOT_COUNT];
 
 static __typeof__(popen) *_Atomic original_open;
 static __typeof__(pclose) *_Atomic original_close;
@@ -27,14 +28,15 @@ static _Thread_local struct {
 } watch;
 
 bool command_pipes_is_own(long descriptor) {
-    return descriptor >= 0 && descriptor < DESCRIPTOR_LIMIT && own_pipes[descriptor];
+    return descriptor >= 0 && own_pipes[descriptor % SLOT_COUNT] &&
+           own_descriptors[descriptor % SLOT_COUNT] == descriptor;
 }
 
 static FILE *open_pipe(const char *command, const char *mode) {
     FILE *stream = atomic_load(&original_open)(command, mode);
-    if (stream && watch.is_own && fileno(stream) < DESCRIPTOR_LIMIT &&
-        watch.is_own(watch.context)) {
-        own_pipes[fileno(stream)] = stream;
+    if (stream && watch.is_own && watch.is_own(watch.context)) {
+        own_descriptors[fileno(stream) % SLOT_COUNT] = fileno(stream);
+        own_pipes[fileno(stream) % SLOT_COUNT] = stream;
     }
     return stream;
 }
@@ -70,16 +72,16 @@ static int close_in_background(FILE *stream) {
 
 static int close_pipe(FILE *stream) {
     int descriptor = fileno(stream);
-    if (!command_pipes_is_own(descriptor) || own_pipes[descriptor] != stream) {
+    if (!command_pipes_is_own(descriptor) || own_pipes[descriptor % SLOT_COUNT] != stream) {
         return atomic_load(&original_close)(stream);
     }
     if (!watch.is_own) {
-        own_pipes[descriptor] = NULL;
+        own_pipes[descriptor % SLOT_COUNT] = NULL;
         return close_in_background(stream);
     }
     /* It stays listed meanwhile, so that a last write that blocks can be ended. */
     int status = atomic_load(&original_close)(stream);
-    own_pipes[descriptor] = NULL;
+    own_pipes[descriptor % SLOT_COUNT] = NULL;
     return status;
 }
 

@@ -212,7 +212,11 @@ static int dump(lua_State *state) {
     return 1;
 }
 
+/* Like some hosts, it takes a request that is past its cap for fatal. */
 static void *allocate(void *data, void *block, size_t old_size, size_t new_size) {
+    if (new_size > 8 << 20) {
+        abort();
+    }
     *(size_t *)data += new_size - (block ? old_size : 0);
     if (new_size > 0) {
         return realloc(block, new_size);

@@ -17,7 +17,8 @@ enum {
 
 typedef struct Original {
     lua_Alloc function;
-    bool has_data;            /* If not, the `ud` is only a number that we gave the state. */
+    bool has_data; /* If not, the `ud` is only a number that we gave the state. */
+    bool is_standard;
     const void *spares_owner; /* The one OS thread that may use `spares` with it, or NULL. */
 } Original;
 
@@ -172,7 +173,7 @@ bool allocator_is_standard(lua_State *thread) {
     lua_Alloc function = lua_getallocf(thread, NULL);
     for (size_t index = 0; index < ORIGINAL_LIMIT; index++) {
         if (function == watchers[index]) {
-            return originals[index].spares_owner != NULL;
+            return originals[index].is_standard;
         }
     }
     return false;
@@ -209,11 +210,12 @@ void *allocator_watch(lua_State *thread) {
     allocator_unwatch(thread);
     void *data;
     lua_Alloc function = lua_getallocf(thread, &data);
-    const void *spares_owner = spare_blocks_suit(function, data) ? memory_thread_key() : NULL;
+    bool is_standard = spare_blocks_suit(function, data);
+    const void *spares_owner = is_standard ? memory_thread_key() : NULL;
 
     static uintptr_t last_number;
     tracker_lock();
-    lua_Alloc watcher = find_watcher((Original){function, data != NULL, spares_owner});
+    lua_Alloc watcher = find_watcher((Original){function, data != NULL, is_standard, spares_owner});
     data = data ? data : (void *)++last_number;
     tracker_unlock();
     if (!watcher) {

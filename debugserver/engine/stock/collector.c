@@ -3,6 +3,8 @@
 #include <stdint.h>
 
 #include "engine/stock/allocator.h"
+#include "engine/stock/luajit_traps.h"
+#include "engine/stock/spare_blocks.h"
 #include "platform/memory.h"
 
 enum {
@@ -11,10 +13,14 @@ enum {
     MEASURING_STEP = 256 << 10,
     /* The debugger's garbage may take this share of what the host would still give. */
     ROOM_DIVISOR = 4,
+    /* Where that is not known, it may take this share of the heap. */
+    HEAP_DIVISOR = 16,
 };
 
-CollectorHold collector_create_hold(Pacing pacing) {
-    return (CollectorHold){pacing, .limit = GARBAGE_LIMIT};
+CollectorHold collector_create_hold(Pacing pacing, lua_State *thread) {
+    lua_Alloc allocator = lua_getallocf(thread, NULL);
+    bool is_standard = compat_is_luajit(thread) && spare_blocks_suit(allocator, NULL);
+    return (CollectorHold){pacing, is_standard ? allocator : NULL, .limit = GARBAGE_LIMIT};
 }
 
 /* Only half of what the collector frees is made available again. Otherwise garbage could take the
@@ -49,29 +55,22 @@ static void end_hold(CollectorHold *hold) {
     hold->threshold = 0;
 }
 
-static bool can_allocate(lua_State *thread, size_t size) {
-    /* Asking malloc itself would cost as much memory where it fills each block. */
-    if (allocator_is_standard(thread)) {
-        return memory_has_room(size);
-    }
-    /* When so large a block fails, glibc reserves a further arena out of what little is left. */
-    if (size >= GARBAGE_LIMIT && !memory_has_room(size)) {
-        return false;
-    }
-    void *data;
-    lua_Alloc allocate = lua_getallocf(thread, &data);
-    void *block = allocate(data, NULL, 0, size);
-    if (block) {
-        allocate(data, block, size, 0);
-    }
-    return block != NULL;
+/* A host's own allocator may have any cap, and asking it for a block to find out would show in its
+ * counts, or be fatal. */
+static bool has_own_allocator(const CollectorHold *hold, lua_State *thread) {
+    return !allocator_is_standard(thread) &&
+           luajit_traps_unwrap_allocator(lua_getallocf(thread, NULL)) != hold->standard_allocator;
 }
 
 /* Lua 5.1 and LuaJIT do not collect when an allocation fails, so under a host's limit on memory the
  * garbage must stay well within it. */
 __attribute__((noinline)) static void measure_room(CollectorHold *hold, lua_State *thread) {
     size_t limit = GARBAGE_LIMIT;
-    while (limit > 0 && !can_allocate(thread, limit * ROOM_DIVISOR)) {
+    if (has_own_allocator(hold, thread)) {
+        size_t share = ((size_t)lua_gc(thread, LUA_GCCOUNT, 0) << 10) / HEAP_DIVISOR;
+        limit = share < limit ? share : limit;
+    }
+    while (limit > 0 && !memory_has_room(limit * ROOM_DIVISOR)) {
         limit = limit > MEASURING_STEP ? limit / 2 : 0;
     }
     hold->limit = limit;
@@ -134,7 +133,8 @@ void collector_reclaim_garbage(CollectorHold *hold, lua_State *thread, bool has_
     }
     bool is_held = hold->threshold != 0;
     end_hold(hold);
-    if (has_run_out || !can_allocate(thread, (size_t)GARBAGE_LIMIT * ROOM_DIVISOR)) {
+    if (has_run_out || has_own_allocator(hold, thread) ||
+        !memory_has_room((size_t)GARBAGE_LIMIT * ROOM_DIVISOR)) {
         size_t *threshold = hold->pacing.threshold;
         bool is_stopped = threshold && !pacing_can_postpone(hold->pacing);
         size_t due = threshold && *threshold > hold->excused ? *threshold - hold->excused : 0;

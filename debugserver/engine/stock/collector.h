@@ -13,6 +13,7 @@
 /* Invariant: `excused` is at most `limit`. */
 typedef struct CollectorHold {
     Pacing pacing;
+    lua_Alloc standard_allocator; /* That of LuaJIT itself, if the state had it. */
     size_t limit;
     size_t excused; /* What the debugger has allocated, and the collector has not been told of. */
     size_t bytes;   /* The heap's size when it was last seen. */
@@ -21,7 +22,7 @@ typedef struct CollectorHold {
     bool has_measured; /* In this event. */
 } CollectorHold;
 
-CollectorHold collector_create_hold(Pacing pacing);
+CollectorHold collector_create_hold(Pacing pacing, lua_State *thread);
 
 /* These surround an event. `thread` is any coroutine of the state. */
 void collector_hold(CollectorHold *hold);

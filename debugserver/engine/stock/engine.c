@@ -161,7 +161,8 @@ Engine *engine_open(const EngineSetup *setup, lua_State *thread) {
     engine->base = engine_base_create(setup, errors_prepare() ? FEATURE_ERRORS : FEATURE_NONE);
     engine->has_tripwires = has_tripwires;
     engine->has_callbacks = callbacks_prepare(setup->spare_thread);
-    engine->collector = collector_create_hold(has_tripwires ? pacing_of(thread) : (Pacing){0});
+    engine->collector =
+        collector_create_hold(has_tripwires ? pacing_of(thread) : (Pacing){0}, thread);
     tracker_add_engine(engine, thread, allocator_data);
     if (engine->luajit) {
         tracker_add_coroutine(setup->spare_thread);

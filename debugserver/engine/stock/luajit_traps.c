@@ -93,6 +93,10 @@ static void *allocate(void *data, void *block, size_t old_size, size_t new_size)
     return original_allocator(data, block, old_size, new_size);
 }
 
+lua_Alloc luajit_traps_unwrap_allocator(lua_Alloc allocator) {
+    return allocator == allocate ? original_allocator : allocator;
+}
+
 /* The host may have put an allocator of its own in front, which then leads here for good. */
 static void unwrap_allocator(LuaJitTraps *traps, lua_State *thread) {
     if (lua_getallocf(thread, NULL) == allocate) {

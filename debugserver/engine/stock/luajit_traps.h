@@ -75,4 +75,7 @@ bool luajit_traps_drop_compiled_code(Engine *engine);
 bool luajit_traps_guard_calls(Engine *engine, void (*set_hook)(Engine *engine));
 void luajit_traps_end_guard(Engine *engine);
 
+/* What an allocator leads to, if the traps have put it in front, and otherwise itself. */
+lua_Alloc luajit_traps_unwrap_allocator(lua_Alloc allocator);
+
 #endif

@@ -6,11 +6,8 @@ local test, check = harness.test, harness.check
 local SOURCE = [[
     io.stdout:setvbuf("line")
     function doom(finalize)
-        if newproxy then
-            getmetatable(newproxy(true)).__gc = finalize
-        else
-            setmetatable({}, { __gc = finalize })
-        end
+        local holder = newproxy and newproxy(true) or setmetatable({}, { __gc = finalize })
+        getmetatable(holder).__gc = finalize
     end
     function patch() end
     require("moonstep").breakpoint()

@@ -111,3 +111,24 @@ test("under a cap, the garbage of a copy is gone when the program resumes", func
     session:continue()
     check.equal(program:finish(), "true\n", "the copy takes over 10 MiB")
 end)
+
+test("a condition's garbage does not fill the cap of a host's own allocator", function(t)
+    if t.runtime.version ~= "5.1" then
+        t:skip("later Luas collect when an allocation fails")
+    end
+    local program = t:launch(([[
+        local host = assert(package.loadlib(%q, "luaopen_host"))()
+        host.leave_spare(4e6)
+        local block = ("x"):rep(1e4)
+        for index = 1, 3000 do
+            local _ = index -- @condition
+        end
+        assert(#block:rep(10) == 1e5)
+        host.leave_spare()
+        print("survived")
+    ]]):format(t.build .. "/tests/embedding/host-5.1.so"))
+    local session = program:attach()
+    session:break_at("condition", { condition = "#(block .. index) == 0" })
+    session:start()
+    check.equal(program:finish(), "survived\n")
+end)
