@@ -12,6 +12,9 @@ enum {
     FAILURES_BETWEEN_SLEEPS = 20,
     /* Further samples are taken for this long, in the hope of one with more frames. */
     PATIENCE_NANOSECONDS = 5 * 1000 * 1000,
+    /* A stack that is moved between two readings leaves no frame. That is tried again this often,
+     * even if we have spent all of that time waiting for a processor. */
+    EMPTY_SAMPLE_LIMIT = 16,
 };
 
 static bool is_same_call(const RemoteFrame *left, const RemoteFrame *right) {
@@ -131,7 +134,11 @@ bool sample_take(const RemoteState *state, bool wants_values, StackSample *sampl
     if (!take_once(state, wants_values, sample)) {
         return false;
     }
-    while ((sample->frames.lacks_newer || sample->frames.is_outdated) && uv_hrtime() < deadline) {
+    for (int count = 1; sample->frames.lacks_newer || sample->frames.is_outdated; count++) {
+        bool is_empty = sample->frames.list.count == 0 && count < EMPTY_SAMPLE_LIMIT;
+        if (!is_empty && uv_hrtime() >= deadline) {
+            break;
+        }
         StackSample other = {0};
         if (take_once(state, wants_values, &other) && worth(&other) > worth(sample)) {
             StackSample worse = *sample;
