@@ -9,6 +9,7 @@
 #include "library/processes.h"
 #include "multiplexer/multiplexer.h"
 #include "platform/options.h"
+#include "profile/sampling.h"
 #include "stacks/report.h"
 #include "terminal/terminal.h"
 #include "transport/token.h"
@@ -27,6 +28,8 @@ static const char USAGE[] =
     "  attach [OPTION]... [HOST:]PORT        Debug a program that is listening\n"
     "  attach [OPTION]... --pid PID          Debug any process with Lua, as list shows them\n"
     "  stack --pid PID [--locals] [--json]   Print a process's Lua stacks, without stopping it\n"
+    "  profile [OPTION]... [HOST:]PORT       Show where a running program's time goes\n"
+    "  profile [OPTION]... --pid PID         The same for any process with Lua\n"
     "  list [--json]                         Show this user's debuggable processes\n"
     "  token                                 Print a new secret for MOONSTEP_TOKEN\n"
     "  adapter                               Speak DAP on standard input and output\n"
@@ -35,7 +38,10 @@ static const char USAGE[] =
     "  --runtime LUA       For run: a stock interpreter, such as luajit, in place of moonstep\n"
     "  --runtime-arg WORD  For run: pass this option to the interpreter\n"
     "  --env-file FILE     For run and exec: set the variables in this file\n"
-    "  --no-workers        For attach --pid: leave the process's children alone\n"
+    "  --no-workers        With --pid: leave the process's children alone\n"
+    "  --seconds S         For profile: sample for this long, and not for 10 seconds\n"
+    "  -o, --output FILE   For profile: also write a .cpuprofile or .folded file\n"
+    "  --outside           For profile --pid: only read the process, which is less exact\n"
     "  --encoding NAME     The program's strings are in this encoding, such as GBK\n"
     "  --record            Keep history, for stepping backwards\n"
     "  --record-limit MB   Keep this many megabytes of it at most\n"
@@ -207,6 +213,33 @@ static int stack(Invocation *invocation) {
     return EXIT_SUCCESS;
 }
 
+static int profile(Invocation *invocation) {
+    cJSON *target = invocation->options;
+    bool has_pid = json_member(target, "pid") != NULL;
+    if (invocation->count != !has_pid) {
+        return misuse(invocation, "profile needs either [HOST:]PORT or --pid PID");
+    }
+    if (!has_pid && json_is_true(target, "outside")) {
+        return misuse(invocation, "--outside needs --pid PID");
+    }
+    double seconds = 0;
+    if (!profile_parse_seconds(json_string(target, "seconds", NULL), &seconds,
+                               &invocation->error)) {
+        return EXIT_USAGE;
+    }
+    if (!has_pid) {
+        cJSON_AddStringToObject(target, "address", invocation->operands[0]);
+    }
+    return !configuration_has_via(target) ||
+                   configuration_normalize(target, false, &invocation->error)
+               ? terminal_profile(target, seconds, &invocation->error)
+               : EXIT_FAILURE;
+}
+
+static int sample(Invocation *invocation) {
+    return sampling_serve(&invocation->error);
+}
+
 static int token(Invocation *invocation) {
     Text secret = {0};
     if (token_generate(&secret)) {
@@ -237,10 +270,11 @@ typedef struct Subcommand {
 } Subcommand;
 
 static const Subcommand subcommands[] = {
-    {"run", "lrbsmtafei", true, run},   {"attach", "prbsmteiw", true, attach},
-    {"exec", "rbsmtfei", true, exec},   {"list", "ji", false, list},
-    {"token", "", false, token},        {"adapter", "", false, adapter},
-    {"supervise", "", true, supervise}, {"stack", "pjLi", false, stack},
+    {"run", "lrbsmtafei", true, run},      {"attach", "prbsmteiw", true, attach},
+    {"exec", "rbsmtfei", true, exec},      {"list", "ji", false, list},
+    {"token", "", false, token},           {"adapter", "", false, adapter},
+    {"supervise", "", true, supervise},    {"stack", "pjLi", false, stack},
+    {"profile", "pjiwSoO", true, profile}, {"sample", "", false, sample},
 };
 
 static const struct option options[] = {
@@ -260,6 +294,9 @@ static const struct option options[] = {
     {"json", no_argument, NULL, 'j'},
     {"record-limit", required_argument, NULL, 'b'},
     {"stop-timeout", required_argument, NULL, 't'},
+    {"seconds", required_argument, NULL, 'S'},
+    {"output", required_argument, NULL, 'o'},
+    {"outside", no_argument, NULL, 'O'},
     {0},
 };
 
@@ -314,6 +351,10 @@ static void add_option(Invocation *invocation, int code) {
                              cJSON_CreateString(optarg));
     } else if (code == 'i') {
         cJSON_AddStringToObject(chosen, "via", optarg);
+    } else if (code == 'S' || code == 'o') {
+        cJSON_AddStringToObject(chosen, code == 'S' ? "seconds" : "output", optarg);
+    } else if (code == 'O') {
+        cJSON_AddTrueToObject(chosen, "outside");
     } else if (code == 'w') {
         cJSON_AddFalseToObject(chosen, "workers");
     } else if (code == 'm') {
@@ -354,7 +395,9 @@ static int dispatch(Invocation *invocation, int count, char **words) {
         }
     }
     /* What follows the script of `run`, or the command of `exec`, is that program's. */
-    const char *letters = subcommand && subcommand->function == attach ? ":h" : "+:h";
+    bool is_mixed =
+        subcommand && (subcommand->function == attach || subcommand->function == profile);
+    const char *letters = is_mixed ? ":ho:" : "+:h";
     count -= subcommand != NULL;
     words += subcommand != NULL;
     for (int code; (code = getopt_long(count, words, letters, options, NULL)) != -1;) {

@@ -16,6 +16,7 @@ client_library = static_library('client',
   'multiplexer/arrivals.c', 'multiplexer/breakpoints.c', 'multiplexer/candidates.c',
   'multiplexer/entry.c', 'multiplexer/ids.c', 'multiplexer/multiplexer.c',
   'multiplexer/requests.c', 'multiplexer/workers.c',
+  'profile/files.c', 'profile/profile.c', 'profile/summary.c',
   c_args: libdir_from_bindir,
   link_with: stacks_library,
   dependencies: protocol_dependency,
@@ -33,7 +34,7 @@ client_dependency = declare_dependency(
 lua_literals = {}
 foreach name : [
   'script/channel', 'script/values', 'script/session', 'script/breakpoints', 'script/inspection',
-  'script/client',
+  'script/profiling', 'script/client',
 ]
   code = import('fs').read(name + '.lua')
   code = code.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
@@ -64,11 +65,13 @@ cli_program = executable('moonstep-cli',
   'launch/program.c',
   'launch/remote_editor.c',
   'launch/via.c',
+  'profile/sampling.c',
   'terminal/breakpoints.c',
   'terminal/commands.c',
   'terminal/events.c',
   'terminal/exec.c',
   'terminal/frames.c',
+  'terminal/profile.c',
   'terminal/prompt.c',
   'terminal/running.c',
   'terminal/screen.c',

@@ -25,8 +25,8 @@ typedef void (*AlarmHandler)(void *registers);
 OsThread os_thread_self(void);
 void os_thread_yield(void);
 
-/* Repeats until it is cleared. Every call must give the same handler, which takes the highest
- * real-time signal that the host does not use. Callers take turns. */
+/* Repeats until it is cleared. There may be two handlers in all on Linux, and one on Windows. They
+ * share the highest real-time signal that the host does not use. One alarm's callers take turns. */
 void alarm_set(Alarm *alarm, OsThread thread, AlarmHandler handler);
 void alarm_clear(Alarm *alarm);
 

@@ -2,21 +2,11 @@
 #include "stacks/report.h"
 #include "text/encoding.h"
 
-/* A line break in a name would pass for the start of another frame. */
-static void append_on_one_line(Text *text, const char *string) {
-    while (string[0]) {
-        size_t length = strcspn(string, "\n");
-        text_append_printable(text, string, length);
-        text_append_string(text, string[length] ? "\\n" : "");
-        string += length + (string[length] != '\0');
-    }
-}
-
 static void format_place(const cJSON *frame, Text *text) {
     int line = (int)json_integer(frame, "line", 0);
     int first_line = (int)json_integer(frame, "lineDefined", 0);
     text_append_string(text, " at ");
-    append_on_one_line(text, json_string(frame, "source", "?"));
+    text_append_line(text, json_string(frame, "source", "?"));
     if (line > 0) {
         text_format(text, ":%d%s", line,
                     json_is_true(frame, "approximate") ? " (approximate)" : "");
@@ -29,7 +19,7 @@ static void format_place(const cJSON *frame, Text *text) {
 static void format_frame(const cJSON *frame, int level, Text *text) {
     bool is_lua = json_member(frame, "source") != NULL;
     text_format(text, "    #%-2d ", level);
-    append_on_one_line(text, json_string(frame, "name", "function"));
+    text_append_line(text, json_string(frame, "name", "function"));
     if (is_lua) {
         format_place(frame, text);
     }
@@ -37,9 +27,9 @@ static void format_frame(const cJSON *frame, int level, Text *text) {
     const cJSON *local = NULL;
     cJSON_ArrayForEach(local, json_member(frame, "locals")) {
         text_append_string(text, "          ");
-        append_on_one_line(text, json_string(local, "name", "?"));
+        text_append_line(text, json_string(local, "name", "?"));
         text_append_string(text, " = ");
-        append_on_one_line(text, json_string(local, "value", "?"));
+        text_append_line(text, json_string(local, "value", "?"));
         text_append_string(text, "\n");
     }
     text_append_string(text, json_is_true(frame, "tailCalled") ? "        (tail calls)\n" : "");

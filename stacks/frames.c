@@ -45,7 +45,9 @@ static bool read_thread(const RemoteState *state, uint64_t thread, RemoteFrames 
     uint64_t first = layout->thread.frames ? remote_word(state, thread, layout->thread.frames)
                                            : thread + (uint64_t)layout->thread.first_frame;
     uint64_t stack = remote_word(state, thread, layout->thread.stack);
-    uint64_t record = remote_word(state, thread, layout->thread.frame);
+    uint64_t record = state->unsaved_frame && thread == state->coroutines.items[0]
+                          ? state->unsaved_frame
+                          : remote_word(state, thread, layout->thread.frame);
     uint64_t above = UINT64_MAX;
     for (bool is_innermost = true; record != first && !frames->is_cut; is_innermost = false) {
         RemoteFrame frame = {.thread = thread};

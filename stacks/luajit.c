@@ -19,6 +19,8 @@ enum {
     LARGEST_THREAD = 160,
     /* How far below a frame that has ended its caller can be. */
     LARGEST_FRAME = 256,
+    /* How far below the interpreter's C frame its helpers may have saved its registers. */
+    SAVED_REGISTER_WORDS = 32,
 };
 
 /* Below a frame's base is its link, and below that its function. The link of a frame that Lua code
@@ -185,6 +187,67 @@ static bool read_interpreted(const RemoteState *state, uint64_t thread, FrameCur
     return false;
 }
 
+/* What may be the interpreter's base and position, the likeliest first. */
+typedef struct RegisterWords {
+    uint64_t bases[SAVED_REGISTER_WORDS + 3];
+    uint64_t pointers[SAVED_REGISTER_WORDS + 1];
+    size_t saved_count;
+} RegisterWords;
+
+/* On x86-64 the base is in rdx, and the position in rbx. Before the interpreter calls a helper, it
+ * moves the base to rbp or to the coroutine, and the helper may push either register. */
+static RegisterWords gather_registers(const RemoteState *state, uint64_t c_frame, uint64_t base) {
+    const InterruptedThread *thread = state->interrupted;
+    RegisterWords words = {{thread->registers[SAMPLED_RDX], thread->registers[SAMPLED_RBP]},
+                           {thread->registers[SAMPLED_RBX]},
+                           0};
+    for (uint64_t place = c_frame - SLOT;
+         place >= thread->stack_pointer && words.saved_count < SAVED_REGISTER_WORDS;
+         place -= SLOT, words.saved_count++) {
+        words.bases[2 + words.saved_count] = words.pointers[1 + words.saved_count] =
+            reader_word(state->reader, place);
+    }
+    words.bases[2 + words.saved_count] = base;
+    return words;
+}
+
+static bool read_if_running(const RemoteState *state, uint64_t thread, uint64_t base,
+                            const RegisterWords *words, RemoteFrames *frames) {
+    size_t start = frames->list.count;
+    RemoteFunction function;
+    if (!function_read(state, remote_value(state, base - 2UL * SLOT), &function)) {
+        return false;
+    }
+    for (size_t index = 0; function.prototype && index <= words->saved_count; index++) {
+        FrameCursor cursor = {base, words->pointers[index], true};
+        if (function_position(state, &function, cursor.pointer) != NO_POSITION &&
+            read_chain(state, thread, cursor, frames)) {
+            return true;
+        }
+        frames->list.count = start;
+    }
+    return false;
+}
+
+/* A base counts only if a position lies in its function. During a call or a return the two are a
+ * frame apart, and the caller is the one that has both. */
+static bool read_by_registers(const RemoteState *state, uint64_t thread, uint64_t c_frame,
+                              uint64_t saved_base, RemoteFrames *frames) {
+    RegisterWords words = gather_registers(state, c_frame, saved_base);
+    uint64_t stack = remote_word(state, thread, remote_layout(state)->thread.stack);
+    uint64_t end = remote_word(state, thread, LUAJIT_THREAD_STACK_END);
+    for (uint64_t depth = 0; depth < LARGEST_FRAME; depth++) {
+        for (size_t index = 0; index < words.saved_count + 3; index++) {
+            uint64_t base = words.bases[index] - depth * SLOT;
+            if (base > stack && words.bases[index] <= end && base <= end && base % SLOT == 0 &&
+                read_if_running(state, thread, base, &words, frames)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 bool luajit_read_thread(const RemoteState *state, uint64_t thread, RemoteFrames *frames) {
     uint64_t catch_point = remote_word(state, thread, remote_layout(state)->thread.catch_point);
     bool is_current = catch_point && reader_word(state->reader, state->running) == thread;
@@ -198,7 +261,11 @@ bool luajit_read_thread(const RemoteState *state, uint64_t thread, RemoteFrames 
     bool is_interpreted =
         is_current && !compiled_base && reader_int(state->reader, state->activity) == INTERPRETING;
     size_t start = frames->list.count;
-    if (!(is_interpreted ? read_interpreted : read_chain)(state, thread, cursor, frames)) {
+    bool is_read = is_interpreted && state->interrupted &&
+                   read_by_registers(state, thread, catch_point & ~(uint64_t)CATCH_POINT_FLAGS,
+                                     cursor.base, frames);
+    if (!is_read &&
+        !(is_interpreted ? read_interpreted : read_chain)(state, thread, cursor, frames)) {
         return false;
     }
     if (frames->list.count > start) {

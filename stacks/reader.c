@@ -8,6 +8,9 @@ enum {
     LINE_SIZE = 1024,
     /* Their copies fit the processor's own cache, which also serves a pass over the heap. */
     LINE_COUNT = 256,
+    /* The copies are out of alignment, so that no search of this process takes one for an object.
+     */
+    MISALIGNMENT = 1,
 };
 
 struct MemoryReader {
@@ -23,23 +26,19 @@ struct MemoryReader {
 
 MemoryReader *reader_create(int pid) {
     MemoryReader *reader = malloc(sizeof *reader);
-    unsigned char *bytes = malloc((size_t)LINE_COUNT * LINE_SIZE);
+    unsigned char *bytes = malloc((size_t)LINE_COUNT * LINE_SIZE + MISALIGNMENT);
     if (!reader || !bytes) {
         free(reader);
         free(bytes);
         return NULL;
     }
-    *reader = (MemoryReader){.pid = pid, .generation = 1, .bytes = bytes};
+    *reader = (MemoryReader){.pid = pid, .generation = 1, .bytes = bytes + MISALIGNMENT};
     return reader;
 }
 
-/* In our own process, a later search would take a copy of a coroutine for one. The call is indirect
- * so that it is not optimized away. */
 void reader_destroy(MemoryReader *reader) {
-    static void *(*const volatile fill)(void *, int, size_t) = memset;
     if (reader) {
-        fill(reader->bytes, 0, (size_t)LINE_COUNT * LINE_SIZE);
-        free(reader->bytes);
+        free(reader->bytes - MISALIGNMENT);
         free(reader);
     }
 }

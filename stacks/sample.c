@@ -150,6 +150,21 @@ bool sample_take(const RemoteState *state, bool wants_values, StackSample *sampl
     return true;
 }
 
+/* A frame that has ended keeps only its upvalues, as a compiled one does. */
+bool sample_recall(const RemoteState *state, const RemoteFrames *frames, StackSample *sample) {
+    *sample = (StackSample){0};
+    for (size_t index = 0; index < frames->list.count; index++) {
+        RemoteFrame frame = frames->list.items[index];
+        frame.is_approximate = true;
+        frame.is_compiled |= remote_value(state, frame.slot).payload != frame.value.payload;
+        if (!ARRAY_PUSH(&sample->frames.list, frame)) {
+            return false;
+        }
+    }
+    capture_variables(state, false, sample);
+    return !sample->texts.failed;
+}
+
 void sample_free(StackSample *sample) {
     ARRAY_FREE(&sample->frames.list);
     ARRAY_FREE(&sample->variables);

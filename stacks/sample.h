@@ -26,6 +26,9 @@ typedef struct StackSample {
 
 /* False if no reading passes its checks. It must be freed in either case. */
 bool sample_take(const RemoteState *state, bool wants_values, StackSample *sample);
+
+/* The same from one earlier reading, with the variables that are still in their slots. */
+bool sample_recall(const RemoteState *state, const RemoteFrames *frames, StackSample *sample);
 void sample_free(StackSample *sample);
 
 /* Whether the frame has this variable, and it is certain to be in its slot. */

@@ -174,6 +174,10 @@ static bool is_whole(const RemoteState *state) {
     return remote_state_is_open(state) && passes(state, has_first_frame);
 }
 
+bool remote_state_complete(RemoteState *state) {
+    return is_main_thread(state) && is_whole(state);
+}
+
 static RemoteState *find_state(const RemoteProcess *process, uint64_t global) {
     for (size_t index = 0; index < process->states.count; index++) {
         if (process->states.items[index].global == global) {
@@ -231,7 +235,7 @@ void remote_process_review(RemoteProcess *process) {
     reader_refresh(process->reader);
     for (size_t index = process->doubtful.count; index-- > 0;) {
         RemoteState state = process->doubtful.items[index];
-        if (is_main_thread(&state) && is_whole(&state) && !find_state(process, state.global) &&
+        if (remote_state_complete(&state) && !find_state(process, state.global) &&
             ARRAY_PUSH(&process->states, state)) {
             ARRAY_REMOVE(&process->doubtful, index);
         }

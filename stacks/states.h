@@ -24,6 +24,9 @@ void remote_process_review(RemoteProcess *process);
 /* Appends why a process that could be read has no state. */
 void remote_process_explain_absence(const RemoteProcess *process, int pid, Text *error);
 
+/* Fills in a state that has its `lua`, `global` and `main_thread`. False if it is none. */
+bool remote_state_complete(RemoteState *state);
+
 /* Whether it has been set up, and has not been closed. */
 bool remote_state_is_open(const RemoteState *state);
 

@@ -3,6 +3,7 @@
 #ifndef MOONSTEP_STACKS_VALUES_H
 #define MOONSTEP_STACKS_VALUES_H
 
+#include "platform/thread_sampling.h"
 #include "stacks/luas.h"
 #include "stacks/reader.h"
 #include "text/text.h"
@@ -18,6 +19,10 @@ typedef struct RemoteState {
     uint64_t activity;          /* LuaJIT: which part of it is at work, or the number of a trace. */
     uint64_t compiled_base;     /* LuaJIT: the frame in which compiled code is running. */
     ARRAY(uint64_t) coroutines; /* Those that were running as the heap was searched. */
+
+    /* Only for a reader that has interrupted the thread which runs it. */
+    const InterruptedThread *interrupted;
+    uint64_t unsaved_frame; /* The innermost one of the first of `coroutines`, or 0. */
 } RemoteState;
 
 /* Its kind is never KIND_BOOLEAN or KIND_CLOSURE, and is KIND_UNKNOWN if a check has failed. */

@@ -146,7 +146,7 @@ static bool is_all_utf8(const cJSON *value) {
     return !cJSON_IsString(value) || utf8_is_valid(value->valuestring, strlen(value->valuestring));
 }
 
-static Via *start(Arguments settings, const char *const *far_words, ViaPipes *pipes) {
+Via *via_start_command(Arguments settings, const char *const *far_words, ViaPipes *pipes) {
     const cJSON *words = argument_strings(settings, "via");
     if (arguments_failed(settings)) {
         return NULL;
@@ -178,12 +178,12 @@ static Via *start(Arguments settings, const char *const *far_words, ViaPipes *pi
 }
 
 Via *via_start(Arguments settings, ViaPipes *pipes) {
-    return start(settings, (const char *[]){"adapter", NULL}, pipes);
+    return via_start_command(settings, (const char *[]){"adapter", NULL}, pipes);
 }
 
 cJSON *via_ask(Arguments settings, const char *const *far_words) {
     ViaPipes pipes;
-    Via *via = start(settings, far_words, &pipes);
+    Via *via = via_start_command(settings, far_words, &pipes);
     if (!via) {
         return NULL;
     }

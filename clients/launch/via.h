@@ -21,6 +21,9 @@ typedef struct ViaPipes {
 /* Starts the command in the setting `via`, out of reach of the terminal's Ctrl-C. */
 Via *via_start(Arguments settings, ViaPipes *pipes);
 
+/* The same, with some fixed words, ended by NULL, in place of "adapter". */
+Via *via_start_command(Arguments settings, const char *const *far_words, ViaPipes *pipes);
+
 /* Runs the far side's moonstep-cli with some fixed words, ended by NULL, and gives the JSON that it
  * prints. */
 cJSON *via_ask(Arguments settings, const char *const *far_words);

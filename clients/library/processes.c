@@ -159,8 +159,7 @@ bool process_find_server(int pid, int64_t timeout, ServerRecord *server, Text *e
     return status == 0 && await_own_program(pid, timeout, server, error);
 }
 
-/* We may be one ourselves, and are left out with all that we have started. */
-static bool is_descendant(int pid, int ancestor) {
+bool process_is_descendant(int pid, int ancestor) {
     int parent = pid;
     while (parent > 0 && parent != ancestor && parent != uv_os_getpid()) {
         parent = process_parent(parent);
@@ -174,7 +173,7 @@ void process_list_listening_descendants(int pid, ServerRecords *servers) {
     records_list(&all, &ignored);
     for (size_t index = 0; index < all.count; index++) {
         const ServerRecord *server = &all.items[index];
-        if (!records_find(servers, server->pid) && is_descendant(server->pid, pid)) {
+        if (!records_find(servers, server->pid) && process_is_descendant(server->pid, pid)) {
             (void)ARRAY_PUSH(servers, *server);
         }
     }
@@ -208,7 +207,7 @@ static void ask_descendant(void *context, int pid) {
     ServerSearch *search = context;
     Text lua = {0};
     Text error = {0};
-    if (!records_find(&search->servers, pid) && is_descendant(pid, search->pid) &&
+    if (!records_find(&search->servers, pid) && process_is_descendant(pid, search->pid) &&
         unprepared_find_lua(pid, &lua)) {
         ask_for_server(search, pid, DESCENDANT_ANSWER_LIMIT, &error);
         add_omission(search, pid, &error);

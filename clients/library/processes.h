@@ -30,6 +30,9 @@ typedef struct ServerSearch {
  * caller frees the results in either case. */
 bool process_find_servers(ServerSearch *search, Text *error);
 
+/* We may be one ourselves, and are left out with all that we have started. */
+bool process_is_descendant(int pid, int ancestor);
+
 /* Appends the servers that its descendants have now, and asks none to listen. */
 void process_list_listening_descendants(int pid, ServerRecords *servers);
 

@@ -218,6 +218,12 @@ static void handle_cancel(Multiplexer *multiplexer, Fanout *fanout) {
     }
 }
 
+static void handle_profile(Multiplexer *multiplexer, Fanout *fanout) {
+    const cJSON *arguments = json_member(fanout->request, "arguments");
+    multiplexer->is_profiling = !cJSON_IsFalse(json_member(arguments, "enabled"));
+    ask_all(multiplexer, fanout);
+}
+
 /* The list is empty while there is no worker. */
 static void handle_listing(Multiplexer *multiplexer, Fanout *fanout) {
     cJSON *empty = cJSON_CreateObject();
@@ -267,10 +273,15 @@ void requests_take(Multiplexer *multiplexer, cJSON *request) {
         const char *command;
         void (*handle)(Multiplexer *multiplexer, Fanout *fanout);
     } handlers[] = {
-        {"initialize", handle_initialize}, {"attach", handle_attach},
-        {"launch", handle_attach},         {"configurationDone", handle_configuration_done},
-        {"disconnect", handle_disconnect}, {"cancel", handle_cancel},
-        {"threads", handle_listing},       {"loadedSources", handle_listing},
+        {"initialize", handle_initialize},
+        {"attach", handle_attach},
+        {"launch", handle_attach},
+        {"configurationDone", handle_configuration_done},
+        {"disconnect", handle_disconnect},
+        {"cancel", handle_cancel},
+        {"threads", handle_listing},
+        {"loadedSources", handle_listing},
+        {"moonstep/profile", handle_profile},
     };
     Fanout *fanout = malloc(sizeof *fanout);
     if (!fanout) {

@@ -91,6 +91,7 @@ struct Multiplexer {
     cJSON *initialize_arguments;
     cJSON *attach_arguments; /* NULL until the client has sent them. */
     bool is_configured;
+    bool is_profiling;
     EntryPhase entry;
     int entry_worker; /* The one that has stopped there. */
     bool is_leaving;

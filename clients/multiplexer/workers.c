@@ -345,6 +345,9 @@ void worker_catch_up(Worker *worker, bool is_held) {
                NULL);
     worker_ask(worker, "threads", NULL, NULL, NULL);
     breakpoints_replay(worker);
+    if (multiplexer->is_profiling) {
+        worker_ask(worker, "moonstep/profile", NULL, NULL, NULL);
+    }
     if ((is_held || multiplexer->is_configured) && multiplexer->entry != ENTRY_STOPPED) {
         worker_ask(worker, "configurationDone", NULL, NULL, NULL);
     }

@@ -42,4 +42,21 @@ function client.attach(target)
     return session
 end
 
+---Connects to one process as an observer, which may do so while another client is debugging.
+---@param target moonstep.ConnectOptions|string|integer
+---@return moonstep.Session
+function client.observe(target)
+    local options = { workers = false }
+    for name, value in pairs(options_of(target)) do
+        options[name] = name ~= "workers" and value
+    end
+    local session = Session.connect(options)
+    local observes, problem = pcall(session.request, session, "moonstep/observe")
+    if not observes then
+        session:close()
+        error(problem, 0)
+    end
+    return session
+end
+
 return client

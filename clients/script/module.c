@@ -9,6 +9,7 @@
 #include "multiplexer/multiplexer.h"
 #include "platform/host.h"
 #include "platform/libraries.h"
+#include "profile/profile.h"
 #include "script/json.h"
 #include "text/encoding.h"
 #include "transport/token.h"
@@ -230,6 +231,31 @@ static int native_list(lua_State *state) {
     return 1;
 }
 
+static int native_check_profile_path(lua_State *state) {
+    const char *path = luaL_optstring(state, 1, NULL);
+    Text *error = &push_handle(state)->text;
+    return !path || profile_check_path(path, error) ? 0
+                                                    : luaL_error(state, "%s", text_string(error));
+}
+
+static int native_summarize_profile(lua_State *state) {
+    const char *path = luaL_optstring(state, 2, NULL);
+    ClientHandle *holder = push_handle(state);
+    hold_message(holder, optional_object(state, 1));
+    Profile profile = {0};
+    for (const JsonTree *batch = holder->message->child; batch; batch = batch->next) {
+        profile_add(&profile, batch);
+    }
+    hold_message(holder, profile_summarize(&profile));
+    bool is_saved = !path || profile_save(&profile, path, &holder->text);
+    profile_free(&profile);
+    if (!is_saved) {
+        return luaL_error(state, "%s", text_string(&holder->text));
+    }
+    json_push(state, holder->message);
+    return 1;
+}
+
 static int native_clock(lua_State *state) {
     lua_pushnumber(state, (double)uv_hrtime() / NANOSECONDS_PER_SECOND);
     return 1;
@@ -268,10 +294,15 @@ static const luaL_Reg connection_methods[] = {
 };
 
 static const luaL_Reg native_functions[] = {
-    {"connect", native_connect},     {"list", native_list},
-    {"clock", native_clock},         {"source_path", native_source_path},
-    {"to_base64", native_to_base64}, {"from_base64", native_from_base64},
+    {"connect", native_connect},
+    {"list", native_list},
+    {"clock", native_clock},
+    {"source_path", native_source_path},
+    {"to_base64", native_to_base64},
+    {"from_base64", native_from_base64},
     {"object", json_mark_object},
+    {"check_profile_path", native_check_profile_path},
+    {"summarize_profile", native_summarize_profile},
 };
 
 static void set_functions(lua_State *state, const luaL_Reg *functions, size_t count) {
@@ -302,7 +333,8 @@ int luaopen_moonstep_client(lua_State *state) {
     } parts[] = {
         {"channel", SCRIPT_CHANNEL_LUA},       {"values", SCRIPT_VALUES_LUA},
         {"session", SCRIPT_SESSION_LUA},       {"breakpoints", SCRIPT_BREAKPOINTS_LUA},
-        {"inspection", SCRIPT_INSPECTION_LUA}, {"client", SCRIPT_CLIENT_LUA},
+        {"inspection", SCRIPT_INSPECTION_LUA}, {"profiling", SCRIPT_PROFILING_LUA},
+        {"client", SCRIPT_CLIENT_LUA},
     };
 
     if (!host_bind(state, __builtin_return_address(0))) {

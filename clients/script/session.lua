@@ -15,6 +15,7 @@ local Channel = (...).channel
 ---@class moonstep.Session: moonstep.Channel
 ---@field capabilities table
 ---@field stop? moonstep.Stop the current stop; nil while the program runs
+---@field has_ended? boolean the program has told of its end
 ---@field package pending? integer the attach or launch request, until `start`
 ---@field package places table<string, table[]> the line breakpoints of each file
 ---@field package watches table[]
@@ -46,6 +47,8 @@ end
 function Session:observe(message)
     if message.event == "stopped" then
         self.stop_events[message.body.threadId] = message
+    elseif message.event == "terminated" then
+        self.has_ended = true
     elseif message.event == "continued"
         or message.event == "thread" and message.body.reason == "exited" then
         local thread = message.body.threadId

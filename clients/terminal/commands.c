@@ -46,6 +46,8 @@ const Command commands[] = {
      STOP | ARGUMENT},
     {"reload", NULL, "[FILE]", "Give a file's functions the code that it holds now", command_reload,
      PATH},
+    {"profile", NULL, "[SECONDS] [FILE]", "Let the program run, and show where its time goes",
+     command_profile, PATH},
     {"backtrace", "bt", "[COUNT]", "Show the stack", command_backtrace, 0},
     {"frame", "f", "[NUMBER]", "Select a frame, and show it", command_frame, STOP},
     {"up", NULL, "[COUNT]", "Select the caller", command_up, STOP | REPEATS},
@@ -81,7 +83,7 @@ static const struct {
     {"run", "continue"},      {"r", "continue"},     {"where", "backtrace"},
     {"stack", "backtrace"},   {"threads", "thread"}, {"exit", "quit"},
     {"detach", "quit"},       {"args", "locals"},    {"interrupt", "pause"},
-    {"reverse-step", "back"},
+    {"reverse-step", "back"}, {"pr", "print"},
 };
 
 static bool is_word(const char *name, const char *word, size_t length) {

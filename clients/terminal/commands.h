@@ -58,6 +58,9 @@ CommandFunction command_continue, command_pause, command_next, command_step, com
     command_record, command_back, command_reverse_continue, command_restart_frame, command_jump,
     command_reload, command_thread;
 
+/* profile.c */
+CommandFunction command_profile;
+
 /* events.c */
 void stop_show(Terminal *terminal, const cJSON *stop);
 void exit_code_show(int code);

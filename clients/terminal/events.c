@@ -146,7 +146,8 @@ static void show_output(const Terminal *terminal, const cJSON *body) {
     }
 }
 
-static void take_message(Terminal *terminal, cJSON *message) {
+void terminal_take_message(Terminal *terminal, cJSON *message) {
+    pty_flush();
     const cJSON *body = json_member(message, "body");
     if (message_is(message, "event", "stopped")) {
         take_stop(terminal, body);
@@ -157,6 +158,8 @@ static void take_message(Terminal *terminal, cJSON *message) {
         terminal->has_stacks |= json_member(json_member(body, "data"), "stacks") != NULL;
     } else if (message_is(message, "event", "breakpoint")) {
         breakpoints_update(terminal, body);
+    } else if (message_is(message, "event", "moonstep/samples") && terminal->profile) {
+        profile_add(terminal->profile, body);
     } else if (message_is(message, "event", "exited")) {
         terminal->exit_code = (int)json_integer(body, "exitCode", 0);
         show_exit(terminal);
@@ -179,8 +182,7 @@ static bool take_next(Terminal *terminal, int64_t timeout) {
     cJSON *message = client_receive(terminal->client, timeout);
     const char *failure = client_failure(terminal->client);
     if (message) {
-        pty_flush();
-        take_message(terminal, message);
+        terminal_take_message(terminal, message);
         return true;
     }
     if (failure && terminal->phase != PHASE_ENDED) {
@@ -288,14 +290,19 @@ bool terminal_try_stop(Terminal *terminal) {
     return pause_program(terminal, true);
 }
 
-void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments) {
+bool terminal_let_run(Terminal *terminal, const char *command, cJSON *arguments) {
     cJSON *body = terminal_insist(terminal, command, arguments);
     if (!body) {
-        return;
+        return false;
     }
     leave_stop(terminal);
     cJSON_Delete(body);
-    if (strcmp(command, "continue") != 0 || !show_waiting_stop(terminal)) {
+    return true;
+}
+
+void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments) {
+    if (terminal_let_run(terminal, command, arguments) &&
+        (strcmp(command, "continue") != 0 || !show_waiting_stop(terminal))) {
         terminal_await_stop(terminal);
     }
 }

@@ -7,6 +7,7 @@
 
 #include "launch/program.h"
 #include "library/client.h"
+#include "profile/profile.h"
 #include "terminal/screen.h"
 #include "text/array.h"
 
@@ -72,6 +73,7 @@ typedef struct Terminal {
     cJSON *filters;  /* The error filters that are on, with their conditions. */
     cJSON *displays; /* Expressions, each under its number. */
     int last_display;
+    Profile *profile; /* The one that is being taken, or NULL. */
 } Terminal;
 
 /* These take the arguments of the request of that kind, and give the exit code. */
@@ -79,6 +81,12 @@ int terminal_attach(const Address *address, const char *token, const cJSON *atta
 int terminal_attach_process(int pid, const cJSON *attach, Text *error);
 int terminal_run(const cJSON *launch, Text *error);
 int terminal_exec(const cJSON *launch, Text *error);
+
+/* `options` are the target of sampling_start, with `output` and `json`. */
+int terminal_profile(const cJSON *options, double seconds, Text *error);
+
+/* A NULL word gives the default. */
+bool profile_parse_seconds(const char *word, double *seconds, Text *error);
 
 /* Any of those, on the far side of the setting `via`. */
 int terminal_via(const cJSON *settings, bool launches, Text *error);
@@ -118,11 +126,17 @@ bool terminal_require_stop(Terminal *terminal);
 /* The same, but for a program that reaches no safe point it shows the stacks, and gives up. */
 bool terminal_try_stop(Terminal *terminal);
 
-/* Sends a request that resumes the program, and waits until it stops or ends. */
+/* Sends a request that resumes the program, and gives whether it did. */
+bool terminal_let_run(Terminal *terminal, const char *command, cJSON *arguments);
+
+/* The same, and waits until it stops or ends. */
 void terminal_resume(Terminal *terminal, const char *command, cJSON *arguments);
 
 /* Shows what happens until the program stops or ends. Ctrl-C pauses it. */
 void terminal_await_stop(Terminal *terminal);
+
+/* Shows one message, and deletes it. */
+void terminal_take_message(Terminal *terminal, cJSON *message);
 
 /* Shows what has happened since the last command. */
 void terminal_catch_up(Terminal *terminal);

@@ -17,7 +17,8 @@ typedef struct Request Request;
 struct Client {
     Server *server;
     ClientId id;
-    bool is_observer; /* It may send only what request_is_for_observers allows. */
+    bool is_observer;  /* It may send only what request_is_for_observers allows. */
+    bool is_profiling; /* For the network thread alone. */
     atomic_int references;
     SourceEvents source_events;
 

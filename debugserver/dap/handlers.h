@@ -36,6 +36,9 @@ RequestHandler handle_evaluate, handle_set_expression, handle_completions;
 RequestHandler handle_getinfo, handle_getlocal, handle_setlocal, handle_getupvalue,
     handle_setupvalue, handle_traceback;
 
+/* profile_request.c */
+RequestHandler handle_profile;
+
 /* reload_request.c */
 RequestHandler handle_reload;
 

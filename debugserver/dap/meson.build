@@ -9,6 +9,7 @@ dap_sources = files(
   'frontend.c',
   'lifecycle_requests.c',
   'pending_pause.c',
+  'profile_request.c',
   'reload_request.c',
   'request.c',
   'request_table.c',

@@ -57,6 +57,7 @@ const RequestRow request_table[] = {
     {"moonstep/getupvalue", handle_getupvalue, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
     {"moonstep/setupvalue", handle_setupvalue, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
     {"moonstep/traceback", handle_traceback, REQUEST_WHILE_STOPPED, FEATURE_NONE, NULL},
+    {"moonstep/profile", handle_profile, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
     {"moonstep/reload", handle_reload, REQUEST_IN_EACH_STATE, FEATURE_NONE, NULL},
 
     {0},
@@ -74,7 +75,8 @@ const Capability request_refinements[] = {
 
 bool request_is_for_observers(const RequestRow *row) {
     static const char *const commands[] = {
-        "moonstep/observe", "threads", "cancel", "disconnect", "moonstep/snapshot",
+        "moonstep/observe", "threads",           "cancel",
+        "disconnect",       "moonstep/snapshot", "moonstep/profile",
     };
     for (size_t index = 0; index < COUNT_OF(commands); index++) {
         if (strcmp(row->command, commands[index]) == 0) {

@@ -237,6 +237,7 @@ bool server_after_fork_in_child(Server *server) {
     for (size_t index = 0; index < server->targets.count; index++) {
         target_after_fork(server->targets.items[index]);
     }
+    server->sampler = NULL; /* Threads that have not come along may have been using it. */
     bool was_listening = server->is_listening;
     server->is_listening = false;
     server->is_held = false;

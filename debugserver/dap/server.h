@@ -50,6 +50,10 @@ typedef struct Server {
     uint64_t settings;     /* Rises with each change that the states must apply. */
     uint64_t releases;     /* How often a client has let waiting programs run. */
 
+    /* For the network thread alone. There is a sampler while some client is profiling. */
+    struct InsideSampler *sampler;
+    uint64_t sampler_ticket;
+
     /* The last number of each kind that was given out. None is ever reused. */
     int last_target_id;
     int last_breakpoint_id;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 enum {
     /* The kernel rounds it up to its tick. */
     INTERVAL_NANOSECONDS = 1000 * 1000,
+    HANDLER_COUNT = 2,
 };
 
 OsThread os_thread_self(void) {
@@ -25,20 +27,32 @@ void os_thread_yield(void) {
     sched_yield();
 }
 
-static _Atomic AlarmHandler alarm_handler;
+/* A signal carries an index, since another process could forge a pointer. */
+static _Atomic AlarmHandler handlers[HANDLER_COUNT];
+
+static int register_handler(AlarmHandler handler) {
+    AlarmHandler first = NULL;
+    if (atomic_compare_exchange_strong(&handlers[0], &first, handler) || first == handler) {
+        return 0;
+    }
+    handlers[1] = handler;
+    return 1;
+}
 
 static void on_signal(int number, siginfo_t *details, void *registers) {
     (void)number;
-    (void)details;
-    AlarmHandler handler = alarm_handler;
-    handler(registers);
+    AlarmHandler handler = handlers[(unsigned)details->si_value.sival_int % HANDLER_COUNT];
+    if (handler) {
+        handler(registers);
+    }
 }
 
 /* Fails if the host uses that signal, or if an emulator keeps it for itself. */
-static bool create_timer(Alarm *alarm, OsThread thread, int number) {
+static bool create_timer(Alarm *alarm, OsThread thread, int number, int handler) {
     struct sigaction action;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = number};
     event.sigev_notify_thread_id = thread.id;
+    event.sigev_value.sival_int = handler;
     if (sigaction(number, NULL, &action) != 0 ||
         (action.sa_sigaction != on_signal && action.sa_handler != SIG_DFL) ||
         timer_create(thread.clock, &event, &alarm->timer) != 0) {
@@ -54,9 +68,9 @@ void alarm_set(Alarm *alarm, OsThread thread, AlarmHandler handler) {
     if (alarm->is_set) {
         return;
     }
-    alarm_handler = handler;
+    int index = register_handler(handler);
     for (int number = SIGRTMAX; number >= SIGRTMIN && !alarm->is_set; number--) {
-        alarm->is_set = create_timer(alarm, thread, number);
+        alarm->is_set = create_timer(alarm, thread, number, index);
     }
     if (alarm->is_set) {
         struct timespec interval = {.tv_nsec = INTERVAL_NANOSECONDS};

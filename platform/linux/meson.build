@@ -36,6 +36,7 @@ platform_sources = files(
   'standard_error.c',
   'streams.c',
   'system.c',
+  'thread_sampling.c',
   'tty.c',
   'wake.c',
 )

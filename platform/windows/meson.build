@@ -36,6 +36,7 @@ platform_sources = files(
   '../unsupported/opcode_gate.c',
   '../unsupported/process_memory.c',
   '../unsupported/running_code.c',
+  '../unsupported/thread_sampling.c',
 )
 platform_line_editor_sources = files('line_editor.c')
 system_libraries = compiler.find_library('ntdll')

@@ -145,6 +145,15 @@ void text_append_escaped(Text *text, const char *bytes, size_t length) {
     append_escaped(text, bytes, length, ESCAPE_QUOTED);
 }
 
+void text_append_line(Text *text, const char *string) {
+    while (string[0]) {
+        size_t length = strcspn(string, "\n");
+        text_append_printable(text, string, length);
+        text_append_string(text, string[length] ? "\\n" : "");
+        string += length + (string[length] != '\0');
+    }
+}
+
 void text_append_quoted(Text *text, const char *bytes, size_t length) {
     text_append_string(text, "\"");
     append_escaped(text, bytes, length, ESCAPE_QUOTED);

@@ -46,6 +46,9 @@ void text_append_utf8(Text *text, const char *bytes, size_t length);
  * newlines and tabs. */
 void text_append_printable(Text *text, const char *bytes, size_t length);
 
+/* The same for a name in a list, where a newline would pass for the start of another entry. */
+void text_append_line(Text *text, const char *string);
+
 /* For values: one line in double quotes that reads back as exactly these bytes. It also writes
  * \" \\ \n \r and \t. */
 void text_append_quoted(Text *text, const char *bytes, size_t length);

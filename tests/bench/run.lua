@@ -19,15 +19,16 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
   stalls           Reloading, paging, completing and stepping in a large program, on every Lua
   history          Stepping back
   unprepared       Reading the stacks of a process that has no debugger code, and attaching to it
+  profile          What a profile costs, and its shares against a known split
   attaches         Only if named: 2,000 attaches on each Lua, and 1,000 that are killed midway
 ]]
 local SECTIONS = {
     "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "heap", "nginx",
-    "workers", "latency", "systems", "stalls", "history", "unprepared",
+    "workers", "latency", "systems", "stalls", "history", "unprepared", "profile",
 }
 local MODULES = {
     "programs", "footprint", "slowdown", "hosts", "latency", "systems", "stalls", "history",
-    "unprepared",
+    "unprepared", "profile",
 }
 
 local function refuse(problem)

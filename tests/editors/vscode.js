@@ -239,6 +239,18 @@ scenario("Restart Frame and Jump to Cursor", "shop.lua", async () => {
   await editor.printed("cash: 112");
 });
 
+scenario("a profile opens in the viewer", "mill.lua", async () => {
+  await editor.runTo("start");
+  await editor.command("Remove All Breakpoints");
+  await editor.press("F5");
+  await editor.command("Moonstep: Take a Profile");
+  await editor.sees(".notification-toast", /Profiling: (?!0\.00)[\d.]+ s of CPU time/);
+  await editor.find(".notification-toast .monaco-button", "Cancel").click();
+  await editor.sees(".tab.active", ".cpuprofile");
+  const viewer = editor.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+  await viewer.getByText("grind").first().waitFor();
+});
+
 scenario("saving reloads a file, unless it has a mistake", "tariff.lua", async () => {
   await editor.runTo("after");
   await editor.printed("before: 8");

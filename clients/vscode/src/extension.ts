@@ -7,6 +7,7 @@ import { copyModulePath } from "./cli";
 import { attachToPort, attachToProcess, configurationProvider, pickProcess } from "./configuration";
 import { errorTitles } from "./errors";
 import { fingerprints } from "./fingerprints";
+import { Profiler } from "./profile";
 import { Recording } from "./recording";
 import { Reloader } from "./reload";
 import { Tokens } from "./tokens";
@@ -17,6 +18,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const tokens = new Tokens(context.secrets);
   const recording = new Recording();
   const reloader = new Reloader();
+  // VS Code clears out old folders of logs, so profiles do not pile up there.
+  const profiler = new Profiler(context.logUri.fsPath);
   const hovers = new Hovers();
   context.subscriptions.push(
     recording,
@@ -37,6 +40,7 @@ export function activate(context: vscode.ExtensionContext): void {
     commands.registerCommand("moonstep.startRecording", () => recording.set(true)),
     commands.registerCommand("moonstep.stopRecording", () => recording.set(false)),
     commands.registerCommand("moonstep.reload", () => reloader.reloadNow()),
+    commands.registerCommand("moonstep.profile", () => profiler.profile()),
     commands.registerCommand("moonstep.copyModulePath", copyModulePath),
     commands.registerCommand("moonstep.forgetTokens", () => tokens.forget()),
   );
