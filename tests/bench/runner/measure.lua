@@ -81,8 +81,7 @@ function measure.median(count, sample)
         samples[#samples + 1] = sample(#samples + 1)
         total = total + samples[#samples]
     until #samples == count or #samples >= FEWEST_SAMPLES and total > ENOUGH_MILLISECONDS
-    table.sort(samples)
-    return samples[(#samples + 1) // 2]
+    return measure.middle(samples)
 end
 
 function measure.geometric_mean(numbers)
@@ -93,11 +92,20 @@ function measure.geometric_mean(numbers)
     return math.exp(sum / #numbers)
 end
 
+local function least(numbers)
+    return math.min(table.unpack(numbers))
+end
+
+function measure.middle(numbers)
+    table.sort(numbers)
+    return numbers[(#numbers + 1) // 2]
+end
+
 -- Runs the contenders in turn, several times over, so that a change in the machine's load falls on
 -- all of them. `run` gives an output, which must always be the same, and a table of costs. Gives
--- the least of each cost, for each contender.
-function measure.side_by_side(repeats, contenders, run)
-    local least, expected = {}, nil
+-- the least of each cost, or what `summarize` makes of them, for each contender.
+function measure.side_by_side(repeats, contenders, run, summarize)
+    local results, expected = {}, nil
     for _ = 1, repeats do
         for index, contender in ipairs(contenders) do
             local output, costs = run(contender)
@@ -105,13 +113,19 @@ function measure.side_by_side(repeats, contenders, run)
             if output ~= expected then
                 error(("%s printed\n%s\ninstead of\n%s"):format(contender.name, output, expected))
             end
-            least[index] = least[index] or costs
+            results[index] = results[index] or {}
             for name, cost in pairs(costs) do
-                least[index][name] = math.min(least[index][name], cost)
+                results[index][name] = results[index][name] or {}
+                table.insert(results[index][name], cost)
             end
         end
     end
-    return least
+    for _, result in ipairs(results) do
+        for name, samples in pairs(result) do
+            result[name] = (summarize or least)(samples)
+        end
+    end
+    return results
 end
 
 return measure

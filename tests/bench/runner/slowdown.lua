@@ -32,6 +32,7 @@ end
 
 -- `drive` arms the debugger. With `proves`, the program must then stop once, after the timed part.
 local PLAIN = { name = "Plain", plain = true }
+local PLAIN_AGAIN = { name = "Plain again, which shows the noise", plain = true }
 local ATTACHED = { name = "Attached, nothing armed", drive = function() end }
 
 local function idle_breakpoints(name, count)
@@ -137,7 +138,7 @@ end
 local function compare(runtime, cases, options, scale, kind)
     return measure.side_by_side(options.repeats or 5, { PLAIN, table.unpack(cases) }, function(case)
         return measure.within(runtime, run_case, case, { tostring(options.scale * scale), kind })
-    end)
+    end, options.summarize)
 end
 
 -- Each row is a case and its greatest slow-down, if it has a target.
@@ -197,7 +198,7 @@ local function set_while_running(runtime, limit, options)
     for column, kind in ipairs({ "calls", "loop" }) do
         local costs = measure.side_by_side(options.repeats, WHILE_RUNNING, function(case)
             return measure.within(runtime, run_and_break, case, { tostring(options.scale), kind })
-        end)
+        end, options.summarize)
         for index, cost in ipairs(costs) do
             ratios[index][column] = cost[kind] / costs[1][kind]
         end
@@ -227,10 +228,15 @@ function sections.stock(options)
     for _, runtime in ipairs(measure.stock_luas(options)) do
         report.heading("stock " .. runtime.name .. ": processor time against its plain run", KINDS)
         local brief = { scale = options.scale / 2, repeats = options.repeats or 5 }
-        -- LuaJIT picks its traces of a recursion at random, so its best time takes more runs.
-        local patient = { scale = options.scale, repeats = 6 * brief.repeats }
-        local runs = runtime.name == "luajit" and patient or brief
+        -- Addresses, and on LuaJIT the traces of a recursion, make a process slower or faster by
+        -- chance. The best time would be that of the luckiest one, so these take the median of many.
+        local runs = {
+            scale = options.scale / (runtime.name == "luajit" and 1 or 4),
+            repeats = 6 * brief.repeats,
+            summarize = measure.middle,
+        }
         slowdowns(runtime, {
+            { PLAIN_AGAIN },
             { ATTACHED, 1.02 },
             { ERROR_FILTERS, 1.01 },
             { COLD_FUNCTION, 1.05 },
