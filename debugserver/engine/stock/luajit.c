@@ -14,6 +14,7 @@ enum {
 
 struct LuaJit {
     bool is_interpreting;
+    bool keeps_traces; /* The compiler is off, but what it has made may still run. */
     bool is_switching;
     bool is_switch_due;
     bool was_compiling;
@@ -72,46 +73,70 @@ static int switch_compiler(lua_State *thread) {
         if (luajit->was_compiling) {
             call_jit(thread, "on");
         }
-        luajit->is_interpreting = false;
+        luajit->is_interpreting = luajit->keeps_traces = false;
         return 0;
     }
     luajit->was_compiling = call_jit(thread, "status");
     call_jit(thread, "off");
     luajit->is_interpreting = true;
-    call_jit(thread, "flush"); /* Its wrapper first records what the traces have dropped. */
+    luajit->keeps_traces = true;
     luajit->on_function = find_jit(thread, "on");
     luajit->off_function = find_jit(thread, "off");
     return 0;
 }
 
-bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting) {
-    luajit->is_switch_due = false;
-    if (luajit->is_interpreting == interpreting) {
-        return false;
-    }
+static int drop_traces(lua_State *thread) {
+    LuaJit *luajit = lua_touserdata(thread, 1);
+    call_jit(thread, "flush"); /* Its wrapper first records what the traces have dropped. */
+    luajit->keeps_traces = false;
+    return 0;
+}
+
+static void run_switch(LuaJit *luajit, lua_State *thread, lua_CFunction step) {
     luajit_finish_recording(thread);
     luajit->is_switching = true;
-    if (compat_protect(thread, switch_compiler, luajit) != LUA_OK) {
+    if (compat_protect(thread, step, luajit) != LUA_OK) {
         lua_pop(thread, 1);
     }
     luajit->is_switching = false;
-    if (luajit->is_interpreting != interpreting) {
+}
+
+static bool set_compiler(LuaJit *luajit, lua_State *thread, bool is_off, bool may_keep_traces) {
+    luajit->is_switch_due = false;
+    bool is_change = luajit->is_interpreting != is_off;
+    if (is_change) {
+        run_switch(luajit, thread, switch_compiler);
+    }
+    if (is_off && luajit->keeps_traces && !may_keep_traces) {
+        is_change = true;
+        run_switch(luajit, thread, drop_traces);
+    }
+    if (luajit->is_interpreting != is_off || (luajit->keeps_traces && !may_keep_traces)) {
         luajit->is_switch_due = true;
         engine_interrupt(engine_of(thread));
         return false;
     }
-    word_map_free(&luajit->callers); /* Without a hook, nothing keeps them current. */
-    return true;
+    if (is_change) {
+        word_map_free(&luajit->callers); /* Without a hook, nothing keeps them current. */
+    }
+    return is_change;
+}
+
+bool luajit_set_interpreting(LuaJit *luajit, lua_State *thread, bool interpreting) {
+    return set_compiler(luajit, thread, interpreting, false);
 }
 
 bool luajit_is_switch_due(const LuaJit *luajit) {
     return luajit->is_switch_due;
 }
 
+/* Near a stack's limit the traces stay, since only they give the overflow's message a position. */
 void luajit_update_compiler(Engine *engine) {
-    bool can_compile =
-        engine->luajit_traps ? luajit_traps_allow_compiler(engine) : !engine_is_armed(engine);
-    luajit_set_interpreting(engine->luajit, engine->base.spare_thread, !can_compile);
+    bool allows_traces =
+        !engine_is_armed(engine) || (engine->luajit_traps && luajit_traps_can_serve(engine));
+    bool is_deaf = engine->luajit_traps && luajit_traps_is_deaf(engine);
+    set_compiler(engine->luajit, engine->base.spare_thread, !allows_traces || is_deaf,
+                 allows_traces);
 }
 
 bool luajit_postpone_switch(LuaJit *luajit, bool is_on) {

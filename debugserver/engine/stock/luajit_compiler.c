@@ -278,10 +278,14 @@ void compiler_wrap_function(lua_CFunction *function) {
 
 /* ---- Flushing ---- */
 
-void compiler_flush(LuaJitTraps *traps, lua_State *thread) {
+void compiler_end_recording(LuaJitTraps *traps, lua_State *thread) {
     gates_set_hook_again(traps, 0);
     compiler_lower_barriers(traps, thread);
     luajit_finish_recording(thread);
+}
+
+void compiler_flush(LuaJitTraps *traps, lua_State *thread) {
+    compiler_end_recording(traps, thread);
     lua_pushcfunction(thread, luajit_layout.flush);
     lua_call(thread, 0, 0);
     dropped_trust_traces(traps->engine);

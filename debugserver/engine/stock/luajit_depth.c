@@ -2,8 +2,9 @@
  *
  * LuaJIT reports its compiler's events on the program's own stack. Where that is nearly full, the
  * report raises the overflow early, or crashes. So while any stack has grown close to its limit,
- * the engine hears no events, and the compiler is off. The traps go on working.
+ * the engine hears no events, and the compiler is off. The traps and the traces go on working.
  */
+#include "engine/stock/layout/luajit_traces.h"
 #include "engine/stock/luajit_state.h"
 #include "engine/stock/tracker.h"
 
@@ -45,6 +46,9 @@ void depth_notice_block(LuaJitTraps *traps, const void *old_block, const void *b
         word_map_set(&traps->deep_stacks, (uintptr_t)block, traps);
     }
     if (is_deep && !traps->is_deaf && !traps->is_recording) {
+        if (!traps->has_missed_events && luajit_layout.traces_offset) {
+            traps->heard_traces = traces_hash(traps->words);
+        }
         traps->has_missed_events = true;
         *layout_event_mask(traps->words) = 0;
     }
@@ -58,10 +62,20 @@ static void forget_passing(LuajitPrototype *prototype, LuajitSite *site) {
     site->was_passed = false;
 }
 
+/* One that was recorded without events had no barriers. */
+static bool has_unheard_traces(const LuaJitTraps *traps) {
+    return traps->has_missed_events &&
+           (!luajit_layout.traces_offset || traces_hash(traps->words) != traps->heard_traces);
+}
+
 void depth_review(LuaJitTraps *traps, lua_State *thread) {
     bool is_deep = traps->deep_stacks.count > 0;
     if (traps->has_missed_events || (is_deep && !traps->is_deaf)) {
-        compiler_flush(traps, thread);
+        if (has_unheard_traces(traps)) {
+            compiler_flush(traps, thread);
+        } else {
+            compiler_end_recording(traps, thread);
+        }
         *layout_event_mask(traps->words) = ALL_COMPILER_EVENTS;
         traps->has_missed_events = false;
     }

@@ -61,6 +61,7 @@ struct LuaJitTraps {
     WordMap deep_stacks;    /* Those that have grown close to their limit. */
     bool is_deaf;           /* It hears no events for their sake, so the compiler must be off. */
     bool has_missed_events; /* It has just become deaf, and the compiler is on still. */
+    uint64_t heard_traces;  /* A hash of those that it had by then. */
 
     /* luajit_exits.c, also from the alarm's handler while compiled code runs */
     unsigned compiled_tick_count; /* Since the interrupt. */
@@ -195,6 +196,9 @@ void locals_remove_disguises(LuaJitTraps *traps);
 void compiler_attach(LuaJitTraps *traps, lua_State *thread);
 void compiler_detach(LuaJitTraps *traps, lua_State *thread);
 void compiler_flush(LuaJitTraps *traps, lua_State *thread);
+
+/* The first part of a flush. Does not raise. */
+void compiler_end_recording(LuaJitTraps *traps, lua_State *thread);
 
 /* Puts a wrapper in the place of jit.attach, jit.on or jit.off, inside the closure itself. */
 void compiler_wrap_function(lua_CFunction *function);

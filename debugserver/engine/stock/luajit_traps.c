@@ -150,9 +150,8 @@ bool luajit_traps_can_serve(const Engine *engine) {
     return traps->is_attached && !traps->needs_hooks && !engine->selected && !engine->followed;
 }
 
-bool luajit_traps_allow_compiler(const Engine *engine) {
-    return !engine->luajit_traps->is_deaf &&
-           (!engine_is_armed(engine) || luajit_traps_can_serve(engine));
+bool luajit_traps_is_deaf(const Engine *engine) {
+    return engine->luajit_traps->is_deaf;
 }
 
 bool luajit_traps_may_be_recording(const Engine *engine) {

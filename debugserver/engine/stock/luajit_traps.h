@@ -26,8 +26,8 @@ void luajit_traps_apply(Engine *engine);
 /* Whether the compiler can be on although code is watched. */
 bool luajit_traps_can_serve(const Engine *engine);
 
-/* Whether it can be on now, whatever is armed. */
-bool luajit_traps_allow_compiler(const Engine *engine);
+/* Whether it must be off all the same, because a stack is near its limit. */
+bool luajit_traps_is_deaf(const Engine *engine);
 
 /* False if there is surely no recording, not even one that has failed and awaits its end. */
 bool luajit_traps_may_be_recording(const Engine *engine);

@@ -2,6 +2,7 @@
 
 #include "engine/compat/hooks.h"
 #include "engine/stock/layout/luajit_protection.h"
+#include "engine/word_map.h"
 #include "text/array.h"
 
 enum {
@@ -118,6 +119,15 @@ bool traces_include(HookWords words, ObjectHeader *closure) {
         }
     }
     return false;
+}
+
+uint64_t traces_hash(HookWords words) {
+    uint64_t hash = 0;
+    for (size_t number = 1; number < list_of(words)->capacity; number++) {
+        const Trace *trace = find_trace(words, number);
+        hash = trace ? word_mix(hash + (uintptr_t)trace->code) : hash;
+    }
+    return hash;
 }
 
 bool traces_have_existed(HookWords words) {

@@ -22,6 +22,9 @@ bool traces_include(HookWords words, ObjectHeader *closure);
 /* Whether the compiler has ever started on one. */
 bool traces_have_existed(HookWords words);
 
+/* It changes when a trace is made or freed. */
+uint64_t traces_hash(HookWords words);
+
 /* How many the interpreter can enter. One that it no longer can is soon collected. */
 size_t traces_count_entries(HookWords words);
 

@@ -60,6 +60,28 @@ test("breakpoints do not change where a stack overflows, and fire or say why not
     compiled.overflow_stack(t, starter(t))
 end)
 
+test("an overflow in compiled code keeps its message, and a later step and stop work", function(t)
+    local source = [[
+        local function descend(depth, last)
+            if depth == last then
+                return 0 -- @bottom
+            end
+            return 1 + descend(depth + 1, last)
+        end
+        for _ = 1, 2 do print(select(2, pcall(descend, 1, 0))) end
+        descend(1, 1000)
+        descend(1, 1000)
+    ]]
+    local plain = t:launch({ source = source, listen = false }):finish()
+    check.matches(plain, "main.lua:%d+: stack overflow")
+    local session, program = t:debug(source, "bottom")
+    session:continue():stopped_at("bottom")
+    check.equal(session:evaluate("depth"), 1000)
+    check.equal(session:step_out().reason, "step")
+    session:continue()
+    check.equal(program:finish(), plain)
+end)
+
 test("each stack overflow in compiled code stops once, with a handler or without", function(t)
     compiled.stop_at_overflows(t, starter(t))
 end)
