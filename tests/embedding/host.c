@@ -175,14 +175,30 @@ static int count_lines(lua_State *state) {
 
 /* The debugger cannot redirect a call through this, nor one inside a host that has Lua built in. */
 static __typeof__(lua_sethook) *volatile own_sethook;
+static __typeof__(lua_gethook) *volatile own_gethook;
+static __typeof__(lua_gethookmask) *volatile own_gethookmask;
 
 __attribute__((constructor)) static void find_sethook(void) {
     own_sethook = lua_sethook;
+    own_gethook = lua_gethook;
+    own_gethookmask = lua_gethookmask;
 }
 
 /* replace_hook_unseen(): gives the running coroutine the outer of those hooks. */
 static int replace_hook_unseen(lua_State *state) {
     own_sethook(state, count_outer, LUA_MASKLINE, 0);
+    return 0;
+}
+
+/* borrow_hook_unseen(action, saves_count): likewise, only while it calls `action`. */
+static int borrow_hook_unseen(lua_State *state) {
+    lua_Hook hook = own_gethook(state);
+    int mask = own_gethookmask(state);
+    int count = lua_toboolean(state, 2) ? lua_gethookcount(state) : 0;
+    own_sethook(state, count_outer, LUA_MASKLINE, 0);
+    lua_settop(state, 1);
+    lua_call(state, 0, 0);
+    own_sethook(state, hook, mask, count);
     return 0;
 }
 
@@ -345,6 +361,7 @@ int luaopen_host(lua_State *state) {
         {"each_byte", each_byte},
         {"serve_with_count_hook", serve_with_count_hook},
         {"count_lines", count_lines},
+        {"borrow_hook_unseen", borrow_hook_unseen},
         {"replace_hook_unseen", replace_hook_unseen},
         {"hook_mask", hook_mask},
         {"dump", dump},

@@ -52,7 +52,7 @@ void errors_select(Engine *engine, bool selected) {
 /* The compiler may be recording the code that has failed, and would go on into the debugger's.
  * Setting a hook ends that, even the same one. */
 static void end_recording(Engine *engine, lua_State *thread) {
-    if (engine->has_tripwires && (lua_gethookmask(thread) & LUA_MASKCOUNT)) {
+    if (engine->has_tripwires && lua_gethookcount(thread) != 0) {
         SavedHook saved;
         tripwire_borrow_hook(thread, lua_gethook(thread), &saved);
         tripwire_return_hook(thread, &saved);

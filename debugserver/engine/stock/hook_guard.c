@@ -56,15 +56,29 @@ void hook_guard_redirect(const Engine *engine) {
 
 /* ---- Noticing a loss ---- */
 
-static bool is_missing(const Coroutine *coroutine) {
-    const Engine *engine = coroutine->engine;
+static bool relies_on_hook(const Engine *engine, const lua_State *thread) {
     return engine->relies_on_hooks && !engine->is_muted &&
-           (engine->luajit || coroutine->thread != engine->base.spare_thread) &&
+           (engine->luajit || thread != engine->base.spare_thread);
+}
+
+static bool is_missing(const Coroutine *coroutine) {
+    return relies_on_hook(coroutine->engine, coroutine->thread) &&
            !hooks_are_ours(lua_gethook(coroutine->thread));
 }
 
 bool hook_guard_has_lost(const Coroutine *coroutine, bool is_ending) {
-    return coroutine->failed_checks == CHECKS_FOR_A_LOSS || (is_ending && is_missing(coroutine));
+    const Engine *engine = coroutine->engine;
+    return coroutine->failed_checks == CHECKS_FOR_A_LOSS ||
+           (is_ending &&
+            (is_missing(coroutine) || (relies_on_hook(engine, coroutine->thread) &&
+                                       hooks_was_put_back(engine, coroutine->thread))));
+}
+
+void hook_guard_notice_gap(Engine *engine, const lua_State *thread) {
+    if (relies_on_hook(engine, thread)) {
+        engine->has_lost_hook = true;
+        engine_interrupt(engine);
+    }
 }
 
 bool engine_needs_hook_checks(const Engine *engine) {

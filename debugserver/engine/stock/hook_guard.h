@@ -15,6 +15,9 @@
 /* Redirects the imports of what is loaded now, unless the engine has traps. */
 void hook_guard_redirect(const Engine *engine);
 
+/* In our hook, which the host has replaced for a while and then put back. */
+void hook_guard_notice_gap(Engine *engine, const lua_State *thread);
+
 /* Sets `has_lost_hook` if hook_guard_has_lost holds for any coroutine. */
 void hook_guard_review(Engine *engine, bool is_closing);
 

@@ -3,6 +3,7 @@
 #include "engine/compat/hooks.h"
 #include "engine/stock/call.h"
 #include "engine/stock/events.h"
+#include "engine/stock/hook_guard.h"
 #include "engine/stock/layout/tripwire.h"
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_traps.h"
@@ -83,6 +84,31 @@ static void set_hook_keeping_count(const Coroutine *coroutine, lua_Hook hook, in
     *words.counts[1] = counts[1];
 }
 
+/* For hook_woken and hook_settled. A count event, if the mask has them, comes at once. */
+static void set_sealed_hook(const Engine *engine, lua_State *thread, lua_Hook hook, int mask) {
+    lua_sethook(thread, hook, mask, 1);
+    if (engine && engine->has_tripwires) {
+        tripwire_seal(thread);
+    }
+}
+
+bool hooks_was_put_back(const Engine *engine, lua_State *thread) {
+    return engine->has_tripwires && !engine->luajit && is_ours_alone(lua_gethook(thread)) &&
+           (lua_gethookmask(thread) & MASK_SETTLED) && tripwire_is_seal_broken(thread);
+}
+
+/* In hook_woken and hook_settled. */
+static void renew_seal(Engine *engine, lua_State *thread, const lua_Debug *frame) {
+    if (!engine || !engine->has_tripwires) {
+        return;
+    }
+    bool is_broken = frame->event != LUA_HOOKCOUNT && tripwire_is_seal_broken(thread);
+    tripwire_seal(thread);
+    if (is_broken) {
+        hook_guard_notice_gap(engine, thread);
+    }
+}
+
 /* A hook that is shared is set once and never narrowed. */
 void hooks_wake(Coroutine *coroutine) {
     lua_State *thread = coroutine->thread;
@@ -98,8 +124,13 @@ void hooks_wake(Coroutine *coroutine) {
     if (current == hook_shared || puc_traps_owns_hook(current)) {
         return;
     }
+    if (current == hook_woken || hooks_was_put_back(coroutine->engine, thread)) {
+        set_hook_keeping_count(coroutine, hook_woken,
+                               MASK_EVERYTHING); /* The seal stays as it is. */
+        return;
+    }
     if (!current || is_borrowed || is_ours_alone(current)) {
-        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+        set_sealed_hook(coroutine->engine, thread, hook_woken, MASK_EVERYTHING);
         return;
     }
     if (current == hook_tripped_shared) {
@@ -175,17 +206,22 @@ void hooks_take_back(Coroutine *coroutine) {
 
 /* An interrupt may have changed the hook since this mask was chosen. */
 static void settle(Engine *engine, lua_State *thread, int mask) {
-    lua_sethook(thread, mask ? hook_settled : NULL, mask ? mask | MASK_SETTLED : 0, 0);
+    if (mask) {
+        set_sealed_hook(engine, thread, hook_settled, mask | MASK_SETTLED);
+    } else {
+        lua_sethook(thread, NULL, 0, 0);
+    }
     if (engine->is_interrupted) {
-        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+        set_sealed_hook(engine, thread, hook_woken, MASK_EVERYTHING);
     }
 }
 
 __attribute__((noinline)) static void report_settled(Engine *engine, lua_State *thread,
                                                      lua_Debug *frame) {
+    renew_seal(engine, thread, frame);
     if (!engine || !engine_is_armed(engine) || is_muted(engine)) {
         /* What runs unseen may leave the coroutine anywhere. */
-        lua_sethook(thread, hook_woken, MASK_EVERYTHING, 0);
+        set_sealed_hook(engine, thread, hook_woken, MASK_EVERYTHING);
         hook_woken(thread, frame);
         return;
     }
@@ -198,8 +234,9 @@ __attribute__((noinline)) static void report_settled(Engine *engine, lua_State *
 
 static void hook_settled(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
-    if (!engine ||
-        !(events_is_plain_line(engine, frame) || events_is_plain_call(engine, thread, frame))) {
+    if (!engine || !(events_is_plain_line(engine, frame) ||
+                     (events_is_plain_call(engine, thread, frame) &&
+                      (!engine->has_tripwires || tripwire_is_sealed(thread))))) {
         report_settled(engine, thread, frame);
     }
 }
@@ -212,12 +249,13 @@ static void report_on_luajit(Engine *engine, lua_State *thread, lua_Debug *frame
     events_report(engine, thread, frame);
     int mask = MASK_EVERYTHING | (luajit_needs_count(engine->luajit) ? LUA_MASKCOUNT : 0);
     if (lua_gethook(thread) == hook_woken && lua_gethookmask(thread) != mask) {
-        lua_sethook(thread, hook_woken, mask, 1);
+        set_sealed_hook(engine, thread, hook_woken, mask);
     }
 }
 
 static void hook_woken(lua_State *thread, lua_Debug *frame) {
     Engine *engine = engine_of(thread);
+    renew_seal(engine, thread, frame);
     if (engine && engine->is_interrupted) {
         tracker_claim(engine);
     }

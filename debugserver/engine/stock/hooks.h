@@ -43,4 +43,7 @@ void hooks_install_wrappers(lua_State *thread);
  * program, which has its own hook. On LuaJIT, one hook watches them all. */
 bool hooks_must_cancel(const Engine *engine);
 
+/* On PUC Lua: whether the host has replaced our settled hook for a while since its last event. */
+bool hooks_was_put_back(const Engine *engine, lua_State *thread);
+
 #endif

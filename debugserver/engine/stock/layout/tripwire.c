@@ -21,6 +21,7 @@ enum {
     LUAJIT_EVENTS = LUA_MASKCALL | LUA_MASKLINE,
     /* LuaJIT keeps flags of its own beside these. */
     EVENT_BITS = LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT,
+    SMALLEST_SEAL = 1 << 30,
 };
 
 /* An entry of LuaJIT's dispatch table that leads to the hook while there is one. */
@@ -38,7 +39,7 @@ static struct {
     uintptr_t home_bits; /* and which bits of the word there it takes. */
     ptrdiff_t hook_offset;
     ptrdiff_t mask_offset;
-    ptrdiff_t count_offsets[2]; /* Of the count and of its countdown, in either order. */
+    ptrdiff_t count_offsets[2]; /* Of the count and of its countdown. */
     ptrdiff_t running_offset;   /* Of the byte that says whether a hook is running, */
     unsigned char running_bit;  /* its bit that does so, */
     unsigned char idle_bit;     /* and that bit's value while none is. */
@@ -113,6 +114,25 @@ HookWords tripwire_words(lua_State *thread) {
                        mask_of(thread),
                        {count_of(thread, 0), count_of(thread, 1)},
                        layout.running_bit};
+}
+
+/* A coroutine that inherits a hook gets its parent's count, so on PUC Lua each has its own seal. */
+static int seal_of(lua_State *thread) {
+    return SMALLEST_SEAL | (int)((uintptr_t)home_of(thread) / sizeof(void *) % SMALLEST_SEAL);
+}
+
+void tripwire_seal(lua_State *thread) {
+    *count_of(thread, 1) = 1;
+    *count_of(thread, 0) = seal_of(thread);
+}
+
+bool tripwire_is_sealed(lua_State *thread) {
+    return *count_of(thread, 0) == seal_of(thread) && *count_of(thread, 1) <= 1;
+}
+
+bool tripwire_is_seal_broken(lua_State *thread) {
+    int count = *count_of(thread, 0);
+    return count == 0 || (*count_of(thread, 1) > 1 && count == seal_of(thread));
 }
 
 /* Gives what the bit was. */
@@ -265,7 +285,16 @@ static bool find_counts(const FirstBlock *scratch, ptrdiff_t home) {
             layout.count_offsets[found++ % 2] = (ptrdiff_t)offset - home;
         }
     }
-    return found == 2;
+    if (found != 2) {
+        return false;
+    }
+    memset(scratch->block + home + layout.count_offsets[1], 0, sizeof(int));
+    if (lua_gethookcount(scratch->thread) != telltale) {
+        ptrdiff_t count_offset = layout.count_offsets[1];
+        layout.count_offsets[1] = layout.count_offsets[0];
+        layout.count_offsets[0] = count_offset;
+    }
+    return true;
 }
 
 /* Under the learning lock. */

@@ -38,6 +38,15 @@ void tripwire_return_hook(lua_State *thread, const SavedHook *saved);
 void tripwire_force_line_hook(lua_State *thread, lua_Hook hook, SavedHook *saved);
 void tripwire_restore_hook(lua_State *thread, const SavedHook *saved);
 
+/* Whoever saves a hook and later puts it back also starts its count again, from 0 or in full. So a
+ * hook is "sealed" by a large count of which only 1 is left, and any such lua_sethook breaks that.
+ * So does a count event. Lines use up what is left, so it must be sealed again now and then. */
+void tripwire_seal(lua_State *thread);
+
+/* Neither holds for a hook that has been inherited. */
+bool tripwire_is_sealed(lua_State *thread);
+bool tripwire_is_seal_broken(lua_State *thread);
+
 /* False inside a hook or a finalizer. */
 bool tripwire_can_run_hooks(lua_State *thread);
 
@@ -51,7 +60,7 @@ void tripwire_forbid_hooks(lua_State *thread);
 typedef struct HookWords {
     _Atomic lua_Hook *hook;
     atomic_uchar *mask;
-    int *counts[2];
+    int *counts[2];            /* The count, and what is left of it. */
     unsigned char running_bit; /* On LuaJIT it is beside the mask, and set while a hook runs. */
 } HookWords;
 

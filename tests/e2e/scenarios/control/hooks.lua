@@ -154,6 +154,20 @@ test("a hook that is replaced unseen is taken back, and the user is told", STOCK
     check.equal(program:finish(), "true\n")
 end)
 
+test("the user is told of a hook that was replaced unseen, and put back", STOCK, function(t)
+    for _, code in ipairs({
+        "host.borrow_hook_unseen(work, true)",
+        "host.borrow_hook_unseen(work, false)",
+        "coroutine.wrap(function() host.borrow_hook_unseen(work, true) end)() collectgarbage()",
+    }) do
+        local program = launch(t, UNSEEN:format(code .. " while true do os.time() end"))
+        local session = program:attach()
+        session:break_at("work")
+        await_unverified(session:start())
+        program:signal("sigkill")
+    end
+end)
+
 test("the user is told of a hook lost in a coroutine that is soon gone", STOCK, function(t)
     local program = launch(t, UNSEEN:format([[
         coroutine.wrap(function() host.replace_hook_unseen() end)()
