@@ -1,5 +1,6 @@
 /* Reports what becomes of each function that was edited or removed. */
 #include "core/reload/swap.h"
+#include "engine/compat/frames.h"
 
 static const TextFunction *old_function(const Plan *plan, int function) {
     return &plan->old.functions.items[function];
@@ -72,6 +73,58 @@ static void report_closure(Plan *plan, const FileClosure *closure) {
     }
 }
 
+/* Names the edited functions that a running call of `outer` may yet make from its old code. */
+static void report_future_closures(Plan *plan, int outer) {
+    const SyntaxFunction *running = syntax_function(&plan->old.syntax, outer);
+    for (int inner = outer + 1; inner < (int)plan->old.functions.count; inner++) {
+        int new = plan->old.identities.functions[inner].match;
+        if (syntax_function(&plan->old.syntax, inner)->parent == outer && new != NONE &&
+            old_function(plan, inner)->shape->hash != plan->new.functions.items[new].shape->hash) {
+            plan_push_function_name(plan, &plan->new, new);
+            plan_leave_out(plan, plan_function(plan, new)->first_line,
+                           "the running call of the function at line %d makes it from the old "
+                           "text: reload again once it has",
+                           running->first_line);
+        }
+    }
+}
+
+/* The stack ends with the set of the old functions that have been seen, and a coroutine. */
+static void report_running_calls(Plan *plan) {
+    lua_State *thread = plan->thread;
+    int seen = lua_gettop(thread) - 1;
+    lua_State *coroutine = lua_tothread(thread, -1);
+    lua_Debug frame;
+    for (int level = 0; coroutine != thread && compat_next_frame(coroutine, level, &frame) &&
+                        lua_checkstack(coroutine, 1);
+         level++) {
+        lua_getinfo(coroutine, "f", &frame);
+        lua_xmove(coroutine, thread, 1);
+        const FileClosure *closure = survey_find_closure(plan, -1);
+        int old = closure ? closure->old : NONE;
+        lua_rawgeti(thread, seen, old);
+        if (old > MAIN_FUNCTION && lua_isnil(thread, -1)) {
+            lua_pushboolean(thread, true);
+            lua_rawseti(thread, seen, old);
+            report_future_closures(plan, old);
+        }
+        lua_settop(thread, seen + 1);
+    }
+}
+
+static void report_running(Plan *plan) {
+    lua_State *thread = plan->thread;
+    lua_newtable(thread);
+    for (int index = (int)compat_raw_length(thread, OBJECTS_SLOT); index > 0; index--) {
+        lua_rawgeti(thread, OBJECTS_SLOT, index);
+        if (lua_isthread(thread, -1)) {
+            report_running_calls(plan);
+        }
+        lua_pop(thread, 1);
+    }
+    lua_pop(thread, 1);
+}
+
 void functions_report(Plan *plan) {
     for (int function = MAIN_FUNCTION + 1; function < (int)plan->new.functions.count; function++) {
         const TextFunction *new = &plan->new.functions.items[function];
@@ -87,5 +140,8 @@ void functions_report(Plan *plan) {
     }
     for (size_t index = 0; index < plan->closures.count; index++) {
         report_closure(plan, &plan->closures.items[index]);
+    }
+    if (!swap_reaches_future_closures) {
+        report_running(plan);
     }
 }

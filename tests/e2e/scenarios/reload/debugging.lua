@@ -275,3 +275,13 @@ for _, name in ipairs({ "src/foo.ts", "out/bundle.lua" }) do
         check.equal(program:finish(), "8\n")
     end)
 end
+
+test("a closure that a running call has yet to make takes the new code, or is named", function(t)
+    local old = "return function(pause)\npause()\nreturn function() return 'old' end\nend"
+    local output, response = reloading.run(t, { old, edit(old, "'old'", "'new'") },
+        "print(require('subject')(pause)())")
+    if t.runtime.stock then
+        reloading.check_left_out(response, 3, "the running call of the function at line 1")
+    end
+    check.equal(output, t.runtime.stock and "old\n" or "new\n")
+end)
