@@ -22,6 +22,7 @@ typedef struct MapEntry {
     LineRange cycle;
     LineRange body;
     char *while_test; /* Only of a loop on one line. */
+    bool is_for;
 } MapEntry;
 
 static const LineRange all_lines = {0, INT_MAX};
@@ -106,6 +107,7 @@ static void survey_loop(StatementSurvey *survey, int loop) {
                          : header_of(syntax, first, block);
     /* The header of `while true do` has no code, and a `break` goes round an `until`. */
     bool is_for = token_is(syntax_first_token(syntax, loop), "for");
+    entry.is_for = is_for;
     entry.cycle = is_for ? test : is_repeat ? all_lines : entry.lines;
     entry.body = syntax_child(syntax, block) == NONE ? test : lines_of(syntax, block);
     if (!is_for && !is_repeat && entry.lines.first == entry.lines.last) {
@@ -294,6 +296,8 @@ bool statement_map_find(const StatementMap *map, LineRange function, int line,
             found->holds_loop |=
                 line_range_has(lines, loop->lines.first) && line_range_has(lines, loop->body.last);
             found->opens_loop |= loop->cycle.last == line && loop->body.first == line;
+            found->starts_for |= loop->is_for && loop->lines.first == line;
+            found->ends_for |= loop->is_for && loop->lines.last == line && loop->body.last == line;
             found->loop_line = loop->lines.first;
             found->cycle = loop->cycle;
             found->while_test = loop->while_test;

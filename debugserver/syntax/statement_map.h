@@ -32,6 +32,8 @@ typedef struct StatementLines {
     LineRange lines;
     bool holds_loop; /* The body of a loop lies within its lines. */
     bool opens_loop; /* The body of a `for` starts on the line, as its header ends. */
+    bool starts_for; /* The line has the word `for`. */
+    bool ends_for;   /* It has the last of the body of a `for`, and its `end`. */
     int loop_line;   /* Where the innermost loop around it starts, or 0. */
     /* One call cannot run the statement twice without running one of these lines in between, unless
      * it runs nothing else. */

@@ -1,5 +1,9 @@
 #include "core/control/execution.h"
 
+#include <string.h>
+
+#include "engine/compat/compat.h"
+
 static void find_runs(CompiledStatement *statement, const Code *code) {
     statement->first_run = statement->last_run = NO_RUN;
     for (int run = 0; run < (int)code->runs.count; run++) {
@@ -41,11 +45,6 @@ CompiledStatement execution_find_statement(Sources *sources, Code *code, int lin
 }
 
 CompiledStatement execution_find_current(const Debuggee *debuggee, Frame frame, CodePlace place) {
-    CompiledStatement statement =
-        execution_find_statement(debuggee->sources, place.code, place.line);
-    if (!statement.is_inferred || place.code->extents.is_known) {
-        return statement;
-    }
     extents_learn(&place.code->extents, debuggee->spare_thread, frame.thread, frame.level);
     return execution_find_statement(debuggee->sources, place.code, place.line);
 }
@@ -63,6 +62,48 @@ int execution_next_run(const CompiledStatement *statement, const Code *code, int
         }
     }
     return NO_RUN;
+}
+
+bool execution_is_running(lua_State *thread, lua_Debug *frame, const CodeLoop *loop) {
+    const char *hidden = lua_getlocal(thread, frame, loop->hidden_local);
+    lua_pop(thread, hidden != NULL);
+    return hidden && strncmp(hidden, "(for ", strlen("(for ")) == 0;
+}
+
+/* The name of a temporary starts with a parenthesis. */
+bool execution_is_in_body(lua_State *thread, lua_Debug *frame, const CodeLoop *loop) {
+    if (!execution_is_running(thread, frame, loop)) {
+        return false;
+    }
+    const char *name = lua_getlocal(thread, frame, loop->hidden_local + 1);
+    lua_pop(thread, name != NULL);
+    return name && name[0] != '(';
+}
+
+static bool is_running_body(lua_State *thread, const CodeLoop *loop) {
+    lua_Debug frame;
+    return lua_getstack(thread, 0, &frame) && lua_checkstack(thread, 1) &&
+           execution_is_in_body(thread, &frame, loop);
+}
+
+bool execution_is_closing(lua_State *thread, CodePlace place) {
+    for (size_t index = 0; index < place.code->extents.loops.count; index++) {
+        const CodeLoop *loop = &place.code->extents.loops.items[index];
+        if (loop->closing_line == place.line && place.line > 0 && !is_running_body(thread, loop)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool execution_is_opening(lua_State *thread, CodePlace place) {
+    for (size_t index = 0; index < place.code->extents.loops.count; index++) {
+        const CodeLoop *loop = &place.code->extents.loops.items[index];
+        if (loop->shared_line == place.line && place.line > 0 && is_running_body(thread, loop)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool execution_has_passed(const CompiledStatement *statement, CodePlace place, LineRange lines) {

@@ -38,6 +38,16 @@ CompiledStatement execution_find_current(const Debuggee *debuggee, Frame frame, 
 /* The statement's first run on the line after the run `after`, or NO_RUN. */
 int execution_next_run(const CompiledStatement *statement, const Code *code, int after, int line);
 
+/* Whether the running frame, whose record this is, has begun a `for`, and is in its body. */
+bool execution_is_running(lua_State *thread, lua_Debug *frame, const CodeLoop *loop);
+bool execution_is_in_body(lua_State *thread, lua_Debug *frame, const CodeLoop *loop);
+
+/* Whether the running frame is at a line only to close a `for`, which not every Lua reports. */
+bool execution_is_closing(lua_State *thread, CodePlace place);
+
+/* Whether it is in the body of a `for` that starts on the line where the header ends. */
+bool execution_is_opening(lua_State *thread, CodePlace place);
+
 /* With FEATURE_INSTRUCTIONS: whether the statement has code on one of `lines` that comes before the
  * frame's instruction, other than in the same run. */
 bool execution_has_passed(const CompiledStatement *statement, CodePlace place, LineRange lines);

@@ -1,7 +1,5 @@
 #include "core/control/line_loop.h"
 
-#include <string.h>
-
 #include "core/evaluate/evaluate.h"
 #include "engine/compat/compat.h"
 
@@ -81,19 +79,13 @@ static bool reports_first(const Engine *engine, const LineLoop *state, const Cod
            (arms_first(state) && engine_reports_first_iterations(engine));
 }
 
-static bool is_running(const Event *event, const CodeLoop *loop) {
-    const char *name = lua_getlocal(event->thread, event->frame, loop->hidden_local);
-    lua_pop(event->thread, name != NULL);
-    return name && strncmp(name, "(for ", strlen("(for ")) == 0;
-}
-
 /* The innermost `for` of the line that the frame is in, or one of all zeros. */
 static CodeLoop find_running(const Event *event, CodePlace place) {
     CodeLoop running = {0};
     for (size_t index = 0; index < place.code->extents.loops.count; index++) {
         const CodeLoop *loop = &place.code->extents.loops.items[index];
         if (is_on_line(loop, place.line) && loop->hidden_local > running.hidden_local &&
-            is_running(event, loop)) {
+            execution_is_in_body(event->thread, event->frame, loop)) {
             running = *loop;
         }
     }
@@ -115,7 +107,7 @@ static bool awaits_variable(const Engine *engine, LineLoop *state, const Event *
     if (state->awaited.hidden_local == 0 || (place.site != 0 && place.site == state->body_site)) {
         return false;
     }
-    if (is_running(event, &state->awaited)) {
+    if (execution_is_running(event->thread, event->frame, &state->awaited)) {
         state->body_site = place.site;
         return false;
     }
@@ -162,6 +154,20 @@ static bool is_in_body(const LineLoop *state, const Event *event) {
     return name && name[0] != '(';
 }
 
+/* A body that starts on its header's line and ends on another comes back twice to the first. */
+static bool is_between_iterations(const Event *event, CodePlace place) {
+    for (size_t index = 0; index < place.code->extents.loops.count; index++) {
+        const CodeLoop *loop = &place.code->extents.loops.items[index];
+        if (loop->shared_line == place.line && loop->lines.first == place.line &&
+            loop->lines.last > place.line &&
+            execution_is_running(event->thread, event->frame, loop) &&
+            !execution_is_in_body(event->thread, event->frame, loop)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* For each frame in which the trap was last hit, `progress` has the hidden local of the loop that
  * was running, plus 1. A `while` keeps that until the frame leaves the line. */
 bool line_loop_is_hit(const Bindings *bindings, Trap *trap, const Event *event, CodePlace place) {
@@ -171,6 +177,9 @@ bool line_loop_is_hit(const Bindings *bindings, Trap *trap, const Event *event, 
                    ((event->kinds & EVENT_ARMED_LINE) ||
                     ((event->kinds & EVENT_ARMED_POSITION) && is_armed_body(trap, place)));
     Hit hit = {{event->thread, 0}, event->frame, 0, place.site};
+    if (is_here && is_between_iterations(event, place)) {
+        return false;
+    }
     if (state->body_local > 0) {
         return is_here && is_in_body(state, event) && binding_passes(bindings, trap->binding, &hit);
     }

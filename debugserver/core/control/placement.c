@@ -111,6 +111,27 @@ static bool place_at_exits(Bindings *bindings, Binding *binding, Code *code, Sou
     return is_placed;
 }
 
+/* Where a header only starts on the line of `for`, the code there just repeats the loop. Some Luas
+ * run that before the first iteration and others do not, so it counts as none. */
+static bool only_repeats(Sources *sources, const Unit *unit, int line) {
+    for (size_t index = 0; index < unit->codes.count; index++) {
+        Code *code = unit->codes.items[index];
+        if (code_spans(code, line) && code_next_line(code, line) == line) {
+            CompiledStatement statement = execution_find_statement(sources, code, line);
+            if (!statement.text.starts_for || statement.text.lines.first != line ||
+                code->runs.items[statement.first_run] == line) {
+                return false;
+            }
+            for (int run = statement.first_run; run < statement.last_run - 1; run++) {
+                if (code->runs.items[run] == line) {
+                    return false;
+                }
+            }
+        }
+    }
+    return true;
+}
+
 /* Moves `at` to where there is code. A line without any moves down within its own function. The
  * line of a function's `end` belongs to that function, though the code that defines it is there
  * too. */
@@ -121,6 +142,10 @@ static bool place_at(Bindings *bindings, Binding *binding, const Unit *unit, Sou
         int line = scope ? find_line(unit, scope, at->line) : 0;
         *at = (SourcePosition){
             scope && scope->first_line > 0 && line == 0 ? scope->last_line : line, 0};
+    }
+    if (at->line > 0 && at->column == 0 && find_line(unit, NULL, at->line) == at->line &&
+        only_repeats(bindings->debuggee->sources, unit, at->line)) {
+        at->line = find_line(unit, scope, at->line + 1);
     }
     if (at->column > 0) {
         at->column = find_column(unit, *at);

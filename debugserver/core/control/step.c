@@ -170,7 +170,14 @@ bool step_stays_in_statement(Stepper *stepper, lua_State *thread) {
     if (!place.code) {
         return false;
     }
-    if (step->kind == STEP_OVER && continues_statement(step, place)) {
+    if (execution_is_closing(thread, place) ||
+        (step->kind == STEP_OVER && continues_statement(step, place))) {
+        return true;
+    }
+    /* Only some Luas report the start of a body that shares its line with the header. */
+    if (step->kind == STEP_OVER && line_range_has(step->statement.text.lines, place.line) &&
+        execution_is_opening(thread, place)) {
+        step->run = execution_next_run(&step->statement, place.code, NO_RUN, place.line);
         return true;
     }
     if (step->kind == STEP_OVER && line_range_has(step->generated, place.line)) {

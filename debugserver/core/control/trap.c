@@ -91,7 +91,8 @@ bool trap_add(Bindings *bindings, Code *code, Binding *binding, TrapKind kind, i
         bool is_shared =
             text->has_twin && !engine_has(bindings->debuggee->engine, FEATURE_INSTRUCTIONS);
         trap->needs_extents =
-            trap->statement.is_inferred || ((text->holds_loop || text->opens_loop) && !is_shared);
+            trap->statement.is_inferred ||
+            ((text->holds_loop || text->opens_loop || text->ends_for) && !is_shared);
     }
     *link = trap;
     set_armed(bindings->debuggee->engine, code, trap, true);
@@ -202,16 +203,36 @@ static bool follow_frame(Trap *trap, const Event *event, CodePlace place) {
     return place.line == trap->where && run == first;
 }
 
+/* Each Lua has lines of its own for what repeats and closes a `for`. Where the body is on the lines
+ * of the header or of the `end`, those add no hit. */
+static bool is_loop_control(const Trap *trap, const Event *event, CodePlace place) {
+    const StatementLines *text = &trap->statement.text;
+    for (size_t index = 0; index < place.code->extents.loops.count; index++) {
+        const CodeLoop *loop = &place.code->extents.loops.items[index];
+        if (loop->closing_line == place.line && loop->lines.last == place.line &&
+            execution_is_closing(event->thread, place)) {
+            return true;
+        }
+        if (trap->is_revisited && loop->shared_line == loop->lines.last &&
+            loop->shared_line == text->lines.last && loop->lines.first == place.line &&
+            place.line < loop->shared_line &&
+            execution_is_running(event->thread, event->frame, loop)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool is_line_reached(Trap *trap, const Event *event, CodePlace place) {
     bool is_here = (event->kinds & EVENT_ARMED_LINE) && trap->where == place.line;
-    if (!trap->is_revisited) {
-        return is_here;
-    }
-    if (place.position < 0) {
-        return follow_frame(trap, event, place);
+    if (trap->is_revisited && place.position < 0) {
+        is_here = follow_frame(trap, event, place);
+    } else if (trap->is_revisited && is_here) {
+        is_here =
+            !execution_has_passed(&trap->statement, place, (LineRange){place.line, place.line});
     }
     return is_here &&
-           !execution_has_passed(&trap->statement, place, (LineRange){place.line, place.line});
+           (place.code->extents.loops.count == 0 || !is_loop_control(trap, event, place));
 }
 
 static bool is_reached(Trap *trap, const Event *event, CodePlace place) {

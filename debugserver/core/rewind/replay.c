@@ -127,7 +127,8 @@ static bool is_inside_statement(const Rewind *rewind, Frame frame) {
     CompiledStatement statement = execution_find_current(rewind->debuggee, frame, place);
     bool repeats = statement.text.holds_loop && place.position > 0 &&
                    engine_instruction(place.code, place.position - 1).line == place.line;
-    return repeats || execution_has_passed(&statement, place, statement.text.lines);
+    return repeats || execution_is_closing(frame.thread, place) ||
+           execution_has_passed(&statement, place, statement.text.lines);
 }
 
 static bool ends_step(Rewind *rewind, Frame frame) {

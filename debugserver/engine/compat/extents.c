@@ -193,6 +193,14 @@ static void add_variables(ExtentReading *reading, CodeLoop *loop) {
     }
 }
 
+/* From Lua 5.4 on, a generic `for` is followed by an instruction on the line of its `end`. */
+static int find_closing_line(const ExtentReading *reading, size_t last) {
+    const ExtentPlace *next = &reading->places[last + 1];
+    bool closes = LUA_VERSION_NUM >= 504 && next[-2].effect.kind == EFFECT_ITERATOR_CALL &&
+                  last + 2 < reading->count && next->effect.kind == EFFECT_NEUTRAL;
+    return closes && next->line != next[-1].line && next->line != next[1].line ? next->line : 0;
+}
+
 static void add_loop(ExtentReading *reading, size_t first, size_t last) {
     ExtentPlace *places = reading->places;
     CodeLoop loop = {find_lines(places, first, last), LOOP_ENDLESS, .body = (int)first};
@@ -205,6 +213,7 @@ static void add_loop(ExtentReading *reading, size_t first, size_t last) {
         int line = places[first].line;
         loop.shared_line =
             places[first - 1].line == line || places[first - 2].line == line ? line : 0;
+        loop.closing_line = find_closing_line(reading, last);
         add_variables(reading, &loop);
     }
     for (size_t position = first; loop.kind == LOOP_ENDLESS && position <= last; position++) {

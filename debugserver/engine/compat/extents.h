@@ -33,6 +33,7 @@ typedef struct CodeLoop {
     int body;         /* The position of the first of them. */
     int shared_line;  /* Of a `for`: one on which its header ends and its body starts, or 0. */
     int hidden_local; /* Of a `for`: the number of the last local that holds its state. */
+    int closing_line; /* Of a generic `for`: one that Lua reports only to close it, or 0. */
 } CodeLoop;
 
 typedef struct LoopVariable {

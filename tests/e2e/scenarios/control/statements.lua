@@ -410,13 +410,52 @@ test("a body that starts on the last line of a header adds no hit, on any Lua", 
             end
         end
     ]]
-    local expected = { first = 1, numeric = 3, empty = 1, generic = 3, longer = 3, header = 6 }
+    local expected = { first = 1, numeric = 3, empty = 1, generic = 3, longer = 3, header = 3 }
     local lines = {}
     for name, count in pairs(expected) do
         lines[name], expected[name] = name, ("x"):rep(2 * count)
     end
     check.equal(log_lines(t, { source = source }, lines, "x"), expected)
     check.equal(log_lines(t, { source = source }, { generic = "generic" }).generic, "123123")
+end)
+
+-- A loop of two iterations, the hits on each line that has its own, and the lines of a step over.
+local HEADERS = {
+    { "for i = 1,\n2 do\nx = i\nend", { 3, 1, 2 }, "13131" },
+    { "for i = 1, 2\ndo x = i end", { 1, 2 }, "1" },
+    { "for i = 1,\n2 do x = i\nx = i end", { 3, 2, 2 }, "13131" },
+    { "for\ni = 1, 2 do\nx = i\nend", { 1, 1, 2 }, "23131" },
+    { "for _, i in ipairs(\nlist\n) do\nx = i\nend", { 3, 1, 1, 2 }, "14141" },
+    { "for _, i in ipairs(\nlist) do x = i end", { 1, 2 }, "1" },
+    { "for i in pairs(list)\ndo x = i end", { 1, 2 }, "1" },
+    { "for i in pairs(list) do\nx = i end", { 3, 2 }, "12121" },
+    { "for i in pairs(list) do x = i\nx = i end", { 2, 2 }, "12121" },
+}
+
+test("a `for` fires and steps alike on every Lua, however its lines are broken", function(t)
+    local source, lines, expected, path = "local x, list = 0, { 1, 2 }\n", {}, {}, {}
+    for index, header in ipairs(HEADERS) do
+        local before = select(2, source:gsub("\n", ""))
+        for line, count in pairs(header[2]) do
+            local name = ("loop%d_%d"):format(index, line)
+            lines[name], expected[name] = before + line, ("x"):rep(count)
+        end
+        for line in header[3]:gmatch(".") do
+            path[#path + 1] = before + tonumber(line)
+        end
+        source = source .. header[1] .. "\nx = 0\n"
+        path[#path + 1] = select(2, source:gsub("\n", ""))
+    end
+    check.equal(log_lines(t, { source = source }, lines, "x"), expected)
+    local program = t:launch(source)
+    local session = program:attach()
+    session:breakpoint(program.path, 1)
+    session:start():wait()
+    local stepped = {}
+    for index = 1, #path do
+        stepped[index] = session:next().line
+    end
+    check.equal(stepped, path)
 end)
 
 test("a hit count on a one-line loop counts iterations", function(t)
