@@ -174,10 +174,9 @@ static bool read_interpreted(const RemoteState *state, uint64_t thread, FrameCur
          cursor.base -= SLOT) {
         if (remote_value(state, cursor.base - 2UL * SLOT).kind == KIND_LUA_CLOSURE &&
             read_chain(state, thread, cursor, frames)) {
-            /* A function that has saved no position may only be waiting to be called, above the
-             * link of an earlier call. */
-            if (frames->list.count > start + 1 &&
-                frames->list.items[start].position == NO_POSITION) {
+            /* The function may only be waiting to be called, above the link of an earlier call.
+             * Its saved position proves nothing, since that may be from its last run. */
+            if (frames->list.count > start + 1) {
                 frames->list.items[start + 1].is_approximate = true;
             }
             return true;
