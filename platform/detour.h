@@ -15,6 +15,6 @@
  * Before the change, `*original` is set to what does the function's own work. False if its first
  * instructions are not understood, or if the system forbids it. */
 bool detour_install(AnyFunction function, AnyFunction replacement, void *context,
-                    AnyFunction *original);
+                    _Atomic AnyFunction *original);
 
 #endif

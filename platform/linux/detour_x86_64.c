@@ -135,7 +135,7 @@ static bool has_shadow_stack(void) {
 }
 
 bool detour_install(AnyFunction function, AnyFunction replacement, void *context,
-                    AnyFunction *original) {
+                    _Atomic AnyFunction *original) {
     const unsigned char *start = (const unsigned char *)function;
     const unsigned char *site = start;
     MachineCode code = {0};

@@ -1,7 +1,7 @@
 #include "platform/detour.h"
 
 bool detour_install(AnyFunction function, AnyFunction replacement, void *context,
-                    AnyFunction *original) {
+                    _Atomic AnyFunction *original) {
     (void)function;
     (void)replacement;
     (void)context;

@@ -61,23 +61,29 @@ lua_CFunction wrappers_standard(const char *name) {
 
 /* ---- Detours ---- */
 
+/* Another OS thread may take it as soon as it is installed, without the lock. */
 typedef struct Detour {
     lua_CFunction function;
-    lua_CFunction wrapper;
-    lua_CFunction original;
+    _Atomic lua_CFunction wrapper;
+    _Atomic AnyFunction original;
 } Detour;
+
+static lua_CFunction original_of(const Detour *detour) {
+    return (lua_CFunction)atomic_load(&detour->original);
+}
 
 /* They are added under the tracker's lock, and never removed. */
 static Detour detours[DETOUR_LIMIT];
 static size_t detour_count;
 
 static bool is_used_by(lua_State *thread, const Detour *detour) {
-    return wrappers_original(thread, detour->wrapper) == detour->original;
+    return wrappers_original(thread, detour->wrapper) == original_of(detour);
 }
 
 /* Every state of the process comes here, also one that has no debugger. */
 static int take_detour(lua_State *thread, const Detour *detour) {
-    return is_used_by(thread, detour) ? detour->wrapper(thread) : detour->original(thread);
+    return (is_used_by(thread, detour) ? atomic_load(&detour->wrapper)
+                                       : original_of(detour))(thread);
 }
 
 static const Detour *find_detour(lua_CFunction function) {
@@ -102,9 +108,10 @@ static const Detour *provide_detour(lua_CFunction function, const char *name,
     tracker_lock();
     if (!find_detour(function) && detour_count < DETOUR_LIMIT) {
         Detour *detour = &detours[detour_count];
-        *detour = (Detour){function, wrapper, NULL};
+        detour->function = function;
+        detour->wrapper = wrapper;
         detour_count += detour_install((AnyFunction)function, (AnyFunction)take_detour, detour,
-                                       (AnyFunction *)&detour->original);
+                                       &detour->original);
     }
     found = find_detour(function);
     tracker_unlock();
@@ -128,7 +135,7 @@ void wrappers_push(lua_State *thread, int index, const char *name, lua_CFunction
     }
     const Detour *detour = LUA_VERSION_NUM >= 502 ? provide_detour(function, name, wrapper) : NULL;
     if (detour && detour->wrapper == wrapper) {
-        set_original(thread, wrapper, detour->original);
+        set_original(thread, wrapper, original_of(detour));
     }
     /* A function with two names, as after `loadstring = load`, keeps its first wrapper. */
     if (detour && is_used_by(thread, detour)) {

@@ -229,7 +229,7 @@ function sections.stock(options)
         report.heading("stock " .. runtime.name .. ": processor time against its plain run", KINDS)
         local brief = { scale = options.scale / 2, repeats = options.repeats or 5 }
         -- Addresses, and on LuaJIT the traces of a recursion, make a process slower or faster by
-        -- chance. The best time would be that of the luckiest one, so these take the median of many.
+        -- chance. The best time would be the luckiest one's, so these take the median of many.
         local runs = {
             scale = options.scale / (runtime.name == "luajit" and 1 or 4),
             repeats = 6 * brief.repeats,

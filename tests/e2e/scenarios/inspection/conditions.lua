@@ -31,7 +31,8 @@ test("a comparison holds just when it would in the program, whatever its values"
         "a == b", "a ~= b", "a < b", "a <= b", "a > b", "a >= b", "a == nil", "a ~= false",
         "a <= -1", "1 == a", "a == 'x'", "a.x == b", "a.x.y > 0", "a.x ~= nil", "shared < b",
         "shared.x == 1", "captured >= a", "inherited == 1", "a == 1 and b == 2",
-        "a == 1 and b or b == 2", "a == 1 == false", "a < 1 + 1", "a == b.x", "a > 9007199254740992",
+        "a == 1 and b or b == 2", "a == 1 == false", "a < 1 + 1", "a == b.x",
+        "a > 9007199254740992",
     }
     local lines = { [[
         local always = { __eq = function() return true end, __index = { x = 1 } }
