@@ -46,18 +46,18 @@ static Fingerprint narrow(const Chunk *chunk, Fingerprint fingerprint) {
     return fingerprint;
 }
 
-typedef struct Comparison {
+typedef struct TextMatch {
     Resemblance level;
     Fingerprint worst; /* Of the function that resembles the text least. */
-} Comparison;
+} TextMatch;
 
-static Comparison compare(Chunk *chunk, const ChunkDescription *description) {
+static TextMatch compare(Chunk *chunk, const ChunkDescription *description) {
     const Fingerprint *last = &description->fingerprints[description->fingerprint_count - 1];
     if (!chunk->is_compiled && chunk->text.bytes && chunk->named_line == 0) {
         chunk->digests = compile(&chunk->text, last);
         chunk->is_compiled = true;
     }
-    Comparison found = {SAME_CODE, *last};
+    TextMatch found = {SAME_CODE, *last};
     if (look_up(&chunk->digests, last) == SAME_CODE) {
         chunk->runs_as_written |= last->first_line == 0;
         return found;
@@ -67,7 +67,7 @@ static Comparison compare(Chunk *chunk, const ChunkDescription *description) {
         Resemblance level = look_up(&chunk->digests, &narrowed);
         bool may_be_hosts = print->first_line == 1 && print->last_line == 1 && print != last;
         if (level > found.level && !may_be_hosts) {
-            found = (Comparison){level, narrowed};
+            found = (TextMatch){level, narrowed};
         }
     }
     return found;
