@@ -36,6 +36,9 @@ void loop_thread_wake(LoopThread *thread);
 /* Waits for the end of the thread, and frees it. */
 void loop_thread_join(LoopThread *thread);
 
+/* Whether the caller is such a thread, or one that serves it. */
+bool loop_thread_is_caller(void);
+
 /* For any thread: runs `function` where the host's descriptors are valid, and waits for it. */
 void with_host_descriptors(void (*function)(void *argument), void *argument);
 

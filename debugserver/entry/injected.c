@@ -11,6 +11,7 @@
 #include "platform/imports.h"
 #include "platform/injection.h"
 #include "platform/libraries.h"
+#include "platform/loop_thread.h"
 
 static lua_State *find_main_thread(lua_State *thread, const volatile AttachRequest *request) {
     char *global = *(char **)((char *)thread + request->global_offset);
@@ -111,6 +112,10 @@ void INJECTION_ENTRY(void *coroutine, const volatile AttachRequest *request,
                      volatile AttachAnswer *answer) {
     uint64_t number = time(NULL) <= request->deadline ? request->number : 0;
     if ((number == 0 && !process_expects_states()) || process_is_opening_target()) {
+        return;
+    }
+    /* The client may choose the thread of a port that is closing, which would wait for itself. */
+    if (loop_thread_is_caller()) {
         return;
     }
     const char *obstacle = libraries_load();

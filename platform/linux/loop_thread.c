@@ -53,6 +53,11 @@ struct LoopThread {
 
 /* Not NULL exactly on a thread that runs a loop. */
 static _Thread_local LoopThread *current;
+static _Thread_local bool is_helper;
+
+bool loop_thread_is_caller(void) {
+    return current || is_helper;
+}
 
 /* The host's thread-local variables come out of the stack too, and can need a larger one. */
 static int create_thread(uv_thread_t *id, size_t size, uv_thread_cb entry, LoopThread *thread) {
@@ -69,6 +74,7 @@ static int create_thread(uv_thread_t *id, size_t size, uv_thread_cb entry, LoopT
 static void run_helper(void *argument) {
     LoopThread *thread = argument;
     malloc_arena_join(&thread->arena);
+    is_helper = true;
     prctl(PR_SET_NAME, "moonstep-helper");
     for (uv_sem_wait(&thread->called); thread->function; uv_sem_wait(&thread->called)) {
         thread->function(thread->argument);

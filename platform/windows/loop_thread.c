@@ -15,6 +15,11 @@ struct LoopThread {
     bool is_ending;
 };
 
+/* Only an injection asks, and Windows has none. */
+bool loop_thread_is_caller(void) {
+    return false;
+}
+
 void with_host_descriptors(void (*function)(void *argument), void *argument) {
     function(argument);
 }
