@@ -20,14 +20,14 @@ static void add_name(luaL_Buffer *constants, const Tokens *tokens) {
 }
 
 /* It goes on to the token after the operand. */
-static bool read_operand(Tokens *tokens, Operand *operand, int first, luaL_Buffer *constants) {
+static bool read_operand(Tokens *tokens, PlainOperand *operand, int first, luaL_Buffer *constants) {
     tokens_next(tokens);
     const char *start = tokens->start;
     if (tokens_at(tokens, "-") && (!tokens_next(tokens) || tokens->kind != TOKEN_NUMBER)) {
         return false;
     }
-    *operand = (Operand){start, (size_t)(tokens->start + tokens->length - start),
-                         is_literal(tokens), first, .last = first};
+    *operand = (PlainOperand){start, (size_t)(tokens->start + tokens->length - start),
+                              is_literal(tokens), first, .last = first};
     if (operand->is_literal) {
         luaL_addlstring(constants, start, operand->length);
         luaL_addchar(constants, ',');
@@ -64,9 +64,9 @@ static bool keeps_false(Tokens *tokens) {
 }
 
 /* Lua itself reads the literals. */
-Comparison comparison_read(lua_State *thread, const char *text) {
-    Comparison comparison = {0};
-    Operand *operands = comparison.operands;
+PlainComparison comparison_read(lua_State *thread, const char *text) {
+    PlainComparison comparison = {0};
+    PlainOperand *operands = comparison.operands;
     Tokens tokens = tokens_open(text, strlen(text));
     luaL_Buffer constants;
     luaL_buffinit(thread, &constants);
@@ -82,7 +82,7 @@ Comparison comparison_read(lua_State *thread, const char *text) {
     const char *code = lua_tostring(thread, -1);
     if (!is_read ||
         compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) != LUA_OK) {
-        return (Comparison){0};
+        return (PlainComparison){0};
     }
     lua_call(thread, 0, 1);
     for (size_t side = 0; side < 2; side++) {
@@ -97,18 +97,18 @@ Comparison comparison_read(lua_State *thread, const char *text) {
 /* ---- Testing ---- */
 
 typedef struct Test {
-    const Comparison *comparison;
+    const PlainComparison *comparison;
     lua_State *thread;
     int base;
     int constants; /* These two are 0 until the constants are pushed. */
     int top;
 } Test;
 
-typedef struct Found {
+typedef struct RawValue {
     int type; /* LUA_TNONE if only Lua can tell the value. */
     int index;
     lua_Number number;
-} Found;
+} RawValue;
 
 static inline void push_constant(Test *test, int number) {
     if (!test->constants) {
@@ -129,28 +129,29 @@ static inline int get_raw(lua_State *thread, int table) {
 #endif
 }
 
-__attribute__((always_inline)) static inline Found find_value(Test *test, const Operand *operand) {
+__attribute__((always_inline)) static inline RawValue find_value(Test *test,
+                                                                 const PlainOperand *operand) {
     lua_State *thread = test->thread;
     if (operand->is_literal) {
         if (operand->type != LUA_TNUMBER) {
             push_constant(test, operand->first);
         }
-        return (Found){operand->type, test->top, operand->number};
+        return (RawValue){operand->type, test->top, operand->number};
     }
     int index = test->base + operand->slot;
     int type = lua_type(thread, index);
     for (int key = operand->first + !operand->is_global; key <= operand->last; key++) {
         if (type != LUA_TTABLE) {
-            return (Found){.type = LUA_TNONE};
+            return (RawValue){.type = LUA_TNONE};
         }
         push_constant(test, key);
         type = get_raw(thread, index);
         if (type == LUA_TNIL && lua_getmetatable(thread, index)) {
-            return (Found){.type = LUA_TNONE};
+            return (RawValue){.type = LUA_TNONE};
         }
         index = test->top;
     }
-    return (Found){type, index, type == LUA_TNUMBER ? lua_tonumber(thread, index) : 0};
+    return (RawValue){type, index, type == LUA_TNUMBER ? lua_tonumber(thread, index) : 0};
 }
 
 /* A large integer is rounded, so that it may seem equal to a neighbour. It keeps any other order.
@@ -177,15 +178,15 @@ static bool is_false_for_numbers(Relation relation, lua_Number left, lua_Number 
 }
 
 /* Two tables or two userdata may have __eq, and LuaJIT compares an FFI value with anything. */
-static bool is_equality_raw(Found left, Found right) {
+static bool is_equality_raw(RawValue left, RawValue right) {
     return left.type <= LUA_TTHREAD && right.type <= LUA_TTHREAD &&
            (left.type != right.type || (left.type != LUA_TTABLE && left.type != LUA_TUSERDATA));
 }
 
-bool comparison_is_false(const Comparison *comparison, lua_State *thread, int base) {
+bool comparison_is_false(const PlainComparison *comparison, lua_State *thread, int base) {
     Test test = {comparison, thread, .base = base};
-    Found left = find_value(&test, &comparison->operands[0]);
-    Found right = left.type == LUA_TNONE ? left : find_value(&test, &comparison->operands[1]);
+    RawValue left = find_value(&test, &comparison->operands[0]);
+    RawValue right = left.type == LUA_TNONE ? left : find_value(&test, &comparison->operands[1]);
     Relation relation = comparison->relation;
     if (left.type == LUA_TNUMBER && right.type == LUA_TNUMBER) {
         return is_false_for_numbers(relation, left.number, right.number);

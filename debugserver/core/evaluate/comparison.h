@@ -10,7 +10,7 @@
 #include "engine/compat/compat.h"
 
 /* A literal, or a variable and any fields of it. */
-typedef struct Operand {
+typedef struct PlainOperand {
     const char *start; /* In the expression's text: the literal, or the variable's name. */
     size_t length;
     bool is_literal;
@@ -22,7 +22,7 @@ typedef struct Operand {
     /* The caller sets these for a variable. */
     int slot; /* How far above the base it is, or for a global, its environment. */
     bool is_global;
-} Operand;
+} PlainOperand;
 
 typedef enum Relation {
     RELATION_NONE, /* The expression has another form. */
@@ -34,18 +34,18 @@ typedef enum Relation {
     RELATION_GREATER_OR_EQUAL,
 } Relation;
 
-typedef struct Comparison {
+typedef struct PlainComparison {
     Relation relation;
-    Operand operands[2];
-} Comparison;
+    PlainOperand operands[2];
+} PlainComparison;
 
 /* For the text of a valid expression, which must last. Unless it has another form, this leaves the
  * table of its constants on top of some other new slots. It can raise. */
-Comparison comparison_read(lua_State *thread, const char *text);
+PlainComparison comparison_read(lua_State *thread, const char *text);
 
 /* The variables are on the stack above `base`. The constants must be in the registry, under the
  * comparison's address. It pushes up to two values more than there are of those, and does not
  * raise. */
-bool comparison_is_false(const Comparison *comparison, lua_State *thread, int base);
+bool comparison_is_false(const PlainComparison *comparison, lua_State *thread, int base);
 
 #endif

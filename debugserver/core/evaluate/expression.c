@@ -59,8 +59,8 @@ struct Expression {
     Landmarks landmarks;
     int first_line; /* Of the function that it was made in. */
     int last_line;
-    uint64_t checked_site; /* Where the plan was last found to fit, or 0. */
-    Comparison comparison; /* Its constants are in the registry under its address. */
+    uint64_t checked_site;      /* Where the plan was last found to fit, or 0. */
+    PlainComparison comparison; /* Its constants are in the registry under its address. */
 };
 
 typedef enum Outcome {
@@ -246,7 +246,7 @@ static bool has_environment_parameter(const Expression *expression) {
 }
 
 /* The parameters are pushed in order, and then the environment, unless it is one of them. */
-static void place_operand(const Expression *expression, Operand *operand) {
+static void place_operand(const Expression *expression, PlainOperand *operand) {
     operand->is_global = true;
     operand->slot = expression->parameter_count + !has_environment_parameter(expression);
     int slot = 0;
@@ -263,12 +263,12 @@ static void place_operand(const Expression *expression, Operand *operand) {
 
 /* What push_compiled has given is on top of the stack. */
 static void plan_comparison(Expression *expression, lua_State *thread) {
-    expression->comparison = (Comparison){0};
+    expression->comparison = (PlainComparison){0};
     if (!lua_isfunction(thread, -1)) {
         return;
     }
     int top = lua_gettop(thread);
-    Comparison comparison = comparison_read(thread, expression->text);
+    PlainComparison comparison = comparison_read(thread, expression->text);
     if (comparison.relation != RELATION_NONE &&
         expression->names.count + (size_t)comparison.operands[1].last <= FREE_ARGUMENT_SLOTS) {
         compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &expression->comparison);

@@ -62,31 +62,31 @@ lua_CFunction wrappers_standard(const char *name) {
 /* ---- Detours ---- */
 
 /* Another OS thread may take it as soon as it is installed, without the lock. */
-typedef struct Detour {
+typedef struct FunctionDetour {
     lua_CFunction function;
     _Atomic lua_CFunction wrapper;
     _Atomic AnyFunction original;
-} Detour;
+} FunctionDetour;
 
-static lua_CFunction original_of(const Detour *detour) {
+static lua_CFunction original_of(const FunctionDetour *detour) {
     return (lua_CFunction)atomic_load(&detour->original);
 }
 
 /* They are added under the tracker's lock, and never removed. */
-static Detour detours[DETOUR_LIMIT];
+static FunctionDetour detours[DETOUR_LIMIT];
 static size_t detour_count;
 
-static bool is_used_by(lua_State *thread, const Detour *detour) {
+static bool is_used_by(lua_State *thread, const FunctionDetour *detour) {
     return wrappers_original(thread, detour->wrapper) == original_of(detour);
 }
 
 /* Every state of the process comes here, also one that has no debugger. */
-static int take_detour(lua_State *thread, const Detour *detour) {
+static int take_detour(lua_State *thread, const FunctionDetour *detour) {
     return (is_used_by(thread, detour) ? atomic_load(&detour->wrapper)
                                        : original_of(detour))(thread);
 }
 
-static const Detour *find_detour(lua_CFunction function) {
+static const FunctionDetour *find_detour(lua_CFunction function) {
     for (size_t index = 0; index < detour_count; index++) {
         if (detours[index].function == function) {
             return &detours[index];
@@ -96,10 +96,10 @@ static const Detour *find_detour(lua_CFunction function) {
 }
 
 /* A host's own function could start with a loop, so only Lua's get one. */
-static const Detour *provide_detour(lua_CFunction function, const char *name,
-                                    lua_CFunction wrapper) {
+static const FunctionDetour *provide_detour(lua_CFunction function, const char *name,
+                                            lua_CFunction wrapper) {
     tracker_lock();
-    const Detour *found = find_detour(function);
+    const FunctionDetour *found = find_detour(function);
     tracker_unlock();
     if (found || !name || !engine_allows_traps() || function != wrappers_standard(name)) {
         return found;
@@ -107,7 +107,7 @@ static const Detour *provide_detour(lua_CFunction function, const char *name,
     errors_prepare(); /* It changes code too, and must have finished. */
     tracker_lock();
     if (!find_detour(function) && detour_count < DETOUR_LIMIT) {
-        Detour *detour = &detours[detour_count];
+        FunctionDetour *detour = &detours[detour_count];
         detour->function = function;
         detour->wrapper = wrapper;
         detour_count += detour_install((AnyFunction)function, (AnyFunction)take_detour, detour,
@@ -133,7 +133,8 @@ void wrappers_push(lua_State *thread, int index, const char *name, lua_CFunction
         lua_pushvalue(thread, index);
         return;
     }
-    const Detour *detour = LUA_VERSION_NUM >= 502 ? provide_detour(function, name, wrapper) : NULL;
+    const FunctionDetour *detour =
+        LUA_VERSION_NUM >= 502 ? provide_detour(function, name, wrapper) : NULL;
     if (detour && detour->wrapper == wrapper) {
         set_original(thread, wrapper, original_of(detour));
     }
