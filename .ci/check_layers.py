@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 
 # Among the folders of each list, one may include only those after it.
 ORDERS = [
-    ["debugserver", "clients", "stacks", "protocol", "vm", "platform"],
+    ["debugserver", "clients", "stacks", "snapshots", "protocol", "vm", "platform"],
     [f"debugserver/{name}"
      for name in ["entry", "dap", "network", "core", "sources", "syntax", "engine"]],
 ]
@@ -19,6 +19,7 @@ SEARCH_PATHS = {
     "debugserver": ["debugserver", "debugserver/include", "protocol", "vm/include", "clients", "."],
     "clients": ["clients", "protocol", "."],
     "stacks": ["protocol", "."],
+    "snapshots": ["protocol", "."],
     "protocol": ["protocol", "."],
     "vm": ["vm", "vm/include", "."],
     "platform": ["."],

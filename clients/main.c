@@ -10,6 +10,7 @@
 #include "multiplexer/multiplexer.h"
 #include "platform/options.h"
 #include "profile/sampling.h"
+#include "snapshot/observer.h"
 #include "stacks/report.h"
 #include "terminal/terminal.h"
 #include "transport/token.h"
@@ -30,6 +31,9 @@ static const char USAGE[] =
     "  stack --pid PID [--locals] [--json]   Print a process's Lua stacks, without stopping it\n"
     "  profile [OPTION]... [HOST:]PORT       Show where a running program's time goes\n"
     "  profile [OPTION]... --pid PID         The same for any process with Lua\n"
+    "  snapshot [HOST:]PORT -o FILE          Save a program's state, without stopping it\n"
+    "  snapshot --pid PID -o FILE            The same for any process with Lua\n"
+    "  open [OPTION]... FILE                 Debug a saved state\n"
     "  list [--json]                         Show this user's debuggable processes\n"
     "  token                                 Print a new secret for MOONSTEP_TOKEN\n"
     "  adapter                               Speak DAP on standard input and output\n"
@@ -40,9 +44,10 @@ static const char USAGE[] =
     "  --env-file FILE     For run and exec: set the variables in this file\n"
     "  --no-workers        With --pid: leave the process's children alone\n"
     "  --seconds S         For profile: sample for this long, and not for 10 seconds\n"
-    "  -o, --output FILE   For profile: also write a .cpuprofile or .folded file\n"
+    "  -o, --output FILE   The snapshot; for profile, also write a .cpuprofile or .folded file\n"
     "  --outside           For profile --pid: only read the process, which is less exact\n"
     "  --encoding NAME     The program's strings are in this encoding, such as GBK\n"
+    "  --thread NUMBER     For snapshot: which of the process's Lua states\n"
     "  --record            Keep history, for stepping backwards\n"
     "  --record-limit MB   Keep this many megabytes of it at most\n"
     "  --stop-timeout S    Let no stop hold the program for more than S seconds\n"
@@ -251,6 +256,34 @@ static int token(Invocation *invocation) {
     return invocation->error.length > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+static int snapshot(Invocation *invocation) {
+    cJSON *target = invocation->options;
+    if (invocation->count != !json_member(target, "pid")) {
+        return misuse(invocation, "snapshot needs either [HOST:]PORT or --pid PID");
+    }
+    if (!json_string(target, "output", "")[0]) {
+        return misuse(invocation, "snapshot needs -o FILE");
+    }
+    if (invocation->count > 0) {
+        cJSON_AddStringToObject(target, "address", invocation->operands[0]);
+    }
+    return configuration_normalize(target, false, &invocation->error)
+               ? terminal_snapshot(target, &invocation->error)
+               : EXIT_FAILURE;
+}
+
+static int open_snapshot(Invocation *invocation) {
+    if (invocation->count != 1) {
+        return misuse(invocation, "open needs one file");
+    }
+    cJSON_AddStringToObject(invocation->options, "snapshot", invocation->operands[0]);
+    return launch(invocation, terminal_run);
+}
+
+static int observe(Invocation *invocation) {
+    return observer_relay(&invocation->error);
+}
+
 static int adapter(Invocation *invocation) {
     return adapter_main(&invocation->error);
 }
@@ -275,6 +308,8 @@ static const Subcommand subcommands[] = {
     {"token", "", false, token},           {"adapter", "", false, adapter},
     {"supervise", "", true, supervise},    {"stack", "pjLi", false, stack},
     {"profile", "pjiwSoO", true, profile}, {"sample", "", false, sample},
+    {"snapshot", "pioT", true, snapshot},  {"open", "ei", true, open_snapshot},
+    {"observe", "", false, observe},
 };
 
 static const struct option options[] = {
@@ -285,6 +320,7 @@ static const struct option options[] = {
     {"env-file", required_argument, NULL, 'f'},
     {"encoding", required_argument, NULL, 'e'},
     {"pid", required_argument, NULL, 'p'},
+    {"thread", required_argument, NULL, 'T'},
     {"no-workers", no_argument, NULL, 'w'},
     {"record", no_argument, NULL, 'r'},
     {"skip", required_argument, NULL, 's'},
@@ -361,6 +397,8 @@ static void add_option(Invocation *invocation, int code) {
         add_mapping(invocation, optarg);
     } else if (code == 'p') {
         add_number(invocation, "pid", "--pid takes the number of a process");
+    } else if (code == 'T') {
+        add_number(invocation, "thread", "--thread takes the number of a Lua state");
     } else if (code == 't') {
         add_stop_timeout(invocation);
     } else if (code == 'b') {
@@ -395,8 +433,7 @@ static int dispatch(Invocation *invocation, int count, char **words) {
         }
     }
     /* What follows the script of `run`, or the command of `exec`, is that program's. */
-    bool is_mixed =
-        subcommand && (subcommand->function == attach || subcommand->function == profile);
+    bool is_mixed = subcommand && subcommand->function != run && subcommand->function != exec;
     const char *letters = is_mixed ? ":ho:" : "+:h";
     count -= subcommand != NULL;
     words += subcommand != NULL;

@@ -12,7 +12,7 @@ server_settings = {
 # API out of the code that speaks JSON. The rest is compiled for each Lua.
 server_base = static_library('server_base', dap_sources, 'entry/process.c', network_sources, sources_sources, syntax_sources,
   c_args: without_lto,
-  link_with: stacks_library,
+  link_with: [stacks_library, snapshots_library],
   dependencies: protocol_dependency,
   pic: true,
   kwargs: server_settings,
@@ -43,7 +43,7 @@ packed_relocations = compiler.get_supported_link_arguments(
   is_bundled ? [] : '-Wl,-z,pack-relative-relocs',
 )
 
-moonstep_program = executable('moonstep', 'entry/main.c',
+moonstep_program = executable('moonstep', 'entry/main.c', 'entry/viewer.c',
   dependencies: [
     protocol_dependency, vm_command_dependency, client_module_dependency, platform_program,
     platform_vm,
@@ -103,6 +103,7 @@ foreach version, headers : stock_luas
     objects: [
       server_base.extract_all_objects(recursive: false),
       stacks_library.extract_all_objects(recursive: false),
+      snapshots_library.extract_all_objects(recursive: false),
       protocol_library.extract_all_objects(recursive: false),
       platform_library.extract_all_objects(recursive: false),
     ],

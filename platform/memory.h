@@ -18,6 +18,10 @@ void memory_prefer_huge_pages(void *pages, size_t size);
 /* Whether the process's limits leave room for this many more bytes. Nothing is touched. */
 bool memory_has_room(size_t size);
 
+/* `realloc` and `calloc`. These and the next also work in a forked copy: see process_copy.h. */
+void *memory_resize(void *block, size_t old_size, size_t new_size);
+void *memory_allocate_cleared(size_t size);
+
 /* `free` for a block that may be large. Once glibc has freed one that it had mapped, it keeps later
  * ones on its heap, where they may stay out of any other allocator's reach. */
 void memory_free(void *block);

@@ -365,7 +365,8 @@ static void attach(Adapter *adapter, Arguments arguments) {
 static void announce(Adapter *adapter, int pid) {
     cJSON *body = cJSON_CreateObject();
     const cJSON *host = cJSON_GetArrayItem(json_member(adapter->run.configuration, "command"), 0);
-    const char *program = json_string(adapter->run.configuration, "program", "");
+    const char *snapshot = json_string(adapter->run.configuration, "snapshot", "");
+    const char *program = json_string(adapter->run.configuration, "program", snapshot);
     cJSON_AddStringToObject(body, "name", host ? host->valuestring : program);
     cJSON_AddNumberToObject(body, "systemProcessId", pid);
     cJSON_AddBoolToObject(body, "isLocalProcess",

@@ -35,6 +35,7 @@ typedef struct Setting {
 static const Setting settings[] = {
     {"program", SETTING_OTHER, "script file"},
     {"command", SETTING_WORDS, "exec"},
+    {"snapshot", SETTING_OTHER, "coreDumpPath coreFile"},
     {"args", SETTING_WORDS, "arguments"},
     {"cwd", SETTING_OTHER, "workingDirectory"},
     {"env", SETTING_OTHER, "environment"},
@@ -271,6 +272,8 @@ static void merge_env_file(cJSON *configuration, const char *workspace, Text *er
 static void normalize_launch(cJSON *configuration, const char *workspace, Text *error) {
     const char *folder = json_string(configuration, "cwd", NULL);
     locate_file(member(configuration, "program"), folder, workspace);
+    locate_file(member(configuration, "snapshot"), folder, workspace);
+    complete_path(member(configuration, "snapshot"), folder);
     if (strchr(json_string(configuration, "runtime", ""), '/')) {
         locate_file(member(configuration, "runtime"), folder, workspace);
     }

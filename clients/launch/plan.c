@@ -9,6 +9,7 @@
 #include "library/parts.h"
 #include "platform/files.h"
 #include "platform/preload.h"
+#include "snapshots/reader.h"
 #include "text/array.h"
 
 enum {
@@ -201,7 +202,35 @@ static void check_environment(const cJSON *environment, Text *error) {
     }
 }
 
+/* Our VM opens it, whichever Lua has written it. */
+static cJSON *plan_snapshot(Arguments arguments) {
+    static const char *const others[] = {"program", "runtime", "record"};
+    const char *path = argument_required_string(arguments, "snapshot");
+    for (size_t index = 0; index < COUNT_OF(others) && !arguments_failed(arguments); index++) {
+        if (argument_is_present(arguments, others[index])) {
+            text_format(arguments.error, "'snapshot' runs nothing, and cannot go with '%s'",
+                        others[index]);
+        }
+    }
+    if (!arguments_failed(arguments) && json_is_true(arguments.object, "noDebug")) {
+        text_append_string(arguments.error, "a snapshot cannot run: open it with debugging");
+    }
+    if (arguments_failed(arguments) || !snapshot_check_file(path, arguments.error)) {
+        return NULL;
+    }
+    cJSON *plan = cJSON_CreateObject();
+    cJSON *command = cJSON_AddArrayToObject(plan, "args");
+    add_interpreter(command, "", NULL, true, false);
+    add_word(command, "--snapshot");
+    add_word(command, path);
+    json_add(plan, "env", cJSON_Duplicate(argument_object(arguments, "env").object, true));
+    return plan;
+}
+
 cJSON *plan_make(Arguments arguments) {
+    if (argument_is_present(arguments, "snapshot")) {
+        return plan_snapshot(arguments);
+    }
     const char *program = argument_required_string(arguments, "program");
     const char *runtime = argument_string(arguments, "runtime", "");
     const char *folder = argument_string(arguments, "cwd", "");
@@ -267,7 +296,7 @@ static void add_debugger(cJSON *changes, const char *invitation, Text *error) {
 }
 
 static void check_command(Arguments arguments, const cJSON *command) {
-    static const char *const others[] = {"program", "runtime", "runtimeArgs"};
+    static const char *const others[] = {"program", "runtime", "runtimeArgs", "snapshot"};
     for (size_t index = 0; index < COUNT_OF(others) && !arguments_failed(arguments); index++) {
         if (argument_is_present(arguments, others[index])) {
             text_format(arguments.error, "'command' keeps its own Lua, and cannot go with '%s'",

@@ -8,8 +8,8 @@
 
 #include "dap/arguments.h"
 
-/* Reads `program`, `args`, `cwd`, `env`, `runtime`, `runtimeArgs` and `noDebug`, in the form that
- * launch/configuration.h gives them. Gives NULL on a mistake. */
+/* Reads `program`, `args`, `cwd`, `env`, `runtime`, `runtimeArgs` and `noDebug`, or else
+ * `snapshot`, in the form that launch/configuration.h gives them. Gives NULL on a mistake. */
 cJSON *plan_make(Arguments arguments);
 
 /* The same for `command`, `args`, `cwd` and `env`. Every Lua that the command starts answers the

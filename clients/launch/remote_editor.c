@@ -86,7 +86,8 @@ static void expand_remote_roots(const cJSON *mappings) {
 }
 
 void remote_editor_translate(cJSON *settings, bool is_launch, Text *error) {
-    static const char *const names[] = {"workspaceFolder", "cwd", "program", "runtime", "envFile"};
+    static const char *const names[] = {"workspaceFolder", "cwd",     "program",
+                                        "runtime",         "envFile", "snapshot"};
     if (strcmp(json_string(settings, "console", "internalConsole"), "internalConsole") != 0) {
         text_append_string(error, "with 'via', 'console' must be internalConsole");
         return;

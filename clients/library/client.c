@@ -177,7 +177,7 @@ cJSON *client_receive(DapClient *client, int64_t timeout) {
     return cJSON_DetachItemFromArray(client->unread, 0);
 }
 
-static cJSON *take_response(DapClient *client, int64_t sequence, int64_t timeout) {
+static cJSON *find_response(DapClient *client, int64_t sequence, int64_t timeout) {
     client->awaited = sequence;
     cJSON *message = NULL;
     cJSON_ArrayForEach(message, client->unread) {
@@ -186,14 +186,19 @@ static cJSON *take_response(DapClient *client, int64_t sequence, int64_t timeout
         }
     }
     wait_until(client, has_response, timeout);
-    cJSON *response = cJSON_DetachItemViaPointer(client->unread, client->response);
+    cJSON *response = client->response;
     client->awaited = 0;
     client->response = NULL;
     return response;
 }
 
+bool client_await_response(DapClient *client, int64_t sequence, int64_t timeout) {
+    return find_response(client, sequence, timeout) != NULL;
+}
+
 cJSON *client_result(DapClient *client, int64_t sequence, int64_t timeout, Text *error) {
-    cJSON *response = take_response(client, sequence, timeout);
+    cJSON *response =
+        cJSON_DetachItemViaPointer(client->unread, find_response(client, sequence, timeout));
     cJSON *body = NULL;
     if (json_is_true(response, "success")) {
         body = cJSON_DetachItemFromObjectCaseSensitive(response, "body");

@@ -34,6 +34,9 @@ cJSON *client_receive(DapClient *client, int64_t timeout);
  * caller to delete, or NULL and the cause. */
 cJSON *client_result(DapClient *client, int64_t sequence, int64_t timeout, Text *error);
 
+/* The same wait, which leaves the response to client_result. Gives whether it has come. */
+bool client_await_response(DapClient *client, int64_t sequence, int64_t timeout);
+
 /* Appends the path under which a server is told of a file: absolute if the file is here, and else
  * as given, for the server to match with the names of its chunks. */
 void client_source_path(Text *text, const char *path);

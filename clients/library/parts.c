@@ -3,6 +3,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "library/files.h"
 #include "platform/process_memory.h"
 #include "platform/self.h"
 #include "text/array.h"
@@ -36,4 +37,23 @@ bool parts_find_module(int minor_version, Text *path) {
     }
     text_free(&folder);
     return is_found;
+}
+
+void parts_find_interpreter(Text *path) {
+    /* From that program itself, from a module in the build tree, and from an installed one. */
+    static const char *const folders[] = {"", "../../../debugserver/", "../../../../bin/"};
+    Text own = {0};
+    process_visit_regions(PROCESS_SELF, find_own_folder, &own);
+    bool is_found = false;
+    for (size_t index = 0; index < COUNT_OF(folders) && own.length > 0 && !is_found; index++) {
+        text_truncate(path, 0);
+        text_format(path, "%s%smoonstep" PROGRAM_ENDING, text_string(&own), folders[index]);
+        bool is_folder = false;
+        is_found = file_examine(text_string(path), &is_folder) == 0 && !is_folder;
+    }
+    if (!is_found) {
+        text_truncate(path, 0);
+        text_append_string(path, "moonstep");
+    }
+    text_free(&own);
 }

@@ -1,4 +1,5 @@
-/* Where the server's modules are, from the place of this client. Any thread may call it. */
+/* Where the server's modules and program are, from the place of this client. Any thread may call
+ * it. */
 #ifndef MOONSTEP_LIBRARY_PARTS_H
 #define MOONSTEP_LIBRARY_PARTS_H
 
@@ -11,5 +12,8 @@
 
 /* Gives the path of the module for Lua 5.x. After false, that is where it would be installed. */
 bool parts_find_module(int minor_version, Text *path);
+
+/* Gives the path of the `moonstep` program, or else its bare name for a search of PATH. */
+void parts_find_interpreter(Text *path);
 
 #endif

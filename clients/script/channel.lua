@@ -11,6 +11,8 @@ local DEFAULT_TIMEOUT = 10
 ---@field port? integer
 ---@field pid? integer
 ---@field workers? boolean `false` leaves the children of `pid` alone
+---@field observer? boolean `pid` is that process alone, as `client.observe` needs it
+---@field snapshot? string a file, for which a server is started
 ---@field input? integer with `output`, the descriptors of an adapter, which the client takes over
 ---@field output? integer
 ---@field token? string by default MOONSTEP_TOKEN

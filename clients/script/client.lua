@@ -46,9 +46,9 @@ end
 ---@param target moonstep.ConnectOptions|string|integer
 ---@return moonstep.Session
 function client.observe(target)
-    local options = { workers = false }
+    local options = { observer = true }
     for name, value in pairs(options_of(target)) do
-        options[name] = name ~= "workers" and value
+        options[name] = value
     end
     local session = Session.connect(options)
     local observes, problem = pcall(session.request, session, "moonstep/observe")
@@ -56,6 +56,33 @@ function client.observe(target)
         session:close()
         error(problem, 0)
     end
+    return session
+end
+
+---Saves a state of a running program, also while another client is debugging it.
+---@param target moonstep.ConnectOptions|string|integer
+---@param path string
+---@param options? moonstep.SnapshotOptions
+function client.snapshot(target, path, options)
+    local session = client.observe(target)
+    local is_saved, problem = pcall(session.snapshot, session, path, options)
+    session:close()
+    if not is_saved then
+        error(problem, 0)
+    end
+end
+
+---Opens a snapshot, as a session that is stopped where the snapshot was taken.
+---@param path string
+---@param options? moonstep.ConnectOptions and arguments of the attach request
+---@return moonstep.Session
+function client.open(path, options)
+    local settings = { snapshot = path }
+    for name, value in pairs(options or {}) do
+        settings[name] = value
+    end
+    local session = client.attach(settings)
+    session:wait()
     return session
 end
 

@@ -1,4 +1,4 @@
-client_module_sources = files('json.c', 'module.c', 'tree.c')
+client_module_sources = files('download.c', 'json.c', 'module.c', 'tree.c')
 
 # The moonstep program has the module built in.
 client_module_dependency = declare_dependency(

@@ -10,7 +10,9 @@
 #include "platform/host.h"
 #include "platform/libraries.h"
 #include "profile/profile.h"
+#include "script/download.h"
 #include "script/json.h"
+#include "snapshot/viewer.h"
 #include "text/encoding.h"
 #include "transport/token.h"
 
@@ -23,6 +25,7 @@ static const double NANOSECONDS_PER_SECOND = 1e9;
 typedef struct ClientHandle {
     DapClient *client;
     Multiplexer *multiplexer;
+    ViewerProcess *viewer;
     JsonTree *message;
     Text text;
 } ClientHandle;
@@ -33,6 +36,7 @@ static int connection_close_method(lua_State *state) {
         client_close(handle->client);
     }
     multiplexer_finish(handle->multiplexer);
+    viewer_finish(handle->viewer);
     tree_free(handle->message);
     text_free(&handle->text);
     *handle = (ClientHandle){0};
@@ -190,7 +194,9 @@ static DapClient *connect_by_options(lua_State *state, ClientHandle *handle, int
     if (!token && !pid && !token_from_environment(&token, error)) {
         return NULL;
     }
-    if (pid && multiplexer_is_available()) {
+    const char *snapshot = string_option(state, "snapshot");
+    lua_getfield(state, 1, "observer");
+    if (pid && !lua_toboolean(state, -1) && multiplexer_is_available()) {
         MultiplexerPipes pipes;
         handle->multiplexer =
             multiplexer_attach(pid, wants_workers(state), token, timeout, &pipes, error);
@@ -198,7 +204,10 @@ static DapClient *connect_by_options(lua_State *state, ClientHandle *handle, int
     }
     ServerRecord server = {0};
     bool found = false;
-    if (pid) {
+    if (snapshot) {
+        handle->viewer = viewer_start(snapshot, &server, error);
+        found = handle->viewer && process_choose_token(&server, &token, error);
+    } else if (pid) {
         found = process_find_server(pid, timeout, &server, error) &&
                 process_choose_token(&server, &token, error);
     } else if (address) {
@@ -300,6 +309,7 @@ static const luaL_Reg native_functions[] = {
     {"source_path", native_source_path},
     {"to_base64", native_to_base64},
     {"from_base64", native_from_base64},
+    {"download", script_download},
     {"object", json_mark_object},
     {"check_profile_path", native_check_profile_path},
     {"summarize_profile", native_summarize_profile},
@@ -334,7 +344,7 @@ int luaopen_moonstep_client(lua_State *state) {
         {"channel", SCRIPT_CHANNEL_LUA},       {"values", SCRIPT_VALUES_LUA},
         {"session", SCRIPT_SESSION_LUA},       {"breakpoints", SCRIPT_BREAKPOINTS_LUA},
         {"inspection", SCRIPT_INSPECTION_LUA}, {"profiling", SCRIPT_PROFILING_LUA},
-        {"client", SCRIPT_CLIENT_LUA},
+        {"snapshots", SCRIPT_SNAPSHOTS_LUA},   {"client", SCRIPT_CLIENT_LUA},
     };
 
     if (!host_bind(state, __builtin_return_address(0))) {

@@ -67,6 +67,8 @@ const Command commands[] = {
     {"undisplay", NULL, "[NUMBER]", "Stop showing it, or all", command_undisplay, 0},
     {"coroutines", NULL, "[NUMBER]", "List the coroutines, or show the stack of one",
      command_coroutines, STOP},
+    {"snapshot", NULL, "FILE", "Save the state, to open it later or elsewhere", command_snapshot,
+     PATH | ARGUMENT},
     {"thread", NULL, "[NUMBER]", "List the Lua states, or select one", command_thread, 0},
     {"info", "i", "WHAT", "As in gdb: breakpoints, locals, threads and so on", command_info,
      ARGUMENT},

@@ -65,6 +65,9 @@ CommandFunction command_profile;
 void stop_show(Terminal *terminal, const cJSON *stop);
 void exit_code_show(int code);
 
+/* snapshot.c */
+CommandFunction command_snapshot;
+
 /* frames.c */
 CommandFunction command_backtrace, command_frame, command_up, command_down, command_list;
 bool frame_select(Terminal *terminal, int level);

@@ -88,6 +88,9 @@ int terminal_profile(const cJSON *options, double seconds, Text *error);
 /* A NULL word gives the default. */
 bool profile_parse_seconds(const char *word, double *seconds, Text *error);
 
+/* The options are those of snapshot/observer.h, with `output` and perhaps `thread`. */
+int terminal_snapshot(const cJSON *options, Text *error);
+
 /* Any of those, on the far side of the setting `via`. */
 int terminal_via(const cJSON *settings, bool launches, Text *error);
 

@@ -5,6 +5,7 @@ core_sources = reload_sources + files(
   'common/debuggee.c',
   'common/filter.c',
   'common/frame.c',
+  'common/rebuilt.c',
   'common/stop.c',
   'control/binding.c',
   'control/error_frames.c',
@@ -46,6 +47,10 @@ core_sources = reload_sources + files(
   'inspect/table_source.c',
   'inspect/variables.c',
   'inspect/views.c',
+  'snapshot/facts.c',
+  'snapshot/save.c',
+  'snapshot/write_code.c',
+  'snapshot/writer.c',
   'stack/activation.c',
   'stack/function_name.c',
   'stack/stack.c',
@@ -59,5 +64,8 @@ core_native_sources = reload_native_sources + files(
   'rewind/data_watch.c',
   'rewind/redirect.c',
   'rewind/replay.c',
+  'snapshot/library.c',
+  'snapshot/rebuild.c',
+  'snapshot/summary.c',
 )
 core_stock_sources = reload_stock_sources + files('rewind/unsupported.c')

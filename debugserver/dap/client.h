@@ -48,7 +48,8 @@ struct Client {
     int history_megabytes;
     uint64_t rebind_at; /* The change of settings at which it set the rules for matching sources. */
     uint64_t survey_at; /* The change at which it last asked what is loaded. */
-    Request *held;      /* Handled, but not answered until something else has happened. */
+    struct ProcessCopy *snapshot; /* The one that it is reading, or NULL. */
+    Request *held;                /* Handled, but not answered until something else has happened. */
 
     ARRAY(struct BreakpointStatus) breakpoints; /* By rising id. */
     bool has_breakpoint_review;

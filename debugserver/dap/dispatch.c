@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "dap/snapshot_requests.h"
+
 static void request_free(Request *request) {
     cJSON_Delete(request->message);
     cJSON_Delete(request->body);
@@ -342,6 +344,7 @@ static void free_requests_of(const Client *client, Request **link) {
 void dispatch_abandon_all(Client *client) {
     const Server *server = client->server;
     free_requests_of(client, &client->held);
+    snapshot_requests_replace(client, NULL);
     for (size_t index = 0; index < server->targets.count; index++) {
         Target *target = server->targets.items[index];
         free_requests_of(client, &target->queue);
@@ -365,6 +368,9 @@ static bool find_row(Request *request) {
     request->row = row;
     if (request->client->is_observer && !request_is_for_observers(row)) {
         return request_fail(request, "an observer cannot send '%s': attach to debug", command);
+    }
+    if (request->server->shows_snapshot && request_needs_program(row)) {
+        return request_fail(request, "this is a snapshot, which can be read but cannot run");
     }
     return engine_may_have(row->needs) ||
            request_fail(request, "a stock Lua cannot %s: run the program on moonstep",

@@ -9,6 +9,9 @@ RequestHandler handle_initialize, handle_attach, handle_configuration_done, hand
     handle_threads, handle_pause, handle_cancel, handle_source, handle_loaded_sources,
     handle_observe;
 
+/* snapshot_requests.c */
+RequestHandler handle_snapshot, handle_read_snapshot;
+
 /* breakpoint_requests.c */
 RequestHandler handle_set_breakpoints, handle_set_function_breakpoints,
     handle_set_instruction_breakpoints, handle_set_data_breakpoints,

@@ -29,9 +29,10 @@ static void add_filters(cJSON *list) {
     }
 }
 
-static void add_capabilities(cJSON *body) {
+static void add_capabilities(const Server *server, cJSON *body) {
     for (const RequestRow *row = request_table; row->command; row++) {
-        if (row->capability && engine_may_have(row->needs)) {
+        if (row->capability && engine_may_have(row->needs) &&
+            !(server->shows_snapshot && request_needs_program(row))) {
             cJSON_AddTrueToObject(body, row->capability);
         }
     }
@@ -64,7 +65,7 @@ bool handle_initialize(Request *request) {
     client->takes_invalidated_events = json_is_true(request->arguments, "supportsInvalidatedEvent");
     client->source_style = dap_sources_style(request->arguments);
     server_unlock(request->server);
-    add_capabilities(request->body);
+    add_capabilities(request->server, request->body);
     request->after_response = send_initialized;
     return true;
 }
@@ -170,6 +171,9 @@ static bool can_attach(Request *request, const AttachOptions *options) {
     }
     if (client->is_attached) {
         return request_fail(request, "this client is already attached");
+    }
+    if (options->history_megabytes > 0 && request->server->shows_snapshot) {
+        return request_fail(request, "a snapshot cannot run, so there is nothing to record");
     }
     if (options->history_megabytes > 0 && !engine_may_have(FEATURE_REWIND)) {
         return request_fail(request, "a stock Lua cannot record: run the program on moonstep");

@@ -15,6 +15,7 @@ dap_sources = files(
   'request_table.c',
   'rewind_requests.c',
   'server.c',
+  'snapshot_requests.c',
   'sources.c',
   'stack_requests.c',
   'step_requests.c',

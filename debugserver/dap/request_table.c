@@ -59,6 +59,8 @@ const RequestRow request_table[] = {
     {"moonstep/traceback", handle_traceback, REQUEST_WHILE_STOPPED, FEATURE_NONE, NULL},
     {"moonstep/profile", handle_profile, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
     {"moonstep/reload", handle_reload, REQUEST_IN_EACH_STATE, FEATURE_NONE, NULL},
+    {"moonstep/snapshot", handle_snapshot, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
+    {"moonstep/readSnapshot", handle_read_snapshot, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
 
     {0},
 };
@@ -75,8 +77,13 @@ const Capability request_refinements[] = {
 
 bool request_is_for_observers(const RequestRow *row) {
     static const char *const commands[] = {
-        "moonstep/observe", "threads",           "cancel",
-        "disconnect",       "moonstep/snapshot", "moonstep/profile",
+        "moonstep/observe",
+        "threads",
+        "cancel",
+        "disconnect",
+        "moonstep/snapshot",
+        "moonstep/profile",
+        "moonstep/readSnapshot",
     };
     for (size_t index = 0; index < COUNT_OF(commands); index++) {
         if (strcmp(row->command, commands[index]) == 0) {
@@ -84,6 +91,12 @@ bool request_is_for_observers(const RequestRow *row) {
         }
     }
     return false;
+}
+
+bool request_needs_program(const RequestRow *row) {
+    return row->place == REQUEST_RESUMING || row->needs != FEATURE_NONE ||
+           row->handler == handle_reload || row->handler == handle_profile ||
+           row->handler == handle_snapshot;
 }
 
 const char *request_purpose(const RequestRow *row) {

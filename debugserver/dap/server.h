@@ -36,6 +36,7 @@ typedef struct ProgramLimits {
 typedef struct Server {
     uv_mutex_t lock;
     Sources *sources;
+    bool shows_snapshot;         /* Its one state is a saved one. This is set before it listens. */
     Network *_Atomic network;    /* Set before the first listen, and never changed. */
     void (*at_safe_point)(void); /* Runs on a state's OS thread, without the lock. */
 

@@ -1,7 +1,8 @@
 #include "engine/address_set.h"
 
 #include <limits.h>
-#include <stdlib.h>
+
+#include "platform/memory.h"
 
 enum {
     BYTES_PER_BIT = 8,
@@ -34,9 +35,9 @@ bool address_set_has(AddressSet *set, uintptr_t address) {
 bool address_set_add(AddressSet *set, uintptr_t address) {
     uint8_t *bits = find_bits(set, address);
     if (!bits) {
-        bits = calloc(REGION_BYTES / BYTES_PER_BIT / CHAR_BIT, 1);
+        bits = memory_allocate_cleared(REGION_BYTES / BYTES_PER_BIT / CHAR_BIT);
         if (!bits || !word_map_set(&set->regions, region_of(address), bits)) {
-            free(bits);
+            memory_free(bits);
             return false;
         }
         set->last_bits = bits;
@@ -47,7 +48,7 @@ bool address_set_add(AddressSet *set, uintptr_t address) {
 
 void address_set_free(AddressSet *set) {
     for (size_t slot = 0; slot < set->regions.capacity; slot++) {
-        free(set->regions.entries[slot].value);
+        memory_free(set->regions.entries[slot].value);
     }
     word_map_free(&set->regions);
     *set = (AddressSet){0};

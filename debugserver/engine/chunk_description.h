@@ -43,6 +43,8 @@ typedef struct ChunkDescription {
     /* Of the functions that are known, if its text is not. The last may be the outermost. */
     const Fingerprint *fingerprints;
     size_t fingerprint_count;
+    bool is_saved;    /* It is from a snapshot, so no file here has anything to do with it. */
+    bool is_doubtful; /* The text that was saved may be newer than the code. */
 } ChunkDescription;
 
 #endif

@@ -241,6 +241,13 @@ void engine_list_lines(Code *code);
 /* The code of the value at `index`. NULL for anything but a Lua function. */
 Code *engine_function_code(Engine *engine, lua_State *thread, int index);
 
+/* The chunk of the frame at `level`, or for -1 of the function on top of the stack, if the index
+ * has it already. NULL otherwise. It adds nothing, so a forked copy may ask. */
+const Chunk *engine_known_chunk(const Engine *engine, lua_State *thread, int level);
+
+/* What the closures of the Lua function on top of the stack share, or NULL if that is not known. */
+const void *engine_code_address(const Engine *engine, lua_State *thread);
+
 /* compat_load_text for code that may be thrown away: it does not enter the index. */
 int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
                        const char *chunk_name);

@@ -40,7 +40,7 @@ void heap_hide(lua_State *thread) {
     compat_raw_set_pointer(thread, -2, &hidden_key);
 }
 
-static bool is_hidden(lua_State *thread, int index) {
+bool heap_is_hidden(lua_State *thread, int index) {
     bool has_mark = compat_raw_get_pointer(thread, index, &hidden_key) != LUA_TNIL;
     lua_pop(thread, 1);
     return has_mark;
@@ -183,7 +183,7 @@ static void explore_coroutine(Walk *walk, lua_State *coroutine) {
 
 static void explore(Walk *walk, int index, int type) {
     lua_State *thread = walk->thread;
-    if (type == LUA_TTABLE && is_hidden(thread, index)) {
+    if (type == LUA_TTABLE && heap_is_hidden(thread, index)) {
         return;
     }
     bool is_listed = type == walk->type || walk->type == LUA_TNONE;

@@ -20,5 +20,6 @@ void heap_push_holders(lua_State *thread, int names);
 
 /* Keeps every walk out of the table on top of the stack. */
 void heap_hide(lua_State *thread);
+bool heap_is_hidden(lua_State *thread, int index);
 
 #endif

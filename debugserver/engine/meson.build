@@ -24,7 +24,7 @@ engine_sources = files(
   'output.c',
   'word_map.c',
 )
-native_engine_sources = files('native/engine.c', 'native/frames.c')
+native_engine_sources = files('native/engine.c', 'native/footprint.c', 'native/frames.c')
 stock_engine_sources = files(
   'stock/allocator.c',
   'stock/call.c',
@@ -38,6 +38,7 @@ stock_engine_sources = files(
   'stock/hooks.c',
   'stock/layout/closure.c',
   'stock/layout/coroutine_block.c',
+  'stock/layout/footprint.c',
   'stock/layout/frames.c',
   'stock/layout/interpreter.c',
   'stock/layout/luajit_layout.c',

@@ -1,6 +1,6 @@
 #include "engine/word_map.h"
 
-#include <stdlib.h>
+#include "platform/memory.h"
 
 enum {
     FIRST_CAPACITY = 16,
@@ -9,7 +9,7 @@ enum {
 static bool grow(WordMap *map) {
     WordMap larger = {.count = map->count,
                       .capacity = map->capacity ? map->capacity * 2 : FIRST_CAPACITY};
-    larger.entries = calloc(larger.capacity, sizeof(WordEntry));
+    larger.entries = memory_allocate_cleared(larger.capacity * sizeof(WordEntry));
     if (!larger.entries) {
         return false;
     }
@@ -18,7 +18,7 @@ static bool grow(WordMap *map) {
             *word_map_find(&larger, map->entries[slot].key) = map->entries[slot];
         }
     }
-    free(map->entries);
+    memory_free(map->entries);
     *map = larger;
     return true;
 }
@@ -51,6 +51,6 @@ void word_map_remove(WordMap *map, uint64_t key) {
 }
 
 void word_map_free(WordMap *map) {
-    free(map->entries);
+    memory_free(map->entries);
     *map = (WordMap){0};
 }

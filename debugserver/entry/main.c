@@ -1,6 +1,7 @@
 /* The `moonstep` program: the command line of `lua5.4`, with the debug server. */
 #include "entry/module.h"
 #include "entry/process.h"
+#include "entry/viewer.h"
 #include "moonstep_command.h"
 #include "platform/attach.h"
 #include "platform/environment.h"
@@ -11,6 +12,7 @@ typedef struct Options {
     bool listens;
     ListenOptions listen;
     ProgramLimits limits;
+    const char *snapshot;
     Text error;
 } Options;
 
@@ -60,6 +62,11 @@ static const char *apply_stop_timeout(void *context, const char *value) {
     return NULL;
 }
 
+static const char *apply_snapshot(void *context, const char *value) {
+    ((Options *)context)->snapshot = value;
+    return NULL;
+}
+
 static void set_running_script(lua_State *state, bool is_running) {
     Target *target = target_of(state);
     if (target) {
@@ -74,6 +81,9 @@ static void interact(void *context, lua_State *state) {
 
 static void start(void *context, lua_State *state) {
     Options *options = context;
+    if (options->snapshot) {
+        viewer_run(state, options->snapshot, options->listen);
+    }
     luaL_getsubtable(state, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     lua_pushcfunction(state, luaopen_moonstep_client);
     lua_setfield(state, -2, "moonstep.client");
@@ -102,6 +112,7 @@ int main(int argc, char **argv) {
          apply_record_limit},
         {"--stop-timeout", "SECONDS", "let no stop hold the program for longer",
          apply_stop_timeout},
+        {"--snapshot", "FILE", "run no Lua, and serve this snapshot to one client", apply_snapshot},
         {0},
     };
     token_capture_environment();

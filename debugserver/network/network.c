@@ -284,6 +284,14 @@ void network_after_fork(Network *network, bool is_child) {
 
 /* ---- Starting ---- */
 
+void network_copy_token(Network *network, Text *token) {
+    uv_mutex_lock(&network->lock);
+    if (network->token) {
+        text_append_string(token, network->token);
+    }
+    uv_mutex_unlock(&network->lock);
+}
+
 bool network_require_token(Network *network, const char *token, Text *error) {
     if (network->token && strcmp(network->token, token) == 0) {
         return true;

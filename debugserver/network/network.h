@@ -101,6 +101,9 @@ void network_after_fork(Network *network, bool is_child);
 /* The port, or 0 when not listening. */
 int network_port(const Network *network);
 
+/* Appends the token that clients need, if there is one. */
+void network_copy_token(Network *network, Text *token);
+
 /* How a client on this machine connects, without the pid. For the thread that may start it. */
 ServerRecord network_describe(Network *network);
 

@@ -90,6 +90,9 @@ static Origin own_origin(Chunk *chunk, bool just_loaded) {
     Origin origin = {.chunk = chunk};
     chunk->name_is_code = !has_mark && !is_name;
     origin.label = chunk->name_is_code ? label_of_code(&chunk->name) : strndup(name, PATH_MAX);
+    if (chunk->is_saved) {
+        return origin;
+    }
     char *host_file = has_mark && fits_path
                           ? inline_block_file(name, &chunk->named_line, &origin.has_cut_name)
                           : NULL;
@@ -162,7 +165,7 @@ static bool read_source_map(Chunk *chunk, const Text *code) {
 static bool study_code(Chunk *chunk, const Text *code) {
     size_t mark = byte_order_mark_length(code->bytes, code->length);
     chunk->columns = columns_of(text_string(code) + mark, code->length - mark);
-    return read_source_map(chunk, code);
+    return chunk->is_saved || read_source_map(chunk, code);
 }
 
 static void show_own_text(Chunk *chunk, const Text *code) {
@@ -237,6 +240,8 @@ static Chunk *create_named(const ChunkDescription *description) {
     text_append(&chunk->name, description->name, description->name_length);
     chunk->name_hash = hash_bytes(description->name, description->name_length);
     chunk->stripped = description->stripped;
+    chunk->is_saved = description->is_saved;
+    chunk->text_is_doubtful = description->is_doubtful;
     chunk->loaded_after = disk_first_time();
 
     bool created = chunk->name.bytes &&
@@ -317,6 +322,9 @@ bool chunk_is_described_by(const Chunk *chunk, const ChunkDescription *descripti
     }
     if (chunk->name_is_code || (!description->just_loaded && !description->text)) {
         return true;
+    }
+    if (chunk->is_saved) {
+        return text_equals(&chunk->text, description->text, description->text_length);
     }
     const Origin *origin = &chunk->origins.items[0];
     if (origin->is_reloaded || description->is_reloaded) {

@@ -58,6 +58,7 @@ struct Chunk {
     LineNumbers lines; /* Those with code, if they were wanted. */
     uint64_t name_hash;
     bool stripped;
+    bool is_saved;
     bool name_is_code;
 
     /* The chunk's own comes first, and then one for each file of the map. */

@@ -18,6 +18,7 @@ sources_sources = files(
   'path.c',
   'registry.c',
   'report.c',
+  'saved_text.c',
   'search.c',
   'settings.c',
   'source_map.c',

@@ -71,6 +71,10 @@ static bool editor_has_other_text(const Editor *editor, Chunk *chunk, const Orig
 }
 
 static const char *find_difference(Sources *sources, Chunk *chunk, Origin *origin) {
+    if (chunk->is_saved) {
+        return chunk->text_is_doubtful ? "may have changed between its load and the snapshot"
+                                       : NULL;
+    }
     switch (chunk_check_freshness(chunk, binding_location(sources, origin))) {
     case CHUNK_STALE:
         return "has changed on disk since it was loaded";

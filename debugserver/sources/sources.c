@@ -454,6 +454,12 @@ TextTrust sources_loaded_text(Sources *sources, Chunk *chunk, Text *text) {
     return trust;
 }
 
+void sources_keep_text(Sources *sources, Chunk *chunk) {
+    lock(sources);
+    chunk_keep_text(chunk, binding_location(sources, &chunk->origins.items[0]));
+    unlock(sources);
+}
+
 void sources_visit_texts(Sources *sources,
                          void (*visit)(void *context, const char *chunk_name, const Text *text),
                          void *context) {

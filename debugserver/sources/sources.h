@@ -210,6 +210,14 @@ typedef enum TextTrust {
 /* Gives the text from which the chunk was compiled, though its file may have changed since. */
 TextTrust sources_loaded_text(Sources *sources, Chunk *chunk, Text *text);
 
+/* Keeps that text from now on, if it can be found. */
+void sources_keep_text(Sources *sources, Chunk *chunk);
+
+/* Gives the text that is kept, or else the file's. It changes nothing, so a forked copy may call
+ * it. With no chunk it goes by the chunk name. A name that is the code itself gives no text. */
+TextTrust sources_text_to_save(Sources *sources, const Chunk *chunk, const char *name,
+                               size_t length, Text *text);
+
 /* Visits each text that is kept. `visit` runs under the lock, and must not call back or raise. */
 void sources_visit_texts(Sources *sources,
                          void (*visit)(void *context, const char *chunk_name, const Text *text),

@@ -29,6 +29,15 @@ bool memory_has_room(size_t size) {
     return pages && VirtualFree(pages, 0, MEM_RELEASE);
 }
 
+void *memory_resize(void *block, size_t old_size, size_t new_size) {
+    (void)old_size;
+    return realloc(block, new_size);
+}
+
+void *memory_allocate_cleared(size_t size) {
+    return calloc(1, size);
+}
+
 void memory_free(void *block) {
     free(block);
 }

@@ -18,7 +18,9 @@ bool array_reserve(void *items_address, size_t *capacity, size_t wanted, size_t 
     /* The pointer is copied as bytes, since its own type is not `void *`. */
     void *items = NULL;
     memcpy(&items, items_address, sizeof items);
-    items = grown <= PTRDIFF_MAX / item_size ? realloc(items, grown * item_size) : NULL;
+    items = grown <= PTRDIFF_MAX / item_size
+                ? memory_resize(items, *capacity * item_size, grown * item_size)
+                : NULL;
     if (!items) {
         return false;
     }

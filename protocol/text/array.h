@@ -13,6 +13,8 @@
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "platform/memory.h"
+
 #define ARRAY(Type)      \
     struct {             \
         Type *items;     \
@@ -33,7 +35,7 @@
     array_remove((array)->items, &(array)->count, (index), sizeof(__typeof__(*(array)->items)))
 
 #define ARRAY_FREE(array) \
-    (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+    (memory_free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 
 /* The number of items in a C array of fixed size. */
 #define COUNT_OF(fixed) (sizeof(fixed) / sizeof(__typeof__((fixed)[0])))

@@ -1,5 +1,6 @@
 #include "text/encoding.h"
 
+#include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -164,18 +165,49 @@ void text_append_quoted(Text *text, const char *bytes, size_t length) {
 static const char BASE64_DIGITS[64] =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
+static void encode_group(const unsigned char group[3], char digits[4]) {
+    unsigned bits = (unsigned)group[0] << 16 | (unsigned)group[1] << 8 | group[2];
+    digits[0] = BASE64_DIGITS[bits >> 18];
+    digits[1] = BASE64_DIGITS[bits >> 12 & 63];
+    digits[2] = BASE64_DIGITS[bits >> 6 & 63];
+    digits[3] = BASE64_DIGITS[bits & 63];
+}
+
 void text_append_base64(Text *text, const void *bytes, size_t length) {
-    for (size_t offset = 0; offset < length; offset += 3) {
-        unsigned char group[3] = {0};
-        size_t count = length - offset < 3 ? length - offset : 3;
-        memcpy(group, (const char *)bytes + offset, count);
-        unsigned bits = (unsigned)group[0] << 16 | (unsigned)group[1] << 8 | group[2];
-        char digits[4] = {'=', '=', '=', '='};
-        for (size_t index = 0; index <= count; index++) {
-            digits[index] = BASE64_DIGITS[bits >> (18 - 6 * index) & 63];
-        }
-        text_append(text, digits, sizeof digits);
+    const unsigned char *next = bytes;
+    char *digits = text_extend(text, (length + 2) / 3 * 4);
+    for (; digits && length >= 3; length -= 3, next += 3, digits += 4) {
+        encode_group(next, digits);
     }
+    if (digits && length > 0) {
+        encode_group((unsigned char[3]){next[0], length > 1 ? next[1] : 0}, digits);
+        memset(digits + length + 1, '=', 3 - length);
+    }
+}
+
+/* Decodes groups of four digits for as long as nothing else comes, and gives their length. */
+static size_t decode_whole_groups(Text *text, const unsigned char *base64, size_t length) {
+    unsigned char values[UCHAR_MAX + 1];
+    memset(values, UCHAR_MAX, sizeof values);
+    for (size_t index = 0; index < sizeof BASE64_DIGITS; index++) {
+        values[(unsigned char)BASE64_DIGITS[index]] = (unsigned char)index;
+    }
+    size_t start = text->length;
+    char *bytes = text_extend(text, length / 4 * 3);
+    size_t done = 0;
+    for (; bytes && done + 4 <= length; done += 4, bytes += 3) {
+        unsigned digits[] = {values[base64[done]], values[base64[done + 1]],
+                             values[base64[done + 2]], values[base64[done + 3]]};
+        if ((digits[0] | digits[1] | digits[2] | digits[3]) > 63) {
+            break;
+        }
+        unsigned bits = digits[0] << 18 | digits[1] << 12 | digits[2] << 6 | digits[3];
+        bytes[0] = (char)(bits >> 16);
+        bytes[1] = (char)(bits >> 8);
+        bytes[2] = (char)bits;
+    }
+    text_truncate(text, start + done / 4 * 3);
+    return done;
 }
 
 bool text_decode_base64(Text *text, const char *base64, size_t length) {
@@ -184,7 +216,8 @@ bool text_decode_base64(Text *text, const char *base64, size_t length) {
     size_t padding = 0;
     unsigned bits = 0;
     bool is_valid = true;
-    for (size_t index = 0; index < length && is_valid; index++) {
+    size_t index = decode_whole_groups(text, (const unsigned char *)base64, length);
+    for (; index < length && is_valid; index++) {
         const char *digit = memchr(BASE64_DIGITS, base64[index], sizeof BASE64_DIGITS);
         if (digit && padding == 0) {
             bits = bits << 6 | (unsigned)(digit - BASE64_DIGITS);

@@ -18,17 +18,18 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
   systems          A step, a page and a stack with each release in build/dist, emulated as needed
   stalls           Reloading, paging, completing and stepping in a large program, on every Lua
   history          Stepping back
+  snapshots        The pause for a snapshot, and writing and opening one, with 100 MB and 1 GB
   unprepared       Reading the stacks of a process that has no debugger code, and attaching to it
   profile          What a profile costs, and its shares against a known split
   attaches         Only if named: 2,000 attaches on each Lua, and 1,000 that are killed midway
 ]]
 local SECTIONS = {
     "tuned", "untuned", "startup", "footprint", "growth", "debugger", "stock", "heap", "nginx",
-    "workers", "latency", "systems", "stalls", "history", "unprepared", "profile",
+    "workers", "latency", "systems", "stalls", "history", "unprepared", "profile", "snapshots",
 }
 local MODULES = {
     "programs", "footprint", "slowdown", "hosts", "latency", "systems", "stalls", "history",
-    "unprepared", "profile",
+    "unprepared", "profile", "snapshots",
 }
 
 local function refuse(problem)

@@ -14,6 +14,11 @@ shared_module('process', 'process.c',
   dependencies: libdl,
 )
 shared_module('allocations', 'allocations.c', name_prefix: '', override_options: ['b_sanitize=none'])
+shared_module('fork_witness', 'fork_witness.c',
+  name_prefix: '',
+  dependencies: threads,
+  override_options: ['b_sanitize=none'],
+)
 
 foreach name, version : {'lua5.4': '5.4', 'luajit': '5.1'}
   lua = dependency(name, required: false)

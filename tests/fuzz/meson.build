@@ -16,6 +16,11 @@ fuzz_targets = {
   'compiler': compiler_dependency,
   'dispatcher': live_server,
   'framing': protocol_dependency,
+  'snapshot': declare_dependency(
+    link_whole: [vm_library, native_server],
+    link_with: server_base,
+    dependencies: [debugserver_headers, vm_dependency],
+  ),
   'source_map': declare_dependency(link_with: server_base, dependencies: debugserver_headers),
   'syntax': declare_dependency(link_with: server_base, dependencies: debugserver_headers),
 }

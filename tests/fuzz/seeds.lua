@@ -50,6 +50,18 @@ function seeds.compiler()
     return texts
 end
 
+function seeds.snapshot()
+    local snapshot_file = dofile(here .. "/../e2e/harness/snapshot_file.lua")
+    local path = here .. "/../e2e/fixtures/snapshots/version-1.moonstep"
+    local file <close> = assert(io.open(path, "rb"))
+    local whole = file:read("a")
+    local sections, ordered = snapshot_file.split(whole), {}
+    for index, tag in ipairs(snapshot_file.TAGS) do
+        ordered[index] = sections[tag]
+    end
+    return { whole, table.concat(ordered, "\255next\255") }
+end
+
 function seeds.syntax()
     return {
         "\239\187\191#!lua\r\nlocal a <const>, b = [==[\n]==], .5e-3 goto l ::l::",

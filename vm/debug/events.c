@@ -9,18 +9,18 @@
 #include "object/prototype.h"
 
 /* What a hook may disturb, and what is therefore restored after it. */
-typedef struct SavedFrame {
+typedef struct HookedFrame {
     int top;
     uint8_t flags;
     bool hooks_allowed;
     int slot_count;
-} SavedFrame;
+} HookedFrame;
 
 /* A hook works above all the frame's registers, even when the values in use end lower. */
-static SavedFrame save_frame(lua_State *thread) {
+static HookedFrame save_frame(lua_State *thread) {
     CallFrame *frame = thread->frame;
-    SavedFrame saved = {stack_slot_number(thread, thread->top), frame->kind.flags,
-                        thread->hooks_allowed, frame->slot_count};
+    HookedFrame saved = {stack_slot_number(thread, thread->top), frame->kind.flags,
+                         thread->hooks_allowed, frame->slot_count};
     if (frame_is_lua(frame) && thread->top < frame_end(frame)) {
         thread->top = frame_end(frame);
     }
@@ -32,7 +32,7 @@ static void enter_hook(lua_State *thread) {
     thread->hooks_allowed = false;
 }
 
-static void restore_frame(lua_State *thread, const SavedFrame *saved) {
+static void restore_frame(lua_State *thread, const HookedFrame *saved) {
     thread->top = thread->stack + saved->top;
     thread->frame->kind.flags = saved->flags;
     thread->frame->slot_count = saved->slot_count;
@@ -48,7 +48,7 @@ void events_call_hook(lua_State *thread, int event, int line) {
     record.event = event;
     record.currentline = line;
     record.private_frame = (size_t)thread_depth(thread);
-    SavedFrame saved = save_frame(thread);
+    HookedFrame saved = save_frame(thread);
     stack_reserve(thread, LUA_MINSTACK);
     enter_hook(thread);
     hook(thread, &record);
@@ -101,7 +101,7 @@ void events_call_probe(lua_State *thread, unsigned events) {
         return;
     }
     int saved_errno = errno;
-    SavedFrame saved = save_frame(thread);
+    HookedFrame saved = save_frame(thread);
     if (stack_has_room(thread, LUA_MINSTACK) || stack_try_grow(thread, LUA_MINSTACK)) {
         enter_hook(thread);
         (probe->busy ? deliver : deliver_outermost)(thread, events);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "debug/frozen.h"
 #include "debug/names.h"
 #include "execute/stack.h"
 #include "history/adopt.h"
@@ -40,6 +41,9 @@ void prototype_short_source(const Prototype *prototype, char text[LUA_IDSIZE]) {
 const char *frame_find_local(const lua_State *thread, const CallFrame *frame, int number,
                              Value **slot) {
     assert(frame >= thread->frames && frame <= thread->frame);
+    if (frame_is_frozen(thread, frame)) {
+        return frozen_find_local(frame, number, slot);
+    }
     bool is_lua = frame_is_lua(frame);
     if (number <= 0) {
         if (number == 0 || !is_lua || !frame_prototype(frame)->is_vararg ||
@@ -89,7 +93,7 @@ const char *lua_setlocal(lua_State *thread, const lua_Debug *record, int number)
     Value *slot;
     const char *name =
         frame_find_local(thread, &thread->frames[record->private_frame], number, &slot);
-    if (!name || journal_freezes(thread->global, &thread->header)) {
+    if (!name || thread->is_frozen || journal_freezes(thread->global, &thread->header)) {
         return NULL;
     }
     if (record_focus(thread)) {
@@ -144,9 +148,23 @@ static const Prototype *described_code(const Value *function, const CallFrame *f
     return frame ? function->as.lua_closure->prototype : forward_code(function->as.lua_closure);
 }
 
+static bool describe_frozen(char option, const CallFrame *frame, lua_Debug *record) {
+    if (option == 'l') {
+        record->currentline = (int)frozen_item(frame, FROZEN_LINE)->as.integer;
+    } else if (option == 'n') {
+        const char *kind = frozen_text(frame, FROZEN_NAME_KIND);
+        record->name = frozen_text(frame, FROZEN_NAME);
+        record->namewhat = kind && record->name ? kind : "";
+    }
+    return option == 'l' || option == 'n';
+}
+
 /* `frame` is NULL for a function that is not running. */
 static bool describe(const lua_State *thread, char option, const Value *function,
                      const CallFrame *frame, lua_Debug *record) {
+    if (frame && frame_is_frozen(thread, frame) && describe_frozen(option, frame, record)) {
+        return true;
+    }
     const Prototype *prototype = described_code(function, frame);
     switch (option) {
     case 'S':

@@ -1,6 +1,7 @@
 /* The probe's view of a state: which events it gets, and its threads and frames. */
 #include "debug/events.h"
 #include "debug/frame_info.h"
+#include "debug/frozen.h"
 #include "library/builtins.h"
 #include "memory/heap.h"
 #include "memory/sweep.h"
@@ -140,6 +141,11 @@ void probe_each_code(lua_State *thread, void (*visit)(void *, ProbeCode *), void
 
 ProbeCode *probe_frame_code(lua_State *thread, int level, int *position, int *line) {
     const CallFrame *frame = frame_at_level(thread, level);
+    if (frame && frame_is_frozen(thread, frame)) {
+        *position = frozen_code(frame) ? 0 : -1;
+        *line = (int)frozen_item(frame, FROZEN_LINE)->as.integer;
+        return frozen_code(frame);
+    }
     if (!frame || !frame_is_lua(frame)) {
         return NULL;
     }

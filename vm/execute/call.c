@@ -46,6 +46,9 @@ static NEVER_INLINE Prototype *prepare_code(lua_State *thread, Value *function) 
         forward_closure(thread, function);
     }
     Prototype *prototype = function->as.lua_closure->prototype;
+    if (prototype->is_frozen) {
+        message_raise(thread, "a snapshot holds no code, so the program's functions cannot run");
+    }
     if (!prototype->operations) {
         lower_prototype(thread, prototype);
     }

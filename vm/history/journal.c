@@ -181,5 +181,6 @@ bool journal_keeps_ghost(Global *global, Object *object, size_t size) {
 }
 
 void journal_refuse_change(lua_State *thread) {
-    message_raise(thread, "the past cannot be changed");
+    message_raise(thread, "%s cannot be changed",
+                  thread->global->journal.is_sealed ? "a snapshot" : "the past");
 }

@@ -64,8 +64,11 @@ ALWAYS_INLINE bool journal_freezes_thread(const lua_State *thread) {
  * object is frozen. The program takes over a debugger's object by changing it. */
 ALWAYS_INLINE bool journal_admits(lua_State *thread, Object *object) {
     const Global *global = thread->global;
-    if (LIKELY(!global->journal.recording)) {
+    if (LIKELY(!global->journal.recording && !global->journal.is_sealed)) {
         return false;
+    }
+    if (UNLIKELY(global->journal.is_sealed) && (object->marks & MARK_OBSERVED)) {
+        journal_refuse_change(thread);
     }
     if (UNLIKELY(object->marks & MARK_PRIVATE) && !global->probe.busy) {
         object->marks &= ~MARK_PRIVATE;

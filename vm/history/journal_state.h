@@ -53,6 +53,7 @@ typedef struct Journal {
     Entry *limit;
     lua_State *focus;
     bool recording;
+    bool is_sealed; /* The state is from a snapshot, and no observed object may change. */
 
     JournalChunk *oldest;
     JournalChunk *newest;

@@ -78,7 +78,8 @@ struct Prototype {
     void *lines; /* NULL when stripped. Read them with prototype_line. */
     void *marks; /* NULL in a binary chunk. Read them with prototype_mark. */
     uint8_t *traps;
-    size_t block_size : 63;
+    size_t block_size : 62;
+    bool is_frozen : 1; /* It only describes a function in a snapshot, and cannot be called. */
     /* Each line is a byte above `first_line`, and each mark has 16 bits. Otherwise both are as in a
      * FunctionImage. */
     bool has_narrow_places : 1;

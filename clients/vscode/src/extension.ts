@@ -10,6 +10,7 @@ import { fingerprints } from "./fingerprints";
 import { Profiler } from "./profile";
 import { Recording } from "./recording";
 import { Reloader } from "./reload";
+import { saveSnapshot, snapshotEditor } from "./snapshots";
 import { Tokens } from "./tokens";
 import { Hovers, inlineValuesProvider } from "./values";
 
@@ -42,6 +43,8 @@ export function activate(context: vscode.ExtensionContext): void {
     commands.registerCommand("moonstep.reload", () => reloader.reloadNow()),
     commands.registerCommand("moonstep.profile", () => profiler.profile()),
     commands.registerCommand("moonstep.copyModulePath", copyModulePath),
+    commands.registerCommand("moonstep.saveSnapshot", saveSnapshot),
+    vscode.window.registerCustomEditorProvider("moonstep.snapshot", snapshotEditor),
     commands.registerCommand("moonstep.forgetTokens", () => tokens.forget()),
   );
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/common/rebuilt.h"
 #include "core/evaluate/cdata.h"
 #include "core/evaluate/keys.h"
 #include "core/evaluate/read_only.h"
@@ -129,10 +130,13 @@ static bool append_class_name(Text *text, lua_State *thread, int index) {
 }
 
 static void append_address(Text *text, lua_State *thread, int index) {
+    if (rebuilt_describe_cdata(thread, index, text)) {
+        return;
+    }
     if (!append_class_name(text, thread, index)) {
         text_append_string(text, luaL_typename(thread, index));
     }
-    text_format(text, ": 0x%" PRIxPTR, (uintptr_t)lua_topointer(thread, index));
+    text_format(text, ": 0x%" PRIx64, rebuilt_address(thread, index));
 }
 
 void preview_brief(const Preview *preview, Text *text, lua_State *thread, int index) {
@@ -281,7 +285,9 @@ static const char *coroutine_status(const Preview *preview, lua_State *coroutine
     if (lua_getstack(coroutine, 0, &record)) {
         return "normal";
     }
-    if (preview->evaluator->debuggee->main_thread == coroutine) {
+    const Debuggee *debuggee = preview->evaluator->debuggee;
+    if (debuggee->main_thread == coroutine ||
+        compat_main_thread(debuggee->spare_thread) == coroutine) {
         return "main";
     }
     return lua_gettop(coroutine) > 0 ? "not started" : "dead";

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/common/rebuilt.h"
 #include "core/evaluate/cdata.h"
 #include "core/inspect/views.h"
 #include "text/encoding.h"
@@ -43,7 +44,7 @@ static bool has_children(const Preview *preview, lua_State *thread, int index) {
 
 static bool has_memory(lua_State *thread, int index) {
     if (lua_type(thread, index) != LUA_TSTRING) {
-        return lua_type(thread, index) == LUA_TUSERDATA;
+        return lua_type(thread, index) == LUA_TUSERDATA && !rebuilt_of(thread);
     }
     size_t length;
     const char *bytes = lua_tolstring(thread, index, &length);
@@ -115,7 +116,7 @@ ExactValue present_exact(Presenter *presenter, Scratch scratch, int index) {
     default:
         value.kind = EXACT_OBJECT;
         value.reference = handle_add(presenter->inspector, (Handle){.kind = HANDLE_RAW}, index);
-        value.address = (uintptr_t)lua_topointer(thread, index);
+        value.address = (uintptr_t)rebuilt_address(thread, index);
         preview_value(&presenter->preview, text, thread, index);
     }
     value.bytes = checked_string(thread, text);

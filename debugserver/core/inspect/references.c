@@ -1,3 +1,4 @@
+#include "core/common/rebuilt.h"
 #include "core/evaluate/error_text.h"
 #include "core/inspect/handle.h"
 #include "core/stack/activation.h"
@@ -8,6 +9,9 @@ const char *inspector_find_memory(Inspector *inspector, int reference, size_t *l
     int type = lua_type(thread, -1);
     if (type != LUA_TSTRING && type != LUA_TUSERDATA) {
         luaL_error(thread, "only a string or a userdata has bytes to read");
+    }
+    if (type == LUA_TUSERDATA && rebuilt_of(thread)) {
+        luaL_error(thread, "a snapshot does not hold the bytes of a userdata");
     }
     *length = compat_raw_length(thread, -1);
     return type == LUA_TSTRING ? lua_tostring(thread, -1) : lua_touserdata(thread, -1);

@@ -1,5 +1,6 @@
 #include <limits.h>
 
+#include "core/common/rebuilt.h"
 #include "core/evaluate/evaluate.h"
 #include "core/evaluate/variable.h"
 #include "core/inspect/presenter.h"
@@ -38,7 +39,7 @@ void inspector_list_scopes(Inspector *inspector, int frame_id, ScopeView scopes[
     *scopes++ = add_scope(inspector, "Globals", HANDLE_GLOBALS, frame);
     lua_pushnil(thread);
     *scopes++ = add_scope(inspector, "Coroutines", HANDLE_COROUTINES, (Frame){0});
-    lua_pushvalue(thread, LUA_REGISTRYINDEX);
+    rebuilt_push_registry(thread);
     *scopes = add_scope(inspector, "Registry", HANDLE_RAW, frame);
 }
 

@@ -1,4 +1,5 @@
 #include "core/stack/activation.h"
+#include "core/common/rebuilt.h"
 #include "engine/compat/frames.h"
 
 #include <string.h>
@@ -60,8 +61,8 @@ void activation_check_kept(Activation *activation, lua_State *thread, int index)
 }
 
 const char *activation_set_local(Activation *activation, lua_State *thread, int index) {
-    if (engine_is_past(thread)) {
-        luaL_error(thread, "the past cannot be changed");
+    if (engine_is_past(thread) || rebuilt_of(thread)) {
+        luaL_error(thread, "%s cannot be changed", rebuilt_of(thread) ? "a snapshot" : "the past");
     }
     /* Versions differ in whether a failed lua_setlocal pops. */
     if (!activation_local_name(activation, thread, index)) {

@@ -81,6 +81,13 @@ static bool check_event(State *state, const Event *event, Stop *stop) {
            (state->stepper.step.kind != STEP_NONE && step_check(&state->stepper, event, stop));
 }
 
+static void show_saved_stop(State *state, const Event *event) {
+    if ((event->kinds & EVENT_BREAK) && state->is_attached) {
+        debuggee_notify(&state->debuggee, (Location){0}, "%s", state->summary);
+        run_stop(state, state->saved_stop);
+    }
+}
+
 void state_on_event(void *context, const Event *event) {
     State *state = context;
     state->evaluator.budget.event_thread = event->thread;
@@ -92,6 +99,10 @@ void state_on_event(void *context, const Event *event) {
     if (event->kinds & SAFE_POINT_EVENTS) {
         bindings_report_hook_loss(&state->bindings);
         state->debuggee.frontend->serve(state->debuggee.context, event->kinds & EVENT_WAIT);
+    }
+    if (state->saved_stop) {
+        show_saved_stop(state, event);
+        return;
     }
     Stop stop = {.top = {event->thread, 0}};
     if (state->client != 0 && check_event(state, event, &stop)) {

@@ -15,6 +15,8 @@ struct State {
     Stepper stepper;
     Errors errors;
     Rewind rewind;
+    const Stop *saved_stop; /* This and the next are NULL in a live state. */
+    const char *summary;
     uint64_t client; /* The one whose settings it has applied, or 0. */
     bool is_attached;
     bool lacks_wrappers;      /* See spread.h. */

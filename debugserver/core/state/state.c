@@ -196,7 +196,7 @@ void state_apply(State *state, const StateSettings *settings) {
     state->is_attached = settings->is_attached;
     state->errors.was_awaited = settings->was_awaited;
     state->evaluator.is_attached = settings->is_attached;
-    state->evaluator.shows_raw_values = settings->shows_raw_values;
+    state->evaluator.shows_raw_values = settings->shows_raw_values || state->saved_stop;
     state->evaluator.encoding = settings->encoding;
     engine_watch_code(engine, (settings->is_listening && engine_has(engine, FEATURE_FREE_LOADS)) ||
                                   needs_code(&settings->breakpoints));
@@ -262,6 +262,21 @@ void state_resume(State *state) {
     inspector_release(&state->inspector);
     text_free(&state->evaluator.message);
     give_memory_back(state);
+}
+
+void state_freeze(State *state, const Stop *stop, const char *summary) {
+    state->saved_stop = stop;
+    state->summary = summary;
+}
+
+ProcessCopy *state_snapshot(State *state, SnapshotOrder order, const char **failure) {
+    Stop running = {.top = {state->evaluator.budget.event_thread, 0}};
+    frame_find_program(running.top, &running.top);
+    if (!order.stop) {
+        order.stop = state->stack.stop ? state->stack.stop : &running;
+    }
+    order.hidden_key = &state->inspector;
+    return snapshot_take(&state->debuggee, &order, failure);
 }
 
 static int call_definition(void *state, lua_State *thread, int argument_count) {

@@ -9,6 +9,7 @@
 #include "core/control/errors.h"
 #include "core/reload/reload.h"
 #include "core/rewind/rewind.h"
+#include "core/snapshot/save.h"
 
 typedef struct State State;
 
@@ -42,6 +43,14 @@ Inspector *state_inspector(State *state);
 Stepper *state_stepper(State *state);
 Errors *state_errors(State *state);
 Rewind *state_rewind(State *state);
+
+/* For a state that was rebuilt from a snapshot: EVENT_BREAK then tells the summary, and shows this
+ * stop. Both must last as long as the state. */
+void state_freeze(State *state, const Stop *stop, const char *summary);
+
+/* During any event: snapshot_take. If the order has no stop, it is the present one, or else the
+ * place of the event. */
+ProcessCopy *state_snapshot(State *state, SnapshotOrder order, const char **failure);
 
 /* ---- During the callbacks `serve` and `stop` ---- */
 

@@ -201,6 +201,16 @@ const char *compat_varargs_obstacle(lua_State *thread, lua_Debug *frame) {
 #endif
 }
 
+bool compat_may_be_vararg(lua_State *thread, const lua_Debug *record) {
+#if LUA_VERSION_NUM >= 502
+    (void)thread;
+    return record->isvararg;
+#else
+    (void)record;
+    return compat_is_luajit(thread);
+#endif
+}
+
 const char *compat_parameter_name(lua_State *thread, int number) {
     if (LUA_VERSION_NUM == 501 && !compat_is_luajit(thread)) {
         return NULL;

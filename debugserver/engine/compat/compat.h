@@ -168,6 +168,9 @@ lua_State *compat_main_thread(lua_State *thread);
 /* Why `...` cannot be read in a frame, or NULL if it can. */
 const char *compat_varargs_obstacle(lua_State *thread, lua_Debug *frame);
 
+/* For a record filled with "u". LuaJIT does not say, and Lua 5.1 shows no varargs. */
+bool compat_may_be_vararg(lua_State *thread, const lua_Debug *record);
+
 /* The name of a parameter, counted from 1, of the Lua function on top of the stack, or NULL. */
 const char *compat_parameter_name(lua_State *thread, int number);
 

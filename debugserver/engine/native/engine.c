@@ -171,6 +171,21 @@ Code *engine_function_code(Engine *engine, lua_State *thread, int index) {
     return find_or_learn(engine, probe_function_code(thread, index));
 }
 
+const Chunk *engine_known_chunk(const Engine *engine, lua_State *thread, int level) {
+    (void)engine;
+    int position;
+    int line;
+    const ProbeCode *body = level < 0 ? probe_function_code(thread, -1)
+                                      : probe_frame_code(thread, level, &position, &line);
+    const Code *code = body ? probe_label(body) : NULL;
+    return code ? code->unit->chunk : NULL;
+}
+
+const void *engine_code_address(const Engine *engine, lua_State *thread) {
+    (void)engine;
+    return probe_function_code(thread, -1);
+}
+
 int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
                        const char *chunk_name) {
     engine->ignores_loads = true;
@@ -569,6 +584,7 @@ typedef struct Gathering {
 static void gather_coroutine(void *context, lua_State *coroutine) {
     Gathering *gathering = context;
     if (coroutine == gathering->thread || coroutine == gathering->base->main_thread ||
+        coroutine == compat_main_thread(gathering->thread) || /* Another, in a snapshot. */
         coroutine == gathering->base->spare_thread) {
         return;
     }

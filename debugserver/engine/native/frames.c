@@ -2,6 +2,7 @@
 #include "engine/compat/frames.h"
 
 #include "engine/engine.h"
+#include "moonstep_snapshot.h"
 
 bool compat_next_frame(lua_State *thread, int level, lua_Debug *frame) {
     return lua_getstack(thread, level, frame);
@@ -23,8 +24,5 @@ bool engine_is_local_in_doubt(const Engine *engine, const lua_State *owner, cons
 bool engine_is_local_dropped(lua_State *thread, lua_State *owner, const lua_Debug *record,
                              int number) {
     (void)thread;
-    (void)owner;
-    (void)record;
-    (void)number;
-    return false;
+    return frozen_is_unknown(owner, record, number);
 }

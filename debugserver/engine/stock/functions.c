@@ -510,6 +510,32 @@ Code *engine_function_code(Engine *engine, lua_State *thread, int index) {
     return code;
 }
 
+/* Here a frame runs the very code of its function, so it has no chunk of its own to tell. */
+const Chunk *engine_known_chunk(const Engine *engine, lua_State *thread, int level) {
+    if (level >= 0) {
+        return NULL;
+    }
+    lua_Debug frame;
+    lua_pushvalue(thread, -1);
+    lua_getinfo(thread, ">S", &frame);
+    Code *code = find_code(engine, &frame);
+    if (code && !is_certain(engine, code)) {
+        Text dump = {0};
+        Fingerprints prints =
+            outline_dump(thread, &dump) ? fingerprints_of_dump(&dump) : (Fingerprints){0};
+        code = prints.count > 0
+                   ? find_digest(code, prints.items[prints.count - 1].digests[SAME_CODE])
+                   : NULL;
+        ARRAY_FREE(&prints);
+        text_free(&dump);
+    }
+    return code ? code->unit->chunk : NULL;
+}
+
+const void *engine_code_address(const Engine *engine, lua_State *thread) {
+    return engine->puc || engine->luajit_traps ? find_address(engine, thread) : NULL;
+}
+
 int engine_load_unseen(Engine *engine, lua_State *thread, const char *text, size_t length,
                        const char *chunk_name) {
     engine->is_loading_unseen = true;

@@ -113,7 +113,7 @@ static bool is_live_before(const Outline *outline, const bool *live, size_t posi
 }
 
 static bool is_live_on_line(const Outline *outline, int line, unsigned slot) {
-    bool *live = calloc(outline->instruction_count + 2, sizeof *live);
+    bool *live = memory_allocate_cleared((outline->instruction_count + 2) * sizeof *live);
     if (!live) {
         return false;
     }
@@ -132,7 +132,7 @@ static bool is_live_on_line(const Outline *outline, int line, unsigned slot) {
         count += outline->lines[position] == line;
         live_count += outline->lines[position] == line && live[position];
     }
-    free(live);
+    memory_free(live);
     return count > 0 && live_count == count;
 }
 

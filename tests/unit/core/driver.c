@@ -3,6 +3,7 @@
 #include "engine/compat/compat.h"
 
 bool was_awaited = true;
+void (*at_each_stop)(State *state);
 
 static const char chunk_name[] = "@/project/main.lua";
 
@@ -60,6 +61,9 @@ static void stop(void *context, const Stop *reached) {
                                                         : "breakpoint";
     text_append_string(begin_entry(), reason);
     append_mark(&driver.trace, debuggee_place(state_debuggee(driver.state), reached->top).line);
+    if (at_each_stop) {
+        at_each_stop(driver.state);
+    }
     char command = *driver.commands ? *driver.commands++ : 'c';
     if (command != 'c') {
         StepKind kind = command == 'n' ? STEP_OVER : command == 'i' ? STEP_IN : STEP_OUT;

@@ -15,6 +15,9 @@ void set_filter(const char *name, const char *condition);
 /* Whether the program counts as having waited for the debugger. It does unless a test says not. */
 extern bool was_awaited;
 
+/* It may be NULL. */
+extern void (*at_each_stop)(State *state);
+
 /* Runs the program, and at each stop takes the next command: n, i or o for a step, and otherwise
  * continues. Gives what happened, as in "breakpoint@first step@second log:text". */
 const char *run(const char *commands);

@@ -1,5 +1,6 @@
 test('core',
-  executable('test-core', 'breakpoints.c', 'budget.c', 'driver.c', 'errors.c', 'steps.c',
+  executable('test-core', 'breakpoints.c', 'budget.c', 'driver.c', 'errors.c', 'snapshots.c',
+    'steps.c',
     include_directories: server_include,
     link_with: [native_server, vm_library, server_base],
     dependencies: [unit_main, protocol_dependency, vm_dependency],

@@ -49,13 +49,13 @@ typedef struct TraceInstruction {
 
 /* What an exit writes to Lua's stack. Its entries each name a value in their low half, and are
  * followed by the position at which the interpreter goes on. */
-typedef struct Snapshot {
+typedef struct TraceSnapshot {
     uint32_t first_entry;
     uint16_t first_instruction;
     uint8_t unread[4];
     uint8_t entry_count;
     uint8_t exit_count; /* An exit that is often taken gets a trace of its own. */
-} Snapshot;
+} TraceSnapshot;
 
 /* Its constants and its instructions follow it. An object's address takes a constant's place. */
 struct Trace {
@@ -66,7 +66,7 @@ struct Trace {
     const void *unread[2];
     const TraceInstruction *instructions;
     uint32_t first_constant;
-    Snapshot *snapshots;
+    TraceSnapshot *snapshots;
     const uint32_t *entries;
     const ObjectHeader *start_prototype;
     const uint32_t *start;
@@ -217,7 +217,7 @@ static bool is_stored_at_exit(const LoopExit *exit, unsigned object, unsigned va
 
 /* What has no place is made at the exit, from its operands or from what was stored in it. */
 static Need find_need(const LoopExit *exit, unsigned value) {
-    const Snapshot *snapshot = &exit->trace->snapshots[exit->snapshot];
+    const TraceSnapshot *snapshot = &exit->trace->snapshots[exit->snapshot];
     Need need = NEED_NONE;
     for (size_t index = 0; index < snapshot->entry_count; index++) {
         unsigned entry = (uint16_t)exit->trace->entries[snapshot->first_entry + index];
@@ -266,7 +266,7 @@ static bool plan_move(LoopExit *exit, const TraceInstruction *carry) {
 }
 
 static const uint32_t *position_of(const Trace *trace, unsigned number) {
-    const Snapshot *snapshot = &trace->snapshots[number];
+    const TraceSnapshot *snapshot = &trace->snapshots[number];
     return trace->entries + snapshot->first_entry + snapshot->entry_count;
 }
 

@@ -1,0 +1,15 @@
+/* A `moonstep` that serves a snapshot, for a client with no adapter. For one thread. */
+#ifndef MOONSTEP_SNAPSHOT_VIEWER_H
+#define MOONSTEP_SNAPSHOT_VIEWER_H
+
+#include "transport/records.h"
+
+typedef struct ViewerProcess ViewerProcess;
+
+/* Returns once it listens. It ends by itself when its client leaves. */
+ViewerProcess *viewer_start(const char *path, ServerRecord *server, Text *error);
+
+/* It accepts NULL. */
+void viewer_finish(ViewerProcess *viewer);
+
+#endif

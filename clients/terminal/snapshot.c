@@ -1,0 +1,109 @@
+/* `moonstep-cli snapshot`, and the debugger's command of that name. */
+#include <signal.h>
+#include <string.h>
+
+#include "launch/paths.h"
+#include "platform/tty.h"
+#include "snapshot/download.h"
+#include "snapshot/observer.h"
+#include "terminal/commands.h"
+
+enum {
+    /* A snapshot that is quicker shows no progress. */
+    QUIET_NANOSECONDS = 300 * 1000 * 1000,
+    /* Without a terminal, a line is printed for each such step. */
+    PERCENTAGE_STEP = 25,
+};
+
+static const double BYTES_PER_MEGABYTE = 1 << 20;
+
+typedef struct Saver {
+    const volatile sig_atomic_t *interruptions;
+    uint64_t start;
+    int shown_percentage;
+    int shown_width; /* Of the line that is on the terminal, or 0. */
+} Saver;
+
+static bool show_progress(void *context, const DownloadProgress *progress) {
+    Saver *saver = context;
+    bool is_terminal = tty_is_terminal(stderr);
+    if (uv_hrtime() - saver->start > QUIET_NANOSECONDS &&
+        progress->percentage >= saver->shown_percentage + (is_terminal ? 1 : PERCENTAGE_STEP)) {
+        saver->shown_percentage = progress->percentage;
+        int width = fprintf(stderr, "%sSaving: %d%%, %.1f MB. Ctrl-C cancels it.%s",
+                            is_terminal ? "\r" : "", progress->percentage,
+                            (double)progress->size / BYTES_PER_MEGABYTE, is_terminal ? "" : "\n");
+        saver->shown_width = is_terminal ? width : 0;
+    }
+    return *saver->interruptions == 0;
+}
+
+static bool save(DapClient *client, const char *path, DownloadProgress *progress,
+                 const volatile sig_atomic_t *interruptions, Text *error) {
+    Saver saver = {interruptions, uv_hrtime(), 0, 0};
+    fflush(stdout);
+    bool is_saved = download_snapshot(client, path, progress, show_progress, &saver, error);
+    if (saver.shown_width > 0) {
+        /* The two more are for the echo of Ctrl-C. */
+        fprintf(stderr, "\r%*s\r", saver.shown_width + 2, "");
+    }
+    if (is_saved) {
+        double megabytes = (double)progress->size / BYTES_PER_MEGABYTE;
+        say(STYLE_PLAIN, "Saved %s (%.1f %s).\n", path,
+            megabytes < 1 ? megabytes * 1024 : megabytes, megabytes < 1 ? "KB" : "MB");
+    }
+    return is_saved;
+}
+
+void command_snapshot(Terminal *terminal, char *argument) {
+    Text path = {0};
+    Text error = {0};
+    paths_append_expanded(&path, argument);
+    if (!save(terminal->client, text_string(&path), &(DownloadProgress){.thread = terminal->thread},
+              &terminal->interruptions, &error)) {
+        say(STYLE_ERROR, "%s\n", text_string(&error));
+    }
+    text_free(&path);
+    text_free(&error);
+}
+
+/* ---- On the command line ---- */
+
+static volatile sig_atomic_t is_interrupted;
+
+static void on_interrupt(int signal) {
+    (void)signal;
+    is_interrupted = true;
+}
+
+static void mention_other_states(DapClient *client, int saved) {
+    Text ignored = {0};
+    int64_t sequence = client_send(client, message_request("threads", NULL));
+    cJSON *body = client_result(client, sequence, PROGRAM_START_LIMIT, &ignored);
+    const cJSON *threads = json_member(body, "threads");
+    if (cJSON_GetArraySize(threads) > 1) {
+        say(STYLE_PLAIN, "It holds Lua state %d. With --thread, choose among", saved);
+        for (const cJSON *thread = threads->child; thread; thread = thread->next) {
+            say(STYLE_PLAIN, " %d%s", (int)json_integer(thread, "id", 0),
+                thread->next ? "," : ".\n");
+        }
+    }
+    cJSON_Delete(body);
+    text_free(&ignored);
+}
+
+int terminal_snapshot(const cJSON *options, Text *error) {
+    ObserverLink link;
+    DownloadProgress progress = {.thread = (int)json_integer(options, "thread", 0)};
+    bool is_saved = observer_open(&link, options, error);
+    if (is_saved) {
+        tty_handle_next_interrupt(on_interrupt);
+        is_saved = save(link.client, json_string(options, "output", ""), &progress, &is_interrupted,
+                        error);
+    }
+    if (is_saved && !json_member(options, "thread")) {
+        mention_other_states(link.client, progress.thread);
+    }
+    observer_close(&link, error);
+    return is_saved ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,10 @@
+snapshots_library = static_library('snapshots',
+  'encoder.c',
+  'pieces.c',
+  'reader.c',
+  'records.c',
+  dependencies: protocol_dependency,
+  c_args: without_lto,
+  pic: true,
+  gnu_symbol_visibility: 'hidden',
+)

@@ -1,0 +1,22 @@
+/* Decodes one record of each section, and moves the list past it. It is for this folder alone.
+ *
+ * These take any bytes. What makes no sense sets `is_broken`, after which every list seems to end.
+ */
+#ifndef MOONSTEP_SNAPSHOTS_RECORDS_H
+#define MOONSTEP_SNAPSHOTS_RECORDS_H
+
+#include "snapshots/reader.h"
+
+void decode_require(SavedList *list, bool holds);
+
+SavedFact decode_fact(SavedList *list);
+SavedString decode_string(SavedList *list);
+SavedSource decode_source(SavedList *list);
+SavedUpvalue decode_upvalue(SavedList *list);
+
+/* These two stop at the start of `names`, and of `contents`. The address is a distance from that of
+ * the object before. */
+SavedCode decode_code(SavedList *list);
+SavedObject decode_object(SavedList *list);
+
+#endif
