@@ -137,10 +137,11 @@ static bool explore_function(Walk *walk, int index) {
     for (int number = 1; lua_getupvalue(walk->thread, index, number); number++) {
         is_holder |= reach_top(walk);
     }
-    if (!COMPAT_HAS_ENV_VARIABLE) {
-        compat_push_default_environment(walk->thread, index);
-        reach_top(walk);
-    }
+#if !COMPAT_HAS_ENV_VARIABLE
+    /* That of a C function counts too: LuaJIT keeps the FFI's callbacks and metatypes in one. */
+    lua_getfenv(walk->thread, index);
+    reach_top(walk);
+#endif
     return is_holder;
 }
 

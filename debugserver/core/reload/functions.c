@@ -29,6 +29,48 @@ static bool has_live_owner(const Plan *plan, const Identity *function) {
     return false;
 }
 
+/* Whether a `goto` could come back to before the statement. */
+static bool follows_label(const Syntax *syntax, int statement) {
+    int node = syntax_node(syntax, syntax_node(syntax, statement)->parent)->child;
+    for (; node != statement; node = syntax_node(syntax, node)->next) {
+        if (syntax_token(syntax, syntax_node(syntax, node)->span.first)->start[0] == ':') {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether an old function is in a loop that a top level at this line has yet to leave. */
+static bool is_in_loop(const Plan *plan, int function, int line) {
+    const Syntax *syntax = &plan->old.syntax;
+    int node = syntax_function(syntax, function)->node;
+    for (int parent; (parent = syntax_node(syntax, node)->parent) != NONE; node = parent) {
+        const Node *outer = syntax_node(syntax, parent);
+        if (syntax_token(syntax, outer->span.end - 1)->line >= line &&
+            (outer->kind == NODE_LOOP ||
+             (outer->kind == NODE_BLOCK && follows_label(syntax, node)))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Names the edited functions that a loop of the running top level makes from its own code. That may
+ * be from before the old text, and then its line says nothing. */
+static void report_repeated(Plan *plan, const Shape *top_level, int line) {
+    line = top_level == old_function(plan, MAIN_FUNCTION)->shape ? line : 0;
+    for (size_t child = 0; child < top_level->children.count; child++) {
+        int old = origins_find_child(plan, top_level, MAIN_FUNCTION, child);
+        int new = old == NONE ? NONE : plan->old.identities.functions[old].match;
+        if (new != NONE && is_in_loop(plan, old, line) &&
+            top_level->children.items[child]->hash != plan->new.functions.items[new].shape->hash) {
+            plan_push_function_name(plan, &plan->new, new);
+            plan_leave_out(plan, plan_function(plan, new)->first_line,
+                           "a loop of the running top level goes on making it from the old text");
+        }
+    }
+}
+
 /* For a function that has no closure. */
 static void report_unused(Plan *plan, const Identity *function) {
     int new = function->match;
@@ -39,8 +81,16 @@ static void report_unused(Plan *plan, const Identity *function) {
         is_in_other_branch(plan, function)) {
         return;
     }
+    bool is_repeated =
+        plan->top_levels.count > 0 &&
+        syntax_function(&plan->old.syntax, function->index)->parent == MAIN_FUNCTION &&
+        is_in_loop(plan, function->index, plan->top_levels.items[0].line);
+    if (is_repeated && !swap_reaches_future_closures) {
+        return; /* It is left to report_repeated. */
+    }
     int line = plan_function(plan, new)->first_line;
     bool is_ahead =
+        is_repeated ||
         plan_is_ahead(plan, syntax_function(&plan->old.syntax, function->index)->last_line);
     plan_push_function_name(plan, &plan->new, new);
     if (is_ahead && swap_reaches_future_closures && needs_are_met(plan, function->index)) {
@@ -98,15 +148,19 @@ static void report_running_calls(Plan *plan) {
     for (int level = 0; coroutine != thread && compat_next_frame(coroutine, level, &frame) &&
                         lua_checkstack(coroutine, 1);
          level++) {
-        lua_getinfo(coroutine, "f", &frame);
+        lua_getinfo(coroutine, "lf", &frame);
         lua_xmove(coroutine, thread, 1);
         const FileClosure *closure = survey_find_closure(plan, -1);
         int old = closure ? closure->old : NONE;
         lua_rawgeti(thread, seen, old);
-        if (old > MAIN_FUNCTION && lua_isnil(thread, -1)) {
+        if (old != NONE && lua_isnil(thread, -1)) {
             lua_pushboolean(thread, true);
             lua_rawseti(thread, seen, old);
-            report_future_closures(plan, old);
+            if (old == MAIN_FUNCTION) {
+                report_repeated(plan, closure->shape, frame.currentline);
+            } else {
+                report_future_closures(plan, old);
+            }
         }
         lua_settop(thread, seen + 1);
     }

@@ -285,3 +285,46 @@ test("a closure that a running call has yet to make takes the new code, or is na
     end
     check.equal(output, t.runtime.stock and "old\n" or "new\n")
 end)
+
+local REPEATS = {
+    loop = "for _ = 1, 3 do\n%s\nend",
+    ["goto"] = "local n = 0 ::again::\n%s\nn = n + 1 if n < 3 then goto again end",
+}
+
+for name, repeats in pairs(REPEATS) do
+    local options = { skip = { ["lua5.1"] = name == "goto" and "it has no goto" or nil } }
+    test("a closure that a top level's " .. name .. " remakes is new, or is named", options,
+        function(t)
+            local old = "for _ = 1, 1 do DONE = function() return 'past' end end\n"
+                .. repeats:format("HELD = function() return 'old' end\nPAUSE()")
+                .. "\nprint(DONE())"
+            local new = edit(old, "'old'", "'new'", "'past'", "'done'")
+            local output, first, second = reloading.run(t, { old, new, "\n" .. new }, [[
+                local count = 0
+                function PAUSE() print(HELD()) count = count + 1 if count < 3 then pause() end end
+                require("subject")
+            ]])
+            reloading.check(first,
+                { replaced = { "DONE", "HELD" }, leftOut = t.runtime.stock and { "HELD" } or {} })
+            if t.runtime.stock then
+                reloading.check_left_out(second, 4, "a loop of the running top level")
+            end
+            check.equal(output, t.runtime.stock and "old\nold\nold\ndone\n" or "old\nnew\nnew\ndone\n")
+        end)
+end
+
+test("a function that only the FFI holds takes the new code", { only = "luajit" }, function(t)
+    local old = [[
+        local ffi = require("ffi")
+        local point = ffi.metatype("struct { int x; }", { __len = function() return 1 end })
+        return { ffi.cast("int (*)(void)", function() return 10 end), point() }
+    ]]
+    local new = edit(old, "return 1 ", "return 2 ", "return 10", "return 20")
+    local output, response = reloading.run(t, { old, new }, [[
+        local subject = require("subject")
+        pause()
+        print(subject[1](), #subject[2])
+    ]])
+    check.equal(response.leftOut, {})
+    check.equal(output, "20\t2\n")
+end)
