@@ -102,7 +102,8 @@ static bool is_armed_body(const Trap *trap, CodePlace place) {
     return false;
 }
 
-static bool awaits_variable(const Engine *engine, LineLoop *state, const Event *event,
+/* Before the loop, the name would mean another variable or none. */
+static bool awaits_variable(const Debuggee *debuggee, LineLoop *state, const Event *event,
                             CodePlace place) {
     if (state->awaited.hidden_local == 0 || (place.site != 0 && place.site == state->body_site)) {
         return false;
@@ -111,7 +112,15 @@ static bool awaits_variable(const Engine *engine, LineLoop *state, const Event *
         state->body_site = place.site;
         return false;
     }
-    return reports_first(engine, state, &state->awaited);
+    if (!state->has_warned && !reports_first(debuggee->engine, state, &state->awaited)) {
+        state->has_warned = true;
+        debuggee_notify(debuggee, location_of_place(place),
+                        "The breakpoint at line %d misses the first iteration of its loop, which "
+                        "this Lua does not report. Put the loop's body on a line of its own, and "
+                        "set the breakpoint there.",
+                        place.line);
+    }
+    return true;
 }
 
 /* ---- The test of a `while` ---- */
@@ -195,7 +204,7 @@ bool line_loop_is_hit(const Bindings *bindings, Trap *trap, const Event *event, 
         word_map_remove(&trap->progress, key);
         previous = has_left ? -1 : previous;
     }
-    if (!is_here || awaits_variable(engine, state, event, place)) {
+    if (!is_here || awaits_variable(bindings->debuggee, state, event, place)) {
         return false;
     }
     CodeLoop running = previous >= 0 ? find_running(event, place) : (CodeLoop){0};

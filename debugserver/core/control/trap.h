@@ -22,6 +22,7 @@ typedef enum TrapKind {
 typedef struct LineLoop {
     bool is_present;
     bool has_several;
+    bool has_warned;     /* That the first iteration of `awaited` is not reported. */
     bool jumps_to_first; /* This Lua reports the first iteration of a numeric `for`. */
     const char *test;    /* Of a `while` that is the only loop there, or NULL. */
     CodeLoop awaited;    /* The innermost whose variable the binding names, or all zero. */

@@ -392,6 +392,22 @@ test("what names the variable of a one-line loop sees each of its values", funct
     check.equal(log_lines(t, { source = LINE_LOOPS }, { pair = "pair" }, "{n}").pair, "333333011")
 end)
 
+test("without traps, a loop's variable is never taken for another, and a miss is told", function(t)
+    local program = t:launch({ env = { MOONSTEP_TRAPS = "off" }, source = [[
+        local i, sum = 2, 0
+        for _ = 1, 2 do
+            for i = 1, 3 do sum = sum + i end -- @loop
+        end
+    ]] })
+    local session = program:attach()
+    session:break_at("loop", { condition = "i == 2" })
+    session:start()
+    check.equal(session:values_at_stops("sum"), { 1, 7 })
+    local is_missed = t.runtime.stock and (t.runtime.version >= "5.4" or t.runtime.name == "luajit")
+    check.equal(select(2, session:console():gsub("misses the first iteration", "")),
+        is_missed and 1 or 0)
+end)
+
 test("a body that starts on the last line of a header adds no hit, on any Lua", function(t)
     local source = HELPERS .. [[
         for _ = 1, 2 do
