@@ -142,6 +142,15 @@ __attribute__((format(printf, 2, 3))) static void add_note(cJSON *notes, const c
     text_free(&note);
 }
 
+static bool has_lua(const Profile *profile) {
+    for (size_t index = 0; index < profile->functions.count; index++) {
+        if (profile->functions.items[index].chunk || profile->functions.items[index].is_c) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void add_notes(const Profile *profile, cJSON *notes) {
     uint64_t gap = profile->used > profile->sampled ? profile->used - profile->sampled : 0;
     if (gap > USUAL_GAP_MICROSECONDS && (double)gap > NOTABLE_SHARE * (double)profile->used) {
@@ -154,6 +163,10 @@ static void add_notes(const Profile *profile, cJSON *notes) {
     } else if (profile->sampled == 0) {
         add_note(notes, "The program was idle, blocked or stopped.");
     }
+    if (profile->sampled > 0 && !has_lua(profile)) {
+        add_note(notes, "No Lua was seen running. Either none ran, or it was built with a layout "
+                        "that Moonstep does not know, which `moonstep-cli stack` can tell.");
+    }
     if (share_of(profile, profile->compiled) >= NOTABLE_SHARE) {
         add_note(notes,
                  "%.0f%% was in compiled code. That counts for the line where its trace starts, "
@@ -162,7 +175,7 @@ static void add_notes(const Profile *profile, cJSON *notes) {
     }
     if (share_of(profile, profile->uncertain) >= NOTABLE_SHARE) {
         add_note(notes,
-                 "%.0f%% may belong to a caller or a callee of the function shown: the call was "
+                 "%.0f%% may belong to another function than the one shown: the call was "
                  "too brief, or the interpreter had not saved its place.",
                  PERCENT * share_of(profile, profile->uncertain));
     }

@@ -19,6 +19,9 @@ local function listen(session, seconds)
     local is_open, problem = pcall(session.await, session, "samples", function()
         return native.clock() >= deadline
     end, seconds)
+    if not is_open and not tostring(problem):find("while waiting for samples$") then
+        error(problem, 0)
+    end
     return is_open or tostring(problem):find("^timed out") ~= nil
 end
 

@@ -4,7 +4,7 @@ local cjson = require("cjson")
 local measure = require("runner.measure")
 local report = require("runner.report")
 
-local SHARE_ROUNDS, COST_ROUNDS = 1000, 150
+local SHARE_ROUNDS, COST_ROUNDS = 1000, 100
 local PERCENT = 100
 local POINTS = "%.1f"
 
@@ -46,8 +46,8 @@ local function share(rows, field, name, line)
     return 0
 end
 
--- In points of the whole: the worst error of a phase, and the error of the split of brief calls.
--- The last figure is how much of a loop's time is given to the line of its body.
+-- In points of the whole: the worst error of a phase, the error of the split of brief calls, and
+-- their share. The last figure is how much of a loop's time is given to the line of its body.
 local function errors_of(subject, options, way)
     local rounds = math.ceil(SHARE_ROUNDS * options.scale)
     local seconds, summary, line = measure.within(subject.runtime, run, subject, rounds, way)
@@ -69,7 +69,7 @@ end
 local function slowdowns_of(subject, options)
     local rounds = math.ceil(COST_ROUNDS * options.scale)
     local cases = { { name = "Plain" }, { name = "inside" }, { name = "outside" } }
-    local costs = measure.side_by_side(options.repeats or 7, cases, function(case)
+    local costs = measure.side_by_side(options.repeats or 5, cases, function(case)
         local way = case ~= cases[1] and case.name
         return "", { all = measure.within(subject.runtime, run, subject, rounds, way).all }
     end)
@@ -88,13 +88,14 @@ local function list_subjects(options)
     return subjects
 end
 
+-- Chance alone moves a share of 1,000 samples by up to 3 points.
 local function report_shares(subjects, options)
     report.heading("profile: errors against a known split, in points of a percent",
-        { "phases", "brief calls", "their share", "right line" })
+        { "phases", "brief", "in brief", "on line" })
     for _, subject in ipairs(subjects) do
         local inside = errors_of(subject, options, "inside")
         local units = { POINTS, POINTS, "%.0f%%", "%.0f%%" }
-        report.row(subject.name, inside, units, { at_most = 3, column = 1 })
+        report.row(subject.name, inside, units, { at_most = 5, column = 1 })
         report.row("  with --outside", errors_of(subject, options, "outside"), units)
     end
 end

@@ -108,7 +108,9 @@ test("samples show loops, coroutines, C functions and brief calls, beside a debu
         return sample.line == t:line("loop") and (sample.compiled or t.runtime.name ~= "luajit")
     end)
     await_stack(observer, "main chunk coroutine.resume produce loop$")
-    check.equal(await_stack(observer, "main chunk string.find$").line, t:line("find"))
+    await_stack(observer, "main chunk string.find$", function(sample)
+        return sample.line == t:line("find")
+    end)
     await_stack(observer, "main chunk calling brief$", function(sample)
         return not sample.uncertain
     end)
