@@ -59,7 +59,7 @@ Fingerprint fingerprint_of_lines(const Outline *outline) {
     return print;
 }
 
-Fingerprint fingerprint_of_names(const Outline *outline) {
+static Fingerprint fingerprint_of_names(const Outline *outline) {
     Fingerprint print = fingerprint_of_lines(outline);
     /* A host may add locals to the top level, but to no other function. */
     uint64_t names = 0;

@@ -8,9 +8,8 @@
 
 typedef ARRAY(Fingerprint) Fingerprints;
 
-/* From its lines alone, or also the names of its locals. Neither has SAME_CODE. */
+/* From its lines alone, and so without SAME_CODE. */
 Fingerprint fingerprint_of_lines(const Outline *outline);
-Fingerprint fingerprint_of_names(const Outline *outline);
 
 /* Those of a dump's functions, in the order of outline_read. Gives none if it fails. */
 Fingerprints fingerprints_of_dump(const Text *dump);

@@ -33,7 +33,8 @@ void search_loose_name(Sources *sources, const Origin *origin, OriginBinding *bi
 /* The files under the project's folders that have this key. */
 const WorkspaceFile *search_project_files(Sources *sources, uint64_t key, size_t *count);
 
-/* The editor's names for some files, as text for a message. The caller frees it. */
+/* The editor's names for some files, as text for a message. A single one is from a search that
+ * was cut short. The caller frees it. */
 char *search_list_files(const Sources *sources, const DiskLocation *locations, size_t count);
 
 /* ownership.c */
@@ -52,6 +53,12 @@ Chunk *versions_find(Sources *sources, const ChunkDescription *description);
 /* Gives a reference to the chunk for a function that may not be from the text of `chunk`, which its
  * name leads to. NULL when memory is short. */
 Chunk *versions_choose(Sources *sources, Chunk *chunk, const ChunkDescription *description);
+
+/* Records it if the described code only resembles what the chunk's text compiles to. */
+void versions_check(Chunk *chunk, const ChunkDescription *description);
+
+/* Whether the chunk is old code whose source map is of an earlier text of that original. */
+bool versions_is_outdated(Sources *sources, const Chunk *chunk, int original);
 
 /* Whether a file is Lua, and gives no function with the fingerprint. */
 bool versions_rule_out(const Text *file, const Fingerprint *fingerprint);
@@ -88,10 +95,16 @@ void report_loaded(Sources *sources, Chunk *chunk, SourceChange change);
 /* Warns, once, that the file has changed or that its source map is of no use. */
 void report_problems(Sources *sources, Chunk *chunk, Origin *origin);
 
+/* Says, once, that old code takes no breakpoints from an original that has changed. */
+void report_outdated(Sources *sources, Origin *origin);
+
 /* explain.c */
 
 /* Why the origin's `misfit` is not taken for its file. */
 void explain_misfit(const Origin *origin, Text *message);
+
+/* That the search was cut short, so that a file with this name may have been missed. */
+void explain_search_limit(const Sources *sources, const char *name, Text *message);
 
 bool explain_twin(Sources *sources, Document *document, int line, Text *message);
 

@@ -19,6 +19,7 @@ typedef struct OriginBinding {
     char *rivals;        /* Or the several, as text for a message. */
     DiskLocation misfit; /* One that it fits, but that lacks a line of the code, */
     int missing_line;    /* and that line. */
+    bool may_have_rival; /* The search that gave `found` was cut short. */
     char *editor_path;   /* NULL if the editor cannot open it. */
     bool skipped;
 } OriginBinding;
@@ -37,6 +38,7 @@ typedef struct Origin {
     int reference;    /* The sourceReference, once it has needed one. */
     OriginBinding binding;
     unsigned long warned_client;
+    unsigned long outdated_client; /* The last that report_outdated has told. */
 } Origin;
 
 typedef enum Freshness {
@@ -73,6 +75,7 @@ struct Chunk {
     Digests digests; /* Of what `text` compiles to, in order. */
     bool is_compiled;
     bool runs_as_written; /* Its top level was seen to be that of the text, with nothing added. */
+    bool has_other_code;  /* Some function has its lines, but is not what the text compiles to. */
     Fingerprint sample;   /* For code that is not from the text of its name. Otherwise all zero. */
     LineMap moves;        /* To the text that has superseded it, */
     uint64_t moves_hash;  /* and that one's `content_hash`. */

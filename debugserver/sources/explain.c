@@ -182,6 +182,16 @@ void explain_misfit(const Origin *origin, Text *message) {
     }
 }
 
+void explain_search_limit(const Sources *sources, const char *name, Text *message) {
+    text_format(message,
+                "The search of folders ended at its limit of %d entries, and may have missed a "
+                "file that '%s' fits. %s the folder that the name is relative to.",
+                WORKSPACE_ENTRY_LIMIT, name,
+                sources->editor.settings.is_terminal
+                    ? "Give a file's whole path, and attach with --map FOLDER=FOLDER for"
+                    : "Set cwd to");
+}
+
 static bool explain_partial_path(Sources *sources, const Document *document, Text *message) {
     Locations candidates = partial_path_candidates(sources, document);
     bool is_ambiguous = candidates.count > 1;
@@ -280,6 +290,10 @@ void explain_unbound(Sources *sources, const Document *document, Text *message) 
         return;
     }
     text_append_string(message, "This file is not loaded yet.");
+    if (document->is_partial && sources->editor.workspace.is_cut_short) {
+        text_append_string(message, " ");
+        explain_search_limit(sources, document->path, message);
+    }
     list_nearest(&survey, message);
     suggest_mapping(&survey, is_terminal, message);
     if (survey.has_stripped) {

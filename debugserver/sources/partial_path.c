@@ -4,6 +4,18 @@
 #include "sources/catalog.h"
 #include "sources/path.h"
 
+static void warn_of_limit(const Sources *sources, const Document *document) {
+    if (sources->editor.workspace.is_cut_short && sources->listener.warn) {
+        Text warning = {0};
+        text_format(&warning, "Warning: '%s' is taken for %s. ", document->path,
+                    document->completion.path);
+        explain_search_limit(sources, document->path, &warning);
+        text_append_string(&warning, "\n");
+        sources->listener.warn(sources->listener.context, text_string(&warning));
+        text_free(&warning);
+    }
+}
+
 static bool ends_with(const char *path, const char *tail) {
     size_t length = strlen(path);
     size_t tail_length = strlen(tail);
@@ -64,6 +76,7 @@ bool partial_path_matches(Sources *sources, Origin *origin, Document *document) 
         Locations candidates = partial_path_candidates(sources, document);
         if (candidates.count == 1) {
             document->completion = candidates.items[--candidates.count];
+            warn_of_limit(sources, document);
         }
         locations_free(&candidates);
     }

@@ -12,7 +12,8 @@ static int reference_of(Sources *sources, Origin *origin) {
     return origin->reference;
 }
 
-static const char *describe_lack(const Chunk *chunk, const Origin *origin, bool is_available) {
+static const char *describe_lack(const Sources *sources, const Chunk *chunk, const Origin *origin,
+                                 bool is_available) {
     if (chunk->stripped) {
         return "stripped of debug information";
     }
@@ -22,6 +23,9 @@ static const char *describe_lack(const Chunk *chunk, const Origin *origin, bool 
     if (origin->binding.misfit.path) {
         return "its lines are not those of the file";
     }
+    if (!is_available && origin->loose_name && sources->editor.workspace.is_cut_short) {
+        return "not found, but the search of folders ended at its limit";
+    }
     return is_available ? NULL : "source not available";
 }
 
@@ -30,7 +34,7 @@ SourceInfo report_source(Sources *sources, const Chunk *chunk, Origin *origin) {
     const OriginBinding *binding = &origin->binding;
     bool has_file = binding->editor_path || location->real_path;
     bool is_available = has_file || origin->text;
-    const char *lack = describe_lack(chunk, origin, is_available);
+    const char *lack = describe_lack(sources, chunk, origin, is_available);
     return (SourceInfo){
         .name = has_file ? path_base_name(location->path) : origin->label,
         .path = binding->editor_path,
@@ -81,6 +85,10 @@ static const char *find_difference(Sources *sources, Chunk *chunk, Origin *origi
     case CHUNK_DOUBTFUL:
         return "has changed on disk since the program started, perhaps after it was loaded";
     default:
+        if (chunk->has_other_code) {
+            return "does not compile to the code that has its name and lines, which a host may "
+                   "have changed or taken from elsewhere";
+        }
         return editor_has_other_text(&sources->editor, chunk, origin)
                    ? "differs from the copy that was loaded"
                    : NULL;
@@ -92,7 +100,8 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
         return;
     }
     const char *difference = find_difference(sources, chunk, origin);
-    if (!difference && !chunk->map_problem && !origin->binding.misfit.path) {
+    if (!difference && !chunk->map_problem && !origin->binding.misfit.path &&
+        !origin->binding.may_have_rival) {
         return;
     }
     origin->warned_client = sources->client;
@@ -112,6 +121,24 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
         explain_misfit(origin, &warning);
         text_append_string(&warning, "\n");
     }
+    if (origin->binding.may_have_rival) {
+        text_format(&warning, "Warning: '%s' is taken for %s. ", origin->label, name);
+        explain_search_limit(sources, origin->label, &warning);
+        text_append_string(&warning, "\n");
+    }
     sources->listener.warn(sources->listener.context, text_string(&warning));
     text_free(&warning);
+}
+
+void report_outdated(Sources *sources, Origin *origin) {
+    if (sources->listener.warn && origin->outdated_client != sources->client) {
+        origin->outdated_client = sources->client;
+        Text warning = {0};
+        text_format(&warning,
+                    "The breakpoints in %s stop only in its new code. Any that still runs from "
+                    "before it changed passes them.\n",
+                    origin->binding.editor_path ? origin->binding.editor_path : origin->label);
+        sources->listener.warn(sources->listener.context, text_string(&warning));
+        text_free(&warning);
+    }
 }

@@ -15,6 +15,7 @@ typedef struct FileSearch {
     const char *(*fit)(const char *name, const char *path);
     DiskLocation candidates[RIVAL_LIMIT];
     size_t count;
+    bool is_cut_short;
 } FileSearch;
 
 /* One word, such as "config", may name a file by chance. So where the code is known, the file must
@@ -141,6 +142,7 @@ static void search_workspace(FileSearch *search) {
     for (size_t index = 0; index < count; index++) {
         consider(search, files[index].path, true);
     }
+    search->is_cut_short = search->sources->editor.workspace.is_cut_short;
 }
 
 /* Other loaded files of the same name are rivals, but are not evidence enough alone. A module's
@@ -210,6 +212,7 @@ char *search_list_files(const Sources *sources, const DiskLocation *locations, s
         text_format(&list, "%s%s", index > 0 ? " or " : "", shown ? shown : locations[index].path);
         free(shown);
     }
+    text_append_string(&list, count == 1 ? " or a file that the search did not reach" : "");
     return text_take(&list);
 }
 
@@ -223,11 +226,14 @@ void search_loose_name(Sources *sources, const Origin *origin, OriginBinding *bi
     if (search.count > 0) {
         location_free(&binding->misfit);
     }
-    if (search.count == 1) {
+    /* Where a rival may have been missed, it takes the user's own choice of the file. */
+    if (search.count == 1 &&
+        (!search.is_cut_short || is_document(&sources->editor, search.candidates[0].path))) {
         binding->found = search.candidates[0];
+        binding->may_have_rival = search.is_cut_short;
         return;
     }
-    if (search.count > 1) {
+    if (search.count > 0) {
         binding->rivals = search_list_files(sources, search.candidates, search.count);
     }
     for (size_t index = 0; index < search.count; index++) {

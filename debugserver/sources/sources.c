@@ -131,6 +131,9 @@ Chunk *sources_register(Sources *sources, const ChunkDescription *description) {
     lock(sources);
     bool is_absent = description->is_from_game && !game_has_file(description->name + 1);
     Chunk *chunk = is_absent ? NULL : acquire(sources, description);
+    if (chunk && !description->stripped) {
+        versions_check(chunk, description);
+    }
     unlock(sources);
     return chunk;
 }
@@ -326,7 +329,9 @@ size_t sources_generated(Sources *sources, Chunk *chunk, DocumentId document,
     int line = follow_line(sources, chunk, document, position.line, false);
     generated[0] = (SourcePosition){line - line_offset(sources, chunk), position.column};
     size_t count = origin == 0 && generated[0].line > 0;
-    if (origin > 0) {
+    if (origin > 0 && versions_is_outdated(sources, chunk, origin)) {
+        report_outdated(sources, &chunk->origins.items[origin]);
+    } else if (origin > 0) {
         count = source_map_generated(&chunk->map, origin, position, generated);
     }
     for (size_t index = 0; index < count; index++) {
@@ -393,12 +398,17 @@ char *sources_explain_unbound(Sources *sources, DocumentId document) {
 /* `generated` is in UTF-16 units already. */
 static SourcePlace map_place(Sources *sources, const Chunk *chunk, SourcePosition generated) {
     const Mapping *mapping = source_map_original(&chunk->map, generated);
+    if (mapping && versions_is_outdated(sources, chunk, mapping->file)) {
+        return (SourcePlace){.original = EARLIER_TEXT, .position = generated};
+    }
     if (mapping) {
         return (SourcePlace){.original = mapping->file, .position = mapping->original};
     }
     int line = follow_line(sources, chunk, 0, generated.line, true);
     if (line == 0 && generated.line > 0) {
-        return (SourcePlace){.original = EARLIER_TEXT, .position = generated};
+        return (SourcePlace){.original = EARLIER_TEXT,
+                             .position = generated,
+                             .skipped = chunk->map.mappings.count > 0};
     }
     generated.line = line;
     generated.line += generated.line > 0 ? line_offset(sources, chunk) : 0;
@@ -492,7 +502,9 @@ static const char *read_source(Sources *sources, SourceName name, Text *content)
         if (is_earlier_text(sources, chunk, document)) {
             chunk->earlier.text = chunk->text.bytes;
             chunk->earlier.text_length = chunk->text.length;
-            return origin_read(&chunk->earlier, NULL, content) ? NULL : "not enough memory";
+            return origin_read(&chunk->earlier, NULL, content)
+                       ? NULL
+                       : "The earlier text of this file was too large to keep.";
         }
         int origin = find_origin(sources, chunk, document);
         newest = origin >= 0 ? &chunk->origins.items[origin] : newest;

@@ -58,10 +58,7 @@ static TextMatch compare(Chunk *chunk, const ChunkDescription *description) {
         chunk->is_compiled = true;
     }
     TextMatch found = {SAME_CODE, *last};
-    if (look_up(&chunk->digests, last) == SAME_CODE) {
-        chunk->runs_as_written |= last->first_line == 0;
-        return found;
-    }
+    chunk->runs_as_written |= last->first_line == 0 && look_up(&chunk->digests, last) == SAME_CODE;
     for (const Fingerprint *print = description->fingerprints; print <= last; print++) {
         Fingerprint narrowed = narrow(chunk, *print);
         Resemblance level = look_up(&chunk->digests, &narrowed);
@@ -133,10 +130,27 @@ Chunk *versions_choose(Sources *sources, Chunk *chunk, const ChunkDescription *d
     return chosen;
 }
 
+/* A host's wrapper explains another top level, unless that has just as many instructions. */
+void versions_check(Chunk *chunk, const ChunkDescription *description) {
+    for (size_t index = 0; chunk->digests.count > 0 && index < description->fingerprint_count;
+         index++) {
+        const Fingerprint *print = &description->fingerprints[index];
+        Resemblance level = look_up(&chunk->digests, print);
+        chunk->has_other_code |= print->digests[SAME_CODE] != 0 && level != SAME_CODE &&
+                                 (print->first_line > 1 || level == SAME_INSTRUCTIONS);
+    }
+}
+
 /* The lines of a transpiler's original are not known to have moved as those of its Lua have. */
+bool versions_is_outdated(Sources *sources, const Chunk *chunk, int original) {
+    Origin *origin = &chunk->origins.items[original];
+    return original > 0 && chunk->superseded &&
+           chunk_check_freshness(origin->chunk, binding_location(sources, origin)) != CHUNK_FRESH;
+}
+
 const LineMap *versions_moves(Sources *sources, Chunk *chunk) {
     static const LineMap none;
-    if (!chunk->superseded || !chunk->text.bytes || chunk->origins.count > 1) {
+    if (!chunk->superseded || !chunk->text.bytes) {
         return &none;
     }
     Namesakes namesakes =

@@ -74,6 +74,7 @@ static void read_folder(FolderWalk *walk, const char *folder) {
         }
         text_free(&path);
     }
+    walk->workspace->is_cut_short |= *seen >= WORKSPACE_ENTRY_LIMIT;
     uv_fs_req_cleanup(&request);
 }
 
@@ -169,4 +170,5 @@ void workspace_free(Workspace *workspace) {
     ARRAY_FREE(&workspace->folders);
     ARRAY_FREE(&workspace->files);
     workspace->entries_seen = 0;
+    workspace->is_cut_short = false;
 }

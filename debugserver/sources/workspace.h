@@ -24,6 +24,7 @@ typedef struct Workspace {
     ARRAY(char *) folders;
     ARRAY(WorkspaceFile) files; /* Sorted by key. */
     size_t entries_seen;
+    bool is_cut_short; /* The limit has left some entries unread. */
 } Workspace;
 
 /* Returns whether the folder was new to it. */

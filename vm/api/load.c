@@ -167,3 +167,13 @@ int lua_dump(lua_State *state, lua_Writer writer, void *context, int strip) {
     }
     return dump.answer;
 }
+
+int probe_code_dump(lua_State *state, const ProbeCode *code, lua_Writer writer, void *context) {
+    Arena arena = arena_for(state);
+    Dump dump = {state, writer, context, prototype_to_image(&arena, code), .answer = LUA_ERRMEM};
+    if (dump.image) {
+        write_image(state, &dump);
+    }
+    arena_release(&arena);
+    return dump.answer;
+}

@@ -29,17 +29,6 @@ ProbeCode *probe_code_child(const ProbeCode *code, int index) {
     return code->children[index];
 }
 
-int probe_code_line(const ProbeCode *code, int position) {
-    bool has_line =
-        code->lines && instruction_opcode(code->instructions[position]) != OP_VARARGPREP;
-    return has_line ? prototype_line(code, position) : 0;
-}
-
-const char *probe_code_local(const ProbeCode *code, int index) {
-    const String *name = index < code->local_count ? code->locals[index].name : NULL;
-    return name ? name->bytes : NULL;
-}
-
 ProbeInstruction probe_instruction(const ProbeCode *code, int position) {
     Opcode opcode = instruction_opcode(code->instructions[position]);
     unsigned mark = prototype_mark(code, position);

@@ -139,11 +139,8 @@ typedef struct ProbeCodeInfo {
 ProbeCodeInfo probe_code_info(const ProbeCode *code);
 ProbeCode *probe_code_child(const ProbeCode *code, int index);
 
-/* The line that a dump gives an instruction. 0 if it is stripped, or only gathers the varargs. */
-int probe_code_line(const ProbeCode *code, int position);
-
-/* The name of a local, in the order of their declarations and from 0. NULL past the last. */
-const char *probe_code_local(const ProbeCode *code, int index);
+/* As lua_dump, for a code of that state. The writer must not raise, and nor does this. */
+int probe_code_dump(lua_State *state, const ProbeCode *code, lua_Writer writer, void *context);
 
 typedef struct ProbeInstruction {
     int line;   /* 0 when unknown, and for instructions that cause no line event. */

@@ -9,7 +9,6 @@
 #include "engine/output.h"
 #include "moonstep_probe.h"
 #include "moonstep_rewind.h"
-#include "text/hash.h"
 
 /* It is muted exactly while an event is being delivered, and follows at most one coroutine. */
 struct Engine {
@@ -34,32 +33,29 @@ bool engine_may_have(EngineFeature feature) {
 
 /* ---- The index of code ---- */
 
-static void add_fingerprint(Fingerprints *prints, const ProbeCode *body) {
-    ProbeCodeInfo info = probe_code_info(body);
-    ARRAY(int) lines = {0};
-    ARRAY(OutlineLocal) locals = {0};
-    bool is_whole = true;
-    for (int position = 0; position < info.instruction_count; position++) {
-        int line = probe_code_line(body, position);
-        is_whole &= line == 0 || ARRAY_PUSH(&lines, line);
+static int collect_dump(lua_State *thread, const void *bytes, size_t length, void *dump) {
+    (void)thread;
+    text_append(dump, bytes, length);
+    return ((Text *)dump)->failed;
+}
+
+static void add_fingerprint(const Engine *engine, Fingerprints *prints, const ProbeCode *body) {
+    Text dump = {0};
+    if (probe_code_dump(engine->base.main_thread, body, collect_dump, &dump) == 0) {
+        Fingerprints tree = fingerprints_of_dump(&dump);
+        if (tree.count > 0) {
+            (void)ARRAY_PUSH(prints, tree.items[tree.count - 1]);
+        }
+        ARRAY_FREE(&tree);
     }
-    for (const char *name; is_whole && (name = probe_code_local(body, (int)locals.count));) {
-        is_whole = ARRAY_PUSH(&locals, (OutlineLocal){.name_hash = hash_bytes(name, strlen(name))});
-    }
-    Outline outline = {info.first_line, info.last_line,         lines.items,
-                       lines.count,     .locals = locals.items, .local_count = locals.count};
-    if (is_whole) {
-        (void)ARRAY_PUSH(prints, fingerprint_of_names(&outline));
-    }
-    ARRAY_FREE(&lines);
-    ARRAY_FREE(&locals);
+    text_free(&dump);
 }
 
 static Unit *create_unit(Engine *engine, ProbeCode **bodies, size_t count, bool just_loaded) {
     ProbeCodeInfo info = probe_code_info(bodies[0]);
     Fingerprints prints = {0};
     for (size_t index = 0; !just_loaded && index < count; index++) {
-        add_fingerprint(&prints, bodies[index]);
+        add_fingerprint(engine, &prints, bodies[index]);
     }
     ChunkDescription description = {
         .name = info.source,

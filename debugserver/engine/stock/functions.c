@@ -419,10 +419,14 @@ static Code *learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bo
     return code;
 }
 
+/* A survey may have read only its lines. */
+static bool is_unrivalled(const Code *code) {
+    return function_of(code)->digest != 0 && !function_of(code)->has_namesake;
+}
+
 /* While all code is known, a name and a range that only one text has are enough. */
 static bool is_certain(const Engine *engine, const Code *code) {
-    return code &&
-           (!code->unit->has_lines || (engine->is_surveyed && !function_of(code)->has_namesake));
+    return code && (!code->unit->has_lines || (engine->is_surveyed && is_unrivalled(code)));
 }
 
 /* What the closures of one function share, where its layout is known. */
@@ -485,7 +489,7 @@ CodePlace engine_place(Engine *engine, lua_State *thread, int level) {
     const CodePlace *hit = engine->puc            ? puc_traps_hit_place(engine, thread, level)
                            : engine->luajit_traps ? luajit_traps_take_place(engine, thread, level)
                                                   : NULL;
-    if (hit && !function_of(hit->code)->has_namesake) {
+    if (hit && is_unrivalled(hit->code)) {
         return *hit;
     }
     lua_Debug frame;

@@ -4,8 +4,7 @@
 
 #include "dap/message.h"
 #include "project.h"
-#include "sources/editor.h"
-#include "sources/registry.h"
+#include "sources/catalog.h"
 #include "text/hash.h"
 
 static void load_and_drop(const char *name, size_t length) {
@@ -89,6 +88,30 @@ TEST(the_search_of_folders_ends_at_its_limit) {
     ck_assert(workspace_add(&workspace, expand("$/a")));
     ck_assert_uint_eq(workspace.files.count, 2);
     workspace_free(&workspace);
+}
+
+static void leave_entries(size_t count) {
+    sources->editor.workspace.entries_seen = WORKSPACE_ENTRY_LIMIT - count;
+}
+
+TEST(a_name_is_not_taken_for_unique_after_a_search_that_was_cut_short) {
+    MAKE_FILES("a/x.lua", "a/z/x.lua", "a/z/y.lua");
+    leave_entries(4);
+    Chunk *chunk = load("@x.lua");
+    ck_assert_contains(shown_source(chunk), "ambiguous chunk name");
+    ck_assert_contains(shown_source(load("@y.lua")), "the search of folders ended at its limit");
+    take_events();
+    ck_assert(binds(chunk, "$/a/x.lua"));
+    shown_source(chunk);
+    ck_assert_contains(take_events(), "may have missed a file");
+}
+
+TEST(a_partial_path_says_that_the_search_was_cut_short) {
+    MAKE_FILES("a/x.lua");
+    leave_entries(0);
+    ck_assert_contains(why_unbound("x.lua"), "ended at its limit of 100000 entries");
+    ck_assert(binds(load("@a/x.lua"), "x.lua"));
+    ck_assert_contains(take_events(), "may have missed a file");
 }
 
 static void *load_many(void *unused) {

@@ -50,6 +50,19 @@ TEST(generated_lines_map_back_and_unmapped_ones_are_skipped) {
     ck_assert_str_eq(place_of(chunk, 43, 0), "2 4:9");
 }
 
+TEST(old_code_is_not_shown_against_an_original_that_has_changed) {
+    Chunk *old = load_bundle();
+    write_file("src/foo.ts", "edited");
+    write_file("out/bundle.lua", "return");
+    Chunk *new = load("@out/bundle.lua");
+    ck_assert_str_eq(place_of(old, 43, 0), "-1 43:0");
+    ck_assert_str_eq(generated_for(old, "$/src/foo.ts", 4, 0), "");
+    ck_assert_contains(take_events(), "stop only in its new code");
+    ck_assert_str_eq(place_of(old, 30, 0), "1 3:11");
+    ck_assert_str_eq(generated_for(old, "$/src/bar.ts", 4, 0), "31:0 ");
+    ck_assert_str_eq(generated_for(new, "$/src/foo.ts", 4, 0), "43:0 ");
+}
+
 TEST(the_generated_file_takes_breakpoints_in_its_own_lines) {
     Chunk *chunk = load_bundle();
     SourcePosition position = {43, 0};

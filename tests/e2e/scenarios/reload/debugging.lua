@@ -309,7 +309,8 @@ for name, repeats in pairs(REPEATS) do
             if t.runtime.stock then
                 reloading.check_left_out(second, 4, "a loop of the running top level")
             end
-            check.equal(output, t.runtime.stock and "old\nold\nold\ndone\n" or "old\nnew\nnew\ndone\n")
+            check.equal(output,
+                t.runtime.stock and "old\nold\nold\ndone\n" or "old\nnew\nnew\ndone\n")
         end)
 end
 

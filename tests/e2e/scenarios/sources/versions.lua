@@ -85,6 +85,28 @@ for _, traps in ipairs({ "on", "off" }) do
     end)
 end
 
+for _, traps in ipairs({ "on", "off" }) do
+    test("unseen code that differs only in a constant is told of, traps " .. traps, function(t)
+        local text = FILE:gsub("= who", "= 'file'")
+        local file = t:write("shared.lua", text)
+        for word, count in pairs({ file = 0, other = 1 }) do
+            local program = t:launch({ listen = false, env = { MOONSTEP_TRAPS = traps },
+                source = PROLOGUE .. ([[
+                    local run = (loadstring or load)(%q, "@shared.lua")()
+                    require("moonstep").listen({ wait = true })
+                    run()
+                ]]):format((text:gsub("file", word))) })
+            program:await_port()
+            local session = program:attach()
+            session:breakpoint(file.path, file.marks.visit.line)
+            session:start():wait()
+            check.equal(session:evaluate("value"), word)
+            check.equal(select(2, session:console():gsub("does not compile to the code", "")),
+                count)
+        end
+    end)
+end
+
 test("a file that a host wraps in a function is still the file", function(t)
     local file = t:write("wrapped.lua",
         "local a = 1\nlocal function f()\n    a = a + 1\nend\nf()\n")
