@@ -12,6 +12,11 @@
 #include "platform/files.h"
 #include "platform/system.h"
 
+/* glibc has it from 2.19 on. */
+#ifndef O_TMPFILE
+#define O_TMPFILE (020000000 | O_DIRECTORY)
+#endif
+
 enum {
     OWNER_ONLY = S_IRUSR | S_IWUSR,
 };

@@ -149,26 +149,26 @@ scenario("a hover waits for a click, and ranges count from 1", "options.lua", as
 
 scenario("save a snapshot, and open its file", "options.lua", async () => {
   await editor.runTo("width");
+  await editor.command("View: Show Explorer");
   await editor.command("Moonstep: Save Snapshot");
-  await editor.sees(".quick-input-title", "Save");
-  await editor.repeatUntil(editor.find(".quick-input-list .monaco-list-row", "options.lua"), () => {});
-  await editor.press("Enter");
+  await editor.sees(".quick-input-widget .monaco-button", "OK");
+  await editor.sees(".quick-input-list .monaco-list-row", "..");
+  await editor.find(".quick-input-widget .monaco-button", "OK").click();
+  const saved = editor.find(".explorer-folders-view .monaco-list-row", "state.moonstep");
+  await saved.waitFor();
   const file = path.join(editor.folder, "state.moonstep");
-  while (!fs.existsSync(file)) {
-    await editor.evaluate("'read ' .. reads", "read 0");
-  }
   assert.equal(fs.statSync(file).mode & 0o777, 0o600);
   await editor.click("Stop (");
   await editor.ended();
 
-  await editor.command("View: Show Explorer");
-  await editor.find(".explorer-folders-view .monaco-list-row", "state.moonstep").click();
+  await saved.click();
   await editor.stoppedAt("width");
   await editor.printed("It is read-only");
   await editor.evaluate("reads = 1", "a snapshot cannot be changed");
   await editor.click("Stop (");
   await editor.ended();
   fs.rmSync(file);
+  await editor.command("View: Show Run and Debug");
 });
 
 scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {

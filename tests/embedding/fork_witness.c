@@ -2,7 +2,7 @@
  * a handler runs, and ends any other process that uses its allocator. */
 #include <pthread.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <stddef.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,6 +12,11 @@ void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
 void __libc_free(void *block);
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl*) */
+
+void *malloc(size_t size);
+void *calloc(size_t count, size_t size);
+void *realloc(void *block, size_t size);
+void free(void *block);
 
 static pid_t host;
 
@@ -43,7 +48,7 @@ void free(void *block) {
 
 static void tell(const char *line) {
     if (write(STDERR_FILENO, line, strlen(line)) < 0) {
-        _exit(EXIT_FAILURE);
+        _exit(1);
     }
 }
 

@@ -8,16 +8,25 @@ local report = require("runner.report")
 local HEAP_MEGABYTES, PAUSE_COUNT = { 100, 1024 }, 5
 local milliseconds = measure.milliseconds
 
--- The program does nothing else during the request, so this is a little more than its pause.
-local function time_pause(session)
-    local times = {}
+local function processor_milliseconds(program)
+    local file <close> = assert(io.open(("/proc/%d/schedstat"):format(program.pid)))
+    return file:read("n") / 1e6
+end
+
+-- The program is stopped, so all that its thread does meanwhile is the pause. The request's own
+-- time adds the way there and back, and any wait for a processor.
+local function time_pause(session, program)
+    local pauses, requests = {}, {}
     for index = 1, PAUSE_COUNT do
-        times[index] = milliseconds(session.request, session, "moonstep/snapshot")
+        local before = processor_milliseconds(program)
+        requests[index] = milliseconds(session.request, session, "moonstep/snapshot")
         session:request("moonstep/readSnapshot", { cancel = true })
         session:threads()
+        pauses[index] = processor_milliseconds(program) - before
     end
-    table.sort(times)
-    return times[(PAUSE_COUNT + 1) // 2]
+    table.sort(pauses)
+    table.sort(requests)
+    return { pauses[(PAUSE_COUNT + 1) // 2], requests[(PAUSE_COUNT + 1) // 2] }
 end
 
 local function time_snapshot(context, megabytes)
@@ -32,7 +41,7 @@ local function time_snapshot(context, megabytes)
     program.stdout:line()
     program:write("end\n")
     session:wait()
-    local pause = time_pause(session)
+    local pause = time_pause(session, program)
     local writing = milliseconds(function()
         context:spawn({ context.cli, "snapshot", tostring(port), "-o", path }):finish()
     end)
@@ -50,7 +59,8 @@ local function time_runtime(runtime, megabytes)
     local pause, writing, opening, size = measure.within(runtime, time_snapshot, megabytes)
     local hundreds = megabytes / 100
     report.heading(("snapshots on %s, of a %d MB heap"):format(runtime.name, megabytes), {})
-    report.row("The program's pause", { pause }, "%.1f ms", { at_most = 3 * hundreds })
+    report.row("The program's pause", { pause[1] }, "%.1f ms", { at_most = 3 * hundreds })
+    report.row("  the whole request, by the wall clock", { pause[2] }, "%.1f ms")
     report.row("Writing", { writing }, "%.0f ms", { at_most = 1000 * hundreds })
     report.row("Opening", { opening }, "%.0f ms", { at_most = 1000 * hundreds })
     report.row("The file", { size }, "%.0f MB")
