@@ -38,6 +38,7 @@ typedef struct ChunkDescription {
     size_t text_length;
     bool is_from_game; /* There is such a chunk only if the folder of a LOVE game has the file. */
     bool just_loaded;  /* False for code that was found later, whose file may have changed since. */
+    bool is_exact;     /* The code is known to be compiled from `text`, or else from its file. */
     bool stripped;
     bool is_reloaded; /* Then `text` is the code, whatever the file holds. */
     /* Of the functions that are known, if its text is not. The last may be the outermost. */

@@ -26,12 +26,6 @@ static void add_found(const EngineBase *base, const char *name) {
     add(base, (ChunkDescription){.name = name});
 }
 
-void loaded_files_add(const EngineBase *base, const char *name, const char *text, size_t length) {
-    bool is_source = text && length > 0 && text[0] != LUA_SIGNATURE[0];
-    add(base, (ChunkDescription){name, .text = is_source ? text : NULL,
-                                 .text_length = is_source ? length : 0, .just_loaded = true});
-}
-
 void loaded_files_add_callers(const EngineBase *base, lua_State *thread) {
     lua_Debug frame;
     for (int level = 0; level < CALLER_LIMIT && lua_getstack(thread, level, &frame); level++) {

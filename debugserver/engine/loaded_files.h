@@ -9,9 +9,6 @@
 
 #include "engine/base.h"
 
-/* For a chunk that has just been loaded. `name` is lua_Debug's source, and `text` may be NULL. */
-void loaded_files_add(const EngineBase *base, const char *name, const char *text, size_t length);
-
 /* Adds the files whose top level is running near the top of the coroutine's stack. */
 void loaded_files_add_callers(const EngineBase *base, lua_State *thread);
 

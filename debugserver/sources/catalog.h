@@ -54,7 +54,7 @@ Chunk *versions_find(Sources *sources, const ChunkDescription *description);
  * name leads to. NULL when memory is short. */
 Chunk *versions_choose(Sources *sources, Chunk *chunk, const ChunkDescription *description);
 
-/* Records it if the described code only resembles what the chunk's text compiles to. */
+/* Records whether the described code is what the chunk's text compiles to, or only resembles it. */
 void versions_check(Chunk *chunk, const ChunkDescription *description);
 
 /* Whether the chunk is old code whose source map is of an earlier text of that original. */

@@ -91,6 +91,12 @@ Chunk *versions_find(Sources *sources, const ChunkDescription *description) {
     }
     Namesakes namesakes =
         registry_list_namesakes(&sources->registry, description->name, description->name_length);
+    /* A survey of lines alone gives one text for each name, and a frame is compared in full later.
+     * So a file that was seen to load is not compiled only for that. */
+    if (namesakes.count == 1 && namesakes.chunks[0]->runs_as_written &&
+        description->fingerprints[0].digests[SAME_CODE] == 0) {
+        return namesakes.chunks[0];
+    }
     Chunk *chunk = find_closest(&namesakes, description);
     /* A load that was not seen may be of a file that has changed since it was last read. */
     bool may_be_newer = chunk && description->just_loaded &&
@@ -132,6 +138,7 @@ Chunk *versions_choose(Sources *sources, Chunk *chunk, const ChunkDescription *d
 
 /* A host's wrapper explains another top level, unless that has just as many instructions. */
 void versions_check(Chunk *chunk, const ChunkDescription *description) {
+    chunk->runs_as_written |= description->is_exact;
     for (size_t index = 0; chunk->digests.count > 0 && index < description->fingerprint_count;
          index++) {
         const Fingerprint *print = &description->fingerprints[index];

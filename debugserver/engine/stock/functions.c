@@ -247,7 +247,15 @@ static void prune(Engine *engine) {
     engine->kept_units = units->count;
 }
 
+static void forget_expected(Engine *engine) {
+    if (engine->expected.chunk) {
+        engine->base.callbacks->release_chunk(engine->base.context, engine->expected.chunk);
+    }
+    engine->expected = (ExpectedChunk){0};
+}
+
 void functions_destroy(Engine *engine) {
+    forget_expected(engine);
     while (engine->base.units.count > 0) {
         forget_unit(engine, engine->base.units.items[0]);
     }
@@ -322,7 +330,10 @@ static void learn_outline(void *context, const Outline *outline) {
 static Loading begin_loading(Engine *engine, const ChunkDescription *description,
                              const Fingerprint *first) {
     EngineBase *base = &engine->base;
-    Chunk *chunk = base->callbacks->acquire_chunk(base->context, description);
+    Chunk *chunk = description->is_exact
+                       ? engine->expected.chunk
+                       : base->callbacks->acquire_chunk(base->context, description);
+    engine->expected.chunk = description->is_exact ? NULL : engine->expected.chunk;
     Loading loading = {engine, hash_words(description->name, description->name_length),
                        word_map_get(&engine->functions, unit_key(chunk)), .next = first};
     if (loading.unit && description->just_loaded) {
@@ -410,6 +421,7 @@ static Code *learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bo
         /* The file may have gone back to an earlier text. */
         if (!known || (just_loaded && known != code)) {
             outline_read(&dump, find_whether_stripped, &description.stripped);
+            description.is_exact = just_loaded && engine->expected.chunk && !description.stripped;
             known = learn_dump(engine, &dump, &prints, &description);
         }
         code = known;
@@ -468,6 +480,32 @@ static Code *find_or_learn(Engine *engine, lua_State *thread, lua_Debug *frame) 
     return code;
 }
 
+void functions_add_load(Engine *engine, lua_State *thread, int index,
+                        ChunkDescription description) {
+    functions_expect_load(engine);
+    forget_expected(engine);
+    if (description.name[0] != '@') {
+        return;
+    }
+    if (description.text_length == 0 || description.text[0] == LUA_SIGNATURE[0]) {
+        description.text = NULL;
+        description.text_length = 0;
+    }
+    description.name_length = strlen(description.name);
+    description.just_loaded = true;
+    description.is_exact |= description.text != NULL;
+    engine->expected = (ExpectedChunk){
+        .chunk = engine->base.callbacks->acquire_chunk(engine->base.context, &description),
+        .name_hash = hash_words(description.name, description.name_length)};
+    if (!description.is_exact || !engine->is_watching || !lua_checkstack(thread, 1)) {
+        forget_expected(engine);
+    } else if (index != 0) {
+        lua_pushvalue(thread, index);
+        engine->expected.address = find_address(engine, thread);
+        lua_pop(thread, 1);
+    }
+}
+
 void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
     const Code *known = find_code(engine, frame);
     bool is_main = frame->linedefined == 0;
@@ -480,7 +518,13 @@ void functions_learn_call(Engine *engine, lua_State *thread, lua_Debug *frame) {
         prune(engine);
     }
     lua_getinfo(thread, "f", frame);
+    const ExpectedChunk *expected = &engine->expected;
+    if (expected->name_hash != hash_name(frame) ||
+        (expected->address && expected->address != find_address(engine, thread))) {
+        forget_expected(engine);
+    }
     learn(engine, thread, frame, is_main);
+    forget_expected(engine);
     lua_pop(thread, 1);
     engine_unmute(engine, thread);
 }

@@ -53,6 +53,10 @@ static inline void functions_expect_load(Engine *engine) {
     engine->load_count++;
 }
 
+/* Tells the debugger of a load, by its name and any text. The chunk is at `index`, which is 0 if it
+ * is about to be loaded and run. `is_exact` need be set only for a file. */
+void functions_add_load(Engine *engine, lua_State *thread, int index, ChunkDescription description);
+
 /* For traps: the newest function with this name and range, if anything in it is armed. */
 Code *functions_find_armed(const Engine *engine, const char *name, int first_line, int last_line);
 bool functions_is_line_armed(const Code *code, int line);

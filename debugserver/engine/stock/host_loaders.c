@@ -2,30 +2,33 @@
  * the load, when the caller has left a free slot on the stack. */
 #include "engine/stock/host_loaders.h"
 
-#include "engine/loaded_files.h"
+#include "engine/stock/functions.h"
 #include "engine/stock/state.h"
 #include "platform/imports.h"
 #include "text/text.h"
 
 /* What the debugger compiles for itself is no file of the program's. */
-static const Engine *find_listener(lua_State *thread) {
-    const Engine *engine = engine_look_up(thread);
+static Engine *find_listener(lua_State *thread) {
+    Engine *engine = engine_look_up(thread);
     return engine && !engine->is_muted ? engine : NULL;
 }
 
-static int add_chunk(const Engine *engine, const char *name, const char *text, size_t length,
-                     int status) {
+static int add_chunk(Engine *engine, lua_State *thread, const char *name, const char *text,
+                     size_t length, int status) {
     if (engine && name && status == LUA_OK) {
-        loaded_files_add(&engine->base, name, text, length);
+        functions_add_load(engine, thread, -1,
+                           (ChunkDescription){name, .text = text, .text_length = length});
     }
     return status;
 }
 
-static int add_file(const Engine *engine, const char *path, int status) {
+static int add_file(Engine *engine, lua_State *thread, const char *path, int status) {
     Text name = {0};
-    if (engine && path) {
+    if (engine && path && status == LUA_OK) {
         text_format(&name, "@%s", path);
-        add_chunk(engine, name.failed ? NULL : name.bytes, NULL, 0, status);
+    }
+    if (name.bytes && !name.failed) {
+        functions_add_load(engine, thread, -1, (ChunkDescription){name.bytes, .is_exact = true});
     }
     text_free(&name);
     return status;
@@ -37,18 +40,18 @@ static int add_file(const Engine *engine, const char *path, int status) {
 #if LUA_VERSION_NUM == 501
 
 static int load(lua_State *thread, lua_Reader read, void *data, const char *name) {
-    const Engine *engine = find_listener(thread);
-    return add_chunk(engine, name, NULL, 0, lua_load(thread, read, data, name));
+    Engine *engine = find_listener(thread);
+    return add_chunk(engine, thread, name, NULL, 0, lua_load(thread, read, data, name));
 }
 
 static int load_buffer(lua_State *thread, const char *bytes, size_t size, const char *name) {
-    const Engine *engine = find_listener(thread);
-    return add_chunk(engine, name, bytes, size, luaL_loadbuffer(thread, bytes, size, name));
+    Engine *engine = find_listener(thread);
+    return add_chunk(engine, thread, name, bytes, size, luaL_loadbuffer(thread, bytes, size, name));
 }
 
 static int load_file(lua_State *thread, const char *path) {
-    const Engine *engine = find_listener(thread);
-    return add_file(engine, path, luaL_loadfile(thread, path));
+    Engine *engine = find_listener(thread);
+    return add_file(engine, thread, path, luaL_loadfile(thread, path));
 }
 
 /* Only LuaJIT has this one, so it is found by name. */
@@ -58,9 +61,9 @@ static _Atomic AnyFunction original_in_mode;
 
 static int load_buffer_in_mode(lua_State *thread, const char *bytes, size_t size, const char *name,
                                const char *mode) {
-    const Engine *engine = find_listener(thread);
+    Engine *engine = find_listener(thread);
     LoadBufferInMode *original = (LoadBufferInMode *)atomic_load(&original_in_mode);
-    return add_chunk(engine, name, bytes, size, original(thread, bytes, size, name, mode));
+    return add_chunk(engine, thread, name, bytes, size, original(thread, bytes, size, name, mode));
 }
 
 void host_loaders_redirect(lua_State *thread) {
@@ -79,19 +82,20 @@ void host_loaders_redirect(lua_State *thread) {
 
 static int load(lua_State *thread, lua_Reader read, void *data, const char *name,
                 const char *mode) {
-    const Engine *engine = find_listener(thread);
-    return add_chunk(engine, name, NULL, 0, lua_load(thread, read, data, name, mode));
+    Engine *engine = find_listener(thread);
+    return add_chunk(engine, thread, name, NULL, 0, lua_load(thread, read, data, name, mode));
 }
 
 static int load_buffer(lua_State *thread, const char *bytes, size_t size, const char *name,
                        const char *mode) {
-    const Engine *engine = find_listener(thread);
-    return add_chunk(engine, name, bytes, size, luaL_loadbufferx(thread, bytes, size, name, mode));
+    Engine *engine = find_listener(thread);
+    return add_chunk(engine, thread, name, bytes, size,
+                     luaL_loadbufferx(thread, bytes, size, name, mode));
 }
 
 static int load_file(lua_State *thread, const char *path, const char *mode) {
-    const Engine *engine = find_listener(thread);
-    return add_file(engine, path, luaL_loadfilex(thread, path, mode));
+    Engine *engine = find_listener(thread);
+    return add_file(engine, thread, path, luaL_loadfilex(thread, path, mode));
 }
 
 void host_loaders_redirect(lua_State *thread) {

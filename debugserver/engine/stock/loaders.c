@@ -1,42 +1,54 @@
 /* As in output.c, a wrapper runs the original's C code in its own frame. */
 #include "engine/stock/loaders.h"
 
+#include <string.h>
+
 #include "engine/loaded_files.h"
 #include "engine/stock/functions.h"
 #include "engine/stock/hook_guard.h"
 #include "engine/stock/host_loaders.h"
 #include "engine/stock/wrappers.h"
 
-static void add_file(lua_State *thread, const char *name, const char *text, size_t length) {
+static void add_file(lua_State *thread, int index, ChunkDescription description) {
     Engine *engine = engine_of(thread);
     if (engine) {
-        functions_expect_load(engine);
         loaded_files_add_callers(&engine->base, thread);
-        loaded_files_add(&engine->base, name, text, length);
+        functions_add_load(engine, thread, index, description);
     }
 }
 
-static int add_first_result(lua_State *thread, int count, const char *text, size_t length) {
+static const char *find_name(lua_State *thread, int index) {
+    lua_Debug function;
+    lua_pushvalue(thread, index);
+    lua_getinfo(thread, ">S", &function);
+    return function.source;
+}
+
+/* Bytecode has the name of another file than the one that was read. */
+static int add_result_of_file(lua_State *thread, int count, int path) {
     if (count > 0 && lua_isfunction(thread, -count)) {
-        lua_Debug function;
-        lua_pushvalue(thread, -count);
-        lua_getinfo(thread, ">S", &function);
-        add_file(thread, function.source, text, length);
+        const char *name = find_name(thread, -count);
+        bool is_exact = lua_type(thread, path) == LUA_TSTRING && name[0] == '@' &&
+                        strcmp(lua_tostring(thread, path), name + 1) == 0;
+        add_file(thread, -count, (ChunkDescription){name, .is_exact = is_exact});
     }
     return count;
 }
 
+/* The searcher leaves the path under its results. */
 static int search(lua_State *thread) {
-    return add_first_result(thread, wrappers_original(thread, search)(thread), NULL, 0);
+    int count = wrappers_original(thread, search)(thread);
+    return add_result_of_file(thread, count, -count - 1);
 }
 
 static int load_file(lua_State *thread) {
-    return add_first_result(thread, wrappers_original(thread, load_file)(thread), NULL, 0);
+    return add_result_of_file(thread, wrappers_original(thread, load_file)(thread), 1);
 }
 
 static int do_file(lua_State *thread) {
     if (lua_type(thread, 1) == LUA_TSTRING) {
-        add_file(thread, lua_pushfstring(thread, "@%s", lua_tostring(thread, 1)), NULL, 0);
+        const char *name = lua_pushfstring(thread, "@%s", lua_tostring(thread, 1));
+        add_file(thread, 0, (ChunkDescription){name, .is_exact = true});
         lua_pop(thread, 1);
     }
     return wrappers_original(thread, do_file)(thread);
@@ -46,13 +58,15 @@ static int do_file(lua_State *thread) {
 static int load_with(lua_State *thread, lua_CFunction original) {
     bool names_file = lua_type(thread, 2) == LUA_TSTRING && lua_tostring(thread, 2)[0] == '@';
     int count = original(thread);
-    if (!names_file) {
+    if (!names_file || count == 0 || !lua_isfunction(thread, -count)) {
         return count;
     }
     size_t length = 0;
     const char *text =
         lua_type(thread, 1) == LUA_TSTRING ? lua_tolstring(thread, 1, &length) : NULL;
-    return add_first_result(thread, count, text, length);
+    add_file(thread, -count,
+             (ChunkDescription){find_name(thread, -count), .text = text, .text_length = length});
+    return count;
 }
 
 static int load(lua_State *thread) {

@@ -67,6 +67,13 @@ typedef struct RecentFunction {
     Code *code;
 } RecentFunction;
 
+/* The latest load whose text is known. Its code needs no comparing with that text when it runs. */
+typedef struct ExpectedChunk {
+    Chunk *chunk; /* A reference, or NULL. */
+    uint64_t name_hash;
+    const void *address; /* Of its main function, or NULL if that is the next to run. */
+} ExpectedChunk;
+
 /* Invariants:
  * - It is muted while an event is delivered, and no event is delivered while it is muted.
  * - `followed` is anchored in the registry, so it is never a freed coroutine.
@@ -130,7 +137,8 @@ struct Engine {
     WordMap functions; /* Code by chunk name and range of lines, and Unit by chunk. */
     RecentFunction recent_functions[FILTER_SIZE / 16];
     unsigned long load_count; /* Goes up whenever those may have gone. */
-    size_t kept_units;        /* How many were left by the last pruning or survey. */
+    ExpectedChunk expected;
+    size_t kept_units; /* How many were left by the last pruning or survey. */
     int armed_entries;
     int armed_lines[FILTER_SIZE];  /* How many places are armed, by line, */
     int armed_ranges[FILTER_SIZE]; /* and by their function's range. */
