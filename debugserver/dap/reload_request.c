@@ -1,4 +1,6 @@
 /* moonstep/reload, which visits each state and gathers what they report. */
+#include <stdlib.h>
+
 #include "dap/handlers.h"
 
 static const char *const list_names[] = {
@@ -53,13 +55,23 @@ static void announce(const Request *request) {
 }
 
 bool handle_reload(Request *request) {
-    const char *text = argument_string(request_arguments(request), "text", NULL);
+    ReloadEdit edit = {.text = argument_string(request_arguments(request), "text", NULL)};
+    const cJSON *bases = argument_strings(request_arguments(request), "editedFrom");
     DocumentId document = request_document(request);
     if (request_has_failed(request)) {
         return false;
     }
+    uint64_t *fingerprints = calloc((size_t)cJSON_GetArraySize(bases) + 1, sizeof *fingerprints);
+    if (!fingerprints) {
+        return request_fail(request, "not enough memory");
+    }
+    for (const cJSON *base = bases ? bases->child : NULL; base; base = base->next) {
+        fingerprints[edit.base_count++] = strtoull(base->valuestring, NULL, 16);
+    }
+    edit.bases = bases ? fingerprints : NULL;
     ReloadReport report = {0};
-    ReloadOutcome outcome = state_reload(request->state, document, text, &report);
+    ReloadOutcome outcome = state_reload(request->state, document, edit, &report);
+    free(fingerprints);
     if (outcome == RELOAD_DONE) {
         for (size_t kind = 0; kind < COUNT_OF(list_names); kind++) {
             add_changes(open_list(request->body, list_names[kind]), &report,

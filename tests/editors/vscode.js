@@ -297,6 +297,20 @@ scenario("saving reloads a file, unless it has a mistake", "tariff.lua", async (
   await editor.seesNo(".repl .output", "changed on disk");
 });
 
+scenario("saving a copy that the program does not run asks first", "tariff.lua", async () => {
+  const file = path.join(editor.folder, "tariff.lua");
+  await editor.runTo("after");
+  fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace("* 4", "* 100"));
+  await editor.sees(".editor-instance .view-line", /\*\s100/);
+  await editor.moveTo("price");
+  await editor.press("Control+S");
+  await editor.sees(".notification-toast", "runs other text than the one that was edited");
+  await editor.find(".notification-toast .monaco-button", "Reload Anyway").click();
+  await editor.sees(".statusbar", "Reloaded tariff.lua");
+  await editor.press("F5");
+  await editor.printed("after: 1100");
+});
+
 scenario("attach to a picked process, which outlives the session", "greeter.lua", async () => {
   const program = startGreeter(["--listen", "0"]);
   await awaitLine(program.stderr, /listening on (\S+)/);

@@ -10,14 +10,17 @@ interface Source {
   fingerprint?: string;
 }
 
-/** As docs/protocol.md defines it. Latin-1 keeps each byte as it is. */
-function fingerprintOf(path: string): string | undefined {
-  let bytes: string;
+export function fingerprintOfFile(path: string): string | undefined {
   try {
-    bytes = readFileSync(path, "latin1");
+    return fingerprintOf(readFileSync(path));
   } catch {
     return undefined; // Then the editor has no lines to show either.
   }
+}
+
+/** As docs/protocol.md defines it. Latin-1 keeps each byte as it is. */
+export function fingerprintOf(contents: Buffer): string {
+  const bytes = contents.toString("latin1");
   let hash = 0xcbf29ce484222325n;
   for (const byte of bytes.replace(/^\xef\xbb\xbf|\r(?=\n)/g, "")) {
     hash = BigInt.asUintN(64, (hash ^ BigInt(byte.charCodeAt(0))) * 0x100000001b3n);
@@ -30,7 +33,7 @@ export const fingerprints: vscode.DebugAdapterTrackerFactory = {
     const told = new Set<string>();
     const describe = (path: string): Source => {
       told.add(path);
-      return { path, fingerprint: fingerprintOf(path) };
+      return { path, fingerprint: fingerprintOfFile(path) };
     };
     return {
       onWillReceiveMessage({ command, arguments: given }: Message) {

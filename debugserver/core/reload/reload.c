@@ -4,6 +4,8 @@
 
 #include "core/reload/swap.h"
 #include "core/reload/undo.h"
+#include "syntax/tokens.h"
+#include "text/hash.h"
 
 enum {
     /* What a Plan's steps may push, apart from those that recurse. */
@@ -53,6 +55,46 @@ static bool is_in_state(Plan *plan) {
            (result && variables_locate(plan, &plan->old, places_follow(result)->variable));
 }
 
+static uint64_t fingerprint_of(const Text *text) {
+    return hash_code(text_string(text), text->length);
+}
+
+/* A text that was seen as it was compiled lacks the file's `#` line, which is taken to be unedited.
+ */
+static uint64_t fingerprint_running_file(Plan *plan) {
+    const Text *old = &plan->old.text;
+    const Text *new = &plan->new.text;
+    Text file = {0};
+    if (text_string(old)[0] == '\n') {
+        text_append(&file, text_string(new), tokens_preamble_length(text_string(new), new->length));
+    }
+    text_append(&file, text_string(old), old->length);
+    uint64_t fingerprint = fingerprint_of(&file);
+    bool has_failed = file.failed;
+    text_free(&file);
+    plan_check_memory(plan, !has_failed);
+    return fingerprint;
+}
+
+/* From any other text, the reload would apply more than the edit. */
+static void check_base(Plan *plan) {
+    const ReloadEdit *edit = &plan->reload->edit;
+    if (!edit->bases) {
+        return;
+    }
+    if (!plan->knows_old_text) {
+        plan_refuse(plan, "the program may run other text than the one that was edited");
+    }
+    uint64_t running = fingerprint_running_file(plan);
+    bool is_base = running == fingerprint_of(&plan->new.text);
+    for (size_t index = 0; index < edit->base_count; index++) {
+        is_base |= edit->bases[index] == running;
+    }
+    if (!is_base) {
+        plan_refuse(plan, "the program runs other text than the one that was edited");
+    }
+}
+
 static int carry_out(lua_State *thread) {
     Plan *plan = lua_touserdata(thread, PLAN_SLOT);
     luaL_checkstack(thread, NEW_MAIN_SLOT + WORKING_SLOTS, NULL);
@@ -72,6 +114,7 @@ static int carry_out(lua_State *thread) {
     if (!is_in_state(plan)) {
         return 0;
     }
+    check_base(plan);
     exits_judge(plan);
     exits_compare(plan);
     changes_apply(plan);
@@ -168,7 +211,7 @@ static ReloadOutcome reload_document(Plan *plan) {
     const char *problem = reload->is_past
                               ? "the past cannot be changed: continue to the present first"
                               : sources_read_again(reload->sources, chunk, reload->document,
-                                                   reload->text, &plan->new.text);
+                                                   reload->edit.text, &plan->new.text);
     size_t length;
     const char *name = sources_chunk_name(chunk, &length);
     text_append(&plan->name, name, length);

@@ -6,12 +6,19 @@
 #include "engine/engine.h"
 #include "sources/sources.h"
 
+typedef struct ReloadEdit {
+    const char *text; /* NULL to read the file again. */
+    /* Unless NULL, the program must be running the new text or one with such a fingerprint. */
+    const uint64_t *bases;
+    size_t base_count;
+} ReloadEdit;
+
 typedef struct Reload {
     lua_State *thread; /* A spare coroutine with an empty stack, in a protected call. */
     Engine *engine;
     Sources *sources;
     DocumentId document;
-    const char *text; /* NULL to read the file again. */
+    ReloadEdit edit;
     bool is_past;
 
     /* lua_pcall for all results, under a limit of time. */

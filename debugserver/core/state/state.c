@@ -288,7 +288,7 @@ static void lift_breakpoints(void *state) {
     bindings_lift(&((State *)state)->bindings);
 }
 
-ReloadOutcome state_reload(State *state, DocumentId document, const char *text,
+ReloadOutcome state_reload(State *state, DocumentId document, ReloadEdit edit,
                            ReloadReport *report) {
     const Debuggee *debuggee = &state->debuggee;
     Reload reload = {
@@ -296,7 +296,7 @@ ReloadOutcome state_reload(State *state, DocumentId document, const char *text,
         .engine = debuggee->engine,
         .sources = debuggee->sources,
         .document = document,
-        .text = text,
+        .edit = edit,
         .is_past = engine_is_past(debuggee->spare_thread),
         .call = call_definition,
         .lift_breakpoints = lift_breakpoints,

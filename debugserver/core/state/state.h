@@ -63,7 +63,7 @@ bool state_protect(State *state, void (*work)(void *argument), void *argument, T
 void state_resume(State *state);
 
 /* In protected mode. `text` may be NULL, to read the file again. */
-ReloadOutcome state_reload(State *state, DocumentId document, const char *text,
+ReloadOutcome state_reload(State *state, DocumentId document, ReloadEdit edit,
                            ReloadReport *report);
 
 #endif

@@ -31,6 +31,39 @@ local function warnings(session)
     return found
 end
 
+-- As docs/protocol.md defines it, for a text with no byte order mark and no CRLF.
+local function fingerprint(text)
+    local hash = 0xcbf29ce484222325
+    for index = 1, #text do
+        hash = (hash ~ text:byte(index)) * 0x100000001b3
+    end
+    return ("%x"):format(hash)
+end
+
+test("an edit is refused unless the program runs the text that was edited", function(t)
+    local own = "#!/usr/bin/env lua\n" .. SCRIPT
+    local session, program = t:debug((own:gsub("\n", "\r\n")), "print")
+    local function reload(text, ...)
+        local bases = {}
+        for index, base in ipairs({ ... }) do
+            bases[index] = fingerprint(base)
+        end
+        local arguments = { source = { path = program.path }, text = text, editedFrom = bases }
+        return session:request("moonstep/reload", arguments)
+    end
+    local stale, edited = edit(own, "+ amount", "+ 100"), edit(own, "+ amount", "+ 2 * amount")
+    local refusal = "runs other text than the one that was edited"
+    check.raises(refusal, reload, stale, stale)
+    check.raises(refusal, reload, edited, stale)
+    session:continue():stopped_at("print")
+    reloading.check(reload(edited, stale, own), { replaced = { "add" } })
+    check.raises(refusal, reload, stale, own)
+    reloading.check(reload(edited, own), {})
+    session:clear(program.path)
+    session:continue()
+    check.equal(program:finish(), "1\n5\n11\nold end\n")
+end)
+
 test("a script whose top level is running takes new functions and locals", function(t)
     local session, program = t:debug(SCRIPT, "print")
     session:continue():stopped_at("print")
