@@ -1,6 +1,7 @@
 #include "platform/self.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "platform/windows/image.h"
 #include "platform/windows/wide.h"
@@ -25,4 +26,23 @@ bool self_is_in_image(const void *address) {
 
 bool self_is_in_program(const void *address) {
     return image_at(address) == GetModuleHandleW(NULL);
+}
+
+bool self_program_has_text(const char *text) {
+    const char *base = (const char *)GetModuleHandleW(NULL);
+    const IMAGE_NT_HEADERS *headers = (const void *)(base + ((IMAGE_DOS_HEADER *)base)->e_lfanew);
+    const IMAGE_SECTION_HEADER *section = IMAGE_FIRST_SECTION(headers);
+    size_t length = strlen(text);
+    for (int left = headers->FileHeader.NumberOfSections; left > 0; left--, section++) {
+        DWORD use = IMAGE_SCN_MEM_READ | IMAGE_SCN_MEM_WRITE | IMAGE_SCN_MEM_DISCARDABLE;
+        size_t size =
+            (section->Characteristics & use) == IMAGE_SCN_MEM_READ ? section->Misc.VirtualSize : 0;
+        for (size_t offset = 0; offset + length <= size; offset++) {
+            const char *start = base + section->VirtualAddress + offset;
+            if (start != text && *start == *text && memcmp(start, text, length) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
 }

@@ -16,19 +16,13 @@ typedef struct CommandLine {
 
 static CommandLine command_line;
 
-/* Such as lua, lua5.4 and luajit-2.1.0-beta3. */
-static bool is_interpreter_name(const char *path) {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    const char *prefix = strncmp(name, "luajit", strlen("luajit")) == 0 ? "luajit" : "lua";
-    return strncmp(name, prefix, strlen(prefix)) == 0 &&
-           strchr("0123456789-.", name[strlen(prefix)]);
-}
+/* Every version's usage message has this, and a file's name may be anything. */
+static const char USAGE[] = "[script [args]";
 
 static void read_word(void *context, const char *word) {
     CommandLine *line = context;
     if (!line->has_name) {
         line->has_name = true;
-        line->is_interpreter = is_interpreter_name(word);
     } else if (line->expects_value || line->is_at_arguments) {
         line->expects_value = false;
     } else if (word[0] != '-' || word[1] == '\0') {
@@ -42,11 +36,14 @@ static void read_word(void *context, const char *word) {
 
 static void read_command_line(void) {
     self_visit_arguments(read_word, &command_line);
+    command_line.is_interpreter = self_program_has_text(USAGE);
 }
 
 bool standalone_is_running_script(lua_CFunction lowest) {
     static uv_once_t once = UV_ONCE_INIT;
+    if (!self_is_in_program((const void *)lowest)) {
+        return false;
+    }
     uv_once(&once, read_command_line);
-    return command_line.is_interpreter && command_line.has_code && !command_line.is_interactive &&
-           self_is_in_program((const void *)lowest);
+    return command_line.is_interpreter && command_line.has_code && !command_line.is_interactive;
 }

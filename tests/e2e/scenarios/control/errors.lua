@@ -142,6 +142,31 @@ test("errors that a running interpreter survives do not stop it", function(t)
     program:finish()
 end)
 
+test("an interpreter is known under any name, and through a loader", function(t)
+    if not t.runtime.stock then
+        t:skip("Moonstep's own program does not have to be recognised")
+    end
+    local search = { "sh", "-c", 'realpath "$(command -v "$0")"', t.runtime.program }
+    local program = t:spawn(search).stdout:line()
+    local loader = assert(t:read(program):match("/[%w/_-]*/ld%-[%w_.-]+"))
+    t:spawn({ "ln", "-s", program, "renamed" }):finish()
+    -- The harness puts the interpreter's usual name after a wrapper.
+    local loaded = ("%s --library-path /none '%s'"):format(loader, program)
+    for _, start in ipairs({ "./renamed", loaded }) do
+        local wrapper = { "sh", "-c", "exec " .. start .. ' "$@"' }
+        local session = attach_to_running(t, 'error("last", 0)', { wrapper = wrapper })
+        check.equal(error_stops(session), { "uncaught: last" })
+
+        local options = { wrapper = wrapper, options = { "-i" } }
+        local prompt
+        session, prompt = attach_to_running(t, "print(1)", options)
+        prompt.stdout:expect("1\n")
+        prompt:write("error('prompt', 0)\n")
+        prompt:close_input()
+        check.equal({ error_stops(session), logged_errors(session) }, { {}, { "host: prompt" } })
+    end
+end)
+
 test("the nearest protected call decides, whether it is the host's or pcall", function(t)
     local session = attach_to_running(t, [[
         local function raise(message) error(message, 0) end
