@@ -34,6 +34,17 @@ static void add_command(cJSON *description, int pid) {
     text_free(&text);
 }
 
+static bool has_master_title(int pid) {
+    static const char title[] = "nginx: master process";
+    char command[COMMAND_CAPACITY];
+    process_command(pid, command, sizeof command);
+    return strncmp(command, title, strlen(title)) == 0;
+}
+
+bool process_is_master(int pid) {
+    return has_master_title(pid) && !has_master_title(process_parent(pid));
+}
+
 static cJSON *describe(const ServerRecord *record) {
     cJSON *description = cJSON_CreateObject();
     cJSON_AddNumberToObject(description, "pid", record->pid);
@@ -200,6 +211,9 @@ static void ask_for_server(ServerSearch *search, int pid, int64_t timeout, Text 
 static void add_omission(ServerSearch *search, int pid, const Text *error) {
     if (error->length > 0 && unprepared_has_state(pid)) {
         text_format(&search->omissions, "Process %d is not debugged: %s\n", pid, error->bytes);
+        if (search->refusal.length == 0) {
+            text_append_string(&search->refusal, error->bytes);
+        }
     }
 }
 

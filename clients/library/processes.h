@@ -24,11 +24,15 @@ typedef struct ServerSearch {
     int64_t timeout;
     ServerRecords servers; /* The process's own comes first. */
     Text omissions;        /* A line for each process whose Lua states are not all reached. */
+    Text refusal;          /* Why the first of them that has no server has none. */
 } ServerSearch;
 
 /* The same for a process and its descendants. It fails only if there is no server at all. The
  * caller frees the results in either case. */
 bool process_find_servers(ServerSearch *search, Text *error);
+
+/* Whether it only starts workers, and runs no Lua meanwhile, as nginx's master does. */
+bool process_is_master(int pid);
 
 /* We may be one ourselves, and are left out with all that we have started. */
 bool process_is_descendant(int pid, int ancestor);

@@ -124,6 +124,7 @@ static void destroy(Multiplexer *multiplexer) {
     uv_loop_close(&multiplexer->loop);
     breakpoints_forget_all(multiplexer);
     text_free(&multiplexer->omissions);
+    text_free(&multiplexer->worker_refusal);
     ids_free(&multiplexer->ids);
     ARRAY_FREE(&multiplexer->workers);
     ARRAY_FREE(&multiplexer->candidates);
@@ -196,6 +197,7 @@ static Multiplexer *start(const ServerSearch *search, const char *token, Multipl
         multiplexer->parent = search->pid;
         multiplexer->follows_workers = search->includes_descendants;
         text_append_string(&multiplexer->omissions, text_string(&search->omissions));
+        text_append_string(&multiplexer->worker_refusal, text_string(&search->refusal));
         multiplexer->token = token ? strdup(token) : NULL;
         multiplexer->arrivals = (Arrivals){.announced = on_announced, .context = multiplexer};
         for (size_t index = 0; index < search->servers.count; index++) {
@@ -225,6 +227,7 @@ Multiplexer *multiplexer_attach(int pid, bool follows_workers, const char *token
     Multiplexer *multiplexer = is_found ? start(&search, token, pipes, error) : NULL;
     ARRAY_FREE(&search.servers);
     text_free(&search.omissions);
+    text_free(&search.refusal);
     return multiplexer;
 }
 

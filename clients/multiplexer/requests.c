@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "library/capabilities.h"
+#include "library/processes.h"
 #include "multiplexer/state.h"
 
 enum {
@@ -103,10 +104,13 @@ static void finish_if_answered(Multiplexer *multiplexer, Fanout *fanout) {
     free(fanout);
 }
 
+static bool is_reload(const Fanout *fanout) {
+    return message_is(fanout->request, "request", "moonstep/reload");
+}
+
 /* A reload that works in some processes must not pass for one that has worked in all. */
 static void list_failure(const Worker *worker, Fanout *fanout, const char *reason) {
-    if (!message_is(fanout->request, "request", "moonstep/reload") ||
-        strstr(reason, "is not loaded") || worker->threads.count == 0) {
+    if (!is_reload(fanout) || strstr(reason, "is not loaded") || worker->threads.count == 0) {
         return;
     }
     fanout->failures = fanout->failures ? fanout->failures : cJSON_CreateArray();
@@ -118,6 +122,10 @@ static void list_failure(const Worker *worker, Fanout *fanout, const char *reaso
 void requests_take_response(Worker *worker, Fanout *fanout, cJSON *response, const char *reason) {
     if (json_is_true(response, "success")) {
         succeed(fanout, cJSON_DetachItemFromObjectCaseSensitive(response, "body"));
+    } else if (is_reload(fanout) &&
+               strcmp(json_string(response, "message", ""), "host idle") == 0 &&
+               process_is_master(worker->server.pid)) {
+        refuse(fanout, "this process only starts workers, and runs no Lua");
     } else if (response) {
         refuse(fanout, json_string(response, "message", "the request failed"));
         list_failure(worker, fanout, json_string(response, "message", ""));
@@ -129,7 +137,39 @@ void requests_take_response(Worker *worker, Fanout *fanout, cJSON *response, con
     finish_if_answered(worker->multiplexer, fanout);
 }
 
+/* A master without its workers has nothing to debug. One that is offered a session of its own is
+ * still a candidate, and tells of its refusal there. */
+void requests_settle_attach(Multiplexer *multiplexer) {
+    Fanout *fanout = multiplexer->held_attach;
+    if (!fanout) {
+        return;
+    }
+    bool has_worker = multiplexer->candidates.count > 0;
+    bool is_awaited = false;
+    for (size_t index = 0; index < multiplexer->workers.count; index++) {
+        const Worker *worker = multiplexer->workers.items[index];
+        has_worker |= worker->is_admitted && worker->server.pid != multiplexer->parent;
+        is_awaited |= worker->server.pid != multiplexer->parent;
+    }
+    if (!has_worker && is_awaited &&
+        uv_now(&multiplexer->loop) - fanout->asked_at < SLOW_MILLISECONDS) {
+        return;
+    }
+    if (!has_worker && !is_awaited && multiplexer->worker_refusal.length > 0) {
+        Text reason = {0};
+        text_format(&reason, "no worker of process %d can be debugged: %s", multiplexer->parent,
+                    text_string(&multiplexer->worker_refusal));
+        multiplexer_send(multiplexer, message_error(fanout->request, text_string(&reason)));
+        text_free(&reason);
+        fanout->is_answered = true;
+    }
+    multiplexer->held_attach = NULL;
+    fanout->unanswered--;
+    finish_if_answered(multiplexer, fanout);
+}
+
 void requests_pass_over_slow_workers(Multiplexer *multiplexer) {
+    requests_settle_attach(multiplexer);
     for (size_t index = 0; index < multiplexer->workers.count; index++) {
         const Worker *worker = multiplexer->workers.items[index];
         for (size_t each = 0; each < worker->questions.count; each++) {
@@ -185,6 +225,10 @@ static void handle_attach(Multiplexer *multiplexer, Fanout *fanout) {
         Worker *first = multiplexer->workers.items[0];
         worker_ask(first, "attach", worker_attach_arguments(multiplexer, true), fanout, NULL);
         worker_ask(first, "threads", NULL, NULL, NULL);
+        if (multiplexer->follows_workers && process_is_master(multiplexer->parent)) {
+            multiplexer->held_attach = fanout;
+            fanout->unanswered++;
+        }
     }
     candidates_place(multiplexer);
 }
@@ -252,8 +296,8 @@ static void route(Multiplexer *multiplexer, Fanout *fanout) {
     Worker *worker = find_worker(multiplexer, is_general ? multiplexer->current_worker : owner);
     if (is_general && multiplexer->workers.count == 0) {
         refuse(fanout, "no process is running Lua now");
-    } else if (is_general && (message_is(fanout->request, "request", "pause") ||
-                              message_is(fanout->request, "request", "moonstep/reload"))) {
+    } else if (is_general &&
+               (message_is(fanout->request, "request", "pause") || is_reload(fanout))) {
         ask_all(multiplexer, fanout);
     } else if (worker || is_general) {
         worker = worker ? worker : multiplexer->workers.items[0];
@@ -298,4 +342,5 @@ void requests_take(Multiplexer *multiplexer, cJSON *request) {
     }
     handle(multiplexer, fanout);
     finish_if_answered(multiplexer, fanout);
+    requests_settle_attach(multiplexer);
 }

@@ -40,6 +40,7 @@ typedef struct Worker {
     ServerRecord server;
     Connection *connection;
     bool has_answered;  /* Its server has let us in. */
+    bool is_admitted;   /* It has also accepted `initialize`. */
     bool has_ended;     /* In good order, or it has been left. */
     int waiting_thread; /* It has stopped at its first line, unknown to the client. */
     cJSON *sent;        /* The request of each question, while it may yet be dialled again. */
@@ -90,6 +91,8 @@ struct Multiplexer {
 
     cJSON *initialize_arguments;
     cJSON *attach_arguments; /* NULL until the client has sent them. */
+    Fanout *held_attach;     /* To a master, until a worker has let us in or all have refused. */
+    Text worker_refusal;     /* Why the first of them is not debugged. */
     bool is_configured;
     bool is_profiling;
     EntryPhase entry;
@@ -170,6 +173,9 @@ void requests_take(Multiplexer *multiplexer, cJSON *request);
 
 /* A worker's response, with the client's ids, or NULL and why it will never come. */
 void requests_take_response(Worker *worker, Fanout *fanout, cJSON *response, const char *reason);
+
+/* Answers an attach to a master, if its outcome is known by now. */
+void requests_settle_attach(Multiplexer *multiplexer);
 
 /* Answers the requests that wait only for a process that seems to be frozen. */
 void requests_pass_over_slow_workers(Multiplexer *multiplexer);

@@ -85,6 +85,9 @@ static void leave(Worker *worker) {
 }
 
 static void tell_of_failure(Multiplexer *multiplexer, int pid, const char *reason) {
+    if (multiplexer->worker_refusal.length == 0) {
+        text_append_string(&multiplexer->worker_refusal, reason);
+    }
     multiplexer_notify(multiplexer, "Process %d is not debugged: %s", pid, reason);
 }
 
@@ -99,10 +102,13 @@ static void tell_of_omissions(Multiplexer *multiplexer) {
 
 static void take_own_response(Worker *worker, cJSON *response) {
     Multiplexer *multiplexer = worker->multiplexer;
-    if (message_is(response, "response", "attach") && !json_is_true(response, "success")) {
+    bool is_initialize = message_is(response, "response", "initialize");
+    worker->is_admitted |= is_initialize && json_is_true(response, "success");
+    if ((is_initialize || message_is(response, "response", "attach")) &&
+        !json_is_true(response, "success")) {
         tell_of_failure(multiplexer, worker->server.pid, json_string(response, "message", ""));
         leave(worker);
-    } else if (message_is(response, "response", "initialize") && worker->number == 1) {
+    } else if (is_initialize && worker->number == 1) {
         cJSON *body = cJSON_CreateObject();
         json_add(body, "capabilities", cJSON_DetachItemFromObject(response, "body"));
         multiplexer_send(multiplexer, message_event("capabilities", body));
@@ -111,6 +117,7 @@ static void take_own_response(Worker *worker, cJSON *response) {
         candidates_add_missed(multiplexer);
     }
     cJSON_Delete(response);
+    requests_settle_attach(multiplexer);
 }
 
 static void take_response(Worker *worker, cJSON *response) {
@@ -267,6 +274,8 @@ static void on_closed(void *context, const char *reason) {
         tell_of_failure(multiplexer, worker->server.pid, reason);
     }
     arrivals_dismiss(&multiplexer->arrivals, worker->server.pid);
+    /* A client expects a refusal before the answers to what it has asked since. */
+    requests_settle_attach(multiplexer);
     for (size_t index = 0; index < worker->questions.count; index++) {
         Question question = worker->questions.items[index];
         cJSON_Delete(question.breakpoint_ids);

@@ -5,6 +5,7 @@ local uv = require("luv")
 local harness = require("harness")
 local hosts = require("harness.hosts")
 local security = require("harness.security")
+local unprepared = require("harness.unprepared")
 local test, check = harness.test, harness.check
 
 local CONFIGURATION = [[
@@ -49,6 +50,24 @@ end
 test("the manual's recipe gives each worker the token", { only = "luajit" }, function(t)
     t:write("token", security.TOKEN .. "\n")
     expect_guarded_workers(t, start(t, manual_recipe(t), {}))
+end)
+
+test("an attach to the master fails if every worker refuses", { only = "luajit" }, function(t)
+    unprepared.require_attaching(t)
+    t:write("token", security.TOKEN)
+    local nginx = start(t, manual_recipe(t), {})
+    nginx.stderr:expect("listening on")
+    nginx.stderr:expect("listening on")
+    local attach = { t.cli, "attach", "--pid", ("%d"):format(nginx.pid) }
+    local other = security.TOKEN:reverse()
+    for reason, token in pairs({ ["needs its token"] = false, ["wrong token"] = other }) do
+        local env = { MOONSTEP_TOKEN = token or nil }
+        local output, errors = t:spawn(attach, { env = env }):finish(1)
+        check.matches(errors, "no worker of process %d+ can be debugged: [^\n]*" .. reason)
+        check.lacks(output, "Attached")
+    end
+    local env = { MOONSTEP_TOKEN = security.TOKEN }
+    check.contains(t:spawn(attach, { env = env }):finish(), "Attached")
 end)
 
 test("a worker that cannot read the token opens no port", { only = "luajit" }, function(t)

@@ -104,6 +104,28 @@ test("so does attaching to one that has no debugger code", { only = "luajit" }, 
     exercise(t, nginx, t:attach({ pid = nginx.pid }))
 end)
 
+test("the idle master is no failure of a reload", { only = "luajit" }, function(t)
+    local blanks = { USER = "root", MASTER = "assert(require('moonstep').listen())" }
+    local nginx = start(t, blanks, t:lua_environment())
+    await_workers(nginx)
+    local session = t:attach({ pid = nginx.pid })
+    session:break_at("respond")
+    session:start()
+    hosts.get(t, nginx, "/?you")
+    session:stopped_at("respond")
+    local master
+    for _, thread in ipairs(session:request("threads").threads) do
+        master = thread.processId == nginx.pid and thread.id or master
+    end
+    assert(master)
+    local text = t:read("handler.lua"):gsub("hello", "hi")
+    local response = session:reload(t:path("handler.lua"), text)
+    check.equal(response.replaced, { "handler.respond" })
+    for _, failure in ipairs(response.failures or {}) do
+        assert(failure.threadId ~= master, failure.message)
+    end
+end)
+
 test("exec covers the workers of another user, and a reload", { only = "luajit" }, function(t)
     uv.fs_chmod(t.scratch, tonumber("755", 8))
     -- The web server's socket comes as descriptor 0, which the debugger needs for its commands.
