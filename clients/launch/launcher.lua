@@ -18,13 +18,34 @@ if own_name ~= HIDDEN then
     return assert((loadstring or load)(code, HIDDEN))(...)
 end
 
+-- Our own module may be for another C library or processor than this Lua. Then the user's serves.
+local function find_module(pattern)
+    local version = _VERSION:match("%d+%.%d+")
+    local paths = { (pattern:gsub("%?([^?]*)$", version .. "%1")) }
+    for template in package.cpath:gmatch("[^;]*%?[^;]*") do
+        paths[#paths + 1] = template:gsub("%?", "moonstep")
+    end
+    local report = ""
+    for index, path in ipairs(paths) do
+        local file = io.open(path)
+        if file and file:close() or index == 1 then
+            local open, problem = package.loadlib(path, "luaopen_moonstep")
+            if open then
+                return open, path
+            end
+            report = report .. ("cannot load the debugger for %s from %s: %s\n")
+                :format(_VERSION, path, problem)
+        end
+    end
+    io.stderr:write(report, "Get the module that fits this Lua, such as the linux-musl release's ",
+        "for Alpine, and name it: LUA_CPATH='FOLDER/lib/lua/", version, "/?",
+        pattern:match("%.%a+$") or "", ";;'\n")
+    os.exit(1)
+end
+
 local moonstep
 if ... then
-    local module = (...):gsub("%?([^?]*)$", _VERSION:match("%d+%.%d+") .. "%1")
-    local open, problem = package.loadlib(module, "luaopen_moonstep")
-    if not open then
-        error(("cannot load the debugger for %s from %s: %s"):format(_VERSION, module, problem), 0)
-    end
+    local open, module = find_module(...)
     moonstep = package.loaded.moonstep or open("moonstep", module)
     package.loaded.moonstep = moonstep
 end

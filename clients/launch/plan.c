@@ -80,22 +80,33 @@ static void add_part(cJSON *command, const char *part) {
     text_free(&path);
 }
 
-/* As a string of Lua's, in any version. */
-static void append_quoted_part(Text *code, const char *part) {
-    Text path = locate(part);
+/* As a string of Lua's, in any version. Gives whether any Lua can open that path. */
+static bool append_quoted_part(Text *code, const char *part) {
+    Text located = locate("");
+    char folder[FILENAME_MAX];
+    (void)snprintf(folder, sizeof folder, "%s", part[0] == '/' ? "" : text_string(&located));
+    bool is_portable = files_shorten_folder(folder, sizeof folder);
+    Text path = {0};
+    text_format(&path, "%s%s", folder, part);
     text_append_string(code, "'");
     for (const char *byte = text_string(&path); *byte; byte++) {
         text_format(code, strchr("'\\\r\n", *byte) ? "\\%03d" : "%c", *byte);
     }
     text_append_string(code, "'");
     text_free(&path);
+    text_free(&located);
+    return is_portable;
 }
 
 static void add_launcher(cJSON *command, const Layout *layout, bool debugs) {
     Text code = {0};
     text_append_string(&code, "return assert(loadfile(");
-    append_quoted_part(&code, layout->launcher);
-    text_append_string(&code, "))(");
+    bool is_portable = append_quoted_part(&code, layout->launcher);
+    text_append_string(&code, is_portable
+                                  ? "))("
+                                  : "), 'this Lua cannot open the folder of Moonstep, whose "
+                                    "name is outside its code page: move Moonstep to a "
+                                    "folder with an ASCII name')(");
     if (debugs) {
         append_quoted_part(&code, layout->module);
     }
@@ -103,6 +114,26 @@ static void add_launcher(cJSON *command, const Layout *layout, bool debugs) {
     add_word(command, "-e");
     add_word(command, text_string(&code));
     text_free(&code);
+}
+
+static bool is_stock(const char *runtime) {
+    const char *name = files_base_name(runtime);
+    return runtime[0] != '\0' && strcmp(name, "moonstep") != 0 &&
+           strcmp(name, installed.interpreter) != 0;
+}
+
+/* The folder may be the user's own, or the extension's, in any script. */
+static void add_script(cJSON *command, const char *runtime, const char *program) {
+    const char *name = files_base_name(program);
+    char folder[FILENAME_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s", (int)(name - program), program);
+    Text path = {0};
+    if (is_stock(runtime) && !files_fit_code_page(folder) &&
+        files_shorten_folder(folder, sizeof folder)) {
+        text_format(&path, "%s%s", folder, name);
+    }
+    add_word(command, path.length > 0 ? text_string(&path) : program);
+    text_free(&path);
 }
 
 /* Our options come last, since the launcher takes the next chunk that runs for the script. */
@@ -117,9 +148,7 @@ static void add_interpreter(cJSON *command, const char *runtime, const cJSON *op
     }
     add_words(command, options);
 
-    const char *name = files_base_name(runtime);
-    bool is_ours = strcmp(name, "moonstep") == 0 || strcmp(name, installed.interpreter) == 0;
-    if (debugs && (!is_named || is_ours)) {
+    if (debugs && !is_stock(runtime)) {
         add_word(command, "--listen");
         add_word(command, "0");
         add_word(command, "--wait");
@@ -259,7 +288,7 @@ cJSON *plan_make(Arguments arguments) {
     if (program[0] == '-') {
         add_word(command, "--");
     }
-    add_word(command, program);
+    add_script(command, runtime, program);
     text_free(&path);
     add_words(command, words);
     if (folder[0]) {

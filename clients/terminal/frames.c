@@ -18,7 +18,7 @@ enum {
 };
 
 bool source_is_same(const cJSON *left, const cJSON *right) {
-    return strcmp(json_string(left, "path", ""), json_string(right, "path", "")) == 0 &&
+    return files_are_spelled_alike(json_string(left, "path", ""), json_string(right, "path", "")) &&
            json_integer(left, "sourceReference", 0) == json_integer(right, "sourceReference", 0);
 }
 

@@ -18,6 +18,22 @@ const char *files_below(const char *path, const char *folder) {
     return strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : NULL;
 }
 
+bool files_are_spelled_alike(const char *left, const char *right) {
+    return strcmp(left, right) == 0;
+}
+
+bool files_fit_code_page(const char *path) {
+    (void)path;
+    return true;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): Windows writes to it. */
+bool files_shorten_folder(char *folder, size_t capacity) {
+    (void)folder;
+    (void)capacity;
+    return true;
+}
+
 char *files_copy_path(const char *path) {
     return strdup(path);
 }

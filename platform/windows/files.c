@@ -34,13 +34,62 @@ const char *files_base_name(const char *path) {
     return name;
 }
 
-const char *files_below(const char *path, const char *folder) {
-    for (; *folder; folder++, path++) {
-        if (lower(*folder) != lower(*path) && !(is_separator(*folder) && is_separator(*path))) {
+/* What follows `start` in `path`, or NULL. */
+static const char *skip_start(const char *path, const char *start) {
+    for (; *start; start++, path++) {
+        if (lower(*start) != lower(*path) && !(is_separator(*start) && is_separator(*path))) {
             return NULL;
         }
     }
-    return is_separator(*path) ? path + 1 : NULL;
+    return path;
+}
+
+const char *files_below(const char *path, const char *folder) {
+    const char *end = skip_start(path, folder);
+    return end && is_separator(*end) ? end + 1 : NULL;
+}
+
+bool files_are_spelled_alike(const char *left, const char *right) {
+    const char *end = skip_start(left, right);
+    return end && *end == '\0';
+}
+
+/* CP_ACP will not do, since our manifest makes that UTF-8. */
+bool files_fit_code_page(const char *path) {
+    DWORD page = CP_UTF8;
+    GetLocaleInfoW(LOCALE_SYSTEM_DEFAULT, LOCALE_IDEFAULTANSICODEPAGE | LOCALE_RETURN_NUMBER,
+                   (wchar_t *)&page, sizeof page / sizeof(wchar_t));
+    wchar_t *wide = wide_from(CP_UTF8, path);
+    BOOL is_lossy = FALSE;
+    if (wide && page != CP_UTF8 && page != CP_ACP) {
+        WideCharToMultiByte(page, WC_NO_BEST_FIT_CHARS, wide, -1, NULL, 0, NULL, &is_lossy);
+    }
+    free(wide);
+    return !is_lossy;
+}
+
+static bool is_ascii(const char *text) {
+    while (*text && isascii((unsigned char)*text)) {
+        text++;
+    }
+    return *text == '\0';
+}
+
+bool files_shorten_folder(char *folder, size_t capacity) {
+    if (is_ascii(folder)) {
+        return true;
+    }
+    wchar_t *wide = wide_from(CP_UTF8, folder);
+    wchar_t brief[PATH_MAX];
+    DWORD length = wide ? GetShortPathNameW(wide, brief, PATH_MAX) : 0;
+    char *spelling = length > 0 && length < PATH_MAX ? wide_to(CP_UTF8, brief) : NULL;
+    bool is_usable = spelling && is_ascii(spelling) && strlen(spelling) < capacity;
+    if (is_usable) {
+        memcpy(folder, spelling, strlen(spelling) + 1);
+    }
+    free(spelling);
+    free(wide);
+    return is_usable;
 }
 
 static void simplify(char *path) {

@@ -56,6 +56,23 @@ test("a program that the terminal runs keeps its line endings", function(t)
     check.contains(t:read("bytes"), "output\r\n")
 end)
 
+test("the terminal marks a line that has a breakpoint", ONCE, function(t)
+    t:write("main.lua", PROGRAM)
+    local input = "break main.lua:2\ncontinue\ncontinue\n"
+    local output = t:spawn({ "wine", CLI, "run", "main.lua" }, { input = input }):finish()
+    check.matches(output, "%*=> +2")
+end)
+
+test("a stock Lua is launched from folders outside its code page", { only = "lua5.4" }, function(t)
+    local source = t:write("отладчик 月/main.lua", PROGRAM)
+    t:spawn({ "cp", "-R", release.tree .. "/bin", release.tree .. "/lib", "отладчик 月" }):finish()
+    local script = windows_path(source.path)
+    local command = { "wine", "отладчик 月/bin/moonstep-cli.exe", "run", "--runtime" }
+    table.move({ windows_path(t.runtime.binary), script }, 1, 2, #command + 1, command)
+    local input = ("break %s:2\ncontinue\nset answer = 42\ncontinue\n"):format(script)
+    check.contains(t:spawn(command, { input = input }):finish(), "the answer is 42\n")
+end)
+
 test("a path can be in any script, and longer than 260 characters", ONCE, function(t)
     local folder = ("月の階段 " .. ("x"):rep(80) .. "/"):rep(4)
     local source = t:write(folder .. "шаг.lua", PROGRAM .. "print(..., os.getenv('WORD'))")

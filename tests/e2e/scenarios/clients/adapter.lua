@@ -39,6 +39,28 @@ test("launches with arguments, a folder and variables, and reports the exit code
     process:finish()
 end)
 
+test("a Lua that cannot load our module takes the user's, or says what to do", function(t)
+    if not t.runtime.stock then
+        t:skip("the debugger is built in")
+    end
+    t:write("main.lua", 'print("ran" .. " on")')
+    for _, name in ipairs({ "launcher.lua", "moonstep-cli" }) do
+        t:write("copy/clients/" .. name, "")
+        t:spawn({ "cp", t.build .. "/clients/" .. name, "copy/clients" }):finish()
+    end
+    uv.fs_chmod(t:path("copy/clients/moonstep-cli"), tonumber("755", 8))
+    t:write(("copy/debugserver/moonstep-%s.so"):format(t.runtime.version), "for another system")
+    local command = { t:path("copy/clients/moonstep-cli"), "run", "--runtime", t.runtime.program }
+    table.insert(command, "main.lua")
+    local env = t:lua_environment()
+    check.contains(t:spawn(command, { env = env, input = "continue\n" }):finish(), "ran on")
+
+    env.LUA_CPATH = "./?.so"
+    local said = table.concat({ t:spawn(command, { env = env, input = "" }):finish(1) })
+    check.matches(said, "cannot load the debugger.*linux%-musl.*LUA_CPATH=")
+    check.lacks(said, "traceback")
+end)
+
 test("declares at first only what the server declares too", ONCE, function(t)
     local session = adapter.launch(t, "")
     check.like(session:event("capabilities").capabilities, session.capabilities)
