@@ -94,11 +94,12 @@ static bool is_repeated_overflow(lua_State *thread) {
     if (overflow_repeats == 0) {
         return false;
     }
-    if (--overflow_repeats == 0) {
-        return raising_is_nested();
-    }
-    return lua_type(thread, -1) == LUA_TSTRING &&
-           strstr(lua_tostring(thread, -1), "stack overflow");
+    bool is_repeat = !luajit_is_overflowing_at_exit(thread) &&
+                     (overflow_repeats == OVERFLOW_REPEAT_LIMIT || raising_is_nested()) &&
+                     lua_type(thread, -1) == LUA_TSTRING &&
+                     strstr(lua_tostring(thread, -1), "stack overflow");
+    overflow_repeats = is_repeat ? overflow_repeats - 1 : 0;
+    return is_repeat;
 }
 
 static void on_raise(lua_State *thread) {
@@ -248,8 +249,6 @@ static void open_libraries(lua_State *scratch) {
     open_library(scratch, "coroutine", luaopen_coroutine);
 #else
     if (known.is_luajit) {
-        open_library(scratch, "string", luaopen_string);
-        open_library(scratch, "debug", luaopen_debug);
         open_library(scratch, "compiler", luaopen_jit);
     }
 #endif

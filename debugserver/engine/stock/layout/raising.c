@@ -35,17 +35,14 @@ static const char ordinary_errors[] = "local try, raise_from_c = ...\n"
                                       "try(raise_from_c, 'text')\n"
                                       "try(raise_from_c)\n";
 
-/* LuaJIT has ways of its own for a stack overflow, and for an error that has left compiled code. */
+/* LuaJIT has ways of its own for a stack overflow, and for an error that has left compiled code.
+ * The first recursion is compiled, so it takes both. */
 static const char luajit_errors[] =
     "local try = ...\n"
     "local function descend() return 1 + descend() end\n"
     "try(descend)\n"
     "local function descend_widely(...) return 1 + descend_widely(1, ...) end\n"
-    "try(descend_widely)\n"
-    "local preloaded = debug.getregistry()._PRELOAD\n"
-    "local buffer = preloaded and preloaded['string.buffer'] and preloaded['string.buffer']()\n"
-    "try(function(last) for count = 1, last do buffer.decode(count < last and '\\0' or '') end end,"
-    "    500)\n";
+    "try(descend_widely)\n";
 
 /* If the compiler has merged Lua's function with its callers, the one that is found has more
  * parameters, and may return. Other threads can call it until the proof has failed. */
@@ -126,6 +123,12 @@ static int find_site(lua_State *thread) {
         add_site(trace[study.depth]);
     } else {
         study.has_failed = true;
+    }
+    /* Where this handler has found no room, it runs for a second overflow inside the first. */
+    for (size_t index = study.depth + 1; original && index < count; index++) {
+        if (call_site_target(trace[index]) == (AnyFunction)original) {
+            add_site(trace[index]);
+        }
     }
     return 1;
 }
