@@ -81,6 +81,10 @@ harness.test("its LuaJIT stops once for each overflow", { only = "luajit" }, fun
     compiled.stop_at_overflows(t, starter(t))
 end)
 
+harness.test("its LuaJIT stops for errors while it records", { only = "luajit" }, function(t)
+    compiled.stop_in_recordings(t, starter(t))
+end)
+
 harness.test("its LuaJIT's compiled loops can be paused", { only = "luajit" }, function(t)
     compiled.pause_loops(t, starter(t))
 end)

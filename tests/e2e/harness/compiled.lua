@@ -197,6 +197,61 @@ function compiled.stop_at_overflows(t, start)
     check.equal(finish(), ("stack overflow, false, stack overflow"):rep(4, ", "))
 end
 
+-- The compiler lets each of these pass, and leaves the error to the interpreter. One of the hot
+-- counts has it record the last round. Only `wide` does not fit on the stack at the depth `last`.
+local FAILING_WHILE_RECORDED = [[
+    local deepest, last
+    local function descend(depth, work, values)
+        deepest = depth
+        if depth == last then return work(values) end
+        return 1 + descend(depth + 1, work, values)
+    end
+    jit.off(descend)
+    pcall(descend, 1)
+    last = deepest - 12
+    local function narrow() end
+    local wide = load("local " .. ("unused, "):rep(150) .. "final")
+    local messages = {}
+    require("moonstep").breakpoint()
+    for hot_count = 1, 3 do
+        for _, case in ipairs({
+            { last, "local _ = round < values[round]", { 1, 2, "text" } },
+            { last, "assert(values[round], 'refused')", { true, true, false } },
+            { 1, "values[round]()", { narrow, narrow, wide } },
+        }) do
+            local work = load("local values = ... for round = 1, 3 do " .. case[2] .. " end")
+            jit.opt.start("hotloop=" .. hot_count)
+            jit.off() -- Switching it on resets the counts.
+            jit.on()
+            messages[#messages + 1] = select(2, pcall(descend, case[1], work, case[3]))
+        end
+    end
+    require("moonstep").breakpoint()
+    return table.concat(messages, "\n")
+]]
+
+-- `start` is as above.
+function compiled.stop_in_recordings(t, start)
+    require_traps(t)
+    t:write("workload.lua", FAILING_WHILE_RECORDED)
+    local session, run = start(t:lua_environment())
+    session:start()
+    local finish = run()
+    session:wait()
+    session:request("setExceptionBreakpoints", { filters = { "all" } })
+    local messages = {}
+    for _ = 1, 3 do
+        for _, expected in ipairs({ "attempt to compare", "refused", "stack overflow" }) do
+            local text = session:continue():wait().text
+            check.contains(text, expected)
+            messages[#messages + 1] = text
+        end
+    end
+    check.equal(session:continue():wait().reason, "breakpoint")
+    session:continue()
+    check.equal(finish(), table.concat(messages, "\n"))
+end
+
 -- `start` is as above. A loop that has made many rounds since the last pause has been compiled.
 function compiled.pause_loops(t, start)
     require_traps(t)

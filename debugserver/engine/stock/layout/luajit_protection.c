@@ -16,19 +16,33 @@ enum {
     SLOT_LIMIT = 65500,      /* Only an overflow takes it beyond that. */
     NEEDED_SLOT_COUNT = 32,
     SAMPLE_SLOT_COUNT = 4000,
+    SAMPLE_RESULT_COUNT = 1234,
+    NATIVE_FRAME_SIZE = 256,
+    NATIVE_FRAME_DISTANCE = 4096, /* From that of a function which the interpreter has called. */
+    NATIVE_FRAME_FLAGS = 3,
     NOT_FOUND = -1,
 };
 
+/* LuaJIT counts them down in this order. */
+typedef enum Activity {
+    ACTIVITY_LUA,
+    ACTIVITY_C,
+    ACTIVITY_COLLECTOR,
+    ACTIVITY_TRACE_EXIT,
+    ACTIVITY_RECORDER,
+} Activity;
+
 static struct {
     size_t reference_size;
-    int global_offset; /* These four are in a coroutine. */
+    int global_offset; /* These five are in a coroutine. */
     int stack_offset;
     int top_offset;
     int limit_offset;
-    int running_offset; /* These two are in the global state. */
+    int native_frame_offset; /* The interpreter's newest frame on the C stack. */
+    int result_count_offset; /* In that frame. */
+    int running_offset;      /* These two are in the global state. */
     int activity_offset;
     int32_t in_lua;
-    int32_t in_c;
 
     /* The low bits of a frame's link to its caller say how it was called. */
     int plain_link; /* By lua_call. */
@@ -61,19 +75,39 @@ static int32_t activity_at(const char *global_state, int offset) {
     return activity;
 }
 
+static bool has_activity(lua_State *thread, Activity activity) {
+    return activity_at(global_state_of(thread), layout.activity_offset) ==
+           layout.in_lua - (int32_t)activity;
+}
+
+static const char *native_frame_at(lua_State *thread, int offset) {
+    uintptr_t address;
+    memcpy(&address, (const char *)thread + offset, sizeof address);
+    return (const char *)(address & ~(uintptr_t)NATIVE_FRAME_FLAGS);
+}
+
+/* LuaJIT protects its own work, such as the recorder's, by a frame that wants no count of results,
+ * and has a negative number there. */
+static bool is_in_program(lua_State *thread) {
+    const char *frame = native_frame_at(thread, layout.native_frame_offset);
+    return frame && *(const int32_t *)(frame + layout.result_count_offset) >= 0;
+}
+
+/* The interpreter does not reset the activity when it runs an instruction that has just been
+ * recorded, nor when it raises the error with which a trace has ended. */
 bool luajit_is_interpreting(lua_State *thread) {
-    int32_t activity = activity_at(global_state_of(thread), layout.activity_offset);
-    return activity == layout.in_lua || activity == layout.in_c;
+    bool may_be_stale =
+        has_activity(thread, ACTIVITY_RECORDER) || has_activity(thread, ACTIVITY_TRACE_EXIT);
+    return has_activity(thread, ACTIVITY_LUA) || has_activity(thread, ACTIVITY_C) ||
+           (may_be_stale && is_in_program(thread));
 }
 
 static size_t slots_up_to(lua_State *thread, const char *end) {
     return (size_t)(end - reference_at(thread, layout.stack_offset)) / SLOT_SIZE;
 }
 
-/* LuaJIT counts its activities down: Lua, C, the collector, and then the exit from a trace. */
 bool luajit_is_overflowing_at_exit(lua_State *thread) {
-    return layout.in_c == layout.in_lua - 1 &&
-           activity_at(global_state_of(thread), layout.activity_offset) == layout.in_c - 2 &&
+    return has_activity(thread, ACTIVITY_TRACE_EXIT) &&
            slots_up_to(thread, reference_at(thread, layout.limit_offset)) > SLOT_LIMIT;
 }
 
@@ -294,10 +328,9 @@ static bool find_activity(lua_State *scratch) {
     for (int offset = 0; offset < GLOBAL_STATE_SIZE; offset += (int)sizeof(int32_t)) {
         int32_t in_lua = activity_at(sample.global_state, offset);
         int32_t in_c = activity_at(global_state_of(scratch), offset);
-        if (in_lua != in_c && is_activity(in_lua) && is_activity(in_c)) {
+        if (in_c == in_lua - ACTIVITY_C && is_activity(in_lua) && is_activity(in_c)) {
             layout.activity_offset = offset;
             layout.in_lua = in_lua;
-            layout.in_c = in_c;
             found++;
         }
     }
@@ -319,6 +352,32 @@ static bool find_running(lua_State *scratch) {
     return found == 1;
 }
 
+/* The frame lies just above this one, and holds one more than the count that the call wants. */
+__attribute__((no_sanitize("address"))) static int sample_native_frame(lua_State *thread) {
+    uintptr_t own = (uintptr_t)__builtin_frame_address(0);
+    for (int offset = 0; offset < COROUTINE_SIZE; offset += (int)sizeof(void *)) {
+        const char *frame = native_frame_at(thread, offset);
+        bool is_near = (uintptr_t)frame - own < NATIVE_FRAME_DISTANCE;
+        for (int place = 0; is_near && place < NATIVE_FRAME_SIZE; place += (int)sizeof(int32_t)) {
+            if (*(const int32_t *)(frame + place) == SAMPLE_RESULT_COUNT + 1) {
+                layout.native_frame_offset = offset;
+                layout.result_count_offset = place;
+                return 0;
+            }
+        }
+    }
+    return 0;
+}
+
+static bool find_native_frame(lua_State *scratch) {
+    layout.native_frame_offset = NOT_FOUND;
+    luaL_checkstack(scratch, SAMPLE_RESULT_COUNT, NULL);
+    lua_pushcfunction(scratch, sample_native_frame);
+    lua_call(scratch, 0, SAMPLE_RESULT_COUNT);
+    lua_pop(scratch, SAMPLE_RESULT_COUNT);
+    return layout.native_frame_offset != NOT_FOUND;
+}
+
 static bool learn(lua_State *scratch) {
     if (!find_stack(scratch) || !find_limit(scratch)) {
         return false;
@@ -327,7 +386,7 @@ static bool learn(lua_State *scratch) {
     layout.global_offset =
         find_reference(scratch, COROUTINE_SIZE, start + 1, start + 2 * COROUTINE_SIZE);
     return layout.global_offset != NOT_FOUND && find_links(scratch) && find_activity(scratch) &&
-           find_vararg_link(scratch) && find_running(scratch);
+           find_vararg_link(scratch) && find_running(scratch) && find_native_frame(scratch);
 }
 
 bool luajit_protection_learn(lua_State *scratch) {

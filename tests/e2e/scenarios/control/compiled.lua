@@ -86,6 +86,26 @@ test("each stack overflow in compiled code stops once, with a handler or without
     compiled.stop_at_overflows(t, starter(t))
 end)
 
+test("an error that compiled code raises by itself stops once", function(t)
+    local session, program = t:debug([[
+        local decode, texts = require("string.buffer").decode, {}
+        for index = 1, 500 do texts[index] = index < 500 and "\0" or "" end
+        require("moonstep").breakpoint()
+        print((pcall(function()
+            for index = 1, 500 do decode(texts[index]) end
+        end)))
+    ]])
+    session:request("setExceptionBreakpoints", { filters = { "all" } })
+    check.contains(session:continue():wait().text, "unexpected end of buffer")
+    check.equal({ session:frame().line, session:evaluate("#texts") }, { 5, 500 })
+    session:continue()
+    check.equal(program:finish(), "false\n")
+end)
+
+test("an error stops once although the compiler is recording its code", function(t)
+    compiled.stop_in_recordings(t, starter(t))
+end)
+
 test("a loop that never leaves its trace can be paused, and goes on unharmed", function(t)
     compiled.pause_loops(t, starter(t))
 end)
