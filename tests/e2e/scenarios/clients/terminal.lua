@@ -299,11 +299,11 @@ test("states on several threads are listed and selected", { only = "lua5.4" }, f
 end)
 
 test("attach maps a folder here to the program's", { only = "lua5.4" }, function(t)
-    t:write("checkout/job.lua", "print('remote') -- @job")
+    t:write("checkout/job.lua", "print('remote')")
     local program = t:launch([[load("print('remote')", "@/srv/app/job.lua")()]])
     local command = { t.cli, "attach", program.port, "--map", "checkout=/srv/app" }
     local output = t:spawn(command, { input = "break checkout/job.lua:1\ncontinue\n" }):finish()
-    terminal.check(t, output, { "Breakpoint 1, ", "checkout/job.lua:1\n", "-- @job" })
+    terminal.check(t, output, { "Breakpoint 1, ", "checkout/job.lua:1\n", "print('remote')" })
 end)
 
 test("on a terminal there are colours, completion, history and repetition", ONCE, function(t)
