@@ -28,6 +28,7 @@ core_sources = reload_sources + files(
   'evaluate/evaluate.c',
   'evaluate/expression.c',
   'evaluate/guard.c',
+  'evaluate/guard_luv.c',
   'evaluate/guard_text.c',
   'evaluate/harmless.c',
   'evaluate/keys.c',

@@ -111,17 +111,11 @@ static lua_State *find_resumed(lua_State *thread, lua_Debug *frame) {
     return resumed && resumed != thread && lua_status(resumed) == LUA_OK ? resumed : NULL;
 }
 
-/* luv calls back on the main coroutine, which may be waiting for the one that turns the loop. */
-bool callbacks_is_fatal_caller(lua_State *thread, int level) {
-    int top = lua_gettop(thread);
+lua_State *callbacks_resumed_by(lua_State *thread) {
     lua_Debug frame;
-    bool is_fatal = lua_pushthread(thread) && is_learned(thread) &&
-                    lua_getstack(thread, level, &frame) && lua_getinfo(thread, "S", &frame) &&
-                    frame.what[0] == 'C' &&
-                    (kind_of(thread, &frame) == CALLBACK_OF_LUV || find_resumed(thread, &frame)) &&
-                    compat_push_module(thread, "vim") != LUA_TTABLE;
-    lua_settop(thread, top);
-    return is_fatal;
+    return lua_checkstack(thread, 2) && lua_getstack(thread, 0, &frame)
+               ? find_resumed(thread, &frame)
+               : NULL;
 }
 
 typedef struct CallSearch {

@@ -49,8 +49,8 @@ void callbacks_learn_luv(lua_State *thread);
 /* Whether the function of this frame is one of them. */
 bool callbacks_may_run_in(lua_State *thread, lua_Debug *frame);
 
-/* Whether this level is luv as it calls back, outside Neovim. An error would end the process. */
-bool callbacks_is_fatal_caller(lua_State *thread, int level);
+/* The coroutine that level 0, which is coroutine.resume or a wrapper, is running, or NULL. */
+lua_State *callbacks_resumed_by(lua_State *thread);
 
 /* What `running` is in. Levels below `first_level` of it are passed over. */
 CallbackKind callbacks_find(const CallbackWatch *watch, lua_State *running, int first_level);

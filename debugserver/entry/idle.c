@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "core/evaluate/budget.h"
+#include "core/evaluate/guard.h"
+#include "core/evaluate/guard_luv.h"
 #include "dap/target.h"
 #include "engine/callbacks.h"
 #include "entry/module.h"
@@ -85,6 +87,12 @@ static void serve_in_nginx(void *context) {
         run_protected(debuggee->spare_thread, forget_global_request, NULL);
     }
     module_inject(debuggee->main_thread, EVENT_POLL);
+}
+
+static int notice_wait(void *context) {
+    const Idle *idle = context;
+    guard_notice_host_wait(state_evaluator(idle->target->state));
+    return -1;
 }
 
 /* ---- luv and Neovim ---- */
@@ -210,6 +218,7 @@ static int join_luv(lua_State *thread) {
     static const GuestCallbacks in_luv = {descriptor_of, serve_in_luv, end_evaluation};
     static const GuestCallbacks in_neovim = {descriptor_of, serve_in_neovim, end_evaluation};
     callbacks_learn_luv(thread);
+    guard_luv_install(thread);
     engine_notice_luv(target_engine(idle_of(thread)->target));
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &luv_key);
     bool is_neovim = push_global_field(thread, "vim", "schedule") == LUA_TFUNCTION;
@@ -261,7 +270,7 @@ static void wrap_searcher(lua_State *thread, Idle *idle) {
 }
 
 static int prepare(lua_State *thread) {
-    static const GuestCallbacks in_nginx = {descriptor_of, serve_in_nginx, NULL};
+    static const GuestCallbacks in_nginx = {descriptor_of, serve_in_nginx, notice_wait};
     if (idle_of(thread)) {
         return 0;
     }

@@ -253,7 +253,36 @@ harness.test("Neovim's own waits and loops end with the client", { only = "luaji
     end
 end)
 
-harness.test("a loop that was scheduled ends after its client", { only = "luajit" }, function(t)
+-- Gives a response that waits for a loop, and one whose loop yields until the first has come.
+local function hold_nginx(t)
+    local nginx = hosts.nginx(t, [[
+        init_worker_by_lua_block { assert(require("moonstep").listen({ port = 0 })) }
+        server {
+            listen 127.0.0.1:$PORT;
+            location / { content_by_lua_block { package[ngx.var.args]() } }
+        }
+    ]], {}, t:lua_environment())
+    local session = hosts.attach(t, nginx):start()
+    session:evaluate([[
+        local is_done
+        function package.hold()
+            ngx.print(select(2, pcall(function() while true do ngx.update_time() end end)))
+            is_done = true
+        end
+        function package.wait()
+            io.stderr:write("waiting\n")
+            repeat local was_done = is_done ngx.sleep(0.01) until was_done
+            ngx.print("outlasted")
+        end
+    ]])
+    session:detach()
+    local yielding = hosts.get(t, nginx, "/?wait")
+    nginx.stderr:expect("waiting\n")
+    return hosts.get(t, nginx, "/?hold"), yielding
+end
+
+-- nginx is here so that the two hosts wait out the limit together.
+harness.test("a typed loop ends after its client, as in nginx", { only = "luajit" }, function(t)
     local neovim, session = start(t, true, "lua io.stdout:setvbuf('line')")
     session:start()
     session:send("evaluate", { context = "repl", expression = [[
@@ -262,5 +291,8 @@ harness.test("a loop that was scheduled ends after its client", { only = "luajit
     ]] })
     neovim.stderr:expect("begun\n")
     session:close()
+    local held, yielding = hold_nginx(t)
     check.contains(select(2, neovim:finish()), "a typed loop was ended")
+    check.contains(held:all(), "a typed loop was ended")
+    check.matches(yielding:all(), "outlasted$")
 end)

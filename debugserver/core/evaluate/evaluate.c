@@ -147,15 +147,19 @@ static void push_proxy(Evaluation *evaluation) {
     lua_setmetatable(thread, evaluation->proxy);
 }
 
+static bool is_readable(Variable *variable, lua_State *thread) {
+    return variable && variable->kind != VARIABLE_UNREACHABLE &&
+           (variable->kind != VARIABLE_LOCAL ||
+            !activation_is_dropped(&variable->holder, thread, variable->index));
+}
+
 /* A function made by the text can outlive the frame. It keeps copies of the variables. */
 static int copy_variables(lua_State *thread) {
     const int variables = 1;
     const int proxy = 2;
     for (lua_pushnil(thread); lua_next(thread, variables); lua_pop(thread, 1)) {
         Variable *variable = lua_touserdata(thread, -1);
-        if (variable && variable->kind != VARIABLE_UNREACHABLE &&
-            (variable->kind != VARIABLE_LOCAL ||
-             !activation_is_dropped(&variable->holder, thread, variable->index))) {
+        if (is_readable(variable, thread)) {
             lua_pushvalue(thread, -2);
             variable_push(variable, thread, lua_tostring(thread, -1));
             lua_rawset(thread, proxy);
@@ -238,17 +242,37 @@ static bool compile(const Evaluation *evaluation) {
     return is_statement;
 }
 
+static bool has_loader_alias(const Evaluation *evaluation) {
+    lua_State *thread = evaluation->thread;
+    int name = lua_gettop(thread) + 1;
+    bool is_found = false;
+    for (lua_pushnil(thread); !is_found && lua_next(thread, evaluation->variables);
+         lua_settop(thread, name)) {
+        Variable *variable = lua_touserdata(thread, -1);
+        if (is_readable(variable, thread)) {
+            variable_push(variable, thread, lua_tostring(thread, name));
+        } else if (lua_isfunction(thread, -1)) {
+            lua_call(thread, 0, 1);
+        } else if (lua_istable(thread, evaluation->environment)) {
+            compat_raw_get_field(thread, evaluation->environment, lua_tostring(thread, name));
+        }
+        is_found = guard_text_is_loader(thread);
+    }
+    lua_settop(thread, name - 1);
+    return is_found;
+}
+
 /* Replaces the chunk by one whose functions are guarded. That fails to compile only at Lua's
  * limits. */
 static void guard_functions(Evaluator *evaluator, Evaluation evaluation, const char *text) {
     lua_State *thread = evaluation.thread;
     int chunk = lua_gettop(thread);
-    if (!tokens_contain(text, "function")) {
-        return;
-    }
+    guard_prepare(evaluator, thread);
+    bool has_alias = has_loader_alias(&evaluation);
     bool is_expression = load(&evaluation, "return ") == LUA_OK;
     evaluation.text = guard_text_push(
-        evaluator, thread, is_expression ? lua_pushfstring(thread, "return %s", text) : text);
+        evaluator, thread, is_expression ? lua_pushfstring(thread, "return %s", text) : text,
+        has_alias);
     if (evaluation.text && evaluation.mode == EVALUATE_CONSOLE) {
         evaluation.text = console_locals_prepare(evaluator, evaluation.text, evaluation.proxy);
     }
@@ -262,37 +286,6 @@ static void guard_functions(Evaluator *evaluator, Evaluation evaluation, const c
         lua_rawset(thread, evaluation.proxy);
     }
     lua_settop(thread, chunk);
-}
-
-/* A text that keeps, compares or assigns the name must find the original, and one that dumps a
- * function must get the code that it asked for. */
-static bool is_only_called(const char *text, const char *name) {
-    Tokens tokens = tokens_open(text, strlen(text));
-    for (Tokens previous = tokens; tokens_next(&tokens); previous = tokens) {
-        if (tokens.kind != TOKEN_VARIABLE || !tokens_at(&tokens, name)) {
-            continue;
-        }
-        if (tokens_at(&previous, "function") || !tokens_next(&tokens) ||
-            (tokens.kind != TOKEN_STRING && !tokens_at(&tokens, "("))) {
-            return false;
-        }
-    }
-    return !tokens_contain(text, "dump");
-}
-
-static void guard_loader(Evaluator *evaluator, const Evaluation *evaluation, const char *name) {
-    lua_State *thread = evaluation->thread;
-    int top = lua_gettop(thread);
-    if (compat_raw_get_field(thread, evaluation->variables, name) == LUA_TBOOLEAN &&
-        lua_istable(thread, evaluation->environment)) {
-        lua_pushstring(thread, name);
-        compat_raw_get_field(thread, evaluation->environment, name);
-        if (lua_iscfunction(thread, -1) && is_only_called(evaluation->text, name)) {
-            guard_text_wrap_loader(evaluator, thread);
-            lua_rawset(thread, evaluation->proxy);
-        }
-    }
-    lua_settop(thread, top);
 }
 
 /* Ends the nearest loop of a typed function. LuaJIT may have dropped the flag only where no round
@@ -429,8 +422,6 @@ int evaluate(Evaluator *evaluator, Frame frame, const char *text, EvaluationMode
     }
     if (mode != EVALUATE_READ_ONLY) {
         guard_functions(evaluator, evaluation, encoded);
-        guard_loader(evaluator, &evaluation, "load");
-        guard_loader(evaluator, &evaluation, "loadstring");
     }
     lua_pushvalue(thread, evaluation.proxy);
     compat_set_chunk_environment(thread, -2);

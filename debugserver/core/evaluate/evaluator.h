@@ -16,6 +16,7 @@ typedef struct Evaluator {
     bool has_console_locals;
     bool has_waiting_finalizer;
     int expired_finalizers; /* Since a function was last typed. */
+    double host_wait_time;  /* In milliseconds, or 0: see guard_notice_host_wait. */
     unsigned change_count;  /* Rises after any code that may have changed the program. */
     Text message;           /* It is kept here, so that raising it leaks nothing. */
 } Evaluator;

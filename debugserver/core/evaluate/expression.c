@@ -228,7 +228,8 @@ static void push_compiled(const Expression *expression, lua_State *thread) {
     if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) != LUA_OK) {
         return;
     }
-    const char *guarded = guard_text_push(expression->evaluator, thread, code);
+    const char *guarded = guard_text_push(expression->evaluator, thread, code, false);
+    guard_prepare(expression->evaluator, thread);
     push_code(expression, thread, guarded ? guarded : code);
     code = lua_tostring(thread, -1);
     if (compat_load_text(thread, code, strlen(code), "=" EVALUATE_CHUNK_NAME) == LUA_OK) {

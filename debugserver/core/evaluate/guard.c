@@ -2,14 +2,18 @@
 
 #include <uv.h>
 
+#include "core/evaluate/guard_luv.h"
+#include "core/evaluate/guard_text.h"
 #include "engine/callbacks.h"
 
 enum {
     FINALIZER_MILLISECONDS = 1000,
     /* One loop can make thousands of them. */
     EXPIRED_LIMIT = 3,
-    LOOP_SECONDS = 5,
-    NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000,
+    LOOP_MILLISECONDS = 5000,
+    /* A loop is not asked sooner whether it has yielded, which takes longer than a round. */
+    YIELD_CHECK_MILLISECONDS = 100,
+    NANOSECONDS_PER_MILLISECOND = 1000 * 1000,
 };
 
 /* Their addresses are keys in the registry: of the evaluator, and of a list that holds the call
@@ -30,14 +34,19 @@ void guard_close(lua_State *thread) {
     }
 }
 
-void guard_push(Evaluator *evaluator, lua_State *thread) {
-    evaluator->expired_finalizers = 0;
+void guard_prepare(Evaluator *evaluator, lua_State *thread) {
     lua_pushlightuserdata(thread, evaluator);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &evaluator_key);
+    guard_luv_install(thread);
+}
+
+void guard_push(Evaluator *evaluator, lua_State *thread) {
+    evaluator->expired_finalizers = 0;
+    guard_prepare(evaluator, thread);
     lua_pushcfunction(thread, guard_check);
 }
 
-static const char *describe_error(lua_State *thread) {
+const char *guard_describe_error(lua_State *thread) {
     return lua_type(thread, -1) == LUA_TSTRING ? lua_tostring(thread, -1)
                                                : luaL_typename(thread, -1);
 }
@@ -87,8 +96,8 @@ static int run_protected(lua_State *spare) {
     }
     evaluator->expired_finalizers += budget_has_expired(&evaluator->budget);
     debuggee_notify(evaluator->debuggee, (Location){0},
-                    "A function that was typed here failed in a finalizer: %s",
-                    describe_error(spare));
+                    "A function that was typed here failed in a hook or a finalizer: %s",
+                    guard_describe_error(spare));
     return 0;
 }
 
@@ -119,66 +128,77 @@ static int run_in_finalizer(lua_State *thread) {
     return take_values(thread);
 }
 
-/* ---- Callbacks of luv's ---- */
-
-/* Its upvalue is the typed function. */
-static int run_for_luv(lua_State *thread) {
-    lua_pushvalue(thread, lua_upvalueindex(1));
-    lua_insert(thread, 1);
-    if (lua_pcall(thread, lua_gettop(thread) - 1, LUA_MULTRET, 0) == LUA_OK) {
-        return lua_gettop(thread);
-    }
-    const Evaluator *evaluator = guard_evaluator(thread);
-    CallbackWatch *watch = evaluator ? engine_callback_watch(evaluator->debuggee->engine) : NULL;
-    if (watch) {
-        watch->deadline = 0; /* The caller must have the time to return. */
-    }
-    if (evaluator && evaluator->is_attached) {
-        debuggee_notify(evaluator->debuggee, (Location){0},
-                        "A function that was typed here failed in a callback: %s",
-                        describe_error(thread));
-    } else {
-        (void)fprintf(stderr, "moonstep: a typed function failed in a callback: %s\n",
-                      describe_error(thread));
-    }
-    return 0;
-}
-
 /* ---- Loops ---- */
 
-/* In a coroutine any call may have yielded, so only a loop without calls is sure to have held the
- * program. A client can end a loop itself, so the time with one does not count. */
+static lua_Number milliseconds_now(void) {
+    return (lua_Number)uv_hrtime() / NANOSECONDS_PER_MILLISECOND;
+}
+
+void guard_notice_host_wait(Evaluator *evaluator) {
+    evaluator->host_wait_time = milliseconds_now();
+}
+
+/* A time since which the coroutine is sure not to have yielded, or `otherwise`. The frame of
+ * coroutine.resume lasts just as long, and ignores what else it holds, so the time is kept there.
+ */
+static lua_Number find_resume_time(const Evaluator *evaluator, lua_State *thread,
+                                   lua_Number otherwise) {
+    Engine *engine = evaluator->debuggee->engine;
+    lua_State *resumer = engine_has(engine, FEATURE_ERRORS) ? engine_resumer(engine, thread) : NULL;
+    if (!resumer || engine_resumption(resumer) == CATCHER_NONE || !lua_checkstack(resumer, 1) ||
+        callbacks_resumed_by(resumer) != thread) {
+        return otherwise;
+    }
+    if (lua_gettop(resumer) == 0 || lua_type(resumer, -1) != LUA_TNUMBER) {
+        lua_pushnumber(resumer, milliseconds_now());
+    }
+    return lua_tonumber(resumer, -1);
+}
+
+/* A client can end a loop itself, so the time with one does not count. Under a host that resumes
+ * coroutines unseen, any call may have yielded. */
 static int check_loop(lua_State *thread) {
     const Evaluator *evaluator = guard_evaluator(thread);
-    bool may_yield = lua_toboolean(thread, 2) && !lua_pushthread(thread);
-    if (may_yield || (evaluator && evaluator->is_attached)) {
+    if (evaluator && evaluator->is_attached) {
         return 0;
     }
-    lua_Number now = (lua_Number)uv_hrtime() / NANOSECONDS_PER_SECOND;
+    lua_Number now = milliseconds_now();
     lua_Number since = lua_isnumber(thread, 1) ? lua_tonumber(thread, 1) : now;
-    if (now - since > LOOP_SECONDS) {
+    lua_Number resumed = lua_toboolean(thread, 2) ? now : since;
+    if (now - since > YIELD_CHECK_MILLISECONDS && !lua_pushthread(thread)) {
+        if (evaluator && evaluator->host_wait_time > 0) {
+            /* The time since that wait may have been another coroutine's. */
+            resumed = evaluator->host_wait_time > since ? now : since;
+        } else if (evaluator) {
+            resumed = find_resume_time(evaluator, thread, resumed);
+        }
+        since = resumed > since ? resumed : since;
+    }
+    if (now - since > LOOP_MILLISECONDS) {
         return luaL_error(thread,
                           "a typed loop was ended, since it ran for %d seconds with no client",
-                          (int)LOOP_SECONDS);
+                          LOOP_MILLISECONDS / 1000);
     }
     lua_pushnumber(thread, since);
     return 1;
 }
 
 int guard_check(lua_State *thread) {
+    if (lua_isboolean(thread, 1)) {
+        lua_settop(thread, 2);
+        guard_text_wrap_loader(thread);
+        return 1;
+    }
     if (lua_gettop(thread) > 0) {
         return check_loop(thread);
     }
     const Evaluator *evaluator = guard_evaluator(thread);
-    lua_CFunction runner = run_in_finalizer;
-    if (evaluator && !engine_is_out_of_reach(evaluator->debuggee->engine, thread)) {
-        runner = callbacks_is_fatal_caller(thread, 2) ? run_for_luv : NULL;
-    }
     lua_Debug caller;
-    if (!runner || !lua_getstack(thread, 1, &caller)) {
+    if ((evaluator && !engine_is_out_of_reach(evaluator->debuggee->engine, thread)) ||
+        !lua_getstack(thread, 1, &caller)) {
         return 0;
     }
     lua_getinfo(thread, "f", &caller);
-    lua_pushcclosure(thread, runner, 1);
+    lua_pushcclosure(thread, run_in_finalizer, 1);
     return 1;
 }

@@ -16,11 +16,14 @@
 #define GUARD_BREAK_NAME ACTIVATION_HIDDEN_PREFIX "break"
 
 /* Pushes the guarded form of a chunk's text, and gives it. NULL, with nothing pushed, if the text
- * has no function or is not valid. */
-const char *guard_text_push(Evaluator *evaluator, lua_State *thread, const char *text);
+ * needs no guard or is not valid. `has_alias` says that one of its variables holds a loader. */
+const char *guard_text_push(Evaluator *evaluator, lua_State *thread, const char *text,
+                            bool has_alias);
 
-/* Replaces `load` or `loadstring` on top of the stack by a function that also guards the text that
- * an evaluation gives it. */
-void guard_text_wrap_loader(Evaluator *evaluator, lua_State *thread);
+/* Whether the value on top of the stack is `load` or `loadstring`. */
+bool guard_text_is_loader(lua_State *thread);
+
+/* In an evaluation, replaces such a value by a function that also guards the text that it gets. */
+void guard_text_wrap_loader(lua_State *thread);
 
 #endif

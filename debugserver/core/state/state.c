@@ -32,6 +32,10 @@ Stack *state_stack(State *state) {
     return &state->stack;
 }
 
+Evaluator *state_evaluator(State *state) {
+    return &state->evaluator;
+}
+
 Budget *state_budget(State *state) {
     return &state->evaluator.budget;
 }

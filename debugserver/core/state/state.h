@@ -39,6 +39,7 @@ void *state_context_of(lua_State *thread);
 const Debuggee *state_debuggee(const State *state);
 Stack *state_stack(State *state);
 Budget *state_budget(State *state);
+struct Evaluator *state_evaluator(State *state);
 Inspector *state_inspector(State *state);
 Stepper *state_stepper(State *state);
 Errors *state_errors(State *state);

@@ -431,9 +431,15 @@ void engine_notice_luv(Engine *engine) {
     }
 }
 
+static bool is_called_by_hook(lua_State *thread) {
+    lua_Debug frame;
+    return lua_gethook(thread) && lua_getstack(thread, 1, &frame) &&
+           lua_getinfo(thread, "n", &frame) && strcmp(frame.namewhat, "hook") == 0;
+}
+
 /* No finalizer runs during an event, and lua_gc refuses every request from one. */
 bool engine_is_out_of_reach(Engine *engine, lua_State *thread) {
-    return !engine->is_muted && lua_gc(thread, LUA_GCISRUNNING) < 0;
+    return !engine->is_muted && (lua_gc(thread, LUA_GCISRUNNING) < 0 || is_called_by_hook(thread));
 }
 
 bool engine_is_in_callback(const Engine *engine) {

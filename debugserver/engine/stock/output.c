@@ -114,7 +114,7 @@ static int push_plain_run(lua_State *thread, int first, int count) {
 /* Pushes an argument's text through the same calls that print makes. */
 static void push_converted(lua_State *thread, int index) {
 #if COMPAT_PRINT_CALLS_TOSTRING
-    if (compat_is_luajit(thread) && lua_isstring(thread, index)) {
+    if (compat_is_luajit(thread) && lua_isstring(thread, index) && !needs_proxy(thread, index)) {
         lua_pushvalue(thread, index);
         return;
     }

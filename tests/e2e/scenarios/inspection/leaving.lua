@@ -70,7 +70,7 @@ test("a typed finalizer's error goes to the console", function(t)
     session:continue()
     program:close_input()
     check.equal(session:wait_or_end(), nil)
-    check.contains(session:console(), "failed in a finalizer: typed")
+    check.contains(session:console(), "in a hook or a finalizer: typed")
     program:finish()
 end)
 

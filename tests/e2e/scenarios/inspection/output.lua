@@ -57,6 +57,8 @@ local OBSERVER = [[
     local thrown = {}
     print(select(2, pcall(error, thrown)) == thrown, assert("a", "b", "c"))
     print(pcall(coroutine.yield))
+    debug.setmetatable(0, { __tostring = function() return "number" end })
+    print(1, "text", 1.5)
 ]]
 
 test("a program cannot tell that it is mirrored, and the mirror is exact", function(t)

@@ -77,22 +77,100 @@ test("any client can pause a typed loop, and end it with break", function(t)
     check.matches(program:finish(), "true\tended\n$")
 end)
 
+-- All wait out the limit together. A loop that yields outlasts it, by the clock of its caller.
 test("a typed loop ends by itself once no client is there", { only = "moonstep" }, function(t)
     local programs = {}
     for index, code in ipairs({
         "function patch() while true do os.time() end end",
-        "function patch() for _ = 1, math.huge do end end",
+        "function patch() for _ = 1, 1 / 0 do end end",
+        "function patch() for _ in os.time do end end",
+        "function patch() while true do for _ = 1, 1e7 do end end end",
+        "function patch() ::again:: for _ = 1, 2 do goto again end end",
         "patch = coroutine.wrap(function() repeat until false end)",
+        "function patch() assert(coroutine.resume(coroutine.create(function() " ..
+            "repeat os.time() until false end))) end",
         "patch = load('while true do end')",
     }) do
         local session, program = stop(t)
         session:evaluate(code)
-        session:close()
-        programs[index] = program
+        programs[index] = { session = session, program = program, code = code }
     end
-    for _, program in ipairs(programs) do
-        check.matches(program:finish(), "^false\t.*a typed loop was ended")
+    local session, yielding = stop(t, [[
+        require("moonstep").breakpoint()
+        local counter, rounds = coroutine.create(count), 0
+        repeat
+            rounds = rounds + 1
+            local results = { coroutine.resume(counter) }
+            assert(#results == 2 and results[2] == rounds, results[2])
+        until rounds % 1000 == 0 and io.open("done")
+        print("counted")
+    ]])
+    session:evaluate("function count() for n = 1, math.huge do coroutine.yield(n) end end")
+    session:detach()
+    for _, each in ipairs(programs) do
+        each.session:close()
     end
+    for _, each in ipairs(programs) do
+        check.matches(each.program:finish(), "^false\t.*a typed loop was ended", each.code)
+    end
+    t:write("done", "")
+    check.equal(yielding:finish(), "counted\n")
+end)
+
+test("a coroutine that has been asked whether it yields keeps its results", function(t)
+    local session, program = stop(t)
+    session:evaluate([[
+        function patch()
+            return coroutine.resume(coroutine.create(function()
+                local start = os.clock()
+                for round = 1, 3 do
+                    while round == 1 and os.clock() - start < 0.11 do end
+                end
+                coroutine.yield("one", 2)
+            end))
+        end
+    ]])
+    session:detach()
+    check.equal(program:finish(), "true\ttrue\tone\t2\n")
+end)
+
+test("break ends a loop of gotos, and a jump ahead is left alone", function(t)
+    if t.runtime.version == "5.1" and t.runtime.name ~= "luajit" then
+        t:skip("Lua 5.1 has no goto")
+    end
+    local session, program = stop(t)
+    session:evaluate([[
+        function patch()
+            local has_begun
+            ::again::
+            has_begun = has_begun or print("begun") or true
+            do goto ahead; ::ahead:: end
+            do goto ahead; error("passed over") ::ahead:: end
+            if has_begun then goto again end
+            return "ended"
+        end
+    ]])
+    session:continue()
+    program.stdout:expect("begun\n")
+    session:pause()
+    session:evaluate("break")
+    session:detach()
+    check.equal(program:finish(), "begun\ntrue\tended\n")
+end)
+
+test("a typed hook's error does not reach the program", function(t)
+    local session, program = stop(t)
+    session:evaluate([[
+        function patch()
+            debug.sethook(function() error("hooked", 0) end, "l")
+            debug.sethook()
+            return "survived"
+        end
+    ]])
+    session:continue()
+    check.equal(session:wait_or_end(), nil)
+    check.contains(session:console(), "hooked")
+    check.equal(program:finish(), "true\tsurvived\n")
 end)
 
 -- The error shows that the finalizer is guarded, with no wait for its time limit.
@@ -110,10 +188,24 @@ test("a finalizer is guarded however the text makes it", function(t)
     end
     session:evaluate(texts[1])
     session:evaluate(texts[2])
+    session:evaluate("compile = loadstring or load")
+    check.equal(session:evaluate("compile == (loadstring or load)"), true)
+    local indirect = {
+        "doom((loadstring or load)(%q))",
+        "doom(select(2, pcall(loadstring or load, %q)))",
+        "doom((_G.loadstring or _G.load)(%q))",
+        "function make(text) return compile(text) end doom(make(%q))",
+    }
+    for index, text in ipairs(indirect) do
+        session:evaluate(text:format(("error('indirect %d', 0)"):format(index)))
+    end
     session:continue()
     check.equal(session:wait_or_end(), nil)
-    check.contains(session:console(), "failed in a finalizer: own")
-    check.contains(session:console(), "failed in a finalizer: loaded")
+    check.contains(session:console(), "in a hook or a finalizer: own")
+    check.contains(session:console(), "in a hook or a finalizer: loaded")
+    for index in ipairs(indirect) do
+        check.contains(session:console(), "in a hook or a finalizer: indirect " .. index)
+    end
     program:finish()
 end)
 
@@ -150,10 +242,37 @@ test("a typed callback's error does not make luv end the process", function(t)
     session:evaluate("luv.new_timer():start(0, 0, function() error('first', 0) end) luv.run()")
     check.contains(session:console(), "failed in a callback: first")
     session:evaluate("luv.new_timer():start(0, 0, function() error('second', 0) end)")
+    session:evaluate("luv.walk(function() error('walked', 0) end)")
+    check.contains(session:console(), "failed in a callback: walked")
+    session:evaluate([[
+        local wrapped = coroutine.wrap(function() error("wrapped", 0) end)
+        luv.new_timer():start(0, 0, wrapped)
+        luv.new_timer():start(0, 0, wrapped)
+        luv.new_timer():start(0, 0, setmetatable({}, { __call = function() error("table", 0) end }))
+    ]])
+    session:send("evaluate", { context = "repl", expression = [[
+        luv.walk(function() io.stderr:write("begun\n") while true do end end)
+    ]] })
+    program.stderr:expect("begun\n")
     session:close()
     local output, errors = program:finish()
     check.equal(output, "survived\n")
-    check.contains(errors, "failed in a callback: second")
+    for _, message in ipairs({ "second", "wrapped", "cannot resume dead", "table" }) do
+        check.contains(errors, "failed in a callback: " .. message)
+    end
+end)
+
+test("the program's own still does", function(t)
+    t:require_debian_modules()
+    local session, program = stop(t, [[
+        local luv = require("luv")
+        luv.new_timer():start(0, 0, function() patch() error("own") end)
+        require("moonstep").breakpoint()
+        luv.run()
+    ]])
+    session:evaluate("function patch() end")
+    session:detach()
+    check.equal(program:wait().code, 255)
 end)
 
 test("nor does the end of one that loops in an evaluation", { only = "luajit" }, function(t)
