@@ -34,6 +34,7 @@ static const char USAGE[] =
     "  snapshot [HOST:]PORT -o FILE          Save a program's state, without stopping it\n"
     "  snapshot --pid PID -o FILE            The same for any process with Lua\n"
     "  open [OPTION]... FILE                 Debug a saved state\n"
+    "  heap [--json] FILE [LATER_FILE]       Show what holds its memory, or what has grown\n"
     "  list [--json]                         Show this user's debuggable processes\n"
     "  token                                 Print a new secret for MOONSTEP_TOKEN\n"
     "  adapter                               Speak DAP on standard input and output\n"
@@ -48,6 +49,7 @@ static const char USAGE[] =
     "  --outside           For profile --pid: only read the process, which is less exact\n"
     "  --encoding NAME     The program's strings are in this encoding, such as GBK\n"
     "  --thread NUMBER     For snapshot: which of the process's Lua states\n"
+    "  --retainers VALUE   For heap: show what keeps a value such as 'table: 0x55d0c8' alive\n"
     "  --record            Keep history, for stepping backwards\n"
     "  --record-limit MB   Keep this many megabytes of it at most\n"
     "  --stop-timeout S    Let no stop hold the program for more than S seconds\n"
@@ -280,6 +282,17 @@ static int open_snapshot(Invocation *invocation) {
     return launch(invocation, terminal_run);
 }
 
+static int heap(Invocation *invocation) {
+    bool has_subject = json_member(invocation->options, "retainers") != NULL;
+    if (invocation->count < 1 || invocation->count > (has_subject ? 1 : 2)) {
+        return misuse(invocation,
+                      has_subject ? "--retainers needs one file" : "heap needs one file, or two");
+    }
+    const char *later_path = invocation->count > 1 ? invocation->operands[1] : NULL;
+    return terminal_heap(invocation->operands[0], later_path, invocation->options,
+                         &invocation->error);
+}
+
 static int observe(Invocation *invocation) {
     return observer_relay(&invocation->error);
 }
@@ -309,7 +322,7 @@ static const Subcommand subcommands[] = {
     {"supervise", "", true, supervise},    {"stack", "pjLi", false, stack},
     {"profile", "pjiwSoO", true, profile}, {"sample", "", false, sample},
     {"snapshot", "pioT", true, snapshot},  {"open", "ei", true, open_snapshot},
-    {"observe", "", false, observe},
+    {"observe", "", false, observe},       {"heap", "jR", true, heap},
 };
 
 static const struct option options[] = {
@@ -332,6 +345,7 @@ static const struct option options[] = {
     {"stop-timeout", required_argument, NULL, 't'},
     {"seconds", required_argument, NULL, 'S'},
     {"output", required_argument, NULL, 'o'},
+    {"retainers", required_argument, NULL, 'R'},
     {"outside", no_argument, NULL, 'O'},
     {0},
 };
@@ -389,6 +403,8 @@ static void add_option(Invocation *invocation, int code) {
         cJSON_AddStringToObject(chosen, "via", optarg);
     } else if (code == 'S' || code == 'o') {
         cJSON_AddStringToObject(chosen, code == 'S' ? "seconds" : "output", optarg);
+    } else if (code == 'R') {
+        cJSON_AddStringToObject(chosen, "retainers", optarg);
     } else if (code == 'O') {
         cJSON_AddTrueToObject(chosen, "outside");
     } else if (code == 'w') {

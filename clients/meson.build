@@ -11,6 +11,8 @@ libdir_from_bindir = '-DMOONSTEP_LIBDIR_FROM_BINDIR="@0@"'.format(
 )
 
 client_library = static_library('client',
+  'leaks/dominators.c', 'leaks/format.c', 'leaks/graph.c', 'leaks/matching.c', 'leaks/paths.c',
+  'leaks/references.c', 'leaks/report.c', 'leaks/selection.c',
   'library/capabilities.c', 'library/client.c', 'library/files.c', 'library/local_source.c',
   'library/parts.c', 'library/processes.c', 'library/unprepared.c',
   'multiplexer/arrivals.c', 'multiplexer/breakpoints.c', 'multiplexer/candidates.c',
@@ -35,7 +37,7 @@ client_dependency = declare_dependency(
 lua_literals = {}
 foreach name : [
   'script/channel', 'script/values', 'script/session', 'script/breakpoints', 'script/inspection',
-  'script/profiling', 'script/snapshots', 'script/client',
+  'script/profiling', 'script/snapshots', 'script/leaks', 'script/client',
 ]
   code = import('fs').read(name + '.lua')
   code = code.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
@@ -73,7 +75,9 @@ cli_program = executable('moonstep-cli',
   'terminal/events.c',
   'terminal/exec.c',
   'terminal/frames.c',
+  'terminal/leaks.c',
   'terminal/profile.c',
+  'terminal/progress.c',
   'terminal/prompt.c',
   'terminal/running.c',
   'terminal/screen.c',

@@ -57,7 +57,7 @@ const char *encoder_end(SnapshotEncoder *encoder) {
     return encoder->failure;
 }
 
-static void append(SectionWriter *section, const void *bytes, size_t length) {
+void encode_bytes(SectionWriter *section, const void *bytes, size_t length) {
     for (const uint8_t *next = bytes; length > 0 && !section->encoder->failure;) {
         size_t room = (size_t)(section->piece + WRITTEN_PIECE_SIZE - section->next);
         size_t count = length < room ? length : room;
@@ -77,18 +77,18 @@ void encode_text(SectionWriter *section, const char *bytes, size_t length) {
     size_t secret_length = secret ? strlen(secret) : 0;
     const char *found;
     while (secret_length > 0 && (found = memmem(bytes, length, secret, secret_length))) {
-        append(section, bytes, (size_t)(found - bytes));
+        encode_bytes(section, bytes, (size_t)(found - bytes));
         for (size_t count = 0; count < secret_length; count++) {
-            append(section, "*", 1);
+            encode_bytes(section, "*", 1);
         }
         length -= (size_t)(found - bytes) + secret_length;
         bytes = found + secret_length;
     }
-    append(section, bytes, length);
+    encode_bytes(section, bytes, length);
 }
 
 void encode_wide(SectionWriter *section, SpecialValue special, uint64_t bits) {
     uint8_t bytes[1 + sizeof bits] = {(uint8_t)(special << ENCODED_KIND_BITS | ENCODED_SPECIAL)};
     snapshot_store_fixed(bytes + 1, bits, sizeof bits);
-    append(section, bytes, sizeof bytes);
+    encode_bytes(section, bytes, sizeof bytes);
 }

@@ -61,6 +61,7 @@ static inline uint64_t fold_sign(int64_t number) {
     return (uint64_t)number << 1 ^ (number < 0 ? UINT64_MAX : 0);
 }
 
+void encode_bytes(SectionWriter *section, const void *bytes, size_t length);
 void encode_text(SectionWriter *section, const char *bytes, size_t length);
 
 /* ---- Values ---- */

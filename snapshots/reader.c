@@ -22,6 +22,11 @@ uint32_t snapshot_count(const Snapshot *snapshot, SnapshotSection section) {
     return (uint32_t)snapshot->offsets[section].count;
 }
 
+SavedText snapshot_section(const Snapshot *snapshot, SnapshotSection section) {
+    const Text *text = &snapshot->sections[section];
+    return (SavedText){text_string(text), text->length};
+}
+
 static SavedList list_at(const Snapshot *snapshot, SnapshotSection section, size_t offset) {
     const Text *text = &snapshot->sections[section];
     const uint8_t *bytes = (const uint8_t *)text_string(text);
@@ -74,12 +79,12 @@ SavedText snapshot_text(const Snapshot *snapshot, SavedValue value) {
                                       : (SavedText){"", 0};
 }
 
-static bool text_is(SavedText text, const char *name) {
-    return text.length == strlen(name) && memcmp(text.bytes, name, text.length) == 0;
+bool saved_text_is(SavedText text, const char *string) {
+    return text.length == strlen(string) && memcmp(text.bytes, string, text.length) == 0;
 }
 
 bool snapshot_fact_is(SavedFact fact, const char *name) {
-    return text_is(fact.name, name);
+    return saved_text_is(fact.name, name);
 }
 
 SavedValue snapshot_find_fact(const Snapshot *snapshot, const char *name) {
@@ -96,7 +101,7 @@ SavedValue snapshot_find_field(const Snapshot *snapshot, SavedValue table, const
     if (snapshot_is(snapshot, table, SAVED_TABLE)) {
         SavedList entries = snapshot_object(snapshot, table.index).contents;
         for (SavedValue key, value; snapshot_next_entry(&entries, &key, &value);) {
-            if (key.type == SAVED_STRING && text_is(snapshot_text(snapshot, key), name)) {
+            if (key.type == SAVED_STRING && saved_text_is(snapshot_text(snapshot, key), name)) {
                 return value;
             }
         }

@@ -59,6 +59,11 @@ typedef struct SavedText {
     size_t length;
 } SavedText;
 
+/* All the records of a section, as they are in the file. */
+SavedText snapshot_section(const Snapshot *snapshot, SnapshotSection section);
+
+bool saved_text_is(SavedText text, const char *string);
+
 /* A place in a list. A copy goes on from the same place. Its members are the reader's own. */
 typedef struct SavedList {
     const uint8_t *next;

@@ -86,4 +86,13 @@ function client.open(path, options)
     return session
 end
 
+---Lists what retains most in a snapshot's file, or with a later one what has grown.
+---@param path string
+---@param later_path? string
+---@param options? moonstep.SnapshotOptions
+---@return table report
+function client.heap(path, later_path, options)
+    return native.heap(path, options and options.progress, later_path)
+end
+
 return client

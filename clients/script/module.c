@@ -310,6 +310,7 @@ static const luaL_Reg native_functions[] = {
     {"to_base64", native_to_base64},
     {"from_base64", native_from_base64},
     {"download", script_download},
+    {"heap", script_heap},
     {"object", json_mark_object},
     {"check_profile_path", native_check_profile_path},
     {"summarize_profile", native_summarize_profile},
@@ -344,7 +345,8 @@ int luaopen_moonstep_client(lua_State *state) {
         {"channel", SCRIPT_CHANNEL_LUA},       {"values", SCRIPT_VALUES_LUA},
         {"session", SCRIPT_SESSION_LUA},       {"breakpoints", SCRIPT_BREAKPOINTS_LUA},
         {"inspection", SCRIPT_INSPECTION_LUA}, {"profiling", SCRIPT_PROFILING_LUA},
-        {"snapshots", SCRIPT_SNAPSHOTS_LUA},   {"client", SCRIPT_CLIENT_LUA},
+        {"snapshots", SCRIPT_SNAPSHOTS_LUA},   {"leaks", SCRIPT_LEAKS_LUA},
+        {"client", SCRIPT_CLIENT_LUA},
     };
 
     if (!host_bind(state, __builtin_return_address(0))) {

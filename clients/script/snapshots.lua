@@ -20,24 +20,35 @@ local function receive(session, download, state, progress)
     until part.done
 end
 
+---Starts a snapshot with a request, and gives what `finish(download, subject)` makes of it.
+---@param session moonstep.Session
+---@param options moonstep.SnapshotOptions
+local function download_with(session, download, command, arguments, options, finish)
+    local state = { threadId = options.thread or session.stop and session.stop.threadId }
+    arguments.threadId = state.threadId
+    local has_succeeded, result = pcall(function()
+        local answer = session:request(command, arguments)
+        state.threadId = answer.threadId
+        receive(session, download, state, options.progress)
+        return finish(download, answer.subject)
+    end)
+    if not has_succeeded then
+        download:discard()
+        state.cancel = true
+        pcall(session.request, session, "moonstep/readSnapshot", state)
+        error(result, 0)
+    end
+    return result
+end
+
 ---Saves the state, running or stopped, in a file on this side.
 ---@param path string
 ---@param options? moonstep.SnapshotOptions
 ---@return moonstep.Session self
 function Session:snapshot(path, options)
-    options = options or {}
-    local download = native.download(path)
-    local state = { threadId = options.thread or self.stop and self.stop.threadId }
-    local is_saved, problem = pcall(function()
-        state = self:request("moonstep/snapshot", state)
-        receive(self, download, state, options.progress)
-        download:finish()
-    end)
-    if not is_saved then
-        download:discard()
-        state.cancel = true
-        pcall(self.request, self, "moonstep/readSnapshot", state)
-        error(problem, 0)
-    end
+    local download = native.download(assert(path, "expected a path"))
+    download_with(self, download, "moonstep/snapshot", {}, options or {}, download.finish)
     return self
 end
+
+return { download = download_with }

@@ -16,7 +16,8 @@ enum {
 
 struct Download {
     PrivateFile file;
-    Text part;
+    bool has_file;
+    Text part; /* Without a file, all parts. */
     uint64_t size;
 };
 
@@ -30,8 +31,12 @@ static bool check_status(const char *path, int status, Text *error) {
 
 Download *download_open(const char *path, Text *error) {
     Download *download = calloc(1, sizeof *download);
-    if (!check_status(path, download ? private_file_open(&download->file, path) : UV_ENOMEM,
-                      error)) {
+    if (!download) {
+        text_append_string(error, "there is not enough memory");
+        return NULL;
+    }
+    download->has_file = path != NULL;
+    if (path && !check_status(path, private_file_open(&download->file, path), error)) {
         free(download);
         return NULL;
     }
@@ -40,10 +45,18 @@ Download *download_open(const char *path, Text *error) {
 
 bool download_add(Download *download, const char *base64, size_t length, Text *error) {
     Text *part = &download->part;
-    text_truncate(part, 0);
-    if (!text_decode_base64(part, base64, length)) {
-        text_append_string(error, "the server sent a part that is not base64");
+    text_truncate(part, download->has_file ? 0 : part->length);
+    if (!text_decode_base64(part, base64, length) || part->failed) {
+        text_append_string(error, part->failed ? "there is not enough memory"
+                                               : "the server sent a part that is not base64");
         return false;
+    }
+    if (!download->has_file) {
+        download->size = part->length;
+        if (download->size > SNAPSHOT_SIZE_LIMIT) {
+            text_append_string(error, "the snapshot is larger than " SNAPSHOT_SIZE_LIMIT_TEXT);
+        }
+        return download->size <= SNAPSHOT_SIZE_LIMIT;
     }
     download->size += part->length;
     int status = download->size > SNAPSHOT_SIZE_LIMIT
@@ -59,9 +72,17 @@ bool download_finish(Download *download, Text *error) {
     return is_placed;
 }
 
+Snapshot *download_parse(Download *download, Text *error) {
+    Snapshot *snapshot = snapshot_parse(text_string(&download->part), download->part.length, error);
+    download_discard(download);
+    return snapshot;
+}
+
 void download_discard(Download *download) {
-    if (download) {
+    if (download && download->has_file) {
         private_file_discard(&download->file);
+    }
+    if (download) {
         text_free(&download->part);
     }
     free(download);
@@ -78,13 +99,9 @@ typedef struct Conversation {
     int64_t unanswered; /* A request's number, or 0. */
 } Conversation;
 
-static void ask(Conversation *talk, const char *command, bool cancels) {
-    cJSON *arguments = cJSON_CreateObject();
+static void ask(Conversation *talk, const char *command, cJSON *arguments) {
     if (talk->progress->thread != 0) {
         cJSON_AddNumberToObject(arguments, "threadId", talk->progress->thread);
-    }
-    if (cancels) {
-        cJSON_AddTrueToObject(arguments, "cancel");
     }
     talk->unanswered = client_send(talk->client, message_request(command, arguments));
 }
@@ -102,9 +119,12 @@ static cJSON *await_answer(Conversation *talk) {
     return NULL;
 }
 
-static bool begin(Conversation *talk) {
-    ask(talk, "moonstep/snapshot", false);
+/* Takes the answer to the request that starts it. `subject` may be NULL. */
+static bool begin(Conversation *talk, Text *subject) {
     cJSON *body = await_answer(talk);
+    if (subject && json_string(body, "subject", NULL)) {
+        text_append_string(subject, json_string(body, "subject", ""));
+    }
     talk->progress->thread = (int)json_integer(body, "threadId", talk->progress->thread);
     if (!body && strcmp(text_string(talk->error), "host idle") == 0) {
         text_append_string(talk->error, ": the program is running no Lua, and may be waiting for "
@@ -116,14 +136,14 @@ static bool begin(Conversation *talk) {
 
 /* The server prepares the next part while this one is written. */
 static bool receive(Conversation *talk, Download *download) {
-    ask(talk, "moonstep/readSnapshot", false);
+    ask(talk, "moonstep/readSnapshot", cJSON_CreateObject());
     for (bool is_done = false; !is_done;) {
         cJSON *body = await_answer(talk);
         const char *data = json_string(body, "data", "");
         is_done = !body || json_is_true(body, "done");
         if (!is_done) {
             uv_sleep(data[0] ? 0 : DOWNLOAD_POLL_MILLISECONDS);
-            ask(talk, "moonstep/readSnapshot", false);
+            ask(talk, "moonstep/readSnapshot", cJSON_CreateObject());
         }
         bool is_added = body && download_add(download, data, strlen(data), talk->error);
         talk->progress->percentage = (int)json_integer(body, "percentage", 0);
@@ -145,7 +165,9 @@ static void cancel(Conversation *talk) {
         client_send(talk->client, message_request("cancel", arguments));
         cJSON_Delete(client_result(talk->client, talk->unanswered, CANCEL_LIMIT, &ignored));
     }
-    ask(talk, "moonstep/readSnapshot", true);
+    cJSON *cancelling = cJSON_CreateObject();
+    cJSON_AddTrueToObject(cancelling, "cancel");
+    ask(talk, "moonstep/readSnapshot", cancelling);
     cJSON_Delete(client_result(talk->client, talk->unanswered, CANCEL_LIMIT, &ignored));
     text_free(&ignored);
 }
@@ -157,10 +179,24 @@ bool download_snapshot(DapClient *client, const char *path, DownloadProgress *pr
         return false;
     }
     Conversation talk = {client, progress, watch, context, error, 0};
-    if (begin(&talk) && receive(&talk, download)) {
+    ask(&talk, "moonstep/snapshot", cJSON_CreateObject());
+    if (begin(&talk, NULL) && receive(&talk, download)) {
         return download_finish(download, error);
     }
     download_discard(download);
     cancel(&talk);
     return false;
+}
+
+Snapshot *download_heap(DapClient *client, HeapDownload order, Text *subject, Text *error) {
+    DownloadProgress progress = {.thread = order.thread};
+    Conversation talk = {client, &progress, order.watch, order.context, error, 0};
+    ask(&talk, "moonstep/snapshotHeap", order.arguments);
+    Download *download = download_open(NULL, error);
+    if (download && begin(&talk, subject) && receive(&talk, download)) {
+        return download_parse(download, error);
+    }
+    download_discard(download);
+    cancel(&talk);
+    return NULL;
 }

@@ -3,6 +3,7 @@
 #define MOONSTEP_SNAPSHOT_DOWNLOAD_H
 
 #include "library/client.h"
+#include "snapshots/reader.h"
 
 enum {
     /* Between questions while there is nothing to read. */
@@ -11,14 +12,15 @@ enum {
 
 typedef struct Download Download;
 
-/* Nothing appears at the path until download_finish. */
+/* Nothing appears at the path until download_finish. With NULL it is kept in memory instead. */
 Download *download_open(const char *path, Text *error);
 
 /* Takes the `data` of a response to moonstep/readSnapshot. */
 bool download_add(Download *download, const char *base64, size_t length, Text *error);
 
-/* One of these ends each download. The second accepts NULL. */
+/* One of these ends each download. The second is for one in memory, and the last accepts NULL. */
 bool download_finish(Download *download, Text *error);
+Snapshot *download_parse(Download *download, Text *error);
 void download_discard(Download *download);
 
 typedef struct DownloadProgress {
@@ -33,5 +35,15 @@ typedef bool DownloadWatcher(void *context, const DownloadProgress *progress);
 /* Does it all, for the state `progress->thread`, or with 0 for the one that the server chooses. */
 bool download_snapshot(DapClient *client, const char *path, DownloadProgress *progress,
                        DownloadWatcher *watch, void *context, Text *error);
+
+typedef struct HeapDownload {
+    int thread;
+    cJSON *arguments; /* Those of moonstep/snapshotHeap, which are taken over. */
+    DownloadWatcher *watch;
+    void *context;
+} HeapDownload;
+
+/* The same into memory, for a report on the heap. Appends the `subject` of an expression. */
+Snapshot *download_heap(DapClient *client, HeapDownload order, Text *subject, Text *error);
 
 #endif

@@ -68,6 +68,9 @@ void exit_code_show(int code);
 /* snapshot.c */
 CommandFunction command_snapshot;
 
+/* leaks.c */
+CommandFunction command_heap, command_retainers;
+
 /* frames.c */
 CommandFunction command_backtrace, command_frame, command_up, command_down, command_list;
 bool frame_select(Terminal *terminal, int level);

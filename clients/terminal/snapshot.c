@@ -3,50 +3,18 @@
 #include <string.h>
 
 #include "launch/paths.h"
-#include "platform/tty.h"
 #include "snapshot/download.h"
 #include "snapshot/observer.h"
 #include "terminal/commands.h"
-
-enum {
-    /* A snapshot that is quicker shows no progress. */
-    QUIET_NANOSECONDS = 300 * 1000 * 1000,
-    /* Without a terminal, a line is printed for each such step. */
-    PERCENTAGE_STEP = 25,
-};
+#include "terminal/progress.h"
 
 static const double BYTES_PER_MEGABYTE = 1 << 20;
 
-typedef struct Saver {
-    const volatile sig_atomic_t *interruptions;
-    uint64_t start;
-    int shown_percentage;
-    int shown_width; /* Of the line that is on the terminal, or 0. */
-} Saver;
-
-static bool show_progress(void *context, const DownloadProgress *progress) {
-    Saver *saver = context;
-    bool is_terminal = tty_is_terminal(stderr);
-    if (uv_hrtime() - saver->start > QUIET_NANOSECONDS &&
-        progress->percentage >= saver->shown_percentage + (is_terminal ? 1 : PERCENTAGE_STEP)) {
-        saver->shown_percentage = progress->percentage;
-        int width = fprintf(stderr, "%sSaving: %d%%, %.1f MB. Ctrl-C cancels it.%s",
-                            is_terminal ? "\r" : "", progress->percentage,
-                            (double)progress->size / BYTES_PER_MEGABYTE, is_terminal ? "" : "\n");
-        saver->shown_width = is_terminal ? width : 0;
-    }
-    return *saver->interruptions == 0;
-}
-
 static bool save(DapClient *client, const char *path, DownloadProgress *progress,
                  const volatile sig_atomic_t *interruptions, Text *error) {
-    Saver saver = {interruptions, uv_hrtime(), 0, 0};
-    fflush(stdout);
-    bool is_saved = download_snapshot(client, path, progress, show_progress, &saver, error);
-    if (saver.shown_width > 0) {
-        /* The two more are for the echo of Ctrl-C. */
-        fprintf(stderr, "\r%*s\r", saver.shown_width + 2, "");
-    }
+    ProgressLine line = progress_begin(interruptions);
+    bool is_saved = download_snapshot(client, path, progress, progress_show_saving, &line, error);
+    progress_end(&line);
     if (is_saved) {
         double megabytes = (double)progress->size / BYTES_PER_MEGABYTE;
         say(STYLE_PLAIN, "Saved %s (%.1f %s).\n", path,
@@ -69,13 +37,6 @@ void command_snapshot(Terminal *terminal, char *argument) {
 
 /* ---- On the command line ---- */
 
-static volatile sig_atomic_t is_interrupted;
-
-static void on_interrupt(int signal) {
-    (void)signal;
-    is_interrupted = true;
-}
-
 static void mention_other_states(DapClient *client, int saved) {
     Text ignored = {0};
     int64_t sequence = client_send(client, message_request("threads", NULL));
@@ -97,9 +58,8 @@ int terminal_snapshot(const cJSON *options, Text *error) {
     DownloadProgress progress = {.thread = (int)json_integer(options, "thread", 0)};
     bool is_saved = observer_open(&link, options, error);
     if (is_saved) {
-        tty_handle_next_interrupt(on_interrupt);
-        is_saved = save(link.client, json_string(options, "output", ""), &progress, &is_interrupted,
-                        error);
+        is_saved = save(link.client, json_string(options, "output", ""), &progress,
+                        progress_catch_interrupt(), error);
     }
     if (is_saved && !json_member(options, "thread")) {
         mention_other_states(link.client, progress.thread);

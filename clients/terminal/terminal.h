@@ -94,6 +94,9 @@ int terminal_snapshot(const cJSON *options, Text *error);
 /* Any of those, on the far side of the setting `via`. */
 int terminal_via(const cJSON *settings, bool launches, Text *error);
 
+/* `later_path` may be NULL. The options are `json` and `retainers`. */
+int terminal_heap(const char *path, const char *later_path, const cJSON *options, Text *error);
+
 /* Serves the user until they quit or the program ends. Takes over `arguments`. */
 void terminal_debug(Terminal *terminal, cJSON *arguments, Text *error);
 void terminal_free(Terminal *terminal);

@@ -50,6 +50,7 @@ core_sources = reload_sources + files(
   'inspect/views.c',
   'snapshot/facts.c',
   'snapshot/save.c',
+  'snapshot/subject.c',
   'snapshot/write_code.c',
   'snapshot/writer.c',
   'stack/activation.c',

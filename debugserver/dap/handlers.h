@@ -10,7 +10,7 @@ RequestHandler handle_initialize, handle_attach, handle_configuration_done, hand
     handle_observe;
 
 /* snapshot_requests.c */
-RequestHandler handle_snapshot, handle_read_snapshot;
+RequestHandler handle_snapshot, handle_snapshot_heap, handle_read_snapshot;
 
 /* breakpoint_requests.c */
 RequestHandler handle_set_breakpoints, handle_set_function_breakpoints,

@@ -60,6 +60,7 @@ const RequestRow request_table[] = {
     {"moonstep/profile", handle_profile, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
     {"moonstep/reload", handle_reload, REQUEST_IN_EACH_STATE, FEATURE_NONE, NULL},
     {"moonstep/snapshot", handle_snapshot, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
+    {"moonstep/snapshotHeap", handle_snapshot_heap, REQUEST_AT_SAFE_POINT, FEATURE_NONE, NULL},
     {"moonstep/readSnapshot", handle_read_snapshot, REQUEST_AT_ONCE, FEATURE_NONE, NULL},
 
     {0},

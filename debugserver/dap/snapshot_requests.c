@@ -2,6 +2,7 @@
 #include "dap/snapshot_requests.h"
 
 #include "core/snapshot/save.h"
+#include "core/snapshot/subject.h"
 #include "dap/handlers.h"
 #include "text/encoding.h"
 
@@ -36,11 +37,30 @@ bool handle_snapshot(Request *request) {
     network_copy_token(request->server->network, &token);
     const char *failure = "there is not enough memory";
     SnapshotOrder order = {.token = token.bytes};
-    ProcessCopy *copy = token.failed ? NULL : state_snapshot(request->state, order, &failure);
+    ProcessCopy *copy = NULL;
+    if (request->server->shows_snapshot) {
+        copy = subject_resend_heap(state_inspector(request->state), &failure);
+    } else if (!token.failed) {
+        copy = state_snapshot(request->state, order, &failure);
+    }
     text_free(&token);
     replace_under_lock(request->client, copy);
     json_add_integer(request->body, "threadId", request->target->id);
     return copy || request_fail(request, "cannot take a snapshot: %s", failure);
+}
+
+bool handle_snapshot_heap(Request *request) {
+    const char *expression = argument_string(request_arguments(request), "expression", NULL);
+    int frame_id = request_frame_id(request, NO_FRAME);
+    if (request_has_failed(request)) {
+        return false;
+    }
+    if (expression) {
+        const char *subject =
+            subject_evaluate(state_inspector(request->state), frame_id, expression);
+        cJSON_AddStringToObject(request->body, "subject", subject);
+    }
+    return handle_snapshot(request);
 }
 
 /* Base64 needs no escapes, so cJSON is spared its search for them. */

@@ -165,6 +165,13 @@ scenario("save a snapshot, and open its file", "options.lua", async () => {
   await editor.stoppedAt("width");
   await editor.printed("It is read-only");
   await editor.evaluate("reads = 1", "a snapshot cannot be changed");
+  await editor.command("Moonstep: Show What Holds the Memory");
+  await editor.printed("list (local of the main chunk");
+  await editor.command("Moonstep: Show Retainers");
+  await editor.sees(".quick-input-message", "what keeps its value alive");
+  await editor.page.keyboard.insertText("getmetatable(options)");
+  await editor.press("Enter");
+  await editor.printed("getmetatable(options) (local of the main chunk");
   await editor.click("Stop (");
   await editor.ended();
   fs.rmSync(file);

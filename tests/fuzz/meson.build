@@ -19,7 +19,7 @@ fuzz_targets = {
   'snapshot': declare_dependency(
     link_whole: [vm_library, native_server],
     link_with: server_base,
-    dependencies: [debugserver_headers, vm_dependency],
+    dependencies: [debugserver_headers, vm_dependency, client_dependency],
   ),
   'source_map': declare_dependency(link_with: server_base, dependencies: debugserver_headers),
   'syntax': declare_dependency(link_with: server_base, dependencies: debugserver_headers),

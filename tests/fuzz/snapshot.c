@@ -1,14 +1,17 @@
 /* Any bytes as a snapshot: as they are, and cut at each SEPARATOR into sections, which then get the
  * right checksums. One that is accepted must be rebuilt or refused, and its frames must be
- * readable.
+ * readable. Each report on its heap must succeed, and be printable.
  */
 #include "fuzz.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "core/snapshot/rebuild.h"
 #include "engine/compat/compat.h"
+#include "leaks/leaks.h"
 #include "snapshots/encoder.h"
+#include "text/encoding.h"
 
 static const char SEPARATOR[] = "\377next\377";
 
@@ -63,12 +66,36 @@ static int rebuild_and_read(lua_State *thread) {
     return 0;
 }
 
+static void try_report(const Snapshot *snapshot, const Snapshot *earlier, const char *subject) {
+    Text lines = {0};
+    cJSON *report = leaks_report(snapshot, earlier, &(LeakQuery){.subject = subject}, &lines);
+    assert(report);
+    leaks_format(report, &lines);
+    assert(utf8_is_plain_text(lines.bytes, lines.length) && !strchr(lines.bytes, '\033'));
+    cJSON_Delete(report);
+    text_free(&lines);
+}
+
+static void try_reports(const Snapshot *snapshot, size_t choice) {
+    static const char *const types[] = {"table",    "function", "function",
+                                        "userdata", "cdata",    "thread"};
+    try_report(snapshot, NULL, NULL);
+    try_report(snapshot, snapshot, NULL);
+    uint32_t index = (uint32_t)(choice % snapshot_count(snapshot, SECTION_OBJECTS));
+    SavedObject object = snapshot_object(snapshot, index);
+    Text subject = {0};
+    text_format(&subject, "%s: 0x%" PRIx64, types[object.kind], object.address);
+    try_report(snapshot, NULL, subject.bytes);
+    text_free(&subject);
+}
+
 static void try_file(const void *bytes, size_t length) {
     Text text = {0};
     Rebuilt rebuilt = {.snapshot = snapshot_parse(bytes, length, &text)};
     assert(!rebuilt.snapshot == (text.length > 0));
     if (rebuilt.snapshot) {
         summary_describe(rebuilt.snapshot, &text);
+        try_reports(rebuilt.snapshot, length);
         lua_State *thread = luaL_newstate();
         compat_protect(thread, rebuild_and_read, &rebuilt);
         lua_close(thread);

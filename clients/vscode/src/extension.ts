@@ -7,6 +7,7 @@ import { copyModulePath } from "./cli";
 import { attachToPort, attachToProcess, configurationProvider, pickProcess } from "./configuration";
 import { errorTitles } from "./errors";
 import { fingerprints } from "./fingerprints";
+import { showGrowth, showHeap, showRetainers, type VariableRow } from "./leaks";
 import { Profiler } from "./profile";
 import { Recording } from "./recording";
 import { Reloader } from "./reload";
@@ -44,6 +45,11 @@ export function activate(context: vscode.ExtensionContext): void {
     commands.registerCommand("moonstep.profile", () => profiler.profile()),
     commands.registerCommand("moonstep.copyModulePath", copyModulePath),
     commands.registerCommand("moonstep.saveSnapshot", saveSnapshot),
+    commands.registerCommand("moonstep.showHeap", showHeap),
+    commands.registerCommand("moonstep.showGrowth", showGrowth),
+    commands.registerCommand("moonstep.showRetainers", (row?: VariableRow) =>
+      showRetainers(row, hovers.selectedFrame()?.id),
+    ),
     vscode.window.registerCustomEditorProvider("moonstep.snapshot", snapshotEditor),
     commands.registerCommand("moonstep.forgetTokens", () => tokens.forget()),
   );

@@ -8,6 +8,12 @@ import * as vscode from "vscode";
 
 const POLL_MILLISECONDS = 5;
 const SIZE_LIMIT = 4 * 2 ** 30;
+export const FILTERS = { "Moonstep snapshot": ["moonstep"] };
+
+export interface SnapshotState {
+  threadId: number;
+  subject?: string;
+}
 
 interface Part {
   data: string;
@@ -15,8 +21,13 @@ interface Part {
   done: boolean;
 }
 
-async function* receive(session: vscode.DebugSession, cancellation: vscode.CancellationToken) {
-  const state = (await session.customRequest("moonstep/snapshot", {})) as object;
+/** Without a state whose snapshot has begun, it begins one. */
+export async function* receive(
+  session: vscode.DebugSession,
+  begun: SnapshotState | undefined,
+  cancellation: vscode.CancellationToken,
+) {
+  const state = begun ?? ((await session.customRequest("moonstep/snapshot", {})) as SnapshotState);
   let isDone = false;
   try {
     while (!isDone) {
@@ -39,7 +50,11 @@ async function* receive(session: vscode.DebugSession, cancellation: vscode.Cance
 }
 
 /** The file is private, and appears whole or not at all. */
-async function write(path: string, parts: AsyncIterable<Part>, report: (step: number) => void) {
+export async function write(
+  path: string,
+  parts: AsyncIterable<Part>,
+  report: (step: number) => void,
+) {
   const unfinished = join(dirname(path), `.moonstep-${randomBytes(8).toString("hex")}`);
   const file = await open(unfinished, "wx", 0o600);
   try {
@@ -70,17 +85,16 @@ export async function saveSnapshot(chosen?: vscode.Uri): Promise<void> {
   }
   const folder = session.workspaceFolder?.uri;
   const defaultUri = folder && vscode.Uri.joinPath(folder, "state.moonstep");
-  const filters = { "Moonstep snapshot": ["moonstep"] };
   const file =
     chosen instanceof vscode.Uri
       ? chosen
-      : await vscode.window.showSaveDialog({ defaultUri, filters });
+      : await vscode.window.showSaveDialog({ defaultUri, filters: FILTERS });
   if (file) {
     const title = `Saving ${basename(file.fsPath)}`;
     await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Notification, title, cancellable: true },
       (progress, cancellation) =>
-        write(file.fsPath, receive(session, cancellation), (increment) => {
+        write(file.fsPath, receive(session, undefined, cancellation), (increment) => {
           progress.report({ increment });
         }),
     );

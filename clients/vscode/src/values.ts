@@ -100,7 +100,7 @@ export class Hovers
   }
 
   /** VS Code tells which one is selected from version 1.90 on. */
-  private selectedFrame(): Frame | undefined {
+  selectedFrame(): Frame | undefined {
     const session = vscode.debug.activeDebugSession;
     const frames = session && this.frames.get(session);
     const selected = (vscode.debug as { activeStackItem?: { frameId?: number } }).activeStackItem;

@@ -1,4 +1,4 @@
--- The section on snapshots: the program's pause, and the time to write and to open one.
+-- The section on snapshots: the program's pause, and the time to write, open and analyze one.
 
 local uv = require("luv")
 local client = require("moonstep.client")
@@ -52,17 +52,23 @@ local function time_snapshot(context, megabytes)
     end)
     assert(opened.stop.line == context:line("describe"))
     opened:close()
-    return pause, writing, opening, uv.fs_stat(path).size / 2 ^ 20
+    local analyzing = milliseconds(function()
+        local lines = context:spawn({ context.cli, "heap", path }):finish()
+        assert(lines:find("\npages (local of the main chunk", 1, true), lines)
+    end)
+    return pause, writing, opening, analyzing, uv.fs_stat(path).size / 2 ^ 20
 end
 
 local function time_runtime(runtime, megabytes)
-    local pause, writing, opening, size = measure.within(runtime, time_snapshot, megabytes)
+    local pause, writing, opening, analyzing, size =
+        measure.within(runtime, time_snapshot, megabytes)
     local hundreds = megabytes / 100
     report.heading(("snapshots on %s, of a %d MB heap"):format(runtime.name, megabytes), {})
     report.row("The program's pause", { pause[1] }, "%.1f ms", { at_most = 3 * hundreds })
     report.row("  the whole request, by the wall clock", { pause[2] }, "%.1f ms")
     report.row("Writing", { writing }, "%.0f ms", { at_most = 1000 * hundreds })
     report.row("Opening", { opening }, "%.0f ms", { at_most = 1000 * hundreds })
+    report.row("The heap report", { analyzing }, "%.0f ms", { at_most = 1000 * hundreds })
     report.row("The file", { size }, "%.0f MB")
 end
 
