@@ -52,7 +52,9 @@ ALWAYS_INLINE bool receive(lua_State *state, int base, lua_State *coroutine, Run
 
 /* The boolean takes the place of the first argument. A debugger may have left a value above it. */
 ALWAYS_INLINE int return_outcome(lua_State *state, lua_State *coroutine, RunOutcome outcome) {
-    state->top = state->frame->base + 1;
+    if (LIKELY(coroutine != state)) {
+        state->top = state->frame->base + 1;
+    }
     lua_pushboolean(state, receive(state, 1, coroutine, outcome));
     lua_replace(state, 1);
     return lua_gettop(state);
