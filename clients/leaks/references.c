@@ -140,7 +140,7 @@ static void visit_function(ReferenceWalk *walk, SavedObject *function) {
 
 static void visit_coroutine(ReferenceWalk *walk, SavedObject *coroutine) {
     for (SavedFrame frame; walk->goes_on && snapshot_next_frame(&coroutine->frames, &frame);) {
-        HeapReference reference = {REFERENCE_LOCAL, .key = {SAVED_STRING}, .frame = &frame};
+        HeapReference reference = {REFERENCE_LOCAL, .key = {.type = SAVED_STRING}, .frame = &frame};
         for (SavedValue value; snapshot_next_local(&frame.locals, &reference.key.index, &value);) {
             offer(walk, &reference, value);
         }
