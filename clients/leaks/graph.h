@@ -88,8 +88,8 @@ typedef struct HeapMatching {
 bool graph_match(const HeapGraph *earlier, const HeapGraph *later, HeapMatching *matching,
                  LeakWork *work);
 
-/* selection.c: the nodes that explain the weights, heaviest first. Each weight includes those of
- * the node's descendants. Gives their number. */
+/* selection.c: the nodes that explain the weights, heaviest first. No node weighs less than a
+ * child of its own. Gives their number. */
 enum {
     ROW_LIMIT = 20,
 };

@@ -22,7 +22,8 @@ typedef struct HeapAnalysis {
     HeapGraph earlier;
     uint32_t *dominators; /* Without an earlier graph. */
     HeapMatching matching;
-    double *weights;
+    double *weights; /* They choose the rows. */
+    double *growths;
     uint8_t *kinds;
     uint8_t *relations;
 } HeapAnalysis;
@@ -68,7 +69,7 @@ static void measure_growth(const HeapAnalysis *analysis, uint32_t top, cJSON *ro
     const HeapGraph *graph = &analysis->graph;
     const HeapGraph *earlier = &analysis->earlier;
     uint8_t *relations = analysis->relations;
-    HeapAmount amount = {.bytes = analysis->weights[top]};
+    HeapAmount amount = {.bytes = analysis->growths[top]};
     for (uint32_t node = top + 1; node < graph->count; node++) {
         relations[node] = relations[graph->nodes[node].step.parent];
         amount.counts[analysis->kinds[node]] += relations[node] != OUTSIDE;
@@ -104,6 +105,9 @@ static void add_rows(HeapAnalysis *analysis, cJSON *report) {
     int count = graph_select(graph, analysis->weights, nodes, work);
     cJSON *rows = cJSON_AddArrayToObject(report, "rows");
     for (int index = 0; index < count && work_advance(work, 0, 1); index++) {
+        if (analysis->growths && analysis->growths[nodes[index]] <= 0) {
+            continue;
+        }
         cJSON *row = json_append_object(rows);
         json_add(row, "path", describe_path(analysis, graph->nodes[nodes[index]].step));
         cJSON_AddStringToObject(row, "type", record_type_name(analysis->kinds[nodes[index]]));
@@ -130,18 +134,25 @@ static void report_growth(HeapAnalysis *analysis, const Snapshot *snapshot, cons
         !graph_match(&analysis->earlier, &analysis->graph, &analysis->matching, work)) {
         return;
     }
-    double *weights = analysis->weights =
-        work_allocate(work, analysis->graph.count, sizeof(double));
-    if (!weights) {
+    const HeapGraph *graph = &analysis->graph;
+    double *growths = analysis->growths = work_allocate(work, graph->count, sizeof(double));
+    double *weights = analysis->weights = work_allocate(work, graph->count, sizeof(double));
+    if (!growths || !weights) {
         return;
     }
-    for (uint32_t node = 0; node < analysis->graph.count; node++) {
-        weights[node] = analysis->graph.nodes[node].size;
+    for (uint32_t node = 0; node < graph->count; node++) {
+        growths[node] = graph->nodes[node].size;
     }
     for (uint32_t node = 0; node < analysis->earlier.count; node++) {
-        weights[analysis->matching.later[node]] -= analysis->earlier.nodes[node].size;
+        growths[analysis->matching.later[node]] -= analysis->earlier.nodes[node].size;
     }
-    graph_accumulate(&analysis->graph, weights);
+    graph_accumulate(graph, growths);
+    /* One field that shrinks must not hide another that grows. */
+    memcpy(weights, growths, graph->count * sizeof *weights);
+    for (uint32_t node = graph->count - 1; node > 0; node--) {
+        double *above = &weights[graph->nodes[node].step.parent];
+        *above = weights[node] > *above ? weights[node] : *above;
+    }
     add_rows(analysis, report);
 }
 
@@ -187,6 +198,7 @@ cJSON *leaks_report(const Snapshot *snapshot, const Snapshot *earlier, const Lea
     free(analysis.matching.earlier);
     free(analysis.matching.later);
     free(analysis.weights);
+    free(analysis.growths);
     free(analysis.kinds);
     free(analysis.relations);
     if (analysis.work.failure || !report) {

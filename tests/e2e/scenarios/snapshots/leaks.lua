@@ -178,6 +178,9 @@ test("files are reported on, and compared", ONCE, function(t)
     end
     check.contains(client.heap(after, after).text, "No path has grown")
 
+    session:evaluate("service.state.fixed = nil alias = nil service.state.log = ('y'):rep(200000)")
+    check.equal(paths_of(session:heap({ since = after })), { "service.state.log" })
+
     session:evaluate("function last(n) while n.next do n = n.next end return n end")
     local deep = session:retainers("last(queue.first)").paths[1]
     check.matches(deep, "^queue%.first%.next.*29986 more.*next$")
