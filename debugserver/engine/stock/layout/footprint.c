@@ -2,6 +2,7 @@
  * read only after they have given the very sizes that the collector counts for some new tables. */
 #include "engine/footprint.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #include "engine/compat/frames.h"
