@@ -5,6 +5,7 @@
 
 #include "adapter/adapter.h"
 #include "launch/configuration.h"
+#include "launch/unattended.h"
 #include "launch/via.h"
 #include "library/processes.h"
 #include "multiplexer/multiplexer.h"
@@ -43,6 +44,7 @@ static const char USAGE[] =
     "  --runtime LUA       For run: a stock interpreter, such as luajit, in place of moonstep\n"
     "  --runtime-arg WORD  For run: pass this option to the interpreter\n"
     "  --env-file FILE     For run and exec: set the variables in this file\n"
+    "  --crash-dir DIR     For exec: do not debug, but save a snapshot there at each crash\n"
     "  --no-workers        With --pid: leave the process's children alone\n"
     "  --seconds S         For profile: sample for this long, and not for 10 seconds\n"
     "  -o, --output FILE   The snapshot; for profile, also write a .cpuprofile or .folded file\n"
@@ -110,9 +112,29 @@ static int launch(Invocation *invocation, int (*debug)(const cJSON *launch, Text
                : EXIT_FAILURE;
 }
 
+static int exec_unattended(Invocation *invocation, const char *crash_folder) {
+    cJSON *chosen = invocation->options;
+    if (!crash_folder[0]) {
+        return misuse(invocation, "--crash-dir needs a folder");
+    }
+    if (cJSON_GetArraySize(chosen) > 1 + (json_member(chosen, "envFile") != NULL)) {
+        return misuse(invocation, "--crash-dir starts no debugger, and goes only with --env-file");
+    }
+    add_operands(invocation, "command", 0);
+    if (configuration_normalize(chosen, true, &invocation->error)) {
+        unattended_execute((Arguments){chosen, &invocation->error}, crash_folder,
+                           invocation->operands);
+    }
+    return EXIT_FAILURE;
+}
+
 static int exec(Invocation *invocation) {
     if (invocation->count == 0) {
         return misuse(invocation, "exec needs a command");
+    }
+    const char *crash_folder = json_string(invocation->options, "crashDir", NULL);
+    if (crash_folder) {
+        return exec_unattended(invocation, crash_folder);
     }
     add_operands(invocation, "command", 0);
     return launch(invocation, terminal_exec);
@@ -317,7 +339,7 @@ typedef struct Subcommand {
 
 static const Subcommand subcommands[] = {
     {"run", "lrbsmtafei", true, run},      {"attach", "prbsmteiw", true, attach},
-    {"exec", "rbsmtfei", true, exec},      {"list", "ji", false, list},
+    {"exec", "rbsmtfeiC", true, exec},      {"list", "ji", false, list},
     {"token", "", false, token},           {"adapter", "", false, adapter},
     {"supervise", "", true, supervise},    {"stack", "pjLi", false, stack},
     {"profile", "pjiwSoO", true, profile}, {"sample", "", false, sample},
@@ -331,6 +353,7 @@ static const struct option options[] = {
     {"runtime", required_argument, NULL, 'l'},
     {"runtime-arg", required_argument, NULL, 'a'},
     {"env-file", required_argument, NULL, 'f'},
+    {"crash-dir", required_argument, NULL, 'C'},
     {"encoding", required_argument, NULL, 'e'},
     {"pid", required_argument, NULL, 'p'},
     {"thread", required_argument, NULL, 'T'},
@@ -399,8 +422,8 @@ static void add_option(Invocation *invocation, int code) {
     } else if (code == 's' || code == 'a') {
         cJSON_AddItemToArray(array_member(chosen, code == 's' ? "skipFiles" : "runtimeArgs"),
                              cJSON_CreateString(optarg));
-    } else if (code == 'i') {
-        cJSON_AddStringToObject(chosen, "via", optarg);
+    } else if (code == 'i' || code == 'C') {
+        cJSON_AddStringToObject(chosen, code == 'i' ? "via" : "crashDir", optarg);
     } else if (code == 'S' || code == 'o') {
         cJSON_AddStringToObject(chosen, code == 'S' ? "seconds" : "output", optarg);
     } else if (code == 'R') {

@@ -5,8 +5,11 @@
 
 #include <stddef.h>
 
-/* The debugger's invitation (transport/invitation.h). Without one, the library does nothing. */
+/* The debugger's invitation (transport/invitation.h). */
 #define PRELOAD_INVITATION_VARIABLE "MOONSTEP_INVITATION"
+
+/* The folder for crash files. With neither this nor an invitation, the library does nothing. */
+#define PRELOAD_CRASH_VARIABLE "MOONSTEP_CRASH_DIR"
 
 /* The path of the modules, in which the last ? stands for the version of Lua. */
 #define PRELOAD_MODULES_VARIABLE "MOONSTEP_MODULES"
@@ -28,5 +31,8 @@ const char *preload_obstacle(void);
 /* Has the loader add that library to any that it preloads already. Gives NULL, or the cause of the
  * failure as a phrase. */
 const char *preload_arrange(const char *library, const PreloadEnvironment *environment);
+
+/* Replaces this process by a command, whose words end with NULL. Gives the cause of the failure. */
+const char *preload_execute(char *const *words);
 
 #endif

@@ -18,6 +18,7 @@ static BreakpointSetting read_common(Arguments item, BreakpointKind kind, Docume
         .condition = argument_string(item, "condition", ""),
         .hit_condition = argument_string(item, "hitCondition", ""),
         .log_message = argument_string(item, "logMessage", ""),
+        .is_capture = argument_boolean(item, "capture", false),
     };
 }
 

@@ -13,6 +13,18 @@
 
 typedef struct Request Request;
 
+enum {
+    /* Each is a copy of the process, which may need as much memory as the heap. */
+    UNREAD_CAPTURE_LIMIT = 4,
+};
+
+/* A snapshot that the client has yet to read. */
+typedef struct SnapshotSlot {
+    struct ProcessCopy *copy;
+    const char *failure; /* Why there is no copy, or NULL. */
+    int capture_id;      /* 0 if the slot is free, or is not a capture's. */
+} SnapshotSlot;
+
 /* Invariant: once it has left, it holds no request and no breakpoint. */
 struct Client {
     Server *server;
@@ -48,8 +60,13 @@ struct Client {
     int history_megabytes;
     uint64_t rebind_at; /* The change of settings at which it set the rules for matching sources. */
     uint64_t survey_at; /* The change at which it last asked what is loaded. */
-    struct ProcessCopy *snapshot; /* The one that it is reading, or NULL. */
-    Request *held;                /* Handled, but not answered until something else has happened. */
+    Request *held;      /* Handled, but not answered until something else has happened. */
+
+    SnapshotSlot snapshot; /* The one that it has asked for. */
+    SnapshotSlot captures[UNREAD_CAPTURE_LIMIT];
+    int last_capture_id;
+    bool was_told_of_captures; /* That there is no slot for another. */
+    uint64_t snapshot_reads;
 
     ARRAY(struct BreakpointStatus) breakpoints; /* By rising id. */
     bool has_breakpoint_review;

@@ -344,7 +344,7 @@ static void free_requests_of(const Client *client, Request **link) {
 void dispatch_abandon_all(Client *client) {
     const Server *server = client->server;
     free_requests_of(client, &client->held);
-    snapshot_requests_replace(client, NULL);
+    snapshot_cancel_all(client);
     for (size_t index = 0; index < server->targets.count; index++) {
         Target *target = server->targets.items[index];
         free_requests_of(client, &target->queue);

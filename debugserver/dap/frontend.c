@@ -1,6 +1,8 @@
 #include "dap/frontend.h"
 
 #include "dap/breakpoints.h"
+#include "dap/captures.h"
+#include "dap/crash_folder.h"
 #include "dap/dispatch.h"
 #include "dap/error_log.h"
 
@@ -161,6 +163,18 @@ static bool admits_error(void *context) {
     return error_log_admits(((Target *)context)->client);
 }
 
+static bool wants_crash(void *context, uint64_t place, bool is_fatal) {
+    return crash_folder_admits(((Target *)context)->server, place, is_fatal);
+}
+
+static void save_crash(void *target, const Stop *stop) {
+    crash_folder_save(target, stop);
+}
+
+static void capture(void *target, Breakpoint *breakpoint, Frame frame) {
+    captures_take(target, breakpoint, frame);
+}
+
 static bool wants_output(void *context) {
     return atomic_load_explicit(&((Target *)context)->server->mirrors_output, memory_order_relaxed);
 }
@@ -203,6 +217,9 @@ const Frontend dap_frontend = {
     .code_changed = on_code_changed,
     .notify = notify,
     .admits_error = admits_error,
+    .wants_crash = wants_crash,
+    .save_crash = save_crash,
+    .capture = capture,
     .wants_output = wants_output,
     .output = on_output,
     .closing = on_closing,

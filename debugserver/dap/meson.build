@@ -1,7 +1,9 @@
 dap_sources = files(
   'breakpoint_requests.c',
   'breakpoints.c',
+  'captures.c',
   'client.c',
+  'crash_folder.c',
   'debug_requests.c',
   'dispatch.c',
   'error_log.c',

@@ -3,6 +3,8 @@
 #include <assert.h>
 
 #include "dap/breakpoints.h"
+#include "dap/captures.h"
+#include "dap/crash_folder.h"
 #include "dap/dispatch.h"
 #include "dap/error_log.h"
 #include "platform/life_cycle.h"
@@ -204,6 +206,7 @@ void server_announce_end(Server *server) {
 }
 
 void server_announce_exit(Server *server, int status) {
+    captures_await_reader(server);
     server_lock(server);
     if (server->client) {
         dispatch_stop_waiting(server->client);
@@ -237,6 +240,7 @@ bool server_after_fork_in_child(Server *server) {
     for (size_t index = 0; index < server->targets.count; index++) {
         target_after_fork(server->targets.items[index]);
     }
+    crash_folder_after_fork(server);
     server->sampler = NULL; /* Threads that have not come along may have been using it. */
     bool was_listening = server->is_listening;
     server->is_listening = false;

@@ -45,6 +45,7 @@ typedef struct Server {
     atomic_bool mirrors_output; /* For that client. Every write reads it, without the lock. */
     ARRAY(Client *) observers;  /* They change no setting, and no state ever applies one. */
     ProgramLimits limits;
+    struct CrashFolder *_Atomic crash_folder; /* NULL until one is set, and then never again. */
     bool is_listening;
     Invitation invitation; /* For the children of this process, until its client leaves. */
     atomic_bool is_held;   /* No state may run until the client that was invited has configured. */

@@ -5,6 +5,7 @@
 #include "core/snapshot/subject.h"
 #include "dap/handlers.h"
 #include "text/encoding.h"
+#include "transport/token.h"
 
 enum {
     PART_SIZE = 768 << 10,
@@ -14,37 +15,59 @@ static void free_copy(void *copy) {
     process_copy_free(copy);
 }
 
-/* The network thread may be reading the old one, and freeing it waits for a process to end. */
-void snapshot_requests_replace(Client *client, ProcessCopy *copy) {
-    ProcessCopy *old = client->snapshot;
-    client->snapshot = copy;
-    if (old && !network_post(client->server->network, 0, free_copy, old)) {
-        process_copy_free(old);
+/* The network thread may be reading the copy, and freeing it waits for a process to end. */
+static void clear_slot(const Client *client, SnapshotSlot *slot) {
+    if (slot->copy && !network_post(client->server->network, 0, free_copy, slot->copy)) {
+        process_copy_free(slot->copy);
+    }
+    *slot = (SnapshotSlot){0};
+}
+
+void snapshot_cancel_all(Client *client) {
+    clear_slot(client, &client->snapshot);
+    for (size_t index = 0; index < UNREAD_CAPTURE_LIMIT; index++) {
+        clear_slot(client, &client->captures[index]);
     }
 }
 
-static void replace_under_lock(Client *client, ProcessCopy *copy) {
-    server_lock(client->server);
-    snapshot_requests_replace(client, copy);
-    if (client->has_left) {
-        snapshot_requests_replace(client, NULL);
+SnapshotSlot *snapshot_find_capture(Client *client, int64_t capture_id) {
+    for (size_t index = 0; index < UNREAD_CAPTURE_LIMIT; index++) {
+        if (client->captures[index].capture_id == capture_id) {
+            return &client->captures[index];
+        }
     }
-    server_unlock(client->server);
+    return NULL;
+}
+
+/* A process that does not listen may still have a token in its environment. */
+ProcessCopy *snapshot_begin(Target *target, SnapshotOrder order, const char **failure) {
+    Text token = {0};
+    Text ignored = {0};
+    if (target->server->network) {
+        network_copy_token(target->server->network, &token);
+    }
+    order.token = token.bytes;
+    if (token.length == 0 && !token_from_environment(&order.token, &ignored)) {
+        order.token = NULL;
+    }
+    *failure = "there is not enough memory";
+    ProcessCopy *copy = token.failed ? NULL : state_snapshot(target->state, order, failure);
+    text_free(&token);
+    text_free(&ignored);
+    return copy;
 }
 
 bool handle_snapshot(Request *request) {
-    Text token = {0};
-    network_copy_token(request->server->network, &token);
+    Client *client = request->client;
     const char *failure = "there is not enough memory";
-    SnapshotOrder order = {.token = token.bytes};
-    ProcessCopy *copy = NULL;
-    if (request->server->shows_snapshot) {
-        copy = subject_resend_heap(state_inspector(request->state), &failure);
-    } else if (!token.failed) {
-        copy = state_snapshot(request->state, order, &failure);
+    ProcessCopy *copy = request->server->shows_snapshot ? subject_resend_heap(state_inspector(request->state), &failure) : snapshot_begin(request->target, (SnapshotOrder){0}, &failure);
+    server_lock(request->server);
+    clear_slot(client, &client->snapshot);
+    client->snapshot.copy = copy;
+    if (client->has_left) {
+        snapshot_cancel_all(client);
     }
-    text_free(&token);
-    replace_under_lock(request->client, copy);
+    server_unlock(request->server);
     json_add_integer(request->body, "threadId", request->target->id);
     return copy || request_fail(request, "cannot take a snapshot: %s", failure);
 }
@@ -79,11 +102,22 @@ static bool add_part(cJSON *body, ProcessCopy *copy) {
 
 bool handle_read_snapshot(Request *request) {
     bool cancels = argument_boolean(request_arguments(request), "cancel", false);
-    server_lock(request->server);
-    ProcessCopy *copy = request->client->snapshot;
-    server_unlock(request->server);
+    int64_t capture_id = argument_integer(request_arguments(request), "captureId", 0);
     if (request_has_failed(request)) {
         return false;
+    }
+    Client *client = request->client;
+    server_lock(request->server);
+    SnapshotSlot *slot = capture_id ? snapshot_find_capture(client, capture_id) : &client->snapshot;
+    ProcessCopy *copy = slot ? slot->copy : NULL;
+    const char *failure = slot ? slot->failure : NULL;
+    if (failure) {
+        clear_slot(client, slot);
+    }
+    client->snapshot_reads++;
+    server_unlock(request->server);
+    if (failure) {
+        return cancels || request_fail(request, "cannot take a snapshot: %s", failure);
     }
     if (!copy) {
         return cancels || request_fail(request, "no snapshot is being taken");
@@ -97,8 +131,8 @@ bool handle_read_snapshot(Request *request) {
                      status.failure ? status.failure : "there is not enough memory");
     }
     server_lock(request->server);
-    if ((cancels || status.has_ended || !has_part) && request->client->snapshot == copy) {
-        snapshot_requests_replace(request->client, NULL);
+    if ((cancels || status.has_ended || !has_part) && slot->copy == copy) {
+        clear_slot(client, slot);
     }
     server_unlock(request->server);
     return !request_has_failed(request);

@@ -1,11 +1,17 @@
-/* The snapshot that a client is reading. Any thread may call this, under the server's lock. */
+/* The snapshots that a client is reading. */
 #ifndef MOONSTEP_DAP_SNAPSHOT_REQUESTS_H
 #define MOONSTEP_DAP_SNAPSHOT_REQUESTS_H
 
-#include "dap/client.h"
-#include "platform/process_copy.h"
+#include "dap/target.h"
 
-/* Cancels the one that it had. `copy` may be NULL. */
-void snapshot_requests_replace(Client *client, ProcessCopy *copy);
+/* On the state's OS thread, without the lock: state_snapshot, with the process's token blanked. */
+ProcessCopy *snapshot_begin(Target *target, SnapshotOrder order, const char **failure);
+
+/* ---- For any thread, under the lock ---- */
+
+/* With 0 it finds a free slot. NULL if there is none. */
+SnapshotSlot *snapshot_find_capture(Client *client, int64_t capture_id);
+
+void snapshot_cancel_all(Client *client);
 
 #endif

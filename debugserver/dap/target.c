@@ -111,6 +111,7 @@ static StateSettings read_settings(const Target *target) {
     const Client *client = server->client;
     if (!client) {
         return (StateSettings){.is_listening = server->is_listening,
+                               .saves_crashes = server->crash_folder != NULL,
                                .history_megabytes = server->limits.history_megabytes};
     }
     return (StateSettings){
@@ -118,6 +119,7 @@ static StateSettings read_settings(const Target *target) {
         .is_attached = client->is_attached,
         .is_listening = server->is_listening,
         .was_awaited = client->was_awaited,
+        .saves_crashes = server->crash_folder != NULL,
         .shows_raw_values = client->shows_raw_values,
         .encoding = client->encoding,
         .rebinds = client->rebind_at > target->settings_applied,

@@ -23,7 +23,11 @@ static void join(lua_State *thread) {
     Invitation invitation;
     invitation_set(&invitation, lua_tostring(thread, -1));
     lua_pop(thread, 1);
-    if (!target_of(thread) && module_accept_invitation(thread, &invitation)) {
+    if (target_of(thread)) {
+        return;
+    }
+    bool saves_crashes = module_inherit_crash_folder(thread, true);
+    if (module_accept_invitation(thread, &invitation) || saves_crashes) {
         module_provide(thread);
     }
 }

@@ -68,6 +68,7 @@ void probe_state_created(lua_State *main_thread) {
     if (compat_protect(main_thread, preload_module, NULL) != LUA_OK) {
         lua_pop(main_thread, 1);
     }
+    module_inherit_crash_folder(main_thread, false);
     if (!atomic_flag_test_and_set(&has_read_environment)) {
         listen_as_environment_says(main_thread);
     }

@@ -13,6 +13,7 @@ typedef struct Options {
     ListenOptions listen;
     ProgramLimits limits;
     const char *snapshot;
+    const char *crash_folder;
     Text error;
 } Options;
 
@@ -67,6 +68,11 @@ static const char *apply_snapshot(void *context, const char *value) {
     return NULL;
 }
 
+static const char *apply_crash_folder(void *context, const char *value) {
+    ((Options *)context)->crash_folder = value;
+    return value[0] ? NULL : "it must name a folder";
+}
+
 static void set_running_script(lua_State *state, bool is_running) {
     Target *target = target_of(state);
     if (target) {
@@ -95,7 +101,9 @@ static void start(void *context, lua_State *state) {
         attach_accept_requests(process_listen_soon);
     }
     set_running_script(state, true);
-    if (options->listens && module_listen(state, &options->listen, &options->error) < 0) {
+    if ((options->crash_folder &&
+         !module_save_crashes(state, options->crash_folder, &options->error)) ||
+        (options->listens && module_listen(state, &options->listen, &options->error) < 0)) {
         lua_pushstring(state, text_string(&options->error));
         lua_error(state);
     }
@@ -112,6 +120,7 @@ int main(int argc, char **argv) {
          apply_record_limit},
         {"--stop-timeout", "SECONDS", "let no stop hold the program for longer",
          apply_stop_timeout},
+        {"--crash-dir", "DIR", "save a snapshot there at a fatal error", apply_crash_folder},
         {"--snapshot", "FILE", "run no Lua, and serve this snapshot to one client", apply_snapshot},
         {0},
     };

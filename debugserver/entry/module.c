@@ -3,9 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dap/crash_folder.h"
 #include "entry/idle.h"
 #include "entry/process.h"
+#include "network/log.h"
+#include "platform/environment.h"
 #include "platform/libraries.h"
+#include "platform/preload.h"
 #include "platform/standard_error.h"
 #include "transport/token.h"
 
@@ -27,18 +31,61 @@ static bool can_join(lua_State *thread) {
     return target_of(thread) || compat_main_thread(thread) || compat_is_luajit(thread);
 }
 
-int module_listen(lua_State *thread, const ListenOptions *options, Text *error) {
+static Target *open_target(lua_State *thread, Text *error) {
     if (libraries_load()) {
         text_append_string(error, libraries_load());
-        return -1;
+        return NULL;
     }
     if (!can_join(thread)) {
         text_append_string(error, "on Lua 5.1, the first listen must not be inside a coroutine");
-        return -1;
+        return NULL;
     }
     Target *target = process_open_target(thread);
     if (!target) {
         text_append_string(error, "not enough memory");
+    }
+    return target;
+}
+
+bool module_save_crashes(lua_State *thread, const char *folder, Text *error) {
+    Target *target = open_target(thread, error);
+    if (!target) {
+        return false;
+    }
+    if (!process_saves_crashes() && !engine_has(target_engine(target), FEATURE_ERRORS)) {
+        log_warning("errors cannot be seen here as they are raised, so only those that reach "
+                    "moonstep.on_error or moonstep.guard get a crash file");
+    }
+    if (folder && !crash_folder_set(target->server, folder)) {
+        text_append_string(error, "not enough memory");
+        return false;
+    }
+    token_capture_environment();
+    module_inject(thread, EVENT_JOIN);
+    return true;
+}
+
+bool module_inherit_crash_folder(lua_State *thread, bool may_be_cleared) {
+    bool is_set = process_saves_crashes();
+    const char *folder = is_set ? NULL : environment_get(PRELOAD_CRASH_VARIABLE);
+    char *original = !is_set && !folder && may_be_cleared
+                         ? environment_get_original(PRELOAD_CRASH_VARIABLE)
+                         : NULL;
+    folder = folder ? folder : original;
+    Text error = {0};
+    bool is_wanted = is_set || (folder && folder[0]);
+    bool has_joined = is_wanted && module_save_crashes(thread, folder, &error);
+    if (is_wanted && !has_joined) {
+        fprintf(stderr, "moonstep: cannot save crash files: %s\n", text_string(&error));
+    }
+    text_free(&error);
+    free(original);
+    return has_joined;
+}
+
+int module_listen(lua_State *thread, const ListenOptions *options, Text *error) {
+    Target *target = open_target(thread, error);
+    if (!target) {
         return -1;
     }
     target_set_awaiting(target, options->waits);
@@ -91,7 +138,7 @@ static long long read_port(lua_State *thread) {
 
 /* A misspelt `token_file` would otherwise leave the port without its token. */
 static void check_option_names(lua_State *thread) {
-    static const char *const names[] = {"host", "port", "wait", "token_file"};
+    static const char *const names[] = {"host", "port", "wait", "token_file", "crash_dir"};
     for (lua_pushnil(thread); lua_next(thread, 1); lua_pop(thread, 1)) {
         const char *name = lua_type(thread, -2) == LUA_TSTRING ? lua_tostring(thread, -2) : "?";
         size_t index = 0;
@@ -99,7 +146,7 @@ static void check_option_names(lua_State *thread) {
             index++;
         }
         if (index == COUNT_OF(names)) {
-            luaL_error(thread, "unknown option '%s': give host, port, wait or token_file", name);
+            luaL_error(thread, "unknown option '%s': give host, port, wait, token_file or crash_dir", name);
         }
     }
 }
@@ -125,15 +172,21 @@ static int listen_from_lua(lua_State *thread) {
     long long wanted_port = read_port(thread);
     ListenOptions options = {.token_file = read_string(thread, "token_file")};
     options.waits = push_option(thread, "wait", LUA_TBOOLEAN) && lua_toboolean(thread, -1);
+    const char *crash_folder = read_string(thread, "crash_dir");
+    if (crash_folder && !crash_folder[0]) {
+        luaL_error(thread, "option 'crash_dir' must name a folder");
+    }
+    bool needs_port = !crash_folder || host || options.token_file || options.waits ||
+                      push_option(thread, "port", LUA_TNUMBER);
 
     Text error = {0};
-    int port = address_set(&options.address, host, wanted_port, &error)
-                   ? module_listen(thread, &options, &error)
-                   : -1;
+    bool is_ready = address_set(&options.address, host, wanted_port, &error) &&
+                    (!crash_folder || module_save_crashes(thread, crash_folder, &error));
+    int port = !is_ready ? -1 : needs_port ? module_listen(thread, &options, &error) : 0;
     char message[ERROR_CAPACITY];
     snprintf(message, sizeof message, "%s", text_string(&error));
     text_free(&error);
-    if (port > 0) {
+    if (port >= 0) {
         lua_pushinteger(thread, port);
         return 1;
     }
@@ -200,6 +253,7 @@ int module_open(lua_State *thread) {
     }
     token_capture_environment();
     compat_prepare(thread); /* on_error needs it even with no server. */
+    module_inherit_crash_folder(thread, !target_of(thread));
     if (process_is_listening() && can_join(thread) && process_open_target(thread)) {
         idle_prepare(thread);
     }

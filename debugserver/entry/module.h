@@ -24,6 +24,13 @@ typedef struct ListenOptions {
  * or -1 and an error. Does not raise. */
 int module_listen(lua_State *thread, const ListenOptions *options, Text *error);
 
+/* Has the state save its crashes, in `folder` or with NULL in the process's. No port is opened. */
+bool module_save_crashes(lua_State *thread, const char *folder, Text *error);
+
+/* The same, if the process or its environment names a folder. Gives whether the state has joined.
+ * It takes longer if the host may have cleared its environment by now, as nginx does. */
+bool module_inherit_crash_folder(lua_State *thread, bool may_be_cleared);
+
 /* Brings the state under the debugger that has given the invitation, and returns once that has set
  * its breakpoints. If it has gone, and no port is open, this gives false and does nothing. Does not
  * raise. */

@@ -221,7 +221,11 @@ bool process_is_listening(void) {
 }
 
 bool process_expects_states(void) {
-    return process_is_listening() || process.pending_cause != CAUSE_NONE;
+    return process_is_listening() || process.pending_cause != CAUSE_NONE || process_saves_crashes();
+}
+
+bool process_saves_crashes(void) {
+    return process.server && process.server->crash_folder;
 }
 
 /* A `moonstep` that was asked by its signal too says so as usual. Any other host prints nothing. */

@@ -33,8 +33,11 @@ bool process_is_listening(void);
 /* The program has named a token file. No new client is admitted until one has been read. */
 void process_expect_token_file(void);
 
-/* Whether it is listening, or is a fork that will be as soon as one of its states runs. */
+/* Whether it is listening, is a fork that will be as soon as one of its states runs, or has a crash
+ * folder. */
 bool process_expects_states(void);
+
+bool process_saves_crashes(void);
 
 /* Drops the client and closes the port. */
 void process_stop_listening(void);

@@ -68,3 +68,8 @@ const char *preload_arrange(const char *library, const PreloadEnvironment *envir
                        append_item(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
     return is_arranged ? NULL : strerror(ENOMEM);
 }
+
+const char *preload_execute(char *const *words) {
+    execvp(words[0], words);
+    return strerror(errno);
+}

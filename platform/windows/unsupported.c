@@ -38,6 +38,11 @@ const char *preload_obstacle(void) {
            "require(\"moonstep\").listen in the host, and attach to it";
 }
 
+const char *preload_execute(char *const *words) {
+    (void)words;
+    return preload_obstacle();
+}
+
 const char *preload_arrange(const char *library, const PreloadEnvironment *environment) {
     (void)library;
     (void)environment;

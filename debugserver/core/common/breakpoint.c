@@ -54,7 +54,15 @@ static const char *find_refusal(Breakpoint *breakpoint) {
     if (!parse_hit_rule(breakpoint->setting.hit_condition, &breakpoint->hit_rule)) {
         return "A hit condition is a number, alone or after ==, >, >=, <, <= or %.";
     }
-    if (breakpoint->setting.kind != BREAKPOINT_ERROR) {
+    const BreakpointSetting *setting = &breakpoint->setting;
+    if (setting->is_capture && setting->kind != BREAKPOINT_SOURCE &&
+        setting->kind != BREAKPOINT_FUNCTION) {
+        return "A capture goes on a line or a function.";
+    }
+    if (setting->is_capture && *skip_spaces(setting->hit_condition) == '\0') {
+        breakpoint->hit_rule.last = 1;
+    }
+    if (setting->kind != BREAKPOINT_ERROR) {
         return NULL;
     }
     breakpoint->filter = filter_find(breakpoint->setting.name);
@@ -108,6 +116,7 @@ bool breakpoint_has_setting(const Breakpoint *breakpoint, const BreakpointSettin
     const BreakpointSetting *own = &breakpoint->setting;
     return own->position.line == setting->position.line &&
            own->position.column == setting->position.column && own->address == setting->address &&
+           own->is_capture == setting->is_capture &&
            strcmp(own->name, or_empty(setting->name)) == 0 &&
            strcmp(own->condition, or_empty(setting->condition)) == 0 &&
            strcmp(own->hit_condition, or_empty(setting->hit_condition)) == 0 &&

@@ -37,6 +37,7 @@ typedef struct BreakpointSetting {
     const char *condition;
     const char *hit_condition;
     const char *log_message;
+    bool is_capture; /* It takes a snapshot, and does not stop. */
 } BreakpointSetting;
 
 /* Invariant: unless it has a refusal, `filter` is below FILTER_COUNT just when the kind is
@@ -50,6 +51,7 @@ typedef struct Breakpoint {
     const char *refusal; /* Why it can never be armed, or NULL. */
     atomic_int references;
     _Atomic uint64_t hits;
+    _Atomic uint64_t next_capture_time; /* By uv_hrtime. */
     char strings[];
 } Breakpoint;
 
@@ -71,5 +73,10 @@ bool breakpoint_has_setting(const Breakpoint *breakpoint, const BreakpointSettin
 
 /* Counts a hit, and says whether the hit condition lets it through. */
 bool breakpoint_count_hit(Breakpoint *breakpoint);
+
+/* Whether it is a capture that no later hit can fire. */
+static inline bool breakpoint_is_spent(const Breakpoint *breakpoint) {
+    return breakpoint->setting.is_capture && breakpoint->hits >= breakpoint->hit_rule.last;
+}
 
 #endif

@@ -22,7 +22,7 @@ typedef struct Placement {
     bool has_ended;      /* It was armed, and can never fire again. */
 } Placement;
 
-/* None may be NULL, and none may raise. */
+/* None may raise. Only those for crashes and captures may be NULL, if neither is ever set. */
 typedef struct Frontend {
     /* A safe point: apply settings and serve requests. If `waits`, do so until a client is ready.
      */
@@ -58,6 +58,14 @@ typedef struct Frontend {
 
     /* Whether the console has room for one more error that did not stop the program. */
     bool (*admits_error)(void *context);
+
+    /* Whether an error that is fatal, or that only the host catches, still needs a crash file.
+     * `place` stands for the line that raised it. After true, the second callback follows. */
+    bool (*wants_crash)(void *context, uint64_t place, bool is_fatal);
+    void (*save_crash)(void *context, const Stop *stop);
+
+    /* The condition of a capture holds in this frame. The hit has not been counted yet. */
+    void (*capture)(void *context, Breakpoint *breakpoint, Frame frame);
 
     /* The program has written to its standard output or error. */
     bool (*wants_output)(void *context);

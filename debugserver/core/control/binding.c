@@ -222,11 +222,18 @@ static bool passes_condition(const Debuggee *debuggee, Binding *binding, const H
 }
 
 bool binding_passes(const Bindings *bindings, Binding *binding, const Hit *hit) {
-    return !binding->condition || passes_condition(bindings->debuggee, binding, hit);
+    return !breakpoint_is_spent(binding->breakpoint) &&
+           (!binding->condition || passes_condition(bindings->debuggee, binding, hit));
 }
 
 bool binding_takes_hit(const Bindings *bindings, Binding *binding, const Hit *hit) {
     const Debuggee *debuggee = bindings->debuggee;
+    if (binding->breakpoint->setting.is_capture) {
+        if (!bindings->is_travelling) {
+            debuggee->frontend->capture(debuggee->context, binding->breakpoint, hit->frame);
+        }
+        return false;
+    }
     /* A hit in the history has been counted and logged already, if it was set by then. */
     if (bindings->is_travelling) {
         return !binding->log_message;

@@ -46,7 +46,7 @@ void bindings_destroy(Bindings *bindings);
 /* Whether the condition of a binding that was reached holds, if it has one. */
 bool binding_passes(const Bindings *bindings, Binding *binding, const Hit *hit);
 
-/* Whether it then fires: its hit counts, and it does not just log. */
+/* Whether it then fires: its hit counts, and it does not just log or capture. */
 bool binding_takes_hit(const Bindings *bindings, Binding *binding, const Hit *hit);
 
 static inline bool binding_fires(const Bindings *bindings, Binding *binding, const Hit *hit) {

@@ -6,6 +6,12 @@
 #include "core/control/error_hosts.h"
 #include "core/evaluate/error_text.h"
 #include "engine/compat/frames.h"
+#include "text/hash.h"
+
+enum {
+    /* The name of a chunk may be its whole text. */
+    PLACE_NAME_LIMIT = 4096,
+};
 
 /* ---- Who will catch it ---- */
 
@@ -138,22 +144,41 @@ static void log_survived_error(const Errors *errors, FilterId filter, const Stop
     text_free(&error);
 }
 
-/* Gives whether it stops. Otherwise the console may show it. */
+static void save_crash(const Errors *errors, FilterId filter, Stop stop) {
+    const Debuggee *debuggee = errors->debuggee;
+    lua_Debug record;
+    lua_getstack(stop.top.thread, stop.top.level, &record);
+    lua_getinfo(stop.top.thread, "Sl", &record);
+    uint64_t place = hash_bytes(record.source, strnlen(record.source, PLACE_NAME_LIMIT)) +
+                     (uint64_t)record.currentline;
+    if (debuggee->frontend->wants_crash(debuggee->context, place, filter == FILTER_UNCAUGHT)) {
+        stop.reason = STOP_ERROR;
+        stop.filter = filter;
+        error_text_append_raised(errors->bindings->evaluator, &stop, &stop.text);
+        debuggee->frontend->save_crash(debuggee->context, &stop);
+        stop_free(&stop);
+    }
+}
+
+/* Gives whether it stops. Otherwise the console may show it, and a crash file may keep it. */
 static bool apply_filters(Errors *errors, FilterId narrowest, Stop *stop) {
     unsigned chosen = errors->bindings->filters;
     unsigned covering = covering_filters(errors, narrowest) & chosen;
     bool is_logged = narrowest != FILTER_ALL && (chosen & 1U << FILTER_UNCAUGHT);
+    bool is_crash = errors->saves_crashes && narrowest <= FILTER_HOST;
     stop->error_index = lua_gettop(stop->top.thread);
-    if ((!covering && !is_logged) ||
+    if ((!covering && !is_logged && !is_crash) ||
         !error_frames_choose(errors->debuggee, narrowest == FILTER_ALL, &stop->top)) {
         return false;
     }
-    if (!covering) {
+    if (!covering && is_logged) {
         log_survived_error(errors, narrowest, stop);
-        return false;
     }
-    stop->filter = find_firing_filter(errors->bindings, covering, stop);
+    stop->filter = covering ? find_firing_filter(errors->bindings, covering, stop) : FILTER_COUNT;
     if (stop->filter == FILTER_COUNT) {
+        if (is_crash) {
+            save_crash(errors, narrowest, *stop);
+        }
         return false;
     }
     stop->reason = STOP_ERROR;
@@ -177,7 +202,7 @@ static bool check_raised(Errors *errors, lua_State *thread, Stop *stop) {
     if (kind == CATCH_AS_HOST || kind == CATCH_AS_EXIT) {
         fate.filter = kind == CATCH_AS_HOST ? FILTER_HOST : FILTER_UNCAUGHT;
     }
-    bool is_repeat = error_repeats_follow(&errors->caught, thread, fate.receiver);
+    bool is_repeat = errors->bindings->filters && error_repeats_follow(&errors->caught, thread, fate.receiver);
     bool stops = !is_repeat && kind != CATCH_NO_ERROR && apply_filters(errors, fate.filter, stop);
     if (stops) {
         error_repeats_remember(&errors->caught, thread, fate.receiver);

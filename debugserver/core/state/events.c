@@ -8,6 +8,7 @@
 
 enum {
     TRAP_EVENTS = EVENT_ENTRY | EVENT_ARMED_LINE | EVENT_ARMED_POSITION,
+    ERROR_EVENTS = EVENT_ERROR | EVENT_UNHANDLED,
 };
 
 /* While the client travels through the history, the program stays in its present stop. */
@@ -66,7 +67,7 @@ static bool check_event(State *state, const Event *event, Stop *stop) {
     if (kinds & (EVENT_WATCH | EVENT_REDIRECTED)) {
         return check_rewind(state, event, stop);
     }
-    if (kinds & (EVENT_ERROR | EVENT_UNHANDLED)) {
+    if (kinds & ERROR_EVENTS) {
         return errors_check(&state->errors, event, stop);
     }
     if ((kinds & TRAP_EVENTS) &&
@@ -105,7 +106,7 @@ void state_on_event(void *context, const Event *event) {
         return;
     }
     Stop stop = {.top = {event->thread, 0}};
-    if (state->client != 0 && check_event(state, event, &stop)) {
+    if ((state->client != 0 || (state->errors.saves_crashes && (event->kinds & ERROR_EVENTS))) && check_event(state, event, &stop)) {
         run_stop(state, &stop);
         stop_free(&stop);
     }

@@ -199,6 +199,7 @@ void state_apply(State *state, const StateSettings *settings) {
     }
     state->is_attached = settings->is_attached;
     state->errors.was_awaited = settings->was_awaited;
+    state->errors.saves_crashes = settings->saves_crashes;
     state->evaluator.is_attached = settings->is_attached;
     state->evaluator.shows_raw_values = settings->shows_raw_values || state->saved_stop;
     state->evaluator.encoding = settings->encoding;
@@ -215,7 +216,7 @@ void state_apply(State *state, const StateSettings *settings) {
     }
     rewind_apply_settings(&state->rewind, settings->history_megabytes, settings->is_attached);
     errors_explain_limits(&state->errors, state->client);
-    state->stepper.wants_errors = state->bindings.filters != 0;
+    state->stepper.wants_errors = state->bindings.filters != 0 || settings->saves_crashes;
     step_choose_events(&state->stepper);
 }
 

@@ -19,6 +19,7 @@ typedef struct StateSettings {
     bool is_attached;
     bool is_listening;
     bool was_awaited;
+    bool saves_crashes;
     bool shows_raw_values;
     Encoding encoding;
     bool rebinds; /* The rules for matching sources have changed. */

@@ -23,16 +23,17 @@ static char invitation[INVITATION_LIMIT];
 static char modules_pattern[PATH_MAX];
 
 bool modules_prepare(void) {
-    if (invitation[0]) {
+    if (modules_pattern[0]) {
         return true;
     }
     const char *invited = secure_getenv(PRELOAD_INVITATION_VARIABLE);
     const char *pattern = secure_getenv(PRELOAD_MODULES_VARIABLE);
-    if (invited && pattern && strchr(pattern, '?') && strlen(pattern) < sizeof modules_pattern) {
+    bool is_wanted = (invited && invited[0]) || secure_getenv(PRELOAD_CRASH_VARIABLE);
+    if (is_wanted && pattern && strchr(pattern, '?') && strlen(pattern) < sizeof modules_pattern) {
         (void)snprintf(modules_pattern, sizeof modules_pattern, "%s", pattern);
-        (void)snprintf(invitation, sizeof invitation, "%s", invited);
+        (void)snprintf(invitation, sizeof invitation, "%s", invited ? invited : "");
     }
-    return invitation[0] != '\0';
+    return modules_pattern[0] != '\0';
 }
 
 static const void *base_of(const void *address) {

@@ -65,6 +65,13 @@ function ERROR_FILTERS.drive(_, session)
     session:break_on_errors({ "uncaught", "host", "coroutine", "all" })
 end
 
+local CRASH_FOLDER = { name = "A crash folder set", env = { MOONSTEP_CRASH_DIR = "crashes" } }
+
+local IDLE_CAPTURE = { name = "A capture that is not reached" }
+function IDLE_CAPTURE.drive(context, session)
+    session:set_breakpoints(context:path("idle.lua"), { { line = 3, capture = true } })
+end
+
 local STEP_OVER = { name = "Stepping over the work" }
 function STEP_OVER.drive(context, session)
     break_at(context, session, { "heavy" })
@@ -214,6 +221,8 @@ function sections.debugger(options)
     report.heading("debugger: processor time on moonstep, against its plain run", KINDS)
     slowdowns(measure.MOONSTEP, {
         { ATTACHED, 1.03 },
+        { CRASH_FOLDER, 1.01 },
+        { IDLE_CAPTURE, 1.01 },
         { MANY_BREAKPOINTS, 1.03 },
         { COLD_BRANCH, 1.03 },
         { STEP_OVER, 1.03 },
@@ -239,6 +248,8 @@ function sections.stock(options)
             { PLAIN_AGAIN },
             { ATTACHED, 1.02 },
             { ERROR_FILTERS, 1.01 },
+            { CRASH_FOLDER, 1.01 },
+            { IDLE_CAPTURE, 1.01 },
             { COLD_FUNCTION, 1.05 },
             { COLD_BRANCH, 1.05 },
             { REMOVED, 1.02 },
