@@ -339,7 +339,7 @@ typedef struct Subcommand {
 
 static const Subcommand subcommands[] = {
     {"run", "lrbsmtafei", true, run},      {"attach", "prbsmteiw", true, attach},
-    {"exec", "rbsmtfeiC", true, exec},      {"list", "ji", false, list},
+    {"exec", "rbsmtfeiC", true, exec},     {"list", "ji", false, list},
     {"token", "", false, token},           {"adapter", "", false, adapter},
     {"supervise", "", true, supervise},    {"stack", "pjLi", false, stack},
     {"profile", "pjiwSoO", true, profile}, {"sample", "", false, sample},

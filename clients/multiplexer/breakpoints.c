@@ -159,6 +159,26 @@ void breakpoints_export_hits(const Worker *worker, cJSON *stop) {
     }
 }
 
+/* Each process counts its own hits, so the first to reach the last one ends the capture for all. */
+bool breakpoints_admit_capture(Worker *worker, cJSON *body) {
+    Multiplexer *multiplexer = worker->multiplexer;
+    breakpoints_export_hits(worker, body);
+    const cJSON *hit = cJSON_GetArrayItem(json_member(body, "hitBreakpointIds"), 0);
+    bool is_wanted = hit != NULL;
+    for (size_t index = 0; is_wanted && index < multiplexer->spent_captures.count; index++) {
+        is_wanted = multiplexer->spent_captures.items[index] != hit->valueint;
+    }
+    if (!is_wanted) {
+        cJSON *arguments = cJSON_CreateObject();
+        json_add_integer(arguments, "captureId", json_integer(body, "captureId", 0));
+        cJSON_AddTrueToObject(arguments, "cancel");
+        worker_ask(worker, "moonstep/readSnapshot", arguments, NULL, NULL);
+    } else if (json_is_true(body, "isLast")) {
+        (void)ARRAY_PUSH(&multiplexer->spent_captures, hit->valueint);
+    }
+    return is_wanted;
+}
+
 /* ---- Setting them ---- */
 
 static bool import_for(Worker *worker, cJSON *value) {
@@ -291,4 +311,5 @@ void breakpoints_forget_all(Multiplexer *multiplexer) {
         remove_group(multiplexer, 0);
     }
     ARRAY_FREE(&multiplexer->groups);
+    ARRAY_FREE(&multiplexer->spent_captures);
 }

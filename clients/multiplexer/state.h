@@ -109,6 +109,7 @@ struct Multiplexer {
     Ids ids;
 
     ARRAY(BreakpointGroup) groups; /* Oldest first. */
+    ARRAY(int) spent_captures;     /* By the client's ids. */
     int last_breakpoint;
 };
 
@@ -196,6 +197,9 @@ void breakpoints_take_event(Worker *worker, const cJSON *body);
 
 /* Puts the client's ids in the body of a `stopped` event. */
 void breakpoints_export_hits(const Worker *worker, cJSON *stop);
+
+/* For the event moonstep/captured. Gives whether the client wants that snapshot, or cancels it. */
+bool breakpoints_admit_capture(Worker *worker, cJSON *body);
 
 void breakpoints_forget_worker(Worker *worker);
 void breakpoints_forget_all(Multiplexer *multiplexer);

@@ -163,6 +163,10 @@ static bool take_event(Worker *worker, cJSON *event) {
         add_process(worker, body);
         return !entry_hides_stop(worker, body);
     }
+    if (message_is(event, "event", "moonstep/captured")) {
+        add_process(worker, body);
+        return breakpoints_admit_capture(worker, body);
+    }
     if (message_is(event, "event", "thread")) {
         cJSON_AddNumberToObject(body, "processId", worker->server.pid);
         return track_thread(worker, thread, strcmp(json_string(body, "reason", ""), "exited") != 0);

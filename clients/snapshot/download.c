@@ -103,6 +103,9 @@ static void ask(Conversation *talk, const char *command, cJSON *arguments) {
     if (talk->progress->thread != 0) {
         cJSON_AddNumberToObject(arguments, "threadId", talk->progress->thread);
     }
+    if (talk->progress->capture != 0) {
+        cJSON_AddNumberToObject(arguments, "captureId", talk->progress->capture);
+    }
     talk->unanswered = client_send(talk->client, message_request(command, arguments));
 }
 
@@ -175,12 +178,14 @@ static void cancel(Conversation *talk) {
 bool download_snapshot(DapClient *client, const char *path, DownloadProgress *progress,
                        DownloadWatcher *watch, void *context, Text *error) {
     Download *download = download_open(path, error);
-    if (!download) {
+    if (!download && progress->capture == 0) {
         return false;
     }
     Conversation talk = {client, progress, watch, context, error, 0};
-    ask(&talk, "moonstep/snapshot", cJSON_CreateObject());
-    if (begin(&talk, NULL) && receive(&talk, download)) {
+    if (progress->capture == 0) {
+        ask(&talk, "moonstep/snapshot", cJSON_CreateObject());
+    }
+    if (download && (progress->capture != 0 || begin(&talk, NULL)) && receive(&talk, download)) {
         return download_finish(download, error);
     }
     download_discard(download);

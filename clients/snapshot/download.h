@@ -24,7 +24,8 @@ Snapshot *download_parse(Download *download, Text *error);
 void download_discard(Download *download);
 
 typedef struct DownloadProgress {
-    int thread; /* The state that is saved. */
+    int thread;  /* The state that is saved. */
+    int capture; /* The captureId of one that has been taken already, or 0. */
     int percentage;
     uint64_t size;
 } DownloadProgress;

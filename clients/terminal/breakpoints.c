@@ -81,6 +81,7 @@ static void describe(const UserBreakpoint *breakpoint) {
     if (message || breakpoint->kind == BREAKPOINT_WATCH) {
         noun = message ? "Logpoint" : "Watch";
     }
+    noun = json_is_true(breakpoint->request, "capture") ? "Capture" : noun;
     say(STYLE_PLAIN, "%s %d %s ", noun, breakpoint->number, breakpoint->source ? "at" : "on");
     if (breakpoint->source) {
         say(STYLE_PLACE, "%s:%d", source_title(breakpoint->source), line_of(breakpoint));
@@ -200,6 +201,41 @@ void command_tbreak(Terminal *terminal, char *argument) {
     add_at_place(terminal, argument, (UserBreakpoint){.request = request, .is_temporary = true});
 }
 
+/* The index of the breakpoint with this number, or their count. */
+static size_t index_of(const Terminal *terminal, int number) {
+    size_t index = 0;
+    while (index < terminal->breakpoints.count &&
+           terminal->breakpoints.items[index].number != number) {
+        index++;
+    }
+    return index;
+}
+
+/* Waiting by `continue` would have Ctrl-C pause the program, which a capture is there to avoid. */
+static void await_capture(Terminal *terminal, int number) {
+    say(STYLE_PLAIN, "Waiting for it. Ctrl-C gives up, and does not stop the program.\n");
+    terminal_start(terminal);
+    while (terminal->phase == PHASE_RUNNING && terminal->interruptions == 0 &&
+           index_of(terminal, number) < terminal->breakpoints.count) {
+        terminal_await_message(terminal);
+    }
+    size_t index = index_of(terminal, number);
+    if (terminal->phase == PHASE_RUNNING && index < terminal->breakpoints.count) {
+        remove_at(terminal, index);
+        say(STYLE_PLAIN, "\nCapture %d is removed.\n", number);
+    }
+}
+
+void command_capture(Terminal *terminal, char *argument) {
+    cJSON *request = request_with_condition(argument);
+    cJSON_AddTrueToObject(request, "capture");
+    int number = terminal->last_breakpoint + 1;
+    add_at_place(terminal, argument, (UserBreakpoint){.request = request, .is_temporary = true});
+    if (terminal->last_breakpoint == number && terminal->phase != PHASE_STOPPED) {
+        await_capture(terminal, number);
+    }
+}
+
 /* The place ends at the first word that ends in a line number, since a path may hold spaces. */
 static char *split_after_location(char *text) {
     for (char *end = strchr(text, ' '); end; end = strchr(end + 1, ' ')) {
@@ -250,10 +286,9 @@ static bool find_numbered(const Terminal *terminal, const char *word, size_t *in
     if (!parse_number(word, 0, &number)) {
         return false;
     }
-    for (*index = 0; *index < terminal->breakpoints.count; ++*index) {
-        if (terminal->breakpoints.items[*index].number == number) {
-            return true;
-        }
+    *index = index_of(terminal, number);
+    if (*index < terminal->breakpoints.count) {
+        return true;
     }
     say(STYLE_ERROR, "There is no breakpoint %d.\n", number);
     return false;

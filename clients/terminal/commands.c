@@ -22,6 +22,8 @@ const Command commands[] = {
     {"tbreak", NULL, "[PLACE] [if CONDITION]", "Stop there once", command_tbreak, PATH},
     {"logpoint", NULL, "[FILE:]LINE MESSAGE", "Print MESSAGE there, with {EXPRESSION} filled in",
      command_logpoint, PATH | ARGUMENT},
+    {"capture", NULL, "PLACE [if CONDITION]", "Save a snapshot there once, without stopping",
+     command_capture, PATH | ARGUMENT},
     {"watch", NULL, "VARIABLE [if CONDITION]", "Stop when a variable or field changes",
      command_watch, STOP | ARGUMENT},
     {"condition", NULL, "NUMBER [CONDITION]", "Change a breakpoint's condition", command_condition,

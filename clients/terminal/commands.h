@@ -48,6 +48,7 @@ char *find_condition(char *text);
 
 /* Gives the number of the breakpoint that was hit, or 0, and removes temporary ones. */
 int breakpoints_take_hit(Terminal *terminal, const cJSON *identifiers);
+CommandFunction command_capture;
 void breakpoints_update(Terminal *terminal, const cJSON *event);
 bool breakpoints_has_line(const Terminal *terminal, const cJSON *source, int line);
 void breakpoints_remove_all(Terminal *terminal);
@@ -67,6 +68,7 @@ void exit_code_show(int code);
 
 /* snapshot.c */
 CommandFunction command_snapshot;
+void snapshot_save_capture(Terminal *terminal, const cJSON *event);
 
 /* leaks.c */
 CommandFunction command_heap, command_retainers;

@@ -160,6 +160,8 @@ void terminal_take_message(Terminal *terminal, cJSON *message) {
         breakpoints_update(terminal, body);
     } else if (message_is(message, "event", "moonstep/samples") && terminal->profile) {
         profile_add(terminal->profile, body);
+    } else if (message_is(message, "event", "moonstep/captured")) {
+        snapshot_save_capture(terminal, body);
     } else if (message_is(message, "event", "exited")) {
         terminal->exit_code = (int)json_integer(body, "exitCode", 0);
         show_exit(terminal);
@@ -192,6 +194,10 @@ static bool take_next(Terminal *terminal, int64_t timeout) {
         terminal->phase = PHASE_ENDED;
     }
     return false;
+}
+
+void terminal_await_message(Terminal *terminal) {
+    take_next(terminal, CLIENT_WAIT_FOREVER);
 }
 
 /* A program that prints for ever must not keep a command from being run. */

@@ -1,4 +1,4 @@
-/* `moonstep-cli snapshot`, and the debugger's command of that name. */
+/* `moonstep-cli snapshot`, the debugger's command of that name, and the files of captures. */
 #include <signal.h>
 #include <string.h>
 
@@ -32,6 +32,30 @@ void command_snapshot(Terminal *terminal, char *argument) {
         say(STYLE_ERROR, "%s\n", text_string(&error));
     }
     text_free(&path);
+    text_free(&error);
+}
+
+void snapshot_save_capture(Terminal *terminal, const cJSON *event) {
+    int number = breakpoints_take_hit(terminal, json_member(event, "hitBreakpointIds"));
+    if (number != 0) {
+        say(STYLE_STRONG, "Capture %d was reached. ", number);
+    }
+    char path[sizeof "capture-2147483647.moonstep"];
+    int count = 0;
+    do {
+        snprintf(path, sizeof path, "capture-%d.moonstep", ++count);
+    } while (paths_exists(NULL, path));
+    DownloadProgress progress = {.thread = (int)json_integer(event, "threadId", 0),
+                                 .capture = (int)json_integer(event, "captureId", 0)};
+    Text error = {0};
+    /* An earlier Ctrl-C has asked for a pause, which stands, and must not lose the file. */
+    int earlier_interruptions = terminal->interruptions;
+    terminal->interruptions = 0;
+    bool is_saved = save(terminal->client, path, &progress, &terminal->interruptions, &error);
+    terminal->interruptions = earlier_interruptions;
+    if (!is_saved) {
+        say(STYLE_ERROR, "%s\n", text_string(&error));
+    }
     text_free(&error);
 }
 

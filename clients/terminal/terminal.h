@@ -144,6 +144,9 @@ void terminal_await_stop(Terminal *terminal);
 /* Shows one message, and deletes it. */
 void terminal_take_message(Terminal *terminal, cJSON *message);
 
+/* Waits for one message and shows it, unless Ctrl-C or the end of the connection comes first. */
+void terminal_await_message(Terminal *terminal);
+
 /* Shows what has happened since the last command. */
 void terminal_catch_up(Terminal *terminal);
 

@@ -52,7 +52,8 @@ void captures_take(Target *target, Breakpoint *breakpoint, Frame frame) {
     }
     Stop stop = {.top = frame, .reason = STOP_BREAKPOINT};
     const char *failure = NULL;
-    ProcessCopy *copy = snapshot_begin(target, (SnapshotOrder){&stop, .occasion = "a capture"}, &failure);
+    ProcessCopy *copy =
+        snapshot_begin(target, (SnapshotOrder){&stop, .occasion = "a capture"}, &failure);
     server_lock(server);
     /* The client may have left meanwhile. */
     bool is_wanted = slot->capture_id == capture_id;

@@ -12,7 +12,8 @@
 
 enum {
     FILE_LIMIT = 20,
-    /* These two are for errors that the host catches. Each copy needs as much memory as the heap. */
+    /* These two are for errors that the host catches. Each copy needs as much memory as the heap.
+     */
     PLACE_LIMIT = 100,
     COPY_LIMIT = 4,
     /* After this the process ends, and leaves its copies to finish by themselves. */

@@ -1,5 +1,5 @@
-/* The folder in which a process saves its crashes: which errors get a file, the copies of the process
- * that are writing them, and how many files are kept. It needs no client and no network.
+/* The folder in which a process saves its crashes: which errors get a file, the copies of the
+ * process that are writing them, and how many files are kept. It needs no client and no network.
  *
  * Any thread may call these, without the server's lock unless a comment says otherwise.
  */

@@ -60,7 +60,9 @@ ProcessCopy *snapshot_begin(Target *target, SnapshotOrder order, const char **fa
 bool handle_snapshot(Request *request) {
     Client *client = request->client;
     const char *failure = "there is not enough memory";
-    ProcessCopy *copy = request->server->shows_snapshot ? subject_resend_heap(state_inspector(request->state), &failure) : snapshot_begin(request->target, (SnapshotOrder){0}, &failure);
+    ProcessCopy *copy = request->server->shows_snapshot
+                            ? subject_resend_heap(state_inspector(request->state), &failure)
+                            : snapshot_begin(request->target, (SnapshotOrder){0}, &failure);
     server_lock(request->server);
     clear_slot(client, &client->snapshot);
     client->snapshot.copy = copy;

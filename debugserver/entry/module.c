@@ -146,7 +146,8 @@ static void check_option_names(lua_State *thread) {
             index++;
         }
         if (index == COUNT_OF(names)) {
-            luaL_error(thread, "unknown option '%s': give host, port, wait, token_file or crash_dir", name);
+            luaL_error(thread,
+                       "unknown option '%s': give host, port, wait, token_file or crash_dir", name);
         }
     }
 }

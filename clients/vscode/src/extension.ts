@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { adapterFactory } from "./adapter";
 import { debugTest, SPEC_FILES, testLensProvider } from "./busted";
+import { addCapture, Captures } from "./captures";
 import { copyModulePath } from "./cli";
 import { attachToPort, attachToProcess, configurationProvider, pickProcess } from "./configuration";
 import { errorTitles } from "./errors";
@@ -23,12 +24,13 @@ export function activate(context: vscode.ExtensionContext): void {
   // VS Code clears out old folders of logs, so profiles do not pile up there.
   const profiler = new Profiler(context.logUri.fsPath);
   const hovers = new Hovers();
+  const captures = new Captures();
   context.subscriptions.push(
     recording,
     reloader,
     debug.registerDebugConfigurationProvider("moonstep", configurationProvider),
     debug.registerDebugAdapterDescriptorFactory("moonstep", adapterFactory(tokens)),
-    ...[tokens, recording, reloader, hovers, errorTitles, fingerprints].map((tracker) =>
+    ...[tokens, recording, reloader, hovers, errorTitles, fingerprints, captures].map((tracker) =>
       debug.registerDebugAdapterTrackerFactory("moonstep", tracker),
     ),
     languages.registerEvaluatableExpressionProvider("lua", hovers),
@@ -50,6 +52,7 @@ export function activate(context: vscode.ExtensionContext): void {
     commands.registerCommand("moonstep.showRetainers", (row?: VariableRow) =>
       showRetainers(row, hovers.selectedFrame()?.id),
     ),
+    commands.registerCommand("moonstep.addCapture", addCapture),
     vscode.window.registerCustomEditorProvider("moonstep.snapshot", snapshotEditor),
     commands.registerCommand("moonstep.forgetTokens", () => tokens.forget()),
   );

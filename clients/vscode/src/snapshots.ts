@@ -78,6 +78,22 @@ export async function write(
   }
 }
 
+/** Takes a new snapshot, unless `capture` names one that has been taken. */
+export async function download(
+  session: vscode.DebugSession,
+  path: string,
+  capture?: SnapshotState,
+) {
+  const title = `Saving ${basename(path)}`;
+  await vscode.window.withProgress(
+    { location: vscode.ProgressLocation.Notification, title, cancellable: true },
+    (progress, cancellation) =>
+      write(path, receive(session, capture, cancellation), (increment) => {
+        progress.report({ increment });
+      }),
+  );
+}
+
 export async function saveSnapshot(chosen?: vscode.Uri): Promise<void> {
   const session = vscode.debug.activeDebugSession;
   if (session?.type !== "moonstep") {
@@ -90,14 +106,7 @@ export async function saveSnapshot(chosen?: vscode.Uri): Promise<void> {
       ? chosen
       : await vscode.window.showSaveDialog({ defaultUri, filters: FILTERS });
   if (file) {
-    const title = `Saving ${basename(file.fsPath)}`;
-    await vscode.window.withProgress(
-      { location: vscode.ProgressLocation.Notification, title, cancellable: true },
-      (progress, cancellation) =>
-        write(file.fsPath, receive(session, undefined, cancellation), (increment) => {
-          progress.report({ increment });
-        }),
-    );
+    await download(session, file.fsPath);
   }
 }
 

@@ -202,7 +202,8 @@ static bool check_raised(Errors *errors, lua_State *thread, Stop *stop) {
     if (kind == CATCH_AS_HOST || kind == CATCH_AS_EXIT) {
         fate.filter = kind == CATCH_AS_HOST ? FILTER_HOST : FILTER_UNCAUGHT;
     }
-    bool is_repeat = errors->bindings->filters && error_repeats_follow(&errors->caught, thread, fate.receiver);
+    bool is_repeat =
+        errors->bindings->filters && error_repeats_follow(&errors->caught, thread, fate.receiver);
     bool stops = !is_repeat && kind != CATCH_NO_ERROR && apply_filters(errors, fate.filter, stop);
     if (stops) {
         error_repeats_remember(&errors->caught, thread, fate.receiver);

@@ -106,7 +106,8 @@ void state_on_event(void *context, const Event *event) {
         return;
     }
     Stop stop = {.top = {event->thread, 0}};
-    if ((state->client != 0 || (state->errors.saves_crashes && (event->kinds & ERROR_EVENTS))) && check_event(state, event, &stop)) {
+    if ((state->client != 0 || (state->errors.saves_crashes && (event->kinds & ERROR_EVENTS))) &&
+        check_event(state, event, &stop)) {
         run_stop(state, &stop);
         stop_free(&stop);
     }
