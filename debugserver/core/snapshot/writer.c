@@ -272,7 +272,8 @@ static void put_cdata(StateWriter *writer) {
     size_t size = 0;
     if (push_ffi_function(thread, "typeof") && push_ffi_function(thread, "sizeof")) {
         lua_pushvalue(thread, OBJECT_INDEX);
-        lua_call(thread, 1, 1);
+        lua_pushinteger(thread, 0); /* A type of variable length needs a count. */
+        lua_call(thread, 2, 1);
         size = (size_t)lua_tonumber(thread, -1);
         describe_cdata(thread, description);
     }

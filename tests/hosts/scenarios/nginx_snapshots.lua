@@ -62,9 +62,10 @@ end
 test("a capture catches one bad request under load, and no other fails", ON_LUAJIT, function(t)
     local nginx = start(t, "assert(require('moonstep').listen())", t:lua_environment())
     local session = t:attach({ pid = nginx.pid })
-    session:start():await("the workers", function()
-        return #session:threads() > WORKERS
-    end)
+    session:start()
+    while #session:threads() <= WORKERS do
+        session:event("thread")
+    end
     session:capture(t:path("handler.lua"), t:line("ship"), { condition = "order:find('^bad')" })
     send_load(t, nginx)()
     local during = send_load(t, nginx, "bad1")

@@ -24,7 +24,8 @@ test("it fires once where its condition holds, though the program ends at once",
     local program = t:launch(ORDERS)
     local session = program:attach()
     local id = capture(t, session, "ship", { condition = "number > 41" }).id
-    check.like(session:save_capture(t:path("a.moonstep")), { hitBreakpointIds = { id }, isLast = true })
+    local event = session:save_capture(t:path("a.moonstep"))
+    check.like(event, { hitBreakpointIds = { id }, isLast = true })
     check.equal(session:wait_or_end(), nil)
     check.equal(session:events("moonstep/captured"), {})
     check.equal(program:finish(), "shipped\n")

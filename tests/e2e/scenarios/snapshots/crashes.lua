@@ -13,16 +13,23 @@ local FAILING = [[
     local function ship(order)
         return order.price * order.count -- @raise
     end
+    buffer_type = jit and require("ffi").typeof("char[?]")
     pcall(ship, { price = 1 })
     coroutine.resume(coroutine.create(ship), { price = 2 })
     print("working")
     coroutine.wrap(function() return 1 + ship({ price = 30, note = arg[1] }) end)()
 ]]
 
+-- LuaJIT's tracebacks have addresses, which differ from run to run.
+local function ending_of(process)
+    local result = process:wait()
+    local errors = result.stderr:gsub("0x%x+", "")
+    return { code = result.code, stdout = result.stdout, stderr = errors }
+end
+
 local function run(t, options)
     options.listen = false
-    local result = t:launch(options):wait()
-    return { code = result.code, stdout = result.stdout, stderr = result.stderr }
+    return ending_of(t:launch(options))
 end
 
 local function open_only(t, folder)
@@ -51,10 +58,11 @@ test("exec becomes the command, whose children save their crashes", SEES_ERRORS,
     local source = t:write("main.lua", FAILING)
     local script = 'echo $$ >pid; cd /; "$0" "$1"; exit $(($? + 6))'
     local command = { "sh", "-c", script, t.runtime.program, source.path }
-    local plain = { t:spawn(command, { env = commands.environment() }):finish(7) }
+    local plain = ending_of(t:spawn(command, { env = commands.environment() }))
+    check.equal(plain.code, 7)
     local words = commands.exec_words(t, { "--crash-dir", "crashes", table.unpack(command) })
     local process = t:spawn(words, { env = commands.environment() })
-    check.equal({ process:finish(7) }, plain)
+    check.equal(ending_of(process), plain)
     check.equal(tonumber(t:read("pid")), process.pid)
     check.equal(#snapshots.list(t:path("crashes")), 1)
 end)
@@ -110,7 +118,7 @@ test("a file that cannot be written costs one line, and leaves nothing", ONCE, f
         local options = { "--crash-dir", folder }
         local result = run(t, { source = FAILING, options = options, wrapper = wrapper })
         local count
-        result.stderr, count = result.stderr:gsub("^moonstep: cannot save a crash file [^\n]*\n", "")
+        result.stderr, count = result.stderr:gsub("^moonstep: cannot save a crash[^\n]*\n", "")
         check.equal({ result, count }, { plain, 1 }, folder)
     end
     check.equal(snapshots.list(t:path("small")), {})
