@@ -56,6 +56,8 @@ function hosts.serve(t, command, environment, configure)
     local port = socket:getsockname().port
     configure(port)
     local server = t:spawn(command, { env = environment, stdin = socket:fileno() })
+    -- The spawn has made it blocking, so a worker that lost a connection would hang in accept.
+    assert(socket:set_blocking(false))
     socket:close()
     server.port = port
     return server
