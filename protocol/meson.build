@@ -6,6 +6,8 @@ protocol_sources = files(
   'text/array.c',
   'text/encoding.c',
   'text/legacy.c',
+  'text/line_map.c',
+  'text/lines.c',
   'text/text.c',
   'transport/address.c',
   'transport/connection.c',

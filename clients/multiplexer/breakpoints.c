@@ -189,7 +189,12 @@ static bool import_for(Worker *worker, cJSON *value) {
 /* A watch, an instruction and a chunk that has no file are each in one process only. */
 static void send_group(Worker *worker, const BreakpointGroup *group, Fanout *fanout) {
     cJSON *arguments = cJSON_Duplicate(json_member(group->request, "arguments"), true);
-    if (!import_for(worker, cJSON_GetObjectItemCaseSensitive(arguments, "source"))) {
+    cJSON *source = cJSON_GetObjectItemCaseSensitive(arguments, "source");
+    if (!fanout) {
+        /* The client's copy may have changed by the time that a later worker joins. */
+        cJSON_DeleteItemFromObjectCaseSensitive(source, "fingerprint");
+    }
+    if (!import_for(worker, source)) {
         cJSON_Delete(arguments);
         return;
     }

@@ -6,6 +6,7 @@
 #include "library/files.h"
 #include "library/local_source.h"
 #include "terminal/commands.h"
+#include "text/line_map.h"
 
 static const char *const setters[] = {
     [BREAKPOINT_LINE] = "setBreakpoints",
@@ -15,6 +16,7 @@ static const char *const setters[] = {
 
 static void breakpoint_free(UserBreakpoint *breakpoint) {
     cJSON_Delete(breakpoint->source);
+    text_free(&breakpoint->text);
     cJSON_Delete(breakpoint->request);
     cJSON_Delete(breakpoint->status);
 }
@@ -104,6 +106,10 @@ static void describe(const UserBreakpoint *breakpoint) {
 /* Takes over what `breakpoint` holds. */
 static void add(Terminal *terminal, UserBreakpoint breakpoint) {
     breakpoint.number = terminal->last_breakpoint + 1;
+    if (breakpoint.source &&
+        !source_read_as_edited(terminal, breakpoint.source, &breakpoint.text)) {
+        text_free(&breakpoint.text);
+    }
     if (!ARRAY_PUSH(&terminal->breakpoints, breakpoint)) {
         breakpoint_free(&breakpoint);
     } else if (send_group(terminal, &breakpoint)) {
@@ -125,6 +131,48 @@ void breakpoints_remove_all(Terminal *terminal) {
     while (terminal->breakpoints.count > 0) {
         remove_at(terminal, terminal->breakpoints.count - 1);
     }
+}
+
+/* A file may be named by the end of its path. */
+static bool is_named_by(const char *path, const char *name) {
+    size_t length = strlen(name);
+    size_t start = strlen(path) > length ? strlen(path) - length : 0;
+    return length > 0 && strcmp(path + start, name) == 0 && (start == 0 || path[start - 1] == '/');
+}
+
+/* Gives whether it has moved. */
+static bool follow_edits(UserBreakpoint *breakpoint, const Text *text) {
+    cJSON *line = cJSON_GetObjectItemCaseSensitive(breakpoint->request, "line");
+    int earlier = line->valueint;
+    LineMap map = breakpoint->text.bytes ? line_map_between(&breakpoint->text, text) : (LineMap){0};
+    int later = line_map_follow(&map.later, earlier);
+    line_map_free(&map);
+    text_truncate(&breakpoint->text, 0);
+    text_append(&breakpoint->text, text_string(text), text->length);
+    if (later == 0) {
+        say(STYLE_FAINT, "[Breakpoint %d: its statement is gone, so it stays at line %d]\n",
+            breakpoint->number, earlier);
+        return false;
+    }
+    cJSON_SetIntValue(line, later);
+    return later != earlier;
+}
+
+void breakpoints_follow_edits(Terminal *terminal, const cJSON *source) {
+    const char *path = json_string(source, "path", "");
+    Text text = {0};
+    bool is_read =
+        terminal->breakpoints.count > 0 && source_read_as_edited(terminal, source, &text);
+    for (size_t index = 0; is_read && index < terminal->breakpoints.count; index++) {
+        UserBreakpoint *breakpoint = &terminal->breakpoints.items[index];
+        const char *own = json_string(breakpoint->source, "path", "");
+        if ((is_named_by(path, own) || is_named_by(own, path)) && follow_edits(breakpoint, &text)) {
+            say(STYLE_FAINT, "[Breakpoint %d is now at line %d]\n", breakpoint->number,
+                (int)json_integer(breakpoint->request, "line", 0));
+            send_group(terminal, breakpoint);
+        }
+    }
+    text_free(&text);
 }
 
 char *find_condition(char *text) {

@@ -52,6 +52,9 @@ CommandFunction command_capture;
 void breakpoints_update(Terminal *terminal, const cJSON *event);
 bool breakpoints_has_line(const Terminal *terminal, const cJSON *source, int line);
 void breakpoints_remove_all(Terminal *terminal);
+
+/* After a reload, moves the file's breakpoints with their statements, as an editor does. */
+void breakpoints_follow_edits(Terminal *terminal, const cJSON *source);
 void breakpoints_free(Terminal *terminal);
 
 /* running.c */
@@ -81,6 +84,9 @@ void frame_show(Terminal *terminal);
 /* A DAP source for a path that the user typed, or with "" a copy of the selected frame's. */
 cJSON *source_named(Terminal *terminal, const char *path);
 bool source_is_same(const cJSON *left, const cJSON *right);
+
+/* Reads the copy that the user edits, or else the program's. */
+bool source_read_as_edited(Terminal *terminal, const cJSON *source, Text *text);
 const char *source_title(const cJSON *source);
 
 /* Reads LINE or FILE:LINE, and cuts `text` down to the file. False if it is neither. */

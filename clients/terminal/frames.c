@@ -85,9 +85,15 @@ static char *read_source(Terminal *terminal, const cJSON *source) {
     Text text = {0};
     bool is_read = fetch_source(terminal, source, &text) ||
                    (!terminal->has_far_paths && local_source_read(source, &text));
+    text_decode_source(&text, &terminal->encoding);
     char *copy = is_read ? strdup(text_string(&text)) : NULL;
     text_free(&text);
     return copy;
+}
+
+bool source_read_as_edited(Terminal *terminal, const cJSON *source, Text *text) {
+    return (!terminal->has_far_paths && local_source_read(source, text)) ||
+           fetch_source(terminal, source, text);
 }
 
 static void show_line(const Terminal *terminal, const cJSON *source, int number, const char *text,

@@ -140,6 +140,7 @@ void command_reload(Terminal *terminal, char *argument) {
     cJSON *body = terminal_request(terminal, "moonstep/reload", arguments);
     if (body) {
         show_reload(source, body);
+        breakpoints_follow_edits(terminal, source);
     }
     cJSON_Delete(body);
     cJSON_Delete(source);

@@ -156,6 +156,10 @@ static void read_commands(Terminal *terminal) {
 void terminal_debug(Terminal *terminal, cJSON *arguments, Text *error) {
     bool stops_on_entry = json_is_true(arguments, "stopOnEntry");
     terminal->error = error;
+    /* The server refuses an encoding that it lacks, and this machine need not have the same. */
+    Text refusal = {0};
+    (void)encoding_choose(&terminal->encoding, json_string(arguments, "encoding", ""), &refusal);
+    text_free(&refusal);
     terminal->compared = json_member(arguments, "pathMappings") ? cJSON_CreateObject() : NULL;
     terminal->stops = cJSON_CreateArray();
     terminal->filters = cJSON_CreateArray();

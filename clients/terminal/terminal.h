@@ -10,6 +10,7 @@
 #include "profile/profile.h"
 #include "terminal/screen.h"
 #include "text/array.h"
+#include "text/legacy.h"
 
 typedef enum UserBreakpointKind {
     BREAKPOINT_LINE,
@@ -22,6 +23,7 @@ typedef struct UserBreakpoint {
     UserBreakpointKind kind;
     bool is_temporary;
     cJSON *source;  /* For a line. */
+    Text text;      /* Of that source, as it was when the line was counted in it. */
     cJSON *request; /* As it is sent. */
     cJSON *status;  /* As the server last reported it. */
 } UserBreakpoint;
@@ -41,6 +43,7 @@ typedef struct Terminal {
     bool launches_far;  /* That adapter starts the program. */
     bool has_far_paths; /* No folder is mapped, so every path is the far side's. */
     cJSON *compared;    /* The paths of the frames that were shown; NULL without mappings. */
+    Encoding encoding;  /* Of the files that are read on this side. */
     bool has_begun;     /* The other end has answered `initialize`. */
     bool is_cut_off;    /* The connection broke before the program ended. */
     int exit_code;

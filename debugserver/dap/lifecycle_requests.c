@@ -318,8 +318,8 @@ static void replace_body(Request *request, cJSON *body) {
 
 bool handle_source(Request *request) {
     const char *problem = "not enough memory";
-    replace_body(request,
-                 dap_sources_content(request->server->sources, request->arguments, &problem));
+    replace_body(request, dap_sources_content(request->server->sources, request->arguments,
+                                              &request->client->encoding, &problem));
     return request->body || request_fail(request, "%s", problem);
 }
 

@@ -74,7 +74,8 @@ DocumentId dap_sources_open(Sources *sources, const cJSON *source, const char **
 }
 
 /* Older clients give the reference beside the source, and not in it. */
-cJSON *dap_sources_content(Sources *sources, const cJSON *arguments, const char **error) {
+cJSON *dap_sources_content(Sources *sources, const cJSON *arguments, const Encoding *encoding,
+                           const char **error) {
     SourceName name = read_name(json_member(arguments, "source"));
     name.reference = name.reference ? name.reference : read_name(arguments).reference;
     Text content = {0};
@@ -83,6 +84,7 @@ cJSON *dap_sources_content(Sources *sources, const cJSON *arguments, const char 
     if (problem) {
         *error = problem;
     } else {
+        text_decode_source(&content, encoding);
         json_add_bytes(body, "content", text_string(&content), content.length);
         cJSON_AddStringToObject(body, "mimeType", "text/x-lua");
     }

@@ -7,6 +7,7 @@
 #include <cJSON.h>
 
 #include "sources/sources.h"
+#include "text/legacy.h"
 
 enum {
     /* Of `pathMappings` and `skipFiles`: each path is tried against every item. */
@@ -40,7 +41,8 @@ DocumentId dap_sources_open(Sources *sources, const cJSON *source, const char **
 cJSON *dap_sources_describe(Sources *sources, Chunk *chunk, int original);
 
 /* The body of the response to `source`, or NULL with `error` set. */
-cJSON *dap_sources_content(Sources *sources, const cJSON *arguments, const char **error);
+cJSON *dap_sources_content(Sources *sources, const cJSON *arguments, const Encoding *encoding,
+                           const char **error);
 
 /* The body of the response to `loadedSources`. */
 cJSON *dap_sources_loaded(Sources *sources);

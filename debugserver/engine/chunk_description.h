@@ -39,6 +39,7 @@ typedef struct ChunkDescription {
     bool is_from_game; /* There is such a chunk only if the folder of a LOVE game has the file. */
     bool just_loaded;  /* False for code that was found later, whose file may have changed since. */
     bool is_exact;     /* The code is known to be compiled from `text`, or else from its file. */
+    bool is_tracked;   /* Its functions will be told from equal ones of another load. */
     bool stripped;
     bool is_reloaded; /* Then `text` is the code, whatever the file holds. */
     /* Of the functions that are known, if its text is not. The last may be the outermost. */

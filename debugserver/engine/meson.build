@@ -76,6 +76,7 @@ stock_engine_sources = files(
   'stock/spare_blocks.c',
   'stock/standalone.c',
   'stock/tracker.c',
+  'stock/twins.c',
   'stock/unsupported.c',
   'stock/wrappers.c',
 )

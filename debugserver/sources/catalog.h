@@ -17,7 +17,8 @@ struct Sources {
     unsigned long client;     /* Counts the clients, so that each is told things once. */
     SourcesListener listener; /* All NULL without a client. */
     int last_reference;
-    bool has_blocks; /* A chunk has come from nginx's configuration. */
+    unsigned long replacements; /* How often a file has been loaded again with another text. */
+    bool has_blocks;            /* A chunk has come from nginx's configuration. */
 };
 
 enum {
@@ -59,6 +60,9 @@ void versions_check(Chunk *chunk, const ChunkDescription *description);
 
 /* Whether the chunk is old code whose source map is of an earlier text of that original. */
 bool versions_is_outdated(Sources *sources, const Chunk *chunk, int original);
+
+/* Another file with the chunk's name and text, whose code may be taken for its own. Or NULL. */
+const Chunk *versions_find_twin(Sources *sources, const Chunk *chunk);
 
 /* Whether a file is Lua, and gives no function with the fingerprint. */
 bool versions_rule_out(const Text *file, const Fingerprint *fingerprint);

@@ -9,8 +9,8 @@
 #include "sources/columns.h"
 #include "sources/disk.h"
 #include "sources/line_check.h"
-#include "sources/line_map.h"
 #include "sources/source_map.h"
+#include "text/line_map.h"
 
 /* What an origin is to the attached client. It is worked out on demand, by binding.c. */
 typedef struct OriginBinding {
@@ -83,6 +83,7 @@ struct Chunk {
 
     int64_t loaded_after; /* The time of its latest load, or the earliest that it can be. */
     bool load_was_seen;
+    bool is_tracked;      /* As the description of its latest load said. */
     FileStamp stamp;      /* Of the file when it was last compared. */
     FileStamp copy_stamp; /* Of the editor's own copy, when that was last found equal. */
     uint64_t content_hash;

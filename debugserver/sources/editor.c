@@ -4,6 +4,7 @@
 
 #include "sources/loose_name.h"
 #include "sources/path.h"
+#include "text/hash.h"
 
 static bool locations_are_equal(const Locations *first, const Locations *second) {
     bool equal = first->count == second->count;
@@ -29,11 +30,25 @@ static void locate(Editor *editor, Document *document) {
                            locations.count == 1 && !locations.items[0].real_path;
 }
 
+static uint64_t hash_stamps(const Document *document) {
+    uint64_t hash = 0;
+    for (size_t index = 0; index < document->locations.count; index++) {
+        const char *path = document->locations.items[index].path;
+        FileStamp stamp;
+        if (path && disk_stamp(path, &stamp)) {
+            hash += hash_bytes((const char *)&stamp, sizeof stamp);
+        }
+    }
+    return hash;
+}
+
 const char *editor_configure(Editor *editor, const SourcesOptions *options) {
     settings_free(&editor->settings);
     const char *problem = settings_init(&editor->settings, options);
     for (size_t index = 0; index < editor->documents.count; index++) {
-        locate(editor, &editor->documents.items[index]);
+        Document *document = &editor->documents.items[index];
+        locate(editor, document);
+        document->stamps = hash_stamps(document);
     }
     editor->generation++;
     return problem;
@@ -93,6 +108,10 @@ static size_t find_document(const Editor *editor, const Document *wanted) {
     return index;
 }
 
+bool document_has_current_fingerprint(const Document *document) {
+    return document->fingerprint && document->stamps == hash_stamps(document);
+}
+
 DocumentId editor_open(Editor *editor, SourceName name, const char **error) {
     Document document = {0};
     const char *problem = read_document(&document, name);
@@ -107,10 +126,12 @@ DocumentId editor_open(Editor *editor, SourceName name, const char **error) {
         *error = problem;
         return 0;
     }
+    Document *opened = &editor->documents.items[index];
+    locate(editor, opened);
     if (name.fingerprint) {
-        editor->documents.items[index].fingerprint = name.fingerprint;
+        opened->fingerprint = name.fingerprint;
+        opened->stamps = hash_stamps(opened);
     }
-    locate(editor, &editor->documents.items[index]);
     return editor->earlier_documents + (DocumentId)index + 1;
 }
 

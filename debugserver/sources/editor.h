@@ -22,6 +22,7 @@ typedef struct Document {
     bool is_partial;         /* The path is relative, and leads to no file. */
     DiskLocation completion; /* Then the one file that ends so, once it has been loaded. */
     uint64_t fingerprint;    /* Of the client's copy, or 0 if it has not said. */
+    uint64_t stamps;         /* A hash of how the program's copies stood when it said so. */
     bool is_claimed;         /* The client has set its breakpoints. */
     uint64_t key;
     uint64_t package_key;
@@ -47,5 +48,9 @@ DocumentId editor_open(Editor *editor, SourceName name, const char **error);
 Document *editor_document(const Editor *editor, DocumentId id);
 
 bool document_is_at(const Document *document, const DiskLocation *location);
+
+/* Whether it has a fingerprint, and the program's copy has not been written since that came. An
+ * edit that has reached that copy may have been made to the client's too. */
+bool document_has_current_fingerprint(const Document *document);
 
 #endif

@@ -229,6 +229,21 @@ static bool read_document(Sources *sources, const Document *document, Text *file
     return is_read;
 }
 
+/* Whether the chunk is from this file, which no longer has its block where nginx read it. */
+static bool has_moved(Sources *sources, Chunk *chunk, Document *document, const Text *file,
+                      const InlineBlock *block) {
+    Origin *origin = chunk->origins.items;
+    if (!binding_matches(sources, origin, document) &&
+        !document_is_at(document, &binding_of(sources, origin)->misfit)) {
+        return false;
+    }
+    InlineBlock named = {0};
+    bool is_there = inline_block_named(file, chunk->name.bytes + 1, chunk->named_line, &named) &&
+                    strcmp(text_string(&named.code), text_string(&block->code)) == 0;
+    text_free(&named.code);
+    return !is_there;
+}
+
 /* nginx keeps compiled code by its text, so equal blocks are one function with one name. */
 bool explain_twin(Sources *sources, Document *document, int line, Text *message) {
     if (!sources->has_blocks || !document || !document->path ||
@@ -247,7 +262,12 @@ bool explain_twin(Sources *sources, Document *document, int line, Text *message)
     }
     bool has_twin = chunk && (chunk->named_line != block.named_line ||
                               !binding_matches(sources, chunk->origins.items, document));
-    if (has_twin) {
+    if (has_twin && has_moved(sources, chunk, document, &file, &block)) {
+        text_format(message,
+                    "The file has changed since nginx read it, when this block was at line %d. "
+                    "Reload nginx.",
+                    chunk->named_line);
+    } else if (has_twin) {
         text_format(message,
                     "This block has the same text as '%s', so nginx runs that one in its place. "
                     "Set the breakpoint there, or make the two differ, as with a comment.",

@@ -7,6 +7,7 @@
 #include "syntax/tokens.h"
 #include "text/encoding.h"
 #include "text/hash.h"
+#include "text/line_map.h"
 
 enum {
     /* A host may wrap the code in a function, whose `end` comes after the file's last line. */
@@ -92,6 +93,35 @@ static bool has_word(const Words *words, Word word, int (*compare)(const void *,
     return bsearch(&word, words->items, words->count, sizeof word, compare) != NULL;
 }
 
+static bool has_equal_line(const Lines *lines, size_t index, Line line) {
+    return index < lines->count && lines->items[index].length == line.length &&
+           memcmp(lines->items[index].start, line.start, line.length) == 0;
+}
+
+/* The first of the file's lines with code that the loader has put at another number, or 0. */
+static int find_moved_line(const Text *file, const char *code, size_t length) {
+    Text loaded = {0};
+    text_append(&loaded, code, length);
+    LineMap map = line_map_between(file, &loaded);
+    Lines own = lines_split(text_string(file), file->length);
+    Lines other = lines_split(code, length);
+    int moved = 0;
+    for (size_t index = 0; moved == 0 && index < own.count; index++) {
+        int number = (int)index + 1;
+        int later = line_map_follow(&map.later, number);
+        Line line = own.items[index];
+        if (later != 0 && later != number && !has_no_code(line, "--") &&
+            !has_equal_line(&other, index, line)) {
+            moved = number;
+        }
+    }
+    ARRAY_FREE(&own);
+    ARRAY_FREE(&other);
+    line_map_free(&map);
+    text_free(&loaded);
+    return moved;
+}
+
 int line_check_text(const Text *file, const char *path, const char *code, size_t length) {
     if (length == 0 || code[0] == BINARY_CHUNK_MARK ||
         (length == file->length && memcmp(code, file->bytes, length) == 0)) {
@@ -122,5 +152,8 @@ int line_check_text(const Text *file, const char *path, const char *code, size_t
     }
     ARRAY_FREE(&known);
     ARRAY_FREE(&words);
-    return balance < 0 ? (int)first_misplaced : 0;
+    if (balance < 0) {
+        return (int)first_misplaced;
+    }
+    return is_lua ? find_moved_line(file, code, length) : 0;
 }

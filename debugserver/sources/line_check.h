@@ -4,7 +4,7 @@
 #ifndef MOONSTEP_SOURCES_LINE_CHECK_H
 #define MOONSTEP_SOURCES_LINE_CHECK_H
 
-#include "sources/lines.h"
+#include "text/lines.h"
 #include "text/text.h"
 
 /* The first of the lines with code that the file lacks, or on which it has only a comment or
@@ -13,7 +13,7 @@ int line_check_numbers(const Text *file, const char *path, const LineNumbers *li
 
 /* For code whose text is known. Gives 0 if most of its lines share a name with the same line of the
  * file, and otherwise the first that does not. If the file is in another language, only the lines
- * that share one with any of it count. */
+ * that share one with any of it count. If it is Lua, none of its lines with code may have moved. */
 int line_check_text(const Text *file, const char *path, const char *code, size_t length);
 
 #endif

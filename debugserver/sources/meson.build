@@ -9,8 +9,6 @@ sources_sources = files(
   'inline_block.c',
   'libraries.c',
   'line_check.c',
-  'line_map.c',
-  'lines.c',
   'loose_name.c',
   'map_finder.c',
   'ownership.c',

@@ -117,6 +117,7 @@ Chunk *registry_acquire(Registry *registry, const ChunkDescription *description,
     chunk->superseded = false;
     if (description->just_loaded) {
         chunk_record_load(chunk);
+        chunk->is_tracked = description->is_tracked;
     }
     return chunk;
 }

@@ -64,7 +64,8 @@ static bool editor_has_other_text(const Editor *editor, Chunk *chunk, const Orig
     const char *spelling = origin == chunk->origins.items ? origin->binding.editor_path : NULL;
     for (size_t index = 0; spelling && index < editor->documents.count; index++) {
         const Document *document = &editor->documents.items[index];
-        if (document->fingerprint && document_is_at(document, chunk_location(chunk))) {
+        if (document_is_at(document, chunk_location(chunk)) &&
+            document_has_current_fingerprint(document)) {
             return chunk_location(chunk)->real_path && document->fingerprint != chunk->content_hash;
         }
     }
@@ -100,7 +101,8 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
         return;
     }
     const char *difference = find_difference(sources, chunk, origin);
-    if (!difference && !chunk->map_problem && !origin->binding.misfit.path &&
+    const Chunk *twin = versions_find_twin(sources, chunk);
+    if (!difference && !twin && !chunk->map_problem && !origin->binding.misfit.path &&
         !origin->binding.may_have_rival) {
         return;
     }
@@ -111,6 +113,12 @@ void report_problems(Sources *sources, Chunk *chunk, Origin *origin) {
     if (difference) {
         text_format(&warning, "Warning: %s %s. Its lines may not match the running code.\n", name,
                     difference);
+    }
+    if (twin) {
+        text_format(&warning,
+                    "Warning: %s and %s have the same text, and were both loaded as '%s'. The code "
+                    "of one may be taken for the other's. Load them by paths that differ.\n",
+                    name, chunk_location(twin)->path, origin->label);
     }
     if (chunk->map_problem) {
         text_format(&warning, "Warning: the source map of %s is ignored: %s.\n", name,

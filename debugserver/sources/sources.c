@@ -118,6 +118,7 @@ static Chunk *acquire(Sources *sources, const ChunkDescription *description) {
     }
     bool replaces = false;
     Chunk *named = registry_acquire(&sources->registry, description, &replaces);
+    sources->replacements += replaces;
     if (!introduce(sources, named, replaces) || description->fingerprint_count == 0 ||
         description->stripped || named->name_is_code) {
         return named;
@@ -282,6 +283,13 @@ bool sources_is_superseded(Sources *sources, const Chunk *chunk) {
     bool is_superseded = chunk->superseded;
     unlock(sources);
     return is_superseded;
+}
+
+unsigned long sources_count_replacements(Sources *sources) {
+    lock(sources);
+    unsigned long count = sources->replacements;
+    unlock(sources);
+    return count;
 }
 
 bool sources_covers(Sources *sources, Chunk *chunk, int line) {

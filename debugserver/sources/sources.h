@@ -131,6 +131,9 @@ bool sources_matches(Sources *sources, const Chunk *chunk, DocumentId document);
  */
 bool sources_is_superseded(Sources *sources, const Chunk *chunk);
 
+/* Rises whenever a chunk is superseded. */
+unsigned long sources_count_replacements(Sources *sources);
+
 /* False if the chunk is a block inside the document, and the line is outside it. */
 bool sources_covers(Sources *sources, Chunk *chunk, int line);
 

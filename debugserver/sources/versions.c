@@ -148,6 +148,22 @@ void versions_check(Chunk *chunk, const ChunkDescription *description) {
     }
 }
 
+const Chunk *versions_find_twin(Sources *sources, const Chunk *chunk) {
+    Namesakes namesakes =
+        registry_list_namesakes(&sources->registry, chunk->name.bytes, chunk->name.length);
+    const DiskLocation *own = chunk_location(chunk);
+    for (size_t index = 0; own->real_path && index < namesakes.count; index++) {
+        const Chunk *other = namesakes.chunks[index];
+        const Chunk *later = other->loaded_after > chunk->loaded_after ? other : chunk;
+        if (other->content_hash == chunk->content_hash && other->load_was_seen &&
+            chunk->load_was_seen && !later->is_tracked && chunk_location(other)->real_path &&
+            !location_is_same(chunk_location(other), own)) {
+            return other;
+        }
+    }
+    return NULL;
+}
+
 /* The lines of a transpiler's original are not known to have moved as those of its Lua have. */
 bool versions_is_outdated(Sources *sources, const Chunk *chunk, int original) {
     Origin *origin = &chunk->origins.items[original];

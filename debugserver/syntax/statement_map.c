@@ -10,6 +10,7 @@ typedef enum MapEntryKind {
     ENTRY_LOOP,
     ENTRY_LABEL,
     ENTRY_EXIT,
+    ENTRY_TAIL, /* The statements, each on one line, that end an inner block. */
     ENTRY_IS_TRY_BLOCK,
     ENTRY_HOLDS_TRY_BLOCK,
 } MapEntryKind;
@@ -71,12 +72,29 @@ static int last_child(const Syntax *syntax, int node) {
 
 static void survey_block(StatementSurvey *survey, int block);
 
+static void survey_inner_block(StatementSurvey *survey, int block) {
+    const Syntax *syntax = survey->syntax;
+    LineRange tail = {0};
+    for (int node = syntax_child(syntax, block); node != NONE; node = syntax_next(syntax, node)) {
+        LineRange lines = lines_of(syntax, node);
+        if (lines.first < lines.last) {
+            tail = (LineRange){0};
+        } else if (!syntax_is(syntax, node, NODE_DIRECTIVE)) {
+            tail = (LineRange){tail.first > 0 ? tail.first : lines.first, lines.last};
+        }
+    }
+    if (tail.first > 0) {
+        add(survey, (MapEntry){ENTRY_TAIL, .lines = tail});
+    }
+    survey_block(survey, block);
+}
+
 static void survey_branches(StatementSurvey *survey, int statement) {
     const Syntax *syntax = survey->syntax;
     for (int part = syntax_child(syntax, statement); part != NONE;
          part = syntax_next(syntax, part)) {
         if (syntax_is(syntax, part, NODE_BLOCK)) {
-            survey_block(survey, part);
+            survey_inner_block(survey, part);
         } else {
             add_statement(survey, header_of(syntax, part, syntax_next(syntax, part)));
         }
@@ -115,7 +133,7 @@ static void survey_loop(StatementSurvey *survey, int loop) {
     }
     add(survey, entry);
     add_statement(survey, test);
-    survey_block(survey, block);
+    survey_inner_block(survey, block);
 }
 
 static void survey_block(StatementSurvey *survey, int block) {
@@ -314,6 +332,17 @@ bool statement_map_find(const StatementMap *map, LineRange function, int line,
 int statement_map_next_exit(const StatementMap *map, LineRange function, int line) {
     const MapEntry *entry = find_after(entries_of(map, function), ENTRY_EXIT, line);
     return entry ? entry->lines.first : 0;
+}
+
+int statement_map_block_end(const StatementMap *map, LineRange function, int line) {
+    Entries entries = entries_of(map, function);
+    for (size_t index = 0; index < entries.count; index++) {
+        const MapEntry *entry = &entries.items[index];
+        if (entry->kind == ENTRY_TAIL && line_range_has(entry->lines, line)) {
+            return entry->lines.last;
+        }
+    }
+    return 0;
 }
 
 bool statement_map_is_try_block(const StatementMap *map, LineRange function) {

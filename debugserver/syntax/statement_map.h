@@ -55,6 +55,10 @@ bool statement_map_find(const StatementMap *map, LineRange function, int line,
  * line of the first such last statement after `line`. Otherwise 0. */
 int statement_map_next_exit(const StatementMap *map, LineRange function, int line);
 
+/* If the line is among the one-line statements that end a branch, a loop's body or a `do`: that of
+ * the last of them. Otherwise 0. */
+int statement_map_block_end(const StatementMap *map, LineRange function, int line);
+
 /* Whether the function is written as transpilers write the blocks of `try` and `catch`, and whether
  * it directly holds one that is. */
 bool statement_map_is_try_block(const StatementMap *map, LineRange function);

@@ -130,3 +130,12 @@ bool encoding_choose(Encoding *encoding, const char *name, Text *error) {
     }
     return true;
 }
+
+void text_decode_source(Text *text, const Encoding *encoding) {
+    if (!utf8_is_valid(text_string(text), text->length)) {
+        Text decoded = {0};
+        text_append_decoded(&decoded, encoding, text->bytes, text->length);
+        text_free(text);
+        *text = decoded;
+    }
+}

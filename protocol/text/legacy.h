@@ -16,6 +16,9 @@ void text_append_decoded(Text *text, const Encoding *encoding, const char *bytes
 void text_append_decoded_quoted(Text *text, const Encoding *encoding, const char *bytes,
                                 size_t length);
 
+/* Decodes a file's text in place, unless it is UTF-8, as some files of such a program are. */
+void text_decode_source(Text *text, const Encoding *encoding);
+
 /* Like utf8_prefix_length. */
 size_t encoding_prefix_length(const Encoding *encoding, const char *bytes, size_t length,
                               size_t limit);

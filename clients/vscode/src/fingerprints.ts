@@ -31,10 +31,7 @@ export function fingerprintOf(contents: Buffer): string {
 export const fingerprints: vscode.DebugAdapterTrackerFactory = {
   createDebugAdapterTracker(session) {
     const told = new Set<string>();
-    const describe = (path: string): Source => {
-      told.add(path);
-      return { path, fingerprint: fingerprintOfFile(path) };
-    };
+    const describe = (path: string): Source => ({ path, fingerprint: fingerprintOfFile(path) });
     return {
       onWillReceiveMessage({ command, arguments: given }: Message) {
         const source = given?.source as Source | undefined;
@@ -42,11 +39,12 @@ export const fingerprints: vscode.DebugAdapterTrackerFactory = {
           Object.assign(source, describe(source.path));
         }
       },
-      // A step can lead into a file that has no breakpoint, and the user may open any frame.
+      // A step can lead into a file that has no breakpoint, or was edited since it got one.
       onDidSendMessage({ command, body }: Message) {
         const frames = (body?.stackFrames ?? []) as { source?: Source; line: number }[];
         for (const { source, line } of command === "stackTrace" ? frames : []) {
           if (source?.path && !told.has(source.path)) {
+            told.add(source.path);
             const question = { source: describe(source.path), line };
             session.customRequest("breakpointLocations", question).then(undefined, () => undefined);
           }

@@ -152,20 +152,21 @@ static bool is_in_source(const Trap *trap) {
     return trap->binding->breakpoint->setting.kind == BREAKPOINT_SOURCE;
 }
 
-/* A unit can be announced again with more of its functions, which may offer a better line. */
-void bindings_place_in_unit(Bindings *bindings, Unit *unit) {
-    locations_report_lines(bindings->debuggee, unit);
+/* Gives whether any breakpoint is in the unit's source. */
+static bool place_again(Bindings *bindings, Unit *unit) {
     for (size_t index = 0; index < unit->codes.count; index++) {
         traps_remove(bindings, unit->codes.items[index], is_in_source);
     }
     DocumentId compared = 0;
     bool matches = false;
+    bool has_matched = false;
     for (size_t index = 0; index < bindings->all.count; index++) {
         Binding *binding = bindings->all.items[index];
         const BreakpointSetting *setting = &binding->breakpoint->setting;
         if (setting->kind == BREAKPOINT_SOURCE && setting->document != compared) {
             compared = setting->document;
             matches = sources_matches(bindings->debuggee->sources, unit->chunk, compared);
+            has_matched |= matches;
         }
         if (setting->kind == BREAKPOINT_SOURCE ? matches : setting->kind == BREAKPOINT_FUNCTION) {
             placement_in_unit(bindings, binding, unit);
@@ -173,6 +174,31 @@ void bindings_place_in_unit(Bindings *bindings, Unit *unit) {
     }
     if (compared != 0) {
         bindings->debuggee->frontend->code_changed(bindings->debuggee->context);
+    }
+    return has_matched;
+}
+
+void bindings_follow_lines(Bindings *bindings) {
+    if (!bindings->has_old_lines || bindings->is_checking) {
+        return;
+    }
+    bindings->has_old_lines = false;
+    const CodeIndex *units = engine_units(bindings->debuggee->engine);
+    for (size_t index = 0; index < units->count; index++) {
+        if (sources_is_superseded(bindings->debuggee->sources, units->items[index]->chunk)) {
+            place_again(bindings, units->items[index]);
+        }
+    }
+}
+
+/* A unit can be announced again with more of its functions, which may offer a better line. */
+void bindings_place_in_unit(Bindings *bindings, Unit *unit) {
+    locations_report_lines(bindings->debuggee, unit);
+    if (place_again(bindings, unit)) {
+        unsigned long replacements = sources_count_replacements(bindings->debuggee->sources);
+        bindings->has_old_lines |= replacements != bindings->replacements;
+        bindings->replacements = replacements;
+        bindings_follow_lines(bindings);
     }
 }
 

@@ -27,7 +27,10 @@ typedef struct Bindings {
     ARRAY(Code *) trapped;
     bool is_travelling; /* From one stop to the next, through the history. */
     bool has_lost_hook; /* Since there last were none, so that none can be called verified. */
-    unsigned filters;   /* A bit for the FilterId of each that is an error filter. */
+    bool is_checking;   /* Traps are being tried, so a condition that loads code must leave them. */
+    bool has_old_lines; /* Some are in code whose lines have moved since they were placed. */
+    unsigned long replacements; /* sources_count_replacements, when that was last looked for. */
+    unsigned filters;           /* A bit for the FilterId of each that is an error filter. */
 } Bindings;
 
 /* Arms those of `wanted` that are new, or all if `rebinding`, and disarms those that have gone. */
@@ -35,6 +38,9 @@ void bindings_update(Bindings *bindings, const BreakpointList *wanted, bool rebi
 
 /* For a unit that is new, or has more functions than before. */
 void bindings_place_in_unit(Bindings *bindings, Unit *unit);
+
+/* Places the breakpoints of superseded code again, if that is due. */
+void bindings_follow_lines(Bindings *bindings);
 
 /* Take every trap away while the code changes, and place them all again. */
 void bindings_lift(Bindings *bindings);

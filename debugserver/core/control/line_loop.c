@@ -34,6 +34,14 @@ static void prepare_body(Trap *trap, const CodeExtents *extents) {
     }
 }
 
+static bool every_for_jumps_to_first(lua_State *thread) {
+    return LUA_VERSION_NUM < 504 && !compat_is_luajit(thread);
+}
+
+bool line_loop_jumps_to_first(const CodeLoop *loop, lua_State *thread) {
+    return loop->kind == LOOP_GENERIC || every_for_jumps_to_first(thread);
+}
+
 void line_loop_prepare(Trap *trap, const Code *code, lua_State *thread) {
     const CodeExtents *extents = &code->extents;
     LineLoop *state = &trap->loop;
@@ -50,7 +58,7 @@ void line_loop_prepare(Trap *trap, const Code *code, lua_State *thread) {
     state->test = count == 1 && !state->is_present ? trap->statement.text.while_test : NULL;
     state->is_present |= state->test != NULL;
     state->has_several = count > 1;
-    state->jumps_to_first = LUA_VERSION_NUM < 504 && !compat_is_luajit(thread);
+    state->jumps_to_first = every_for_jumps_to_first(thread);
     for (size_t index = 0; index < extents->variables.count; index++) {
         const LoopVariable *variable = &extents->variables.items[index];
         const CodeLoop *loop = &extents->loops.items[variable->loop];

@@ -22,4 +22,7 @@ void line_loop_arm(Engine *engine, Code *code, const Trap *trap, bool armed);
 /* For any event in the trap's function: whether an iteration begins, and passes the condition. */
 bool line_loop_is_hit(const Bindings *bindings, Trap *trap, const Event *event, CodePlace place);
 
+/* Whether a `for` comes to its first iteration by a jump back, as it does to the others. */
+bool line_loop_jumps_to_first(const CodeLoop *loop, lua_State *thread);
+
 #endif

@@ -132,10 +132,26 @@ static bool only_repeats(Sources *sources, const Unit *unit, int line) {
     return true;
 }
 
+/* Whether the line has no code, nor any later one of its block. Below that, a breakpoint would fire
+ * though the block has not run. */
+static bool would_leave_block(Sources *sources, const Unit *unit, int line) {
+    const Code *scope = find_scope(unit, line);
+    int next = scope ? find_line(unit, scope, line) : line;
+    if (next == line) {
+        return false;
+    }
+    const StatementMap *map = sources_statements(sources, unit->chunk);
+    int end = statement_map_block_end(map, code_lines(scope), line);
+    return end > 0 && (next == 0 || next > end);
+}
+
 /* Moves `at` to where there is code. A line without any moves down within its own function. The
  * line of a function's `end` belongs to that function, though the code that defines it is there
  * too. */
 static bool place_at(Bindings *bindings, Binding *binding, const Unit *unit, SourcePosition *at) {
+    if (would_leave_block(bindings->debuggee->sources, unit, at->line)) {
+        return false;
+    }
     const Code *scope = NULL;
     if (find_line(unit, NULL, at->line) != at->line) {
         scope = find_scope(unit, at->line);
@@ -182,9 +198,14 @@ static bool is_same_execution(Sources *sources, const Unit *unit, int earlier, i
             (find_scope(unit, later) == scope && one.loop_line == other.loop_line));
 }
 
-static const char *explain_no_place(const Unit *unit, int line) {
+static const char *explain_no_place(Sources *sources, const Unit *unit, int line) {
     if (!unit->has_lines) {
         return "Its debug information is missing: the code was loaded stripped.";
+    }
+    if (would_leave_block(sources, unit, line)) {
+        return "Lua has given this statement no code of its own, and its block has none after it. "
+               "For a 'break' or 'goto', set the breakpoint on the 'if', with its test as the "
+               "condition.";
     }
     return find_scope(unit, line) ? "There is no code at or after this line."
                                   : "The code at this line has already run, and is gone. The "
@@ -229,7 +250,7 @@ static void place_source(Bindings *bindings, Binding *binding, const Unit *unit)
         }
     }
     if (!is_placed && !sources_is_superseded(sources, unit->chunk)) {
-        const char *problem = explain_no_place(unit, count ? generated->line : 0);
+        const char *problem = explain_no_place(sources, unit, count ? generated->line : 0);
         binding_report(bindings, binding, (Placement){.problem = problem});
     }
 }

@@ -219,6 +219,12 @@ static bool is_loop_control(const Trap *trap, const Event *event, CodePlace plac
             execution_is_running(event->thread, event->frame, loop)) {
             return true;
         }
+        /* Where Lua jumps to the first iteration, it reports that as well as the header. */
+        if (trap->is_revisited && loop->shared_line == place.line &&
+            loop->lines.first == place.line && line_loop_jumps_to_first(loop, event->thread) &&
+            !execution_is_in_body(event->thread, event->frame, loop)) {
+            return true;
+        }
     }
     return false;
 }
@@ -264,6 +270,7 @@ bool traps_check(Bindings *bindings, const Event *event, bool passes_lines, Stop
     /* Asking Lua for these would be a tenth of the cost of a condition. */
     event->frame->linedefined = place.code->first_line;
     event->frame->lastlinedefined = place.code->last_line;
+    bindings->is_checking = true;
     for (Trap *trap = place.code->traps; trap; trap = trap->next) {
         if (trap->needs_extents && trap->kind == TRAP_EXITS) {
             add_exits(bindings, trap, event->thread, place.code);
@@ -284,6 +291,10 @@ bool traps_check(Bindings *bindings, const Event *event, bool passes_lines, Stop
             !(passes_lines && trap->kind == TRAP_LINE)) {
             stop_add_breakpoint(stop, trap->binding->breakpoint);
         }
+    }
+    bindings->is_checking = false;
+    if (bindings->has_old_lines) {
+        bindings_follow_lines(bindings);
     }
     return stop->reason != STOP_NONE;
 }

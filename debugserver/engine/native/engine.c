@@ -39,12 +39,15 @@ static int collect_dump(lua_State *thread, const void *bytes, size_t length, voi
     return ((Text *)dump)->failed;
 }
 
-static void add_fingerprint(const Engine *engine, Fingerprints *prints, const ProbeCode *body) {
+static void add_fingerprint(const Engine *engine, Fingerprints *prints, const ProbeCode *body,
+                            bool with_inner) {
     Text dump = {0};
     if (probe_code_dump(engine->base.main_thread, body, collect_dump, &dump) == 0) {
         Fingerprints tree = fingerprints_of_dump(&dump);
-        if (tree.count > 0) {
-            (void)ARRAY_PUSH(prints, tree.items[tree.count - 1]);
+        for (size_t index = 0; index < tree.count; index++) {
+            if (with_inner || index == tree.count - 1) {
+                (void)ARRAY_PUSH(prints, tree.items[index]);
+            }
         }
         ARRAY_FREE(&tree);
     }
@@ -53,21 +56,25 @@ static void add_fingerprint(const Engine *engine, Fingerprints *prints, const Pr
 
 static Unit *create_unit(Engine *engine, ProbeCode **bodies, size_t count, bool just_loaded) {
     ProbeCodeInfo info = probe_code_info(bodies[0]);
+    size_t length = 0;
+    const char *text = just_loaded ? probe_loaded_text(engine->base.main_thread, &length) : NULL;
+    /* Bytecode has no text, and the name of a file that may have changed since it was compiled. */
+    bool is_compared = !just_loaded || (!text && info.has_lines);
     Fingerprints prints = {0};
-    for (size_t index = 0; !just_loaded && index < count; index++) {
-        add_fingerprint(engine, &prints, bodies[index]);
+    for (size_t index = 0; is_compared && index < count; index++) {
+        add_fingerprint(engine, &prints, bodies[index], just_loaded);
     }
     ChunkDescription description = {
         .name = info.source,
         .name_length = info.source_length,
+        .text = text,
+        .text_length = length,
         .just_loaded = just_loaded,
+        .is_tracked = just_loaded,
         .stripped = !info.has_lines,
         .fingerprints = prints.items,
         .fingerprint_count = prints.count,
     };
-    if (just_loaded) {
-        description.text = probe_loaded_text(engine->base.main_thread, &description.text_length);
-    }
     Unit *unit = unit_create(&engine->base, &description);
     ARRAY_FREE(&prints);
     return unit;

@@ -11,6 +11,7 @@
 #include "engine/stock/luajit_traps.h"
 #include "engine/stock/puc_survey.h"
 #include "engine/stock/puc_traps.h"
+#include "engine/stock/twins.h"
 
 enum {
     /* Chunks without a breakpoint are forgotten once this many have been added. A program that
@@ -73,13 +74,28 @@ static bool has_digest(const Function *function, uint64_t digest) {
     return function->digest == digest || word_map_get(&function->twin_digests, digest);
 }
 
-/* Two texts may have the very same function, and only one of them the breakpoints. */
-static Code *find_digest(Code *code, uint64_t digest) {
+/* What the closures of one function share, where its layout is known. */
+static const void *find_address(const Engine *engine, lua_State *thread) {
+    return engine->puc            ? objects_body_of(thread, -1)
+           : engine->luajit_traps ? *layout_closure_bytecode(layout_top_object(thread))
+                                  : lua_topointer(thread, -1);
+}
+
+/* For the Lua function on top of the stack. Two texts may have the very same function. If nothing
+ * tells them apart, the one with breakpoints is chosen. */
+static Code *find_digest(const Engine *engine, lua_State *thread, Code *code, uint64_t digest) {
+    const Chunk *own =
+        code ? twins_find(engine, function_of(code)->name_hash, find_address(engine, thread))
+             : NULL;
     Code *found = NULL;
     for (; code; code = function_of(code)->older) {
-        if (has_digest(code->body, digest) && (!found || (code->traps && !found->traps))) {
-            found = code;
+        if (!has_digest(code->body, digest)) {
+            continue;
         }
+        if (code->unit->chunk == own) {
+            return code;
+        }
+        found = !found || (code->traps && !found->traps) ? code : found;
     }
     return found;
 }
@@ -256,6 +272,7 @@ static void forget_expected(Engine *engine) {
 
 void functions_destroy(Engine *engine) {
     forget_expected(engine);
+    twins_forget(engine);
     while (engine->base.units.count > 0) {
         forget_unit(engine, engine->base.units.items[0]);
     }
@@ -401,6 +418,13 @@ static void find_whether_stripped(void *is_stripped, const Outline *outline) {
     *(bool *)is_stripped = outline->line_count == 0;
 }
 
+/* For the main function on top of the stack. */
+static void record_bodies(Engine *engine, lua_State *thread, const Code *code) {
+    const Code *older = function_of(code)->older;
+    twins_record(engine, thread, function_of(code)->name_hash, code->unit->chunk,
+                 older && !function_of(older)->older ? older->unit->chunk : NULL);
+}
+
 /* Gives the Lua function on top of the stack by its code, and adds it if that is new. */
 static Code *learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bool just_loaded) {
     /* LuaJIT has a few library functions that are written in Lua, with no lines. */
@@ -417,14 +441,20 @@ static Code *learn(Engine *engine, lua_State *thread, const lua_Debug *frame, bo
         ChunkDescription description = {frame->source, compat_source_length(frame),
                                         .just_loaded = just_loaded, .fingerprints = prints.items,
                                         .fingerprint_count = prints.count};
-        Code *known = find_digest(code, prints.items[prints.count - 1].digests[SAME_CODE]);
-        /* The file may have gone back to an earlier text. */
-        if (!known || (just_loaded && known != code)) {
+        Code *known =
+            find_digest(engine, thread, code, prints.items[prints.count - 1].digests[SAME_CODE]);
+        /* The file may have gone back to an earlier text, or be another with the same code. */
+        const Chunk *expected = engine->expected.chunk;
+        if (!known ||
+            (just_loaded && (known != code || (expected && expected != known->unit->chunk)))) {
             outline_read(&dump, find_whether_stripped, &description.stripped);
             description.is_exact = just_loaded && engine->expected.chunk && !description.stripped;
             known = learn_dump(engine, &dump, &prints, &description);
         }
         code = known;
+        if (code && just_loaded) {
+            record_bodies(engine, thread, code);
+        }
     }
     ARRAY_FREE(&prints);
     text_free(&dump);
@@ -439,13 +469,6 @@ static bool is_unrivalled(const Code *code) {
 /* While all code is known, a name and a range that only one text has are enough. */
 static bool is_certain(const Engine *engine, const Code *code) {
     return code && (!code->unit->has_lines || (engine->is_surveyed && is_unrivalled(code)));
-}
-
-/* What the closures of one function share, where its layout is known. */
-static const void *find_address(const Engine *engine, lua_State *thread) {
-    return engine->puc            ? objects_body_of(thread, -1)
-           : engine->luajit_traps ? *layout_closure_bytecode(layout_top_object(thread))
-                                  : lua_topointer(thread, -1);
 }
 
 /* For the Lua function on top of the stack. */
@@ -494,6 +517,11 @@ void functions_add_load(Engine *engine, lua_State *thread, int index,
     description.name_length = strlen(description.name);
     description.just_loaded = true;
     description.is_exact |= description.text != NULL;
+    description.is_tracked =
+        description.is_exact && engine->is_watching && twins_can_be_told(engine);
+    if (!engine->is_watching) {
+        twins_forget(engine);
+    }
     engine->expected = (ExpectedChunk){
         .chunk = engine->base.callbacks->acquire_chunk(engine->base.context, &description),
         .name_hash = hash_words(description.name, description.name_length)};
@@ -571,9 +599,9 @@ const Chunk *engine_known_chunk(const Engine *engine, lua_State *thread, int lev
         Text dump = {0};
         Fingerprints prints =
             outline_dump(thread, &dump) ? fingerprints_of_dump(&dump) : (Fingerprints){0};
-        code = prints.count > 0
-                   ? find_digest(code, prints.items[prints.count - 1].digests[SAME_CODE])
-                   : NULL;
+        code = prints.count > 0 ? find_digest(engine, thread, code,
+                                              prints.items[prints.count - 1].digests[SAME_CODE])
+                                : NULL;
         ARRAY_FREE(&prints);
         text_free(&dump);
     }
@@ -606,6 +634,9 @@ Unit *engine_adopt_code(Engine *engine, lua_State *thread, const ChunkDescriptio
         prints = fingerprints_of_dump(&dump);
     }
     const Code *code = prints.count > 0 ? learn_dump(engine, &dump, &prints, description) : NULL;
+    if (code) {
+        twins_record(engine, thread, function_of(code)->name_hash, code->unit->chunk, NULL);
+    }
     ARRAY_FREE(&prints);
     text_free(&dump);
     return code ? code->unit : NULL;

@@ -138,6 +138,7 @@ struct Engine {
     RecentFunction recent_functions[FILTER_SIZE / 16];
     unsigned long load_count; /* Goes up whenever those may have gone. */
     ExpectedChunk expected;
+    WordMap twins;     /* For twins.c. */
     size_t kept_units; /* How many were left by the last pruning or survey. */
     int armed_entries;
     int armed_lines[FILTER_SIZE];  /* How many places are armed, by line, */

@@ -201,6 +201,14 @@ test("an inline block binds in any form, or says why not", { only = "luajit" }, 
         session:continue()
         check.matches(response:all(), marker .. "$")
     end
+
+    local mark = t:mark("brace")
+    local file = assert(io.open(mark.path))
+    local text = file:read("a")
+    file:close()
+    assert(assert(io.open(mark.path, "w")):write(("#\n"):rep(100), text)):close()
+    local moved = session:set_breakpoints(mark.path, { mark.line + 100 })
+    check.contains(moved[1].message, "The file has changed since nginx read it")
 end)
 
 test("list tells a waiting worker from the master process", { only = "luajit" }, function(t)

@@ -162,7 +162,7 @@ const char *shown_source(Chunk *chunk) {
 const char *request_source(const char *arguments) {
     cJSON *tree = parse(arguments);
     const char *error = NULL;
-    cJSON *body = dap_sources_content(sources, tree, &error);
+    cJSON *body = dap_sources_content(sources, tree, &(Encoding){0}, &error);
     const char *result = keep(strdup(json_string(body, "content", error)));
     cJSON_Delete(tree);
     cJSON_Delete(body);

@@ -98,6 +98,17 @@ void objects_visit(lua_State *main_thread, void (*visit_prototype)(void *context
     }
 }
 
+void objects_visit_chunk(lua_State *main_thread, const void *outermost,
+                         void (*visit)(void *context, const void *body), void *context) {
+    for (const void *object = objects_newest(main_thread); object && object != outermost;
+         object = pointer_at(object, 0)) {
+        if (byte_at(object, TAG_OFFSET) == layout.body_tag) {
+            visit(context, object);
+        }
+    }
+    visit(context, outermost);
+}
+
 /* Lua keeps a few slots spare above every stack, for its own pushes. */
 bool objects_push_coroutine(lua_State *main_thread, lua_State *thread, lua_State *coroutine) {
     if (!pointer_at(coroutine, layout.stack_offset) || objects_is_dead(main_thread, coroutine)) {

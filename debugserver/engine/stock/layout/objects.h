@@ -22,6 +22,10 @@ const void *objects_newest(lua_State *main_thread);
 void objects_visit(lua_State *main_thread, void (*visit_prototype)(void *context, const void *body),
                    void (*visit_coroutine)(lua_State *thread), void *context);
 
+/* Visits the prototype of a chunk that has just been loaded, and all that are newer. */
+void objects_visit_chunk(lua_State *main_thread, const void *outermost,
+                         void (*visit)(void *context, const void *body), void *context);
+
 /* Whether it only waits to be swept. What it refers to may have been freed. */
 bool objects_is_dead(lua_State *main_thread, const void *object);
 

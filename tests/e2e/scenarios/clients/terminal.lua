@@ -416,3 +416,36 @@ test("a stock Lua says in plain words what it cannot do", { only = "lua5.4" }, f
     check.contains(errors, "a stock Lua cannot stop when a value changes")
     check.contains(errors, "a stock Lua cannot step backwards")
 end)
+
+local MODULE = "return { run = function(x)\n    local a = x + 1\n    local b = a * 2\nend }\n"
+
+test("a file that is edited between its breakpoint and its load gets no warning", ONCE, function(t)
+    t:write("m.lua", MODULE)
+    t:write("new.txt", (MODULE:gsub("2", "20")))
+    local output = terminal.run(t, "os.rename('new.txt', 'm.lua')\nrequire('m').run(1)",
+        "break m.lua:3\ncontinue\ncontinue\n")
+    check.contains(output, "a * 20")
+    check.lacks(output, "Warning")
+end)
+
+test("breakpoints move with their statements in a reload", ONCE, function(t)
+    t:write("m.lua", MODULE)
+    t:write("new.txt", "-- One.\n" .. MODULE)
+    local output = terminal.run(t, [[
+        local m = require("m")
+        os.rename("new.txt", "m.lua")
+        m.run(1) -- @ready
+    ]], "break m.lua:2\nbreak m.lua:3\nbreak main.lua:@ready\ncontinue\nreload m.lua\n"
+        .. "delete 1\ncontinue\nprint a + 40\ncontinue\n")
+    terminal.check(t, output, { "1 is now at line 3", "2 is now at line 4", "m.lua:4", "42" })
+    check.lacks(output, "3 is now")
+end)
+
+test("list shows loaded and other files in the program's encoding", ONCE, function(t)
+    t:write("main.lua", "local text = '\214\208'\n")
+    t:write("other.lua", "return '\206\196'\n")
+    t:write("modern.lua", "return '新'\n")
+    local output = t:spawn({ t.cli, "run", "--encoding", "GBK", "main.lua" },
+        { input = "list 1\nlist other.lua:1\nlist modern.lua:1\ncontinue\n" }):finish()
+    terminal.check(t, output, { "text = '中'", "return '文'", "return '新'" })
+end)

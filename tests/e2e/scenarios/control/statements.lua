@@ -580,3 +580,41 @@ test("an inline breakpoint is set far into a minified line", NATIVE, function(t)
     check.equal(session:evaluate("n"), 7000)
     check.equal(session:frame(1).column, column)
 end)
+
+test("a breakpoint on a statement without code stays in its block", function(t)
+    local statements = { "break", "x = x" }
+    if t.runtime.name ~= "lua5.1" then
+        table.insert(statements, "goto done")
+    end
+    if t.runtime.version >= "5.4" then
+        table.insert(statements, "local unused <const> = 1")
+    end
+    local source, lines = "local x\n", {}
+    for index, statement in ipairs(statements) do
+        source = source .. ("for i = 1, 3 do\nif i == 9 then\n%s\nend\nx = i\n%s end\n")
+            :format(statement, statement:find("goto") and "::done::" or "")
+        lines[index] = 6 * index - 2
+    end
+    local program = t:launch(source .. "require('moonstep').breakpoint()\nprint(x)")
+    local session = program:attach()
+    session:set_breakpoints(program.path, lines)
+    check.equal(session:start():wait().line > 6 * #lines + 1, true)
+    for index, status in ipairs(session:set_breakpoints(program.path, lines)) do
+        check.equal(status.line, lines[index])
+        if not status.verified then
+            check.contains(status.message, "no code of its own")
+        end
+    end
+end)
+
+test("a body that starts on the line of its `for` and goes on fires once an iteration", function(t)
+    local logged = log_lines(t, { source = HELPERS .. [[
+        for i = 1, 3 do id( -- @numeric
+            i) end
+        for i in ipairs({ 1, 2, 3 }) do id( -- @generic
+            i) end
+        for i = 1, 3 do x = i == 2 and id( -- @short
+            i) end
+    ]] }, { numeric = "numeric", generic = "generic", short = "short" }, "x")
+    check.equal(logged, { numeric = "xxx", generic = "xxx", short = "xxx" })
+end)

@@ -175,3 +175,96 @@ test("a running frame follows its lines through reloads that change its code", f
         check.equal(session:evaluate("twice"), round * 2)
     end
 end)
+
+test("a breakpoint set before its file is loaded again stops old code on its statement", function(t)
+    local path = t:write("edited.lua", EDITED).path
+    local session = t:debug([[
+        local old = dofile("edited.lua")
+        local new = dofile("edited.lua") -- @between
+        old.run("old") new.run("new")
+    ]], "between")
+    t:write("edited.lua", "-- One.\n" .. EDITED)
+    session:breakpoint(path, 4)
+    for _, who in ipairs({ "old", "new" }) do
+        check.like(session:continue():wait(), { path = path, line = 4 })
+        check.equal(session:evaluate("who"), who)
+    end
+    check.equal(session:continue():wait_or_end(), nil)
+end)
+
+test("bytecode is shown against its file only while that has its lines", function(t)
+    for above, is_shown in pairs({ [""] = true, ["-- One.\n"] = false }) do
+        local path = t:write("shared.lua", above .. OTHER).path
+        t:spawn({ t.runtime.program, "-e", ([[
+            local code = string.dump((loadstring or load)(%q, "@shared.lua"))
+            local file = io.open("shared.luac", "wb")
+            file:write(code)
+            file:close()
+        ]]):format(OTHER) }):finish()
+        local session = t:launch(PROLOGUE .. "dofile('shared.luac')('')"):attach()
+        session:start():wait()
+        check.equal(session:stack()[2].source.path, is_shown and path or nil)
+    end
+end)
+
+test("code whose lines a loader has moved is not shown against the file", function(t)
+    local path = t:write("shared.lua", OTHER).path
+    local session = t:launch(PROLOGUE .. [[
+        local compile = loadstring or load
+        compile("local env\n" .. OTHER, "@shared.lua")()("above")
+        compile(OTHER:gsub("halt", "local env\nhalt"), "@shared.lua")()("inside")
+        compile("local env " .. OTHER, "@shared.lua")()("beside")
+    ]]):attach()
+    session:start():wait()
+    for _, expected in ipairs({ false, false, path }) do
+        check.equal(session:stack()[2].source.path or false, expected)
+        session:continue():wait_or_end()
+    end
+end)
+
+local TWINS = [[
+    local lfs = require("lfs")
+    local function load_from(folder)
+        assert(lfs.chdir(folder))
+        local run = dofile("init.lua")
+        assert(lfs.chdir(".."))
+        return run
+    end
+    local a, b, c = load_from("a"), load_from("b"), load_from("c")
+    local again = load_from("a")
+    collectgarbage()
+    a("a") b("b") c("c") again("a")
+]]
+
+local function launch_twins(t, traps)
+    t:require_debian_modules()
+    local files = {}
+    for _, folder in ipairs({ "a", "b", "c" }) do
+        files[folder .. "/init.lua"] = FILE
+    end
+    return t:launch({ source = PROLOGUE .. TWINS, files = files, env = { MOONSTEP_TRAPS = traps } })
+        :attach()
+end
+
+test("equal files that are loaded under one relative name are told apart", function(t)
+    for folder, count in pairs({ a = 2, b = 1 }) do
+        local session = launch_twins(t, "on")
+        local path = t:path(folder .. "/init.lua")
+        session:breakpoint(path, 3)
+        session:start()
+        for _ = 1, count do
+            check.like(session:wait(), { path = path, line = 3 })
+            check.equal(session:evaluate("who"), folder)
+            session:continue()
+        end
+        check.equal(session:wait_or_end(), nil)
+        check.lacks(session:console(), "Warning")
+    end
+end)
+
+test("without traps they are warned of", { skip = { moonstep = "it needs none" } }, function(t)
+    local session = launch_twins(t, "off")
+    session:breakpoint(t:path("b/init.lua"), 3)
+    check.like(session:start():wait(), { path = t:path("b/init.lua") })
+    check.contains(session:console(), "have the same text, and were both loaded as 'init.lua'")
+end)

@@ -1,6 +1,6 @@
 /* The lines of a text, as Lua counts them. Any thread may call this. */
-#ifndef MOONSTEP_SOURCES_LINES_H
-#define MOONSTEP_SOURCES_LINES_H
+#ifndef MOONSTEP_TEXT_LINES_H
+#define MOONSTEP_TEXT_LINES_H
 
 #include "text/array.h"
 

@@ -1,6 +1,6 @@
 /* A line that each text has just once is the same line, and so are equal neighbours of such a pair.
  * That takes no longer than a sort, and also follows code that has changed places. */
-#include "sources/line_map.h"
+#include "text/line_map.h"
 
 #include <string.h>
 

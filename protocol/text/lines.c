@@ -1,6 +1,5 @@
-#include "sources/lines.h"
+#include "text/lines.h"
 
-#include "syntax/tokens.h"
 #include "text/encoding.h"
 
 Lines lines_split(const char *text, size_t length) {

@@ -1,8 +1,8 @@
 /* Where the lines of an earlier text are in a later one. Any thread may call this. */
-#ifndef MOONSTEP_SOURCES_LINE_MAP_H
-#define MOONSTEP_SOURCES_LINE_MAP_H
+#ifndef MOONSTEP_TEXT_LINE_MAP_H
+#define MOONSTEP_TEXT_LINE_MAP_H
 
-#include "sources/lines.h"
+#include "text/lines.h"
 #include "text/text.h"
 
 /* Each list has the other text's line at the index of its own, or 0 where there is none. All zero
