@@ -42,7 +42,9 @@ function scenario(name, file, body) {
       await editor.open(file);
       await body(context);
     } catch (error) {
-      error.message = error.message.trim(); // meson cannot read a report with a blank line.
+      const dialogs = await editor.page.locator(".monaco-dialog-box").allInnerTexts();
+      // meson cannot read a report with a blank line.
+      error.message = [...dialogs, error.message].join("\n").replace(/\n\s*\n/g, "\n").trim();
       throw error;
     } finally {
       await editor.screenshot(name);
@@ -95,8 +97,8 @@ scenario("a first launch in the terminal leaves the terminal in front", "greeter
   await configure({ request: "launch", name: "Terminal", ...settings });
   await editor.breakAt("count");
   await editor.startUntil(".debug-toolbar");
-  fs.rmSync(path.join(editor.folder, ".vscode/launch.json"));
   await editor.sees(".xterm-rows", "listening on");
+  fs.rmSync(path.join(editor.folder, ".vscode/launch.json"));
   await editor.find(".terminal-wrapper.active .xterm").click();
   await editor.enter("Ada");
   await editor.stoppedAt("count");
