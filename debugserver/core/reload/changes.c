@@ -202,8 +202,12 @@ static void change(Plan *plan, Definition *old, Definition *new) {
     const char *hindrance = find_hindrance(plan, old, new, held);
     if (!hindrance && stores_define(plan, new)) {
         plan_push_place_name(plan, &plan->new, new->place);
-        plan_report(plan,
-                    changes_signature_in_force(plan, old) == 0 ? RELOAD_ADDED : RELOAD_CHANGED);
+        /* An entry that has moved with its key is listed already, for the key that it has left. */
+        if (!places_is_computed_key(&plan->new.top, new->place->key) ||
+            !plan_has_reported_value(plan)) {
+            plan_report(plan,
+                        changes_signature_in_force(plan, old) == 0 ? RELOAD_ADDED : RELOAD_CHANGED);
+        }
         return;
     }
     leave_out(plan, old, new, held, hindrance ? hindrance : push_obstacle(plan, new->place));

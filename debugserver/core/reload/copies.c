@@ -80,7 +80,8 @@ static void push_methods(Plan *plan, int class, bool are_metamethods, const Plac
 
 /* A library may keep these from a subclass. */
 static bool is_constructor(lua_State *thread, int key) {
-    return lua_type(thread, key) == LUA_TSTRING && reach_is_constructor(lua_tostring(thread, key));
+    return lua_type(thread, key) == LUA_TSTRING &&
+           callees_is_constructor(lua_tostring(thread, key));
 }
 
 typedef struct Likeness {

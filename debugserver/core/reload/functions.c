@@ -117,7 +117,11 @@ static void report_closure(Plan *plan, const FileClosure *closure) {
                        "the text that it was loaded from is not known, so it keeps its old code");
     } else if (closure->old != NONE &&
                &plan->closures.items[old_function(plan, closure->old)->closure] == closure) {
-        plan_push_function_name(plan, &plan->old, closure->old);
+        const char *name = plan_push_function_name(plan, &plan->old, closure->old);
+        if (plan_has_reported_value(plan)) {
+            lua_pushfstring(plan->thread, "any copy of the earlier %s", name);
+            lua_remove(plan->thread, -2);
+        }
         plan_leave_out(plan, syntax_function(&plan->old.syntax, closure->old)->first_line,
                        "the file no longer defines it in that place, so it keeps its old code");
     }
@@ -179,6 +183,26 @@ static void report_running(Plan *plan) {
     lua_pop(thread, 1);
 }
 
+/* Whether each run of the file starts afresh, and leaves the next nothing that the text defines. */
+static bool leaves_nothing(const Plan *plan) {
+    const Place *result = places_find_variable(&plan->new.top, RESULT_VARIABLE);
+    return (int)plan->closures.count == old_function(plan, MAIN_FUNCTION)->closure_count &&
+           !plan->has_globals && !(result && result->definition);
+}
+
+/* The next run has all the new text. */
+static void report_top_level(Plan *plan) {
+    if (leaves_nothing(plan)) {
+        reload_report_free(plan->report);
+        *plan->report = (ReloadReport){0};
+    }
+    const FileClosure *kept = &plan->closures.items[old_function(plan, MAIN_FUNCTION)->closure];
+    if (kept->shape->hash != plan->new.functions.items[MAIN_FUNCTION].shape->hash) {
+        lua_pushliteral(plan->thread, "the top level (for its next run)");
+        plan_report(plan, RELOAD_REPLACED);
+    }
+}
+
 void functions_report(Plan *plan) {
     for (int function = MAIN_FUNCTION + 1; function < (int)plan->new.functions.count; function++) {
         const TextFunction *new = &plan->new.functions.items[function];
@@ -197,5 +221,8 @@ void functions_report(Plan *plan) {
     }
     if (!swap_reaches_future_closures) {
         report_running(plan);
+    }
+    if (plan->keeps_top_level) {
+        report_top_level(plan);
     }
 }

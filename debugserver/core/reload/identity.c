@@ -213,6 +213,22 @@ static void match_group(Group old, Group new) {
     }
 }
 
+/* A function of the top level keeps its name when a call starts or stops registering it, but it is
+ * another once that call has other strings. */
+static void separate_reregistered(Group old, Group new) {
+    for (size_t index = 0; index < old.count; index++) {
+        Identity *one = old.members[index];
+        for (size_t each = 0; one->registration != 0 && each < new.count; each++) {
+            Identity *other = new.members[each];
+            if (one->match == other->index && other->registration != 0 &&
+                other->registration != one->registration) {
+                one->match = other->match = NONE;
+                other->id = digest_add(other->own_id, 1);
+            }
+        }
+    }
+}
+
 static bool match_all(Group old, Group new, const Identity *old_functions) {
     bool is_possible = old.members && new.members;
     for (size_t index = 0; is_possible && index < old.count;) {
@@ -220,7 +236,9 @@ static bool match_all(Group old, Group new, const Identity *old_functions) {
         Group group = find_group(old, first->owner, first->label);
         int owner = first->owner == NONE ? NONE : old_functions[first->owner].match;
         if (first->owner == NONE || owner != NONE) {
-            match_group(group, find_group(new, owner, first->label));
+            Group namesakes = find_group(new, owner, first->label);
+            match_group(group, namesakes);
+            separate_reregistered(group, namesakes);
         }
         index += group.count;
     }

@@ -17,12 +17,14 @@ typedef struct Identity {
     uint64_t label; /* and that with the conditions around it. */
     uint64_t block; /* What sets it apart from others with its label, or 0. */
     uint64_t text;
+    uint64_t registration; /* The strings beside a local function in the call that is given it. */
 
     uint64_t own_id; /* Unique in its text, and the same in any text that has it unmoved. */
     uint64_t id;     /* The same as its match's. */
     int match;       /* In the other text, or NONE. */
 
     bool is_single;     /* It is at the top level, and in no loop or branch. */
+    bool is_dropped;    /* The old text has the function, and the program has no closure of it. */
     bool has_namesakes; /* The other text has some with its label, */
     bool is_ambiguous;  /* and any of several could be its match. */
 } Identity;

@@ -210,6 +210,108 @@ static uint64_t digest_context(const Syntax *syntax, int node) {
     return digest_locals(syntax, node);
 }
 
+/* Where a local function first goes as a value, as in `on("save", handler)`, or else itself. */
+static int find_first_use(const Syntax *syntax, int function) {
+    int name = syntax_target(syntax, function);
+    int variable =
+        syntax_is(syntax, name, NODE_NAME) ? syntax_first_token(syntax, name)->variable : NONE;
+    if (variable == NONE) {
+        return function;
+    }
+    int end = syntax_variable(syntax, variable)->scope.end;
+    for (int node = function + 1;
+         node < (int)syntax->nodes.count && syntax_node(syntax, node)->span.first < end; node++) {
+        if (syntax_is(syntax, node, NODE_NAME) &&
+            syntax_first_token(syntax, node)->variable == variable &&
+            syntax_node(syntax, node)->span.first >= syntax_node(syntax, function)->span.end &&
+            (syntax_is(syntax, parent_of(syntax, node), NODE_ARGUMENTS) ||
+             syntax_target(syntax, node) != NONE)) {
+            return node;
+        }
+    }
+    return function;
+}
+
+/* Of the strings in a node, and those that its names stand for, or 0 if there are none. */
+static uint64_t digest_strings(const Syntax *syntax, int node) {
+    uint64_t digest = meanings_digest(syntax, node, true);
+    Span span = syntax_node(syntax, node)->span;
+    for (int index = span.first; index < span.end; index = syntax_skip(syntax, index)) {
+        const Token *token = syntax_token(syntax, index);
+        digest += token->kind == TOKEN_STRING ? digest_word(token) : 0;
+    }
+    return digest;
+}
+
+/* For a field, such as `label = "Save"`, that says what its table is for. Otherwise 0. */
+static uint64_t digest_caption(const Syntax *syntax, int target, int value) {
+    static const char *const keys[] = {"name", "id",    "label",  "title",   "caption", "text",
+                                       "key",  "event", "action", "command", NULL};
+    const Token *key = syntax_token(syntax, syntax_node(syntax, target)->span.end - 1);
+    if (value == NONE || !token_is_among(key, keys)) {
+        return 0;
+    }
+    uint64_t digest = digest_strings(syntax, value);
+    return digest == 0 ? 0 : digest_add(digest_word(key), digest);
+}
+
+static uint64_t digest_captions(const Syntax *syntax, int table) {
+    uint64_t digest = 0;
+    for (int entry = syntax_is(syntax, table, NODE_TABLE) ? syntax_child(syntax, table) : NONE;
+         entry != NONE; entry = syntax_next(syntax, entry)) {
+        int key = syntax_child(syntax, entry);
+        digest += syntax_is(syntax, key, NODE_KEY)
+                      ? digest_caption(syntax, key, syntax_next(syntax, key))
+                      : 0;
+    }
+    return digest;
+}
+
+/* The captions that a block gives to the fields of a variable. */
+static uint64_t digest_stored_captions(const Syntax *syntax, int block, int variable) {
+    uint64_t digest = 0;
+    for (int statement = syntax_child(syntax, block); statement != NONE;
+         statement = syntax_next(syntax, statement)) {
+        for (int target = syntax_is(syntax, statement, NODE_ASSIGNMENT)
+                              ? syntax_child(syntax, syntax_child(syntax, statement))
+                              : NONE;
+             target != NONE; target = syntax_next(syntax, target)) {
+            if (syntax_is(syntax, target, NODE_CHAIN) &&
+                syntax_first_token(syntax, target)->variable == variable) {
+                digest += digest_caption(syntax, target, syntax_value(syntax, target));
+            }
+        }
+    }
+    return digest;
+}
+
+/* Closures that a function has made stay where they were put, and beside the captions that they
+ * were given, whatever its new text says. */
+static uint64_t digest_purpose(const Syntax *syntax, int function) {
+    int use = find_first_use(syntax, function);
+    int parent = parent_of(syntax, use);
+    int target = syntax_target(syntax, use);
+    uint64_t digest = use == function ? 0 : digest_destination(syntax, use);
+    if (syntax_is(syntax, parent, NODE_ENTRY)) {
+        return digest + digest_captions(syntax, parent_of(syntax, parent));
+    }
+    int variable =
+        syntax_is(syntax, target, NODE_CHAIN) ? syntax_first_token(syntax, target)->variable : NONE;
+    if (variable == NONE || syntax_variable(syntax, variable)->owner == MAIN_FUNCTION) {
+        return digest;
+    }
+    return digest +
+           digest_captions(syntax, meanings_find_value(syntax, syntax_child(syntax, target))) +
+           digest_stored_captions(syntax, parent_of(syntax, parent_of(syntax, parent)), variable);
+}
+
+static uint64_t digest_strings_beside(const Syntax *syntax, int function) {
+    int use = find_first_use(syntax, function);
+    int arguments = parent_of(syntax, use);
+    bool is_registered = use != function && syntax_is(syntax, arguments, NODE_ARGUMENTS);
+    return is_registered ? digest_strings(syntax, arguments) : 0;
+}
+
 void labels_fill(const Syntax *syntax, int node, Identity *identity) {
     bool is_function = syntax_is(syntax, node, NODE_FUNCTION);
     identity->name = is_function ? digest_destination(syntax, node) : digest_node(syntax, node);
@@ -217,7 +319,9 @@ void labels_fill(const Syntax *syntax, int node, Identity *identity) {
     identity->is_single = identity->owner == MAIN_FUNCTION;
     /* An edited condition of the top level is named as a statement. */
     if (identity->owner != MAIN_FUNCTION) {
-        identity->label += guards_digest(syntax, node);
+        identity->label += guards_digest(syntax, node) + digest_purpose(syntax, node);
+    } else if (is_function) {
+        identity->registration = digest_strings_beside(syntax, node);
     }
     uint64_t context = digest_context(syntax, node);
     for (int parent;

@@ -175,6 +175,8 @@ void lists_apply(Plan *plan, Definition *old, Definition *new) {
     } else if (doubts_cover(plan, old->place)) {
         plan_leave_out(plan, new->line,
                        "its items have changed, but the program may have replaced the list");
+    } else if (!variables_locate(plan, &plan->new, root)) {
+        plan_leave_out(plan, new->line, "its items have changed, but the list cannot be found");
     } else {
         plan_leave_out(plan, new->line,
                        "its items have changed, but the program no longer holds the old ones");

@@ -1,4 +1,5 @@
 reload_sources = files(
+  'callees.c',
   'cell.c',
   'changes.c',
   'copies.c',
@@ -20,6 +21,7 @@ reload_sources = files(
   'places.c',
   'plan.c',
   'reach.c',
+  'recode.c',
   'reload.c',
   'removals.c',
   'replacements.c',

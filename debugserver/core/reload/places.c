@@ -74,6 +74,11 @@ static uint64_t digest_key(const TopLevel *top, int key) {
                : 0;
 }
 
+bool places_is_computed_key(const TopLevel *top, int key) {
+    int inner = key == NONE ? NONE : syntax_child(top->syntax, key);
+    return inner != NONE && !syntax_is(top->syntax, inner, NODE_LITERAL);
+}
+
 Place *places_field(TopLevel *top, Place *table, int key) {
     uint64_t digest = digest_key(top, key);
     if (!table || digest == 0 || table->length >= PATH_LENGTH_LIMIT) {
@@ -89,6 +94,20 @@ Place *places_follow(Place *place) {
         place = place->definition->alias;
     }
     return place;
+}
+
+bool place_may_be_object(const Place *place) {
+    while (!place->definition && place->stored_at == 0 && place->parent) {
+        place = place->parent;
+    }
+    const Definition *definition = place->definition;
+    if (!definition || place->stored_at != 0) {
+        return place->stored_at != 0;
+    }
+    if (definition->kind == VALUE_TABLE) {
+        return !definition->is_bare || place->is_passed;
+    }
+    return definition->kind != VALUE_FUNCTION && (!definition->is_pure || definition->reads_table);
 }
 
 bool place_is_within(const Place *place, const Place *outer) {

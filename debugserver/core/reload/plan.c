@@ -92,6 +92,17 @@ static ReloadChange *add_change(Plan *plan, ReloadChangeKind kind) {
     return change;
 }
 
+bool plan_has_reported_value(const Plan *plan) {
+    for (size_t index = 0; index < plan->report->changes.count; index++) {
+        const ReloadChange *change = &plan->report->changes.items[index];
+        if ((change->kind == RELOAD_ADDED || change->kind == RELOAD_CHANGED) &&
+            strcmp(change->name, lua_tostring(plan->thread, -1)) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void plan_report(Plan *plan, ReloadChangeKind kind) {
     add_change(plan, kind);
 }
@@ -103,6 +114,11 @@ void plan_leave_out(Plan *plan, int line, const char *format, ...) {
     va_start(arguments, format);
     text_format_list(&reason, format, arguments);
     va_end(arguments);
+    const char *ending = strstr(text_string(&reason), "the top level does not run again");
+    if (ending && plan->keeps_top_level) {
+        text_truncate(&reason, (size_t)(ending - text_string(&reason)));
+        text_append_string(&reason, "it takes effect when the program next runs the file");
+    }
     change->line = line;
     change->reason = text_take(&reason);
     plan_check_memory(plan, change->reason);

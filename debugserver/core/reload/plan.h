@@ -109,6 +109,7 @@ typedef struct Plan {
     ARRAY(RunningFrame) top_levels; /* Where the file's top level is running. */
     bool has_globals;               /* Some global that the old text defines has been found. */
     bool has_instances;             /* The file has run more than once. */
+    bool keeps_top_level;           /* The program keeps the compiled file to run it again. */
     LiveVariable *variables;        /* See variables_index. */
     ARRAY(int) added;               /* The functions in ADDED_SLOT. */
     WordMap missing;                /* See needs.c. */
@@ -141,6 +142,9 @@ bool plan_evaluate(Plan *plan, const char *text, size_t length, int argument_cou
 /* Each pushes a name for the user, and gives it. */
 const char *plan_push_place_name(Plan *plan, const Version *version, const Place *place);
 const char *plan_push_function_name(Plan *plan, const Version *version, int function);
+
+/* Whether the report lists a value under the name that is on top of the stack. */
+bool plan_has_reported_value(const Plan *plan);
 
 /* These pop a name into the report. */
 void plan_report(Plan *plan, ReloadChangeKind kind);
@@ -183,10 +187,19 @@ void survey_state(Plan *plan);
  * reloads need them, and a large heap has many. */
 void survey_list_tables(Plan *plan);
 
+/* Whether a table has the file's main function, as nginx's cache of code does, and it is not
+ * running. One on a stack may be only what a call has left there. */
+bool survey_keeps_top_level(Plan *plan);
+
 void survey_push_closure(const Plan *plan, int closure);
 
 /* The file's closure at `index`, or NULL if that is any other value. */
 FileClosure *survey_find_closure(const Plan *plan, int index);
+
+/* ---- recode.c ---- */
+
+/* Gives a new text that a client has sent the encoding of its file. Returns NULL, or why not. */
+const char *recode_new_text(Plan *plan);
 
 /* ---- origins.c ---- */
 
@@ -327,7 +340,7 @@ bool doubts_is_recognized(Plan *plan, const Place *place);
 bool values_push(Plan *plan, Version *version, const Definition *definition);
 bool values_push_key(Plan *plan, Version *version, const Place *place);
 
-/* Whether two values are the same, with 1 unlike 1.0 and NaN like itself. */
+/* Whether two values are the same, with 1 unlike 1.0, 0.0 unlike -0.0 and NaN like itself. */
 bool values_are_same(lua_State *thread, int first, int second);
 
 /* Whether the value on top of the stack is what an old definition gave. */

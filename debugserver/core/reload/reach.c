@@ -7,13 +7,6 @@ enum {
     MEMBER_LENGTH_LIMIT = 3,
 };
 
-static const char *const constructors[] = {"_init", "init",        "initialize",
-                                           "new",   "constructor", NULL};
-
-bool reach_is_constructor(const char *name) {
-    return tokens_is_among(name, strlen(name), constructors);
-}
-
 /* ---- Members ---- */
 
 void reach_list_member(TopLevel *top, Place *place) {
@@ -26,80 +19,64 @@ void reach_list_member(TopLevel *top, Place *place) {
     }
 }
 
-/* Whether another table may have come to inherit it. */
-static bool is_inheritable(const TopLevel *top, const Place *member) {
+bool reach_is_inheritable(const TopLevel *top, const Place *member) {
     const Place *owner = member->parent;
     return member->definition && owner->definition &&
            (owner->is_class || owner->is_shared || owner->used_at != 0 ||
             places_word(top, owner) == digest_name("__index"));
 }
 
-static bool is_function(const Place *place) {
-    return place->definition && place->definition->kind == VALUE_FUNCTION;
-}
-
 uint64_t reach_sign_inherited(const TopLevel *top, uint64_t word) {
     uint64_t signature = 0;
     for (const Place *member = word_map_get(&top->members, word); member;
          member = member->next_namesake) {
-        if (is_inheritable(top, member) && !is_function(member) && !member->is_class) {
+        if (reach_is_inheritable(top, member) && !place_is_function(member) && !member->is_class) {
             signature += member->value + member->inner_data;
         }
     }
     return signature;
 }
 
+static uint64_t sign_links(TopLevel *top, Place *table, int depth) {
+    uint64_t signature = 0;
+    for (Place *child = table->has_links && depth < PATH_LENGTH_LIMIT ? table->first_child : NULL;
+         child; child = child->next) {
+        Place *held = places_follow(child);
+        if (held->walked_by != top->walk_count) {
+            held->walked_by = top->walk_count;
+            signature += (held == child ? 0 : held->inner_data) + sign_links(top, held, depth + 1);
+        }
+    }
+    return signature;
+}
+
+uint64_t reach_sign_contents(TopLevel *top, Place *table) {
+    top->walk_count++;
+    return table->inner_data + sign_links(top, table, 0);
+}
+
 /* ---- Calls ---- */
 
-static void add_function(TopLevel *top, Place *place) {
-    place = place ? places_follow(place) : NULL;
-    if (place && is_function(place) && place->reached_by != top->call_count) {
-        place->reached_by = top->call_count;
-        top->failed |= !ARRAY_PUSH(&top->reached, place->definition->function);
-    }
-}
-
-static void add_methods(TopLevel *top, uint64_t word) {
-    for (Place *member = word_map_get(&top->members, word); member;
-         member = member->next_namesake) {
-        add_function(top, is_inheritable(top, member) ? member : NULL);
-    }
-}
-
-/* `name` is the token before the arguments, and `place` what the text has there, or NULL. */
-static void add_callee(TopLevel *top, Place *place, const Token *name) {
-    place = place ? places_follow(place) : NULL;
-    if (place && is_function(place)) {
-        add_function(top, place);
-    } else if (place && place->is_class) {
-        for (const char *const *constructor = constructors; *constructor; constructor++) {
-            add_methods(top, digest_name(*constructor));
-        }
-    } else if (name->kind == TOKEN_FIELD) {
-        add_methods(top, digest_word(name));
-    }
-}
-
-static Place *find_field(const TopLevel *top, Place *table, const Token *name) {
+Place *reach_find_field(const TopLevel *top, Place *table, const Token *name) {
     Place *field =
         table ? places_find(top, digest_add(places_follow(table)->id, digest_word(name))) : NULL;
     return field && (field->definition || field->stored_at != 0 || field->first_child) ? field
                                                                                        : NULL;
 }
 
-static Place *find_named(const TopLevel *top, const Token *name, Place *receiver) {
+Place *reach_find_named(const TopLevel *top, const Token *name) {
     if (name->variable == NONE) {
-        return find_field(top, places_find_variable(top, ENVIRONMENT_VARIABLE), name);
+        return reach_find_field(top, places_find_variable(top, ENVIRONMENT_VARIABLE), name);
     }
     return top->identities->variables[name->variable].is_single
                ? places_find_variable(top, name->variable)
-           : token_is(name, "self") ? receiver
+           : token_is(name, "self") ? top->receiver
                                     : NULL;
 }
 
-/* For the path that starts at a name. An inner function may be called later, with its new code. */
-static uint64_t sign_path(TopLevel *top, const Token *first, Place *receiver, bool is_inner) {
-    Place *place = find_named(top, first, receiver);
+/* For the path that starts at a name. */
+static uint64_t sign_path(TopLevel *top, const Token *first) {
+    Place *place = reach_find_named(top, first);
     bool is_self = token_is(first, "self");
     uint64_t signature = 0;
     const Token *last = first;
@@ -114,57 +91,79 @@ static uint64_t sign_path(TopLevel *top, const Token *first, Place *receiver, bo
         if (!has_field) {
             break;
         }
-        place = find_field(top, place, last + 2);
-    }
-    bool is_called = token_is(last + 1, "(") || token_is(last + 1, "{") ||
-                     last[1].kind == TOKEN_STRING || token_is(first - 2, "pcall");
-    if (is_called && !is_inner) {
-        add_callee(top, place, last);
-        add_callee(top, NULL, is_self ? last : first);
+        place = reach_find_field(top, place, last + 2);
     }
     bool is_searched = token_is(last + 1, "[") || token_is(first - 2, "pairs");
     place = place ? places_follow(place) : NULL;
-    return signature + (place && (!place->is_class || is_searched) ? place->inner_data : 0);
+    if (place && is_searched) {
+        return signature + reach_sign_contents(top, place);
+    }
+    return signature + (place && !place->is_class ? place->inner_data : 0);
 }
 
-static uint64_t sign_function(TopLevel *top, int index, Place *receiver) {
+/* functions.c names an edit to a nameless function of the top level that nothing holds. */
+static uint64_t sign_function(TopLevel *top, int index) {
     const Syntax *syntax = top->syntax;
     const SyntaxFunction *function = syntax_function(syntax, index);
     Span body = {function->parameters + 1, syntax_node(syntax, function->node)->span.end};
-    uint64_t signature = digest_outside_functions(syntax, body);
-    for (int token = body.first, inner_end = 0; token < body.end; token++) {
+    bool is_named_anyway = function->parent == MAIN_FUNCTION &&
+                           top->identities->functions[index].is_dropped &&
+                           syntax_target(syntax, function->node) == NONE;
+    uint64_t signature = is_named_anyway ? 0 : digest_outside_functions(syntax, body);
+    for (int token = body.first; token < body.end; token++) {
         const Token *name = syntax_token(syntax, token);
-        if (name->function != NONE && token >= inner_end) {
-            inner_end = syntax_skip(syntax, token);
-        }
-        if (name->kind == TOKEN_VARIABLE) {
-            signature += sign_path(top, name, receiver, token < inner_end);
-        }
+        signature += name->kind == TOKEN_VARIABLE ? sign_path(top, name) : 0;
     }
     return signature;
 }
 
-uint64_t reach_sign_calls(TopLevel *top, int chain) {
-    const Syntax *syntax = top->syntax;
-    const Use *use = &top->uses[syntax_node(syntax, chain)->span.first];
+static void begin(TopLevel *top, int node) {
+    Span span = syntax_node(top->syntax, node)->span;
+    const Place *place = top->uses[span.first].place;
     top->call_count++;
     top->reached.count = 0;
-    for (int part = syntax_child(syntax, chain); part != NONE; part = syntax_next(syntax, part)) {
-        int start = syntax_node(syntax, part)->span.first;
-        if (syntax_is(syntax, part, NODE_ARGUMENTS)) {
-            const Token *name = syntax_token(syntax, start - 1);
-            add_callee(top, use->path_end == start ? use->place : NULL, name);
-            if (token_is(name, "pcall") || token_is(name, "xpcall")) {
-                add_function(top, top->uses[start + 1].place);
-            }
-        }
-    }
-    Place *receiver = use->place && use->place->parent && use->place->parent->definition
-                          ? use->place->parent
-                          : NULL;
+    top->reached_from = syntax_token(top->syntax, span.end);
+    top->receiver = place && place->parent && place->parent->definition ? place->parent : NULL;
+}
+
+static uint64_t sign_reached(TopLevel *top) {
     uint64_t signature = 0;
     for (size_t index = 0; index < top->reached.count; index++) {
-        signature += sign_function(top, top->reached.items[index], receiver);
+        signature += sign_function(top, top->reached.items[index]);
     }
     return signature;
+}
+
+static bool has_object(const TopLevel *top, Span span) {
+    for (int index = span.first; index < span.end; index = syntax_skip(top->syntax, index)) {
+        const Use *use = &top->uses[index];
+        if (use->has_effect || (use->place && place_may_be_object(places_follow(use->place))) ||
+            token_is(syntax_token(top->syntax, index), "setmetatable")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+uint64_t reach_sign_calls(TopLevel *top, int node) {
+    Span span = syntax_node(top->syntax, node)->span;
+    begin(top, node);
+    if (top->metamethods.count > 0 && has_object(top, span)) {
+        callees_add_operators(top, span);
+    }
+    do {
+        top->has_new_parameter = false;
+        if (syntax_is(top->syntax, node, NODE_CHAIN)) {
+            callees_add_chain(top, node);
+        }
+        callees_add_indirect(top);
+    } while (top->has_new_parameter);
+    return sign_reached(top);
+}
+
+uint64_t reach_sign_store(TopLevel *top, int target) {
+    begin(top, target);
+    callees_add_metamethods(top, "__newindex");
+    callees_add_indirect(top);
+    return sign_reached(top);
 }

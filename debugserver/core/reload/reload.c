@@ -95,6 +95,16 @@ static void check_base(Plan *plan) {
     }
 }
 
+static void mark_dropped_functions(Plan *plan) {
+    for (size_t index = 0; index < plan->old.functions.count; index++) {
+        Identity *old = &plan->old.identities.functions[index];
+        old->is_dropped = plan->old.functions.items[index].closure_count == 0;
+        if (old->match != NONE) {
+            plan->new.identities.functions[old->match].is_dropped = old->is_dropped;
+        }
+    }
+}
+
 static int carry_out(lua_State *thread) {
     Plan *plan = lua_touserdata(thread, PLAN_SLOT);
     luaL_checkstack(thread, NEW_MAIN_SLOT + WORKING_SLOTS, NULL);
@@ -105,6 +115,8 @@ static int carry_out(lua_State *thread) {
     survey_state(plan);
     memory_open(plan);
     origins_find(plan);
+    mark_dropped_functions(plan);
+    plan->keeps_top_level = survey_keeps_top_level(plan);
     plan_check_memory(
         plan, top_level_read(&plan->old.top, &plan->old.identities, COMPAT_HAS_ENV_VARIABLE) &&
                   top_level_read(&plan->new.top, &plan->new.identities, COMPAT_HAS_ENV_VARIABLE));
@@ -212,6 +224,9 @@ static ReloadOutcome reload_document(Plan *plan) {
                               ? "the past cannot be changed: continue to the present first"
                               : sources_read_again(reload->sources, chunk, reload->document,
                                                    reload->edit.text, &plan->new.text);
+    if (!problem && reload->edit.text) {
+        problem = recode_new_text(plan);
+    }
     size_t length;
     const char *name = sources_chunk_name(chunk, &length);
     text_append(&plan->name, name, length);

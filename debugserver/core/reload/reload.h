@@ -5,6 +5,7 @@
 
 #include "engine/engine.h"
 #include "sources/sources.h"
+#include "text/legacy.h"
 
 typedef struct ReloadEdit {
     const char *text; /* NULL to read the file again. */
@@ -19,6 +20,7 @@ typedef struct Reload {
     Sources *sources;
     DocumentId document;
     ReloadEdit edit;
+    const Encoding *encoding; /* Of the program's files. An edit's text is in UTF-8. */
     bool is_past;
 
     /* lua_pcall for all results, under a limit of time. */

@@ -128,6 +128,26 @@ void survey_state(Plan *plan) {
     plan->live_shape_count = plan->shapes.all.count;
 }
 
+bool survey_keeps_top_level(Plan *plan) {
+    lua_State *thread = plan->thread;
+    int top = lua_gettop(thread);
+    bool may_keep =
+        plan->old.functions.items[MAIN_FUNCTION].closure_count > 0 && plan->top_levels.count == 0;
+    bool keeps = false;
+    for (int index = may_keep ? (int)compat_raw_length(thread, OBJECTS_SLOT) : 0;
+         index > 0 && !keeps; index--) {
+        lua_rawgeti(thread, OBJECTS_SLOT, index);
+        lua_pushnil(thread);
+        while (!keeps && lua_istable(thread, top + 1) && lua_next(thread, top + 1)) {
+            const FileClosure *closure = survey_find_closure(plan, -1);
+            keeps = closure && closure->old == MAIN_FUNCTION;
+            lua_pop(thread, 1);
+        }
+        lua_settop(thread, top);
+    }
+    return keeps;
+}
+
 /* The registry is always among them. */
 void survey_list_tables(Plan *plan) {
     if (compat_raw_length(plan->thread, TABLES_SLOT) == 0) {

@@ -54,12 +54,22 @@ static int find_constructor(const TopLevel *top, int value, const Place *place) 
     return syntax_is(syntax, value, NODE_TABLE) ? value : NONE;
 }
 
+static bool is_in_own_table(Place *place) {
+    while (!place->definition && place->parent) {
+        place = place->parent;
+    }
+    return place->definition && places_follow(place)->definition &&
+           places_follow(place)->definition->kind == VALUE_TABLE;
+}
+
 static ValueKind classify(TopLevel *top, Definition *definition, Span span) {
     ValueKind kind = VALUE_PLAIN;
     for (int index = span.first; index < span.end; index = syntax_skip(top->syntax, index)) {
         const Token *token = syntax_token(top->syntax, index);
         Use *use = &top->uses[index];
         kind = token->function != NONE || token_is(token, "{") ? VALUE_OTHER : kind;
+        definition->reads_table |= use->place && use->operand_end < use->path_end &&
+                                   use->place != definition->place && is_in_own_table(use->place);
         if (use->place == definition->place && !definition->place->definition) {
             use->operand_end = use->path_end;
             use->definition = NULL;
@@ -117,7 +127,7 @@ static void define(TopLevel *top, Definition model) {
     definition->is_pure &= !uses_have_effect(top, span);
     definition->text = digest_add(model.text, uses_digest(top, span, false));
     definition->signature = definition->whole_signature =
-        digest_add(model.text, uses_digest(top, span, true));
+        digest_add(model.text, uses_digest(top, span, true)) + model.signature;
     if (model.value != NONE && model.is_pure && use->place && use->path_end == span.end &&
         !place_is_within(places_follow(use->place), place)) {
         definition->alias = places_follow(use->place);
@@ -130,9 +140,14 @@ static void define(TopLevel *top, Definition model) {
     place->stored_at = 0;
     for (Place *outer = place; outer; outer = outer->parent) {
         outer->last_inner = definition->index;
+        outer->has_links |= definition->kind == VALUE_FUNCTION || definition->alias;
+    }
+    if (place->parent) {
+        place->parent->has_computed_keys |= places_is_computed_key(top, place->key);
     }
     if (constructor != NONE) {
         definition->kind = VALUE_TABLE;
+        definition->is_bare = constructor == model.value;
         define_fields(top, definition, constructor);
     }
     definition->last_field = (int)top->definitions.count - 1;
@@ -195,6 +210,10 @@ static void define_targets(TopLevel *top, int statement) {
             key = syntax_next(syntax, key);
         }
         model.place->key = key != NONE && model.place->parent ? key : model.place->key;
+        bool may_be_caught = !model.place->definition && model.place->parent &&
+                             place_may_be_object(model.place->parent);
+        model.signature = may_be_caught ? reach_sign_store(top, target) : 0;
+        model.reads_table = model.signature != 0;
         define(top, model);
         value = value == NONE ? NONE : syntax_next(syntax, value);
     }
@@ -350,7 +369,10 @@ static void keep_overwritten_calls(TopLevel *top) {
 bool top_level_read(TopLevel *top, const Identities *identities, bool has_env_variable) {
     const Syntax *syntax = identities->syntax;
     *top = (TopLevel){syntax, identities, .uses = calloc(syntax->tokens.count, sizeof(Use))};
-    if (!top->uses || !places_variable(top, ENVIRONMENT_VARIABLE)) {
+    top->reached_by = calloc(syntax->functions.count, sizeof *top->reached_by);
+    top->variable_uses = calloc(syntax->variables.count, sizeof *top->variable_uses);
+    if (!top->uses || !top->reached_by || !top->variable_uses ||
+        !places_variable(top, ENVIRONMENT_VARIABLE)) {
         return false;
     }
     for (int variable = ENVIRONMENT_VARIABLE + 1; variable < (int)syntax->variables.count;
@@ -359,6 +381,7 @@ bool top_level_read(TopLevel *top, const Identities *identities, bool has_env_va
             has_env_variable && strcmp(syntax_variable(syntax, variable)->name, "_ENV") == 0;
     }
     find_reassignments(top);
+    callees_list_metamethods(top);
     read_block(top, syntax_child(syntax, syntax_function(syntax, MAIN_FUNCTION)->node), NONE, 0);
     keep_overwritten_calls(top);
     jumps_give_keys(top);
@@ -379,6 +402,9 @@ void top_level_free(TopLevel *top) {
     word_map_free(&top->exits_by_key);
     word_map_free(&top->members);
     ARRAY_FREE(&top->reached);
+    ARRAY_FREE(&top->metamethods);
+    free(top->reached_by);
+    free(top->variable_uses);
     ARRAY_FREE(&top->definitions);
     ARRAY_FREE(&top->statements);
     word_map_free(&top->places);

@@ -42,12 +42,16 @@ typedef struct Place {
     int stored_at;          /* The line of a later statement that may store to it, or 0. */
     int used_at;            /* That of the first which may change what it contains, or 0. */
     bool is_shared;         /* Something else may have been given its table, or one in it. */
+    bool is_passed;         /* A call has been given it, and so may have set its metatable. */
     bool is_class;
 
-    /* For reach.c. */
+    bool has_links;         /* It may have a function or another place's table in it. */
+    bool has_computed_keys; /* One of its fields has a key such as `[MODE]`. */
+
+    /* For reach.c and callees.c. */
     struct Place *next_namesake;
     bool is_listed;
-    int reached_by;
+    int walked_by;
 
     /* Signatures, as far as the text has been read. */
     uint64_t value;
@@ -102,15 +106,17 @@ struct Definition {
     ValueKind kind;
     int function;              /* For VALUE_FUNCTION. */
     int item_count;            /* For VALUE_TABLE, */
-    int last_field;            /* with the index of the last definition in its constructor. */
+    bool is_bare;              /* whether that is just a constructor, */
+    int last_field;            /* and the index of the last definition in its constructor. */
     const Definition *earlier; /* The one of its place that it replaces, or NULL. */
     Definition *outer;         /* Whose constructor it is in, or NULL. */
     Place *alias;              /* The place that is its whole value, or NULL, */
     const Definition *alias_definition; /* and what that held then. */
     int effects_before;
 
-    bool is_pure;  /* Evaluating it again changes nothing, and gives the same. */
-    uint64_t text; /* Of its value, with each function's id for the function. */
+    bool reads_table; /* Its value is taken from one of the file's tables, or by a metamethod. */
+    bool is_pure;     /* Evaluating it again changes nothing, and gives the same. */
+    uint64_t text;    /* Of its value, with each function's id for the function. */
     uint64_t whole_signature;
     uint64_t signature; /* For a table, of what its fields' definitions do not cover. */
 
@@ -153,6 +159,19 @@ typedef struct Use {
     bool may_inherit; /* Its path may lead to a value that the text gives another table. */
 } Use;
 
+typedef struct MetamethodStore {
+    const Token *name;
+    int value;
+} MetamethodStore;
+
+/* The latest walk that came to a variable, and the latest calls to which it is a parameter that is
+ * called, or that has a function in it called. */
+typedef struct VariableUse {
+    int walked_by;
+    int called_by;
+    int searched_by;
+} VariableUse;
+
 typedef struct TopLevel {
     const Syntax *syntax;
     const Identities *identities;
@@ -163,9 +182,19 @@ typedef struct TopLevel {
     WordMap reassigned; /* The last word of each place that anything but a definition stores to. */
     ARRAY(EarlyExit *) exits;
     WordMap exits_by_key;
-    WordMap members;    /* The last place with each name, of those that may be in a class. */
-    ARRAY(int) reached; /* The functions that the latest call may run. */
+    WordMap members; /* The last place with each name, of those that may be in a class. */
+    ARRAY(MetamethodStore) metamethods;
+
+    /* For the latest expression that may run functions. */
+    ARRAY(int) reached;        /* Those functions. */
+    int *reached_by;           /* For each function, the latest call_count that has reached it. */
+    const Token *reached_from; /* The token after it. */
+    Place *receiver;           /* What `self` is taken to be, or NULL. */
+    VariableUse *variable_uses;
+    bool has_new_parameter; /* Another has been found to be called. */
     int call_count;
+    int walk_count;
+
     int effect_count;
     bool has_own_environment;
     bool failed;
@@ -183,7 +212,17 @@ static inline bool definition_is_final(const Definition *definition) {
     return definition->place->definition == definition;
 }
 
+static inline bool place_is_function(const Place *place) {
+    return place->definition && place->definition->kind == VALUE_FUNCTION;
+}
+
 /* ---- places.c ---- */
+
+/* Whether it may hold something with a metatable that the file has made. */
+bool place_may_be_object(const Place *place);
+
+/* Whether a key is in brackets, and no literal. */
+bool places_is_computed_key(const TopLevel *top, int key);
 
 /* These make the place if it is new, and give NULL when memory is short. */
 Place *places_variable(TopLevel *top, int variable);
@@ -226,10 +265,33 @@ void reach_list_member(TopLevel *top, Place *place);
 /* Of the data that a table may inherit under a name, or 0. */
 uint64_t reach_sign_inherited(const TopLevel *top, uint64_t word);
 
-/* Of the file's functions that the calls of a chain may run, and of all that they read. */
-uint64_t reach_sign_calls(TopLevel *top, int chain);
+/* Of all that is in a table, and in the tables that it leads to. */
+uint64_t reach_sign_contents(TopLevel *top, Place *table);
 
-bool reach_is_constructor(const char *name);
+/* Of the file's functions that a chain or an operation may run, and of all that they read. It
+ * leaves those functions in `reached`. */
+uint64_t reach_sign_calls(TopLevel *top, int node);
+
+/* The same for a store to a new field of an object. */
+uint64_t reach_sign_store(TopLevel *top, int target);
+
+/* Whether another table may have come to inherit it. */
+bool reach_is_inheritable(const TopLevel *top, const Place *member);
+
+/* Both give NULL unless the text has put something there. */
+Place *reach_find_named(const TopLevel *top, const Token *name);
+Place *reach_find_field(const TopLevel *top, Place *table, const Token *name);
+
+/* ---- callees.c ---- */
+
+void callees_list_metamethods(TopLevel *top);
+bool callees_is_constructor(const char *name);
+
+/* These add to `reached`. The last adds whatever the functions there may run. */
+void callees_add_chain(TopLevel *top, int chain);
+void callees_add_operators(TopLevel *top, Span span);
+void callees_add_metamethods(TopLevel *top, const char *name);
+void callees_add_indirect(TopLevel *top);
 
 /* ---- uses.c ---- */
 

@@ -78,6 +78,34 @@ static void read_inherited(const TopLevel *top, Use *use, const Place *place) {
     }
 }
 
+/* `list[MODE]` is `list.hard` where the text gives MODE that literal and defines that field. */
+static Place *find_field(TopLevel *top, Place *table, int key) {
+    const Syntax *syntax = top->syntax;
+    Place *field = places_field(top, table, key);
+    if (!field || field->definition || !places_is_computed_key(top, key)) {
+        return field;
+    }
+    const Use *use = &top->uses[syntax_node(syntax, syntax_child(syntax, key))->span.first];
+    const Definition *constant = use->operand_end == use->path_end ? use->definition : NULL;
+    while (constant && constant->alias) {
+        constant = constant->alias_definition;
+    }
+    const Token *literal = constant && syntax_is(syntax, constant->value, NODE_LITERAL)
+                               ? syntax_first_token(syntax, constant->value)
+                               : NULL;
+    Place *named =
+        literal && literal->kind != TOKEN_KEYWORD ? reach_find_field(top, table, literal) : NULL;
+    return named && named->definition ? named : field;
+}
+
+/* Where a key is computed, a field that has no definition may be any of those that have. */
+static void read_any_field(TopLevel *top, Use *use, Place *table, const Place *field, int key) {
+    if (table->definition && !(field && field->definition) &&
+        (table->has_computed_keys || places_is_computed_key(top, key))) {
+        use->signature += reach_sign_contents(top, table) + table->inner_functions;
+    }
+}
+
 /* Reads a name or a chain. Gives the first suffix that is not part of its path, or NONE. */
 static int read_path(TopLevel *top, int node) {
     const Syntax *syntax = top->syntax;
@@ -99,9 +127,12 @@ static int read_path(TopLevel *top, int node) {
         use->signature = digest_add(use->signature, digest_add(place->id, place->value));
         read_inherited(top, use, place);
         choose_operand(top, use, place, use->path_end);
-        place = syntax_is(syntax, suffix, NODE_KEY)
-                    ? places_field(top, places_follow(place), suffix)
-                    : NULL;
+        if (!syntax_is(syntax, suffix, NODE_KEY)) {
+            break;
+        }
+        Place *table = places_follow(place);
+        place = find_field(top, table, suffix);
+        read_any_field(top, use, table, place, suffix);
         if (place) {
             head = suffix;
             suffix = syntax_next(syntax, suffix);
@@ -165,6 +196,13 @@ static bool is_string_method(const Syntax *syntax, int chain, int arguments) {
            syntax_first_token(syntax, arguments) == first + 5;
 }
 
+/* The file's own code is never run to evaluate a definition, since it is still the old code. */
+static void read_calls(TopLevel *top, int node) {
+    Use *use = &top->uses[syntax_node(top->syntax, node)->span.first];
+    use->reach += reach_sign_calls(top, node);
+    use->has_effect |= top->reached.count > 0;
+}
+
 static void read_chain(TopLevel *top, int node) {
     const Syntax *syntax = top->syntax;
     int rest = read_path(top, node);
@@ -175,9 +213,15 @@ static void read_chain(TopLevel *top, int node) {
         use->signature = digest_add(use->signature, is_callee ? sign_callee(top, place)
                                                               : sign_contents(top, place, node));
     }
-    use->reach = rest == NONE ? 0 : reach_sign_calls(top, node);
+    if (place && rest == NONE) {
+        place->is_passed |= syntax_is(syntax, syntax_node(syntax, node)->parent, NODE_ARGUMENTS);
+    }
+    if (syntax_is(syntax, node, NODE_CHAIN)) {
+        read_calls(top, node);
+    }
+    const Token *first = syntax_first_token(syntax, node);
     bool is_table =
-        place && !is_callee &&
+        place && !is_callee && !(first > syntax->tokens.items && token_is(first - 1, "#")) &&
         (!use->definition || use->operand_end < use->path_end || use->definition->alias);
     for (Place *shared = is_table ? place : NULL; shared; shared = shared->parent) {
         shared->is_shared |= shared->definition && place->definition && rest == NONE;
@@ -199,6 +243,9 @@ void uses_read(TopLevel *top, int node) {
     } else if (read->kind != NODE_FUNCTION) {
         for (int child = read->child; child != NONE; child = syntax_next(top->syntax, child)) {
             uses_read(top, child);
+        }
+        if (read->kind == NODE_OPERATION) {
+            read_calls(top, node);
         }
     }
 }

@@ -219,9 +219,11 @@ bool values_are_same(lua_State *thread, int first, int second) {
     if (lua_type(thread, first) != LUA_TNUMBER || lua_type(thread, second) != LUA_TNUMBER) {
         return lua_rawequal(thread, first, second);
     }
+    lua_Number one = lua_tonumber(thread, first);
+    lua_Number other = lua_tonumber(thread, second);
     return compat_is_integer(thread, first) == compat_is_integer(thread, second) &&
-           (lua_rawequal(thread, first, second) ||
-            (isnan(lua_tonumber(thread, first)) && isnan(lua_tonumber(thread, second))));
+           ((lua_rawequal(thread, first, second) && !signbit(one) == !signbit(other)) ||
+            (isnan(one) && isnan(other)));
 }
 
 /* The table is on top of the stack. */
@@ -273,6 +275,16 @@ bool values_match(Plan *plan, const Definition *definition) {
     return matches;
 }
 
+/* A table may have changed since it was read, and an operator or `1LL` makes another object each
+ * time. */
+static bool can_be_repeated(Plan *plan, const Definition *definition) {
+    if (!values_push(plan, &plan->old, definition)) {
+        return false;
+    }
+    int type = lua_type(plan->thread, -1);
+    return definition->alias || (!definition->reads_table && type <= LUA_TSTRING);
+}
+
 bool values_is_held(Plan *plan, Definition *definition) {
     if (!definition->is_judged && stores_push(plan, &plan->old, definition->place)) {
         int held = lua_gettop(plan->thread);
@@ -280,7 +292,7 @@ bool values_is_held(Plan *plan, Definition *definition) {
         definition->is_unknown =
             !definition->is_held &&
             (definition->kind == VALUE_OTHER ||
-             (definition->kind == VALUE_PLAIN && !values_push(plan, &plan->old, definition)));
+             (definition->kind == VALUE_PLAIN && !can_be_repeated(plan, definition)));
         lua_settop(plan->thread, held - 1);
     }
     definition->is_judged = true;

@@ -1,5 +1,6 @@
 local harness = require("harness")
 local adapter = require("harness.adapter")
+local reloading = require("harness.reloading")
 local test, check = harness.test, harness.check
 
 test("strings are shown, typed and printed in the program's encoding", function(t)
@@ -50,3 +51,22 @@ test("an encoding that cannot work is refused", { only = "moonstep" }, function(
         program:attach({ encoding = "GKB" }):start()
     end)
 end)
+
+for _, case in ipairs({
+    { "a legacy file", "\214\208\206\196", "GBK", "4\t2\n" },
+    { "a file in UTF-8", "中文", "GBK", "6\t2\n" },
+    { "a file of unknown encoding", "\214\208\206\196", nil, "4\t1\n", "set 'encoding'" },
+    { "a file that cannot hold it", "\214\208", "GBK", "2\t1\n", "encoding lacks", "😀" },
+}) do
+    test("a reload's text leaves the bytes of strings in " .. case[1], function(t)
+        local text = "local word = '%s' return function() return #word, %d end"
+        local session, program, path = reloading.start(t,
+            text:format(case[2], 1), "local f = require('subject') pause() print(f())",
+            { encoding = case[3] })
+        local _, refusal = session:try("moonstep/reload",
+            { source = { path = path }, text = text:format(case[6] or "中文", 2) })
+        check.contains(refusal or "done", case[5] or "done")
+        session:continue()
+        check.equal(program:finish(), case[4])
+    end)
+end

@@ -81,6 +81,19 @@ for _, lines in ipairs({
     "function M:get(key) return self[key] * 2 end\nM.v = M:get('k')",
     "function M:calc() return self.k * 2 end local o = setmetatable({}, { __index = M })\n"
         .. "M.v = o:calc()",
+    "M.ops = { a = function() return M.k * 2 end }\nM.v = M.ops[next(M.ops)]()",
+    "M.ops = { function() return M.k * 2 end }\nfor _, f in ipairs(M.ops) do M.v = f() end",
+    "M.ops = { { run = function() return M.k * 2 end } }\n"
+        .. "for _, it in ipairs(M.ops) do M.v = it.run() end",
+    "local function set() M.v = M.k * 2 end local function call(f) f() end\ncall(set)",
+    "local function make() return function() return M.k * 2 end end M.f = make()\nM.v = M.f()",
+    "local function set() M.v = M.k * 2 end\ntable.sort({ 1, 2 }, set)",
+    "local o = {} setmetatable(o, { __index = function() return M.k * 2 end })\nM.v = o.any",
+    "local o = setmetatable({}, { __unm = function() return M.k * 2 end })\nM.v = -o",
+    "local o = setmetatable({}, { __call = function() return M.k * 2 end })\nM.v = o()",
+    "local o = setmetatable({}, { __index = function() return M.k * 2 end })\nM.v = o.any",
+    "local o = setmetatable({}, { __tostring = function() return '' .. M.k * 2 end })\n"
+        .. "M.v = tostring(o)",
 }) do
     test("a value that a call derived is named: " .. lines:gsub("\n", " "), function(t)
         local old = "local M = { k = 1, other = 1 }\n" .. lines .. "\nreturn M"
@@ -95,6 +108,43 @@ test("a call is not named for a value that it does not read", function(t)
         .. "return M"
     local _, response = run(t, { old, edit(old, "other = 1", "other = 2") }, USE)
     reloading.check(response, { changed = { "M.other" } })
+end)
+
+test("a call that only registers a function is not named for an edit to it", function(t)
+    local old = [[
+        local M, all = { list = {} }, {}
+        local function on(name, handler) all[name:lower()] = handler end
+        function M.f() return 1 end
+        function M.start() on("b", M.f) end
+        on("a", M.f) table.insert(M.list, M.f) rawset(M, "g", M.f) M.start()
+        return M
+    ]]
+    local _, response = run(t, { old, edit(old, "return 1", "return 2") }, USE)
+    reloading.check(response, { replaced = { "M.f" } })
+end)
+
+for _, read in ipairs({
+    "SPEEDS[MODE]", "SPEEDS[tostring(MODE)]", "SPEEDS['ha' .. 'rd']", "keyed.hard", "list[#list]",
+}) do
+    test("a value follows what it reads by a computed key: " .. read, function(t)
+        local text = "local MODE = 'hard' local SPEEDS, keyed, list = { hard = N }, "
+            .. "{ [MODE] = N }, { N } return { SPEEDS, keyed, list, v = " .. read .. " }"
+        check.equal(run(t, { text:gsub("N", "2"), (text:gsub("N", "3")) }, USE), "3\n")
+    end)
+end
+
+test("a zero takes its new sign", function(t)
+    local output = run(t, { "return { v = 0.0 }", "return { v = -1 / math.huge }" },
+        edit(USE, "M.v", "1 / M.v"))
+    check.equal(output, "-inf\n")
+end)
+
+test("a file that the program runs again has nothing left out", function(t)
+    local old = "local WORD = 'one' print(WORD)"
+    local output, response = run(t, { old, edit(old, "one", "two", "WORD)", "WORD, 2)") },
+        "chunk = loadfile('subject.lua') chunk() pause() chunk()")
+    check.equal(output, "one\ntwo\t2\n")
+    reloading.check(response, { replaced = { "the top level (for its next run)" } })
 end)
 
 local NEEDY = [[

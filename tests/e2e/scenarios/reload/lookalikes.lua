@@ -77,6 +77,13 @@ for name, line in pairs({
     ["a record"] = "local function add(r) on(r.name, r.run) end local event = '<save|wipe>' "
         .. "add({ name = event, run = F })",
     ["an alias"] = "local M = { a = {}, b = {} } local it = M.<a|b> it.run = F on('save', M.a.run)",
+    ["a local function's call"] = "local handler = F on('<save|wipe>', handler)",
+    ["an inner function's call"] =
+        "local function menu() local run = F on('<save|wipe>', run) end menu() on('menu', menu)",
+    ["a label"] = "function make() local it = {} it.label = '<save|wipe>' it.run = F return it end "
+        .. "on('save', make().run)",
+    ["a constructor's label"] =
+        "function make() return { label = '<save|wipe>', run = F } end on('save', make().run)",
     ["a call"] = "local function make(name) return { name = name } end "
         .. "local it = make('<save|wipe>') it.run = F on(it.name, it.run)",
 }) do

@@ -38,9 +38,22 @@ local KINDS = {
     { "local ID = 'kREV' M.ID = { [ID] = function() return 'ID' end }", "edit add" },
     { "function Base:ID() return 'ID REV' end", "edit add" },
     { "function Hidden:ID() return 'ID REV' end", "edit add" },
-    { "Base.of_ID = REV M.ID = Child.of_ID * 2", "edit add" },
+    { "Base.of_ID = REV M.ID = Child.of_ID * 2", "edit add", inherits = true },
     { "local ID = { k = REV } function ID:get() return self.k end M.ID = ID:get()", "" },
     { "local ID = { k = REV } function ID:set() M.ID = self.k end ID:set()", "" },
+    { "local ID, at_ID = { a = 0, b = REV }, 'b' M.ID = ID[at_ID]", "edit add" },
+    { "local ID, at_ID = { b = { n = REV } }, ('B'):lower() M.ID = ID[at_ID].n", "" },
+    { "local ID = { [UNIT - UNIT + 1] = REV, n = REV } M.ID = ID[#'n'] + ID[('n')]", "" },
+    { "local ID = setmetatable({}, { __add = function() return UNIT * REV end }) "
+        .. "M.ID = ID + 1 M.kept.ID = ID", "" },
+    { "local ID = setmetatable({}, { __call = function() return UNIT end }) M.ID = ID()", "" },
+    { "local ID = setmetatable({}, { __index = function() return UNIT end }) M.ID = ID.n", "" },
+    { "function M.kept.ID() return 'REV' end M.ID = string.gsub('a', 'a', M.kept.ID)", "" },
+    { "function M.kept.ID() return REV end M.ID = apply(M.kept.ID)", "" },
+    { "M.ID = apply(function() return UNIT end)", "" },
+    { "M.kept.ID = { function() return REV end } M.ID = M.kept.ID[#'n']()", "" },
+    { "M.kept.ID = { a = function() return REV end } "
+        .. "for _, run in pairs(M.kept.ID) do M.ID = run() end", "" },
     { "do if not off then goto ID end M.ID = REV ::ID:: end", "", needs_goto = true },
     { "local ID = {} rawset(ID, REV, 'x') function M.ID() return 'ID', ID[REV]:upper() end",
         "", may_refuse = true },
@@ -62,6 +75,7 @@ local function describe(value)
 end
 
 function compute(value) return -value end
+function apply(callback) return callback() end
 
 -- Loads a module, and then gives some state to the parts that it had at first.
 local function start(chunk, last_id)
@@ -124,7 +138,7 @@ function Module:write()
         ("local UNIT = %d"):format(self.unit),
         "local Base, Hidden = {}, hidden() function Base:first() end "
             .. "local Child = setmetatable({}, { __index = Base })",
-        "local M = { Base = Base, Hidden = Hidden, tuned = {} }" .. ("\n"):rep(self.gap),
+        "local M = { Base = Base, Hidden = Hidden, tuned = {}, kept = {} }" .. ("\n"):rep(self.gap),
     }
     local line_of = {}
     for index, part in ipairs(self.parts) do
@@ -200,6 +214,13 @@ local function play_round(t, session, program, module, name)
         end
     end
     local new, new_lines = module:write()
+    -- What is inherited may come by way of a metamethod, which a reload does not run.
+    local has_metamethod = new:find("__index = function") or new:find("function Hidden")
+    for _, part in ipairs(module.parts) do
+        module.excused[part.id] = module.excused[part.id]
+            or (module.unit ~= before.unit and part.kind[2] == "")
+            or (part.kind.inherits and has_metamethod)
+    end
     local label = ("seed %d, from\n%s\nto\n%s"):format(SEED, old, new)
     session:stopped_at("pause")
     local response, refusal = session:try("moonstep/reload",
