@@ -165,11 +165,11 @@ bool crash_folder_set(Server *server, const char *path) {
     bool has_base =
         portable && files_root_length(portable) == 0 && files_current_folder(base, sizeof base);
     server_lock(server);
-    if (portable && !server->crash_folder &&
-        (server->crash_folder = calloc(1, sizeof(CrashFolder)))) {
+    CrashFolder *folder = portable ? server->crash_folder : NULL;
+    if (portable && !folder && (folder = calloc(1, sizeof *folder))) {
+        server->crash_folder = folder;
         life_cycle_on_exit(await_copies_at_exit, server);
     }
-    CrashFolder *folder = portable ? server->crash_folder : NULL;
     if (folder) {
         Text whole = {0};
         text_format(&whole, "%s%s%s", has_base ? base : "", has_base ? "/" : "", portable);

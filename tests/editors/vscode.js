@@ -180,6 +180,19 @@ scenario("save a snapshot, and open its file", "options.lua", async () => {
   await editor.command("View: Show Run and Debug");
 });
 
+scenario("a capture saves its line, and the program runs on", "options.lua", async () => {
+  await editor.moveTo("width");
+  await editor.command("Moonstep: Capture a Snapshot Here");
+  await editor.sees(".quick-input-message", "A condition");
+  await editor.enter("#list > 0");
+  await editor.startUntil(".notification-list-item", "Saved capture-1.moonstep");
+  await editor.ended();
+  await editor.find(".notification-list-item .monaco-button", "Open").click();
+  await editor.stoppedAt("width");
+  await editor.printed("for a capture");
+  fs.rmSync(path.join(editor.folder, "capture-1.moonstep"));
+});
+
 scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
   // A quick step can collapse the tree.
   const tillHas = (name, value) =>

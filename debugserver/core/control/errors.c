@@ -186,11 +186,24 @@ static bool apply_filters(Errors *errors, FilterId narrowest, Stop *stop) {
     return true;
 }
 
+/* With only a crash folder set, the program's own errors must cost as little as they can. */
+static bool is_of_no_interest(const Errors *errors, lua_State *thread, Fate fate) {
+    if (errors->bindings->filters || fate.filter <= FILTER_HOST || lua_gettop(thread) == 0) {
+        return false;
+    }
+    return fate.filter == FILTER_COROUTINE ||
+           error_frames_judge_catch(thread, fate.catcher) == CATCH_ORDINARY;
+}
+
 static bool check_raised(Errors *errors, lua_State *thread, Stop *stop) {
     bool is_rethrown = thread == errors->rethrower && engine_resumption(thread) == CATCHER_WRAP;
     Fate fate = find_fate(errors, thread);
     errors->rethrower = fate.rethrower;
     if (is_rethrown) {
+        return false;
+    }
+    if (is_of_no_interest(errors, thread, fate)) {
+        errors->is_judged = fate.filter != FILTER_ALL;
         return false;
     }
     if (error_hosts_is_leaving(thread)) {
