@@ -11,6 +11,7 @@ typedef enum MapEntryKind {
     ENTRY_LABEL,
     ENTRY_EXIT,
     ENTRY_TAIL, /* The statements, each on one line, that end an inner block. */
+    ENTRY_CHAINED_JUMP,
     ENTRY_IS_TRY_BLOCK,
     ENTRY_HOLDS_TRY_BLOCK,
 } MapEntryKind;
@@ -89,13 +90,53 @@ static void survey_inner_block(StatementSurvey *survey, int block) {
     survey_block(survey, block);
 }
 
+/* For a statement that a jump leads to, from code that ends on `line`. */
+static void survey_target(StatementSurvey *survey, int statement, int line) {
+    const Syntax *syntax = survey->syntax;
+    if (syntax_is(syntax, statement, NODE_JUMP) && lines_of(syntax, statement).first > line) {
+        add(survey, (MapEntry){ENTRY_CHAINED_JUMP, .lines = lines_of(syntax, statement)});
+    }
+}
+
+/* Whether a test may skip its last operand, and jump to what follows when it gives `truth`. */
+static bool may_short_circuit(const Syntax *syntax, int test, bool truth) {
+    if (syntax_is(syntax, test, NODE_PARENTHESES)) {
+        return may_short_circuit(syntax, syntax_child(syntax, test), truth);
+    }
+    if (!syntax_is(syntax, test, NODE_OPERATION)) {
+        return false;
+    }
+    /* The operands are in one list, whatever the precedence of their operators. */
+    bool has_or = false;
+    bool ends_with_and = false;
+    bool is_alone = true; /* No other operator binds the last operand. */
+    int last = syntax_child(syntax, test);
+    for (; syntax_next(syntax, last) != NONE; last = syntax_next(syntax, last)) {
+        const Token *sign = syntax_token(syntax, syntax_node(syntax, last)->span.end);
+        is_alone = token_is(sign, "and") || token_is(sign, "or");
+        has_or |= token_is(sign, "or");
+        ends_with_and = is_alone ? token_is(sign, "and") : ends_with_and;
+    }
+    bool is_negated = token_is(syntax_first_token(syntax, last) - 1, "not");
+    return (truth ? has_or : ends_with_and) ||
+           (is_alone && may_short_circuit(syntax, last, truth != is_negated));
+}
+
 static void survey_branches(StatementSurvey *survey, int statement) {
     const Syntax *syntax = survey->syntax;
     for (int part = syntax_child(syntax, statement); part != NONE;
          part = syntax_next(syntax, part)) {
         if (syntax_is(syntax, part, NODE_BLOCK)) {
+            const Token *opener = syntax_first_token(syntax, part) - 1;
+            if (syntax_child(syntax, part) != NONE && token_is(opener, "else")) {
+                survey_target(survey, syntax_child(syntax, part), opener[-1].line);
+            }
             survey_inner_block(survey, part);
         } else {
+            if (may_short_circuit(syntax, part, true)) {
+                survey_target(survey, syntax_child(syntax, syntax_next(syntax, part)),
+                              lines_of(syntax, part).last);
+            }
             add_statement(survey, header_of(syntax, part, syntax_next(syntax, part)));
         }
     }
@@ -139,6 +180,10 @@ static void survey_loop(StatementSurvey *survey, int loop) {
 static void survey_block(StatementSurvey *survey, int block) {
     const Syntax *syntax = survey->syntax;
     for (int node = syntax_child(syntax, block); node != NONE; node = syntax_next(syntax, node)) {
+        if (syntax_is(syntax, node, NODE_IF) || syntax_is(syntax, node, NODE_DIRECTIVE) ||
+            token_is(syntax_first_token(syntax, node), "while")) {
+            survey_target(survey, syntax_next(syntax, node), lines_of(syntax, node).last);
+        }
         switch (syntax_node(syntax, node)->kind) {
         case NODE_DO:
         case NODE_IF:
@@ -343,6 +388,11 @@ int statement_map_block_end(const StatementMap *map, LineRange function, int lin
         }
     }
     return 0;
+}
+
+bool statement_map_is_chained_jump(const StatementMap *map, LineRange function, int line) {
+    const MapEntry *entry = find_after(entries_of(map, function), ENTRY_CHAINED_JUMP, line - 1);
+    return entry && entry->lines.first == line;
 }
 
 bool statement_map_is_try_block(const StatementMap *map, LineRange function) {

@@ -59,6 +59,10 @@ int statement_map_next_exit(const StatementMap *map, LineRange function, int lin
  * the last of them. Otherwise 0. */
 int statement_map_block_end(const StatementMap *map, LineRange function, int line);
 
+/* Whether the line starts with a `break` or `goto` that another jump leads to. Lua sends that one
+ * straight to the destination. */
+bool statement_map_is_chained_jump(const StatementMap *map, LineRange function, int line);
+
 /* Whether the function is written as transpilers write the blocks of `try` and `catch`, and whether
  * it directly holds one that is. */
 bool statement_map_is_try_block(const StatementMap *map, LineRange function);

@@ -132,24 +132,33 @@ static bool only_repeats(Sources *sources, const Unit *unit, int line) {
     return true;
 }
 
-/* Whether the line has no code, nor any later one of its block. Below that, a breakpoint would fire
- * though the block has not run. */
-static bool would_leave_block(Sources *sources, const Unit *unit, int line) {
+/* Why no place would stop just when the line's statement runs, or NULL. Below its block, a
+ * breakpoint would fire though the block has not run. */
+static const char *find_refusal(Sources *sources, const Unit *unit, int line) {
     const Code *scope = find_scope(unit, line);
-    int next = scope ? find_line(unit, scope, line) : line;
-    if (next == line) {
-        return false;
+    if (!scope) {
+        return NULL;
     }
     const StatementMap *map = sources_statements(sources, unit->chunk);
-    int end = statement_map_block_end(map, code_lines(scope), line);
-    return end > 0 && (next == 0 || next > end);
+    if (statement_map_is_chained_jump(map, code_lines(scope), line)) {
+        return "Lua merges this jump with the one that leads to it, so a breakpoint here would be "
+               "missed. Set it on the test before it, with a condition.";
+    }
+    int next = find_line(unit, scope, line);
+    int end = next == line ? 0 : statement_map_block_end(map, code_lines(scope), line);
+    if (end > 0 && (next == 0 || next > end)) {
+        return "Lua has given this statement no code of its own, and its block has none after it. "
+               "For a 'break' or 'goto', set the breakpoint on the 'if', with its test as the "
+               "condition.";
+    }
+    return NULL;
 }
 
 /* Moves `at` to where there is code. A line without any moves down within its own function. The
  * line of a function's `end` belongs to that function, though the code that defines it is there
  * too. */
 static bool place_at(Bindings *bindings, Binding *binding, const Unit *unit, SourcePosition *at) {
-    if (would_leave_block(bindings->debuggee->sources, unit, at->line)) {
+    if (find_refusal(bindings->debuggee->sources, unit, at->line)) {
         return false;
     }
     const Code *scope = NULL;
@@ -202,10 +211,9 @@ static const char *explain_no_place(Sources *sources, const Unit *unit, int line
     if (!unit->has_lines) {
         return "Its debug information is missing: the code was loaded stripped.";
     }
-    if (would_leave_block(sources, unit, line)) {
-        return "Lua has given this statement no code of its own, and its block has none after it. "
-               "For a 'break' or 'goto', set the breakpoint on the 'if', with its test as the "
-               "condition.";
+    const char *refusal = find_refusal(sources, unit, line);
+    if (refusal) {
+        return refusal;
     }
     return find_scope(unit, line) ? "There is no code at or after this line."
                                   : "The code at this line has already run, and is gone. The "

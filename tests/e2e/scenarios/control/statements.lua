@@ -618,3 +618,33 @@ test("a body that starts on the line of its `for` and goes on fires once an iter
     ]] }, { numeric = "numeric", generic = "generic", short = "short" }, "x")
     check.equal(logged, { numeric = "xxx", generic = "xxx", short = "xxx" })
 end)
+
+test("a breakpoint on a `break` that runs either fires or says why not", function(t)
+    local source, lines = "local x\n", {}
+    for index, body in ipairs({
+        "if i == 1 then\nbreak\nend",
+        "if i == 1 or i == 9 then\nbreak\nend",
+        "if not (i == 9 and x) then\nbreak\nend",
+        "if i == 9 then\nx = i\nelse\nbreak\nend",
+        "if i == 9 then x = i end\nbreak",
+        "while i == 9 do x = i end\nbreak",
+        "if i == 1 or i == 9 then\nx = i\nbreak\nend",
+    }) do
+        source = source .. "for i = 1, 3 do\n" .. body .. "\nend\n"
+        lines[index] = select(2, source:match("^.*break"):gsub("\n", "")) + 1
+    end
+    local program = t:launch(source .. "require('moonstep').breakpoint()\nprint(x)")
+    local session = program:attach()
+    session:set_breakpoints(program.path, lines)
+    local has_stopped = {}
+    local stop = session:start():wait()
+    while stop.line <= lines[#lines] do
+        has_stopped[stop.line] = true
+        stop = session:continue():wait()
+    end
+    for index, status in ipairs(session:set_breakpoints(program.path, lines)) do
+        check.equal(status.verified, has_stopped[lines[index]] or false, "line " .. lines[index])
+    end
+    -- Lua 5.2 and 5.3 give a `break` the line of the statement before it.
+    check.equal(has_stopped[lines[#lines]] or false, not t.runtime.name:find("5%.[23]"))
+end)
