@@ -55,6 +55,7 @@ local function send_load(t, nginx, order)
                 orders[#orders + 1] = shipped
             end
             check.equal(orders, expected[connection])
+            socket:close() -- Otherwise nginx lingers for it as it quits.
         end
     end
 end
