@@ -37,13 +37,14 @@ typedef enum SnapshotSection {
     SECTION_CODES,
     SECTION_UPVALUES,
     SECTION_OBJECTS,
+    SECTION_HISTORY,
     SECTION_COUNT,
 } SnapshotSection;
 
 /* By SnapshotSection. A reader passes over a tag that it does not know if that starts with a small
  * letter, and otherwise refuses the file. */
 #define SNAPSHOT_TAGS \
-    { "FACT", "STRS", "SRCS", "CODE", "UPVS", "OBJS" }
+    { "FACT", "STRS", "SRCS", "CODE", "UPVS", "OBJS", "past" }
 #define LAST_PIECE_TAG "DONE"
 
 /* The two low bits of a value's number say what the others are. */
@@ -94,6 +95,29 @@ enum {
     SAVED_VARARG = 1 << 0,
 
     SAVED_TAIL_CALL = 1 << 0,
+};
+
+/* The records of the history. docs/snapshot-format.md gives their fields. */
+typedef enum SavedChangeKind {
+    SAVED_MOMENT,
+    SAVED_FIELD,
+    SAVED_METATABLE,
+    SAVED_UPVALUE,
+    SAVED_CALL,
+    SAVED_ITEM,
+    SAVED_STACK,
+    SAVED_LENGTH,
+    SAVED_CHANGE_KIND_COUNT,
+} SavedChangeKind;
+
+/* The items of a frame. The name and value of each local come next, and then the varargs. */
+enum {
+    ITEM_LINE,
+    ITEM_LOCAL_COUNT,
+    ITEM_VARARG_COUNT,
+    ITEM_FIRST_VARIABLE,
+    SAVED_CHANGE_FIELD_LIMIT = 7,
+    SAVED_STACK_LIMIT = 1 << 21, /* Of a depth, an item's number, and a count of variables. */
 };
 
 /* Adler-32. */

@@ -1,6 +1,8 @@
 #include "snapshots/reader.h"
 
 #include <assert.h>
+#include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <uv.h>
 
@@ -68,6 +70,11 @@ SavedObject snapshot_object(const Snapshot *snapshot, uint32_t index) {
     SavedObject object = decode_object(&list);
     object.address = snapshot->addresses.items[index];
     return object;
+}
+
+SavedChange snapshot_change(const Snapshot *snapshot, uint32_t index) {
+    SavedList list = find_record(snapshot, SECTION_HISTORY, index);
+    return decode_change(&list);
 }
 
 bool snapshot_is(const Snapshot *snapshot, SavedValue value, SavedKind kind) {
@@ -172,6 +179,8 @@ static bool pass_record(Snapshot *snapshot, SnapshotSection section, SavedList *
         pass_code(snapshot, list);
     } else if (section == SECTION_SOURCES) {
         decode_source(list);
+    } else if (section == SECTION_HISTORY) {
+        decode_change(list);
     } else {
         decode_fact(list);
     }
@@ -216,7 +225,64 @@ static bool has_right_kinds(const Snapshot *snapshot, SavedObject object) {
            is_nil_or_table(snapshot, object.environment);
 }
 
+static bool is_below(SavedValue value, int64_t limit) {
+    return value.type == SAVED_INTEGER && value.integer >= 0 && value.integer < limit;
+}
+
+/* A capital allows nil too. */
+static bool is_of_type(const Snapshot *snapshot, SavedValue value, char letter) {
+    switch (letter) {
+    case 'a':
+        return is_below(value, SAVED_STATUS_COUNT);
+    case 'b':
+        return value.type == SAVED_BOOLEAN;
+    case 'c':
+        return snapshot_is(snapshot, value, SAVED_COROUTINE);
+    case 'C':
+        return value.type == SAVED_NIL || snapshot_is(snapshot, value, SAVED_COROUTINE);
+    case 'f':
+        return snapshot_is(snapshot, value, SAVED_LUA_FUNCTION) ||
+               snapshot_is(snapshot, value, SAVED_C_FUNCTION);
+    case 'k':
+        return value.type != SAVED_NIL && value.type != SAVED_UNKNOWN &&
+               !(value.type == SAVED_FLOAT && isnan(value.number));
+    case 'l':
+        return value.type == SAVED_INTEGER && value.integer >= 0;
+    case 'n':
+        return is_below(value, SAVED_STACK_LIMIT);
+    case 'o':
+        return is_below(value, (int64_t)snapshot_count(snapshot, SECTION_SOURCES) + 1);
+    case 'S':
+        return value.type == SAVED_NIL || value.type == SAVED_STRING;
+    case 't':
+        return snapshot_is(snapshot, value, SAVED_TABLE);
+    case 'T':
+        return is_nil_or_table(snapshot, value);
+    case 'u':
+        return is_below(value, snapshot_count(snapshot, SECTION_UPVALUES));
+    default:
+        return value.type != SAVED_UNKNOWN;
+    }
+}
+
+static bool is_sound_change(const Snapshot *snapshot, SavedChange change) {
+    for (size_t index = 0; change_fields[change.kind][index]; index++) {
+        if (!is_of_type(snapshot, change.fields[index], change_fields[change.kind][index])) {
+            return false;
+        }
+    }
+    return change.kind != SAVED_ITEM || change.fields[2].integer >= ITEM_FIRST_VARIABLE ||
+           is_below(change.fields[3],
+                    change.fields[2].integer == ITEM_LINE ? INT_MAX : SAVED_STACK_LIMIT);
+}
+
 static const char *check_kinds(const Snapshot *snapshot) {
+    for (uint32_t index = 0; index < snapshot_count(snapshot, SECTION_HISTORY); index++) {
+        SavedChange change = snapshot_change(snapshot, index);
+        if (!is_sound_change(snapshot, change) || (index == 0 && change.kind != SAVED_MOMENT)) {
+            return MALFORMED;
+        }
+    }
     for (uint32_t index = 0; index < snapshot_count(snapshot, SECTION_OBJECTS); index++) {
         if (!has_right_kinds(snapshot, snapshot_object(snapshot, index))) {
             return MALFORMED;

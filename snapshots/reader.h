@@ -177,4 +177,13 @@ typedef struct SavedFrame {
 
 bool snapshot_next_frame(SavedList *list, SavedFrame *frame);
 
+/* A record of the history. Each field is of its right type, and the first record is a moment. Only
+ * depths have yet to be checked, against the frames that the coroutine has had. */
+typedef struct SavedChange {
+    SavedChangeKind kind;
+    SavedValue fields[SAVED_CHANGE_FIELD_LIMIT];
+} SavedChange;
+
+SavedChange snapshot_change(const Snapshot *snapshot, uint32_t index);
+
 #endif

@@ -187,6 +187,20 @@ SavedUpvalue decode_upvalue(SavedList *list) {
     return (SavedUpvalue){size, decode_value(list)};
 }
 
+const char *const change_fields[SAVED_CHANGE_KIND_COUNT] = {
+    [SAVED_MOMENT] = "cb",     [SAVED_FIELD] = "tkv",    [SAVED_METATABLE] = "tT",
+    [SAVED_UPVALUE] = "uv",    [SAVED_CALL] = "cnfobSS", [SAVED_ITEM] = "cnnv",
+    [SAVED_STACK] = "cnnnaCv", [SAVED_LENGTH] = "tl",
+};
+
+SavedChange decode_change(SavedList *list) {
+    SavedChange change = {.kind = decode_at_most(list, SAVED_CHANGE_KIND_COUNT - 1)};
+    for (size_t index = 0; change_fields[change.kind][index]; index++) {
+        change.fields[index] = decode_value(list);
+    }
+    return change;
+}
+
 SavedCode decode_code(SavedList *list) {
     SavedCode code = {.flags = (unsigned)decode_number(list)};
     code.source = decode_at_most(list, SNAPSHOT_COUNT_LIMIT);

@@ -7,12 +7,16 @@
 
 #include "snapshots/reader.h"
 
+/* A letter for the type of each field of a change, as reader.c reads them. */
+extern const char *const change_fields[SAVED_CHANGE_KIND_COUNT];
+
 void decode_require(SavedList *list, bool holds);
 
 SavedFact decode_fact(SavedList *list);
 SavedString decode_string(SavedList *list);
 SavedSource decode_source(SavedList *list);
 SavedUpvalue decode_upvalue(SavedList *list);
+SavedChange decode_change(SavedList *list);
 
 /* These two stop at the start of `names`, and of `contents`. The address is a distance from that of
  * the object before. */

@@ -1,23 +1,6 @@
 -- Debugs bank.lua from another process, and shows each call with what it gives.
 
-local client = require("moonstep.client")
-
-local scope = { client = client, address = ... }
-
----Shows one line of a client script, runs it, and shows its results.
----@param purpose? string
----@param code string
-local function step(purpose, code)
-    print((purpose and "\n-- " .. purpose .. "\n" or "") .. "> " .. code)
-    local chunk = load("return " .. code, code, "t", scope) or assert(load(code, code, "t", scope))
-    local results = table.pack(chunk())
-    for index = 1, results.n do
-        results[index] = tostring(results[index])
-    end
-    if results.n > 0 then
-        print("  " .. table.concat(results, "  "):gsub("\n", "\n  "))
-    end
-end
+local step = require("show")
 
 local refusal = 0
 for text in io.lines("bank.lua") do

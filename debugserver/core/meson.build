@@ -68,6 +68,8 @@ core_native_sources = reload_native_sources + files(
   'rewind/replay.c',
   'snapshot/library.c',
   'snapshot/rebuild.c',
+  'snapshot/rebuild_history.c',
   'snapshot/summary.c',
+  'snapshot/write_history.c',
 )
-core_stock_sources = reload_stock_sources + files('rewind/unsupported.c')
+core_stock_sources = reload_stock_sources + files('rewind/unsupported.c', 'snapshot/unsupported.c')

@@ -369,7 +369,8 @@ static bool find_row(Request *request) {
     if (request->client->is_observer && !request_is_for_observers(row)) {
         return request_fail(request, "an observer cannot send '%s': attach to debug", command);
     }
-    if (request->server->shows_snapshot && request_needs_program(row)) {
+    if (request->server->shows_snapshot &&
+        request_needs_program(row, request->server->shows_history)) {
         return request_fail(request, "this is a snapshot, which can be read but cannot run");
     }
     return engine_may_have(row->needs) ||

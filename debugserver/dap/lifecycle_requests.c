@@ -32,7 +32,7 @@ static void add_filters(cJSON *list) {
 static void add_capabilities(const Server *server, cJSON *body) {
     for (const RequestRow *row = request_table; row->command; row++) {
         if (row->capability && engine_may_have(row->needs) &&
-            !(server->shows_snapshot && request_needs_program(row))) {
+            !(server->shows_snapshot && request_needs_program(row, server->shows_history))) {
             cJSON_AddTrueToObject(body, row->capability);
         }
     }

@@ -97,7 +97,7 @@ extern const Capability request_refinements[];
 bool request_is_for_observers(const RequestRow *row);
 
 /* Whether it makes no sense in a snapshot. */
-bool request_needs_program(const RequestRow *row);
+bool request_needs_program(const RequestRow *row, bool has_history);
 
 /* What the user wants from a request that needs a feature, as in "step backwards". */
 const char *request_purpose(const RequestRow *row);

@@ -94,7 +94,17 @@ bool request_is_for_observers(const RequestRow *row) {
     return false;
 }
 
-bool request_needs_program(const RequestRow *row) {
+static bool is_for_travel(const RequestRow *row) {
+    return row->handler == handle_data_breakpoint_info ||
+           row->handler == handle_set_data_breakpoints ||
+           (row->place == REQUEST_RESUMING && row->handler != handle_restart_frame &&
+            row->handler != handle_goto);
+}
+
+bool request_needs_program(const RequestRow *row, bool has_history) {
+    if (has_history && is_for_travel(row)) {
+        return false;
+    }
     return row->place == REQUEST_RESUMING || row->needs != FEATURE_NONE ||
            row->handler == handle_reload || row->handler == handle_profile ||
            row->handler == handle_snapshot;

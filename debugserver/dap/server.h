@@ -37,6 +37,7 @@ typedef struct Server {
     uv_mutex_t lock;
     Sources *sources;
     bool shows_snapshot;         /* Its one state is a saved one. This is set before it listens. */
+    bool shows_history;          /* That state can travel. */
     Network *_Atomic network;    /* Set before the first listen, and never changed. */
     void (*at_safe_point)(void); /* Runs on a state's OS thread, without the lock. */
 

@@ -3,15 +3,20 @@
 
 #include "dap/handlers.h"
 
+static bool can_go_forward(Request *request) {
+    return !request->server->shows_snapshot || state_is_past(request->state) ||
+           request_fail(request, "this is the last moment of a snapshot, which cannot run on");
+}
+
 bool handle_continue(Request *request) {
     cJSON_AddFalseToObject(request->body, "allThreadsContinued");
-    return true;
+    return can_go_forward(request);
 }
 
 static bool begin(Request *request, Step step) {
     Arguments arguments = request_arguments(request);
     step.by_instruction = strcmp(argument_string(arguments, "granularity", ""), "instruction") == 0;
-    if (request_has_failed(request)) {
+    if (request_has_failed(request) || !can_go_forward(request)) {
         return false;
     }
     if (step.by_instruction && !engine_has(target_engine(request->target), FEATURE_INSTRUCTIONS)) {

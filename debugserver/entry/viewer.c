@@ -31,6 +31,7 @@ void viewer_run(lua_State *thread, const char *path, ListenOptions options) {
         summary_describe(rebuilt.snapshot, &summary);
         state_freeze(target->state, &rebuilt.stop, text_string(&summary));
         target->server->shows_snapshot = true;
+        target->server->shows_history = snapshot_count(rebuilt.snapshot, SECTION_HISTORY) > 0;
         options.waits = true;
         if (module_listen(thread, &options, &message) > 0) {
             module_inject(thread, EVENT_BREAK);

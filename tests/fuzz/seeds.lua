@@ -52,14 +52,19 @@ end
 
 function seeds.snapshot()
     local snapshot_file = dofile(here .. "/../e2e/harness/snapshot_file.lua")
-    local path = here .. "/../e2e/fixtures/snapshots/version-1.moonstep"
-    local file <close> = assert(io.open(path, "rb"))
-    local whole = file:read("a")
-    local sections, ordered = snapshot_file.split(whole), {}
-    for index, tag in ipairs(snapshot_file.TAGS) do
-        ordered[index] = sections[tag]
+    local files = {}
+    for _, name in ipairs({ "version-1", "history" }) do
+        local path = ("%s/../e2e/fixtures/snapshots/%s.moonstep"):format(here, name)
+        local file <close> = assert(io.open(path, "rb"))
+        local whole = file:read("a")
+        local sections, ordered = snapshot_file.split(whole), {}
+        for index, tag in ipairs(snapshot_file.TAGS) do
+            ordered[index] = sections[tag]
+        end
+        files[#files + 1] = whole
+        files[#files + 1] = table.concat(ordered, "\255next\255")
     end
-    return { whole, table.concat(ordered, "\255next\255") }
+    return files
 end
 
 function seeds.syntax()

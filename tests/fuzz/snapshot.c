@@ -1,6 +1,6 @@
 /* Any bytes as a snapshot: as they are, and cut at each SEPARATOR into sections, which then get the
  * right checksums. One that is accepted must be rebuilt or refused, and its frames must be
- * readable. Each report on its heap must succeed, and be printable.
+ * readable at each moment. Each report on its heap must succeed, and be printable.
  */
 #include "fuzz.h"
 
@@ -10,6 +10,7 @@
 #include "core/snapshot/rebuild.h"
 #include "engine/compat/compat.h"
 #include "leaks/leaks.h"
+#include "moonstep_rewind.h"
 #include "snapshots/encoder.h"
 #include "text/encoding.h"
 
@@ -61,6 +62,12 @@ static int rebuild_and_read(lua_State *thread) {
     lua_gc(thread, LUA_GCCOLLECT);
     read_frames(thread, rebuilt->stop.top.thread);
     read_frames(thread, compat_main_thread(thread));
+    while (!(probe_travel(thread, &(ProbeTravel){0}) & PROBE_HISTORY_END)) {
+        read_frames(thread, probe_past_thread(thread));
+        lua_settop(thread, 0);
+    }
+    probe_return_to_present(thread);
+    lua_gc(thread, LUA_GCCOLLECT);
     rebuilt_push_registry(thread);
     rebuilt_address(thread, -1);
     return 0;

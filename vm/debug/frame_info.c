@@ -93,7 +93,7 @@ const char *lua_setlocal(lua_State *thread, const lua_Debug *record, int number)
     Value *slot;
     const char *name =
         frame_find_local(thread, &thread->frames[record->private_frame], number, &slot);
-    if (!name || thread->is_frozen || journal_freezes(thread->global, &thread->header)) {
+    if (!name || thread->frozen_depth > 0 || journal_freezes(thread->global, &thread->header)) {
         return NULL;
     }
     if (record_focus(thread)) {

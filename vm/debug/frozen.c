@@ -72,13 +72,13 @@ void frozen_push_c_function(lua_State *thread, lua_CFunction function, int upval
 
 /* ---- Frames ---- */
 
-static Table *frame_table(const CallFrame *frame) {
+Table *frozen_table(const CallFrame *frame) {
     return (Table *)frame->context; /* NOLINT(performance-no-int-to-ptr): it was one. */
 }
 
 const Value *frozen_item(const CallFrame *frame, lua_Integer number) {
     Value key = value_of_integer(number);
-    return table_get(frame_table(frame), &key);
+    return table_get(frozen_table(frame), &key);
 }
 
 const char *frozen_text(const CallFrame *frame, lua_Integer number) {
@@ -106,7 +106,7 @@ static lua_Integer find_value(const CallFrame *frame, int number) {
 }
 
 static bool is_unknown(const CallFrame *frame, const Value *value) {
-    return value->tag == TAG_TABLE && value->as.table == frame_table(frame);
+    return value->tag == TAG_TABLE && value->as.table == frozen_table(frame);
 }
 
 const char *frozen_find_local(const CallFrame *frame, int number, Value **slot) {
@@ -140,7 +140,12 @@ void frozen_add_frame(lua_State *thread, lua_State *coroutine) {
     frame.kind.flags |=
         value_is_false(frozen_item(&frame, FROZEN_IS_TAIL_CALL)) ? 0 : FRAME_TAIL_CALLED;
     *++coroutine->frame = frame;
-    coroutine->is_frozen = true;
+    coroutine->frozen_depth = thread_depth(coroutine);
+}
+
+void frozen_push_frame(lua_State *thread, const lua_State *coroutine, int depth) {
+    assert(depth > 0 && depth <= thread_depth(coroutine));
+    stack_push_object(thread, frozen_table(&coroutine->frames[depth]));
 }
 
 void frozen_set_status(lua_State *coroutine, int status) {

@@ -8,9 +8,12 @@
 #include "moonstep_snapshot.h"
 #include "object/table.h"
 
+/* A condition runs on top of these frames, in ordinary ones. */
 ALWAYS_INLINE bool frame_is_frozen(const lua_State *thread, const CallFrame *frame) {
-    return UNLIKELY(thread->is_frozen) && frame > thread->frames;
+    return UNLIKELY(frame - thread->frames <= thread->frozen_depth) && frame > thread->frames;
 }
+
+Table *frozen_table(const CallFrame *frame);
 
 /* One of the items that moonstep_snapshot.h lists. */
 const Value *frozen_item(const CallFrame *frame, lua_Integer number);

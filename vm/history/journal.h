@@ -24,6 +24,26 @@ ALWAYS_INLINE uint64_t entry_head(EntryKind kind, unsigned tag, uint64_t place) 
     return kind | (uint64_t)tag << 8 | place << 16;
 }
 
+ALWAYS_INLINE uint64_t entry_place(const Entry *entry) {
+    return entry->head >> 16;
+}
+
+ALWAYS_INLINE void *entry_address(const Entry *entry) {
+    return (Payload){.integer = (int64_t)entry_place(entry)}.pointer;
+}
+
+ALWAYS_INLINE uint8_t entry_tag(const Entry *entry) {
+    return (uint8_t)(entry->head >> 8);
+}
+
+ALWAYS_INLINE EntryKind entry_kind(const Entry *entry) {
+    return (uint8_t)entry->head;
+}
+
+ALWAYS_INLINE bool entry_is_moment(const Entry *entry) {
+    return entry_kind(entry) == ENTRY_MOMENT && entry_tag(entry) != MOMENT_HIDDEN;
+}
+
 ALWAYS_INLINE bool journal_has_room(const Global *global, int count) {
     return LIKELY((uintptr_t)global->journal.cursor + (size_t)count * sizeof(Entry) <=
                   (uintptr_t)global->journal.limit);

@@ -74,6 +74,10 @@ typedef struct Journal {
     long moments_back;
     uint8_t present_flags;
     int present_transfer;
+
+    /* A snapshot's history takes the place of the chunks. The changes before this are undone. */
+    Table *saved;
+    long saved_position;
 } Journal;
 
 #endif

@@ -16,22 +16,6 @@ typedef struct TravelContext {
     ProbeTravel *travel;
 } TravelContext;
 
-ALWAYS_INLINE uint64_t entry_place(const Entry *entry) {
-    return entry->head >> 16;
-}
-
-ALWAYS_INLINE void *entry_address(const Entry *entry) {
-    return (Payload){.integer = (int64_t)entry_place(entry)}.pointer;
-}
-
-ALWAYS_INLINE uint8_t entry_tag(const Entry *entry) {
-    return (uint8_t)(entry->head >> 8);
-}
-
-ALWAYS_INLINE EntryKind entry_kind(const Entry *entry) {
-    return (uint8_t)entry->head;
-}
-
 ALWAYS_INLINE void swap_value(Entry *entry, Value *slot) {
     Entry other = {entry_head(entry_kind(entry), slot->tag, entry_place(entry)), slot->as};
     slot->tag = entry_tag(entry);
@@ -196,10 +180,6 @@ ALWAYS_INLINE void swap_entry(const TravelContext *context, Entry *entry, bool f
     }
 }
 
-ALWAYS_INLINE bool is_moment(const Entry *entry) {
-    return entry_kind(entry) == ENTRY_MOMENT && entry_tag(entry) != MOMENT_HIDDEN;
-}
-
 /* The entry to redo next, or NULL in the present. */
 ALWAYS_INLINE Entry *next_entry(Journal *journal) {
     while (UNLIKELY(journal->position == journal->chunk->end)) {
@@ -218,7 +198,7 @@ static bool step_forward(const TravelContext *context) {
     for (Entry *entry = next_entry(journal); entry;) {
         swap_entry(context, journal->position++, true);
         entry = next_entry(journal);
-        if (entry && is_moment(entry)) {
+        if (entry && entry_is_moment(entry)) {
             return true;
         }
     }
@@ -235,7 +215,7 @@ static bool step_back(const TravelContext *context) {
             continue;
         }
         swap_entry(context, --journal->position, false);
-        if (is_moment(journal->position)) {
+        if (entry_is_moment(journal->position)) {
             return true;
         }
     }
@@ -245,7 +225,7 @@ static bool step_back(const TravelContext *context) {
 static Entry *find_first_moment(const Journal *journal) {
     for (JournalChunk *chunk = journal->oldest; chunk; chunk = chunk->newer) {
         for (Entry *entry = chunk->entries; entry < chunk->end; entry++) {
-            if (is_moment(entry) && entry_tag(entry) == MOMENT_LINE) {
+            if (entry_is_moment(entry) && entry_tag(entry) == MOMENT_LINE) {
                 return entry;
             }
         }
@@ -288,14 +268,7 @@ ALWAYS_INLINE unsigned reasons_to_stop(const TravelContext *context) {
     const lua_State *thread = context->journal->focus;
     const CallFrame *frame = thread->frame;
     const Prototype *prototype = frame_prototype(frame);
-    ProbeTravel *travel = context->travel;
-    if (travel->coroutine && travel->depth >= 0 &&
-        (travel->depth == 0 || travel->coroutine->frame == travel->coroutine->frames)) {
-        *travel = (ProbeTravel){travel->forward, NULL, 0};
-    }
-    bool is_asked = travel->depth >= 0 &&
-                    (!travel->coroutine ||
-                     (thread == travel->coroutine && thread_depth(thread) <= travel->depth));
+    bool is_asked = travel_is_asked(context->travel, thread);
     unsigned traps = prototype->traps[frame->pc - prototype->operations];
     return (is_asked ? PROBE_LINE : 0) | (traps & TRAP_LINE ? PROBE_ARMED_LINE : 0) |
            (traps & TRAP_POSITION ? PROBE_ARMED_POSITION : 0) |
@@ -307,6 +280,9 @@ unsigned probe_travel(lua_State *thread, ProbeTravel *travel) {
     Journal *journal = &global->journal;
     TravelContext context = {global, journal, travel};
     watch_settle(global);
+    if (journal->saved) {
+        return travel_saved(thread, travel);
+    }
     if (!journal->past_thread &&
         (travel->forward || !journal->recording || !leave_present(global))) {
         return PROBE_HISTORY_END;
@@ -329,6 +305,15 @@ unsigned probe_travel(lua_State *thread, ProbeTravel *travel) {
         }
     }
     return events;
+}
+
+bool travel_begin(Global *global) {
+    return global->journal.past_thread || leave_present(global);
+}
+
+void travel_step_back(Global *global) {
+    step_back(&(TravelContext){global, &global->journal, &(ProbeTravel){0}});
+    global->journal.past_thread = global->journal.focus;
 }
 
 int travel_protect(lua_State *thread, ProtectedWork *work, void *context, Value *level,

@@ -1,6 +1,7 @@
 /* Polling watches, in the present and while travelling. */
 #include <limits.h>
 
+#include "debug/frozen.h"
 #include "execute/operator.h"
 #include "execute/stack.h"
 #include "history/watch_state.h"
@@ -44,6 +45,10 @@ static bool is_in_scope(const WatchedLocal *watched, const Operation *pc) {
         return false;
     }
     const CallFrame *frame = &watched->thread->frames[watched->depth];
+    if (watched->frozen_name) {
+        Value *slot;
+        return frozen_find_local(frame, watched->index + 1, &slot) == watched->frozen_name;
+    }
     if (!frame_is_lua(frame) || frame_prototype(frame) != watched->prototype) {
         return false;
     }

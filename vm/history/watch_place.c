@@ -4,12 +4,16 @@
 
 #include "api/index.h"
 #include "debug/frame_info.h"
+#include "debug/frozen.h"
 #include "execute/flow.h"
 #include "execute/lower.h"
 #include "history/watch_state.h"
 #include "object/table.h"
 
 void watch_update_mark(const Global *global, Object *object) {
+    if (global->journal.is_sealed) {
+        return; /* The mark is the seal. */
+    }
     bool observed = global->journal.recording;
     for (const Watch *watch = global->watches; watch && !observed; watch = watch->next) {
         observed = watch->owner == object;
@@ -76,8 +80,8 @@ static WatchedLocal describe_local(lua_State *thread, const CallFrame *frame, in
     Prototype *prototype = frame_is_lua(frame) ? frame_prototype(frame) : NULL;
     const Local *local =
         prototype ? prototype_local(prototype, index, frame_position(frame)) : NULL;
-    return (WatchedLocal){thread, local ? prototype : NULL, local, (int)(frame - thread->frames),
-                          index};
+    return (WatchedLocal){
+        thread, local ? prototype : NULL, local, (int)(frame - thread->frames), index, NULL};
 }
 
 void watch_follow_upvalue(Global *global, Watch *watch) {
@@ -108,7 +112,7 @@ void watch_follow_local(Global *global, Watch *watch) {
 
 Value *watch_slot(const Watch *watch) {
     const WatchedLocal *local = &watch->local;
-    if (watch->ends_with_scope) {
+    if (watch->ends_with_scope && !local->frozen_name) {
         return local->thread->frames[local->depth].base + local->index;
     }
     if (watch->owner->tag == TAG_TABLE) {
@@ -131,8 +135,10 @@ static Watch *add_watch(Global *global, Object *owner, Value key, WatchedLocal l
     if (!watch) {
         return NULL;
     }
-    *watch = (Watch){
-        .next = global->watches, .ends_with_scope = !owner, .key = key, .oldest_moment = LONG_MAX};
+    *watch = (Watch){.next = global->watches,
+                     .ends_with_scope = !owner || local.frozen_name,
+                     .key = key,
+                     .oldest_moment = LONG_MAX};
     global->watches = watch;
     set_owner(global, watch, owner);
     set_local(global, watch, local);
@@ -186,8 +192,22 @@ ProbeWatch *probe_watch_upvalue(lua_State *thread, int function_index, int numbe
                      (WatchedLocal){.thread = search.found});
 }
 
+static Watch *watch_frozen_local(lua_State *thread, const CallFrame *frame, int number) {
+    Value *slot;
+    WatchedLocal local = {.thread = thread,
+                          .depth = (int)(frame - thread->frames),
+                          .index = number - 1,
+                          .frozen_name = frozen_find_local(frame, number, &slot)};
+    Value item = value_of_integer(FROZEN_FIRST_LOCAL + 2 * (lua_Integer)number - 1);
+    return local.frozen_name ? add_watch(thread->global, &frozen_table(frame)->header, item, local)
+                             : NULL;
+}
+
 ProbeWatch *probe_watch_local(lua_State *thread, int level, int number) {
     const CallFrame *frame = frame_at_level(thread, level);
+    if (frame && number > 0 && frame_is_frozen(thread, frame)) {
+        return watch_frozen_local(thread, frame, number);
+    }
     WatchedLocal local =
         frame && number > 0 ? describe_local(thread, frame, number - 1) : (WatchedLocal){0};
     return local.prototype ? add_watch(thread->global, NULL, table_absent, local) : NULL;

@@ -13,6 +13,7 @@ typedef struct WatchedLocal {
     const Local *local;
     int depth;
     int index;
+    const char *frozen_name; /* In a rebuilt frame, whose table is then the owner. */
 } WatchedLocal;
 
 /* An upvalue that is open is watched as its local too, and a local that is captured as its upvalue

@@ -91,7 +91,8 @@ static void verify_prototype(const Prototype *prototype) {
 static void verify_frame(const lua_State *thread, const CallFrame *frame) {
     assert(frame->base > frame[-1].base && frame->base <= thread->stack_limit + STACK_RESERVE);
     assert(value_is_function(frame->base - 1));
-    assert(thread->is_frozen || frame_is_lua(frame) == (frame->base[-1].tag == TAG_LUA_CLOSURE));
+    assert(thread->frozen_depth > 0 ||
+           frame_is_lua(frame) == (frame->base[-1].tag == TAG_LUA_CLOSURE));
     if (frame_is_lua(frame)) {
         assert(frame_prototype(frame)->operations);
         assert(frame_position(frame) >= 0);

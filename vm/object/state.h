@@ -118,7 +118,7 @@ struct lua_State {
 
     volatile lua_Hook hook;
     bool hooks_allowed;
-    bool is_frozen; /* Its frames are from a snapshot: see debug/frozen.h. */
+    int frozen_depth; /* This many frames are from a snapshot: see debug/frozen.h. */
     int hook_period;
     int hook_countdown;
     int followed_depth; /* The probe follows frames up to this depth; -1 for none. */

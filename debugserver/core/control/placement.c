@@ -1,5 +1,6 @@
 #include "core/control/placement.h"
 
+#include "core/common/rebuilt.h"
 #include "core/control/instructions.h"
 #include "core/control/trap.h"
 #include "core/stack/function_name.h"
@@ -290,7 +291,21 @@ static void place_instruction(Bindings *bindings, Binding *binding) {
     }
 }
 
+static bool is_refused_by_snapshot(Bindings *bindings, Binding *binding) {
+    BreakpointKind kind = binding->breakpoint->setting.kind;
+    if (kind == BREAKPOINT_DATA || kind == BREAKPOINT_ERROR ||
+        !rebuilt_of(bindings->debuggee->spare_thread)) {
+        return false;
+    }
+    binding_report(bindings, binding,
+                   (Placement){.problem = "A snapshot has no code to stop in. Watch a value."});
+    return true;
+}
+
 void placement_in_unit(Bindings *bindings, Binding *binding, Unit *unit) {
+    if (is_refused_by_snapshot(bindings, binding)) {
+        return;
+    }
     if (binding->breakpoint->setting.kind == BREAKPOINT_SOURCE) {
         place_source(bindings, binding, unit);
     } else {
@@ -300,6 +315,9 @@ void placement_in_unit(Bindings *bindings, Binding *binding, Unit *unit) {
 
 void placement_in_state(Bindings *bindings, Binding *binding) {
     const BreakpointSetting *setting = &binding->breakpoint->setting;
+    if (is_refused_by_snapshot(bindings, binding)) {
+        return;
+    }
     if (setting->kind == BREAKPOINT_INSTRUCTION) {
         place_instruction(bindings, binding);
     } else if (setting->kind == BREAKPOINT_FUNCTION) {

@@ -1,5 +1,6 @@
 #include "core/rewind/data_watch.h"
 
+#include "core/common/rebuilt.h"
 #include "core/evaluate/preview.h"
 #include "core/rewind/data_place.h"
 
@@ -77,7 +78,9 @@ static int describe_change(lua_State *thread) {
 
 static bool fires(const Rewind *rewind, Binding *binding, ProbeWatch *watch, Frame frame) {
     lua_Debug record;
-    if (!lua_getstack(frame.thread, frame.level, &record) ||
+    /* A damaged snapshot may say that a suspended coroutine runs. */
+    if ((lua_status(frame.thread) != LUA_OK && rebuilt_of(rewind->debuggee->spare_thread)) ||
+        !lua_getstack(frame.thread, frame.level, &record) ||
         !lua_getinfo(frame.thread, "S", &record) ||
         !lua_checkstack(frame.thread, 2 + LUA_MINSTACK)) {
         return false;

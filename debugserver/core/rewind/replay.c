@@ -1,5 +1,6 @@
 /* Recording, and steps through the history. Each ends in a stop, unless it runs past the present.
  */
+#include "core/common/rebuilt.h"
 #include "core/control/trap.h"
 #include "core/rewind/data_place.h"
 #include "core/rewind/data_watch.h"
@@ -22,10 +23,10 @@ void rewind_apply_settings(Rewind *rewind, int history_megabytes, bool is_attach
 }
 
 void rewind_step_back(Rewind *rewind, StepKind kind) {
-    if (probe_history_limit(rewind->debuggee->spare_thread) == 0) {
-        luaL_error(rewind->debuggee->spare_thread,
-                   "there is no history: start the program with --record, attach with "
-                   "\"record\": true, or send moonstep/record");
+    lua_State *thread = rewind->debuggee->spare_thread;
+    if (probe_history_limit(thread) == 0 && !rebuilt_of(thread)) {
+        luaL_error(thread, "there is no history: start the program with --record, attach with "
+                           "\"record\": true, or send moonstep/record");
     }
     if (kind != STEP_NONE) {
         step_begin(rewind->stepper, (Step){.kind = kind});
@@ -85,12 +86,13 @@ static const Stop *with_reason(Stop *stop, StopReason reason) {
     return stop;
 }
 
-/* The error or the breakpoint that stopped the program is met again. Otherwise the step ends here,
- * or goes on live from the frame that it has come to. */
+/* The error or the breakpoint that stopped the program is met again, and a snapshot goes no
+ * further. Otherwise the step ends here, or goes on live from the frame that it has come to. */
 static const Stop *arrive_at_present(Rewind *rewind, const ProbeTravel *travel, const Stop *present,
                                      Stop *next) {
     Step *step = &rewind->stepper->step;
-    if (present->error_index || is_still_set(rewind->bindings, present)) {
+    if (present->error_index || is_still_set(rewind->bindings, present) ||
+        rebuilt_of(rewind->debuggee->spare_thread)) {
         return present;
     }
     if (step->kind == STEP_NONE) {

@@ -4,33 +4,13 @@
 #include <string.h>
 
 #include "core/snapshot/facts.h"
+#include "core/snapshot/rebuilding.h"
 #include "engine/compat/compat.h"
 #include "moonstep_snapshot.h"
 
 enum {
-    /* Each takes a slot of a stack. The outermost frames of a deeper one are left out. */
-    FRAME_LIMIT = LUAI_MAXSTACK - 1000,
     STACK_ROOM = SNAPSHOT_PARAMETER_LIMIT + SNAPSHOT_UPVALUE_LIMIT + 2 * LUA_MINSTACK,
 };
-
-/* The first closure to have an upvalue, which the others then share. */
-typedef struct UpvalueHolder {
-    uint32_t object;
-    int position; /* 0 until there is one. */
-} UpvalueHolder;
-
-typedef struct Rebuilding {
-    lua_State *thread;
-    Engine *engine;
-    const Snapshot *snapshot;
-    UpvalueHolder *holders;
-
-    /* The slots of arrays, each by the snapshot's numbers plus 1. */
-    int objects;
-    int strings;
-    int codes;
-    int frames; /* This one has all frames, in any order. */
-} Rebuilding;
 
 /* Its address is a key in the registry. */
 static const char frames_key;
@@ -39,7 +19,7 @@ static void push_item(const Rebuilding *work, int array, uint32_t index) {
     lua_rawgeti(work->thread, array, (lua_Integer)index + 1);
 }
 
-static void push_value(const Rebuilding *work, SavedValue value) {
+void rebuild_push_value(const Rebuilding *work, SavedValue value) {
     lua_State *thread = work->thread;
     if (value.type == SAVED_STRING || value.type == SAVED_OBJECT) {
         push_item(work, value.type == SAVED_STRING ? work->strings : work->objects, value.index);
@@ -87,12 +67,12 @@ static void push_table(lua_State *thread, SavedObject *object) {
 }
 
 /* In Lua 5.1 and LuaJIT a function has its own globals, which become one more upvalue. */
-static void push_code(const Rebuilding *work, SavedCode code, bool has_environment) {
+void rebuild_push_code(const Rebuilding *work, SavedCode code, bool has_environment) {
     lua_State *thread = work->thread;
     SavedSource source = snapshot_source(work->snapshot, code.source);
     const char *name = lua_pushlstring(thread, source.name.bytes, source.name.length);
     for (SavedValue value; snapshot_next_value(&code.names, &value);) {
-        push_value(work, value);
+        rebuild_push_value(work, value);
     }
     if (has_environment && code.upvalue_count < SNAPSHOT_UPVALUE_LIMIT) {
         lua_pushliteral(thread, "_ENV");
@@ -121,8 +101,8 @@ static void push_lua_function(const Rebuilding *work, const SavedObject *object)
         return;
     }
     lua_pop(thread, 1);
-    push_code(work, snapshot_code(work->snapshot, object->code),
-              object->environment.type != SAVED_NIL);
+    rebuild_push_code(work, snapshot_code(work->snapshot, object->code),
+                      object->environment.type != SAVED_NIL);
     lua_pushvalue(thread, -1);
     lua_rawseti(thread, work->codes, (lua_Integer)object->code + 1);
 }
@@ -164,14 +144,14 @@ static void make_all(const Rebuilding *work) {
 
 static void fill_table(const Rebuilding *work, SavedList entries) {
     for (SavedValue key, value; snapshot_next_entry(&entries, &key, &value);) {
-        push_value(work, key);
-        push_value(work, value);
+        rebuild_push_value(work, key);
+        rebuild_push_value(work, value);
         lua_rawset(work->thread, -3);
     }
 }
 
 static void set_upvalue(const Rebuilding *work, int position, SavedValue value) {
-    push_value(work, value);
+    rebuild_push_value(work, value);
     if (!lua_setupvalue(work->thread, -2, position)) {
         lua_pop(work->thread, 1);
     }
@@ -202,7 +182,7 @@ static void fill_with_values(const Rebuilding *work, SavedList values) {
     int position = 1;
     for (SavedValue value; snapshot_next_value(&values, &value); position++) {
         if (is_userdata) {
-            push_value(work, value);
+            rebuild_push_value(work, value);
             lua_setiuservalue(thread, -2, position);
         } else {
             set_upvalue(work, position, value);
@@ -221,7 +201,7 @@ static void set_item(const Rebuilding *work, lua_Integer item, SavedValue value)
     if (value.type == SAVED_UNKNOWN) {
         lua_pushvalue(work->thread, -1);
     } else {
-        push_value(work, value);
+        rebuild_push_value(work, value);
     }
     lua_rawseti(work->thread, -2, item);
 }
@@ -234,7 +214,7 @@ static void push_frame(const Rebuilding *work, SavedFrame *frame) {
         uint32_t number = snapshot_object(work->snapshot, frame->function.index).code;
         SavedCode code = snapshot_code(work->snapshot, number);
         code.source = frame->source - 1;
-        push_code(work, code, false);
+        rebuild_push_code(work, code, false);
         lua_rawseti(thread, -2, FROZEN_PLACE);
     }
     set_integer(thread, FROZEN_LINE, frame->line > 0 ? frame->line : -1);
@@ -263,8 +243,6 @@ static void move_top_to(lua_State *thread, lua_State *coroutine) {
 }
 
 static void fill_coroutine(const Rebuilding *work, SavedObject *object) {
-    static const int statuses[] = {
-        [SAVED_ACTIVE] = LUA_OK, [SAVED_SUSPENDED] = LUA_YIELD, [SAVED_FAILED] = LUA_ERRRUN};
     lua_State *thread = work->thread;
     lua_State *coroutine = lua_tothread(thread, -1);
     lua_Integer before = (lua_Integer)lua_rawlen(thread, work->frames);
@@ -279,10 +257,10 @@ static void fill_coroutine(const Rebuilding *work, SavedObject *object) {
         lua_pop(thread, 1);
     }
     for (SavedValue value; count == 0 && snapshot_next_value(&object->contents, &value);) {
-        push_value(work, value);
+        rebuild_push_value(work, value);
         move_top_to(thread, coroutine);
     }
-    frozen_set_status(coroutine, statuses[object->status]);
+    frozen_set_status(coroutine, rebuild_status(object->status));
 }
 
 static void fill_all(const Rebuilding *work) {
@@ -299,7 +277,7 @@ static void fill_all(const Rebuilding *work) {
             fill_with_values(work, object.contents);
         }
         if (object.metatable.type != SAVED_NIL) {
-            push_value(work, object.metatable);
+            rebuild_push_value(work, object.metatable);
             lua_setmetatable(work->thread, -2);
         }
         lua_pop(work->thread, 1);
@@ -309,7 +287,7 @@ static void fill_all(const Rebuilding *work) {
 /* ---- The roots ---- */
 
 static void push_fact(const Rebuilding *work, const char *name) {
-    push_value(work, snapshot_find_fact(work->snapshot, name));
+    rebuild_push_value(work, snapshot_find_fact(work->snapshot, name));
 }
 
 /* Each coroutine may come only once, or the chain would have no end. */
@@ -318,7 +296,7 @@ static void link_resumers(const Rebuilding *work, lua_State *last) {
     for (uint32_t index = 0; index < snapshot_count(work->snapshot, SECTION_FACTS); index++) {
         SavedFact fact = snapshot_fact(work->snapshot, index);
         if (snapshot_fact_is(fact, "resumer")) {
-            push_value(work, fact.value);
+            rebuild_push_value(work, fact.value);
             lua_State *resumer = lua_tothread(thread, -1);
             if (!resumer || resumer == last || probe_resumer(resumer)) {
                 luaL_error(thread, "it is damaged: its coroutines do not fit together");
@@ -386,6 +364,7 @@ void rebuild_state(lua_State *thread, Engine *engine, Rebuilt *rebuilt) {
     fill_all(&work);
     set_stop(&work, &rebuilt->stop);
     set_roots(&work);
+    rebuild_history(&work);
     frozen_seal(thread);
     rebuilt_install(thread, rebuilt);
     compat_raw_set_pointer(thread, LUA_REGISTRYINDEX, &frames_key);

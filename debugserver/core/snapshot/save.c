@@ -119,6 +119,9 @@ static int write_protected(lua_State *thread) {
     put_circumstances(writer, saving);
     put_roots(writer, saving->order->stop);
     writer_put_objects(writer);
+    if (process_copy_forks()) {
+        writer_put_history(writer);
+    }
     return 0;
 }
 

@@ -62,5 +62,9 @@ static const char *send_sections(ProcessCopy *copy, void *snapshot) {
 }
 
 ProcessCopy *subject_resend_heap(Inspector *inspector, const char **failure) {
+    if (engine_is_past(inspector->thread)) {
+        *failure = "the file has the heap of its last moment only: continue to that first";
+        return NULL;
+    }
     return process_copy_start(send_sections, rebuilt_of(inspector->thread)->snapshot, failure);
 }

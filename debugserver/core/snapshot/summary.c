@@ -58,4 +58,8 @@ void summary_describe(const Snapshot *snapshot, Text *text) {
         text_append_string(text, ", and the varargs that Lua 5.1 hides");
     }
     text_append_string(text, ".");
+    if (snapshot_count(snapshot, SECTION_HISTORY) > 0) {
+        text_append_string(
+            text, "\nIt holds a history, so you can step back, or watch a value and reverse.");
+    }
 }

@@ -9,8 +9,7 @@ static uint64_t mix_in(uint64_t hash, uintptr_t word) {
     return word_mix(hash + word);
 }
 
-/* The record has been filled with "S". The chunk may be NULL. */
-static uint32_t number_source(StateWriter *writer, const lua_Debug *record, const Chunk *chunk) {
+uint32_t writer_number_source(StateWriter *writer, const lua_Debug *record, const Chunk *chunk) {
     size_t length = compat_source_length(record);
     uint32_t number;
     if (!writer_number_hash(writer, SECTION_SOURCES,
@@ -73,8 +72,8 @@ static void put_code(StateWriter *writer, const CodeFacts *facts) {
     lua_State *thread = writer->thread;
     const lua_Debug *record = &facts->record;
     size_t size = footprint_of_code(thread, lua_gettop(thread));
-    uint32_t source =
-        number_source(writer, record, engine_known_chunk(writer->debuggee->engine, thread, -1));
+    uint32_t source = writer_number_source(
+        writer, record, engine_known_chunk(writer->debuggee->engine, thread, -1));
     SectionWriter *section = writer_section(writer, SECTION_CODES);
     encode_number(section, compat_may_be_vararg(thread, record) ? SAVED_VARARG : 0);
     encode_number(section, source);
@@ -196,7 +195,7 @@ static uint64_t number_own_source(StateWriter *writer, Frame place, const lua_De
     Engine *engine = writer->debuggee->engine;
     const Chunk *chunk = engine_known_chunk(engine, place.thread, place.level);
     return chunk && chunk != engine_known_chunk(engine, writer->thread, -1)
-               ? number_source(writer, frame, chunk) + (uint64_t)1
+               ? writer_number_source(writer, frame, chunk) + (uint64_t)1
                : 0;
 }
 
@@ -216,15 +215,18 @@ static void put_frame(StateWriter *writer, SectionWriter *section, Frame place, 
     put_locals(writer, section, coroutine, frame);
 }
 
+SavedStatus writer_saved_status(lua_State *coroutine) {
+    int status = lua_status(coroutine);
+    return status == LUA_OK ? SAVED_ACTIVE : status == LUA_YIELD ? SAVED_SUSPENDED : SAVED_FAILED;
+}
+
 void writer_put_coroutine(StateWriter *writer, int index) {
     lua_State *coroutine = lua_tothread(writer->thread, index);
     SectionWriter *section = writer_start_object(writer, index, SAVED_COROUTINE, 0);
-    int status = lua_status(coroutine);
-    encode_number(section, status == LUA_OK      ? SAVED_ACTIVE
-                           : status == LUA_YIELD ? SAVED_SUSPENDED
-                                                 : SAVED_FAILED);
-    bool is_shown =
-        coroutine != writer->thread && !compat_is_own_coroutine(writer->thread, coroutine);
+    /* One that only the history has looks dead, until that gives it frames. */
+    encode_number(section, writer->is_in_history ? SAVED_ACTIVE : writer_saved_status(coroutine));
+    bool is_shown = !writer->is_in_history && coroutine != writer->thread &&
+                    !compat_is_own_coroutine(writer->thread, coroutine);
     if (is_shown && !lua_checkstack(coroutine, 2)) {
         encoder_fail(&writer->encoder, "a coroutine's stack is too full to be read");
         return;

@@ -67,6 +67,13 @@ bool writer_number_address(StateWriter *writer, SnapshotSection section, uintptr
     return is_new;
 }
 
+bool writer_find_address(const StateWriter *writer, uintptr_t address, uint32_t *number) {
+    const uint32_t *numbers = word_map_get(&writer->regions, address / REGION_BYTES + 1);
+    uint32_t known = numbers ? numbers[address % REGION_BYTES / BYTES_PER_NUMBER] : 0;
+    *number = known - 1;
+    return known > 0;
+}
+
 bool writer_number_hash(StateWriter *writer, SnapshotSection section, uint64_t hash,
                         uint32_t *number) {
     uint64_t key = word_mix(hash) + section;
@@ -282,12 +289,15 @@ static void put_cdata(StateWriter *writer) {
     encode_special(section, SPECIAL_END);
 }
 
+void writer_push_object(const StateWriter *writer, uint32_t number) {
+    lua_rawgeti(writer->thread, QUEUE_INDEX, (int)number + 1);
+}
+
 void writer_put_objects(StateWriter *writer) {
     lua_State *thread = writer->thread;
-    for (uint32_t number = 0; number < writer->counts[SECTION_OBJECTS] && !writer->encoder.failure;
-         number++) {
+    while (writer->written_objects < writer->counts[SECTION_OBJECTS] && !writer->encoder.failure) {
         lua_settop(thread, OBJECT_INDEX - 1);
-        lua_rawgeti(thread, QUEUE_INDEX, (int)number + 1);
+        writer_push_object(writer, writer->written_objects++);
         int type = lua_type(thread, OBJECT_INDEX);
         if (type == LUA_TTABLE) {
             put_table(writer);

@@ -18,6 +18,8 @@ typedef struct StateWriter {
     lua_State *thread;
     Footprint footprint;
     bool is_luajit;
+    bool is_in_history; /* The objects from here on are of the past alone. */
+    uint32_t written_objects;
     const void *hidden_table;
     uint64_t heap_size;
     uint64_t written_size; /* Of the objects so far, in the heap. */
@@ -63,6 +65,11 @@ bool writer_number_address(StateWriter *writer, SnapshotSection section, uintptr
 bool writer_number_hash(StateWriter *writer, SnapshotSection section, uint64_t hash,
                         uint32_t *number);
 
+/* False if the address has no number yet. */
+bool writer_find_address(const StateWriter *writer, uintptr_t address, uint32_t *number);
+
+void writer_push_object(const StateWriter *writer, uint32_t number);
+
 /* Starts the record of the object at a positive index. */
 SectionWriter *writer_start_object(StateWriter *writer, int index, SavedKind kind,
                                    size_t extra_size);
@@ -72,7 +79,17 @@ SectionWriter *writer_start_object(StateWriter *writer, int index, SavedKind kin
 void writer_put_function(StateWriter *writer, int index);
 void writer_put_coroutine(StateWriter *writer, int index);
 
+/* The record has been filled with "S". The chunk may be NULL. */
+uint32_t writer_number_source(StateWriter *writer, const lua_Debug *record, const Chunk *chunk);
+
+SavedStatus writer_saved_status(lua_State *coroutine);
+
 /* The level of a frame among those that are written. */
 int writer_saved_level(Frame frame);
+
+/* ---- write_history.c, which a stock Lua lacks ---- */
+
+/* It comes last, and only in a forked copy, since it leaves the state in the past. */
+void writer_put_history(StateWriter *writer);
 
 #endif

@@ -269,6 +269,10 @@ void state_resume(State *state) {
     give_memory_back(state);
 }
 
+bool state_is_past(const State *state) {
+    return engine_is_past(state->debuggee.spare_thread);
+}
+
 void state_freeze(State *state, const Stop *stop, const char *summary) {
     state->saved_stop = stop;
     state->summary = summary;

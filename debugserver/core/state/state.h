@@ -46,6 +46,8 @@ Stepper *state_stepper(State *state);
 Errors *state_errors(State *state);
 Rewind *state_rewind(State *state);
 
+bool state_is_past(const State *state);
+
 /* For a state that was rebuilt from a snapshot: EVENT_BREAK then tells the summary, and shows this
  * stop. Both must last as long as the state. */
 void state_freeze(State *state, const Stop *stop, const char *summary);

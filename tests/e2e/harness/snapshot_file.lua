@@ -1,6 +1,6 @@
 -- Takes a snapshot's file apart and puts it together, going by docs/snapshot-format.md alone.
 
-local snapshot_file = { TAGS = { "FACT", "STRS", "SRCS", "CODE", "UPVS", "OBJS" } }
+local snapshot_file = { TAGS = { "FACT", "STRS", "SRCS", "CODE", "UPVS", "OBJS", "past" } }
 
 local HEADER = "\137Moonstep\r\n\26" .. string.pack("<I4", 1)
 
