@@ -12,6 +12,9 @@ int processes_visit(void (*visit)(void *context, int pid), void *context);
 /* 0 if there is no such process. */
 int process_parent(int pid);
 
+/* Whether it is one of platform/process_copy.h, which has a host's memory but runs none of it. */
+bool process_is_copy(int pid);
+
 bool process_runs_as(int pid, unsigned user);
 
 /* The words of its command line with spaces between them, cut to fit. They are raw bytes. */

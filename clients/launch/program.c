@@ -118,12 +118,17 @@ void program_flush_output(Program *program) {
     flush_stream(&program->streams[FILE_ERROR]);
 }
 
+static bool is_piped(const Program *program, int descriptor) {
+    return program->kind == PROGRAM_PIPED ||
+           (program->kind == PROGRAM_PIPED_ERRORS && descriptor == FILE_ERROR);
+}
+
 void program_pause_output(Program *program, bool paused) {
     for (int descriptor = FILE_OUTPUT; descriptor < STREAM_COUNT; descriptor++) {
         uv_stream_t *pipe = (uv_stream_t *)&program->streams[descriptor].pipe;
         if (paused) {
             uv_read_stop(pipe);
-        } else if (program->kind == PROGRAM_PIPED) {
+        } else if (is_piped(program, descriptor)) {
             uv_read_start(pipe, on_allocate, on_read);
         }
     }
@@ -223,10 +228,11 @@ static int open_pipe(Stream *stream, int descriptor, uv_stdio_container_t *child
 
 static int prepare_streams(Program *program, uv_stdio_container_t *child) {
     int status = 0;
+    bool has_input = program->kind != PROGRAM_NO_INPUT && program->kind != PROGRAM_PIPED_ERRORS;
     for (int descriptor = 0; descriptor < STREAM_COUNT && status == 0; descriptor++) {
-        if (program->kind == PROGRAM_PIPED) {
+        if (is_piped(program, descriptor)) {
             status = open_pipe(&program->streams[descriptor], descriptor, &child[descriptor]);
-        } else if (program->kind != PROGRAM_NO_INPUT || descriptor != FILE_INPUT) {
+        } else if (has_input || descriptor != FILE_INPUT) {
             child[descriptor] =
                 (uv_stdio_container_t){UV_INHERIT_FD, {.fd = pty_stream(descriptor)}};
         }
@@ -257,7 +263,7 @@ static void spawn(Program *program, uv_loop_t *loop, const cJSON *plan, Text *er
                     uv_strerror(status < 0 ? status : spawned));
     }
     for (int descriptor = 0; descriptor < STREAM_COUNT; descriptor++) {
-        if (program->kind == PROGRAM_PIPED && child[descriptor].flags != UV_IGNORE) {
+        if (is_piped(program, descriptor) && child[descriptor].flags != UV_IGNORE) {
             file_close(child[descriptor].data.fd);
         }
     }

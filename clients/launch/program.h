@@ -15,10 +15,11 @@ enum {
 typedef struct Program Program;
 
 typedef enum ProgramStreams {
-    PROGRAM_PIPED,      /* All three streams are pipes to us. */
-    PROGRAM_FOREGROUND, /* It has our streams, and gets the terminal's Ctrl-C. */
-    PROGRAM_DETACHED,   /* It has our streams or platform/pty.h's, and Ctrl-C reaches only us. */
-    PROGRAM_NO_INPUT,   /* The same, with nothing to read. */
+    PROGRAM_PIPED,        /* All three streams are pipes to us. */
+    PROGRAM_FOREGROUND,   /* It has our streams, and gets the terminal's Ctrl-C. */
+    PROGRAM_DETACHED,     /* It has our streams or platform/pty.h's, and Ctrl-C reaches only us. */
+    PROGRAM_NO_INPUT,     /* The same, with nothing to read. */
+    PROGRAM_PIPED_ERRORS, /* As the last, but its standard error is a pipe to us. */
 } ProgramStreams;
 
 typedef struct ProgramHandlers {

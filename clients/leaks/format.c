@@ -15,6 +15,10 @@ enum {
 /* Less than this share of shared memory is not worth a mention. */
 static const double SHARED_SHARE = 0.05;
 
+/* Every heap has some garbage and code, so the same goes for less than this. */
+static const double UNATTRIBUTED_SHARE = 0.1;
+static const double UNATTRIBUTED_BYTES = 64 * KILOBYTE;
+
 static double number_in(const cJSON *object, const char *name) {
     const cJSON *member = json_member(object, name);
     return cJSON_IsNumber(member) ? member->valuedouble : 0;
@@ -70,12 +74,29 @@ static void append_amount(Text *text, const cJSON *amount, bool is_change) {
     append_size(text, number_in(amount, "bytes"));
 }
 
+static void format_unattributed(const cJSON *report, bool is_change, Text *lines) {
+    double bytes = number_in(report, "unattributed");
+    if (bytes < UNATTRIBUTED_BYTES || bytes < number_in(report, "bytes") * UNATTRIBUTED_SHARE) {
+        return;
+    }
+    double chunks = number_in(report, "chunks");
+    text_format(lines, "The collector counts another %s", sign_of(bytes, is_change));
+    append_size(lines, bytes);
+    text_format(lines,
+                " that no path accounts for: garbage, or the code, constants and text of loaded "
+                "chunks (%s",
+                sign_of(chunks, is_change));
+    append_count(lines, chunks);
+    text_append_string(lines, " in use).\n");
+}
+
 static void format_rows(const cJSON *report, bool is_change, Text *lines) {
     text_append_string(lines, is_change ? "The heap has changed by " : "The heap holds ");
     text_append_string(lines, sign_of(number_in(report, "bytes"), is_change));
     append_size(lines, number_in(report, "bytes"));
     text_format(lines, ".%s\n",
                 json_is_true(report, "estimated") ? " This Lua's sizes are estimates." : "");
+    format_unattributed(report, is_change, lines);
     const cJSON *rows = json_member(report, "rows");
     const cJSON *row = NULL;
     cJSON_ArrayForEach(row, rows) {

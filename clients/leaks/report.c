@@ -176,6 +176,27 @@ static bool has_estimates(const Snapshot *snapshot) {
                                      "estimated");
 }
 
+static double counted_bytes(const Snapshot *snapshot) {
+    SavedValue heap = snapshot_find_fact(snapshot, "heap");
+    return heap.type == SAVED_INTEGER ? (double)heap.integer : 0;
+}
+
+/* The collector also counts what a snapshot lacks, and a leak may be just there. */
+static void add_unattributed(cJSON *report, const Snapshot *snapshot, const Snapshot *earlier) {
+    double counted = counted_bytes(snapshot);
+    double chunks = snapshot_count(snapshot, SECTION_SOURCES);
+    if (counted == 0 || (earlier && counted_bytes(earlier) == 0)) {
+        return;
+    }
+    if (earlier) {
+        counted -= counted_bytes(earlier);
+        chunks -= snapshot_count(earlier, SECTION_SOURCES);
+    }
+    double bytes = counted - cJSON_GetNumberValue(json_member(report, "bytes"));
+    cJSON_AddNumberToObject(report, "unattributed", earlier || bytes > 0 ? bytes : 0);
+    cJSON_AddNumberToObject(report, "chunks", chunks);
+}
+
 cJSON *leaks_report(const Snapshot *snapshot, const Snapshot *earlier, const LeakQuery *query,
                     Text *error) {
     HeapAnalysis analysis = {.work = {.query = query}};
@@ -191,6 +212,9 @@ cJSON *leaks_report(const Snapshot *snapshot, const Snapshot *earlier, const Lea
         report_growth(&analysis, snapshot, earlier, report);
     } else {
         report_retained(&analysis, snapshot, report);
+    }
+    if (!query->subject && !analysis.work.failure) {
+        add_unattributed(report, snapshot, earlier);
     }
     graph_free(&analysis.graph);
     graph_free(&analysis.earlier);

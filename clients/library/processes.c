@@ -68,7 +68,8 @@ static void list_process(void *context, int pid) {
     ProcessListing *listing = context;
     const ServerRecord *server = records_find(&listing->servers, pid);
     Text lua = {0};
-    if (unprepared_find_lua(pid, &lua) || server || attach_is_accepted(pid)) {
+    if ((unprepared_find_lua(pid, &lua) || server || attach_is_accepted(pid)) &&
+        !process_is_copy(pid)) {
         cJSON *description = describe(server ? server : &(ServerRecord){.pid = pid});
         if (lua.length > 0) {
             cJSON_AddStringToObject(description, "lua", lua.bytes);
@@ -222,7 +223,7 @@ static void ask_descendant(void *context, int pid) {
     Text lua = {0};
     Text error = {0};
     if (!records_find(&search->servers, pid) && process_is_descendant(pid, search->pid) &&
-        unprepared_find_lua(pid, &lua)) {
+        !process_is_copy(pid) && unprepared_find_lua(pid, &lua)) {
         ask_for_server(search, pid, DESCENDANT_ANSWER_LIMIT, &error);
         add_omission(search, pid, &error);
     }

@@ -115,7 +115,12 @@ static cJSON *await_answer(Conversation *talk) {
             client_failure(talk->client)) {
             int64_t sequence = talk->unanswered;
             talk->unanswered = 0;
-            return client_result(talk->client, sequence, 0, talk->error);
+            cJSON *body = client_result(talk->client, sequence, 0, talk->error);
+            if (!body && client_failure(talk->client)) {
+                text_append_string(talk->error, ": the program has ended or was cut off before "
+                                                "the snapshot was complete");
+            }
+            return body;
         }
     }
     text_append_string(talk->error, "cancelled");

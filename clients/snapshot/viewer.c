@@ -19,18 +19,23 @@ struct ViewerProcess {
     uv_file errors;
 };
 
-/* What it has printed says more than that it did not listen. */
-static void explain(ViewerProcess *viewer, Text *error) {
+void viewer_explain(const Text *output, Text *error) {
     static const char prefix[] = "moonstep: ";
+    static const char banner[] = "moonstep: listening on ";
+    if (strncmp(text_string(output), prefix, strlen(prefix)) == 0 &&
+        strncmp(text_string(output), banner, strlen(banner)) != 0) {
+        const char *complaint = output->bytes + strlen(prefix);
+        text_truncate(error, 0);
+        text_append(error, complaint, strcspn(complaint, "\r\n"));
+    }
+}
+
+static void explain(ViewerProcess *viewer, Text *error) {
     quiet_child_end(viewer->child);
     viewer->child = NULL;
     Text output = {0};
     file_read_rest(viewer->errors, COMPLAINT_LIMIT, &output);
-    if (strncmp(text_string(&output), prefix, strlen(prefix)) == 0) {
-        const char *complaint = output.bytes + strlen(prefix);
-        text_truncate(error, 0);
-        text_append(error, complaint, strcspn(complaint, "\r\n"));
-    }
+    viewer_explain(&output, error);
     text_free(&output);
 }
 

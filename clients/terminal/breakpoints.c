@@ -275,6 +275,9 @@ static void await_capture(Terminal *terminal, int number) {
 }
 
 void command_capture(Terminal *terminal, char *argument) {
+    if (!snapshot_can_save_capture()) {
+        return;
+    }
     cJSON *request = request_with_condition(argument);
     cJSON_AddTrueToObject(request, "capture");
     int number = terminal->last_breakpoint + 1;

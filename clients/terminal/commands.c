@@ -74,7 +74,7 @@ const Command commands[] = {
     {"heap", NULL, "[FILE]", "Show what holds the memory, or has grown since a snapshot",
      command_heap, PATH},
     {"retainers", NULL, "EXPRESSION", "Show the paths that keep a value alive", command_retainers,
-     STOP | ARGUMENT},
+     ARGUMENT},
     {"thread", NULL, "[NUMBER]", "List the Lua states, or select one", command_thread, 0},
     {"info", "i", "WHAT", "As in gdb: breakpoints, locals, threads and so on", command_info,
      ARGUMENT},

@@ -100,4 +100,7 @@ void values_forget(Terminal *terminal);
 void values_show_returned(Terminal *terminal);
 void displays_show(Terminal *terminal);
 
+/* Tells the user if not, since a hit that cannot be saved may never come again. */
+bool snapshot_can_save_capture(void);
+
 #endif

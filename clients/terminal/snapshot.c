@@ -35,27 +35,49 @@ void command_snapshot(Terminal *terminal, char *argument) {
     text_free(&error);
 }
 
+static void choose_capture_path(Text *path) {
+    int count = 0;
+    do {
+        text_truncate(path, 0);
+        text_format(path, "capture-%d.moonstep", ++count);
+    } while (!path->failed && paths_exists(NULL, path->bytes));
+}
+
+bool snapshot_can_save_capture(void) {
+    Text path = {0};
+    Text error = {0};
+    choose_capture_path(&path);
+    Download *download = download_open(text_string(&path), &error);
+    bool is_writable = download != NULL;
+    if (!is_writable) {
+        say(STYLE_ERROR, "A capture is saved in the current folder: %s\n", text_string(&error));
+    }
+    download_discard(download);
+    text_free(&path);
+    text_free(&error);
+    return is_writable;
+}
+
 void snapshot_save_capture(Terminal *terminal, const cJSON *event) {
     int number = breakpoints_take_hit(terminal, json_member(event, "hitBreakpointIds"));
     if (number != 0) {
         say(STYLE_STRONG, "Capture %d was reached. ", number);
     }
-    char path[sizeof "capture-2147483647.moonstep"];
-    int count = 0;
-    do {
-        snprintf(path, sizeof path, "capture-%d.moonstep", ++count);
-    } while (paths_exists(NULL, path));
+    Text path = {0};
+    choose_capture_path(&path);
     DownloadProgress progress = {.thread = (int)json_integer(event, "threadId", 0),
                                  .capture = (int)json_integer(event, "captureId", 0)};
     Text error = {0};
     /* An earlier Ctrl-C has asked for a pause, which stands, and must not lose the file. */
     int earlier_interruptions = terminal->interruptions;
     terminal->interruptions = 0;
-    bool is_saved = save(terminal->client, path, &progress, &terminal->interruptions, &error);
+    bool is_saved =
+        save(terminal->client, text_string(&path), &progress, &terminal->interruptions, &error);
     terminal->interruptions = earlier_interruptions;
     if (!is_saved) {
         say(STYLE_ERROR, "%s\n", text_string(&error));
     }
+    text_free(&path);
     text_free(&error);
 }
 

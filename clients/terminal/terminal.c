@@ -10,6 +10,7 @@
 #include "platform/child.h"
 #include "platform/job.h"
 #include "platform/tty.h"
+#include "snapshot/viewer.h"
 #include "terminal/commands.h"
 #include "terminal/prompt.h"
 #include "transport/token.h"
@@ -305,6 +306,7 @@ typedef struct LaunchedProgram {
     Program *program;
     int code;
     bool is_cut_off; /* It has not told its own end, as after a crash. */
+    Text complaint;  /* What a viewer of a snapshot has written to standard error. */
 } LaunchedProgram;
 
 static void on_child_exited(void *context, int code) {
@@ -313,6 +315,11 @@ static void on_child_exited(void *context, int code) {
 }
 
 /* Gives whether the program has ended by itself. */
+static void on_viewer_output(void *context, const char *stream, const char *bytes, size_t length) {
+    (void)stream;
+    text_append(&((LaunchedProgram *)context)->complaint, bytes, length);
+}
+
 static bool debug_child(LaunchedProgram *child, const cJSON *launch, Text *error) {
     int pid = program_pid(child->program);
     ServerRecord server;
@@ -336,7 +343,7 @@ static bool debug_child(LaunchedProgram *child, const cJSON *launch, Text *error
 }
 
 int terminal_run(const cJSON *launch, Text *error) {
-    static const ProgramHandlers handlers = {.exited = on_child_exited};
+    static const ProgramHandlers handlers = {on_viewer_output, on_child_exited};
     cJSON *plan = plan_make((Arguments){launch, error});
     LaunchedProgram child = {0};
     if (!plan || uv_loop_init(&child.loop) < 0) {
@@ -345,6 +352,7 @@ int terminal_run(const cJSON *launch, Text *error) {
     }
     /* Commands from a pipe are not for the program to read. */
     ProgramStreams streams = tty_is_terminal(stdin) ? PROGRAM_DETACHED : PROGRAM_NO_INPUT;
+    streams = json_member(launch, "snapshot") ? PROGRAM_PIPED_ERRORS : streams;
     child.program = program_start(&child.loop, plan, streams, &handlers, &child, error);
     cJSON_Delete(plan);
     bool has_ended = false;
@@ -363,6 +371,10 @@ int terminal_run(const cJSON *launch, Text *error) {
     if (child.is_cut_off) {
         exit_code_show(child.code);
     }
+    if (error->length > 0) {
+        viewer_explain(&child.complaint, error);
+    }
+    text_free(&child.complaint);
     if (error->length > 0) {
         return EXIT_FAILURE;
     }

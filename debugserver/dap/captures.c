@@ -6,8 +6,6 @@
 enum {
     /* Between two snapshots of one capture. */
     INTERVAL_NANOSECONDS = 1000 * 1000 * 1000,
-    /* For how long an exit waits while the client reads nothing. */
-    READER_LIMIT_MILLISECONDS = 5000,
 };
 
 /* Under the lock. Reserves a slot, unless the hit is to be passed over. */
@@ -68,27 +66,4 @@ void captures_take(Target *target, Breakpoint *breakpoint, Frame frame) {
         breakpoints_report(server, breakpoint,
                            (Placement){.problem = "The capture is done.", .has_ended = true});
     }
-}
-
-static bool has_unread_capture(const Client *client) {
-    for (size_t index = 0; client && index < UNREAD_CAPTURE_LIMIT; index++) {
-        if (client->captures[index].copy) {
-            return true;
-        }
-    }
-    return false;
-}
-
-void captures_await_reader(Server *server) {
-    uint64_t seen_reads = 0;
-    server_lock(server);
-    for (int waited = 0; has_unread_capture(server->client) && waited < READER_LIMIT_MILLISECONDS;
-         waited++) {
-        waited = server->client->snapshot_reads == seen_reads ? waited : 0;
-        seen_reads = server->client->snapshot_reads;
-        server_unlock(server);
-        uv_sleep(1);
-        server_lock(server);
-    }
-    server_unlock(server);
 }

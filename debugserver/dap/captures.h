@@ -7,7 +7,4 @@
 /* The front end's `capture`, on the state's OS thread. */
 void captures_take(Target *target, Breakpoint *breakpoint, Frame frame);
 
-/* For any thread, without the lock. As the process ends, it lets the client finish reading. */
-void captures_await_reader(Server *server);
-
 #endif

@@ -145,9 +145,22 @@ static void await_copies(Server *server) {
     }
 }
 
+/* Lua raises a lack of memory past every handler, so only its outcome shows: an interpreter closes
+ * its state and fails. A plain os.exit leaves the state open, and a client has seen for itself. */
+static void explain_missing_file(Server *server, int status) {
+    int code = 0;
+    server_lock(server);
+    if (life_cycle_exit_code(status, &code) && code == EXIT_FAILURE && server->targets.count == 0 &&
+        server->last_stop == 0 && server->crash_folder->file_count == 0) {
+        log_warning("the program failed, but has no crash file: none can be saved for 'not enough "
+                    "memory', a script that does not load, or os.exit");
+    }
+    server_unlock(server);
+}
+
 static void await_copies_at_exit(int status, void *server) {
-    (void)status;
     await_copies(server);
+    explain_missing_file(server, status);
 }
 
 void crash_folder_after_fork(Server *server) {

@@ -3,10 +3,10 @@
 #include <assert.h>
 
 #include "dap/breakpoints.h"
-#include "dap/captures.h"
 #include "dap/crash_folder.h"
 #include "dap/dispatch.h"
 #include "dap/error_log.h"
+#include "dap/snapshot_requests.h"
 #include "platform/life_cycle.h"
 
 Server *server_create(void (*at_safe_point)(void)) {
@@ -206,7 +206,7 @@ void server_announce_end(Server *server) {
 }
 
 void server_announce_exit(Server *server, int status) {
-    captures_await_reader(server);
+    snapshot_await_readers(server);
     server_lock(server);
     if (server->client) {
         dispatch_stop_waiting(server->client);

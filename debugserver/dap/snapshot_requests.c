@@ -9,6 +9,8 @@
 
 enum {
     PART_SIZE = 768 << 10,
+    /* For how long an exit waits while no client reads anything. */
+    READER_LIMIT_MILLISECONDS = 5000,
 };
 
 static void free_copy(void *copy) {
@@ -138,4 +140,38 @@ bool handle_read_snapshot(Request *request) {
     }
     server_unlock(request->server);
     return !request_has_failed(request);
+}
+
+static bool has_unread_snapshot(const Client *client) {
+    bool is_found = client && client->snapshot.copy;
+    for (size_t index = 0; client && index < UNREAD_CAPTURE_LIMIT; index++) {
+        is_found |= client->captures[index].copy != NULL;
+    }
+    return is_found;
+}
+
+/* Under the lock. It changes whenever a client reads, and is 0 once nothing is left to read. */
+static uint64_t reading_progress(const Server *server) {
+    uint64_t progress = 0;
+    for (size_t index = 0; index <= server->observers.count; index++) {
+        const Client *client =
+            index < server->observers.count ? server->observers.items[index] : server->client;
+        progress += has_unread_snapshot(client) ? 1 + client->snapshot_reads : 0;
+    }
+    return progress;
+}
+
+void snapshot_await_readers(Server *server) {
+    uint64_t seen = 0;
+    for (int waited = 0; waited < READER_LIMIT_MILLISECONDS; waited++) {
+        server_lock(server);
+        uint64_t progress = reading_progress(server);
+        server_unlock(server);
+        if (progress == 0) {
+            return;
+        }
+        waited = progress == seen ? waited : 0;
+        seen = progress;
+        uv_sleep(1);
+    }
 }

@@ -14,4 +14,7 @@ SnapshotSlot *snapshot_find_capture(Client *client, int64_t capture_id);
 
 void snapshot_cancel_all(Client *client);
 
+/* For any thread, without the lock. As the process ends, it lets the clients finish reading. */
+void snapshot_await_readers(Server *server);
+
 #endif

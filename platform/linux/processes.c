@@ -39,6 +39,12 @@ int process_parent(int pid) {
     return parent > 0 ? (int)parent : 0;
 }
 
+bool process_is_copy(int pid) {
+    char name[sizeof "moonstep-copy\n" + 1] = "";
+    proc_read(pid, "comm", name, sizeof name);
+    return strcmp(name, "moonstep-copy\n") == 0;
+}
+
 bool process_runs_as(int pid, unsigned user) {
     return pid > 0 && proc_status_number(pid, "\nUid:", 2) == user;
 }

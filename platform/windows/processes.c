@@ -52,6 +52,11 @@ static uint64_t start_time(int pid) {
     return (uint64_t)created.dwHighDateTime << 32 | created.dwLowDateTime;
 }
 
+bool process_is_copy(int pid) {
+    (void)pid;
+    return false;
+}
+
 /* An orphan keeps the pid of its parent, which a younger process may have taken. */
 int process_parent(int pid) {
     PROCESS_BASIC_INFORMATION basics = {0};

@@ -87,3 +87,13 @@ test("through ssh the terminal waits for it, and the file ends up here",
         check.equal(program:finish(), "shipped\n")
         check.equal(snapshots.open(t, "near/capture-1.moonstep"):evaluate("number"), 9)
     end)
+
+test("the terminal refuses one that it could not save",
+    { only = "moonstep", skip = { windows = "it needs /proc, which is read-only" } }, function(t)
+        local program = t:launch(ORDERS)
+        local input = ("capture %s:%d\n"):format(program.path, t:line("ship"))
+        local command = { "env", "-C", "/proc", t.cli, "attach", tostring(program.port) }
+        local output, errors = t:spawn(command, { input = input }):finish()
+        check.contains(errors, "cannot write capture-1.moonstep")
+        check.lacks(output, "Capture 1")
+    end)

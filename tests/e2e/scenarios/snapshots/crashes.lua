@@ -123,3 +123,23 @@ test("a file that cannot be written costs one line, and leaves nothing", ONCE, f
     end
     check.equal(snapshots.list(t:path("small")), {})
 end)
+
+test("a lack of memory leaves a line that says why there is no file", SEES_ERRORS, function(t)
+    if os.getenv("MOONSTEP_SANITIZER_RUNTIME") then
+        t:skip("the sanitizer needs more address space than the limit leaves")
+    end
+    local function run_limited(source)
+        return run(t, {
+            source = source,
+            options = t.runtime.stock and { "-e", "require('moonstep')" } or {},
+            env = { MOONSTEP_CRASH_DIR = "crashes" },
+            wrapper = { "prlimit", "--as=500000000" },
+        })
+    end
+    -- Lua 5.1 builds a long string in pieces, which would take long.
+    local result = run_limited(
+        "local s = ('x'):rep(2 ^ 23) return " .. ("s .. "):rep(99) .. "s")
+    check.equal(result.code, 1)
+    check.matches(result.stderr, "not enough memory.*has no crash file")
+    check.like(run_limited("os.exit(1)"), { code = 1, stderr = "" })
+end)

@@ -83,3 +83,14 @@ test("a bad file is refused with the reason", ONCE, function(t)
     check.raises("cannot go with 'program'", session.request, session, "launch",
         { snapshot = "a.moonstep", program = "main.lua" })
 end)
+
+test("the terminal shows nothing of the viewer but its reason to refuse", ONCE, function(t)
+    t:write("good.moonstep", first_version(t))
+    local input = "set print(order.price + 12)\n"
+    local output, errors = t:spawn({ t.cli, "open", "good.moonstep" }, { input = input }):finish()
+    check.matches(output, "\n42\r?\n")
+    check.equal(errors, "")
+    t:write("bad.moonstep", (first_version(t):gsub("fragile", "Fragile")))
+    check.matches(select(2, t:spawn({ t.cli, "open", "bad.moonstep" }):finish(1)),
+        "^moonstep%-cli: cannot open [^\n]*a checksum is wrong%s*$")
+end)

@@ -249,3 +249,37 @@ test("in a tangled heap, a table retains what cannot be reached without it", ONC
     end
     assert(checked >= 12, checked)
 end)
+
+test("the terminal's reports leave a running program running", ONCE, function(t)
+    local program = t:launch({ wait = false, source = [[
+        held = {}
+        print("ready") io.stdout:flush()
+        while true do local copy = held end
+    ]] })
+    program.stdout:expect("ready")
+    local command = { t.cli, "attach", tostring(program.port) }
+    local shown = t:spawn(command, { input = "heap\nretainers held\n" }):finish()
+    terminal.check(t, shown, { "The heap holds", "\nheld\n" })
+    check.lacks(shown, "Paused")
+end)
+
+test("memory that no path accounts for is reported", function(t)
+    local session = t:debug([[
+        chunks = {}
+        local ready = true -- @before
+        for index = 1, 200 do
+            local text = ("return '%s%d'"):format(("q"):rep(10000), index)
+            chunks[index] = (loadstring or load)(text, "=chunk" .. index)
+        end
+        collectgarbage()
+        ready = false -- @after
+    ]], "before", "after")
+    session:snapshot(t:path("before.moonstep")):continue()
+    session:stopped_at("after")
+    local growth = session:heap({ since = t:path("before.moonstep") })
+    for _, report in ipairs({ session:heap(), growth }) do
+        assert(report.unattributed > 1500000, report.unattributed)
+        assert(report.chunks >= 200, report.chunks)
+        check.matches(report.text, "MB that no path accounts for.*loaded chunks")
+    end
+end)

@@ -190,3 +190,33 @@ test("the terminal saves a stop, and opens it", ONCE, function(t)
     terminal.check(t, shown, { "A snapshot of", "prices[1]", "total at main.lua:@sum", "4\n" })
     terminal.check(t, errors, { "cannot run", "holds no code" })
 end)
+
+test("a program that ends meanwhile lets the snapshot be finished", function(t)
+    local session, program = t:debug(snapshots.LARGE .. "print('ending')", "ready")
+    local has_resumed = false
+    client.snapshot(program.port, t:path("state.moonstep"), {
+        progress = function()
+            if not has_resumed then
+                has_resumed = true
+                session:continue()
+                program.stdout:expect("ending")
+            end
+        end,
+    })
+    assert(has_resumed)
+    program:finish()
+    check.equal(snapshots.open(t, "state.moonstep"):evaluate("#large"), 12000000)
+end)
+
+test("the copy is not taken for a worker, or listed", ON_LINUX, function(t)
+    local session, program = t:debug(snapshots.LARGE, "ready")
+    session:request("moonstep/snapshot")
+    local copy = copies_of(t, program):match("%d+")
+    repeat
+        session:threads()
+    until t:read(("/proc/%s/comm"):format(copy)) == "moonstep-copy\n"
+    local listed = t:spawn({ t.cli, "list", "--json" }):finish()
+    check.contains(listed, ('"pid":%d,'):format(program.pid))
+    check.lacks(listed, ('"pid":%s,'):format(copy))
+    session:request("moonstep/readSnapshot", { cancel = true })
+end)
