@@ -50,7 +50,8 @@ static void read_code(const StateWriter *writer, CodeFacts *facts) {
     lua_State *thread = writer->thread;
     int function = lua_gettop(thread);
     const lua_Debug *record = &facts->record;
-    uint64_t hash = (uintptr_t)engine_code_address(writer->debuggee->engine, thread);
+    /* The first address is mixed by itself, since the sums of two addresses often coincide. */
+    uint64_t hash = mix_in(0, (uintptr_t)engine_code_address(writer->debuggee->engine, thread));
     hash = mix_in(mix_in(hash, (uintptr_t)record->source), (uintptr_t)record->linedefined);
     hash = mix_in(hash, (uintptr_t)record->lastlinedefined);
     const char *name;

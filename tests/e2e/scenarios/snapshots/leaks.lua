@@ -283,3 +283,15 @@ test("memory that no path accounts for is reported", function(t)
         check.matches(report.text, "MB that no path accounts for.*loaded chunks")
     end
 end)
+
+test("no two of many chunks are saved as one", function(t)
+    local session = t:debug([[
+        chunks = {}
+        for index = 1, 2000 do
+            chunks[index] = (loadstring or load)(("return '%s%d'"):format(("q"):rep(600), index))
+        end
+        local ready = true -- @ready
+    ]], "ready")
+    local count = session:heap().chunks
+    assert(count > 2000, count)
+end)
