@@ -328,7 +328,7 @@ static bool find_activity(lua_State *scratch) {
     for (int offset = 0; offset < GLOBAL_STATE_SIZE; offset += (int)sizeof(int32_t)) {
         int32_t in_lua = activity_at(sample.global_state, offset);
         int32_t in_c = activity_at(global_state_of(scratch), offset);
-        if (in_c == in_lua - ACTIVITY_C && is_activity(in_lua) && is_activity(in_c)) {
+        if (is_activity(in_lua) && is_activity(in_c) && in_c == in_lua - ACTIVITY_C) {
             layout.activity_offset = offset;
             layout.in_lua = in_lua;
             found++;
