@@ -3,6 +3,7 @@
 #include <string.h>
 #include <uv.h>
 
+#include "engine/compat/frames.h"
 #include "engine/engine.h"
 #include "text/array.h"
 
@@ -129,6 +130,24 @@ typedef struct CallSearch {
     CallbackKind before_it; /* What that call is in. */
 } CallSearch;
 
+typedef ARRAY(lua_Debug) Calls;
+
+/* The newest call, and those down to `depth` that are in C or were typed. Empty without memory. */
+static Calls list_calls(lua_State *thread, int newest, int depth) {
+    Calls calls = {0};
+    int count = engine_depth(thread) - depth;
+    lua_Debug frame;
+    for (int level = 0; level < count && compat_next_frame(thread, level, &frame); level++) {
+        lua_getinfo(thread, "S", &frame);
+        bool matters = frame.what[0] == 'C' || strcmp(frame.source, "=" EVALUATE_CHUNK_NAME) == 0;
+        if ((level == newest || (level > newest && matters)) && !ARRAY_PUSH(&calls, frame)) {
+            ARRAY_FREE(&calls);
+            break;
+        }
+    }
+    return calls;
+}
+
 /* Goes from the oldest call to the newest. Whatever was typed is the evaluation's again, but
  * under luv it gets the time to return. */
 static void follow_calls(CallSearch *search, lua_State *thread, int depth) {
@@ -136,11 +155,9 @@ static void follow_calls(CallSearch *search, lua_State *thread, int depth) {
         return;
     }
     search->has_seen_running |= thread == search->running;
-    int newest = thread == search->running ? search->first_level : 0;
-    lua_Debug frame;
-    for (int level = engine_depth(thread) - depth - 1;
-         level >= newest && lua_getstack(thread, level, &frame); level--) {
-        lua_getinfo(thread, "S", &frame);
+    Calls calls = list_calls(thread, thread == search->running ? search->first_level : 0, depth);
+    while (calls.count > 0) {
+        lua_Debug frame = calls.items[--calls.count];
         search->before_it = search->kind;
         search->newest = frame.what[0] == 'C' ? kind_of(thread, &frame) : CALLBACK_NONE;
         search->kind = search->newest > search->kind ? search->newest : search->kind;
@@ -154,6 +171,7 @@ static void follow_calls(CallSearch *search, lua_State *thread, int depth) {
             search->kind = search->is_under_luv ? CALLBACK_POSSIBLE : CALLBACK_NONE;
         }
     }
+    ARRAY_FREE(&calls);
 }
 
 /* A host calls back on its main coroutine, which need not be the one that is waiting. */

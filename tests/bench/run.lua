@@ -16,7 +16,7 @@ Usage: run.lua BUILD [--repeats N] [--scale X] [--program NAME]... [--lua NAME].
   workers          One session for an nginx with 64 workers
   latency          Each request through each interface
   systems          A step, a page and a stack with each release in build/dist, emulated as needed
-  stalls           Reloading, paging, completing and stepping in a large program, on every Lua
+  stalls           Reloads, pages, completions, steps and errors in a large program, on every Lua
   history          Stepping back
   snapshots        The pause for a snapshot, and writing and opening one, with 100 MB and 1 GB
   unprepared       Reading the stacks of a process that has no debugger code, and attaching to it

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "engine/compat/compat.h"
+#include "engine/compat/frames.h"
 
 bool frame_record_is_program(const lua_Debug *record) {
     return record->what[0] != 'C' && !compat_is_lost_frame(record) &&
@@ -20,9 +20,10 @@ bool frame_is_program(Frame frame) {
 }
 
 bool frame_find_program(Frame start, Frame *found) {
-    for (lua_Debug record; lua_getstack(start.thread, start.level, &record); start.level++) {
-        if (is_program_code(start.thread, &record)) {
-            *found = start;
+    lua_Debug record;
+    for (int level = 0; compat_next_frame(start.thread, level, &record); level++) {
+        if (level >= start.level && is_program_code(start.thread, &record)) {
+            *found = (Frame){start.thread, level};
             return true;
         }
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/compat/frames.h"
+#include "engine/word_map.h"
 #include "sources/libraries.h"
 
 static bool starts_with(const char *text, const char *prefix) {
@@ -22,10 +23,24 @@ static bool is_file(const lua_Debug *record, const char *ending) {
     return length > strlen(ending) && strcmp(record->source + length - strlen(ending), ending) == 0;
 }
 
-static bool is_skipped(const Debuggee *debuggee, Frame frame) {
-    Location location = location_of_place(debuggee_place(debuggee, frame));
-    return location.chunk &&
-           sources_place(debuggee->sources, location.chunk, location.position).skipped;
+/* Finding a frame's place takes time in proportion to its level, so each line is asked for once. */
+static bool is_skipped(const Debuggee *debuggee, Frame frame, const lua_Debug *record,
+                       WordMap *answers) {
+    static bool yes = true;
+    static bool no = false;
+    uint64_t function =
+        word_mix(word_mix((uintptr_t)record->source) + (uint64_t)record->linedefined);
+    uint64_t line = word_mix(function + (uint64_t)record->currentline) | 1;
+    bool *answer = word_map_get(answers, line);
+    if (!answer) {
+        Location location = location_of_place(debuggee_place(debuggee, frame));
+        answer = location.chunk &&
+                         sources_place(debuggee->sources, location.chunk, location.position).skipped
+                     ? &yes
+                     : &no;
+        word_map_set(answers, line, answer);
+    }
+    return *answer;
 }
 
 /* A library that is called from no file, as from a host's configuration, is itself the program. */
@@ -33,22 +48,25 @@ bool error_frames_choose(const Debuggee *debuggee, bool is_caught, Frame *frame)
     bool is_all_skipped = true;
     bool is_under_runner = false;
     bool is_assertion = false; /* One in tail position has replaced the spec's frame. */
+    WordMap answers = {0};
     lua_Debug record;
     for (int level = 0; compat_next_frame(frame->thread, level, &record); level++) {
         lua_getinfo(frame->thread, "Sl", &record);
         is_under_runner |= is_file(&record, "busted/runner.lua");
         is_assertion |= !is_caught && is_file(&record, "luassert/assert.lua");
         if (!frame_record_is_program(&record) ||
-            is_skipped(debuggee, (Frame){frame->thread, level})) {
+            is_skipped(debuggee, (Frame){frame->thread, level}, &record, &answers)) {
             continue;
         }
         if (!is_library(record.source) && record.currentline > 0 &&
             (is_all_skipped || record.source[0] == '@')) {
             frame->level = level;
+            word_map_free(&answers);
             return true;
         }
         is_all_skipped = false;
     }
+    word_map_free(&answers);
     return (!is_under_runner || is_assertion) && !(is_caught && is_all_skipped) &&
            frame_find_program(*frame, frame);
 }

@@ -6,6 +6,7 @@
 
 #include "engine/callbacks.h"
 #include "engine/compat/compat.h"
+#include "engine/compat/frames.h"
 #include "platform/alarm.h"
 #include "platform/command_pipes.h"
 
@@ -120,7 +121,7 @@ static bool is_typed_call(void *context) {
     const CallBase *base = context;
     int count = engine_depth(base->thread) - base->depth;
     lua_Debug frame;
-    for (int level = 0; level < count && lua_getstack(base->thread, level, &frame); level++) {
+    for (int level = 0; level < count && compat_next_frame(base->thread, level, &frame); level++) {
         lua_getinfo(base->thread, "S", &frame);
         if (frame.what[0] != 'C') {
             return strcmp(frame.source, "=" EVALUATE_CHUNK_NAME) == 0;

@@ -176,16 +176,19 @@ static void put_locals(StateWriter *writer, SectionWriter *section, lua_State *c
 }
 
 /* Lua 5.1 has a level with no function for each frame that a tail call has replaced. */
-static bool is_lost_level(lua_State *coroutine, int level) {
-    lua_Debug frame;
-    return LUA_VERSION_NUM == 501 && lua_getstack(coroutine, level, &frame) &&
-           lua_getinfo(coroutine, "S", &frame) && compat_is_lost_frame(&frame);
+static bool is_above_lost_level(Frame place, const lua_Debug *frame) {
+    lua_Debug below = *frame;
+    return LUA_VERSION_NUM == 501 && compat_next_frame(place.thread, place.level + 1, &below) &&
+           lua_getinfo(place.thread, "S", &below) && compat_is_lost_frame(&below);
 }
 
 int writer_saved_level(Frame frame) {
     int saved = 0;
-    for (int level = 0; level < frame.level; level++) {
-        saved += !is_lost_level(frame.thread, level);
+    lua_Debug record;
+    for (int level = 0; level < frame.level && compat_next_frame(frame.thread, level, &record);
+         level++) {
+        lua_getinfo(frame.thread, "S", &record);
+        saved += !compat_is_lost_frame(&record);
     }
     return saved;
 }
@@ -207,7 +210,7 @@ static void put_frame(StateWriter *writer, SectionWriter *section, Frame place, 
     uint64_t source = number_own_source(writer, place, frame);
     writer_put_top(writer, section);
     bool is_tail_call = compat_is_tail_call(coroutine, frame) ||
-                        (!writer->is_luajit && is_lost_level(coroutine, place.level + 1));
+                        (!writer->is_luajit && is_above_lost_level(place, frame));
     encode_number(section, is_tail_call ? SAVED_TAIL_CALL : 0);
     encode_number(section, source);
     encode_number(section, frame->currentline > 0 ? (uint64_t)frame->currentline : 0);

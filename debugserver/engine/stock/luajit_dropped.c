@@ -1,5 +1,6 @@
 #include "engine/stock/luajit_dropped.h"
 
+#include "engine/compat/frames.h"
 #include "engine/heap.h"
 #include "engine/stock/layout/frame_record.h"
 #include "engine/stock/layout/luajit_traces.h"
@@ -163,7 +164,7 @@ static bool may_be_dropped(const Engine *engine, lua_State *thread, lua_State *o
 
 static void record_coroutine(Engine *engine, lua_State *thread, lua_State *owner) {
     lua_Debug frame;
-    for (int level = 0; lua_getstack(owner, level, &frame); level++) {
+    for (int level = 0; compat_next_frame(owner, level, &frame); level++) {
         lua_getinfo(owner, "l", &frame);
         void *value_hash;
         for (int number = 1;

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "engine/compat/frames.h"
 #include "engine/heap.h"
 
 enum {
@@ -303,7 +304,7 @@ bool prototypes_find_frame(lua_State *thread,
         lua_State *coroutine = lua_tothread(thread, -1);
         lua_pop(thread, 1);
         lua_Debug frame;
-        for (int level = 0; !is_found && lua_getstack(coroutine, level, &frame); level++) {
+        for (int level = 0; !is_found && compat_next_frame(coroutine, level, &frame); level++) {
             is_found = lua_getinfo(coroutine, "Sl", &frame) && matches(context, &frame);
         }
     }

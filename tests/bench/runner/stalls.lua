@@ -61,6 +61,16 @@ local function time_deep_stack(context, keys, depth)
     return page, completion, step
 end
 
+-- The default filter is on, and stops for neither error.
+local function time_deep_errors(context, depth)
+    local source = context:source(measure.FOLDER .. "/fixtures/deep_error.lua")
+    local program = context:launch({ script = source.path, args = { tostring(depth) } })
+    measure.attach(context, { port = program.port }):start()
+    local under_pcall, in_coroutine = program.stdout:line(), program.stdout:line()
+    program:wait()
+    return tonumber(under_pcall), tonumber(in_coroutine)
+end
+
 local function time_runtime(runtime, scale)
     local function row(label, time, limit)
         report.row(label, { time }, "%.0f ms", { at_most = limit })
@@ -73,6 +83,10 @@ local function time_runtime(runtime, scale)
     row(("The first page of %d keys"):format(keys), page, 100)
     row("A completion among them", completion, 100)
     row(("A step %d frames deep"):format(depth), step, 100)
+
+    local under_pcall, in_coroutine = measure.within(runtime, time_deep_errors, depth)
+    row("An error that deep, which pcall catches", under_pcall, 100)
+    row("  which ends a coroutine", in_coroutine, 100)
 
     local reload, growth, coroutines = measure.within(runtime, time_large_heap, megabytes)
     row(("Reloading a small file with a %d MB heap"):format(megabytes), reload,

@@ -2,10 +2,11 @@
 #include "engine/compat/frames.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "engine/compat/final_locals.h"
+#include "engine/stock/layout/luajit_protection.h"
 
-/* Lua 5.1 and LuaJIT have short stacks. */
 #if LUA_VERSION_NUM >= 502
 
 enum {
@@ -54,8 +55,75 @@ static bool is_being_loaded(lua_State *thread, int number) {
 
 #else
 
+enum {
+    LEVEL_BITS = 16,
+    LEVEL_MASK = (1 << LEVEL_BITS) - 1,
+    CALL_LIMIT = 1 << 15, /* Lua 5.1 overflows before that. */
+};
+
+/* Lua 5.1 keeps its calls in an array, and the private member of lua_Debug is an index into it. */
+typedef struct CallRecord {
+    void *unused[4];
+    int result_count;
+    int lost_count; /* The levels that tail calls have replaced. It is not set for C. */
+} CallRecord;
+
+typedef struct CoroutineStart {
+    void *unused[5];
+    const CallRecord *newest_call;
+    void *also_unused[4];
+    const CallRecord *calls;
+} CoroutineStart;
+
+/* NULL unless the layout agrees with what the API says of the newest call. */
+static const CallRecord *find_calls(lua_State *thread) {
+    CoroutineStart start;
+    memcpy(&start, thread, sizeof start);
+    lua_Debug top;
+    bool agrees = lua_getstack(thread, 0, &top) && top.i_ci < CALL_LIMIT &&
+                  (uintptr_t)start.newest_call - (uintptr_t)start.calls ==
+                      (uintptr_t)top.i_ci * sizeof(CallRecord);
+    return agrees ? start.calls : NULL;
+}
+
+static int count_lost_levels(lua_State *thread, const CallRecord *calls, int index) {
+    lua_Debug call;
+    call.i_ci = index;
+    lua_getinfo(thread, "S", &call);
+    return call.what[0] == 'C' ? 0 : calls[index].lost_count;
+}
+
+/* A lost level has the index 0. So `event`, which only hooks use, keeps the index of the call above
+ * it, and the low bits of the level at which the lost ones end. */
+static bool next_puc_frame(lua_State *thread, const CallRecord *calls, int level,
+                           lua_Debug *frame) {
+    int index = frame->i_ci;
+    if (index != 0) {
+        int lost_count = count_lost_levels(thread, calls, index);
+        if (lost_count > 0) {
+            frame->event = index << LEVEL_BITS | (int)(((unsigned)level + lost_count) & LEVEL_MASK);
+            frame->i_ci = 0;
+            return true;
+        }
+    } else {
+        if ((level & LEVEL_MASK) != (frame->event & LEVEL_MASK)) {
+            return true;
+        }
+        index = frame->event >> LEVEL_BITS;
+        if (calls[index].lost_count > LEVEL_MASK) {
+            return lua_getstack(thread, level, frame);
+        }
+    }
+    frame->i_ci = index - 1;
+    return index > 1;
+}
+
 bool compat_next_frame(lua_State *thread, int level, lua_Debug *frame) {
-    return lua_getstack(thread, level, frame);
+    if (compat_is_luajit(thread)) {
+        return luajit_next_frame(thread, level, frame);
+    }
+    const CallRecord *calls = level > 0 ? find_calls(thread) : NULL;
+    return calls ? next_puc_frame(thread, calls, level, frame) : lua_getstack(thread, level, frame);
 }
 
 /* Lua 5.1 and LuaJIT keep bare code there, under a type that the API does not have. */

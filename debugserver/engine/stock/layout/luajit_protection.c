@@ -1,6 +1,7 @@
 #include "engine/stock/layout/luajit_protection.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "engine/stock/layout/frame_record.h"
@@ -20,6 +21,10 @@ enum {
     NATIVE_FRAME_SIZE = 256,
     NATIVE_FRAME_DISTANCE = 4096, /* From that of a function which the interpreter has called. */
     NATIVE_FRAME_FLAGS = 3,
+    ADDRESS_BITS = 47,
+    RECORD_SLOT_BITS = 16, /* See frame_record.h. */
+    /* The slots of an overflow's newest frames may be too high for a record to hold. */
+    COUNTED_LEVEL_COUNT = 64,
     NOT_FOUND = -1,
 };
 
@@ -51,6 +56,8 @@ static struct {
     int hooked_pcall_link;
     int vararg_link; /* It leads to a frame of the same function, which has the real link. */
 } layout;
+
+static atomic_bool is_learned;
 
 /* What a function saw when it was called. */
 static struct {
@@ -164,6 +171,32 @@ static size_t slot_below(lua_State *thread, size_t slot) {
     }
     return slot - frame_slots() - (((const uint32_t *)link)[-1] >> CHAR_BIT & UINT8_MAX);
 }
+
+#if LUA_VERSION_NUM == 501
+/* The frame of a failed call has the coroutine in the place of a function. */
+static bool is_failed_call(lua_State *thread, size_t slot) {
+    const char *stack = reference_at(thread, layout.stack_offset);
+    uint64_t function = (uintptr_t)reference_at(stack + (slot + 1 - frame_slots()) * SLOT_SIZE, 0);
+    return (function & ((UINT64_C(1) << ADDRESS_BITS) - 1)) == (uintptr_t)thread;
+}
+
+bool luajit_next_frame(lua_State *thread, int level, lua_Debug *frame) {
+    if (level < COUNTED_LEVEL_COUNT || !is_learned) {
+        return lua_getstack(thread, level, frame);
+    }
+    size_t slot = layout_frame_slot(frame);
+    size_t above;
+    do {
+        above = slot;
+        slot = slot_below(thread, above);
+        if (slot < frame_slots()) {
+            return false;
+        }
+    } while (link_at(thread, above) == layout.vararg_link || is_failed_call(thread, slot));
+    frame->i_ci = (int)((above - slot) << RECORD_SLOT_BITS | slot);
+    return true;
+}
+#endif
 
 static Catcher catcher_of(int link) {
     if (link == layout.pcall_link || link == layout.hooked_pcall_link) {
@@ -390,6 +423,6 @@ static bool learn(lua_State *scratch) {
 }
 
 bool luajit_protection_learn(lua_State *scratch) {
-    static bool is_learned;
-    return is_learned = is_learned || learn(scratch);
+    is_learned = is_learned || learn(scratch);
+    return is_learned;
 }

@@ -32,6 +32,9 @@ void luajit_mark_running(lua_State *thread);
  * time in proportion to the level, and needs one free slot. */
 Protection luajit_find_protection(lua_State *thread, lua_CFunction load);
 
+/* compat_next_frame for LuaJIT. */
+bool luajit_next_frame(lua_State *thread, int level, lua_Debug *frame);
+
 /* For any coroutine of a state, and for signal handlers: the number of the trace that is running,
  * or 0, and the coroutine that is. */
 unsigned luajit_running_trace(lua_State *thread);

@@ -48,6 +48,27 @@ test("an uncaught error stops where it is raised, with its locals", function(t)
     check.contains(select(2, program:finish(1)), "module 'missing' not found")
 end)
 
+test("the catcher of an error is found under many frames and tail calls", function(t)
+    local program = t:launch([[
+        local function spin(turns, after, ...)
+            if turns == 0 then return after(...) end
+            return spin(turns - 1, after, ...)
+        end
+        local function descend(levels, message)
+            if levels == 0 then error(message, 0) end
+            return 1 + spin(levels == 100 and 70000 or levels % 3, descend, levels - 1, message)
+        end
+        pcall(descend, 3000, "pcall")
+        coroutine.resume(coroutine.create(function() pcall(descend, 3000, "inner") end))
+        coroutine.resume(coroutine.create(descend), 3000, "resume")
+        descend(3000, "fatal")
+    ]])
+    local session = program:attach()
+    session:break_on_errors({ "uncaught", "coroutine" })
+    check.equal(error_stops(session), { "coroutine: resume", "uncaught: fatal" })
+    program:finish(1)
+end)
+
 test("on_error stops under xpcall, and an error object keeps its identity", function(t)
     local program = t:launch([[
         local thrown = setmetatable({}, { __tostring = function() return "custom" end })

@@ -56,6 +56,44 @@ local function rows_of(session, parent, depth)
     return rows
 end
 
+test("a deep stack is saved whole, whatever calls it is made of", function(t)
+    local live = t:debug([[
+        local descend
+        local function spin(turns, levels)
+            if turns == 0 then return descend(levels) end
+            return spin(turns - 1, levels)
+        end
+        local function vararg(...) return (descend(...)) end
+        local proxy = setmetatable({}, { __index = function(_, key) return (descend(key)) end })
+        local ways = {
+            function(levels) return (spin(levels % 3, levels)) end,
+            function(levels) return (vararg(levels, 1, 2)) end,
+            function(levels) return (proxy[levels]) end,
+            function(levels) return (pcall(descend, levels)) end,
+            function(levels) -- The message handler runs above a call that failed.
+                return (xpcall(function() levels() end, function() descend(levels) end))
+            end,
+        }
+        function descend(levels)
+            if levels == 0 then
+                return levels -- @bottom
+            end
+            return (ways[levels == 60 and 5 or levels % 4 + 1](levels - 1))
+        end
+        descend(80)
+    ]], "bottom")
+    local function lines_of(session)
+        local lines = {}
+        for _, frame in ipairs(session:stack()) do
+            lines[#lines + 1] = frame.name ~= "(tail call)" and frame.line or nil
+        end
+        return lines
+    end
+    local lines = lines_of(live)
+    check.equal(#lines > 160, true)
+    check.equal(lines_of(snapshots.reopen(t, live)), lines)
+end)
+
 test("a snapshot shows what the stop showed, with the program and its file gone", function(t)
     local live, program = t:debug({ source = PROGRAM, attach = { rawValues = true } }, "inner")
     local function survey(session)
