@@ -264,12 +264,12 @@ end)
 
 test("the program's own still does", function(t)
     t:require_debian_modules()
-    local session, program = stop(t, [[
+    local session, program = stop(t, { source = [[
         local luv = require("luv")
         luv.new_timer():start(0, 0, function() patch() error("own") end)
         require("moonstep").breakpoint()
         luv.run()
-    ]])
+    ]], env = { LSAN_OPTIONS = "detect_leaks=0" } }) -- luv exits with its loop open.
     session:evaluate("function patch() end")
     session:detach()
     check.equal(program:wait().code, 255)
