@@ -65,14 +65,18 @@ static void read_folder(FolderWalk *walk, const char *folder) {
     uv_dirent_t entry;
     bool is_read =
         *seen < WORKSPACE_ENTRY_LIMIT && uv_fs_scandir(NULL, &request, folder, 0, NULL) > 0;
-    for (; is_read && *seen < WORKSPACE_ENTRY_LIMIT && uv_fs_scandir_next(&request, &entry) == 0;
-         ++*seen) {
+    /* libuv leaks the last entry of a listing that is not read to its end. */
+    while (is_read && uv_fs_scandir_next(&request, &entry) == 0) {
+        if (*seen >= WORKSPACE_ENTRY_LIMIT) {
+            continue;
+        }
         Text path = {0};
         text_format(&path, "%s/%s", folder, entry.name);
         if (!path.failed) {
             visit_entry(walk, text_take(&path), &entry);
         }
         text_free(&path);
+        ++*seen;
     }
     walk->workspace->is_cut_short |= *seen >= WORKSPACE_ENTRY_LIMIT;
     uv_fs_req_cleanup(&request);
