@@ -85,6 +85,15 @@ async function configure(configuration) {
   await editor.sees(".start-debug-action-item", configuration.name);
 }
 
+/** Its copy of a source has the file's name, so a later test would open that tab. */
+async function closeSnapshot(file) {
+  await editor.click("Stop (");
+  await editor.ended();
+  await editor.command("View: Close All Editors");
+  await editor.seesNo(".tab");
+  fs.rmSync(file);
+}
+
 async function pickProcess({ pid }) {
   await editor.sees(PICKER);
   await editor.pick(`process ${pid},`, `process ${pid},`);
@@ -174,9 +183,7 @@ scenario("save a snapshot, and open its file", "options.lua", async () => {
   await editor.page.keyboard.insertText("getmetatable(options)");
   await editor.press("Enter");
   await editor.printed("getmetatable(options) (local of the main chunk");
-  await editor.click("Stop (");
-  await editor.ended();
-  fs.rmSync(file);
+  await closeSnapshot(file);
   await editor.command("View: Show Run and Debug");
 });
 
@@ -190,7 +197,7 @@ scenario("a capture saves its line, and the program runs on", "options.lua", asy
   await editor.find(".notification-list-item .monaco-button", "Open").click();
   await editor.stoppedAt("width");
   await editor.printed("for a capture");
-  fs.rmSync(path.join(editor.folder, "capture-1.moonstep"));
+  await closeSnapshot(path.join(editor.folder, "capture-1.moonstep"));
 });
 
 scenario("watch a value, and go back to who wrote it", "shop.lua", async () => {
@@ -324,6 +331,7 @@ scenario("saving a copy that the program does not run asks first", "tariff.lua",
   await editor.runTo("after");
   fs.writeFileSync(file, fs.readFileSync(file, "utf8").replace("* 4", "* 100"));
   await editor.sees(".editor-instance .view-line", /\*\s100/);
+  await editor.seesNo(".statusbar", "Reloaded"); // The last test's message stays for a while.
   await editor.moveTo("price");
   await editor.press("Control+S");
   await editor.sees(".notification-toast", "runs other text than the one that was edited");
