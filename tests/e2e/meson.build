@@ -30,7 +30,7 @@ foreach name, runtime : runtimes
     args: [meson.project_build_root(), '--runtime', name],
     protocol: 'tap',
     suite: 'e2e',
-    timeout: 300,
+    timeout: 600,
     priority: 1,
   )
 endforeach

@@ -69,7 +69,9 @@ local CRASH_FOLDER = { name = "A crash folder set", env = { MOONSTEP_CRASH_DIR =
 
 local IDLE_CAPTURE = { name = "A capture that is not reached" }
 function IDLE_CAPTURE.drive(context, session)
-    session:set_breakpoints(context:path("idle.lua"), { { line = 3, capture = true } })
+    -- The line runs after the timed part, and the exit would then wait for a reader.
+    local capture = { line = 3, capture = true, condition = "false" }
+    session:set_breakpoints(context:path("idle.lua"), { capture })
 end
 
 local STEP_OVER = { name = "Stepping over the work" }
